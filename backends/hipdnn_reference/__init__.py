@@ -1,0 +1,11 @@
+"""Plain PyTorch on any device: the oracle, and the default where there is no GPU."""
+
+from hipdnn_py.dispatch.engine import Engine
+from hipdnn_py.nodes.sdpa.problem import AttentionBackward, AttentionForward
+from hipdnn_reference import attention
+from hipdnn_reference.engine import ReferenceEngine
+
+ENGINES: list[Engine] = [
+    ReferenceEngine("sdpa_fwd", AttentionForward, attention.forward),
+    ReferenceEngine("sdpa_bwd", AttentionBackward, attention.backward),
+]

@@ -1,0 +1,41 @@
+"""A graph frontend in the manner of hipDNN and cuDNN frontend, on Triton kernels.
+
+The names in `__all__` are the public API. The modules behind them may change.
+"""
+
+from hipdnn_py.dispatch.key import KernelKey
+from hipdnn_py.dtypes import DataType
+from hipdnn_py.errors import Error, ErrorCode, HipdnnError
+from hipdnn_py.graph import Graph
+from hipdnn_py.graph_attributes import GraphAttributes
+from hipdnn_py.nodes.base import NodeType
+from hipdnn_py.nodes.sdpa.attributes import (
+    AttentionImplementation,
+    DiagonalAlignment,
+    SdpaAttributes,
+    SdpaBackwardAttributes,
+)
+from hipdnn_py.nodes.sdpa.backward import SdpaBwdNode
+from hipdnn_py.nodes.sdpa.forward import SdpaFwdNode
+from hipdnn_py.tensor import TensorAttributes
+
+Tensor = TensorAttributes  # Its name in hipDNN's Python bindings.
+
+__all__ = [
+    "AttentionImplementation",
+    "DataType",
+    "DiagonalAlignment",
+    "Error",
+    "ErrorCode",
+    "Graph",
+    "GraphAttributes",
+    "HipdnnError",
+    "KernelKey",
+    "NodeType",
+    "SdpaAttributes",
+    "SdpaBackwardAttributes",
+    "SdpaBwdNode",
+    "SdpaFwdNode",
+    "Tensor",
+    "TensorAttributes",
+]

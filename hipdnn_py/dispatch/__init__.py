@@ -1,0 +1,1 @@
+"""Choosing what runs each node: kernel keys, engines and their registry."""

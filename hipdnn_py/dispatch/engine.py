@@ -1,0 +1,70 @@
+"""The contract between the frontend and a backend."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, Protocol
+
+import torch
+
+from hipdnn_py.dispatch.key import KernelKey
+from hipdnn_py.dispatch.target import Target
+from hipdnn_py.dtypes import DataType
+from hipdnn_py.errors import Error, ErrorCode, require
+from hipdnn_py.nodes.base import Problem
+
+# By uid: a checked torch tensor, or the number of a pass-by-value tensor.
+Buffers = Mapping[int, Any]
+
+# Bytes. Scratch memory and virtual tensors start on a multiple of this.
+WORKSPACE_ALIGNMENT = 256
+
+
+def round_up_to_alignment(size: int) -> int:
+    return -(-size // WORKSPACE_ALIGNMENT) * WORKSPACE_ALIGNMENT
+
+
+class Step(Protocol):
+    """One problem, compiled. It keeps no state between runs, so threads may share it."""
+
+    @property
+    def kernels(self) -> tuple[KernelKey, ...]:
+        """One key per launch, in order."""
+
+    @property
+    def scratch_bytes(self) -> int: ...
+
+    def run(self, buffers: Buffers, scratch: torch.Tensor | None) -> None:
+        """Launch on the current stream. `scratch` holds bytes of any content."""
+
+
+class Engine(Protocol):
+    """One way to solve one kind of problem."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def priority(self) -> int:
+        """Higher is tried first."""
+
+    @property
+    def problem_type(self) -> type: ...
+
+    def check_support(self, problem: Any, target: Target) -> Error:
+        """A quick answer, without compiling. A refusal says why."""
+
+    def build(self, problem: Any, target: Target) -> Step:
+        """Compile. On `HipdnnError`, the next engine gets its turn."""
+
+
+def supported_if(condition: object, reason: str) -> None:
+    """One clause of an engine's `check_support`."""
+    require(condition, reason, ErrorCode.GRAPH_NOT_SUPPORTED)
+
+
+def require_types(
+    problem: Problem, tensor_types: Collection[DataType], compute_types: Collection[DataType]
+) -> None:
+    found = [(port, spec.data_type, tensor_types) for port, spec in problem.tensors.items()]
+    for what, data_type, accepted in [*found, ("compute", problem.compute_type, compute_types)]:
+        names = " or ".join(choice.name for choice in accepted)
+        supported_if(data_type in accepted, f"{what} has type {data_type.name}, not {names}")

@@ -1,0 +1,70 @@
+"""Element types, and how they map to PyTorch's."""
+
+import enum
+
+import torch
+
+from hipdnn_py.errors import require
+
+
+class DataType(enum.Enum):
+    NOT_SET = 0
+    FLOAT = 1
+    HALF = 2
+    BFLOAT16 = 3
+    DOUBLE = 4
+    UINT8 = 5
+    INT32 = 6
+    INT8 = 7
+    FP8_E4M3 = 8
+    FP8_E5M2 = 9
+    FP8_E8M0 = 10
+    FP4_E2M1 = 11
+    INT4 = 12
+    FP6_E2M3 = 13
+    FP6_E3M2 = 14
+    INT64 = 15
+    BOOLEAN = 16
+    FP8_E4M3_FNUZ = 17
+    FP8_E5M2_FNUZ = 18
+
+
+# The types narrower than a byte have no PyTorch type with one value per element.
+TORCH_TYPES = {
+    DataType.FLOAT: torch.float32,
+    DataType.HALF: torch.float16,
+    DataType.BFLOAT16: torch.bfloat16,
+    DataType.DOUBLE: torch.float64,
+    DataType.UINT8: torch.uint8,
+    DataType.INT32: torch.int32,
+    DataType.INT8: torch.int8,
+    DataType.FP8_E4M3: torch.float8_e4m3fn,
+    DataType.FP8_E5M2: torch.float8_e5m2,
+    DataType.FP8_E8M0: torch.float8_e8m0fnu,
+    DataType.INT64: torch.int64,
+    DataType.BOOLEAN: torch.bool,
+    DataType.FP8_E4M3_FNUZ: torch.float8_e4m3fnuz,
+    DataType.FP8_E5M2_FNUZ: torch.float8_e5m2fnuz,
+}
+_FROM_TORCH = {torch_type: data_type for data_type, torch_type in TORCH_TYPES.items()}
+
+
+def as_data_type(value: DataType | torch.dtype) -> DataType:
+    if isinstance(value, DataType):
+        return value
+    require(
+        isinstance(value, torch.dtype) and value in _FROM_TORCH,
+        f"{value!r} is neither a DataType nor a torch dtype that has one",
+    )
+    return _FROM_TORCH[value]
+
+
+def short_name(data_type: DataType) -> str:
+    """The type as kernel identifiers spell it."""
+    names = {
+        DataType.FLOAT: "fp32",
+        DataType.HALF: "fp16",
+        DataType.BFLOAT16: "bf16",
+        DataType.DOUBLE: "fp64",
+    }
+    return names.get(data_type, data_type.name.lower())

@@ -1,0 +1,86 @@
+"""Questions return an `Error`; actions raise a `HipdnnError`."""
+
+import contextlib
+import enum
+import functools
+from collections.abc import Callable, Iterator
+from typing import ParamSpec
+
+import attrs
+
+P = ParamSpec("P")
+
+
+class ErrorCode(enum.Enum):
+    OK = 0
+    INVALID_VALUE = 1
+    HIPDNN_BACKEND_ERROR = 2
+    ATTRIBUTE_NOT_SET = 3
+    GRAPH_NOT_SUPPORTED = 4
+    INVALID_VARIANT_PACK = 5
+    GRAPH_EXECUTION_PLAN_CREATION_FAILED = 6
+
+
+@attrs.define
+class Error:
+    """The answer to a check. `Error()` is success."""
+
+    code: ErrorCode = ErrorCode.OK
+    err_msg: str = ""
+
+    def is_good(self) -> bool:
+        return self.code is ErrorCode.OK
+
+    def is_bad(self) -> bool:
+        return not self.is_good()
+
+    def get_code(self) -> ErrorCode:
+        return self.code
+
+    def get_message(self) -> str:
+        return self.err_msg
+
+
+class HipdnnError(RuntimeError):
+    """A failed action, with the `code` and `err_msg` that an `Error` would carry."""
+
+    def __init__(self, code: ErrorCode, err_msg: str) -> None:
+        super().__init__(code, err_msg)
+        self.code = code
+        self.err_msg = err_msg
+
+    def __str__(self) -> str:
+        return f"{self.code.name}: {self.err_msg}"
+
+
+def require(condition: object, message: str, code: ErrorCode = ErrorCode.INVALID_VALUE) -> None:
+    if not condition:
+        raise HipdnnError(code, message)
+
+
+def require_good(error: Error) -> None:
+    require(error.is_good(), error.err_msg, error.code)
+
+
+@contextlib.contextmanager
+def naming_node(name: str) -> Iterator[None]:
+    """Say which node a failure is about."""
+    try:
+        yield
+    except HipdnnError as failure:
+        message = f"node {name!r}: {failure.err_msg}"
+        raise HipdnnError(failure.code, message) from failure.__cause__
+
+
+def question(check: Callable[P, None]) -> Callable[P, Error]:
+    """Turn a check that raises into one that answers with an `Error`."""
+
+    @functools.wraps(check)
+    def answer(*args: P.args, **kwargs: P.kwargs) -> Error:
+        try:
+            check(*args, **kwargs)
+        except HipdnnError as failure:
+            return Error(failure.code, failure.err_msg)
+        return Error()
+
+    return answer

@@ -1,0 +1,56 @@
+"""Arithmetic on dims and strides. Strides count elements."""
+
+import math
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+# Layouts that people use are decided in a few steps; this only stops contrived ones.
+_OVERLAP_SEARCH_STEPS = 100_000
+
+
+def row_major(dims: Sequence[int]) -> list[int]:
+    return [math.prod(dims[axis + 1 :]) for axis in range(len(dims))]
+
+
+def span(dims: Sequence[int], strides: Sequence[int]) -> int:
+    """How many elements lie from a tensor's first to its last, gaps included."""
+    return 1 + sum((size - 1) * stride for size, stride in zip(dims, strides, strict=True))
+
+
+def effective_strides(dims: Sequence[int], strides: Sequence[int]) -> tuple[int, ...]:
+    """Strides with 0 on axes of size 1, where the stated stride addresses nothing."""
+    return tuple(stride if size > 1 else 0 for size, stride in zip(dims, strides, strict=True))
+
+
+def footprint(address: int, dims: Sequence[int], strides: Sequence[int], item_bytes: int) -> Any:
+    """The bytes that a tensor covers, as an array for `overlap`. It must never be read."""
+    interface = {
+        "version": 3,
+        "data": (address, True),
+        "shape": tuple(dims),
+        "strides": tuple(stride * item_bytes for stride in strides),
+        "typestr": f"|V{item_bytes}",
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+def overlap(first: Any, second: Any) -> bool:
+    """Whether two footprints share a byte. Interleaved views of one buffer do not."""
+    try:
+        return bool(np.shares_memory(first, second, _OVERLAP_SEARCH_STEPS))  # type: ignore[arg-type]
+    except np.exceptions.TooHardError:
+        return True
+
+
+def overlaps_itself(dims: Sequence[int], strides: Sequence[int]) -> bool:
+    """Whether two indices reach one element."""
+    elements = footprint(1, dims, strides, 1)
+    # Two such indices can be shifted until they are 0 before the first axis where they differ.
+    for _ in dims:
+        if overlap(elements[:1], elements[1:]):
+            return True
+        elements = elements[0, ...]
+    return False

@@ -1,0 +1,1 @@
+"""The ops: their attributes, rules and inference."""

@@ -1,0 +1,218 @@
+"""What all ops share: ports found from annotations, and the three hooks of a node."""
+
+import abc
+import copy
+import difflib
+import enum
+import functools
+import numbers
+import typing
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Generic, Protocol, TypeVar
+
+import attrs
+
+from hipdnn_py import layout
+from hipdnn_py.accessors import Accessors
+from hipdnn_py.dtypes import DataType, as_data_type
+from hipdnn_py.errors import ErrorCode, HipdnnError, naming_node, question, require, require_good
+from hipdnn_py.graph_attributes import GraphAttributes
+from hipdnn_py.tensor import TensorAttributes, TensorSpec
+
+
+class NodeType(enum.Enum):
+    """The kinds of node, with hipDNN's numbers."""
+
+    UNKNOWN = 0
+    SDPA_FWD = 12
+    SDPA_BWD = 13
+
+
+# A field's annotation makes it a port. All other fields are options.
+Input = Annotated[TensorAttributes | None, "input"]
+Output = Annotated[TensorAttributes | None, "output"]
+
+_MAX_TENSOR_SPAN = 2**48
+
+
+@attrs.define(kw_only=True)
+class OpAttributes(Accessors):
+    """An op's ports and options. Its fields are also the keywords of the op's `Graph` method."""
+
+    name: str = ""
+    compute_data_type: DataType = attrs.field(default=DataType.NOT_SET, converter=as_data_type)
+
+
+A = TypeVar("A", bound=OpAttributes)
+
+
+def merged(kind: type[A], attributes: A | None, keywords: Mapping[str, Any]) -> A:
+    """A copy of `attributes`, or the defaults, with `keywords` set on top."""
+    require(
+        attributes is None or isinstance(attributes, kind),
+        f"the attributes are of type {type(attributes).__name__}; they must be {kind.__name__}",
+    )
+    result = copy.copy(attributes) if attributes is not None else kind()
+    known = [*attrs.fields_dict(kind), *kind._aliases]
+    for keyword, value in keywords.items():
+        if keyword not in known:
+            nearest = difflib.get_close_matches(keyword, known, n=1)
+            hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
+            raise TypeError(f"{kind.__name__} has no option {keyword!r}{hint}")
+        getattr(result, f"set_{keyword}")(value)
+    return result
+
+
+@functools.cache
+def _accepted_types(annotation: Any) -> tuple[type, ...]:
+    """The classes that a field's value may have, NumPy's numbers included."""
+    if typing.get_origin(annotation) is Annotated:
+        annotation = typing.get_args(annotation)[0]
+    widened: dict[type, type] = {int: numbers.Integral, float: numbers.Real}
+    choices = typing.get_args(annotation) or (annotation,)
+    return tuple(widened.get(choice, typing.get_origin(choice) or choice) for choice in choices)
+
+
+class Problem(Protocol):
+    """A validated node, frozen: all that an engine needs to know."""
+
+    @property
+    def compute_type(self) -> DataType: ...
+
+    @property
+    def tensors(self) -> Mapping[str, TensorSpec]:
+        """The tensors in device memory, by port."""
+
+    def describe(self) -> str: ...
+
+
+class Node(abc.ABC, Generic[A]):
+    """An op in a graph. Its hooks also work alone, on tensors that are only partly described."""
+
+    _node_type: ClassVar[NodeType]
+    _name_prefix: ClassVar[str]
+    _required_ports: ClassVar[tuple[str, ...]]
+    # The fields that `_lower` carries over. A graph that sets any other is refused.
+    _implemented_fields: ClassVar[frozenset[str]]
+    # The fields that hipDNN refuses, with its words for each.
+    _refused_by_hipdnn: ClassVar[Mapping[str, str]] = {}
+
+    def __init__(self, attributes: A, graph_attributes: GraphAttributes) -> None:
+        self.attributes = copy.copy(attributes)
+        self.graph_attributes = copy.copy(graph_attributes)
+
+    def get_node_type(self) -> NodeType:
+        return self._node_type
+
+    @question
+    def pre_validate_node(self) -> None:
+        """Check the options, the inputs, and whatever is already known of the outputs."""
+        with naming_node(self._name):
+            self._check_options()
+            self._check_required_ports()
+            self._check_rules()
+
+    @question
+    def infer_properties_node(self) -> None:
+        """Fill in the dims, strides and types that are still unset."""
+        with naming_node(self._name):
+            self._check_required_ports()
+            self._infer()
+        for tensor in self._ports().values():
+            tensor.fill_from_context(self.graph_attributes)
+        if self.attributes.compute_data_type is DataType.NOT_SET:
+            self.attributes.compute_data_type = self.graph_attributes.compute_data_type
+
+    @question
+    def post_validate_node(self) -> None:
+        """Check that the outputs are complete and can be written."""
+        with naming_node(self._name):
+            require(
+                self.attributes.compute_data_type is not DataType.NOT_SET,
+                "compute_data_type is set on neither the node nor the graph",
+                ErrorCode.ATTRIBUTE_NOT_SET,
+            )
+            for port, tensor in self._ports(Output).items():
+                check_addressable(tensor)
+                require(not tensor.is_pass_by_value, f"output {port} cannot be pass-by-value")
+                require(
+                    not layout.overlaps_itself(tensor.dim, tensor.stride),
+                    f"output {port} ({tensor._label}) has dims {tensor.dim} and strides "
+                    f"{tensor.stride}, which overlap; each element needs an address of its own",
+                )
+
+    @abc.abstractmethod
+    def _check_rules(self) -> None: ...
+
+    @abc.abstractmethod
+    def _infer(self) -> None: ...
+
+    @abc.abstractmethod
+    def _lower(self) -> Problem: ...
+
+    @property
+    def _name(self) -> str:
+        return self.attributes.name or self._name_prefix
+
+    def _ports(self, *roles: Any) -> dict[str, TensorAttributes]:
+        """The attached tensors by port: all of them, or only the `Input`s or the `Output`s."""
+        return {
+            field.name: tensor
+            for field in attrs.fields(type(self.attributes))
+            if isinstance(tensor := getattr(self.attributes, field.name), TensorAttributes)
+            and field.type in (roles or (Input, Output))
+        }
+
+    def _spec(self, port: str) -> TensorSpec:
+        return TensorSpec.of(getattr(self.attributes, port))
+
+    def _fields_in_use(self) -> list[str]:
+        return [
+            field.name
+            for field in attrs.fields(type(self.attributes))
+            if getattr(self.attributes, field.name) != field.default
+        ]
+
+    def _unimplemented_options(self) -> list[str]:
+        implemented = {*attrs.fields_dict(OpAttributes), *self._implemented_fields}
+        ports = self._ports().items()
+        ragged = [f"ragged_offset on {port}" for port, tensor in ports if tensor.ragged_offset]
+        return [name for name in self._fields_in_use() if name not in implemented] + ragged
+
+    def _check_options(self) -> None:
+        self._check_field_types()
+        if self.graph_attributes.strict_hipdnn:
+            self._check_hipdnn_accepts()
+
+    def _check_field_types(self) -> None:
+        for field in attrs.fields(type(self.attributes)):
+            value = getattr(self.attributes, field.name)
+            accepted = _accepted_types(field.type)
+            if not isinstance(value, accepted):
+                needed = accepted[0].__name__
+                if TensorAttributes in accepted:
+                    needed = "a graph tensor, such as graph.tensor_like returns"
+                message = f"{field.name} is of type {type(value).__name__}; it must be {needed}"
+                raise HipdnnError(ErrorCode.INVALID_VALUE, message)
+
+    def _check_hipdnn_accepts(self) -> None:
+        refused = self._refused_by_hipdnn
+        found = [refused[name] for name in self._fields_in_use() if name in refused]
+        require(not found, f"strict_hipdnn refuses what hipDNN lacks: {', '.join(found)}")
+
+    def _check_required_ports(self) -> None:
+        attached = self._ports()
+        for port in self._required_ports:
+            require(port in attached, f"{port} is not set", ErrorCode.ATTRIBUTE_NOT_SET)
+
+
+def check_addressable(tensor: TensorAttributes) -> None:
+    """The tensor's own rules, and the limits on strides that hipDNN leaves out."""
+    require_good(tensor.validate())
+    found = f"{tensor._label} has dims {tensor.dim} and strides {tensor.stride}"
+    require(min(tensor.stride) >= 0, f"{found}; a stride cannot be negative")
+    require(
+        max(layout.span(tensor.dim, tensor.stride), tensor.get_volume(), *tensor.stride)
+        <= _MAX_TENSOR_SPAN,
+        f"{found}; the limit is 2^48 elements",
+    )

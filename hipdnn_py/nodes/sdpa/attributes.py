@@ -1,0 +1,145 @@
+"""The ports and options of attention. docs/attention.md gives their meaning."""
+
+import enum
+import numbers
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, TypeVar
+
+import attrs
+
+from hipdnn_py.dtypes import DataType, as_data_type
+from hipdnn_py.nodes.base import Input, OpAttributes, Output
+from hipdnn_py.tensor import TensorAttributes
+
+Self = TypeVar("Self", bound="CommonSdpaAttributes")
+
+
+class DiagonalAlignment(enum.Enum):
+    TOP_LEFT = 0
+    BOTTOM_RIGHT = 1
+
+
+class AttentionImplementation(enum.Enum):
+    AUTO = 0
+    COMPOSITE = 1
+    UNIFIED = 2
+
+
+@attrs.define(kw_only=True)
+class CommonSdpaAttributes(OpAttributes):
+    """What the forward and backward passes share."""
+
+    _aliases: ClassVar[Mapping[str, str]] = {
+        "left_bound": "diagonal_band_left_bound",
+        "right_bound": "diagonal_band_right_bound",
+        "sliding_window_length": "diagonal_band_left_bound",
+    }
+
+    q: Input = None
+    k: Input = None
+    v: Input = None
+
+    attn_scale: Input = None
+    attn_scale_value: float | None = None
+
+    causal_mask: bool = False
+    causal_mask_bottom_right: bool = False
+    diagonal_alignment: DiagonalAlignment = DiagonalAlignment.TOP_LEFT
+    diagonal_band_left_bound: int | None = None
+    diagonal_band_right_bound: int | None = None
+    window: Sequence[int | None] | None = None
+
+    bias: Input = None
+    alibi_mask: bool = False
+    score_mod: Callable[..., TensorAttributes] | None = None
+    sink_token: Input = None
+
+    padding_mask: bool = False
+    seq_len_q: Input = None
+    seq_len_kv: Input = None
+
+    dropout_probability: float | None = None
+    seed: Input = None
+    offset: Input = None
+    dropout_mask: Input = None
+    dropout_scale: Input = None
+    rng_dump: Output = None
+
+    def __attrs_post_init__(self) -> None:
+        self.set_attn_scale(self.attn_scale)
+
+    def set_attn_scale(self: Self, scale: Any) -> Self:
+        """Set the scale to a number, or to a pass-by-value tensor."""
+        if isinstance(scale, numbers.Real):
+            self.attn_scale, self.attn_scale_value = None, float(scale)
+        else:
+            self.attn_scale = scale
+        return self
+
+    def set_dropout(
+        self: Self, probability: float, seed: TensorAttributes, offset: TensorAttributes
+    ) -> Self:
+        self.dropout_probability, self.seed, self.offset = probability, seed, offset
+        return self
+
+
+@attrs.define(kw_only=True)
+class SdpaAttributes(CommonSdpaAttributes):
+    """The forward pass."""
+
+    _aliases: ClassVar[Mapping[str, str]] = {
+        **CommonSdpaAttributes._aliases,
+        "paged_attention_k_table": "page_table_k",
+        "paged_attention_v_table": "page_table_v",
+        "paged_attention_max_seq_len_kv": "max_seq_len_kv",
+        "logit_max": "max",
+        "score_sum_exp": "sum_exp",
+        "unfuse_fma": "unfuse_fma_hint",
+    }
+
+    o: Output = None
+    stats: Output = None
+    generate_stats: bool | None = None
+    max: Output = None
+    sum_exp: Output = None
+
+    block_mask: Input = None
+    cu_seq_len_q: Input = None
+    cu_seq_len_kv: Input = None
+
+    page_table_k: Input = None
+    page_table_v: Input = None
+    max_seq_len_kv: int | None = None
+
+    descale_q: Input = None
+    descale_k: Input = None
+    descale_v: Input = None
+    descale_s: Input = None
+    scale_s: Input = None
+    scale_o: Input = None
+    amax_s: Output = None
+    amax_o: Output = None
+
+    mma_core_mode: DataType = attrs.field(default=DataType.NOT_SET, converter=as_data_type)
+    implementation: AttentionImplementation = AttentionImplementation.AUTO
+    unfuse_fma_hint: bool = False
+
+
+@attrs.define(kw_only=True)
+class SdpaBackwardAttributes(CommonSdpaAttributes):
+    """The backward pass. Its scale and masks must be those of the forward pass."""
+
+    o: Input = None
+    do: Input = None
+    stats: Input = None
+    dq: Output = None
+    dk: Output = None
+    dv: Output = None
+
+    dbias: Output = None
+    dsink_token: Output = None
+    dropout_scale_inv: Input = None
+    score_mod_bprop: Callable[..., TensorAttributes] | None = None
+    max_total_seq_len_q: int | None = None
+    max_total_seq_len_kv: int | None = None
+    deterministic_algorithm: bool = False

@@ -1,0 +1,81 @@
+"""The forward attention node."""
+
+from hipdnn_py.dtypes import DataType
+from hipdnn_py.errors import require
+from hipdnn_py.nodes.base import NodeType
+from hipdnn_py.nodes.sdpa import rules
+from hipdnn_py.nodes.sdpa.attributes import AttentionImplementation, SdpaAttributes
+from hipdnn_py.nodes.sdpa.node import SdpaNode
+from hipdnn_py.nodes.sdpa.problem import AttentionForward
+from hipdnn_py.nodes.sdpa.rules import BATCH, HEAD_DIM, HEADS, LENGTH
+
+
+class SdpaFwdNode(SdpaNode[SdpaAttributes]):
+    _node_type = NodeType.SDPA_FWD
+    _name_prefix = "SdpaFwd"
+    _required_ports = ("q", "k", "v", "o")
+    _implemented_fields = SdpaNode._implemented_fields | {
+        "generate_stats",
+        "implementation",
+        "unfuse_fma_hint",
+    }
+
+    def _check_rules(self) -> None:
+        attributes = self.attributes
+        rules.check_bounds(attributes)
+        self._check_qkv(
+            paged_k=attributes.page_table_k is not None,
+            paged_v=attributes.page_table_v is not None,
+        )
+        self._check_paging()
+        self._check_ports(self._key_count())
+        if attributes.sink_token is not None:
+            heads = self._qkv()[0].dim[HEADS]
+            rules.check_shape("sink_token", attributes.sink_token, [1, heads, 1, 1], DataType.FLOAT)
+        require(
+            attributes.stats is None or attributes.generate_stats is not False,
+            "stats is set, but generate_stats is False",
+        )
+
+    def _check_paging(self) -> None:
+        attributes, ports = self.attributes, self._ports()
+        max_keys = attributes.max_seq_len_kv
+        paged = [side for side in "kv" if f"page_table_{side}" in ports]
+        require(paged or max_keys is None, "max_seq_len_kv needs a page table")
+        if paged:
+            rules.check_lengths_present(attributes, "a page table")
+        require(
+            max_keys is None or max_keys > 0, f"max_seq_len_kv is {max_keys}; it must be positive"
+        )
+        for side in paged:
+            table, page_size = f"page_table_{side}", ports[side].dim[LENGTH]
+            rules.check_page_table(table, ports[table], ports["q"].dim[BATCH], page_size, max_keys)
+
+    def _key_count(self) -> int:
+        """The number of score columns, which paged K and V do not state."""
+        attributes, ports = self.attributes, self._ports()
+        if attributes.max_seq_len_kv is not None:
+            return attributes.max_seq_len_kv
+        for side in "kv":
+            if f"page_table_{side}" not in ports:
+                return ports[side].dim[LENGTH]
+        if attributes.bias is not None and attributes.bias.dim:
+            return attributes.bias.dim[-1]
+        return min(ports[f"page_table_{s}"].dim[LENGTH] * ports[s].dim[LENGTH] for s in "kv")
+
+    def _implied_dims(self) -> dict[str, list[int]]:
+        q, _, v = self._qkv()
+        rows = q.dim[:HEAD_DIM]
+        per_row = {port: [*rows, 1] for port in ("stats", "max", "sum_exp")}
+        return {"o": [*rows, v.dim[HEAD_DIM]], **per_row}
+
+    def _unimplemented_options(self) -> list[str]:
+        composite = self.attributes.implementation is AttentionImplementation.COMPOSITE
+        return super()._unimplemented_options() + ["implementation=COMPOSITE"] * composite
+
+    def _lower(self) -> AttentionForward:
+        return AttentionForward(
+            **self._common_problem_fields(),
+            stats=None if self.attributes.stats is None else self._spec("stats"),
+            unfuse_fma=self.attributes.unfuse_fma_hint,
+        )

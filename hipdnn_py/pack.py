@@ -1,0 +1,178 @@
+"""Matching the buffers that `execute` gets to a graph's tensors. Nothing here launches."""
+
+import numbers
+from collections.abc import Mapping
+from typing import Any, NamedTuple, NoReturn
+
+import torch
+
+from hipdnn_py import layout
+from hipdnn_py.errors import ErrorCode, HipdnnError
+from hipdnn_py.operation_graph import OperationGraph
+from hipdnn_py.tensor import Scalar, TensorAttributes, TensorSpec, as_scalar, as_torch
+
+Pack = Mapping[Any, Any]
+
+_CODE = ErrorCode.INVALID_VARIANT_PACK
+
+
+def _refuse(message: str) -> NoReturn:
+    raise HipdnnError(_CODE, message)
+
+
+class _Slot:
+    """One tensor's needs, worked out once since `execute` is on the hot path."""
+
+    def __init__(self, tensor: TensorAttributes, spec: TensorSpec, is_written: bool) -> None:
+        self.tensor = tensor
+        self.spec = spec
+        self.is_written = is_written
+        self.label = f"tensor {spec.name!r}"
+        self.torch_type = spec.torch_type
+        self.span_bytes = spec.span_bytes
+
+
+class _Region(NamedTuple):
+    start: int
+    end: int
+    is_written: bool
+    label: str
+    buffer: torch.Tensor
+
+
+class Binding(NamedTuple):
+    buffers: dict[int, Any]
+    outputs: dict[TensorAttributes, torch.Tensor]
+    misaligned: frozenset[int]  # The uids of buffers less aligned than their tensors promise.
+
+
+class Binder:
+    def __init__(self, graph: OperationGraph, device: torch.device) -> None:
+        self._device = device
+        slots = [_Slot(t, spec, t in graph.written) for t, spec in graph.specs.items()]
+        self._needed = [s for s in slots if not s.spec.is_virtual and s.spec.constant is None]
+        self._slots_by_key: dict[Any, _Slot | None] = {}
+        for slot in slots:
+            self._slots_by_key[slot.tensor] = self._slots_by_key[slot.spec.uid] = slot
+            is_ambiguous = slot.spec.name in self._slots_by_key
+            self._slots_by_key[slot.spec.name] = None if is_ambiguous else slot
+
+    def bind(self, pack: Pack, workspace: torch.Tensor | None) -> Binding:
+        """Check every buffer, and allocate the outputs that the pack leaves out."""
+        given = self._by_slot(pack)
+        buffers: dict[int, Any] = {}
+        outputs = {}
+        misaligned = []
+        regions = []
+        for slot in self._needed:
+            spec, value = slot.spec, given.get(slot)
+            if value is None:
+                if not slot.is_written:
+                    _refuse(f"input {slot.label} is missing from the pack")
+                value = torch.empty_strided(
+                    spec.dims, spec.strides, dtype=slot.torch_type, device=self._device
+                )
+            elif spec.is_pass_by_value:
+                value = _host_scalar(slot, value)
+            else:
+                value = self._checked(slot, value)
+                start = value.data_ptr()
+                if start % spec.alignment:
+                    misaligned.append(spec.uid)
+                end = start + slot.span_bytes
+                regions.append(_Region(start, end, slot.is_written, slot.label, value))
+            buffers[spec.uid] = value
+            if slot.is_written:
+                outputs[slot.tensor] = value
+        if workspace is not None:
+            start = workspace.data_ptr()
+            end = start + workspace.nbytes
+            regions.append(_Region(start, end, True, "the workspace", workspace))
+        _check_disjoint(regions)
+        return Binding(buffers, outputs, frozenset(misaligned))
+
+    def checked_workspace(self, workspace: Any, needed_bytes: int) -> torch.Tensor:
+        """The user's workspace, as bytes."""
+        memory = as_torch(workspace, "the workspace", _CODE)
+        if memory.device != self._device:
+            _refuse(f"the workspace is on {memory.device}; the graph was built for {self._device}")
+        if not memory.is_contiguous():
+            _refuse(f"the workspace has strides {list(memory.stride())}; it must be contiguous")
+        if memory.nbytes < needed_bytes:
+            _refuse(f"the workspace has {memory.nbytes} bytes; it needs {needed_bytes}")
+        return memory.detach().view(-1).view(torch.uint8)
+
+    def _by_slot(self, pack: Pack) -> dict[_Slot, Any]:
+        if not isinstance(pack, Mapping):
+            _refuse(f"the pack is of type {type(pack).__name__}; it must map tensors to buffers")
+        given = {}
+        for key, value in pack.items():
+            slot = self._slots_by_key.get(key)
+            if slot is None:
+                self._refuse_key(key)
+            if slot.spec.is_virtual:
+                _refuse(f"{slot.label} is virtual; call set_output(True) on it before build")
+            if slot.spec.constant is not None:
+                _refuse(f"{slot.label} is a constant, and takes no value from the pack")
+            if slot in given:
+                _refuse(f"{slot.label} is in the pack twice")
+            given[slot] = value
+        return given
+
+    def _refuse_key(self, key: Any) -> NoReturn:
+        if key in self._slots_by_key:
+            _refuse(f"several tensors are named {key!r}; use the tensor or its uid as the key")
+        if isinstance(key, TensorAttributes):
+            _refuse(f"the pack has {key._label}, which no node of this graph uses")
+        if isinstance(key, int | str):
+            _refuse(f"the pack has the key {key!r}, which is no uid or name in this graph")
+        _refuse(f"the pack has a key of type {type(key).__name__}; use a graph tensor, uid or name")
+
+    def _checked(self, slot: _Slot, value: Any) -> torch.Tensor:
+        spec, label = slot.spec, slot.label
+        buffer = as_torch(value, label, _CODE)
+        if buffer.device != self._device:
+            _refuse(f"{label} is on {buffer.device}; the graph was built for {self._device}")
+        if buffer.dtype != slot.torch_type:
+            _refuse(f"{label} has type {buffer.dtype}; it was declared as {slot.torch_type}")
+        if buffer.shape != spec.dims:
+            _refuse(f"{label} has dims {list(buffer.shape)}; it was declared as {list(spec.dims)}")
+        strides = buffer.stride()
+        if strides != spec.strides and (
+            layout.effective_strides(spec.dims, strides)
+            != layout.effective_strides(spec.dims, spec.strides)
+        ):
+            _refuse(f"{label} has strides {list(strides)}; it was declared as {list(spec.strides)}")
+        return buffer
+
+
+def _host_scalar(slot: _Slot, value: Any) -> Scalar:
+    if not isinstance(value, numbers.Real):
+        buffer = as_torch(value, slot.label, _CODE)
+        if not buffer.is_cpu or buffer.numel() != 1:
+            _refuse(
+                f"{slot.label} is pass-by-value and needs a number or one element on the CPU; "
+                f"it has dims {list(buffer.shape)} on {buffer.device}"
+            )
+        value = buffer.item()
+    try:
+        return as_scalar(value, slot.spec.data_type)
+    except (TypeError, ValueError) as failure:
+        _refuse(f"{slot.label}: {failure}")
+
+
+def _check_disjoint(regions: list[_Region]) -> None:
+    """Kernels read while they write, so nothing written may share memory with anything else."""
+    regions.sort(key=lambda region: region.start)
+    for index, first in enumerate(regions):
+        for second in regions[index + 1 :]:
+            if second.start >= first.end:
+                break
+            if (first.is_written or second.is_written) and layout.overlap(
+                _footprint(first.buffer), _footprint(second.buffer)
+            ):
+                _refuse(f"{first.label} and {second.label} overlap in memory, and one is written")
+
+
+def _footprint(buffer: torch.Tensor) -> Any:
+    return layout.footprint(buffer.data_ptr(), buffer.shape, buffer.stride(), buffer.itemsize)

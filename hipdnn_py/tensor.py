@@ -1,0 +1,273 @@
+"""A tensor as the user declares it, and as a built graph remembers it."""
+
+import math
+import numbers
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import attrs
+import torch
+
+from hipdnn_py import layout
+from hipdnn_py.accessors import Accessors
+from hipdnn_py.dtypes import TORCH_TYPES, DataType, as_data_type
+from hipdnn_py.errors import ErrorCode, HipdnnError, question, require
+from hipdnn_py.graph_attributes import GraphAttributes
+
+Scalar = bool | int | float
+
+# Bytes. The widest load or store of any kernel, and so the most that alignment can buy.
+FULL_ALIGNMENT = 16
+
+_SCALAR_TYPES = (
+    DataType.FLOAT,
+    DataType.DOUBLE,
+    DataType.HALF,
+    DataType.BFLOAT16,
+    DataType.UINT8,
+    DataType.INT32,
+    DataType.INT64,
+    DataType.BOOLEAN,
+)
+
+
+def _integers(values: Iterable[int]) -> list[int]:
+    try:
+        return [operator.index(value) for value in values]
+    except TypeError:
+        message = f"dims and strides must be sequences of integers, got {values!r}"
+        raise HipdnnError(ErrorCode.INVALID_VALUE, message) from None
+
+
+def as_scalar(value: Any, data_type: DataType) -> Scalar:
+    """`value` as `data_type` holds it. Raises TypeError or ValueError if it cannot."""
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"expected a number, got {type(value).__name__}")
+    if data_type not in _SCALAR_TYPES:
+        raise ValueError(f"a scalar cannot have type {data_type.name}")
+    torch_type = TORCH_TYPES[data_type]
+    if torch_type.is_floating_point:
+        return torch.tensor(float(value), dtype=torch_type, device="cpu").item()
+    if torch_type is torch.bool:
+        return bool(value)
+    limits = torch.iinfo(torch_type)
+    if value % 1 != 0 or not limits.min <= math.floor(value) <= limits.max:
+        raise ValueError(f"{value} does not fit {data_type.name}")
+    return math.floor(value)
+
+
+def as_torch(buffer: Any, what: str, code: ErrorCode = ErrorCode.INVALID_VALUE) -> torch.Tensor:
+    """A torch view of a torch tensor or a DLPack object."""
+    if not isinstance(buffer, torch.Tensor):
+        require(
+            hasattr(buffer, "__dlpack__") or type(buffer).__name__ == "PyCapsule",
+            f"{what} is of type {type(buffer).__name__}; it must be a torch tensor or a DLPack "
+            "object",
+            code,
+        )
+        # PyTorch aborts the process on these.
+        require(
+            min(getattr(buffer, "strides", None) or [0]) >= 0, f"{what} has a negative stride", code
+        )
+        buffer = torch.from_dlpack(buffer)
+    tensor: torch.Tensor = buffer
+    if tensor.layout is not torch.strided or tensor.is_nested or tensor.is_neg():
+        raise HipdnnError(code, f"{what} is sparse, nested or lazily negated; it must be plain")
+    return tensor
+
+
+@attrs.define(eq=False, kw_only=True)
+class TensorAttributes(Accessors):
+    """One tensor of a graph. Tensors compare by identity, and every setter returns the tensor."""
+
+    name: str = ""
+    data_type: DataType = attrs.field(default=DataType.NOT_SET, converter=as_data_type)
+    dim: list[int] = attrs.field(factory=list, converter=_integers)
+    stride: list[int] = attrs.field(factory=list, converter=_integers)
+    uid: int | None = None
+    is_virtual: bool = False
+    alignment: int = FULL_ALIGNMENT
+    ragged_offset: "TensorAttributes | None" = None
+    ragged_offset_multiplier: int = 1
+    is_pass_by_value: bool = False
+    _value: Scalar | None = None
+    # Where the buffer that this tensor was modelled on lives.
+    _device: torch.device | None = None
+
+    @staticmethod
+    def create(dims: Sequence[int], data_type: DataType | torch.dtype) -> "TensorAttributes":
+        """A row-major tensor."""
+        tensor = TensorAttributes(dim=dims, data_type=data_type)
+        return tensor.set_stride(layout.row_major(tensor.dim))
+
+    def set_name(self, name: str) -> "TensorAttributes":
+        self.name = name
+        return self
+
+    def set_data_type(self, data_type: DataType | torch.dtype) -> "TensorAttributes":
+        self.data_type = as_data_type(data_type)
+        return self
+
+    def set_dim(self, dim: Iterable[int]) -> "TensorAttributes":
+        self.dim = _integers(dim)
+        return self
+
+    def set_stride(self, stride: Iterable[int]) -> "TensorAttributes":
+        self.stride = _integers(stride)
+        return self
+
+    def set_uid(self, uid: int) -> "TensorAttributes":
+        self.uid = uid
+        return self
+
+    def set_output(self, is_output: bool) -> "TensorAttributes":
+        """Make an op's result a real buffer that `execute` returns, or virtual again."""
+        self.is_virtual = not is_output
+        return self
+
+    def get_uid(self) -> int:
+        return self.uid or 0
+
+    def has_uid(self) -> bool:
+        return self.uid is not None
+
+    def clear_uid(self) -> "TensorAttributes":
+        self.uid = None
+        return self
+
+    def get_volume(self) -> int:
+        return math.prod(self.dim)
+
+    def has_ragged_offset(self) -> bool:
+        return self.ragged_offset is not None
+
+    def has_ragged_offset_multiplier(self) -> bool:
+        return self.ragged_offset_multiplier != 1
+
+    def set_value(
+        self, value: Scalar, data_type: DataType | torch.dtype | None = None
+    ) -> "TensorAttributes":
+        """Make this a constant, which needs no entry in the pack."""
+        if self.get_volume() != 1:
+            raise ValueError(f"{self._label} has dims {self.dim}; a constant has one element")
+        chosen = self.data_type if data_type is None else as_data_type(data_type)
+        if chosen is DataType.NOT_SET:
+            natural = {bool: DataType.BOOLEAN, int: DataType.INT64}
+            chosen = natural.get(type(value), DataType.FLOAT)
+        self._value = as_scalar(value, chosen)
+        self.is_pass_by_value = True
+        return self.set_data_type(chosen).set_dim([1]).set_stride([1])
+
+    def clear_value(self) -> "TensorAttributes":
+        self._value = None
+        self.is_pass_by_value = False
+        return self
+
+    def set_as_runtime_parameter(self) -> "TensorAttributes":
+        """Make this a host scalar whose value comes with each `execute`."""
+        self._value = None
+        self.is_pass_by_value = True
+        return self
+
+    def get_has_compile_time_constant(self) -> bool:
+        return self.is_pass_by_value and self._value is not None
+
+    def get_is_runtime_pass_by_value(self) -> bool:
+        return self.is_pass_by_value and self._value is None
+
+    def fill_from_context(self, context: GraphAttributes) -> "TensorAttributes":
+        if self.data_type is DataType.NOT_SET:
+            virtual = self.is_virtual
+            self.data_type = context.intermediate_data_type if virtual else context.io_data_type
+        return self
+
+    @question
+    def validate(self) -> None:
+        label = self._label
+        default = "intermediate_data_type" if self.is_virtual else "io_data_type"
+        require(
+            self.data_type is not DataType.NOT_SET,
+            f"{label} has no data type; set one, or the graph's {default}",
+            ErrorCode.ATTRIBUTE_NOT_SET,
+        )
+        require(
+            not (self.is_virtual and self.is_pass_by_value),
+            f"{label} is both virtual and pass-by-value",
+        )
+        require(
+            len(self.dim) == len(self.stride),
+            f"{label} has dims {self.dim} and strides {self.stride}; each dim needs one stride",
+        )
+        require(self.dim, f"{label} has no dims", ErrorCode.ATTRIBUTE_NOT_SET)
+        require(min(self.dim) > 0, f"{label} has dims {self.dim}; each must be positive")
+        require(self.alignment >= 1, f"{label} has alignment {self.alignment}; it must be positive")
+        require(
+            self.ragged_offset_multiplier >= 1,
+            f"{label} has ragged offset multiplier {self.ragged_offset_multiplier}; "
+            "it must be positive",
+        )
+        require(
+            self.has_ragged_offset() or not self.has_ragged_offset_multiplier(),
+            f"{label} has a ragged offset multiplier but no ragged offset",
+        )
+
+    @property
+    def _label(self) -> str:
+        return f"tensor {self.name!r}" if self.name else "an unnamed tensor"
+
+
+def modelled_on(template: Any, name: str) -> TensorAttributes:
+    """A new tensor, with no uid, like a graph tensor or a buffer."""
+    if isinstance(template, TensorAttributes):
+        return attrs.evolve(template, name=name, uid=None)
+    buffer = as_torch(template, "the argument of tensor_like")
+    return TensorAttributes(
+        name=name,
+        data_type=buffer.dtype,
+        dim=buffer.shape or [1],
+        stride=buffer.stride() or [1],
+        device=buffer.device,
+    )
+
+
+@attrs.frozen
+class TensorSpec:
+    """A validated tensor, frozen: what backends and `execute` see."""
+
+    uid: int
+    name: str
+    data_type: DataType
+    dims: tuple[int, ...]
+    strides: tuple[int, ...]
+    alignment: int
+    is_virtual: bool = False
+    is_pass_by_value: bool = False
+    constant: Scalar | None = None
+
+    @classmethod
+    def of(cls, tensor: TensorAttributes) -> "TensorSpec":
+        return cls(
+            uid=tensor.get_uid(),
+            name=tensor.name,
+            data_type=tensor.data_type,
+            dims=tuple(tensor.dim),
+            strides=tuple(tensor.stride),
+            alignment=math.gcd(tensor.alignment, FULL_ALIGNMENT),
+            is_virtual=tensor.is_virtual,
+            is_pass_by_value=tensor.is_pass_by_value,
+            constant=tensor._value if tensor.is_pass_by_value else None,
+        )
+
+    @property
+    def torch_type(self) -> torch.dtype:
+        return TORCH_TYPES[self.data_type]
+
+    @property
+    def span_bytes(self) -> int:
+        return layout.span(self.dims, self.strides) * self.torch_type.itemsize
+
+    def view_of(self, memory: torch.Tensor, offset: int) -> torch.Tensor:
+        """This tensor, placed `offset` bytes into a byte buffer."""
+        elements = memory[offset : offset + self.span_bytes].view(self.torch_type)
+        return elements.as_strided(self.dims, self.strides)

@@ -1,0 +1,92 @@
+"""Checks of a graph as a whole, and the order of its nodes."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import networkx as nx
+
+from hipdnn_py.errors import ErrorCode, HipdnnError, naming_node, require, require_good
+from hipdnn_py.nodes.base import Input, Node, Output, check_addressable
+from hipdnn_py.tensor import TensorAttributes
+
+AnyNode = Node[Any]
+
+
+def tensors_of(nodes: Sequence[AnyNode], *roles: Any) -> list[TensorAttributes]:
+    """Each tensor once, in order of first use."""
+    return list(dict.fromkeys(t for node in nodes for t in node._ports(*roles).values()))
+
+
+def validate(nodes: Sequence[AnyNode], *, must_be_connected: bool) -> list[AnyNode]:
+    """Check and complete the nodes and their tensors. Returns the nodes in running order."""
+    _check_unique_uids(tensors_of(nodes))
+    producers = _producers(nodes)
+    ordered = _in_running_order(nodes, producers, must_be_connected)
+    for node in ordered:
+        with naming_node(node._name):
+            # hipDNN reports a refused option before any other fault of the node.
+            node._check_options()
+            for tensor in node._ports(Input).values():
+                if tensor not in producers:
+                    _check_graph_input(tensor.fill_from_context(node.graph_attributes))
+    for node in ordered:
+        require_good(node.pre_validate_node())
+        require_good(node.infer_properties_node())
+        require_good(node.post_validate_node())
+    return ordered
+
+
+def assign_uids(tensors: Sequence[TensorAttributes]) -> None:
+    """Give each tensor that lacks a uid the lowest free one."""
+    taken = {tensor.uid for tensor in tensors}
+    free = (uid for uid in itertools.count() if uid not in taken)
+    for tensor in tensors:
+        if not tensor.has_uid():
+            tensor.set_uid(next(free))
+
+
+def _check_unique_uids(tensors: Sequence[TensorAttributes]) -> None:
+    owners: dict[int, TensorAttributes] = {}
+    for tensor in tensors:
+        if tensor.uid is not None:
+            owner = owners.setdefault(tensor.uid, tensor)
+            require(
+                owner is tensor,
+                f"duplicate uid {tensor.uid}: both {owner._label} and {tensor._label} have it",
+            )
+
+
+def _producers(nodes: Sequence[AnyNode]) -> dict[TensorAttributes, int]:
+    producers: dict[TensorAttributes, int] = {}
+    for index, node in enumerate(nodes):
+        for tensor in node._ports(Output).values():
+            first = nodes[producers.get(tensor, index)]
+            require(
+                tensor not in producers,
+                f"{tensor._label} is written twice, by nodes {first._name!r} and {node._name!r}",
+            )
+            producers[tensor] = index
+    return producers
+
+
+def _in_running_order(
+    nodes: Sequence[AnyNode], producers: dict[TensorAttributes, int], must_be_connected: bool
+) -> list[AnyNode]:
+    flow: nx.DiGraph[int] = nx.DiGraph()
+    flow.add_nodes_from(range(len(nodes)))
+    for index, node in enumerate(nodes):
+        inputs = node._ports(Input).values()
+        flow.add_edges_from((producers[t], index) for t in inputs if t in producers)
+    if not nx.is_directed_acyclic_graph(flow):
+        names = ", ".join(repr(nodes[edge[0]]._name) for edge in nx.find_cycle(flow))
+        raise HipdnnError(ErrorCode.INVALID_VALUE, f"the graph has a cycle through {names}")
+    if must_be_connected:
+        parts = nx.number_weakly_connected_components(flow)
+        require(parts <= 1, f"strict_hipdnn refuses a disconnected graph; this has {parts} parts")
+    return [nodes[index] for index in nx.lexicographical_topological_sort(flow)]
+
+
+def _check_graph_input(tensor: TensorAttributes) -> None:
+    check_addressable(tensor)
+    require(not tensor.is_virtual, f"{tensor._label} is virtual, but no node produces it")
