@@ -49,6 +49,11 @@ class Attention:
         }
 
     @property
+    def operands(self) -> dict[str, TensorSpec]:
+        """The tensors that enter matrix products."""
+        return {port: spec for port, spec in self.tensors.items() if port in ("q", "k", "v", "do")}
+
+    @property
     def batch(self) -> int:
         return self.q.dims[0]
 

@@ -1,0 +1,72 @@
+"""Kernel arguments, as known at build time.
+
+Only what is stated here specializes a kernel. Triton's own guesses from values (1, multiples
+of 16) are bypassed, since they would compile a kernel again for a new length.
+
+A plain `int` is an int32 and a `float` a float32. `None` and `tl.constexpr` are compiled in.
+Named tuples may hold any of these, but a `Descriptor` must be an argument of its own.
+"""
+
+from typing import Any
+
+import attrs
+import torch
+
+from hipdnn_py import layout
+from hipdnn_py.dispatch.engine import round_up_to_alignment
+from hipdnn_py.dtypes import as_data_type
+from hipdnn_py.tensor import FULL_ALIGNMENT, TensorSpec
+
+
+@attrs.frozen
+class Integer:
+    value: int
+    bits: int = 32
+    multiple_of: int = 1
+
+
+@attrs.frozen
+class HostScalar:
+    """A float that comes with each execute."""
+
+    uid: int
+
+
+@attrs.frozen
+class ScratchTensor(TensorSpec):
+    """A tensor in a step's scratch memory."""
+
+    offset: int = 0
+
+
+@attrs.frozen
+class Pointer:
+    tensor: TensorSpec
+
+
+@attrs.frozen
+class Descriptor:
+    """A TMA descriptor. `template` is Triton's record of it, with a stand-in for the address."""
+
+    tensor: TensorSpec
+    template: Any
+
+
+class Scratch:
+    """Lays out a step's scratch memory."""
+
+    def __init__(self) -> None:
+        self.size = 0
+
+    def reserve(self, dims: tuple[int, ...], dtype: torch.dtype) -> ScratchTensor:
+        tensor = ScratchTensor(
+            uid=-1,
+            name="scratch",
+            data_type=as_data_type(dtype),
+            dims=dims,
+            strides=tuple(layout.row_major(dims)),
+            alignment=FULL_ALIGNMENT,
+            offset=round_up_to_alignment(self.size),
+        )
+        self.size = tensor.offset + tensor.span_bytes
+        return tensor

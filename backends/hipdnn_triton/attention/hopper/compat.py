@@ -1,0 +1,6 @@
+"""What differs between versions of Gluon."""
+
+from triton.experimental.gluon.language.nvidia.hopper import tma
+
+# Renamed after Triton 3.6.
+tma_load = getattr(tma, "async_load", None) or tma.async_copy_global_to_shared

@@ -1,0 +1,76 @@
+"""Register layouts of a warpgroup's 64 rows, and storing them."""
+
+from typing import Any
+
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+
+from hipdnn_triton.views import View, store_tile
+
+WARPGROUP_ROWS = gl.constexpr(64)
+
+
+@gluon.constexpr_function
+def accumulator_layout(columns: int) -> Any:
+    return gl.NVMMADistributedLayout([3, 0], [4, 1], [16, columns, 16])
+
+
+@gluon.constexpr_function
+def _store_layout(columns: int, bits: int) -> Any:
+    """Like the accumulator's, but with 8 neighbouring bytes in each thread."""
+    column_bits = [1 << bit for bit in range(columns.bit_length() - 1)]
+    lane_bits = [2, 4] if bits == 32 else [8, 4]
+    return gl.DistributedLinearLayout(
+        reg_bases=[[0, bit] for bit in column_bits if bit not in lane_bits] + [[8, 0]],
+        lane_bases=[[0, bit] for bit in lane_bits] + [[1, 0], [2, 0], [4, 0]],
+        warp_bases=[[16, 0], [32, 0]],
+        block_bases=[],
+        shape=[64, columns],
+    )
+
+
+@gluon.jit
+def zeros(COLUMNS: gl.constexpr) -> gl.tensor:
+    return gl.zeros([WARPGROUP_ROWS, COLUMNS], gl.float32, accumulator_layout(COLUMNS))
+
+
+@gluon.jit
+def row_offsets(COLUMNS: gl.constexpr) -> gl.tensor:
+    return gl.arange(0, WARPGROUP_ROWS, gl.SliceLayout(1, accumulator_layout(COLUMNS)))
+
+
+@gluon.jit
+def column_offsets(COLUMNS: gl.constexpr) -> gl.tensor:
+    return gl.arange(0, COLUMNS, gl.SliceLayout(0, accumulator_layout(COLUMNS)))
+
+
+@gluon.jit
+def per_row(values: gl.tensor, COLUMNS: gl.constexpr) -> gl.tensor:
+    """One value for each row, ready to broadcast over an accumulator."""
+    LAYOUT: gl.constexpr = gl.SliceLayout(1, accumulator_layout(COLUMNS))
+    return gl.convert_layout(values, LAYOUT, assert_trivial=True)[:, None]
+
+
+@gluon.jit
+def left_operand(values: gl.tensor, DTYPE: gl.constexpr, RESULT_COLUMNS: gl.constexpr) -> gl.tensor:
+    """An accumulator as the left side of the next product. No data moves between threads."""
+    LAYOUT: gl.constexpr = gl.DotOperandLayout(0, accumulator_layout(RESULT_COLUMNS), 2)
+    return gl.convert_layout(values.to(DTYPE), LAYOUT, assert_trivial=True)
+
+
+@gluon.jit
+def store_rows(
+    view: View,
+    batch: gl.tensor,
+    head: gl.tensor,
+    first_row: gl.tensor,
+    row_count: gl.tensor,
+    values: gl.tensor,
+) -> None:
+    """Store an accumulator. Threads first trade 16-bit values, to write whole 32-byte sectors."""
+    DTYPE: gl.constexpr = view.base.dtype.element_ty
+    LAYOUT: gl.constexpr = _store_layout(values.shape[1], DTYPE.primitive_bitwidth)
+    rows = first_row + gl.arange(0, WARPGROUP_ROWS, gl.SliceLayout(1, LAYOUT))
+    columns = gl.arange(0, values.shape[1], gl.SliceLayout(0, LAYOUT))
+    values = gl.convert_layout(values.to(DTYPE), LAYOUT)
+    store_tile(view, batch, head, rows, columns, row_count, values)

@@ -1,0 +1,1 @@
+"""Attention in plain Triton: any GPU, float type, strides and alignment."""

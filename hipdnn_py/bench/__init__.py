@@ -1,0 +1,1 @@
+"""The side-by-side benchmark, which users can run on their own GPU."""
