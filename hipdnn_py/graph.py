@@ -32,9 +32,6 @@ class Graph(GraphAttributes):
     earlier one that has not run yet.
     """
 
-    __eq__ = object.__eq__
-    __hash__ = object.__hash__
-
     def __init__(
         self,
         *,
@@ -69,7 +66,8 @@ class Graph(GraphAttributes):
             dim = TensorAttributes(dim=dim)
             dim.set_stride(layout.row_major(dim.dim))
         stated = {"stride": stride, "data_type": data_type}
-        return attrs.evolve(dim, **{k: v for k, v in stated.items() if v is not None}, **fields)
+        fields |= {name: value for name, value in stated.items() if value is not None}
+        return attrs.evolve(dim, **fields)
 
     @staticmethod
     def tensor_like(template: Any, name: str = "") -> TensorAttributes:

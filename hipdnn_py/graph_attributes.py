@@ -6,7 +6,7 @@ from hipdnn_py.accessors import Accessors
 from hipdnn_py.dtypes import DataType, as_data_type
 
 
-@attrs.define
+@attrs.define(eq=False)
 class GraphAttributes(Accessors):
     """Default types for tensors and nodes. `strict_hipdnn` refuses what hipDNN refuses."""
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 # Layouts that people use are decided in a few steps; this only stops contrived ones.
-_OVERLAP_SEARCH_STEPS = 100_000
+_OVERLAP_SEARCH_STEPS: Any = 100_000
 
 
 def row_major(dims: Sequence[int]) -> list[int]:
@@ -40,7 +40,7 @@ def footprint(address: int, dims: Sequence[int], strides: Sequence[int], item_by
 def overlap(first: Any, second: Any) -> bool:
     """Whether two footprints share a byte. Interleaved views of one buffer do not."""
     try:
-        return bool(np.shares_memory(first, second, _OVERLAP_SEARCH_STEPS))  # type: ignore[arg-type]
+        return bool(np.shares_memory(first, second, _OVERLAP_SEARCH_STEPS))
     except np.exceptions.TooHardError:
         return True
 

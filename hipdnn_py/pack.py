@@ -61,7 +61,7 @@ class Binder:
         """Check every buffer, and allocate the outputs that the pack leaves out."""
         given = self._by_slot(pack)
         buffers: dict[int, Any] = {}
-        outputs = {}
+        outputs: dict[TensorAttributes, Any] = {}
         misaligned = []
         regions = []
         for slot in self._needed:

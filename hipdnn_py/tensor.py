@@ -8,6 +8,7 @@ from typing import Any
 
 import attrs
 import torch
+from torch.utils.dlpack import from_dlpack
 
 from hipdnn_py import layout
 from hipdnn_py.accessors import Accessors
@@ -42,7 +43,7 @@ def _integers(values: Iterable[int]) -> list[int]:
 
 def as_scalar(value: Any, data_type: DataType) -> Scalar:
     """`value` as `data_type` holds it. Raises TypeError or ValueError if it cannot."""
-    if not isinstance(value, numbers.Real):
+    if not issubclass(type(value), numbers.Real):
         raise TypeError(f"expected a number, got {type(value).__name__}")
     if data_type not in _SCALAR_TYPES:
         raise ValueError(f"a scalar cannot have type {data_type.name}")
@@ -52,9 +53,9 @@ def as_scalar(value: Any, data_type: DataType) -> Scalar:
     if torch_type is torch.bool:
         return bool(value)
     limits = torch.iinfo(torch_type)
-    if value % 1 != 0 or not limits.min <= math.floor(value) <= limits.max:
+    if value % 1 != 0 or not limits.min <= int(value) <= limits.max:
         raise ValueError(f"{value} does not fit {data_type.name}")
-    return math.floor(value)
+    return int(value)
 
 
 def as_torch(buffer: Any, what: str, code: ErrorCode = ErrorCode.INVALID_VALUE) -> torch.Tensor:
@@ -70,7 +71,7 @@ def as_torch(buffer: Any, what: str, code: ErrorCode = ErrorCode.INVALID_VALUE) 
         require(
             min(getattr(buffer, "strides", None) or [0]) >= 0, f"{what} has a negative stride", code
         )
-        buffer = torch.from_dlpack(buffer)
+        buffer = from_dlpack(buffer)
     tensor: torch.Tensor = buffer
     if tensor.layout is not torch.strided or tensor.is_nested or tensor.is_neg():
         raise HipdnnError(code, f"{what} is sparse, nested or lazily negated; it must be plain")

@@ -102,8 +102,7 @@ class Tier:
         size = graph.get_workspace_size()
         graph.execute(pack, torch.full((size,), 255, dtype=torch.uint8, device=DEVICE))
         if layout == "padded":
-            for buffer in buffers:
-                assert (~buffer._base.isnan()).sum() == buffer.numel(), "NaN, or a stray write"
+            assert_all_written(buffers)
         return buffers
 
     def attend(self, inputs, layout="bhsd", **options):
@@ -119,6 +118,11 @@ class Tier:
         results = self.attend(inputs, case.layout, **case.options)
         case.assert_right(results, inputs)
         return results
+
+
+def assert_all_written(padded_buffers):
+    for buffer in padded_buffers:
+        assert (~buffer._base.isnan()).sum() == buffer.numel(), "NaN, or a stray write"
 
 
 def _suits_hopper(operand):

@@ -1,7 +1,9 @@
 """Small inputs of kinds that random normal data misses."""
 
 import concurrent.futures
+from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -218,3 +220,10 @@ def test_threads_share_one_graph(tier):
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         for results, wanted in zip(pool.map(run_on_own_stream, all_inputs), expected, strict=True):
             assert all(torch.equal(o, wanted) for o in results)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32], ids=str)
+def test_activations_of_a_pretrained_model(tier, dtype):
+    heads = np.load(Path(__file__).parent / "data" / "distilgpt2_heads.npz")
+    q, k, v = (torch.from_numpy(heads[name])[None].to(DEVICE, dtype) for name in "qkv")
+    tier.check(Case(right=0), [q, k, v, randn(*v.shape, dtype=dtype)])

@@ -37,8 +37,8 @@ def backward(problem: AttentionBackward, buffers: Buffers) -> None:
         buffers[problem.dq.uid][:, :, rows] = ds @ k
         dk += ds.mT @ q[:, :, rows]
         dv += p.mT @ do
-    buffers[problem.dk.uid].copy_(dk.unflatten(1, (-1, problem.heads_per_k)).sum(2))
-    buffers[problem.dv.uid].copy_(dv.unflatten(1, (-1, problem.heads_per_v)).sum(2))
+    buffers[problem.dk.uid].copy_(torch.unflatten(dk, 1, (-1, problem.heads_per_k)).sum(2))
+    buffers[problem.dv.uid].copy_(torch.unflatten(dv, 1, (-1, problem.heads_per_v)).sum(2))
 
 
 def _operands(

@@ -1,6 +1,7 @@
 """Compiling a kernel for a target, which need not be present."""
 
 import functools
+import importlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -91,7 +92,7 @@ def _compile(
 ) -> Any:
     source_class = ASTSource
     if kernel.is_gluon():
-        from triton.experimental.gluon._runtime import GluonASTSource as source_class
+        source_class = importlib.import_module("triton.experimental.gluon._runtime").GluonASTSource
     types = map_leaves(lambda leaf: leaf.type, arguments)
     leaves = dict(_leaves(arguments))
     source = source_class(

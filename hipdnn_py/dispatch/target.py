@@ -1,6 +1,7 @@
 """What engines need to know of a device."""
 
 import functools
+from typing import Any
 
 import attrs
 import torch
@@ -35,7 +36,7 @@ def find_target(device: torch.device | str | int) -> Target:
 
 @functools.cache
 def _gpu(index: int) -> Target:
-    found = torch.cuda.get_device_properties(index)
+    found: Any = torch.cuda.get_device_properties(index)
     if torch.version.hip:
         arch, shared = found.gcnArchName.partition(":")[0], found.shared_memory_per_block
     else:

@@ -79,8 +79,12 @@ def column_tiles(
         any_from = tl.maximum(first_row + scores.diagonal - band.left, 0)
         all_from = tl.maximum(last_row + scores.diagonal - band.left, 0)
     if band.right is not None:
-        any_until = tl.maximum(tl.minimum(last_row + scores.diagonal + band.right + 1, scores.columns), 0)
-        all_until = tl.maximum(tl.minimum(first_row + scores.diagonal + band.right + 1, scores.columns), 0)
+        any_until = tl.maximum(
+            tl.minimum(last_row + scores.diagonal + band.right + 1, scores.columns), 0
+        )
+        all_until = tl.maximum(
+            tl.minimum(first_row + scores.diagonal + band.right + 1, scores.columns), 0
+        )
     end = (any_until + COLUMNS - 1) // COLUMNS
     first = tl.where(any_from < any_until, any_from // COLUMNS, end)
     first_whole = tl.minimum((all_from + COLUMNS - 1) // COLUMNS, end)

@@ -44,4 +44,4 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
 
     def _lower(self) -> AttentionBackward:
         gradients = {port: self._spec(port) for port in ("do", "stats", "dq", "dk", "dv")}
-        return AttentionBackward(**self._common_problem_fields(), **gradients)
+        return AttentionBackward(**self._common_problem_fields() | gradients)

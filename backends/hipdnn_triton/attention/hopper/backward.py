@@ -79,9 +79,18 @@ def sdpa_backward_hopper(
     outputs = (dq_sums, dk, dv)
     gl.warp_specialize(
         [
-            (_differentiate, (outputs, shared, shape, heads_per_block, scale, TILE, gl.constexpr(0))),
-            (_differentiate, (outputs, shared, shape, heads_per_block, scale, TILE, gl.constexpr(1))),
-            (_load, (q, k, v, do, stats, delta, counter, shared, shape, order, heads_per_block, TILE)),
+            (
+                _differentiate,
+                (outputs, shared, shape, heads_per_block, scale, TILE, gl.constexpr(0)),
+            ),
+            (
+                _differentiate,
+                (outputs, shared, shape, heads_per_block, scale, TILE, gl.constexpr(1)),
+            ),
+            (
+                _load,
+                (q, k, v, do, stats, delta, counter, shared, shape, order, heads_per_block, TILE),
+            ),
         ],
         worker_num_warps=[4, 1],
         worker_num_regs=[240, 24],
@@ -124,13 +133,21 @@ def _load(
     jobs, steps = 0, 0
     while position < order.total:
         work = work_at(order, position)
-        batch, first_head, first_key = work.batch, work.head * heads_per_block, work.tile * TILE.keys
+        batch, first_head, first_key = (
+            work.batch,
+            work.head * heads_per_block,
+            work.tile * TILE.keys,
+        )
         pipeline.wait_until_free(shared.key_ring, jobs)
         pipeline.post(shared.mailbox, jobs, work)
         full = at(shared.key_ring.full, jobs)
         mbarrier.expect(full, k.block_type.nbytes + v.block_type.nbytes)
-        pipeline.fetch(k, batch, first_head // shape.heads_per_k, first_key, at(shared.k, jobs), full)
-        pipeline.fetch(v, batch, first_head // shape.heads_per_v, first_key, at(shared.v, jobs), full)
+        pipeline.fetch(
+            k, batch, first_head // shape.heads_per_k, first_key, at(shared.k, jobs), full
+        )
+        pipeline.fetch(
+            v, batch, first_head // shape.heads_per_v, first_key, at(shared.v, jobs), full
+        )
 
         tiles = _query_tiles(shape, work, TILE)
         for head in range(first_head, first_head + heads_per_block):
@@ -228,8 +245,13 @@ def _step(
     else:
         weights = gl.exp2(gl.fma(products, scale * softmax.LOG2_E, -stats[None, :]))
     if geometry.is_edge_tile(tiles, tile):
-        keys, offsets = first_key + layouts.row_offsets(TILE.queries), layouts.column_offsets(TILE.queries)
-        mask = geometry.visible(geometry.scores_of(shape), shape.band, keys, tile * TILE.queries, offsets)
+        keys, offsets = (
+            first_key + layouts.row_offsets(TILE.queries),
+            layouts.column_offsets(TILE.queries),
+        )
+        mask = geometry.visible(
+            geometry.scores_of(shape), shape.band, keys, tile * TILE.queries, offsets
+        )
         weights = gl.where(mask, weights, 0.0)
     weights = pipeline.end_basic_block(weights, shared.key_ring, jobs)
     dp = warpgroup_mma_wait(0, deps=[dp])

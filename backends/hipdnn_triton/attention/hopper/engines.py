@@ -75,7 +75,9 @@ def _check_tma_can_load(port: str, tensor: TensorSpec) -> None:
     outer_bytes = [stride * tensor.torch_type.itemsize for stride in outer_strides]
     supported_if(
         last_stride == 1
-        and all(size % FULL_ALIGNMENT == 0 and size < _MAX_TMA_STRIDE_BYTES for size in outer_bytes),
+        and all(
+            size % FULL_ALIGNMENT == 0 and size < _MAX_TMA_STRIDE_BYTES for size in outer_bytes
+        ),
         f"{port} has strides {list(tensor.strides)}; TMA needs a last stride of 1, and the "
         "others multiples of 16 bytes",
     )

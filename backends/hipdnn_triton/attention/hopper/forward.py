@@ -21,7 +21,7 @@ from hipdnn_triton.attention import geometry, softmax
 from hipdnn_triton.attention.geometry import Shape, TileRange
 from hipdnn_triton.attention.hopper import layouts, pipeline
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
-from hipdnn_triton.attention.hopper.pipeline import NO_MORE_WORK, at
+from hipdnn_triton.attention.hopper.pipeline import GROUPS, NO_MORE_WORK, at
 from hipdnn_triton.attention.order import Order, Work, work_at
 from hipdnn_triton.attention.softmax import INFINITY, Scale
 from hipdnn_triton.views import View, row_pointers
@@ -50,7 +50,6 @@ def sdpa_forward_hopper(
     scale: Scale,
     TILE: gl.constexpr,
 ) -> None:
-    GROUPS: gl.constexpr = TILE.queries // WARPGROUP_ROWS
     shared = Shared(
         pipeline.new_tiles(q, 2 * GROUPS),
         pipeline.new_tiles(k, TILE.stages),
@@ -60,34 +59,24 @@ def sdpa_forward_hopper(
         pipeline.new_ring(TILE.stages, GROUPS),
         pipeline.new_ring(TILE.stages, GROUPS),
     )
-    if GROUPS == 2:
-        gl.warp_specialize(
-            [
-                (_attend, (o, stats, shared, shape, scale, TILE, gl.constexpr(0))),
-                (_attend, (o, stats, shared, shape, scale, TILE, gl.constexpr(1))),
-                (_load, (q, k, v, counter, shared, shape, order, TILE)),
-            ],
-            worker_num_warps=[4, 1],
-            worker_num_regs=[232, 40],
-        )
-    else:
-        gl.warp_specialize(
-            [
-                (_attend, (o, stats, shared, shape, scale, TILE, gl.constexpr(0))),
-                (_attend, (o, stats, shared, shape, scale, TILE, gl.constexpr(1))),
-                (_attend, (o, stats, shared, shape, scale, TILE, gl.constexpr(2))),
-                (_load, (q, k, v, counter, shared, shape, order, TILE)),
-            ],
-            worker_num_warps=[4, 4, 1],
-            worker_num_regs=[160, 160, 32],
-        )
+    gl.warp_specialize(
+        [
+            (_attend, (o, stats, shared, shape, scale, TILE, gl.constexpr(0))),
+            (_attend, (o, stats, shared, shape, scale, TILE, gl.constexpr(1))),
+            (_load, (q, k, v, counter, shared, shape, order, TILE)),
+        ],
+        worker_num_warps=[4, 1],
+        worker_num_regs=[240, 24],
+    )
 
 
 @gluon.jit
 def _key_tiles(shape: Shape, work: Work, TILE: gl.constexpr) -> TileRange:
     """At least one tile, hidden if need be, so that the pipeline never has a gap."""
     scores = geometry.scores_of(shape)
-    tiles = geometry.column_tiles(scores, shape.band, work.tile * TILE.queries, TILE.queries, TILE.keys)
+    tiles = geometry.column_tiles(
+        scores, shape.band, work.tile * TILE.queries, TILE.queries, TILE.keys
+    )
     end = gl.maximum(tiles.end, 1)
     return TileRange(gl.minimum(tiles.first, end - 1), tiles.first_whole, tiles.end_whole, end)
 
@@ -103,7 +92,6 @@ def _load(
     order: Order,
     TILE: gl.constexpr,
 ) -> None:
-    GROUPS: gl.constexpr = TILE.queries // WARPGROUP_ROWS
     position = gl.program_id(0)
     jobs, steps = 0, 0
     # V runs one step behind K, as it is used.
@@ -146,10 +134,9 @@ def _attend(
     TILE: gl.constexpr,
     GROUP: gl.constexpr,
 ) -> None:
-    GROUPS: gl.constexpr = TILE.queries // WARPGROUP_ROWS
     jobs, steps = 0, 0
-    if TILE.ping and GROUP == GROUPS - 1:
-        _pass_turn(GROUP, GROUPS)
+    if GROUP == 1:
+        pipeline.pass_turn(GROUP)
     work = pipeline.receive(shared.mailbox, shared.q_ring, jobs)
     tiles = _key_tiles(shape, work, TILE)
     pipeline.wait_until_full(shared.k_ring, steps)
@@ -181,26 +168,15 @@ def _attend(
             output, p, rows, shared, shape, scale, work, tiles, tile, jobs, steps, TILE, GROUP
         )
         _store(o, stats, output, done_rows, shape, scale, done, TILE, GROUP)
-    if TILE.ping and GROUP == 0:
-        _wait_turn(GROUP)
-
-
-@gluon.jit
-def _wait_turn(GROUP: gl.constexpr) -> None:
-    gl.inline_asm_elementwise("bar.sync $1, 256;", "=r,n", [8 + GROUP], gl.int32, False, 1)
-
-
-@gluon.jit
-def _pass_turn(GROUP: gl.constexpr, GROUPS: gl.constexpr) -> None:
-    NEXT: gl.constexpr = 8 + (GROUP + 1) % GROUPS
-    gl.inline_asm_elementwise("bar.arrive $1, 256;", "=r,n", [NEXT], gl.int32, False, 1)
+    if GROUP == 0:  # Leave no barrier half passed.
+        pipeline.wait_for_turn(GROUP)
 
 
 @gluon.jit
 def _start_scores(
     shared: Shared, jobs: gl.tensor, steps: gl.tensor, TILE: gl.constexpr, GROUP: gl.constexpr
 ) -> Any:
-    q_tile = at(shared.q, jobs * (TILE.queries // WARPGROUP_ROWS) + GROUP)
+    q_tile = at(shared.q, jobs * GROUPS + GROUP)
     k_tile = at(shared.k, steps).permute((1, 0))
     return warpgroup_mma(q_tile, k_tile, layouts.zeros(TILE.keys), use_acc=False, is_async=True)
 
@@ -223,20 +199,16 @@ def _step(
 ) -> tl.tuple:
     """Add the previous weights `p` times V to `output`, and weigh the keys of `tile`."""
     pipeline.wait_until_full(shared.k_ring, steps)
-    if TILE.ping:
-        _wait_turn(GROUP)
+    pipeline.wait_for_turn(GROUP)
     products = _start_scores(shared, jobs, steps, TILE, GROUP)
     pipeline.wait_until_full(shared.v_ring, steps - 1)
     pending_output = warpgroup_mma(p, at(shared.v, steps - 1), output, is_async=True)
-    if TILE.ping:
-        _pass_turn(GROUP, TILE.queries // WARPGROUP_ROWS)
+    pipeline.pass_turn(GROUP)
     products = warpgroup_mma_wait(1, deps=[products])
     pipeline.release(shared.k_ring, steps)
     weights, rows, correction = _softmax(
         products, rows, shape, scale, work, tiles, tile, TILE, GROUP
     )
-    if TILE.pin:
-        weights = pipeline.end_basic_block(weights, shared.q_ring, jobs)
     output, p = warpgroup_mma_wait(0, deps=[pending_output, p])
     pipeline.release(shared.v_ring, steps - 1)
     return output, layouts.left_operand(weights, p.dtype, TILE.v_width), rows, correction

@@ -28,20 +28,17 @@ OVERRIDE: dict[str, Any] = {}
 
 @attrs.frozen
 class HopperTiling(Tiling):
-    dynamic: bool = True
-    ping: bool = False
-    pin: bool = True
     exact: bool = True
     key_stages: int = 2
 
 
 def forward_step(problem: AttentionForward, target: Target) -> TritonStep:
     qk_width, v_width = (padded_width(dim, at_least=64) for dim in (problem.qk_dim, problem.v_dim))
-    tiling = HopperTiling("hopper", 128, 128, qk_width, v_width, 8, 2, problem.band.hides_keys)
+    tiling = HopperTiling("hopper", 128, 128, qk_width, v_width, 8, 2)
     tiling = attrs.evolve(tiling, **OVERRIDE)
     order = planning.query_tile_order(problem, tiling.queries)
     scratch, launches, counter = Scratch(), [], None
-    if tiling.dynamic and order.total > target.processors:
+    if order.total > target.processors:
         counter = Pointer(scratch.reserve((1,), torch.int32))
         signature = signature_of("fwd_reset", problem)
         kernel, arguments = backward_passes.zero_counter, {"counter": counter}
@@ -63,7 +60,7 @@ def forward_step(problem: AttentionForward, target: Target) -> TritonStep:
             "scale": planning.forward_scale(problem),
             "TILE": compile_time(tiling),
         },
-        {"num_warps": 4, "maxnreg": 168 if tiling.queries == 128 else 128},
+        {"num_warps": 4, "maxnreg": 168},
     )
     return TritonStep([*launches, first_that_fits([main], target)], scratch.size, target)
 
@@ -140,4 +137,6 @@ def _descriptor(tensor: TensorSpec, box: list[int], swizzle_bytes: int) -> Descr
     shared_layout = gl.NVMMASharedLayout(swizzle_bytes, 8 * tensor.torch_type.itemsize, len(box))
     strides = list(layout.effective_strides(tensor.dims, tensor.strides))
     base = MockTensor(tensor.torch_type)
-    return Descriptor(tensor, TensorDescriptor(base, list(tensor.dims), strides, box, shared_layout))
+    return Descriptor(
+        tensor, TensorDescriptor(base, list(tensor.dims), strides, box, shared_layout)
+    )

@@ -13,7 +13,9 @@ from triton.experimental.gluon.language.nvidia.hopper import mbarrier, tma
 from hipdnn_triton.attention.hopper.compat import tma_load
 from hipdnn_triton.attention.order import Work
 
+GROUPS = gl.constexpr(2)  # Math warpgroups in a block.
 NO_MORE_WORK = gl.constexpr(-1)
+_FIRST_TURN_BARRIER = gl.constexpr(14)  # Of the hardware's 16. Triton takes them from 0 up.
 
 
 class Ring(NamedTuple):
@@ -37,7 +39,9 @@ def new_ring(SLOTS: gl.constexpr, READERS: gl.constexpr) -> Ring:
 
 
 @gluon.jit
-def new_tiles(descriptor: tma.tensor_descriptor, COUNT: gl.constexpr) -> gl.shared_memory_descriptor:
+def new_tiles(
+    descriptor: tma.tensor_descriptor, COUNT: gl.constexpr
+) -> gl.shared_memory_descriptor:
     """Shared memory for `COUNT` of a descriptor's tiles."""
     SHAPE: gl.constexpr = [COUNT, descriptor.block_type.shape[2], descriptor.block_type.shape[3]]
     LAYOUT: gl.constexpr = gl.NVMMASharedLayout(128, 16, rank=2)
@@ -101,6 +105,19 @@ def push(
     wait_until_free(ring, count)
     mbarrier.expect(at(ring.full, count), descriptor.block_type.nbytes)
     fetch(descriptor, batch, head, first_row, at(tiles, count), at(ring.full, count))
+
+
+@gluon.jit
+def wait_for_turn(GROUP: gl.constexpr) -> None:
+    """Warpgroups that take turns at the tensor cores do their arithmetic in each other's shade."""
+    BARRIER: gl.constexpr = _FIRST_TURN_BARRIER + GROUP
+    gl.inline_asm_elementwise("bar.sync $1, 256;", "=r,n", [BARRIER], gl.int32, False, 1)
+
+
+@gluon.jit
+def pass_turn(GROUP: gl.constexpr) -> None:
+    BARRIER: gl.constexpr = _FIRST_TURN_BARRIER + 1 - GROUP
+    gl.inline_asm_elementwise("bar.arrive $1, 256;", "=r,n", [BARRIER], gl.int32, False, 1)
 
 
 @gluon.jit

@@ -34,7 +34,9 @@ def sdpa_backward_dq_portable(
     work = work_at(order, tl.program_id(0))
     batch, head = work.batch, work.head
     scores = geometry.scores_of(shape)
-    tiles = geometry.column_tiles(scores, shape.band, work.tile * TILE.queries, TILE.queries, TILE.keys)
+    tiles = geometry.column_tiles(
+        scores, shape.band, work.tile * TILE.queries, TILE.queries, TILE.keys
+    )
     rows = work.tile * TILE.queries + tl.arange(0, TILE.queries)
     qk_columns, v_columns = tl.arange(0, TILE.qk_width), tl.arange(0, TILE.v_width)
 
@@ -105,7 +107,9 @@ def sdpa_backward_dkdv_portable(
     work = work_at(order, tl.program_id(0))
     batch, first_head = work.batch, work.head * heads_per_block
     scores = geometry.scores_of(shape)
-    tiles = geometry.column_tiles(scores, shape.band, work.tile * TILE.keys, TILE.keys, TILE.queries)
+    tiles = geometry.column_tiles(
+        scores, shape.band, work.tile * TILE.keys, TILE.keys, TILE.queries
+    )
     rows = work.tile * TILE.keys + tl.arange(0, TILE.keys)
     keys = load_keys_and_values(k, v, shape, batch, first_head, rows, TILE, OPERAND)
     queries = (q, do, stats, delta)

@@ -30,11 +30,21 @@ _SMALLEST_TILE = 16  # What `tl.dot` takes.
 # By the widest padded head dim: the rows that a block owns, the rows that it takes at each step,
 # warps and pipeline stages. They keep the accumulators in registers.
 _Table = Mapping[int, tuple[int, int, int, int]]
-_FORWARD: _Table = {64: (128, 64, 4, 3), 128: (128, 64, 8, 3), 256: (128, 64, 8, 2), 512: (32, 32, 8, 2)}
+_FORWARD: _Table = {
+    64: (128, 64, 4, 3),
+    128: (128, 64, 8, 3),
+    256: (128, 64, 8, 2),
+    512: (32, 32, 8, 2),
+}
 _DQ: _Table = {64: (128, 64, 8, 3), 128: (128, 64, 8, 3), 256: (128, 32, 8, 2), 512: (32, 32, 8, 1)}
 _DKDV: _Table = {64: (64, 64, 4, 3), 128: (128, 32, 8, 3), 256: (32, 64, 8, 2), 512: (16, 32, 8, 1)}
 # Float32 runs on the plain arithmetic units, which hold both operands in registers too.
-_FLOAT32: _Table = {64: (32, 32, 4, 2), 128: (32, 32, 8, 2), 256: (16, 16, 4, 1), 512: (16, 16, 8, 1)}
+_FLOAT32: _Table = {
+    64: (32, 32, 4, 2),
+    128: (32, 32, 8, 2),
+    256: (16, 16, 4, 1),
+    512: (16, 16, 8, 1),
+}
 
 
 class _PortableEngine:
@@ -60,7 +70,9 @@ class PortableForward(_PortableEngine):
             kernel = forward.sdpa_forward_portable
             return _launch(kernel, "fwd", problem, problem.tensors, tiling, order, arguments)
 
-        return TritonStep([first_that_fits(map(launch, _tilings(problem, _FORWARD)), target)], 0, target)
+        return TritonStep(
+            [first_that_fits(map(launch, _tilings(problem, _FORWARD)), target)], 0, target
+        )
 
 
 class PortableBackward(_PortableEngine):

@@ -27,7 +27,9 @@ def sdpa_forward_portable(
     work = work_at(order, tl.program_id(0))
     batch, head = work.batch, work.head
     scores = geometry.scores_of(shape)
-    tiles = geometry.column_tiles(scores, shape.band, work.tile * TILE.queries, TILE.queries, TILE.keys)
+    tiles = geometry.column_tiles(
+        scores, shape.band, work.tile * TILE.queries, TILE.queries, TILE.keys
+    )
     rows = work.tile * TILE.queries + tl.arange(0, TILE.queries)
     q_tile = load_tile(q, batch, head, rows, tl.arange(0, TILE.qk_width), scores.rows).to(OPERAND)
 

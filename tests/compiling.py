@@ -1,0 +1,76 @@
+"""Builds for GPUs that need not be there. Runs in a process where Triton is not interpreting."""
+
+import warnings
+from unittest import mock
+
+import torch
+
+from hipdnn_py import Graph
+from hipdnn_py.dispatch.target import Target
+
+SHARED_MEMORY_BYTES = {"sm_90": 232448, "sm_80": 166912, "sm_86": 101376, "gfx942": 65536}
+
+
+def build(arch, q, k=None, v=None, *, dtype=torch.bfloat16, backward=True, **options):
+    """Attention on tensors of these dims, as one graph."""
+    graph = Graph(io_data_type=dtype, intermediate_data_type=dtype)
+    q, k, v = (graph.tensor(dims) for dims in (q, k or q, v or k or q))
+    o, stats = graph.sdpa(q, k, v, generate_stats=True, **options)
+    outputs = [o, stats]
+    if backward:
+        do = graph.tensor([*q.dim[:3], v.dim[3]])
+        outputs += graph.sdpa_backward(q, k, v, o, do, stats, **options)
+    for output in outputs:
+        output.set_output(True)
+    target = Target(torch.device("meta"), arch, 132, SHARED_MEMORY_BYTES[arch])
+    with mock.patch("hipdnn_py.graph.find_target", return_value=target), warnings.catch_warnings():
+        warnings.simplefilter("error", RuntimeWarning)  # No giving way to a slower kernel.
+        graph.build(backend="triton")
+    return graph
+
+
+def kernels(arch, *dims, **options):
+    """The identifier and shared memory of each launch."""
+    from hipdnn_triton.launch import compiled
+
+    graph = build(arch, *dims, **options)
+    plan = graph._plan
+    launches = [launch for choice in plan._choices for launch in choice.step.launches]
+    sizes = [compiled(launch, plan._target).metadata.shared for launch in launches]
+    return dict(zip((key.identifier for key in graph.kernels), sizes, strict=True))
+
+
+def workspace_size(*dims, **options):
+    return build("sm_90", *dims, **options).get_workspace_size()
+
+
+def compilations_over_lengths(arch, lengths):
+    from hipdnn_triton.compiler import _compile
+
+    _compile.cache_clear()
+    for queries, keys in lengths:
+        build(arch, [1, 8, queries, 64], [1, 8, keys, 64], backward=False)
+    return _compile.cache_info().misses
+
+
+def explain_with_broken_gluon():
+    from hipdnn_triton.attention.hopper import forward
+
+    def broken(self, *args, **kwargs):
+        raise AttributeError("Gluon has changed")
+
+    with (
+        mock.patch("triton.experimental.gluon._runtime.GluonASTSource.make_ir", broken),
+        mock.patch.object(forward.sdpa_forward_hopper, "hash", "not in any cache"),
+        mock.patch("warnings.warn") as warn,
+    ):
+        graphs = [build("sm_90", [1, 1, 64, 64], backward=False) for _ in range(2)]
+    return graphs[1].explain(), sum("gives way" in str(call) for call in warn.call_args_list)
+
+
+def support_on_the_cpu():
+    graph = Graph(io_data_type=torch.float16)
+    x = graph.tensor([1, 1, 8, 16])
+    graph.sdpa(x, x, x)
+    graph.create_execution_plans("cpu", "triton")
+    return graph.check_support().err_msg

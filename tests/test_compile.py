@@ -1,0 +1,88 @@
+"""Every kernel family compiles, with no GPU needed."""
+
+import concurrent.futures
+import multiprocessing
+import os
+
+import pytest
+import torch
+
+import compiling
+
+pytest.importorskip("triton")
+
+
+@pytest.fixture(scope="module")
+def compiler():
+    """Calls a function in a process of its own, since this one may be interpreting."""
+    context = multiprocessing.get_context("spawn")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(os.environ, "TRITON_INTERPRET", "0")
+        pool = concurrent.futures.ProcessPoolExecutor(1, context)
+        pool.submit(int).result()
+    with pool:
+        yield lambda function, *args, **kwargs: pool.submit(function, *args, **kwargs).result()
+
+
+@pytest.mark.parametrize(
+    ("head_dim", "dtype", "options"),
+    [
+        (64, torch.float16, {}),
+        (128, torch.bfloat16, {"causal_mask": True}),
+        (96, torch.bfloat16, {"window": (100, 5), "attn_scale": -1.0}),
+    ],
+    ids=str,
+)
+def test_hopper(compiler, head_dim, dtype, options):
+    dims = [1, 32, 1000, head_dim], [1, 1, 1000, head_dim]
+    names = list(compiler(compiling.kernels, "sm_90", *dims, dtype=dtype, **options))
+    assert sum("hopper" in name for name in names) == 2
+    assert any("sum_dk" in name for name in names)
+
+
+@pytest.mark.parametrize(
+    ("arch", "head_dim", "dtype"),
+    [
+        ("sm_90", 31, torch.bfloat16),
+        ("sm_90", 64, torch.float32),
+        ("sm_80", 128, torch.bfloat16),
+        ("sm_80", 1, torch.float32),
+        ("gfx942", 128, torch.float16),
+        ("gfx942", 64, torch.float32),
+    ],
+    ids=str,
+)
+def test_portable(compiler, arch, head_dim, dtype):
+    found = compiler(compiling.kernels, arch, [2, 4, 300, head_dim], dtype=dtype, window=(70, 0))
+    assert [("portable" in name, name.endswith(arch)) for name in found] == [(True, True)] * 3
+
+
+@pytest.mark.parametrize(
+    ("arch", "qk_dim", "v_dim"), [("sm_86", 256, 256), ("sm_86", 192, 128), ("sm_90", 512, 512)]
+)
+def test_tiles_step_down_to_fit_shared_memory(compiler, arch, qk_dim, v_dim):
+    qk, v = [1, 2, 512, qk_dim], [1, 2, 512, v_dim]
+    sizes = compiler(compiling.kernels, arch, qk, qk, v).values()
+    assert 0 < max(sizes) <= compiling.SHARED_MEMORY_BYTES[arch]
+
+
+@pytest.mark.parametrize("arch", ["sm_90", "sm_80"])
+def test_a_new_length_compiles_nothing(compiler, arch):
+    lengths = [(1, keys) for keys in range(1, 601)] + [(n, n) for n in (16, 17, 128, 1000)]
+    assert compiler(compiling.compilations_over_lengths, arch, lengths) == 1
+
+
+def test_workspace_is_linear_in_length(compiler):
+    short, long = (compiler(compiling.workspace_size, [1, 8, n, 128]) for n in (8192, 131072))
+    assert 0 < long <= 16 * short
+
+
+def test_broken_gluon_gives_way_to_the_portable_kernel(compiler):
+    explanation, warnings = compiler(compiling.explain_with_broken_gluon)
+    assert "runs on portable_sdpa_fwd" in explanation
+    assert "Gluon has changed" in explanation
+    assert warnings == 1
+
+
+def test_triton_on_the_cpu_needs_the_interpreter(compiler):
+    assert "TRITON_INTERPRET=1" in compiler(compiling.support_on_the_cpu)

@@ -1,0 +1,132 @@
+"""What `execute` accepts, and that what it refuses leaves every buffer alone."""
+
+import pytest
+import torch
+
+from harness import DEVICE, randn
+from hipdnn_py import ErrorCode, Graph, HipdnnError
+
+
+class Built:
+    def __init__(self, device=DEVICE):
+        self.graph = graph = Graph(io_data_type=torch.float32)
+        self.pack = {name: randn(1, 2, 8, 16, dtype=torch.float32).to(device) for name in "qkv"}
+        self.q, self.k, self.v = (graph.tensor_like(t, name) for name, t in self.pack.items())
+        self.o, self.stats = graph.sdpa(self.q.set_uid(7), self.k, self.v, generate_stats=True)
+        self.o.set_output(True).set_name("o")
+        graph.build(backend="reference")
+
+    def assert_refuses(self, changes, fragment, workspace=None):
+        pack = self.pack | {"o": torch.zeros_like(self.pack["q"])} | changes
+        pack = {key: value for key, value in pack.items() if value is not None}
+        buffers = [t for t in pack.values() if isinstance(t, torch.Tensor) and not t.is_meta]
+        before = [buffer.clone() for buffer in buffers]
+        with pytest.raises(HipdnnError, match=fragment) as raised:
+            self.graph.execute(pack, workspace)
+        assert raised.value.code is ErrorCode.INVALID_VARIANT_PACK
+        assert all(map(torch.equal, buffers, before))
+
+
+def test_keys_are_tensors_uids_or_names():
+    built = Built()
+    q, k, v = built.pack.values()
+    given = torch.empty_like(q)
+    results = built.graph.execute({7: q, "k": k, built.v: v, "o": given})
+    assert results == {built.o: given}
+    assert torch.equal(given, built.graph.execute(built.pack)[built.o])
+
+
+def test_dlpack_buffers_are_written_in_place():
+    built = Built("cpu")
+    pack = {name: buffer.numpy() for name, buffer in built.pack.items()}
+    pack["o"] = pack["q"] * 0
+    built.graph.execute(pack)
+    assert torch.equal(torch.from_numpy(pack["o"]), built.graph.execute(built.pack)[built.o])
+
+
+def test_the_stride_of_a_unit_axis_is_free():
+    built = Built()
+    odd = built.pack["q"].as_strided((1, 2, 8, 16), (3, 128, 16, 1)).requires_grad_()
+    found = built.graph.execute(built.pack | {"q": odd})[built.o]
+    assert torch.equal(found, built.graph.execute(built.pack)[built.o])
+
+
+def test_changing_a_tensor_does_not_reach_the_plan():
+    built = Built()
+    built.q.set_dim([9, 9, 9, 9])
+    assert built.graph.execute(built.pack)[built.o].shape == (1, 2, 8, 16)
+
+
+@pytest.mark.parametrize("port", ["k", "o"])
+@pytest.mark.parametrize(
+    ("change", "fragment"),
+    [
+        (lambda t: t.half(), "has type torch.float16"),
+        (lambda t: t[:, :, :4], r"has dims \[1, 2, 4, 16\]"),
+        (lambda t: t.mT.contiguous().mT, "has strides"),
+        (lambda t: t.to("meta"), "is on meta"),
+        (lambda t: t.data_ptr(), "is of type int"),
+    ],
+)
+def test_a_buffer_unlike_its_declaration(port, change, fragment):
+    built = Built()
+    built.assert_refuses({port: change(built.pack["k"].clone())}, f"tensor '{port}' {fragment}")
+
+
+@pytest.mark.gpu
+def test_mixed_devices():
+    built = Built()
+    built.assert_refuses({"k": built.pack["k"].cpu()}, "'k' is on cpu")
+    graph = Graph()
+    q = graph.tensor_like(built.pack["q"], "q")
+    graph.sdpa(q, graph.tensor_like(built.pack["k"].cpu(), "k"), q)
+    with pytest.raises(HipdnnError, match="'q' on cuda:0, 'k' on cpu"):
+        graph.build()
+
+
+def test_bad_keys():
+    built = Built()
+    q = built.pack["q"]
+    built.assert_refuses({"v": None}, "input tensor 'v' is missing")
+    built.assert_refuses({"out": q}, "'out', which is no uid or name")
+    built.assert_refuses({Graph.tensor([1], name="stray"): q}, "'stray', which no node")
+    built.assert_refuses({q: q}, "key of type Tensor")
+    built.assert_refuses({built.stats: q}, "set_output")
+    built.assert_refuses({built.q: q}, "'q' is in the pack twice")
+
+
+def test_an_ambiguous_name():
+    built = Built()
+    built.v.set_name("k")
+    built.graph.build(backend="reference")
+    built.assert_refuses({}, "several tensors are named 'k'")
+
+
+def test_an_output_must_not_overlap_an_input():
+    built = Built()
+    memory = randn(400, dtype=torch.float32)
+    q, o = memory[:256].view(1, 2, 8, 16), memory[144:].view(1, 2, 8, 16)
+    built.assert_refuses({"q": q, "o": o}, "'q' and tensor 'o' overlap")
+
+
+def test_bad_workspaces():
+    built = Built()
+    size = built.graph.get_workspace_size()
+    memory = torch.empty(2 * size, dtype=torch.uint8, device=DEVICE)
+    built.assert_refuses({}, f"has {size - 1} bytes; it needs {size}", memory[: size - 1])
+    built.assert_refuses({}, "contiguous", memory[::2])
+    built.assert_refuses({}, "workspace is on meta", memory.to("meta"))
+    built.assert_refuses({}, "overlap", built.pack["q"])
+
+
+@pytest.mark.parametrize(
+    ("value", "fragment"), [(None, "missing"), (torch.ones(2), "one element"), ("1", "type str")]
+)
+def test_bad_host_scalars(value, fragment):
+    graph = Graph(io_data_type=torch.float32)
+    x = torch.ones(1, 1, 2, 2)
+    q, scale = graph.tensor_like(x), graph.tensor([1], is_pass_by_value=True)
+    graph.sdpa(q, q, q, attn_scale=scale)
+    graph.build()
+    with pytest.raises(HipdnnError, match=fragment):
+        graph.execute({q: x, scale: value})
