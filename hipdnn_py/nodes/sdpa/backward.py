@@ -43,5 +43,6 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
         return dims
 
     def _lower(self) -> AttentionBackward:
-        gradients = {port: self._spec(port) for port in ("do", "stats", "dq", "dk", "dv")}
-        return AttentionBackward(**self._common_problem_fields() | gradients)
+        fields = self._common_problem_fields()
+        fields.update({port: self._spec(port) for port in ("do", "stats", "dq", "dk", "dv")})
+        return AttentionBackward(**fields)

@@ -62,10 +62,10 @@ def sdpa_backward_hopper(
     TILE: gl.constexpr,
 ) -> None:
     shared = Shared(
-        pipeline.new_tiles(k, TILE.key_stages),
-        pipeline.new_tiles(v, TILE.key_stages),
-        pipeline.new_mailbox(TILE.key_stages),
-        pipeline.new_ring(TILE.key_stages, 2),
+        pipeline.new_tiles(k, 2),
+        pipeline.new_tiles(v, 2),
+        pipeline.new_mailbox(2),
+        pipeline.new_ring(2, 2),
         pipeline.new_tiles(q, TILE.stages),
         pipeline.new_tiles(do, TILE.stages),
         gl.allocate_shared_memory(gl.float32, [TILE.stages, TILE.queries], stats.layout),
@@ -240,10 +240,7 @@ def _step(
     products = warpgroup_mma_wait(1, deps=[products])
     # Stats and delta are read just in time: held for longer, they would spill.
     stats = at(shared.stats, steps).load(PER_QUERY)
-    if TILE.exact:
-        weights = softmax.recomputed_weights(products, stats[None, :], scale)
-    else:
-        weights = gl.exp2(gl.fma(products, scale * softmax.LOG2_E, -stats[None, :]))
+    weights = softmax.recomputed_weights(products, stats[None, :], scale)
     if geometry.is_edge_tile(tiles, tile):
         keys, offsets = (
             first_key + layouts.row_offsets(TILE.queries),

@@ -58,8 +58,6 @@ def sdpa_backward_prepare(
     o_tile = load_tile(o, batch, head, rows, columns, shape.queries).to(tl.float32)
     do_tile = load_tile(do, batch, head, rows, columns, shape.queries).to(tl.float32)
     row_stats = softmax.load_stats(row_pointers(stats, batch, head, rows), rows < shape.queries)
-    if not TILE.exact:
-        row_stats *= softmax.LOG2_E
     tl.store(padded_stats + scratch_tile * TILE.queries + offsets, row_stats)
     tl.store(delta + scratch_tile * TILE.queries + offsets, tl.sum(o_tile * do_tile, 1))
     tl.store(dq_sums + scratch_tile.to(tl.int64) * 2 * DQ_BLOCK + tl.arange(0, 2 * DQ_BLOCK), 0.0)
@@ -81,8 +79,3 @@ def sdpa_backward_finish(
         rows += block % 2 * 64
     sums = tl.load(dq_sums + block.to(tl.int64) * DQ_BLOCK + tl.arange(0, DQ_BLOCK))
     store_tile(dq, batch, head, rows, columns, shape.queries, _from_register_order(sums * scale))
-
-
-@triton.jit
-def zero_counter(counter: tl.tensor) -> None:
-    tl.store(counter, 0)

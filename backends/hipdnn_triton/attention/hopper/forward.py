@@ -38,6 +38,11 @@ class Shared(NamedTuple):
 
 
 @gluon.jit
+def sdpa_forward_reset(counter: gl.tensor) -> None:
+    gl.store(counter, 0)
+
+
+@gluon.jit
 def sdpa_forward_hopper(
     q: tma.tensor_descriptor,
     k: tma.tensor_descriptor,

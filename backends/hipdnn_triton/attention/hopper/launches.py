@@ -1,8 +1,5 @@
 """Tile choices and launches for the Hopper kernels."""
 
-from typing import Any
-
-import attrs
 import torch
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.nvidia.hopper import TensorDescriptor
@@ -23,25 +20,16 @@ from hipdnn_triton.compat import compile_time
 from hipdnn_triton.launch import Launch, TritonStep, first_that_fits
 from hipdnn_triton.views import view_of
 
-OVERRIDE: dict[str, Any] = {}
-
-
-@attrs.frozen
-class HopperTiling(Tiling):
-    exact: bool = True
-    key_stages: int = 2
-
 
 def forward_step(problem: AttentionForward, target: Target) -> TritonStep:
     qk_width, v_width = (padded_width(dim, at_least=64) for dim in (problem.qk_dim, problem.v_dim))
-    tiling = HopperTiling("hopper", 128, 128, qk_width, v_width, 8, 2)
-    tiling = attrs.evolve(tiling, **OVERRIDE)
+    tiling = Tiling("hopper", 128, 128, qk_width, v_width, 8, 2)
     order = planning.query_tile_order(problem, tiling.queries)
     scratch, launches, counter = Scratch(), [], None
     if order.total > target.processors:
         counter = Pointer(scratch.reserve((1,), torch.int32))
         signature = signature_of("fwd_reset", problem)
-        kernel, arguments = backward_passes.zero_counter, {"counter": counter}
+        kernel, arguments = forward.sdpa_forward_reset, {"counter": counter}
         launches.append(Launch(kernel, signature, RowTiling(1, 1), 1, arguments, {"num_warps": 1}))
     main = Launch(
         forward.sdpa_forward_hopper,
@@ -67,8 +55,7 @@ def forward_step(problem: AttentionForward, target: Target) -> TritonStep:
 
 def backward_step(problem: AttentionBackward, target: Target) -> TritonStep:
     width = padded_width(max(problem.qk_dim, problem.v_dim), at_least=64)
-    tiling = HopperTiling("hopper", 8192 // width, 128, width, width, 8, 2)
-    tiling = attrs.evolve(tiling, **OVERRIDE)
+    tiling = Tiling("hopper", 8192 // width, 128, width, width, 8, 2)
     tiles = problem.batch * problem.heads * cdiv(problem.queries, tiling.queries)
     scratch = Scratch()
     dq_sums = scratch.reserve((tiles, tiling.queries, width), torch.float32)
