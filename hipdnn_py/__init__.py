@@ -9,6 +9,8 @@ from hipdnn_py.errors import Error, ErrorCode, HipdnnError
 from hipdnn_py.graph import Graph
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.nodes.base import NodeType
+from hipdnn_py.nodes.pointwise.modes import PointwiseMode
+from hipdnn_py.nodes.pointwise.node import PointwiseAttributes, PointwiseNode
 from hipdnn_py.nodes.sdpa.attributes import (
     AttentionImplementation,
     DiagonalAlignment,
@@ -32,6 +34,9 @@ __all__ = [
     "HipdnnError",
     "KernelKey",
     "NodeType",
+    "PointwiseAttributes",
+    "PointwiseMode",
+    "PointwiseNode",
     "SdpaAttributes",
     "SdpaBackwardAttributes",
     "SdpaBwdNode",

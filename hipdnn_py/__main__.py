@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from hipdnn_py.bench import attention, report
-from hipdnn_py.bench.contenders import PEERS
+from hipdnn_py.bench.attention import PEERS
 from hipdnn_py.bench.workloads import SUITES
 from hipdnn_py.errors import HipdnnError
 

@@ -46,6 +46,8 @@ TORCH_TYPES = {
     DataType.FP8_E4M3_FNUZ: torch.float8_e4m3fnuz,
     DataType.FP8_E5M2_FNUZ: torch.float8_e5m2fnuz,
 }
+FLOAT_TYPES = (DataType.HALF, DataType.BFLOAT16, DataType.FLOAT, DataType.DOUBLE)
+INTEGER_TYPES = (DataType.INT32, DataType.INT64, DataType.INT8, DataType.UINT8)
 _FROM_TORCH = {torch_type: data_type for data_type, torch_type in TORCH_TYPES.items()}
 
 

@@ -1,31 +1,29 @@
 """The graph that users build: declaring tensors and ops, and the lifecycle."""
 
-from collections.abc import Sequence
 from typing import Any, TypeVar
 
-import attrs
 import torch
 
-from hipdnn_py import layout, plan, topology
+from hipdnn_py import plan, topology
+from hipdnn_py.builder import Builder
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.registry import Registry, default_backend, registry_of
 from hipdnn_py.dispatch.target import Target, find_target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, HipdnnError, question, require, require_good
-from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.nodes.base import Node, OpAttributes, merged
 from hipdnn_py.nodes.sdpa.attributes import SdpaAttributes, SdpaBackwardAttributes
 from hipdnn_py.nodes.sdpa.backward import SdpaBwdNode
 from hipdnn_py.nodes.sdpa.forward import SdpaFwdNode
 from hipdnn_py.operation_graph import OperationGraph
 from hipdnn_py.pack import Pack
-from hipdnn_py.tensor import TensorAttributes, modelled_on
+from hipdnn_py.tensor import TensorAttributes
 
 A = TypeVar("A", bound=OpAttributes)
 Device = torch.device | str | int
 
 
-class Graph(GraphAttributes):
+class Graph(Builder):
     """Declare tensors and ops, `build`, then `execute` as often as you like.
 
     A node copies the graph's attributes when it is added. A lifecycle step first runs any
@@ -42,37 +40,15 @@ class Graph(GraphAttributes):
         strict_hipdnn: bool = False,
     ) -> None:
         super().__init__(
-            name, io_data_type, intermediate_data_type, compute_data_type, strict_hipdnn
+            name=name,
+            io_data_type=io_data_type,
+            intermediate_data_type=intermediate_data_type,
+            compute_data_type=compute_data_type,
+            strict_hipdnn=strict_hipdnn,
         )
-        self._nodes: list[topology.AnyNode] = []
         self._operation_graph: OperationGraph | None = None
         self._placement: tuple[Registry, Target] | None = None
         self._plan: plan.Plan | None = None
-
-    # Tensors
-
-    @staticmethod
-    def tensor(
-        dim: Sequence[int] | TensorAttributes = (),
-        stride: Sequence[int] | None = None,
-        data_type: DataType | torch.dtype | None = None,
-        **fields: Any,
-    ) -> TensorAttributes:
-        """A new tensor, row-major unless `stride` says otherwise; or a full copy of one.
-
-        `fields` are those of `TensorAttributes`, such as `name` and `uid`.
-        """
-        if not isinstance(dim, TensorAttributes):
-            dim = TensorAttributes(dim=dim)
-            dim.set_stride(layout.row_major(dim.dim))
-        stated = {"stride": stride, "data_type": data_type}
-        fields |= {name: value for name, value in stated.items() if value is not None}
-        return attrs.evolve(dim, **fields)
-
-    @staticmethod
-    def tensor_like(template: Any, name: str = "") -> TensorAttributes:
-        """A new tensor like a torch tensor, a DLPack object or another graph tensor."""
-        return modelled_on(template, name)
 
     # Ops
 
@@ -116,18 +92,8 @@ class Graph(GraphAttributes):
     def _add(
         self, node_class: type[Node[A]], attributes: A, output_suffixes: dict[str, str]
     ) -> list[TensorAttributes]:
-        """Add a node, creating the outputs that its attributes do not bring along."""
-        attributes.name = attributes.name or f"{node_class._name_prefix}_{len(self._nodes)}"
-        for port in output_suffixes:
-            if getattr(attributes, port) is None:
-                setattr(attributes, port, TensorAttributes(is_virtual=True))
-        node = node_class(attributes, GraphAttributes().fill_missing_properties(self))
-        for port, tensor in node._ports().items():
-            suffix = output_suffixes.get(port, port.upper())
-            tensor.set_name(tensor.name or f"{attributes.name}::{suffix}")
-        self._nodes.append(node)
         self._operation_graph = self._plan = None
-        return [getattr(attributes, port) for port in output_suffixes]
+        return super()._add(node_class, attributes, output_suffixes)
 
     # Lifecycle
 
@@ -169,13 +135,16 @@ class Graph(GraphAttributes):
         self.create_execution_plans(device, backend)
         self.build_plans()
 
-    def execute(self, pack: Pack, workspace: Any = None) -> dict[TensorAttributes, torch.Tensor]:
+    def execute(
+        self, pack: Pack, workspace: Any = None, *, check_lengths: bool = False
+    ) -> dict[TensorAttributes, torch.Tensor]:
         """Run on the current stream, and return the outputs by tensor.
 
         `pack` maps tensors, uids or names to torch tensors or DLPack objects. Outputs that it
-        leaves out are allocated, and so is the workspace.
+        leaves out are allocated, and so is the workspace. `check_lengths` first reads sequence
+        lengths and offsets back from the device, and raises if one is wrong.
         """
-        return self._built().execute(pack, workspace)
+        return self._built().execute(pack, workspace, check_lengths)
 
     def get_workspace_size(self) -> int:
         """In bytes."""

@@ -15,8 +15,23 @@ def row_major(dims: Sequence[int]) -> list[int]:
     return [math.prod(dims[axis + 1 :]) for axis in range(len(dims))]
 
 
+def packed_like(dims: Sequence[int], strides: Sequence[int]) -> list[int]:
+    """Strides with no gaps, whose axes rank as in `strides`."""
+    result, step = [0] * len(dims), 1
+    for axis in sorted(range(len(dims)), key=lambda axis: (strides[axis], -axis)):
+        result[axis], step = step, step * dims[axis]
+    return result
+
+
+def broadcasts_to(dims: Sequence[int], target: Sequence[int]) -> bool:
+    pairs = zip(reversed(dims), reversed(target), strict=False)
+    return len(dims) <= len(target) and all(size in (1, needed) for size, needed in pairs)
+
+
 def span(dims: Sequence[int], strides: Sequence[int]) -> int:
     """How many elements lie from a tensor's first to its last, gaps included."""
+    if 0 in dims:
+        return 0
     return 1 + sum((size - 1) * stride for size, stride in zip(dims, strides, strict=True))
 
 

@@ -1,21 +1,34 @@
 """A validated graph, frozen, so that later changes to its tensors cannot reach a plan."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import attrs
 import torch
 
 from hipdnn_py import topology
 from hipdnn_py.errors import require
-from hipdnn_py.nodes.base import Output, Problem
+from hipdnn_py.nodes.base import Output
+from hipdnn_py.nodes.sdpa.problem import Attention
+from hipdnn_py.nodes.sdpa.sequences import read_extents
 from hipdnn_py.tensor import TensorAttributes, TensorSpec
 
 
 @attrs.frozen
 class Operation:
     name: str
-    problem: Problem
-    unimplemented_options: tuple[str, ...]
+    problem: Any  # A `Problem`, unless there is a refusal.
+    refusal: str = ""  # What the node asks for that no backend implements.
+
+    @classmethod
+    def of(cls, node: topology.AnyNode) -> "Operation":
+        if options := node._unimplemented_options():
+            return cls(node._name, None, f"not implemented: {', '.join(options)}")
+        return cls(node._name, node._lower())
+
+    def check_lengths(self, buffers: Mapping[int, Any]) -> None:
+        if isinstance(self.problem, Attention):
+            read_extents(self.problem, buffers)
 
 
 @attrs.frozen
@@ -29,10 +42,7 @@ class OperationGraph:
         tensors = topology.tensors_of(ordered_nodes)
         topology.assign_uids(tensors)
         return cls(
-            operations=tuple(
-                Operation(node._name, node._lower(), tuple(node._unimplemented_options()))
-                for node in ordered_nodes
-            ),
+            operations=tuple(map(Operation.of, ordered_nodes)),
             specs={tensor: TensorSpec.of(tensor) for tensor in tensors},
             written=frozenset(topology.tensors_of(ordered_nodes, Output)),
         )
@@ -51,14 +61,14 @@ class OperationGraph:
     def misaligned(self, uids: frozenset[int]) -> "OperationGraph":
         """The same graph, promising nothing of where the buffers of these tensors start."""
 
-        def loosen(value: object) -> object:
+        def loosen(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return tuple(map(loosen, value))
+            if not attrs.has(type(value)):
+                return value
+            fields = {k: loosen(v) for k, v in attrs.asdict(value, recurse=False).items()}
             if isinstance(value, TensorSpec) and value.uid in uids:
-                return attrs.evolve(value, alignment=1)
-            return value
+                fields["alignment"] = 1
+            return type(value)(**fields)
 
-        def loosen_all(operation: Operation) -> Operation:
-            fields = attrs.asdict(operation.problem, recurse=False)  # type: ignore[arg-type]
-            problem = type(operation.problem)(**{k: loosen(v) for k, v in fields.items()})
-            return attrs.evolve(operation, problem=problem)
-
-        return attrs.evolve(self, operations=tuple(map(loosen_all, self.operations)))
+        return attrs.evolve(self, operations=loosen(self.operations))

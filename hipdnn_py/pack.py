@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 import torch
 
 from hipdnn_py import layout
+from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, HipdnnError
 from hipdnn_py.operation_graph import OperationGraph
 from hipdnn_py.tensor import Scalar, TensorAttributes, TensorSpec, as_scalar, as_torch
@@ -14,6 +15,7 @@ from hipdnn_py.tensor import Scalar, TensorAttributes, TensorSpec, as_scalar, as
 Pack = Mapping[Any, Any]
 
 _CODE = ErrorCode.INVALID_VARIANT_PACK
+_MAX_RAGGED_SPAN = 2**33
 
 
 def _refuse(message: str) -> NoReturn:
@@ -30,6 +32,9 @@ class _Slot:
         self.label = f"tensor {spec.name!r}"
         self.torch_type = spec.torch_type
         self.span_bytes = spec.span_bytes
+        self.is_ragged = spec.ragged_offset is not None
+        flat = ((layout.span(spec.dims, spec.strides),), (1,))
+        self.allocation = flat if self.is_ragged else (spec.dims, spec.strides)
 
 
 class _Region(NamedTuple):
@@ -70,7 +75,7 @@ class Binder:
                 if not slot.is_written:
                     _refuse(f"input {slot.label} is missing from the pack")
                 value = torch.empty_strided(
-                    spec.dims, spec.strides, dtype=slot.torch_type, device=self._device
+                    *slot.allocation, dtype=slot.torch_type, device=self._device
                 )
             elif spec.is_pass_by_value:
                 value = _host_scalar(slot, value)
@@ -79,7 +84,7 @@ class Binder:
                 start = value.data_ptr()
                 if start % spec.alignment:
                     misaligned.append(spec.uid)
-                end = start + slot.span_bytes
+                end = start + (_span_bytes(value) if slot.is_ragged else slot.span_bytes)
                 regions.append(_Region(start, end, slot.is_written, slot.label, value))
             buffers[spec.uid] = value
             if slot.is_written:
@@ -135,6 +140,10 @@ class Binder:
             _refuse(f"{label} is on {buffer.device}; the graph was built for {self._device}")
         if buffer.dtype != slot.torch_type:
             _refuse(f"{label} has type {buffer.dtype}; it was declared as {slot.torch_type}")
+        if slot.is_ragged:  # Its dims are only bounds, and its offsets say where the rows are.
+            if layout.span(buffer.shape, buffer.stride()) > _MAX_RAGGED_SPAN:
+                _refuse(f"{label} is ragged, and spans more than the limit of 2^33 elements")
+            return buffer
         if buffer.shape != spec.dims:
             _refuse(f"{label} has dims {list(buffer.shape)}; it was declared as {list(spec.dims)}")
         strides = buffer.stride()
@@ -155,6 +164,8 @@ def _host_scalar(slot: _Slot, value: Any) -> Scalar:
                 f"it has dims {list(buffer.shape)} on {buffer.device}"
             )
         value = buffer.item()
+    if slot.spec.data_type is DataType.INT64 and isinstance(value, int) and 2**63 <= value < 2**64:
+        value -= 2**64  # An unsigned seed or offset.
     try:
         return as_scalar(value, slot.spec.data_type)
     except (TypeError, ValueError) as failure:
@@ -172,6 +183,10 @@ def _check_disjoint(regions: list[_Region]) -> None:
                 _footprint(first.buffer), _footprint(second.buffer)
             ):
                 _refuse(f"{first.label} and {second.label} overlap in memory, and one is written")
+
+
+def _span_bytes(buffer: torch.Tensor) -> int:
+    return layout.span(buffer.shape, buffer.stride()) * buffer.itemsize
 
 
 def _footprint(buffer: torch.Tensor) -> Any:

@@ -17,8 +17,7 @@ from hipdnn_py.tensor import TensorAttributes, TensorSpec
 def check_support(graph: OperationGraph, registry: Registry, target: Target) -> None:
     for operation in graph.operations:
         with naming_node(operation.name):
-            options = ", ".join(operation.unimplemented_options)
-            require(not options, f"not implemented: {options}", ErrorCode.GRAPH_NOT_SUPPORTED)
+            require(not operation.refusal, operation.refusal, ErrorCode.GRAPH_NOT_SUPPORTED)
             registry.check_support(operation.problem, target)
 
 
@@ -47,10 +46,16 @@ class Plan:
     def kernels(self) -> list[KernelKey]:
         return [key for choice in self._choices for key in choice.step.kernels]
 
-    def execute(self, pack: Pack, workspace: Any) -> dict[TensorAttributes, torch.Tensor]:
+    def execute(
+        self, pack: Pack, workspace: Any, check_lengths: bool
+    ) -> dict[TensorAttributes, torch.Tensor]:
         if workspace is not None:
             workspace = self._binder.checked_workspace(workspace, self.workspace_bytes)
         buffers, outputs, misaligned = self._binder.bind(pack, workspace)
+        if check_lengths:
+            for operation in self._graph.operations:
+                with naming_node(operation.name):
+                    operation.check_lengths(buffers)
         plan = self._for_misaligned(misaligned) if misaligned else self
         plan._run(buffers, workspace)
         return outputs

@@ -122,10 +122,13 @@ class TensorAttributes(Accessors):
         self.uid = uid
         return self
 
+    def set_is_virtual(self, is_virtual: bool) -> "TensorAttributes":
+        self.is_virtual = is_virtual
+        return self
+
     def set_output(self, is_output: bool) -> "TensorAttributes":
         """Make an op's result a real buffer that `execute` returns, or virtual again."""
-        self.is_virtual = not is_output
-        return self
+        return self.set_is_virtual(not is_output)
 
     def get_uid(self) -> int:
         return self.uid or 0
@@ -209,6 +212,10 @@ class TensorAttributes(Accessors):
             "it must be positive",
         )
         require(
+            self.ragged_offset is None or self.ragged_offset.ragged_offset is None,
+            f"the ragged offset of {label} is itself ragged",
+        )
+        require(
             self.has_ragged_offset() or not self.has_ragged_offset_multiplier(),
             f"{label} has a ragged offset multiplier but no ragged offset",
         )
@@ -245,6 +252,8 @@ class TensorSpec:
     is_virtual: bool = False
     is_pass_by_value: bool = False
     constant: Scalar | None = None
+    ragged_offset: "TensorSpec | None" = None
+    ragged_multiplier: int = 1
 
     @classmethod
     def of(cls, tensor: TensorAttributes) -> "TensorSpec":
@@ -258,7 +267,31 @@ class TensorSpec:
             is_virtual=tensor.is_virtual,
             is_pass_by_value=tensor.is_pass_by_value,
             constant=tensor._value if tensor.is_pass_by_value else None,
+            ragged_offset=cls.of(tensor.ragged_offset) if tensor.ragged_offset else None,
+            ragged_multiplier=tensor.ragged_offset_multiplier,
         )
+
+    def with_rank(self, rank: int) -> "TensorSpec":
+        """With leading axes of size 1 added."""
+        added = rank - len(self.dims)
+        return attrs.evolve(
+            self, dims=(1,) * added + self.dims, strides=(0,) * added + self.strides
+        )
+
+    @property
+    def effective_strides(self) -> tuple[int, ...]:
+        """With 0 for each stride that addresses nothing."""
+        strides = layout.effective_strides(self.dims, self.strides)
+        if self.ragged_offset is None:
+            return strides
+        return (0, strides[1], self.strides[2], strides[3])
+
+    @property
+    def start_unit(self) -> int:
+        """In elements: 16 bytes if every row starts on a multiple of that and is dense, else 1."""
+        *outer_strides, last_stride = self.effective_strides
+        unit = FULL_ALIGNMENT // self.torch_type.itemsize
+        return unit if last_stride == 1 and not any(s % unit for s in outer_strides) else 1
 
     @property
     def torch_type(self) -> torch.dtype:

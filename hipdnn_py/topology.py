@@ -20,14 +20,16 @@ def tensors_of(nodes: Sequence[AnyNode], *roles: Any) -> list[TensorAttributes]:
 
 def validate(nodes: Sequence[AnyNode], *, must_be_connected: bool) -> list[AnyNode]:
     """Check and complete the nodes and their tensors. Returns the nodes in running order."""
+    for node in nodes:
+        with naming_node(node._name):
+            node._prepare()
     _check_unique_uids(tensors_of(nodes))
     producers = _producers(nodes)
     ordered = _in_running_order(nodes, producers, must_be_connected)
     for node in ordered:
         with naming_node(node._name):
-            # hipDNN reports a refused option before any other fault of the node.
-            node._check_options()
-            for tensor in node._ports(Input).values():
+            for port, tensor in node._ports(Input).items():
+                tensor.set_name(tensor.name or f"{node._name}::{port.upper()}")
                 if tensor not in producers:
                     _check_graph_input(tensor.fill_from_context(node.graph_attributes))
     for node in ordered:

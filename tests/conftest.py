@@ -1,4 +1,5 @@
 import os
+from unittest import mock
 
 import pytest
 import torch
@@ -21,18 +22,48 @@ def pytest_runtest_setup(item):
         pytest.skip("needs a GPU")
 
 
+@pytest.fixture(scope="session")
+def _quick_interpreter():
+    """The interpreter patches Triton's language again in every nested call: most of its time."""
+    from triton.runtime.interpreter import InterpretedFunction
+
+    patching_call, patched_modules = InterpretedFunction.__call__, set()
+
+    def call(self, *args, **kwargs):
+        if self.fn.__module__ in patched_modules:
+            return self.rewrite()(*args, **kwargs)
+        patched_modules.add(self.fn.__module__)
+        return patching_call(self, *args, **kwargs)
+
+    with mock.patch.object(InterpretedFunction, "__call__", call):
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)
 
 
-@pytest.fixture(params=["reference", "portable", pytest.param("hopper", marks=pytest.mark.gpu)])
+TRITON_TIERS = ["portable", pytest.param("hopper", marks=pytest.mark.gpu)]
+
+
+@pytest.fixture(params=["reference", *TRITON_TIERS])
 def tier(request):
     """Each kind of kernel in turn. With no GPU, the portable ones run in the interpreter."""
+    return _tier_for(request)
+
+
+@pytest.fixture(params=TRITON_TIERS)
+def triton_tier(request):
+    return _tier_for(request)
+
+
+def _tier_for(request):
     from harness import Tier
 
     if request.param != "reference":
         pytest.importorskip("triton")
+        request.getfixturevalue("_quick_interpreter")
     if request.param == "hopper" and torch.cuda.get_device_capability() != (9, 0):
         pytest.skip("needs a Hopper GPU")
     return Tier(request.param)

@@ -1,77 +1,42 @@
 """Runs attention graphs on one tier of kernels, over memory filled with NaN."""
 
+import functools
 from unittest import mock
 
 import attrs
 import torch
 
 import hipdnn_py as hipdnn
-import oracle
+from case import Case, padding_of
 from hipdnn_py.dispatch.registry import registry_of
+from memory import DEVICE, Ragged, laid_out
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-
-
-def randn(*dims, dtype=torch.bfloat16):
-    return torch.randn(*dims).to(DEVICE, dtype)
+KEY_PORTS = ("k", "v", "dk", "dv")
 
 
-def laid_out(values, layout):
-    """A copy of a [B, H, S, D] tensor. "padded" is a slice of a larger buffer full of NaN."""
-    if layout == "padded":
-        batch, heads, length, head_dim = values.shape
-        wider = values.new_full((batch, heads + 1, length + 3, head_dim // 8 * 8 + 16), torch.nan)
-        return wider[:, 1:, 1:-2, 8 : 8 + head_dim].copy_(values)
-    order = ["bhsd".index(axis) for axis in layout]
-    copy = torch.empty_permuted(values.shape, order, dtype=values.dtype, device=values.device)
-    return copy.copy_(values)
+def graph_of(op, **arguments):
+    """A graph of one op, and its pack. Buffers among the arguments become graph tensors."""
+    graph, pack = hipdnn.Graph(), {}
+
+    def declare(value, name=""):
+        if isinstance(value, Ragged):
+            tensor = declare(value.buffer, name).set_dim(value.dims)
+            tensor.stride[0] = value.dims[2] * tensor.stride[2]
+            return tensor.set_ragged_offset(declare(value.offsets, f"{name}_offsets"))
+        if isinstance(value, torch.Tensor):
+            tensor = graph.tensor_like(value, name)
+            pack[tensor] = value
+            return tensor
+        if callable(value):
+            return functools.partial(value, declare=declare)
+        return tuple(map(declare, value)) if isinstance(value, tuple) else value
+
+    getattr(graph, op)(**{name: declare(value, name) for name, value in arguments.items()})
+    return graph, pack
 
 
-@attrs.frozen
-class Case:
-    queries: int = 130
-    keys: int = 130
-    batch: int = 1
-    heads: tuple[int, int, int] = (2, 2, 2)  # Of Q, K and V.
-    head_dims: tuple[int, int] = (64, 64)  # Of Q and V.
-    dtype: torch.dtype = torch.bfloat16
-    layout: str = "bhsd"
-    left: int | None = None
-    right: int | None = None
-    bottom_right: bool = False
-    scale: float | None = None
-
-    def random_inputs(self):
-        """Q, K, V and dO."""
-        (q_heads, k_heads, v_heads), (qk_dim, v_dim) = self.heads, self.head_dims
-        shapes = [
-            (q_heads, self.queries, qk_dim),
-            (k_heads, self.keys, qk_dim),
-            (v_heads, self.keys, v_dim),
-            (q_heads, self.queries, v_dim),
-        ]
-        return [laid_out(randn(self.batch, *s, dtype=self.dtype), self.layout) for s in shapes]
-
-    @property
-    def options(self):
-        alignment = "BOTTOM_RIGHT" if self.bottom_right else "TOP_LEFT"
-        return {
-            "window": (self.left, self.right),
-            "diagonal_alignment": hipdnn.DiagonalAlignment[alignment],
-            "attn_scale": self.scale,
-        }
-
-    def assert_right(self, results, inputs):
-        q, k = inputs[:2]
-        scale = q.shape[3] ** -0.5 if self.scale is None else self.scale
-        band = (self.left, self.right, self.bottom_right)
-        visible = oracle.visible_keys(q.shape[2], k.shape[2], *band)
-        exact = oracle.attention(*inputs, scale, visible, torch.float64)
-        plain = oracle.attention(*inputs, scale, visible)
-        # Stats are float32 whatever the inputs are, so they are held to its accuracy.
-        plain["stats"] = oracle.attention(*inputs, scale, visible, torch.float32)["stats"]
-        for name, found in results.items():
-            oracle.assert_as_good_as_plain(name, found, plain[name], exact[name])
+def nan_like(tensor, layout="bhsd"):
+    return laid_out(torch.full_like(tensor, torch.nan), layout)
 
 
 @attrs.frozen
@@ -88,44 +53,81 @@ class Tier:
         with mock.patch.object(registry, "_engines", portable):
             graph.build(DEVICE, "triton")
 
-    def run(self, op, inputs, outputs, layout, options):
-        """`outputs` are tensors with the results' dims and types."""
-        graph = hipdnn.Graph()
-        pack = {graph.tensor_like(buffer): buffer for buffer in inputs}
-        buffers = [laid_out(torch.full_like(like, torch.nan), layout) for like in outputs]
-        for tensor, buffer in zip(getattr(graph, op)(*pack, **options), buffers, strict=True):
-            tensor.set_output(True).set_data_type(buffer.dtype).set_stride(buffer.stride())
-            pack[tensor] = buffer
+    def prepare(self, op, **arguments):
+        """A function that executes the op. Its keywords go to `execute`."""
+        graph, pack = graph_of(op, **arguments)
         self.build(graph)
-        if self.name == "hopper" and all(map(_suits_hopper, inputs[:3] + inputs[4:5])):
+        operands = [arguments[port] for port in ("q", "k", "v", "do") if port in arguments]
+        if self.name == "hopper" and all(map(_suits_hopper, operands)):
             assert "runs on hopper" in graph.explain()
-        size = graph.get_workspace_size()
-        graph.execute(pack, torch.full((size,), 255, dtype=torch.uint8, device=DEVICE))
-        if layout == "padded":
-            assert_all_written(buffers)
-        return buffers
+        workspace = torch.full((graph.get_workspace_size(),), 255, dtype=torch.uint8, device=DEVICE)
+        return functools.partial(graph.execute, pack, workspace)
 
-    def attend(self, inputs, layout="bhsd", **options):
-        """Both passes. Returns O, stats, dQ, dK and dV by name."""
-        q, k, v, do = inputs
-        like = [do, q.new_empty(*q.shape[:3], 1, dtype=torch.float32)]
-        o, stats = self.run("sdpa", [q, k, v], like, layout, {**options, "generate_stats": True})
-        dq, dk, dv = self.run("sdpa_backward", [q, k, v, o, do, stats], [q, k, v], layout, options)
-        return {"o": o, "stats": stats, "dq": dq, "dk": dk, "dv": dv}
+    def attend(self, inputs, case=None, extras=None, **options):
+        """Both passes. Returns their results by name, each as a padded batch."""
+        passes = Passes(case or Case(), inputs, extras or {})
+        self.prepare("sdpa", **passes.forward | options)()
+        self.prepare("sdpa_backward", **passes.backward | options)()
+        return passes.results()
 
-    def check(self, case, inputs=None):
-        inputs = inputs or case.random_inputs()
-        results = self.attend(inputs, case.layout, **case.options)
-        case.assert_right(results, inputs)
+    def check(self, case, inputs=None, **given_extras):
+        inputs, extras = inputs or case.random_inputs(), case.random_extras() | given_extras
+        results = self.attend(inputs, case, extras)
+        case.assert_right(results, inputs, extras)
         return results
 
 
-def assert_all_written(padded_buffers):
-    for buffer in padded_buffers:
-        assert (~buffer._base.isnan()).sum() == buffer.numel(), "NaN, or a stray write"
+class Passes:
+    """A case's buffers and options, as the arguments of `sdpa` and of `sdpa_backward`."""
+
+    def __init__(self, case, inputs, extras):
+        self._case, self._outputs = case, {}
+        given = dict(zip(("q", "k", "v", "do"), inputs, strict=True)) | extras
+        stored = {port: self._stored(port, tensor) for port, tensor in given.items()}
+        of_backward = {port: stored.pop(port) for port in ("do", "dstats") if port in stored}
+
+        column = inputs[0].new_empty(*inputs[0].shape[:3], 1, dtype=torch.float32)
+        saved = self._new_outputs(o=given["do"], stats=column)
+        rows = self._new_outputs(max=column, sum_exp=column) if case.max_and_sum else {}
+        wanted = ["q", "k", "v"] + ["bias"] * case.dbias + ["sink_token"] * case.sink
+        of_backward |= self._new_outputs(**{f"d{port}": given[port] for port in wanted})
+        of_backward["deterministic_algorithm"] = case.deterministic
+        shared = case.options | stored | saved
+        self.forward, self.backward = shared | rows, shared | of_backward
+
+    def results(self):
+        results = {}
+        for port, buffer in self._outputs.items():
+            if isinstance(buffer, torch.Tensor) and self._layout(port) == "padded":
+                written = (~buffer._base.isnan()).sum()
+                assert written == buffer.numel(), f"{port}: NaN, or a stray write"
+            sequences = self._sequences(port)
+            results[port] = sequences.load(buffer, padding_of(port)) if sequences else buffer
+        return results
+
+    def _new_outputs(self, **likes):
+        buffers = {p: self._stored(p, nan_like(t, self._layout(p))) for p, t in likes.items()}
+        self._outputs |= buffers
+        return buffers
+
+    def _stored(self, port, tensor):
+        sequences = self._sequences(port)
+        return sequences.store(tensor, self._layout(port)) if sequences else tensor
+
+    def _layout(self, port):
+        return (port in ("o", "do") and self._case.output_layout) or self._case.layout
+
+    def _sequences(self, port):
+        has_queries = port in ("q", "o", "do", "dq", "stats", "dstats", "max", "sum_exp") or (
+            port in ("bias", "dbias") and self._case.has_packed_bias
+        )
+        if self._case.sequences and (has_queries or port in KEY_PORTS):
+            return self._case.sequences[port in KEY_PORTS]
+        return None
 
 
 def _suits_hopper(operand):
+    operand = operand.buffer if isinstance(operand, Ragged) else operand
     is_aligned = all(stride % 8 == 0 for stride in operand.stride()[:3])
-    is_dense = operand.stride(3) == 1 and operand.shape[3] in range(8, 129)
+    is_dense = operand.stride(3) == 1 and operand.shape[3] in range(8, 257)
     return operand.itemsize == 2 and is_aligned and is_dense

@@ -3,28 +3,59 @@
 import torch
 
 
-def visible_keys(queries, keys, left=None, right=None, bottom_right=False):
-    diagonal = keys - queries if bottom_right else 0
-    visible = torch.ones(queries, keys, dtype=torch.bool)
-    if right is not None:
-        visible = visible.tril(diagonal + right)
-    if left is not None:
-        visible = visible.triu(diagonal - left)
-    return visible
+def past_diagonal(queries, keys, query_lengths, key_lengths, bottom_right):
+    """For each sequence, query and key, how far the key lies past the query's diagonal."""
+    diagonal = (key_lengths - query_lengths) * bottom_right
+    return torch.arange(keys) - torch.arange(queries)[:, None] - diagonal.view(-1, 1, 1, 1)
 
 
-def attention(q, k, v, do, scale, visible, dtype=None):
-    """O, stats and the gradients by autograd, computed in `dtype` or else the inputs' types."""
-    q, k, v = (t.detach().to(dtype or t.dtype).contiguous().requires_grad_() for t in (q, k, v))
-    heads = q.shape[1]
-    each_k, each_v = (t.repeat_interleave(heads // t.shape[1], 1).to(q.dtype) for t in (k, v))
-    visible = visible.to(q.device)
-    has_keys = visible.any(-1, keepdim=True)
-    scores = (q @ each_k.mT * scale).masked_fill(~visible & has_keys, -torch.inf)
-    o = (scores.softmax(-1) * has_keys) @ each_v
-    stats = scores.logsumexp(-1, keepdim=True).masked_fill(~has_keys, -torch.inf)
-    dq, dk, dv = torch.autograd.grad(o, (q, k, v), do.to(o.dtype))
-    return {"o": o.detach(), "stats": stats.detach(), "dq": dq, "dk": dk, "dv": dv}
+def standard_slopes(heads):
+    """ALiBi's: a geometric series, filled up from every other term of the next finer one."""
+    power = 2 ** (heads.bit_length() - 1)
+    coarse, fine = ([2 ** (-8 * h / n) for h in range(1, n + 1)] for n in (power, 2 * power))
+    return torch.tensor(coarse + fine[::2][: heads - power], dtype=torch.float64)
+
+
+def attention(
+    q, k, v, do, *, scale, visible, dtype=None, modify=None, bias=None, fixed_bias=None,
+    sink=None, dropout_factor=None, dstats=None,
+):  # fmt: skip
+    """The results and the gradients by autograd, computed in `dtype` or else the inputs' types."""
+    given = {"q": q, "k": k, "v": v, "bias": bias, "sink_token": sink}
+    leaves = {
+        name: tensor.detach().to(dtype or tensor.dtype).contiguous().requires_grad_()
+        for name, tensor in given.items()
+        if tensor is not None
+    }
+    q = leaves["q"]
+    k, v = (leaves[n].repeat_interleave(q.shape[1] // given[n].shape[1], 1).to(q) for n in "kv")
+    scores = q @ k.mT * scale
+    if modify is not None:
+        scores = modify(scores)
+    for term in (leaves.get("bias"), fixed_bias):
+        if term is not None:
+            scores = scores + term.to(q)
+    scores = scores.masked_fill(~visible, -torch.inf)
+    if sink is not None:
+        scores = torch.cat([scores, leaves["sink_token"].to(q).expand(*q.shape[:3], 1)], -1)
+    is_empty = scores.isneginf().all(-1, keepdim=True)
+    scores = scores.masked_fill(is_empty, 0)
+    weights = scores.softmax(-1)[..., : k.shape[2]] * ~is_empty
+    if dropout_factor is not None:
+        weights = weights * dropout_factor.to(q)
+    row_max = scores.amax(-1, keepdim=True)
+    results = {
+        "o": weights @ v,
+        "stats": scores.logsumexp(-1, keepdim=True).masked_fill(is_empty, -torch.inf),
+        "max": row_max.masked_fill(is_empty, -torch.inf),
+        "sum_exp": (scores - row_max).exp().sum(-1, keepdim=True) * ~is_empty,
+    }
+    seeds = {"o": do} if dstats is None else {"o": do, "stats": dstats}
+    gradients = torch.autograd.grad(
+        [results[name] for name in seeds], [*leaves.values()], [t.to(q) for t in seeds.values()]
+    )
+    results |= {f"d{name}": gradient for name, gradient in zip(leaves, gradients, strict=True)}
+    return {name: result.detach() for name, result in results.items()}
 
 
 def assert_as_good_as_plain(name, found, plain, exact):

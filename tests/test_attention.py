@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hipdnn_py as hipdnn
-from harness import DEVICE, Case, randn
+from case import Case
+from memory import DEVICE, randn
 
 MASKS = {
     "none": {},

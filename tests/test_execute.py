@@ -3,8 +3,8 @@
 import pytest
 import torch
 
-from harness import DEVICE, randn
 from hipdnn_py import ErrorCode, Graph, HipdnnError
+from memory import DEVICE, randn
 
 
 class Built:

@@ -8,7 +8,8 @@ import pytest
 import torch
 
 import hipdnn_py as hipdnn
-from harness import DEVICE, Case, randn
+from case import Case
+from memory import DEVICE, randn
 
 
 def forward_graph(tier, buffers, **options):

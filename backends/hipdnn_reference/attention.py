@@ -1,83 +1,210 @@
-"""Attention from its definition, in float64, a few rows at a time to keep memory linear."""
+"""Attention from its definition, in float64."""
 
-from collections.abc import Iterator
+from typing import Any
 
 import torch
 
 from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.nodes.sdpa.problem import Attention, AttentionBackward, AttentionForward
+from hipdnn_py.nodes.pointwise.program import Program, evaluate
+from hipdnn_py.nodes.sdpa.problem import (
+    MASK_BLOCK,
+    Attention,
+    AttentionBackward,
+    AttentionForward,
+    MaskDropout,
+    RandomDropout,
+)
+from hipdnn_py.tensor import TensorSpec
+from hipdnn_reference.chunks import Chunk, chunks_of, fill_rows
+from hipdnn_reference.dropout import random_bits
+from hipdnn_reference.pointwise import TorchMath
 
-_SCORES_AT_ONCE = 2**24
+BATCH, HEAD, QUERY, KEY = range(-4, 0)
 
 
 def forward(problem: AttentionForward, buffers: Buffers) -> None:
-    q, k, v = _operands(problem, buffers)
-    for rows in _row_chunks(problem):
-        scores = _scores(problem, buffers, q, k, rows)
-        # A row with no visible key has NaN weights, and must give zeros.
-        is_empty = scores.isneginf().all(-1, keepdim=True)
-        buffers[problem.o.uid][:, :, rows] = scores.softmax(-1).masked_fill(is_empty, 0) @ v
-        if problem.stats is not None:
-            buffers[problem.stats.uid][:, :, rows] = scores.logsumexp(-1, keepdim=True)
+    sequences = chunks_of(problem, buffers)
+    empty = {problem.o: 0, problem.stats: -torch.inf, problem.max: -torch.inf, problem.sum_exp: 0}
+    fill_rows({tensor: value for tensor, value in empty.items() if tensor}, buffers)
+    _dump_dropout(problem, buffers)
+    for chunks in sequences:
+        k, v = _keys_and_values(chunks[0])
+        for chunk in chunks:
+            logits, _ = _logits(chunk, chunk.of_queries(problem.q).double() @ k.mT)
+            # The sink is one more column, which has no value. Without one it has no weight.
+            sink = logits.new_full((*logits.shape[:3], 1), -torch.inf)
+            if problem.sink is not None:
+                sink.copy_(buffers[problem.sink.uid])
+            logits = torch.cat([logits, sink], KEY)
+            row_max = logits.amax(KEY, keepdim=True)
+            weights = (logits - row_max).exp().masked_fill(row_max.isneginf(), 0)
+            row_sum = weights.sum(KEY, keepdim=True)
+            weights = weights[..., :-1] / row_sum.masked_fill(row_sum == 0, 1)
+            results = {
+                problem.o: weights * _dropout_factor(chunk) @ v,
+                problem.stats: row_max + row_sum.log(),
+                problem.max: row_max,
+                problem.sum_exp: row_sum,
+            }
+            for tensor, result in results.items():
+                if tensor is not None:
+                    chunk.of_queries(tensor).copy_(result)
 
 
 def backward(problem: AttentionBackward, buffers: Buffers) -> None:
-    q, k, v = _operands(problem, buffers)
-    scale = _scale(problem, buffers)
-    dk, dv = torch.zeros_like(k), torch.zeros_like(v)
-    for rows in _row_chunks(problem):
-        o, do, stats = (
-            buffers[spec.uid][:, :, rows].double()
-            for spec in (problem.o, problem.do, problem.stats)
-        )
-        scores = _scores(problem, buffers, q, k, rows)
-        p = (scores - stats).exp().masked_fill(stats.isneginf(), 0)
-        ds = scale * p * (do @ v.mT - (do * o).sum(-1, keepdim=True))
-        buffers[problem.dq.uid][:, :, rows] = ds @ k
-        dk += ds.mT @ q[:, :, rows]
-        dv += p.mT @ do
-    buffers[problem.dk.uid].copy_(torch.unflatten(dk, 1, (-1, problem.heads_per_k)).sum(2))
-    buffers[problem.dv.uid].copy_(torch.unflatten(dv, 1, (-1, problem.heads_per_v)).sum(2))
+    sequences = chunks_of(problem, buffers)
+    fill_rows(dict.fromkeys((problem.dq, problem.dk, problem.dv), 0), buffers)
+    _dump_dropout(problem, buffers)
+    sums = {
+        tensor: torch.zeros_like(buffers[tensor.uid], dtype=torch.float64)
+        for tensor in (problem.dbias, problem.dsink)
+        if tensor is not None
+    }
+    for chunks in sequences:
+        k, v = _keys_and_values(chunks[0])
+        dk, dv = torch.zeros_like(k), torch.zeros_like(v)
+        for chunk in chunks:
+            _add_gradients(problem, chunk, k, v, dk, dv, sums)
+        for tensor, gradient in ((problem.dk, dk), (problem.dv, dv)):
+            by_group = torch.unflatten(gradient, 1, (tensor.dims[1], -1))
+            chunks[0].of_keys(tensor).copy_(by_group.sum(2))
+    for tensor, total in sums.items():
+        buffers[tensor.uid].copy_(total)
 
 
-def _operands(
-    problem: Attention, buffers: Buffers
-) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-    """Q, K and V in float64, with one K and V head for each query head."""
-    q, k, v = (buffers[spec.uid].double() for spec in (problem.q, problem.k, problem.v))
+def _add_gradients(
+    problem: AttentionBackward,
+    chunk: Chunk,
+    k: torch.Tensor,
+    v: torch.Tensor,
+    dk: torch.Tensor,
+    dv: torch.Tensor,
+    sums: dict[TensorSpec, torch.Tensor],
+) -> None:
+    q, o, do, stats = (
+        chunk.of_queries(tensor).double()
+        for tensor in (problem.q, problem.o, problem.do, problem.stats)
+    )
+    stats = stats.masked_fill(stats.isneginf(), torch.inf)
+    delta = (do * o).sum(-1, keepdim=True)
+    dropout = problem.dropout
+    if isinstance(dropout, MaskDropout) and dropout.inverse_scale is not None:
+        delta *= _value(dropout.scale, chunk.buffers) * _value(dropout.inverse_scale, chunk.buffers)
+    if problem.dstats is not None:
+        delta -= chunk.of_queries(problem.dstats)
+
+    logits, slope = _logits(chunk, q @ k.mT)
+    weights, factor = (logits - stats).exp(), _dropout_factor(chunk)
+    ds = weights * (do @ v.mT * factor - delta)
+    if problem.dbias is not None:
+        dbias = chunk.of_scores(problem.dbias, sums[problem.dbias])
+        dbias += ds.sum_to_size(dbias.shape)
+    if problem.dsink is not None and problem.sink is not None:
+        sink_weight = (chunk.buffers[problem.sink.uid] - stats).exp()
+        sums[problem.dsink] -= (sink_weight * delta).sum_to_size(problem.dsink.dims)
+    if problem.score_mod_bprop is not None:
+        ds = _apply(problem.score_mod_bprop, chunk, ds)[0]
+    else:
+        ds = ds * slope
+    ds = ds.masked_fill(logits.isneginf(), 0) * _value(problem.scale, chunk.buffers)
+    chunk.of_queries(problem.dq).copy_(ds @ k)
+    dk += ds.mT @ q
+    dv += (weights * factor).mT @ do
+
+
+def _value(scalar: float | TensorSpec, buffers: Buffers) -> Any:
+    """A number, or a tensor of one element if that is on the device."""
+    if isinstance(scalar, float):
+        return scalar
+    return buffers[scalar.uid] if scalar.constant is None else scalar.constant
+
+
+def _keys_and_values(chunk: Chunk) -> tuple[torch.Tensor, torch.Tensor]:
+    """In float64, with one head for each query head."""
+    problem = chunk.problem
     return (
-        q,
-        k.repeat_interleave(problem.heads_per_k, dim=1),
-        v.repeat_interleave(problem.heads_per_v, dim=1),
+        chunk.of_keys(problem.k).double().repeat_interleave(problem.heads_per_k, dim=1),
+        chunk.of_keys(problem.v).double().repeat_interleave(problem.heads_per_v, dim=1),
     )
 
 
-def _row_chunks(problem: Attention) -> Iterator[slice]:
-    size = max(1, _SCORES_AT_ONCE // (problem.batch * problem.heads * problem.keys))
-    for start in range(0, problem.queries, size):
-        yield slice(start, min(start + size, problem.queries))
+def _apply(program: Program, chunk: Chunk, scores: torch.Tensor) -> tuple[Any, Any]:
+    inputs = [
+        _value(tensor, chunk.buffers)
+        if tensor.is_pass_by_value
+        else chunk.of_scores(tensor.with_rank(4))
+        for tensor in program.inputs
+    ]
+    result, slope = evaluate(program, TorchMath(scores.device), scores, inputs, chunk.index)
+    return result.expand_as(scores), slope
 
 
-def _scale(problem: Attention, buffers: Buffers) -> float:
-    scale = problem.scale
-    return scale if isinstance(scale, float) else float(buffers[scale.uid])
-
-
-def _scores(
-    problem: Attention, buffers: Buffers, q: torch.Tensor, k: torch.Tensor, rows: slice
-) -> torch.Tensor:
-    scores = q[:, :, rows] @ k.mT * _scale(problem, buffers)
+def _logits(chunk: Chunk, products: torch.Tensor) -> tuple[torch.Tensor, Any]:
+    """What enters the softmax, and the score modifier's derivative."""
+    problem, band = chunk.problem, chunk.problem.band
+    logits, slope = products * _value(problem.scale, chunk.buffers), 1.0
+    if problem.score_mod is not None:
+        logits, slope = _apply(problem.score_mod, chunk, logits)
+    if problem.bias is not None:
+        logits = logits + chunk.of_scores(problem.bias)
+    diagonal = chunk.index(QUERY) + band.bottom_right * (chunk.keys - chunk.queries)
+    past_diagonal = chunk.index(KEY) - diagonal
+    if problem.alibi:
+        logits = logits - _alibi_slopes(chunk) * past_diagonal.abs()
     if DataType.DOUBLE not in (problem.compute_type, problem.q.data_type):
         # Rounded as the stats are, or the largest of huge scores would not cancel against them.
-        scores = scores.float().double()
-    band = problem.band
-    diagonal = torch.arange(rows.start, rows.stop, device=q.device)[:, None]
-    if band.bottom_right:
-        diagonal += problem.keys - problem.queries
-    past_diagonal = torch.arange(problem.keys, device=q.device) - diagonal
+        logits = logits.float().double()
+
+    visible = [chunk.of_scores(mask) for mask in problem.masks]
     if band.left is not None:
-        scores.masked_fill_(past_diagonal < -band.left, -torch.inf)
+        visible.append(past_diagonal >= -band.left)
     if band.right is not None:
-        scores.masked_fill_(past_diagonal > band.right, -torch.inf)
-    return scores
+        visible.append(past_diagonal <= band.right)
+    if problem.block_mask is not None:
+        blocks = chunk.buffers[problem.block_mask.uid].expand(problem.batch, problem.heads, -1, -1)
+        row, column = chunk.index(QUERY) // MASK_BLOCK, chunk.index(KEY) // MASK_BLOCK
+        byte = blocks[chunk.index(BATCH), chunk.index(HEAD), row, column // 8]
+        visible.append(byte >> column % 8 & 1 != 0)
+    for mask in visible:
+        logits = logits.masked_fill(~mask, -torch.inf)
+    return logits, slope
+
+
+def _alibi_slopes(chunk: Chunk) -> torch.Tensor:
+    problem, head = chunk.problem, chunk.index(HEAD)
+    if problem.alibi_slopes is not None:
+        slopes = chunk.buffers[problem.alibi_slopes.uid].expand(problem.batch, problem.heads)
+        return torch.as_tensor(slopes[chunk.index(BATCH), head]).double()
+    power = 1 << problem.heads.bit_length() - 1
+    steps = torch.where(head < power, head + 1, head.double() - power + 0.5)
+    return torch.exp2(-8 * steps / power)
+
+
+def _kept(dropout: RandomDropout, buffers: Buffers, indices: list[torch.Tensor]) -> torch.Tensor:
+    math = TorchMath(indices[0].device)
+    seed, offset = (
+        math.cast(_value(scalar, buffers), DataType.INT64).view(())
+        for scalar in (dropout.seed, dropout.offset)
+    )
+    return random_bits(seed, offset, *indices) >= dropout.threshold
+
+
+def _dropout_factor(chunk: Chunk) -> Any:
+    dropout = chunk.problem.dropout
+    if dropout is None:
+        return 1.0
+    if isinstance(dropout, MaskDropout):
+        mask = chunk.of_scores(dropout.mask)
+    else:
+        mask = _kept(dropout, chunk.buffers, [chunk.index(axis) for axis in range(-4, 0)])
+    return mask.double() * _value(dropout.scale, chunk.buffers)
+
+
+def _dump_dropout(problem: Attention, buffers: Buffers) -> None:
+    dropout = problem.dropout
+    if isinstance(dropout, RandomDropout) and dropout.dump is not None:
+        dump = buffers[dropout.dump.uid]
+        axes = [torch.arange(size, device=dump.device) for size in dump.shape]
+        indices = [axis.view(-1, *[1] * (3 - n)) for n, axis in enumerate(axes)]
+        dump.copy_(_kept(dropout, buffers, indices))

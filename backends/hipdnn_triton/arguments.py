@@ -27,7 +27,15 @@ class Integer:
 
 @attrs.frozen
 class HostScalar:
-    """A float that comes with each execute."""
+    """A float32 or an int64 that comes with each execute."""
+
+    uid: int
+    is_float: bool = True
+
+
+@attrs.frozen
+class Capacity:
+    """The span of a ragged tensor's buffer, in elements: an int64 known only at execute."""
 
     uid: int
 
@@ -50,6 +58,18 @@ class Descriptor:
 
     tensor: TensorSpec
     template: Any
+
+
+def scalar_argument(scalar: float | TensorSpec) -> Any:
+    """A constant, a host scalar or an element on the device. Kernels take it with `read`."""
+    if isinstance(scalar, float):
+        return scalar
+    if not scalar.is_pass_by_value:
+        return Pointer(scalar)
+    is_float = scalar.torch_type.is_floating_point
+    if scalar.constant is None:
+        return HostScalar(scalar.uid, is_float)
+    return float(scalar.constant) if is_float else Integer(int(scalar.constant), 64)
 
 
 class Scratch:

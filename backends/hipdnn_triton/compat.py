@@ -32,6 +32,6 @@ def rounded(values: tl.tensor, DTYPE: tl.constexpr) -> tl.tensor:
     """`values` as the nearest `DTYPE`."""
     if _EMULATE_BFLOAT16 and DTYPE.is_bf16():  # The interpreter would truncate.
         bits = values.to(tl.float32).to(tl.uint32, bitcast=True)
-        bits += 0x7FFF + (bits >> 16 & 1)
+        bits = tl.where(values != values, 0x7FC00000, bits + 0x7FFF + (bits >> 16 & 1))
         values = (bits >> 16).to(tl.uint16).to(DTYPE, bitcast=True)
     return values.to(DTYPE)

@@ -15,7 +15,7 @@ from triton.runtime.jit import MockTensor, mangle_type
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
 from hipdnn_py.tensor import FULL_ALIGNMENT
-from hipdnn_triton.arguments import Descriptor, HostScalar, Integer, Pointer
+from hipdnn_triton.arguments import Capacity, Descriptor, HostScalar, Integer, Pointer
 
 Path = tuple[int, ...]
 
@@ -77,6 +77,8 @@ def _specialize(argument: Any) -> Any:
             return _Specialization(f"i{bits}", multiple_of)
         case int():
             return _Specialization("i32")
+        case Capacity() | HostScalar(is_float=False):
+            return _Specialization("i64")
         case float() | HostScalar():
             return _Specialization("fp32")
         case None:

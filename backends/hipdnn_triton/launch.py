@@ -10,11 +10,19 @@ import numpy as np
 import torch
 import triton.language as tl
 
+from hipdnn_py import layout
 from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.dispatch.key import KernelKey, KeyPart
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
-from hipdnn_triton.arguments import Descriptor, HostScalar, Integer, Pointer, ScratchTensor
+from hipdnn_triton.arguments import (
+    Capacity,
+    Descriptor,
+    HostScalar,
+    Integer,
+    Pointer,
+    ScratchTensor,
+)
 from hipdnn_triton.compat import INTERPRETED
 from hipdnn_triton.compiler import compile_kernel, map_leaves
 
@@ -93,7 +101,7 @@ class _SavedLaunch:
         if target.is_gpu:
             with torch.cuda.device(target.device):
                 self._launcher = kernel[launch.blocks, 1, 1]
-        self._fill = _tuple_binder(launch.ordered_arguments)
+        self._fill: Any = _tuple_binder(launch.ordered_arguments)
 
     def run(self, buffers: Buffers, scratch_address: int, stream: int) -> None:
         self._launcher(*self._fill(buffers, scratch_address), stream=stream)
@@ -117,20 +125,22 @@ def _binder(argument: Any) -> _Binder | None:
         case Pointer(tensor):
             uid = tensor.uid
             return lambda buffers, scratch: buffers[uid].data_ptr()
-        case HostScalar(uid):
-            return lambda buffers, scratch: float(buffers[uid])
+        case HostScalar(uid, is_float):
+            return lambda buffers, scratch: (float if is_float else int)(buffers[uid])
+        case Capacity(uid):
+            return lambda buffers, scratch: layout.span(buffers[uid].shape, buffers[uid].stride())
         case Descriptor(tensor, template):
             address: Any = _binder(Pointer(tensor))
             fields = {name: value for name, value in vars(template).items() if name != "base"}
             return lambda buffers, scratch: SimpleNamespace(
                 base=_Address(address(buffers, scratch)), **fields
             )
-        case tuple() if any(map(_binder, argument)):
+        case tuple():
             return _tuple_binder(argument)
     return None
 
 
-def _tuple_binder(members: tuple[Any, ...]) -> _Binder:
+def _tuple_binder(members: tuple[Any, ...]) -> _Binder | None:
     constants = list(map_leaves(_constant, members))
     gaps = [(index, bind) for index, member in enumerate(members) if (bind := _binder(member))]
 
@@ -140,7 +150,7 @@ def _tuple_binder(members: tuple[Any, ...]) -> _Binder:
             values[index] = bind(buffers, scratch)
         return tuple(values)
 
-    return fill
+    return fill if gaps else None
 
 
 def _interpret(launch: Launch, buffers: Buffers, scratch: Any) -> None:
@@ -150,8 +160,9 @@ def _interpret(launch: Launch, buffers: Buffers, scratch: Any) -> None:
                 return tensor.view_of(scratch, tensor.offset)
             case Pointer(tensor):
                 return buffers[tensor.uid].detach()
-            case HostScalar(uid):
-                return float(buffers[uid])
+            case HostScalar() | Capacity():
+                bind: Any = _binder(argument)
+                return bind(buffers, 0)
             case tl.constexpr(value=bool()):  # The interpreter cannot take a bare one in a tuple.
                 return argument
         return _constant(argument)

@@ -9,45 +9,76 @@ from typing import Any, NamedTuple
 import triton
 import triton.language as tl
 
-from hipdnn_py import layout
-from hipdnn_py.tensor import FULL_ALIGNMENT, TensorSpec
+from hipdnn_py.tensor import TensorSpec
 from hipdnn_triton.arguments import Integer, Pointer
 from hipdnn_triton.compat import rounded
 
 
 class View(NamedTuple):
-    base: Any  # None for an absent tensor.
-    batch_stride: Any
-    head_stride: Any
-    row_stride: Any
-    column_stride: Any  # None for 1.
-    columns: Any  # None when the tensor is as wide as its tiles.
+    base: Any = None  # None for an absent tensor.
+    starts: Any = None  # A table that takes the place of the batch index.
+    batch_stride: Any = None
+    head_stride: Any = None
+    row_stride: Any = None
+    column_stride: Any = None  # None for 1.
+    columns: Any = None  # None when the tensor is as wide as its tiles.
 
 
 def view_of(tensor: TensorSpec | None, tile_columns: int = 1) -> View:
     """The kernel argument for a tensor, stating what allows 16-byte accesses."""
     if tensor is None:
-        return View(None, None, None, None, None, None)
-    *outer_strides, column_stride = layout.effective_strides(tensor.dims, tensor.strides)
-    columns = tensor.dims[-1]
-    vector = FULL_ALIGNMENT // tensor.torch_type.itemsize
-    if column_stride != 1 or any(number % vector for number in (*outer_strides, columns)):
-        vector = 1
-    batch_stride, head_stride, row_stride = (Integer(s, 64, vector) for s in outer_strides)
+        return View()
+    *outer_strides, column_stride = tensor.effective_strides
+    columns, unit = tensor.dims[-1], tensor.start_unit
+    batch_stride, head_stride, row_stride = (Integer(s, 64, unit) for s in outer_strides)
     return View(
         Pointer(tensor),
+        None,
         batch_stride,
         head_stride,
         row_stride,
-        None if column_stride == 1 else Integer(column_stride, 64),
-        None if columns == tile_columns else Integer(columns, 32, vector),
+        None if column_stride == 1 or columns == 1 else Integer(column_stride, 64),
+        None if columns == tile_columns else Integer(columns, 32, 1 if columns % unit else unit),
     )
 
 
 @triton.jit
+def read(scalar: tl.tensor) -> tl.tensor:
+    """The value of a `scalar_argument`."""
+    value = scalar
+    if value.dtype.is_ptr():
+        return tl.load(value)
+    else:
+        return value
+
+
+@triton.jit
+def head_pointer(view: View, batch: tl.tensor, head: tl.tensor) -> tl.tensor:
+    if view.starts is not None:
+        start = tl.load(view.starts + batch).to(tl.int64)
+    else:
+        start = tl.cast(batch, tl.int64)
+    return view.base + (start * view.batch_stride + tl.cast(head, tl.int64) * view.head_stride)
+
+
+@triton.jit
 def row_pointers(view: View, batch: tl.tensor, head: tl.tensor, rows: tl.tensor) -> tl.tensor:
-    start = batch.to(tl.int64) * view.batch_stride + head.to(tl.int64) * view.head_stride
-    return view.base + start + rows.to(tl.int64) * view.row_stride
+    return head_pointer(view, batch, head) + rows.to(tl.int64) * view.row_stride
+
+
+@triton.jit
+def store_column(
+    view: View,
+    batch: tl.tensor,
+    head: tl.tensor,
+    rows: tl.tensor,
+    row_count: tl.tensor,
+    values: tl.tensor,
+) -> None:
+    """Store to a tensor of one column, if it is there."""
+    if view.base is not None:
+        pointers = row_pointers(view, batch, head, rows)
+        tl.store(pointers, rounded(values, view.base.dtype.element_ty), rows < row_count)
 
 
 @triton.jit

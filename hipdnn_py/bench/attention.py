@@ -1,15 +1,28 @@
 """Measuring attention: check each contender, then time them side by side."""
 
+import functools
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
+import attrs
 import torch
+from torch.nn.attention import SDPBackend
 
-from hipdnn_py.bench import contenders, timing
-from hipdnn_py.bench.contenders import OURS, Pass, Tensors
+from hipdnn_py.bench import timing
+from hipdnn_py.bench.cudnn_peer import cudnn_graph_pass
+from hipdnn_py.bench.ours import OURS, graph_pass
+from hipdnn_py.bench.pytorch_peers import flex_pass, sdpa_pass
 from hipdnn_py.bench.report import Measurement, Row
-from hipdnn_py.bench.workloads import SUITES, Workload
+from hipdnn_py.bench.workloads import SUITES, Inputs, Pass, Workload
 from hipdnn_py.errors import ErrorCode, require
+
+Peer = Callable[[Workload, Inputs, bool], Pass | None]
+PEERS: Mapping[str, Peer] = {
+    "cudnn": functools.partial(sdpa_pass, SDPBackend.CUDNN_ATTENTION),
+    "cudnn_graph": cudnn_graph_pass,
+    "flash": functools.partial(sdpa_pass, SDPBackend.FLASH_ATTENTION),
+    "flex": flex_pass,
+}
 
 # Relative, in the Frobenius norm. Right bfloat16 results are near a third of this.
 _MAX_ERROR = 1e-2
@@ -18,26 +31,36 @@ _MAX_ERROR = 1e-2
 def measure(suites: Sequence[str], peers: Sequence[str]) -> Iterator[Row]:
     jobs = [(suite, workload) for suite in suites for workload in SUITES[suite]]
     for number, (suite, workload) in enumerate(jobs, 1):
-        print(f"[{number}/{len(jobs)}] {workload.label}", file=sys.stderr, flush=True)
+        print(f"[{number}/{len(jobs)}] {suite}: {workload.label}", file=sys.stderr, flush=True)
         inputs = workload.random_inputs()
-        for backward in (False, True):
-            yield _measure_pass(suite, workload, inputs, backward, peers)
+        if workload.deterministic:
+            yield _measure_pass(suite, workload, inputs, True, {"default": _our_default})
+        else:
+            for backward in (False, True):
+                yield _measure_pass(suite, workload, inputs, backward, {p: PEERS[p] for p in peers})
+
+
+def _our_default(workload: Workload, inputs: Inputs, backward: bool) -> Pass:
+    return graph_pass(attrs.evolve(workload, deterministic=False), inputs, backward)
 
 
 def _measure_pass(
-    suite: str, workload: Workload, inputs: Tensors, backward: bool, peers: Sequence[str]
+    suite: str, workload: Workload, inputs: Inputs, backward: bool, peers: Mapping[str, Peer]
 ) -> Row:
-    expected = contenders.graph_pass(workload, _last_head(inputs), backward, "reference")()
-    runs = {OURS: contenders.graph_pass(workload, inputs, backward, "triton")}
-    _check(runs[OURS], expected, f"{OURS} on {workload.label}")
+    sample = Inputs._make(t if t is None else _sample_of(t, workload) for t in inputs)
+    expected = graph_pass(attrs.evolve(workload, packed=()), sample, backward, "reference")()
+    runs = {OURS: graph_pass(workload, inputs, backward)}
+    _check(runs[OURS](), expected, workload, f"{OURS} on {workload.label}")
     failures = {}
-    for peer in peers:
+    for name, peer in peers.items():
         try:
-            run = contenders.peer_pass(peer, workload, inputs, backward)
-            _check(run, expected, peer)
-            runs[peer] = run
-        except RuntimeError as failure:
-            failures[peer] = str(failure).partition("\n")[0]
+            if run := peer(workload, inputs, backward):
+                results = run()
+                if not workload.dropout:  # Each library draws its own mask.
+                    _check(results, expected, workload, name)
+                runs[name] = run
+        except Exception as failure:  # Each has its own kinds of refusal, too.
+            failures[name] = str(failure).partition("\n")[0]
     measurements = {
         name: Measurement(
             milliseconds=seconds * 1e3,
@@ -49,12 +72,17 @@ def _measure_pass(
     return Row(suite, "backward" if backward else "forward", workload, measurements, failures)
 
 
-def _last_head(tensors: Tensors) -> list[torch.Tensor]:
-    return [tensor[-1:, -1:].detach() for tensor in tensors]
+def _sample_of(tensor: torch.Tensor, workload: Workload) -> torch.Tensor:
+    """The first sequence and group of heads. ALiBi's slopes depend on all heads being there."""
+    heads = tensor.shape[1] // (1 if workload.alibi else workload.kv_heads)
+    return tensor[:1, :heads, : workload.lengths[0]].detach()
 
 
-def _check(run: Pass, expected: Tensors, who: str) -> None:
-    for found, wanted in zip(_last_head(run()), expected, strict=True):
-        error = float((found.float() - wanted.float()).norm() / wanted.float().norm())
+def _check(
+    results: Sequence[torch.Tensor], expected: Sequence[torch.Tensor], workload: Workload, who: str
+) -> None:
+    for result, wanted in zip(results, expected, strict=True):
+        found = _sample_of(result, workload).float()
+        error = float((found - wanted).norm() / wanted.float().norm())
         message = f"{who} differs from the reference by {error:.2g}"
         require(error < _MAX_ERROR, message, ErrorCode.HIPDNN_BACKEND_ERROR)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import attrs
 import torch
 
-from hipdnn_py.bench.contenders import OURS
+from hipdnn_py.bench.ours import OURS
 from hipdnn_py.bench.workloads import Workload
 
 

@@ -1,7 +1,22 @@
-"""The attention shapes that the benchmark runs."""
+"""The attention problems that the benchmark runs."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import attrs
 import torch
+
+# One pass, ready to run. It returns O, or dQ, dK and dV.
+Pass = Callable[[], Sequence[torch.Tensor]]
+
+
+class Inputs(NamedTuple):
+    q: torch.Tensor
+    k: torch.Tensor
+    v: torch.Tensor
+    do: torch.Tensor
+    bias: torch.Tensor | None
 
 
 @attrs.frozen
@@ -11,30 +26,94 @@ class Workload:
     length: int
     head_dim: int
     causal: bool
+    kv_heads: int = attrs.Factory(lambda self: self.heads, takes_self=True)
+    v_dim: int = attrs.Factory(lambda self: self.head_dim, takes_self=True)
+    layout: str = "bhsd"
+    packed: tuple[int, ...] = ()  # Lengths that add up to `length`, in a batch of 1.
+    window: int | None = None  # The keys that a causal query sees, its own included.
+    bias: bool = False
+    alibi: bool = False
+    dropout: float = 0.0
+    soft_cap: float | None = None
+    deterministic: bool = False
 
     @property
     def label(self) -> str:
-        mask = "causal" if self.causal else "full"
-        return f"B{self.batch} H{self.heads} S{self.length} D{self.head_dim} {mask}"
+        words = [
+            f"B{self.batch}",
+            f"H{self.heads}" + f"/{self.kv_heads}" * (self.kv_heads != self.heads),
+            f"S{self.length}",
+            f"D{self.head_dim}" + f"/{self.v_dim}" * (self.v_dim != self.head_dim),
+            "causal" if self.causal else "full",
+        ]
+        options = {
+            f"{len(self.packed)} packed": self.packed,
+            f"window {self.window}": self.window,
+            "bias": self.bias,
+            "ALiBi": self.alibi,
+            f"dropout {self.dropout}": self.dropout,
+            f"soft cap {self.soft_cap}": self.soft_cap,
+        }
+        return " ".join(words + [word for word, is_used in options.items() if is_used])
+
+    @property
+    def lengths(self) -> tuple[int, ...]:
+        return self.packed or (self.length,) * self.batch
+
+    @property
+    def starts(self) -> list[int]:
+        return [0, *itertools.accumulate(self.lengths)]
 
     def operations(self, backward: bool) -> float:
         """Floating-point operations on visible scores."""
-        scores = self.length * ((self.length + 1) / 2 if self.causal else self.length)
-        return (10 if backward else 4) * self.batch * self.heads * scores * self.head_dim
+        scores = 0.0
+        for length in self.lengths:
+            reach = min(self.window or length, length)
+            scores += length * reach - (reach * (reach - 1) / 2 if self.causal else 0)
+        return (5 if backward else 2) * self.heads * scores * (self.head_dim + self.v_dim)
 
-    def random_inputs(self) -> list[torch.Tensor]:
-        """Q, K, V and dO."""
-        dims = (self.batch, self.heads, self.length, self.head_dim)
-        return [torch.randn(dims, dtype=torch.bfloat16, device="cuda") for _ in range(4)]
+    def random_inputs(self) -> Inputs:
+        def normal(batch: int, heads: int, columns: int, layout: str) -> torch.Tensor:
+            dims, order = (batch, heads, self.length, columns), [*map("bhsd".index, layout)]
+            return torch.empty_permuted(dims, order, dtype=torch.bfloat16, device="cuda").normal_()
 
+        return Inputs(
+            q=normal(self.batch, self.heads, self.head_dim, self.layout),
+            k=normal(self.batch, self.kv_heads, self.head_dim, self.layout),
+            v=normal(self.batch, self.kv_heads, self.v_dim, self.layout),
+            do=normal(self.batch, self.heads, self.v_dim, self.layout),
+            bias=normal(1, self.heads, self.length, "bhsd") if self.bias else None,
+        )
+
+
+# 16k tokens of a model 2,048 wide.
+_STANDARD = [
+    Workload(16384 // length, 2048 // head_dim, length, head_dim, causal)
+    for head_dim in (64, 128)
+    for length in (1024, 4096, 16384)
+    for causal in (False, True)
+]
+_LAYER = Workload(4, 16, 4096, 128, causal=True)
+_DOCUMENTS = (1500, 310, 4096, 77, 2650, 900, 3333, 128, 1890, 620, 45, 835)
+_MODELS = [
+    Workload(2, 32, 8192, 128, True, kv_heads=8),
+    Workload(8, 32, 2048, 128, True, kv_heads=8),
+    Workload(5, 16, 3001, 128, True),
+    Workload(16, 32, 1100, 64, True),
+    Workload(4, 32, 4096, 96, True),
+    Workload(4, 8, 4096, 256, True),
+    Workload(4, 16, 4096, 192, True, v_dim=128),
+    Workload(1, 32, sum(_DOCUMENTS), 128, True, kv_heads=8, packed=_DOCUMENTS),
+]
 
 SUITES = {
-    # 16k tokens of a model 2,048 wide.
-    "standard": [
-        Workload(16384 // length, 2048 // head_dim, length, head_dim, causal)
-        for head_dim in (64, 128)
-        for length in (1024, 4096, 16384)
-        for causal in (False, True)
-    ],
+    "standard": _STANDARD,
+    "models": [attrs.evolve(workload, layout="bshd") for workload in _MODELS],
+    "dropout": [attrs.evolve(_LAYER, dropout=0.1)],
+    "bias": [attrs.evolve(_LAYER, bias=True, causal=False)],
+    "alibi": [attrs.evolve(_LAYER, alibi=True)],
+    "window": [attrs.evolve(_LAYER, window=1024)],
+    "softcap": [attrs.evolve(_LAYER, soft_cap=30.0)],
+    "deterministic": [attrs.evolve(workload, deterministic=True) for workload in _STANDARD],
     "long": [Workload(1, 4, 1024 * thousands, 128, True) for thousands in (16, 32, 64, 128)],
 }

@@ -24,6 +24,7 @@ class NodeType(enum.Enum):
     """The kinds of node, with hipDNN's numbers."""
 
     UNKNOWN = 0
+    POINTWISE = 8
     SDPA_FWD = 12
     SDPA_BWD = 13
 
@@ -39,6 +40,9 @@ _MAX_TENSOR_SPAN = 2**48
 class OpAttributes(Accessors):
     """An op's ports and options. Its fields are also the keywords of the op's `Graph` method."""
 
+    # Keywords that pass a tuple to a setter of several fields.
+    _tuple_options: ClassVar[tuple[str, ...]] = ()
+
     name: str = ""
     compute_data_type: DataType = attrs.field(default=DataType.NOT_SET, converter=as_data_type)
 
@@ -53,13 +57,17 @@ def merged(kind: type[A], attributes: A | None, keywords: Mapping[str, Any]) -> 
         f"the attributes are of type {type(attributes).__name__}; they must be {kind.__name__}",
     )
     result = copy.copy(attributes) if attributes is not None else kind()
-    known = [*attrs.fields_dict(kind), *kind._aliases]
+    known = [*attrs.fields_dict(kind), *kind._aliases, *kind._tuple_options]
     for keyword, value in keywords.items():
         if keyword not in known:
             nearest = difflib.get_close_matches(keyword, known, n=1)
             hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
             raise TypeError(f"{kind.__name__} has no option {keyword!r}{hint}")
-        getattr(result, f"set_{keyword}")(value)
+        if keyword not in kind._tuple_options:
+            getattr(result, f"set_{keyword}")(value)
+        elif value is not None:
+            require(isinstance(value, tuple | list), f"{keyword} is {value!r}; it must be a tuple")
+            getattr(result, f"set_{keyword}")(*value)
     return result
 
 
@@ -92,8 +100,8 @@ class Node(abc.ABC, Generic[A]):
     _node_type: ClassVar[NodeType]
     _name_prefix: ClassVar[str]
     _required_ports: ClassVar[tuple[str, ...]]
-    # The fields that `_lower` carries over. A graph that sets any other is refused.
-    _implemented_fields: ClassVar[frozenset[str]]
+    # The fields that `_lower` cannot carry over. A graph that sets one is refused.
+    _unimplemented_fields: ClassVar[tuple[str, ...]] = ()
     # The fields that hipDNN refuses, with its words for each.
     _refused_by_hipdnn: ClassVar[Mapping[str, str]] = {}
 
@@ -108,7 +116,7 @@ class Node(abc.ABC, Generic[A]):
     def pre_validate_node(self) -> None:
         """Check the options, the inputs, and whatever is already known of the outputs."""
         with naming_node(self._name):
-            self._check_options()
+            self._prepare()
             self._check_required_ports()
             self._check_rules()
 
@@ -132,11 +140,13 @@ class Node(abc.ABC, Generic[A]):
                 "compute_data_type is set on neither the node nor the graph",
                 ErrorCode.ATTRIBUTE_NOT_SET,
             )
+            self._check_completeness()
             for port, tensor in self._ports(Output).items():
                 check_addressable(tensor)
                 require(not tensor.is_pass_by_value, f"output {port} cannot be pass-by-value")
+                first = int(tensor.has_ragged_offset())  # Offsets replace the batch stride.
                 require(
-                    not layout.overlaps_itself(tensor.dim, tensor.stride),
+                    not layout.overlaps_itself(tensor.dim[first:], tensor.stride[first:]),
                     f"output {port} ({tensor._label}) has dims {tensor.dim} and strides "
                     f"{tensor.stride}, which overlap; each element needs an address of its own",
                 )
@@ -150,21 +160,24 @@ class Node(abc.ABC, Generic[A]):
     @abc.abstractmethod
     def _lower(self) -> Problem: ...
 
+    def _check_completeness(self) -> None:
+        """Rules that hipDNN's pre-validation does not have, and is tested not to have."""
+
     @property
     def _name(self) -> str:
         return self.attributes.name or self._name_prefix
 
     def _ports(self, *roles: Any) -> dict[str, TensorAttributes]:
         """The attached tensors by port: all of them, or only the `Input`s or the `Output`s."""
-        return {
-            field.name: tensor
-            for field in attrs.fields(type(self.attributes))
-            if isinstance(tensor := getattr(self.attributes, field.name), TensorAttributes)
-            and field.type in (roles or (Input, Output))
-        }
-
-    def _spec(self, port: str) -> TensorSpec:
-        return TensorSpec.of(getattr(self.attributes, port))
+        roles = roles or (Input, Output)
+        ports = {}
+        for field in attrs.fields(type(self.attributes)):
+            if isinstance(tensor := getattr(self.attributes, field.name), TensorAttributes):
+                if field.type in roles:
+                    ports[field.name] = tensor
+                if Input in roles and isinstance(tensor.ragged_offset, TensorAttributes):
+                    ports[f"{field.name}_ragged_offset"] = tensor.ragged_offset
+        return ports
 
     def _fields_in_use(self) -> list[str]:
         return [
@@ -174,12 +187,10 @@ class Node(abc.ABC, Generic[A]):
         ]
 
     def _unimplemented_options(self) -> list[str]:
-        implemented = {*attrs.fields_dict(OpAttributes), *self._implemented_fields}
-        ports = self._ports().items()
-        ragged = [f"ragged_offset on {port}" for port, tensor in ports if tensor.ragged_offset]
-        return [name for name in self._fields_in_use() if name not in implemented] + ragged
+        return [name for name in self._fields_in_use() if name in self._unimplemented_fields]
 
-    def _check_options(self) -> None:
+    def _prepare(self) -> None:
+        """What must hold before the ports are looked at. hipDNN too refuses options first."""
         self._check_field_types()
         if self.graph_attributes.strict_hipdnn:
             self._check_hipdnn_accepts()

@@ -1,11 +1,18 @@
-"""Lengths, tile ranges and masks: which scores of a sequence exist and are visible."""
+"""Tile ranges and masks: which scores of a sequence exist and are visible.
+
+A kernel's rows are queries and its columns keys, unless its shape is transposed.
+"""
 
 from typing import Any, NamedTuple
 
 import triton
 import triton.language as tl
 
-from hipdnn_py.nodes.sdpa.problem import Attention
+from hipdnn_py.nodes.sdpa.problem import MASK_BLOCK
+from hipdnn_triton.attention.lengths import Lengths
+from hipdnn_triton.views import View, head_pointer
+
+_MASK_BLOCK = tl.constexpr(MASK_BLOCK)
 
 
 class Band(NamedTuple):
@@ -16,30 +23,28 @@ class Band(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """A problem's sizes and band, as a kernel argument."""
+    """A problem's sizes and structural masks, as a kernel argument."""
 
     heads: Any
     heads_per_k: Any
     heads_per_v: Any
-    queries: Any
-    keys: Any
+    queries: Lengths
+    keys: Lengths
     bottom_right: Any
     band: Band
-    transposed: Any  # Whether the kernel's rows are keys, and its columns queries.
+    block_mask: View
+    transposed: Any
 
 
-def shape_of(problem: Attention, *, transposed: bool = False) -> Shape:
-    band = problem.band
-    return Shape(
-        problem.heads,
-        problem.heads_per_k,
-        problem.heads_per_v,
-        problem.queries,
-        problem.keys,
-        int(band.bottom_right),
-        Band(band.right, band.left) if transposed else Band(band.left, band.right),
-        tl.constexpr(transposed),
-    )
+class Work(NamedTuple):
+    """One tile of rows, and the sequence that it is in."""
+
+    batch: Any
+    head: Any
+    tile: Any
+    queries: Any
+    keys: Any
+    first_granule: Any  # Of the sequence's queries.
 
 
 class Scores(NamedTuple):
@@ -51,7 +56,7 @@ class Scores(NamedTuple):
 
 
 class TileRange(NamedTuple):
-    """Column tiles [first, end) hold a visible score; [first_whole, end_whole) hold no other."""
+    """Column tiles [first, end) reach into the band; [first_whole, end_whole) lie inside it."""
 
     first: Any
     first_whole: Any
@@ -59,32 +64,50 @@ class TileRange(NamedTuple):
     end: Any
 
 
+class Tile(NamedTuple):
+    """Where some scores are. `queries` and `keys` broadcast to the tile."""
+
+    batch: Any
+    head: Any
+    queries: Any
+    keys: Any
+    query_count: Any
+    key_count: Any
+    diagonal: Any  # Query i meets it at key i + diagonal.
+
+
 @triton.jit
-def scores_of(shape: Shape) -> Scores:
-    rows, columns = shape.queries, shape.keys
+def scores_of(shape: Shape, work: Work) -> Scores:
+    rows, columns = work.queries, work.keys
     if shape.transposed:
         rows, columns = columns, rows
     return Scores(rows, columns, shape.bottom_right * (columns - rows))
 
 
 @triton.jit
-def column_tiles(
-    scores: Scores, band: Band, first_row: tl.tensor, ROWS: tl.constexpr, COLUMNS: tl.constexpr
-) -> TileRange:
-    """The tiles to visit for `ROWS` rows. Rows past the end count for nothing."""
+def tile_at(shape: Shape, work: Work, head: tl.tensor, rows: tl.tensor, columns: tl.tensor) -> Tile:
+    queries, keys = rows[:, None], columns[None, :]
+    if shape.transposed:
+        queries, keys = keys, queries
+    diagonal = shape.bottom_right * (work.keys - work.queries)
+    return Tile(work.batch, head, queries, keys, work.queries, work.keys, diagonal)
+
+
+@triton.jit
+def column_tiles(shape: Shape, work: Work, ROWS: tl.constexpr, COLUMNS: tl.constexpr) -> TileRange:
+    """The tiles to visit. Rows past the end count for nothing."""
+    scores, first_row = scores_of(shape, work), work.tile * ROWS
     last_row = tl.minimum(first_row + ROWS, scores.rows) - 1
     any_from, all_from = 0, 0
-    any_until, all_until = scores.columns, scores.columns
-    if band.left is not None:
-        any_from = tl.maximum(first_row + scores.diagonal - band.left, 0)
-        all_from = tl.maximum(last_row + scores.diagonal - band.left, 0)
-    if band.right is not None:
-        any_until = tl.maximum(
-            tl.minimum(last_row + scores.diagonal + band.right + 1, scores.columns), 0
-        )
-        all_until = tl.maximum(
-            tl.minimum(first_row + scores.diagonal + band.right + 1, scores.columns), 0
-        )
+    any_until = tl.where(first_row <= last_row, scores.columns, 0)
+    all_until = any_until
+    if shape.band.left is not None:
+        any_from = tl.maximum(first_row + scores.diagonal - shape.band.left, 0)
+        all_from = tl.maximum(last_row + scores.diagonal - shape.band.left, 0)
+    if shape.band.right is not None:
+        reach = scores.diagonal + shape.band.right + 1
+        any_until = tl.maximum(tl.minimum(last_row + reach, any_until), 0)
+        all_until = tl.maximum(tl.minimum(first_row + reach, all_until), 0)
     end = (any_until + COLUMNS - 1) // COLUMNS
     first = tl.where(any_from < any_until, any_from // COLUMNS, end)
     first_whole = tl.minimum((all_from + COLUMNS - 1) // COLUMNS, end)
@@ -109,20 +132,40 @@ def is_edge_tile(tiles: TileRange, tile: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
-def visible(
-    scores: Scores, band: Band, rows: tl.tensor, first_column: tl.tensor, column_offsets: tl.tensor
+def block_is_kept(
+    shape: Shape, batch: tl.tensor, head: tl.tensor, row: tl.tensor, column: tl.tensor
 ) -> tl.tensor:
-    """The mask of the tile `rows` by `first_column + column_offsets`."""
+    """The block mask's bit for one score, and so for any tile that holds it."""
+    if shape.block_mask.base is not None:
+        query, key = tl.cast(row, tl.int64) // _MASK_BLOCK, tl.cast(column, tl.int64) // _MASK_BLOCK
+        if shape.transposed:
+            query, key = key, query
+        offset = key // 8
+        if shape.block_mask.column_stride is not None:
+            offset *= shape.block_mask.column_stride
+        offset += query * shape.block_mask.row_stride
+        byte = tl.load(head_pointer(shape.block_mask, batch, head) + offset)
+        return byte.to(tl.int32) >> (key % 8).to(tl.int32) & 1 != 0
+    else:
+        return tl.cast(1, tl.int1)
+
+
+@triton.jit
+def visible(
+    shape: Shape, work: Work, rows: tl.tensor, first_column: tl.tensor, column_offsets: tl.tensor
+) -> tl.tensor:
+    """The band's and the lengths' mask of the tile `rows` by `first_column + column_offsets`."""
+    scores = scores_of(shape, work)
     rows, column_offsets = rows[:, None], column_offsets[None, :]
     last = scores.columns - 1
-    if band.right is not None:
-        last = tl.minimum(rows + scores.diagonal + band.right, last)
+    if shape.band.right is not None:
+        last = tl.minimum(rows + scores.diagonal + shape.band.right, last)
     last = tl.where(rows < scores.rows, last, -1)
     # In an MMA layout these two bits come from the thread's id, and the rest are constants.
     # Comparing constants with a per-row limit takes one instruction and no register each.
     by_thread = column_offsets & 6
     constant = column_offsets & ~6
     mask = constant <= last - first_column - by_thread
-    if band.left is not None:
-        mask &= constant >= rows + scores.diagonal - band.left - first_column - by_thread
+    if shape.band.left is not None:
+        mask &= constant >= rows + scores.diagonal - shape.band.left - first_column - by_thread
     return mask

@@ -6,6 +6,8 @@ import triton
 from hipdnn_py.dtypes import DataType, short_name
 from hipdnn_py.nodes.sdpa.problem import Attention
 
+_PER_ROW = ("stats", "dstats", "max", "sum_exp")
+
 
 @attrs.frozen
 class Signature:
@@ -14,16 +16,17 @@ class Signature:
     qk_dim: int
     v_dim: int
     bounds: str
+    options: tuple[str, ...]
 
     @property
     def identifier(self) -> str:
         types = "_".join(map(short_name, self.tensor_types))
         dims = f"d{self.qk_dim}" + (f"x{self.v_dim}" if self.v_dim != self.qk_dim else "")
-        return f"sdpa_{self.kernel}_{types}_{dims}_{self.bounds}"
+        return "_".join(["sdpa", self.kernel, types, dims, self.bounds, *self.options])
 
 
 def signature_of(kernel: str, problem: Attention) -> Signature:
-    types = (spec.data_type for port, spec in problem.tensors.items() if port != "stats")
+    types = (spec.data_type for port, spec in problem.tensors.items() if port not in _PER_ROW)
     bounded = (problem.band.left is not None, problem.band.right is not None)
     bounds = {(True, True): "band", (True, False): "leftbound", (False, True): "rightbound"}
     return Signature(
@@ -32,16 +35,20 @@ def signature_of(kernel: str, problem: Attention) -> Signature:
         problem.qk_dim,
         problem.v_dim,
         bounds.get(bounded, "nomask"),
+        problem.options,
     )
 
 
 @attrs.frozen
 class Tiling:
-    """A kernel's algorithm. The tile is `queries` by `keys`, over head dims padded to widths."""
+    """A kernel's algorithm. A block owns `rows` and takes `columns` at each step.
+
+    Head dims are padded to the widths.
+    """
 
     tier: str
-    queries: int
-    keys: int
+    rows: int
+    columns: int
     qk_width: int
     v_width: int
     warps: int
@@ -49,7 +56,7 @@ class Tiling:
 
     @property
     def identifier(self) -> str:
-        return f"{self.tier}_{self.queries}x{self.keys}_w{self.warps}_s{self.stages}"
+        return f"{self.tier}_{self.rows}x{self.columns}_w{self.warps}_s{self.stages}"
 
 
 @attrs.frozen

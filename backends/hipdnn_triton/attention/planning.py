@@ -1,23 +1,15 @@
-"""Host-side decisions that both tiers make alike."""
-
-from typing import Any
-
-import triton.language as tl
+"""The limits of both tiers, and facts about a problem that their heuristics use."""
 
 from hipdnn_py.dispatch.engine import require_types, supported_if
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.nodes.sdpa.problem import Attention, AttentionForward
-from hipdnn_triton.arguments import HostScalar
-from hipdnn_triton.attention.order import Order, order_of
-from hipdnn_triton.attention.softmax import Scale
+from hipdnn_py.nodes.sdpa.problem import Attention, Side
+from hipdnn_triton.attention.lengths import GRANULE
 from hipdnn_triton.compat import INTERPRETED
 
 # Indices are 32-bit, and a bound added to a row and a diagonal must still fit.
 _MAX_LENGTH = 2**28
 _MAX_ROWS = 2**31 - 1
-# A scale outside this range could leave float32's once it is folded into an exponent.
-_FOLDABLE_SCALES = (2.0**-60, 2.0**60)
 
 
 def cdiv(size: int, tile: int) -> int:
@@ -32,20 +24,12 @@ def check_triton_can_run(problem: Attention, target: Target) -> None:
     require_types(problem, (DataType.HALF, DataType.BFLOAT16, DataType.FLOAT), (DataType.FLOAT,))
     length = max(problem.queries, problem.keys)
     supported_if(length <= _MAX_LENGTH, f"a sequence has {length} tokens; the limit is 2^28")
-    rows = problem.batch * problem.heads * length
-    supported_if(rows <= _MAX_ROWS, f"batch x heads x length is {rows}; the limit is 2^31 - 1")
-
-
-def scale_argument(problem: Attention) -> Any:
-    return problem.scale if isinstance(problem.scale, float) else HostScalar(problem.scale.uid)
-
-
-def forward_scale(problem: AttentionForward) -> Scale:
-    scale = scale_argument(problem)
-    smallest, largest = _FOLDABLE_SCALES
-    if isinstance(scale, float) and smallest <= scale <= largest and not problem.unfuse_fma:
-        return Scale(early=None, late=scale)
-    return Scale(early=scale, late=tl.constexpr(1.0))
+    granules = max(granules_at_most(s, problem) for s in (problem.query_side, problem.key_side))
+    rows = granules * GRANULE.value * problem.heads
+    supported_if(
+        rows <= _MAX_ROWS,
+        f"heads x tokens, with lengths rounded up to 128, is {rows}; the limit is 2^31 - 1",
+    )
 
 
 def is_triangular(problem: Attention) -> bool:
@@ -56,28 +40,7 @@ def is_triangular(problem: Attention) -> bool:
     return band.hides_keys
 
 
-def query_tile_order(problem: Attention, tile: int) -> Order:
-    """For kernels in which a block owns queries and walks the keys."""
-    key_bytes = (problem.qk_dim + problem.v_dim) * problem.k.torch_type.itemsize
-    return order_of(
-        batch=problem.batch,
-        heads=problem.heads,
-        tiles=cdiv(problem.queries, tile),
-        bytes_per_head=cdiv(problem.keys * key_bytes, problem.heads_per_k),
-        uneven=problem.band.hides_keys,
-        last_tile_first=problem.band.right is not None,
-    )
-
-
-def key_tile_order(problem: Attention, tile: int, heads_per_block: int) -> Order:
-    """For kernels in which a block owns keys and walks the queries of several heads."""
-    query_bytes = (3 * problem.qk_dim + problem.v_dim) * problem.q.torch_type.itemsize
-    return order_of(
-        batch=problem.batch,
-        heads=problem.heads // heads_per_block,
-        tiles=cdiv(problem.keys, tile),
-        # Blocks move through their heads in step, so one head of each is in the cache.
-        bytes_per_head=problem.queries * query_bytes,
-        uneven=problem.band.hides_keys,
-        last_tile_first=problem.band.right is None,
-    )
+def granules_at_most(side: Side, problem: Attention) -> int:
+    each = problem.batch * cdiv(side.max_length, GRANULE.value)
+    packed = side.max_total // GRANULE.value + problem.batch
+    return int(min(each, packed) if problem.has_variable_lengths else each)

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import triton
 import triton.language as tl
 
-LOG2_E = tl.constexpr(1.4426950408889634)
-LN_2 = tl.constexpr(0.6931471805599453)
+from hipdnn_triton.attention.geometry import Work
+from hipdnn_triton.primitives import LOG2_E
+from hipdnn_triton.views import View, head_pointer, store_column
+
 INFINITY = tl.constexpr(float("inf"))
 _LOWEST_FLOAT = tl.constexpr(-3.4028234663852886e38)
 # Below this, rounding an exponent moves it by 2 at most.
@@ -20,7 +22,7 @@ _HUGE_EXPONENT = tl.constexpr(2.0**26)
 class Scale(NamedTuple):
     """The attention scale, as one factor before the row maximum is taken and one after."""
 
-    early: Any  # None if the scale is positive, and so cannot change which score is largest.
+    early: Any  # None if nothing between here and the maximum needs it applied.
     late: Any
 
 
@@ -66,27 +68,45 @@ def weigh(logits: tl.tensor, old_max: tl.tensor, new_max: tl.tensor, scale: Scal
     return weights, correction
 
 
+class RowOutputs(NamedTuple):
+    """What the forward pass may write for each query, and the sink that enters them."""
+
+    stats: View
+    max: View
+    sum_exp: View
+    sink: View
+
+
 @triton.jit
-def finish(row_max: tl.tensor, row_sum: tl.tensor, scale: Scale) -> tl.tuple:
-    """Each row's normalizer and stats: 0 and -inf if it saw no key."""
-    log2_sum = tl.log2(row_sum)
+def finish(
+    row_max: tl.tensor,
+    row_sum: tl.tensor,
+    scale: Scale,
+    outputs: RowOutputs,
+    work: Work,
+    rows: tl.tensor,
+) -> tl.tensor:
+    """Store the rows' outputs, and return their normalizers. A row that saw nothing gets 0."""
+    weight = 1.0  # What the running weights must be multiplied by to be exp(logit - row_max).
     if scale.early is None:
         factor, shift = _exponent_terms(row_max, scale)
-        log2_sum -= tl.fma(row_max, factor, -shift)
+        weight = tl.exp2(tl.where(row_sum == 0, 0.0, -tl.fma(row_max, factor, -shift)))
         row_max = _rounded_product(row_max, scale.late)
-    is_empty = row_sum == 0
-    stats = tl.where(is_empty, -INFINITY, row_max + log2_sum * LN_2)
-    return tl.where(is_empty, 0.0, 1 / row_sum), stats
+    total = row_sum * weight
+    if outputs.sink.base is not None:
+        sink = tl.load(head_pointer(outputs.sink, 0, work.head)).to(tl.float32)
+        keys_max, row_max = row_max, tl.maximum(row_max, sink)
+        shift = tl.maximum(row_max, _LOWEST_FLOAT)
+        weight *= tl.exp(keys_max - shift)
+        total = row_sum * weight + tl.exp(sink - shift)
+    batch, head, queries = work.batch, work.head, work.queries
+    store_column(outputs.stats, batch, head, rows, queries, row_max + tl.log(total))
+    store_column(outputs.max, batch, head, rows, queries, row_max)
+    store_column(outputs.sum_exp, batch, head, rows, queries, total)
+    return tl.where(total == 0, 0.0, weight / total)
 
 
 @triton.jit
-def load_stats(pointers: tl.tensor, exists: tl.tensor) -> tl.tensor:
-    """Stats for the backward pass. Empty and absent rows get +inf, and so no weight."""
-    stats = tl.load(pointers, exists, INFINITY).to(tl.float32)
-    return tl.where(stats == -INFINITY, INFINITY, stats)
-
-
-@triton.jit
-def recomputed_weights(products: tl.tensor, stats: tl.tensor, scale: tl.tensor) -> tl.tensor:
-    """Rounds as `finish` does, so that even a huge score cancels against its stats."""
-    return tl.exp2((_rounded_product(products, scale) - stats) * LOG2_E)
+def recomputed_weights(logits: tl.tensor, stats: tl.tensor) -> tl.tensor:
+    """The logits are rounded as the stats were, so that even a huge one cancels against them."""
+    return tl.exp2((logits - stats) * LOG2_E)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, TypeVar
 import attrs
 
 from hipdnn_py.dtypes import DataType, as_data_type
+from hipdnn_py.errors import require
 from hipdnn_py.nodes.base import Input, OpAttributes, Output
 from hipdnn_py.tensor import TensorAttributes
 
@@ -33,7 +34,10 @@ class CommonSdpaAttributes(OpAttributes):
         "left_bound": "diagonal_band_left_bound",
         "right_bound": "diagonal_band_right_bound",
         "sliding_window_length": "diagonal_band_left_bound",
+        "cu_seqlens_q": "cu_seq_len_q",
+        "cu_seqlens_kv": "cu_seq_len_kv",
     }
+    _tuple_options: ClassVar[tuple[str, ...]] = ("dropout",)
 
     q: Input = None
     k: Input = None
@@ -50,13 +54,20 @@ class CommonSdpaAttributes(OpAttributes):
     window: Sequence[int | None] | None = None
 
     bias: Input = None
+    attn_mask: Input = None
+    block_mask: Input = None
     alibi_mask: bool = False
+    alibi_slopes: Input = None
     score_mod: Callable[..., TensorAttributes] | None = None
     sink_token: Input = None
 
     padding_mask: bool = False
     seq_len_q: Input = None
     seq_len_kv: Input = None
+    cu_seq_len_q: Input = None
+    cu_seq_len_kv: Input = None
+    max_total_seq_len_q: int | None = None
+    max_total_seq_len_kv: int | None = None
 
     dropout_probability: float | None = None
     seed: Input = None
@@ -66,7 +77,8 @@ class CommonSdpaAttributes(OpAttributes):
     rng_dump: Output = None
 
     def __attrs_post_init__(self) -> None:
-        self.set_attn_scale(self.attn_scale)
+        self.set_attn_scale(self.attn_scale).set_seed(self.seed).set_offset(self.offset)
+        self.set_dropout_scale(self.dropout_scale)
 
     def set_attn_scale(self: Self, scale: Any) -> Self:
         """Set the scale to a number, or to a pass-by-value tensor."""
@@ -76,11 +88,36 @@ class CommonSdpaAttributes(OpAttributes):
             self.attn_scale = scale
         return self
 
-    def set_dropout(
-        self: Self, probability: float, seed: TensorAttributes, offset: TensorAttributes
-    ) -> Self:
-        self.dropout_probability, self.seed, self.offset = probability, seed, offset
+    def set_seed(self: Self, seed: Any) -> Self:
+        self.seed = _tensor_for(seed)
         return self
+
+    def set_offset(self: Self, offset: Any) -> Self:
+        self.offset = _tensor_for(offset)
+        return self
+
+    def set_dropout_scale(self: Self, scale: Any) -> Self:
+        self.dropout_scale = _tensor_for(scale)
+        return self
+
+    def set_dropout(self: Self, probability_or_mask: Any, second: Any, third: Any = None) -> Self:
+        """Takes (probability, seed, offset), (mask, scale) or (mask, scale, inverse scale)."""
+        if not isinstance(probability_or_mask, TensorAttributes):
+            self.dropout_probability = probability_or_mask
+            return self.set_seed(second).set_offset(third)
+        self.dropout_mask = probability_or_mask
+        if third is not None:
+            require(hasattr(self, "dropout_scale_inv"), "only backward takes an inverse scale")
+            setattr(self, "dropout_scale_inv", _tensor_for(third))  # noqa: B010
+        return self.set_dropout_scale(second)
+
+
+def _tensor_for(value: Any) -> Any:
+    """A number becomes a constant. Unsigned 64-bit integers keep their bits."""
+    if isinstance(value, numbers.Integral):
+        require(-(2**63) <= int(value) < 2**64, f"{value} does not fit 64 bits")
+        return TensorAttributes().set_value((int(value) + 2**63) % 2**64 - 2**63)
+    return TensorAttributes().set_value(float(value)) if isinstance(value, numbers.Real) else value
 
 
 @attrs.define(kw_only=True)
@@ -102,10 +139,6 @@ class SdpaAttributes(CommonSdpaAttributes):
     generate_stats: bool | None = None
     max: Output = None
     sum_exp: Output = None
-
-    block_mask: Input = None
-    cu_seq_len_q: Input = None
-    cu_seq_len_kv: Input = None
 
     page_table_k: Input = None
     page_table_v: Input = None
@@ -136,10 +169,9 @@ class SdpaBackwardAttributes(CommonSdpaAttributes):
     dk: Output = None
     dv: Output = None
 
+    dstats: Input = None
     dbias: Output = None
     dsink_token: Output = None
     dropout_scale_inv: Input = None
     score_mod_bprop: Callable[..., TensorAttributes] | None = None
-    max_total_seq_len_q: int | None = None
-    max_total_seq_len_kv: int | None = None
     deterministic_algorithm: bool = False

@@ -3,19 +3,20 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
+from hipdnn_py.dtypes import FLOAT_TYPES, DataType
+from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.nodes.base import NodeType
 from hipdnn_py.nodes.sdpa import rules
 from hipdnn_py.nodes.sdpa.attributes import SdpaBackwardAttributes
 from hipdnn_py.nodes.sdpa.node import SdpaNode
 from hipdnn_py.nodes.sdpa.problem import AttentionBackward
-from hipdnn_py.nodes.sdpa.rules import HEAD_DIM, LENGTH
+from hipdnn_py.nodes.sdpa.rules import HEAD_DIM
 
 
 class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
     _node_type = NodeType.SDPA_BWD
     _name_prefix = "SdpaBwd"
     _required_ports = ("q", "k", "v", "o", "do", "stats", "dq", "dk", "dv")
-    _implemented_fields = SdpaNode._implemented_fields.union(_required_ports)
     _refused_by_hipdnn: ClassVar[Mapping[str, str]] = {
         "score_mod": "a score modifier",
         "score_mod_bprop": "score-modifier backprop",
@@ -30,19 +31,39 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
     def _check_rules(self) -> None:
         rules.check_bounds(self.attributes)
         self._check_qkv()
-        self._check_ports(self._qkv()[1].dim[LENGTH])
+        self._check_ports()
 
     def _implied_dims(self) -> dict[str, list[int]]:
         q, k, v = self._qkv()
         rows = q.dim[:HEAD_DIM]
         o = [*rows, v.dim[HEAD_DIM]]
-        dims = {"o": o, "do": o, "stats": [*rows, 1], "dq": q.dim, "dk": k.dim, "dv": v.dim}
+        dims = {"o": o, "do": o, "dq": q.dim, "dk": k.dim, "dv": v.dim}
+        dims |= {"stats": [*rows, 1], "dstats": [*rows, 1]}
         for source in ("bias", "sink_token"):
             if (tensor := getattr(self.attributes, source)) is not None:
                 dims[f"d{source}"] = tensor.dim
         return dims
 
+    def _infer(self) -> None:
+        ports = self._ports()
+        for source in ("bias", "sink_token"):
+            if gradient := ports.get(f"d{source}"):
+                message = f"d{source} needs {source}, which is not set"
+                require(source in ports, message, ErrorCode.ATTRIBUTE_NOT_SET)
+                rules.check_type(f"{source}, to have a gradient,", ports[source], FLOAT_TYPES)
+                if gradient.data_type is DataType.NOT_SET:
+                    gradient.set_data_type(ports[source].data_type)
+        super()._infer()
+
     def _lower(self) -> AttentionBackward:
-        fields = self._common_problem_fields()
-        fields.update({port: self._spec(port) for port in ("do", "stats", "dq", "dk", "dv")})
-        return AttentionBackward(**fields)
+        specs, fields = self._specs(), self._common_problem_fields()
+        fields.update(
+            {port: specs.get(port) for port in ("do", "stats", "dstats", "dq", "dk", "dv")}
+        )
+        return AttentionBackward(
+            **fields,
+            dbias=specs["dbias"].with_rank(4) if "dbias" in specs else None,
+            dsink=specs.get("dsink_token"),
+            score_mod_bprop=self._program("score_mod_bprop"),
+            deterministic=self.attributes.deterministic_algorithm,
+        )

@@ -7,18 +7,18 @@ from hipdnn_py.nodes.sdpa import rules
 from hipdnn_py.nodes.sdpa.attributes import AttentionImplementation, SdpaAttributes
 from hipdnn_py.nodes.sdpa.node import SdpaNode
 from hipdnn_py.nodes.sdpa.problem import AttentionForward
-from hipdnn_py.nodes.sdpa.rules import BATCH, HEAD_DIM, HEADS, LENGTH
+from hipdnn_py.nodes.sdpa.rules import HEAD_DIM, LENGTH
 
 
 class SdpaFwdNode(SdpaNode[SdpaAttributes]):
     _node_type = NodeType.SDPA_FWD
     _name_prefix = "SdpaFwd"
     _required_ports = ("q", "k", "v", "o")
-    _implemented_fields = SdpaNode._implemented_fields | {
-        "generate_stats",
-        "implementation",
-        "unfuse_fma_hint",
-    }
+    _unimplemented_fields = (
+        *("page_table_k", "page_table_v", "max_seq_len_kv", "mma_core_mode"),
+        *("descale_q", "descale_k", "descale_v", "descale_s", "scale_s", "scale_o"),
+        *("amax_s", "amax_o"),
+    )
 
     def _check_rules(self) -> None:
         attributes = self.attributes
@@ -28,10 +28,9 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
             paged_v=attributes.page_table_v is not None,
         )
         self._check_paging()
-        self._check_ports(self._key_count())
+        self._check_ports()
         if attributes.sink_token is not None:
-            heads = self._qkv()[0].dim[HEADS]
-            rules.check_shape("sink_token", attributes.sink_token, [1, heads, 1, 1], DataType.FLOAT)
+            rules.check_type("sink_token", attributes.sink_token, [DataType.FLOAT])
         require(
             attributes.stats is None or attributes.generate_stats is not False,
             "stats is set, but generate_stats is False",
@@ -49,7 +48,7 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
         )
         for side in paged:
             table, page_size = f"page_table_{side}", ports[side].dim[LENGTH]
-            rules.check_page_table(table, ports[table], ports["q"].dim[BATCH], page_size, max_keys)
+            rules.check_page_table(table, ports[table], self._batch(), page_size, max_keys)
 
     def _key_count(self) -> int:
         """The number of score columns, which paged K and V do not state."""
@@ -74,8 +73,11 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
         return super()._unimplemented_options() + ["implementation=COMPOSITE"] * composite
 
     def _lower(self) -> AttentionForward:
+        specs = self._specs()
         return AttentionForward(
             **self._common_problem_fields(),
-            stats=None if self.attributes.stats is None else self._spec("stats"),
+            stats=specs.get("stats"),
+            max=specs.get("max"),
+            sum_exp=specs.get("sum_exp"),
             unfuse_fma=self.attributes.unfuse_fma_hint,
         )

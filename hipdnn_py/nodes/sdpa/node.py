@@ -6,124 +6,213 @@ from typing import Any, TypeVar
 import torch
 
 from hipdnn_py import layout
-from hipdnn_py.dtypes import DataType
-from hipdnn_py.errors import require
+from hipdnn_py.dtypes import FLOAT_TYPES, INTEGER_TYPES, DataType
+from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.graph_attributes import GraphAttributes
-from hipdnn_py.nodes.base import Node, Output
-from hipdnn_py.nodes.sdpa import rules
-from hipdnn_py.nodes.sdpa.attributes import CommonSdpaAttributes, DiagonalAlignment
-from hipdnn_py.nodes.sdpa.problem import Band
+from hipdnn_py.nodes.base import Input, Node, Output
+from hipdnn_py.nodes.pointwise.program import Program
+from hipdnn_py.nodes.sdpa import lowering, rules
+from hipdnn_py.nodes.sdpa.attributes import CommonSdpaAttributes
+from hipdnn_py.nodes.sdpa.problem import KEY_PORTS, MASK_BLOCK, QUERY_PORTS
 from hipdnn_py.nodes.sdpa.rules import BATCH, HEAD_DIM, HEADS, LENGTH
+from hipdnn_py.nodes.sdpa.score_mod import ScoreMod
 from hipdnn_py.tensor import TensorAttributes, TensorSpec
 
 A = TypeVar("A", bound=CommonSdpaAttributes)
 
+_SIDES = {"q": QUERY_PORTS, "kv": KEY_PORTS}
+_SCALAR_PORTS = ("attn_scale", "seed", "offset", "dropout_scale", "dropout_scale_inv")
+_FLOAT_UNLESS_SET = ("stats", "max", "sum_exp", "rng_dump")
+_NUMBER_TYPES = (*FLOAT_TYPES, *INTEGER_TYPES)
+_PORT_TYPES = {
+    "bias": (*FLOAT_TYPES, DataType.BOOLEAN),
+    "attn_mask": (DataType.BOOLEAN,),
+    "block_mask": (DataType.UINT8,),
+    **dict.fromkeys(("alibi_slopes", "sink_token", "dsink_token", "dbias"), FLOAT_TYPES),
+    **dict.fromkeys(("dropout_mask", "rng_dump"), (*_NUMBER_TYPES, DataType.BOOLEAN)),
+    **dict.fromkeys(("dropout_scale", "dropout_scale_inv"), _NUMBER_TYPES),
+    **dict.fromkeys(("seed", "offset"), (DataType.INT64, DataType.INT32)),
+}
+
 
 class SdpaNode(Node[A]):
-    _implemented_fields = frozenset(
-        {
-            *("q", "k", "v", "o", "stats", "attn_scale", "attn_scale_value", "window"),
-            *("causal_mask", "causal_mask_bottom_right", "diagonal_alignment"),
-            *("diagonal_band_left_bound", "diagonal_band_right_bound"),
-        }
-    )
-
     def __init__(self, attributes: A, graph_attributes: GraphAttributes) -> None:
         super().__init__(attributes, graph_attributes)
-        # A scale modelled on host memory is a host scalar, whichever device the graph runs on.
-        scale = self._ports().get("attn_scale")
-        if scale is not None and scale._device == torch.device("cpu"):
-            scale.is_pass_by_value = True
+        self._score_mods: dict[str, ScoreMod] = {}
+        # A scalar modelled on host memory is a host scalar, whichever device the graph runs on.
+        for port, tensor in self._ports().items():
+            if port in _SCALAR_PORTS and tensor._device == torch.device("cpu"):
+                tensor.is_pass_by_value = True
 
     @abc.abstractmethod
     def _implied_dims(self) -> dict[str, list[int]]:
-        """The dims that Q, K and V imply for the node's other ports."""
+        """The dims that the inputs imply for the node's other ports."""
+
+    def _key_count(self) -> int:
+        return self._qkv()[1].dim[LENGTH]
+
+    def _prepare(self) -> None:
+        """Also calls the score modifiers, once, since the tensors that they read are ports."""
+        super()._prepare()
+        for option in ("score_mod", "score_mod_bprop"):
+            callback = getattr(self.attributes, option, None)
+            if callback is not None and option not in self._score_mods:
+                ports = self._ports()
+                are_known = all(port in ports and len(ports[port].dim) == 4 for port in "qkv")
+                dims = self._score_dims() if are_known else []
+                self._score_mods[option] = ScoreMod(option, callback, dims)
+
+    def _ports(self, *roles: Any) -> dict[str, TensorAttributes]:
+        ports = super()._ports(*roles)
+        if Input in roles or not roles:
+            for option, mod in self._score_mods.items():
+                ports |= {f"{option}_input_{n}": tensor for n, tensor in enumerate(mod.captured)}
+        return ports
 
     def _qkv(self) -> tuple[TensorAttributes, TensorAttributes, TensorAttributes]:
-        ports = self._ports()
-        for port in "qkv":
-            rules.check_rank(port, ports[port])
-        return ports["q"], ports["k"], ports["v"]
+        q, k, v = (getattr(self.attributes, port) for port in "qkv")
+        for port, tensor in zip("qkv", (q, k, v), strict=True):
+            rules.check_rank(port, tensor)
+        return q, k, v
+
+    def _batch(self) -> int:
+        """The number of sequences."""
+        starts = self.attributes.cu_seq_len_q
+        return max(starts.get_volume() - 1, 1) if starts else self._qkv()[0].dim[BATCH]
+
+    def _score_dims(self) -> list[int]:
+        return [self._batch(), *self._qkv()[0].dim[HEADS:HEAD_DIM], self._key_count()]
+
+    def _score_dims_for(
+        self, tensor: TensorAttributes, unit: tuple[int, int] = (1, 1)
+    ) -> list[int]:
+        """On a packed axis a tensor may be shorter, and is then indexed within each sequence."""
+        dims, found = self._score_dims(), [1] * 4 + tensor.dim
+        packed = (self.attributes.cu_seq_len_q, self.attributes.cu_seq_len_kv)
+        for axis, starts, per_element in zip((-2, -1), packed, unit, strict=True):
+            dims[axis] = -(-dims[axis] // per_element)
+            if starts is not None and tensor.dim:
+                dims[axis] = min(dims[axis], found[axis])
+        return dims
 
     def _check_qkv(self, *, paged_k: bool = False, paged_v: bool = False) -> None:
         q, k, v = self._qkv()
-        if not paged_k:
-            rules.check_axis_matches(BATCH, "k", k, "q", q)
-        if not paged_v:
-            rules.check_axis_matches(BATCH, "v", v, "q", q)
+        for port, tensor, is_paged in (("k", k, paged_k), ("v", v, paged_v)):
+            require(
+                is_paged or self.attributes.cu_seq_len_kv or tensor.dim[BATCH] == self._batch(),
+                f"{rules.found(port, tensor)}; its batch size must be q's, {self._batch()}",
+            )
         rules.check_axis_matches(HEAD_DIM, "k", k, "q", q)
         if not (paged_k or paged_v):
             rules.check_axis_matches(LENGTH, "v", v, "k", k)
         rules.check_heads_divide("k", k, q.dim[HEADS])
         rules.check_heads_divide("v", v, q.dim[HEADS])
 
-    def _check_ports(self, keys: int) -> None:
-        """Everything beside Q, K and V, for scores with `keys` columns."""
-        attributes, ports = self.attributes, self._ports()
-        batch, heads, queries, _ = ports["q"].dim
-        score_dims = [batch, heads, queries, keys]
+    def _check_ports(self) -> None:
+        """Everything beside Q, K and V."""
+        ports = self._ports()
         for port, dims in self._implied_dims().items():
             rules.check_dims_if_known(port, ports.get(port), dims)
-        if attributes.bias is not None:
-            rules.check_bias(attributes.bias, score_dims)
-        if attributes.dropout_mask is not None:
-            rules.check_dropout_mask(attributes.dropout_mask, score_dims)
-        if attributes.padding_mask:
-            rules.check_lengths_present(attributes, "padding_mask")
-        for port in ("seq_len_q", "seq_len_kv"):
-            if port in ports:
-                rules.check_shape(port, ports[port], [batch, 1, 1, 1], DataType.INT32)
-        rules.check_scale(attributes)
-        for port in ("q", "k", "v", "o", "do", "stats"):
+        self._check_score_tensors(ports)
+        self._check_sequences(ports)
+        rules.check_scale(self.attributes)
+        for port, tensor in ports.items():
+            if port in _PORT_TYPES:
+                rules.check_type(port, tensor, _PORT_TYPES[port])
+            may_be_scalar = port in _SCALAR_PORTS or port.startswith("score_mod")
             require(
-                port not in ports or not ports[port].is_pass_by_value,
+                may_be_scalar or not tensor.is_pass_by_value,
                 f"{port} is pass-by-value; it must be a buffer",
             )
+            require(
+                port in QUERY_PORTS + KEY_PORTS or tensor.ragged_offset is None,
+                f"{port} cannot have a ragged offset",
+            )
+
+    def _check_score_tensors(self, ports: dict[str, TensorAttributes]) -> None:
+        batch, heads, _, _ = self._score_dims()
+        for port in ("bias", "attn_mask"):
+            if port in ports:
+                rules.check_broadcasts(port, ports[port], self._score_dims_for(ports[port]))
+        if mask := ports.get("dropout_mask"):
+            rules.check_dropout_mask(mask, self._score_dims_for(mask))
+        if dump := ports.get("rng_dump"):
+            rules.check_dims_if_known("rng_dump", dump, self._score_dims_for(dump))
+        if blocks := ports.get("block_mask"):
+            rules.check_rank("block_mask", blocks)
+            dims = self._score_dims_for(blocks, (MASK_BLOCK, 8 * MASK_BLOCK))
+            rules.check_shape("block_mask", blocks, [*blocks.dim[:2], *dims[2:]])
+            rules.check_broadcasts("block_mask", blocks, dims)
+        if slopes := ports.get("alibi_slopes"):
+            rules.check_broadcasts("alibi_slopes", slopes, [batch, heads])
+        rules.check_dims_if_known("sink_token", ports.get("sink_token"), [1, heads, 1, 1])
+
+    def _check_sequences(self, ports: dict[str, TensorAttributes]) -> None:
+        batch = self._batch()
+        if self.attributes.padding_mask:
+            rules.check_lengths_present(self.attributes, "padding_mask")
+        for side, members in _SIDES.items():
+            lengths, starts = f"seq_len_{side}", f"cu_seq_len_{side}"
+            if lengths in ports:
+                rules.check_shape(lengths, ports[lengths], [batch, 1, 1, 1], DataType.INT32)
+            if starts in ports:
+                rules.check_prefix_sums(starts, ports[starts], batch)
+            total = getattr(self.attributes, f"max_total_seq_len_{side}")
+            require(
+                total is None or total > 0,
+                f"max_total_seq_len_{side} is {total}; it must be positive",
+            )
+            for port in ports.keys() & members:
+                tensor = ports[port]
+                require(
+                    starts not in ports
+                    or (tensor.dim[:1] in ([], [1]) and not tensor.ragged_offset),
+                    f"{rules.found(port, tensor)}; with {starts} it needs a batch size of 1 and "
+                    "no ragged offset",
+                )
+                if tensor.ragged_offset is not None:
+                    rules.check_prefix_sums(f"{port}'s ragged offset", tensor.ragged_offset, batch)
+                    require(
+                        lengths in ports,
+                        f"{port} is ragged and needs {lengths}, which is not set",
+                        ErrorCode.ATTRIBUTE_NOT_SET,
+                    )
 
     def _infer(self) -> None:
         outputs = self._ports(Output)
-        for port, dims in self._implied_dims().items():
-            if (tensor := outputs.get(port)) is not None:
-                tensor.set_dim(tensor.dim or dims)
-                tensor.set_stride(tensor.stride or layout.row_major(tensor.dim))
-        stats = self._ports().get("stats")
-        if stats is not None and stats.data_type is DataType.NOT_SET:
-            stats.set_data_type(DataType.FLOAT)
+        implied = self._implied_dims() | {"rng_dump": self._score_dims()}
+        for port in outputs.keys() & implied.keys():
+            tensor = outputs[port]
+            tensor.set_dim(tensor.dim or implied[port])
+            order = layout.row_major(tensor.dim)
+            if tensor.has_ragged_offset():  # Offsets count whole tokens, so those come first.
+                order = [4, 2, 3, 1]
+            tensor.set_stride(tensor.stride or layout.packed_like(tensor.dim, order))
+        for port, tensor in self._ports().items():
+            if port in _FLOAT_UNLESS_SET and tensor.data_type is DataType.NOT_SET:
+                tensor.set_data_type(DataType.FLOAT)
+        for mod in self._score_mods.values():
+            mod.infer(self._score_dims())
+
+    def _check_completeness(self) -> None:
+        rules.check_dropout(self.attributes)
+        ports = self._ports()
+        for side, members in _SIDES.items():
+            total = getattr(self.attributes, f"max_total_seq_len_{side}")
+            tokens = ports[members[0]].dim[BATCH] * ports[members[0]].dim[LENGTH]
+            require(
+                total is None
+                or total >= tokens
+                or ports.keys() & {f"seq_len_{side}", f"cu_seq_len_{side}"},
+                f"max_total_seq_len_{side} is {total}, but there are {tokens} tokens",
+            )
+
+    def _specs(self) -> dict[str, TensorSpec]:
+        return {port: TensorSpec.of(tensor) for port, tensor in self._ports().items()}
+
+    def _program(self, option: str) -> Program | None:
+        return self._score_mods[option].lower() if option in self._score_mods else None
 
     def _common_problem_fields(self) -> dict[str, Any]:
-        return {
-            **{port: self._spec(port) for port in "qkvo"},
-            "scale": self._scale(),
-            "band": self._band(),
-            "compute_type": self.attributes.compute_data_type,
-        }
-
-    def _scale(self) -> float | TensorSpec:
-        if self.attributes.attn_scale is not None:
-            scale = self._spec("attn_scale")
-            return scale if scale.constant is None else float(scale.constant)
-        value = self.attributes.attn_scale_value
-        return float(self._spec("q").dims[HEAD_DIM] ** -0.5 if value is None else value)
-
-    def _band(self) -> Band:
-        """The keys that every one of the node's masks leaves visible."""
-        attributes = self.attributes
-        window_left, window_right = attributes.window or (None, None)
-        keys_kept = attributes.diagonal_band_left_bound
-        causal = attributes.causal_mask or attributes.causal_mask_bottom_right
-        left = _tightest(window_left, None if keys_kept is None else keys_kept - 1)
-        right = _tightest(window_right, attributes.diagonal_band_right_bound, 0 if causal else None)
-        # A wider bound hides nothing more, and could overflow an index.
-        widest = self._spec("q").dims[LENGTH] + self._spec("k").dims[LENGTH]
-        return Band(
-            left=left and min(left, widest),
-            right=right and min(right, widest),
-            bottom_right=attributes.causal_mask_bottom_right
-            or attributes.diagonal_alignment is DiagonalAlignment.BOTTOM_RIGHT,
-        )
-
-
-def _tightest(*bounds: int | None) -> int | None:
-    """The smallest bound, where None and negative numbers stand for no bound."""
-    stated = [int(bound) for bound in bounds if bound is not None and bound >= 0]
-    return min(stated, default=None)
+        fields = lowering.common_fields(self.attributes, self._specs(), self._batch())
+        return {**fields, "score_mod": self._program("score_mod")}

@@ -1,8 +1,17 @@
-"""The main backward kernel.
+"""The backward kernel.
 
-A block owns 128 keys and walks the queries that see them. One warp loads tiles. Each of two math
-warpgroups keeps dK and dV for 64 keys in registers, working on transposed scores. They pool dS in
-shared memory, and each adds half of the dQ tile to float32 sums in global memory.
+A block owns 128 rows of the scores and walks their columns. One warp loads tiles, and each of two
+math warpgroups keeps the gradients of 64 rows in registers. Its tensors are named by their role:
+
+| tensor | rows are keys | rows are queries |
+|---|---|---|
+| own_qk, own_v | K, V | Q, dO |
+| other_qk, other_v | Q, dO | K, V |
+| own_qk_gradient | dK | dQ |
+
+Where rows are keys it can also sum dV, and dQ. For dQ the warpgroups pool dS in shared memory, and
+each adds half of the tile to float32 sums in global memory. An absent result leaves no code, so
+wide heads and deterministic runs use several launches of this one kernel.
 """
 
 from typing import Any, NamedTuple
@@ -18,78 +27,120 @@ from triton.experimental.gluon.language.nvidia.hopper import (
     warpgroup_mma_wait,
 )
 
-from hipdnn_triton.attention import geometry, softmax
-from hipdnn_triton.attention.geometry import Shape, TileRange
-from hipdnn_triton.attention.hopper import layouts, pipeline
-from hipdnn_triton.attention.hopper.backward_passes import DQ_BLOCK, to_register_order
+from hipdnn_triton.attention import dropout, geometry, softmax
+from hipdnn_triton.attention.geometry import Shape, TileRange, Work
+from hipdnn_triton.attention.hopper import layouts, mailbox, pipeline, sources
 from hipdnn_triton.attention.hopper.compat import tma_load
+from hipdnn_triton.attention.hopper.dq_sums import DQ_BLOCK, to_register_order
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
-from hipdnn_triton.attention.hopper.pipeline import NO_MORE_WORK, at
-from hipdnn_triton.attention.order import Order, Work, work_at
+from hipdnn_triton.attention.hopper.mailbox import NO_MORE_WORK
+from hipdnn_triton.attention.hopper.pipeline import GROUPS, at
+from hipdnn_triton.attention.modifiers import Modifiers, gradients_of, head_state
+from hipdnn_triton.attention.order import Order, total_of, work_at
+from hipdnn_triton.attention.row_terms import first_term
 from hipdnn_triton.views import View
 
 
+class Roles(NamedTuple):
+    own_qk: Any
+    own_v: Any
+    other_qk: Any
+    other_v: Any
+
+
+class Results(NamedTuple):
+    own_qk_gradient: View
+    dv: View
+    dq_sums: Any
+
+
 class Shared(NamedTuple):
-    k: Any
-    v: Any
-    mailbox: Any
-    key_ring: Any  # Guards the three above.
-    q: Any
-    do: Any
-    stats: Any
+    tiles: Roles
+    stats: Any  # These two travel with Q.
     delta: Any
-    query_ring: Any  # Guards the four above.
+    mailbox: Any
+    own_ring: Any
+    qk_ring: Any
+    v_ring: Any
     ds: Any
     ds_full: Any
 
 
+class Job(NamedTuple):
+    """A warpgroup's share of some work, for one query head."""
+
+    number: Any  # How many the block had before.
+    work: Work
+    head: Any
+    first_row: Any
+    tiles: TileRange
+    head_state: Any
+
+
 @gluon.jit
 def sdpa_backward_hopper(
-    q: tma.tensor_descriptor,
-    k: tma.tensor_descriptor,
-    v: tma.tensor_descriptor,
-    do: tma.tensor_descriptor,
+    own_qk: tma.tensor_descriptor,
+    own_v: tma.tensor_descriptor,
+    other_qk: tma.tensor_descriptor,
+    other_v: tma.tensor_descriptor,
     stats: tma.tensor_descriptor,
     delta: tma.tensor_descriptor,
-    dq_sums: gl.tensor,
-    dk: View,
-    dv: View,
+    origins: Roles,
+    results: Results,
     counter: gl.tensor,
     shape: Shape,
     order: Order,
     heads_per_block: gl.tensor,
-    scale: gl.tensor,
+    modifiers: Modifiers,
     TILE: gl.constexpr,
+    PLAIN: gl.constexpr,
 ) -> None:
+    """`PLAIN` says that `modifiers` has only a scale."""
+    TERMS: gl.constexpr = [TILE.stages, stats.block_type.shape[0]]
+    # What a launch does not use is never touched, and so takes no memory.
     shared = Shared(
-        pipeline.new_tiles(k, 2),
-        pipeline.new_tiles(v, 2),
-        pipeline.new_mailbox(2),
-        pipeline.new_ring(2, 2),
-        pipeline.new_tiles(q, TILE.stages),
-        pipeline.new_tiles(do, TILE.stages),
-        gl.allocate_shared_memory(gl.float32, [TILE.stages, TILE.queries], stats.layout),
-        gl.allocate_shared_memory(gl.float32, [TILE.stages, TILE.queries], delta.layout),
-        pipeline.new_ring(TILE.stages, 2),
-        gl.allocate_shared_memory(
-            q.dtype, [2, TILE.keys, TILE.queries], gl.NVMMASharedLayout(128, 16, rank=2)
+        Roles(
+            sources.new_tiles(own_qk, TILE.job_stages),
+            sources.new_tiles(own_v, TILE.job_stages),
+            sources.new_tiles(other_qk, TILE.stages),
+            sources.new_tiles(other_v, TILE.v_stages),
         ),
-        pipeline.barriers(2, 2),
+        gl.allocate_shared_memory(gl.float32, TERMS, stats.layout),
+        gl.allocate_shared_memory(gl.float32, TERMS, delta.layout),
+        mailbox.new_mailbox(TILE.job_stages),
+        pipeline.new_ring(TILE.job_stages, GROUPS),
+        pipeline.new_ring(TILE.stages, GROUPS),
+        pipeline.new_ring(TILE.v_stages, GROUPS),
+        gl.allocate_shared_memory(
+            own_qk.dtype, [2, TILE.rows, TILE.columns], gl.NVMMASharedLayout(128, 16, rank=2)
+        ),
+        pipeline.barriers(2, GROUPS),
     )
-    outputs = (dq_sums, dk, dv)
+    tensors, terms = Roles(own_qk, own_v, other_qk, other_v), (stats, delta)
     gl.warp_specialize(
         [
             (
                 _differentiate,
-                (outputs, shared, shape, heads_per_block, scale, TILE, gl.constexpr(0)),
+                (results, shared, shape, heads_per_block, modifiers, TILE, PLAIN, gl.constexpr(0)),
             ),
             (
                 _differentiate,
-                (outputs, shared, shape, heads_per_block, scale, TILE, gl.constexpr(1)),
+                (results, shared, shape, heads_per_block, modifiers, TILE, PLAIN, gl.constexpr(1)),
             ),
             (
                 _load,
-                (q, k, v, do, stats, delta, counter, shared, shape, order, heads_per_block, TILE),
+                (
+                    tensors,
+                    terms,
+                    origins,
+                    results,
+                    counter,
+                    shared,
+                    shape,
+                    order,
+                    heads_per_block,
+                    TILE,
+                ),
             ),
         ],
         worker_num_warps=[4, 1],
@@ -98,30 +149,30 @@ def sdpa_backward_hopper(
 
 
 @gluon.jit
-def _query_tiles(shape: Shape, work: Work, TILE: gl.constexpr) -> TileRange:
-    scores, first_key = geometry.scores_of(shape), work.tile * TILE.keys
-    tiles = geometry.column_tiles(scores, shape.band, first_key, TILE.keys, TILE.queries)
-    # Rows past the last key could have infinite weights, and would carry them into dQ.
-    end_whole = gl.where(first_key + TILE.keys <= scores.rows, tiles.end_whole, 0)
-    return TileRange(tiles.first, tiles.first_whole, end_whole, tiles.end)
+def _column_tiles(shape: Shape, work: Work, TILE: gl.constexpr) -> TileRange:
+    tiles = geometry.column_tiles(shape, work, TILE.rows, TILE.columns)
+    # Rows past the last key could have infinite weights, and would carry them into dQ's sums.
+    is_full = (work.tile + 1) * TILE.rows <= geometry.scores_of(shape, work).rows
+    return TileRange(
+        tiles.first, tiles.first_whole, gl.where(is_full, tiles.end_whole, 0), tiles.end
+    )
 
 
 @gluon.jit
-def _first_scratch_tile(
-    shape: Shape, batch: gl.tensor, head: gl.tensor, TILE: gl.constexpr
+def _is_kept(
+    shape: Shape, work: Work, head: gl.tensor, tile: gl.tensor, TILE: gl.constexpr
 ) -> gl.tensor:
-    """Where a head starts in the stats, delta and dQ sums, which are padded to whole tiles."""
-    return (batch * shape.heads + head) * gl.cdiv(shape.queries, TILE.queries)
+    return pipeline.block_is_kept(
+        shape, work.batch, head, work.tile * TILE.rows, tile * TILE.columns
+    )
 
 
 @gluon.jit
 def _load(
-    q: tma.tensor_descriptor,
-    k: tma.tensor_descriptor,
-    v: tma.tensor_descriptor,
-    do: tma.tensor_descriptor,
-    stats: tma.tensor_descriptor,
-    delta: tma.tensor_descriptor,
+    tensors: Roles,
+    terms: tl.tuple,
+    origins: Roles,
+    results: Results,
     counter: gl.tensor,
     shared: Shared,
     shape: Shape,
@@ -129,155 +180,272 @@ def _load(
     heads_per_block: gl.tensor,
     TILE: gl.constexpr,
 ) -> None:
-    position = gl.program_id(0)
+    NEEDS_DP: gl.constexpr = results.own_qk_gradient.base is not None
+    TERM_BYTES: gl.constexpr = 2 * terms[0].block_type.nbytes
+    position, total = gl.program_id(0), total_of(order)
     jobs, steps = 0, 0
-    while position < order.total:
-        work = work_at(order, position)
-        batch, first_head, first_key = (
-            work.batch,
-            work.head * heads_per_block,
-            work.tile * TILE.keys,
+    while position < total:
+        work = work_at(order, shape, position)
+        scores = geometry.scores_of(shape, work)
+        first_head, first_row = work.head * heads_per_block, work.tile * TILE.rows
+        qk_place = sources.place_of(origins.own_qk, work.batch, first_head, scores.rows)
+        v_place = sources.place_of(origins.own_v, work.batch, first_head, scores.rows)
+        pipeline.wait_until_free(shared.own_ring, jobs)
+        mailbox.post(shared.mailbox, jobs, work)
+        full = at(shared.own_ring.full, jobs)
+        mbarrier.expect(
+            full,
+            tensors.own_qk.block_type.nbytes
+            + (tensors.own_v.block_type.nbytes if NEEDS_DP else 0)
+            + (0 if shape.transposed else TERM_BYTES),
         )
-        pipeline.wait_until_free(shared.key_ring, jobs)
-        pipeline.post(shared.mailbox, jobs, work)
-        full = at(shared.key_ring.full, jobs)
-        mbarrier.expect(full, k.block_type.nbytes + v.block_type.nbytes)
-        pipeline.fetch(
-            k, batch, first_head // shape.heads_per_k, first_key, at(shared.k, jobs), full
-        )
-        pipeline.fetch(
-            v, batch, first_head // shape.heads_per_v, first_key, at(shared.v, jobs), full
-        )
+        sources.fetch(tensors.own_qk, qk_place, first_row, at(shared.tiles.own_qk, jobs), full)
+        if NEEDS_DP:
+            sources.fetch(tensors.own_v, v_place, first_row, at(shared.tiles.own_v, jobs), full)
+        if not shape.transposed:
+            _fetch_terms(terms, first_term(shape, work, first_head) + first_row, shared, jobs, full)
 
-        tiles = _query_tiles(shape, work, TILE)
+        tiles = _column_tiles(shape, work, TILE)
         for head in range(first_head, first_head + heads_per_block):
+            qk_place = sources.place_of(origins.other_qk, work.batch, head, scores.columns)
+            v_place = sources.place_of(origins.other_v, work.batch, head, scores.columns)
             for tile in range(tiles.first, tiles.end):
-                pipeline.wait_until_free(shared.query_ring, steps)
-                full = at(shared.query_ring.full, steps)
-                mbarrier.expect(
-                    full, q.block_type.nbytes + do.block_type.nbytes + 2 * stats.block_type.nbytes
-                )
-                pipeline.fetch(q, batch, head, tile * TILE.queries, at(shared.q, steps), full)
-                pipeline.fetch(do, batch, head, tile * TILE.queries, at(shared.do, steps), full)
-                row = (_first_scratch_tile(shape, batch, head, TILE) + tile) * TILE.queries
-                tma_load(stats, [row], full, at(shared.stats, steps))
-                tma_load(delta, [row], full, at(shared.delta, steps))
-                steps += 1
+                if _is_kept(shape, work, head, tile, TILE):
+                    first = tile * TILE.columns
+                    pipeline.wait_until_free(shared.qk_ring, steps)
+                    full = at(shared.qk_ring.full, steps)
+                    mbarrier.expect(
+                        full,
+                        tensors.other_qk.block_type.nbytes
+                        + (TERM_BYTES if shape.transposed else 0),
+                    )
+                    slot = at(shared.tiles.other_qk, steps)
+                    sources.fetch(tensors.other_qk, qk_place, first, slot, full)
+                    if shape.transposed:
+                        _fetch_terms(
+                            terms, first_term(shape, work, head) + first, shared, steps, full
+                        )
+                    sources.push(
+                        shared.v_ring, shared.tiles.other_v, steps, tensors.other_v, v_place, first
+                    )
+                    steps += 1
         jobs += 1
-        position = pipeline.next_position(position, counter)
-    pipeline.post_end(shared.mailbox, shared.key_ring, jobs)
+        position = mailbox.next_position(position, counter)
+    mailbox.post_end(shared.mailbox, shared.own_ring, jobs)
+
+
+@gluon.jit
+def _fetch_terms(
+    terms: tl.tuple,
+    first: gl.tensor,
+    shared: Shared,
+    count: gl.tensor,
+    full: gl.shared_memory_descriptor,
+) -> None:
+    tma_load(terms[0], [first], full, at(shared.stats, count))
+    tma_load(terms[1], [first], full, at(shared.delta, count))
 
 
 @gluon.jit
 def _differentiate(
-    outputs: tl.tuple,
+    results: Results,
     shared: Shared,
     shape: Shape,
     heads_per_block: gl.tensor,
-    scale: gl.tensor,
+    modifiers: Modifiers,
     TILE: gl.constexpr,
+    PLAIN: gl.constexpr,
     GROUP: gl.constexpr,
 ) -> None:
-    dq_sums, dk, dv = outputs
     jobs, steps = 0, 0
-    work = pipeline.receive(shared.mailbox, shared.key_ring, jobs)
-    while work.tile != NO_MORE_WORK:
-        tiles = _query_tiles(shape, work, TILE)
-        first_key = work.tile * TILE.keys + GROUP * WARPGROUP_ROWS
+    work = mailbox.receive(shared.mailbox, shared.own_ring, jobs, shape)
+    while work.head != NO_MORE_WORK:
+        tiles = _column_tiles(shape, work, TILE)
+        first_row = work.tile * TILE.rows + GROUP * WARPGROUP_ROWS
         totals = (layouts.zeros(TILE.qk_width), layouts.zeros(TILE.v_width))
         for head in range(work.head * heads_per_block, (work.head + 1) * heads_per_block):
-            first_scratch_tile = _first_scratch_tile(shape, work.batch, head, TILE)
+            job = Job(jobs, work, head, first_row, tiles, head_state(modifiers, work.batch, head))
             for tile in range(tiles.first, tiles.end):
-                dq_block = (first_scratch_tile + tile).to(gl.int64) * 2 + GROUP
-                totals = _step(
-                    totals,
-                    dq_sums + dq_block * DQ_BLOCK,
-                    shared,
-                    shape,
-                    scale,
-                    first_key,
-                    tiles,
-                    tile,
-                    jobs,
-                    steps,
-                    TILE,
-                    GROUP,
-                )
-                steps += 1
-        pipeline.release(shared.key_ring, jobs)
-        layouts.store_rows(dk, work.batch, work.head, first_key, shape.keys, totals[0] * scale)
-        layouts.store_rows(dv, work.batch, work.head, first_key, shape.keys, totals[1])
+                if _is_kept(shape, work, head, tile, TILE):
+                    totals = _step(
+                        totals,
+                        results,
+                        shared,
+                        shape,
+                        modifiers,
+                        job,
+                        tile,
+                        steps,
+                        TILE,
+                        PLAIN,
+                        GROUP,
+                    )
+                    steps += 1
+        pipeline.release(shared.own_ring, jobs)
+        rows = geometry.scores_of(shape, work).rows
+        if results.own_qk_gradient.base is not None:
+            total = totals[0] * modifiers.scale.early
+            layouts.store_rows(
+                results.own_qk_gradient, work.batch, work.head, first_row, rows, total
+            )
+        if results.dv.base is not None:
+            total = totals[1] * dropout.scale_of(modifiers.dropout)
+            layouts.store_rows(results.dv, work.batch, work.head, first_row, rows, total)
         jobs += 1
-        work = pipeline.receive(shared.mailbox, shared.key_ring, jobs)
+        work = mailbox.receive(shared.mailbox, shared.own_ring, jobs, shape)
 
 
 @gluon.jit
 def _step(
     totals: tl.tuple,
-    dq_sums: gl.tensor,
+    results: Results,
     shared: Shared,
     shape: Shape,
-    scale: gl.tensor,
-    first_key: gl.tensor,
-    tiles: TileRange,
+    modifiers: Modifiers,
+    job: Job,
     tile: gl.tensor,
-    jobs: gl.tensor,
     steps: gl.tensor,
     TILE: gl.constexpr,
+    PLAIN: gl.constexpr,
     GROUP: gl.constexpr,
 ) -> tl.tuple:
-    """The five products of one tile of queries."""
-    PER_QUERY: gl.constexpr = gl.SliceLayout(0, layouts.accumulator_layout(TILE.queries))
-    dk_total, dv_total = totals
-    jobs = pipeline.recomputed_here(jobs)
-    k_tile, q_tile, do_tile = at(shared.k, jobs), at(shared.q, steps), at(shared.do, steps)
-    own_k = k_tile.slice(GROUP * WARPGROUP_ROWS, WARPGROUP_ROWS)
-    own_v = at(shared.v, jobs).slice(GROUP * WARPGROUP_ROWS, WARPGROUP_ROWS)
+    """The products of one tile of columns: up to five."""
+    NEEDS_DP: gl.constexpr = results.own_qk_gradient.base is not None
+    qk_total, dv_total = totals
+    own_slot = pipeline.recomputed_here(pipeline.slot_of(shared.tiles.own_qk, job.number))
+    own_qk = shared.tiles.own_qk.index(own_slot)
+    other_qk, other_v = at(shared.tiles.other_qk, steps), at(shared.tiles.other_v, steps)
 
-    pipeline.wait_until_full(shared.query_ring, steps)
-    products = _start_product(own_k, q_tile.permute((1, 0)))
-    dp = _start_product(own_v, do_tile.permute((1, 0)))
-    products = warpgroup_mma_wait(1, deps=[products])
-    # Stats and delta are read just in time: held for longer, they would spill.
-    stats = at(shared.stats, steps).load(PER_QUERY)
-    weights = softmax.recomputed_weights(products, stats[None, :], scale)
-    if geometry.is_edge_tile(tiles, tile):
-        keys, offsets = (
-            first_key + layouts.row_offsets(TILE.queries),
-            layouts.column_offsets(TILE.queries),
-        )
-        mask = geometry.visible(
-            geometry.scores_of(shape), shape.band, keys, tile * TILE.queries, offsets
-        )
-        weights = gl.where(mask, weights, 0.0)
-    weights = pipeline.end_basic_block(weights, shared.key_ring, jobs)
-    dp = warpgroup_mma_wait(0, deps=[dp])
-    ds = (weights * (dp - at(shared.delta, steps).load(PER_QUERY)[None, :])).to(q_tile.dtype)
-
-    p = layouts.left_operand(weights, do_tile.dtype, TILE.v_width)
-    dv_total = warpgroup_mma(p, do_tile, dv_total, is_async=True)
-    # Two slots suffice: a warpgroup fills the next only after its own dQ product has ended.
-    pooled_ds = at(shared.ds, steps)
-    pooled_ds.slice(GROUP * WARPGROUP_ROWS, WARPGROUP_ROWS).store(ds)
-    fence_async_shared()
-    mbarrier.arrive(at(shared.ds_full, steps))
-    ds = layouts.left_operand(ds, q_tile.dtype, TILE.qk_width)
-    mbarrier.wait(at(shared.ds_full, steps), pipeline.lap_of(shared.ds_full, steps))
-    if TILE.queries == WARPGROUP_ROWS:
-        dq = _start_product(pooled_ds.permute((1, 0)), k_tile.slice(GROUP * 64, 64, dim=1))
+    pipeline.wait_until_full(shared.qk_ring, steps)
+    products = layouts.start_product(_own_rows(own_qk, GROUP), other_qk, TILE.qk_depth)
+    pipeline.wait_until_full(shared.v_ring, steps)
+    if NEEDS_DP:
+        own_v = _own_rows(shared.tiles.own_v.index(own_slot), GROUP)
+        dp = layouts.start_product(own_v, other_v, TILE.v_depth)
     else:
-        dq = _start_product(pooled_ds.slice(GROUP * 64, 64, dim=1).permute((1, 0)), k_tile)
-    dk_total = warpgroup_mma(ds, q_tile, dk_total, is_async=True)
+        dp = layouts.zeros(TILE.columns)
+    weights, ds = _weights_and_ds(
+        products, dp, results, shared, shape, modifiers, job, tile, steps, TILE, PLAIN, GROUP
+    )
 
-    dq, dv_total, p = warpgroup_mma_wait(1, deps=[dq, dv_total, p])
-    FLAT: gl.constexpr = gl.BlockedLayout([4], [32], [4], [0])
-    dq = gl.convert_layout(to_register_order(dq), FLAT, assert_trivial=True)
-    gl.atomic_add(dq_sums + gl.arange(0, DQ_BLOCK, FLAT), dq, sem="relaxed")
-    dk_total, ds = warpgroup_mma_wait(0, deps=[dk_total, ds])
-    pipeline.release(shared.query_ring, steps)
-    return dk_total, dv_total
+    if results.dv.base is not None:
+        p = layouts.left_operand(weights, other_v.dtype, TILE.v_width)
+        dv_total = warpgroup_mma(p, other_v, dv_total, is_async=True)
+    if NEEDS_DP:
+        ds = ds.to(other_qk.dtype)
+        if results.dq_sums is not None:
+            dq = _start_dq(ds, own_qk, shared, steps, TILE, GROUP)
+        ds = layouts.left_operand(ds, other_qk.dtype, TILE.qk_width)
+        qk_total = warpgroup_mma(ds, other_qk, qk_total, is_async=True)
+    if results.dq_sums is not None:
+        dq, dv_total, p = warpgroup_mma_wait(1, deps=[dq, dv_total, p])
+        first = first_term(shape, job.work, job.head) + tile * TILE.columns
+        BLOCK: gl.constexpr = GROUP * DQ_BLOCK % (TILE.columns * TILE.qk_width)
+        _add_dq(results.dq_sums + first.to(gl.int64) * TILE.qk_width + BLOCK, dq)
+    elif results.dv.base is not None:
+        dv_total, p = warpgroup_mma_wait(1 if NEEDS_DP else 0, deps=[dv_total, p])
+    if results.dv.base is not None:
+        pipeline.release(shared.v_ring, steps)
+    if NEEDS_DP:
+        qk_total, ds = warpgroup_mma_wait(0, deps=[qk_total, ds])
+    pipeline.release(shared.qk_ring, steps)
+    return qk_total, dv_total
 
 
 @gluon.jit
-def _start_product(a: gl.shared_memory_descriptor, b: gl.shared_memory_descriptor) -> Any:
-    return warpgroup_mma(a, b, layouts.zeros(b.shape[1]), use_acc=False, is_async=True)
+def _own_rows(tile: gl.shared_memory_descriptor, GROUP: gl.constexpr) -> Any:
+    return tile.slice(GROUP * WARPGROUP_ROWS, WARPGROUP_ROWS)
+
+
+@gluon.jit
+def _term(
+    slots: gl.shared_memory_descriptor,
+    shape: Shape,
+    job: Job,
+    steps: gl.tensor,
+    TILE: gl.constexpr,
+    GROUP: gl.constexpr,
+) -> gl.tensor:
+    """Stats or delta, ready to broadcast. Read just in time: held for longer, they would spill."""
+    LAYOUT: gl.constexpr = layouts.accumulator_layout(TILE.columns)
+    if shape.transposed:
+        return at(slots, steps).load(gl.SliceLayout(0, LAYOUT))[None, :]
+    else:
+        return _own_rows(at(slots, job.number), GROUP).load(gl.SliceLayout(1, LAYOUT))[:, None]
+
+
+@gluon.jit
+def _weights_and_ds(
+    products: gl.tensor,
+    dp: gl.tensor,
+    results: Results,
+    shared: Shared,
+    shape: Shape,
+    modifiers: Modifiers,
+    job: Job,
+    tile: gl.tensor,
+    steps: gl.tensor,
+    TILE: gl.constexpr,
+    PLAIN: gl.constexpr,
+    GROUP: gl.constexpr,
+) -> tl.tuple:
+    """Waits for the two products."""
+    NEEDS_DP: gl.constexpr = results.own_qk_gradient.base is not None
+    rows = layouts.row_indices(job.first_row, TILE.columns)
+    first, offsets = tile * TILE.columns, layouts.column_offsets(TILE.columns)
+    products = warpgroup_mma_wait(1 if NEEDS_DP else 0, deps=[products])
+    if PLAIN:  # The weights are computed while dP is. Anything more would not fit the registers.
+        stats = _term(shared.stats, shape, job, steps, TILE, GROUP)
+        weights = softmax.recomputed_weights(softmax.scaled_early(products, modifiers.scale), stats)
+        if geometry.is_edge_tile(job.tiles, tile):
+            weights = gl.where(
+                geometry.visible(shape, job.work, rows, first, offsets), weights, 0.0
+            )
+        if NEEDS_DP:
+            weights = pipeline.end_basic_block(weights, shared.own_ring, job.number)
+    if NEEDS_DP:
+        dp = warpgroup_mma_wait(0, deps=[dp])
+    if results.dv.base is None:
+        pipeline.release(shared.v_ring, steps)
+    delta = _term(shared.delta, shape, job, steps, TILE, GROUP)
+    if PLAIN:
+        ds = weights * (dp - delta)
+    else:
+        stats = _term(shared.stats, shape, job, steps, TILE, GROUP)
+        place = geometry.tile_at(shape, job.work, job.head, rows, first + offsets)
+        weights, _, ds = gradients_of(products, dp, stats, delta, modifiers, job.head_state, place)
+        if geometry.is_edge_tile(job.tiles, tile):
+            mask = geometry.visible(shape, job.work, rows, first, offsets)
+            weights, ds = gl.where(mask, weights, 0.0), gl.where(mask, ds, 0.0)
+    return weights, ds
+
+
+@gluon.jit
+def _start_dq(
+    ds: gl.tensor,
+    k: gl.shared_memory_descriptor,
+    shared: Shared,
+    steps: gl.tensor,
+    TILE: gl.constexpr,
+    GROUP: gl.constexpr,
+) -> Any:
+    # Two slots suffice: a warpgroup fills the next only after its own dQ product has ended.
+    pooled = at(shared.ds, steps)
+    _own_rows(pooled, GROUP).store(ds)
+    fence_async_shared()
+    mbarrier.arrive(at(shared.ds_full, steps))
+    mbarrier.wait(at(shared.ds_full, steps), pipeline.lap_of(shared.ds_full, steps))
+    if TILE.columns * TILE.qk_width == DQ_BLOCK:  # Too small to halve: each adds its own keys'.
+        pooled, k = _own_rows(pooled, GROUP), _own_rows(k, GROUP)
+    elif TILE.columns == WARPGROUP_ROWS:
+        k = k.slice(GROUP * 64, 64, dim=1)
+    else:
+        pooled = pooled.slice(GROUP * 64, 64, dim=1)
+    return warpgroup_mma(pooled.permute((1, 0)), k, layouts.zeros(64), use_acc=False, is_async=True)
+
+
+@gluon.jit
+def _add_dq(sums: gl.tensor, dq: gl.tensor) -> None:
+    FLAT: gl.constexpr = gl.BlockedLayout([4], [32], [4], [0])
+    dq = gl.convert_layout(to_register_order(dq), FLAT, assert_trivial=True)
+    gl.atomic_add(sums + gl.arange(0, DQ_BLOCK, FLAT), dq, sem="relaxed")

@@ -14,8 +14,9 @@ from hipdnn_triton.attention import planning
 from hipdnn_triton.compat import INTERPRETED
 from hipdnn_triton.launch import TritonStep
 
-_MAX_HEAD_DIM = 128
+_MAX_HEAD_DIM = 256
 _MAX_TMA_STRIDE_BYTES = 2**40
+_MAX_SPAN_WITH_LENGTHS = 2**33  # A sequence is found by a 32-bit count of 16-byte steps.
 
 
 class _HopperEngine:
@@ -40,7 +41,7 @@ class _HopperEngine:
                 tensor.data_type is q_type,
                 f"{port} has type {tensor.data_type.name}, and q has {q_type.name}",
             )
-            _check_tma_can_load(port, tensor)
+            _check_tma_can_load(port, tensor, problem)
 
 
 class HopperForward(_HopperEngine):
@@ -48,8 +49,7 @@ class HopperForward(_HopperEngine):
     problem_type = AttentionForward
 
     def build(self, problem: AttentionForward, target: Target) -> TritonStep:
-        step: TritonStep = _launches().forward_step(problem, target)
-        return step
+        return _launches().forward_step(problem, target)
 
 
 class HopperBackward(_HopperEngine):
@@ -57,8 +57,7 @@ class HopperBackward(_HopperEngine):
     problem_type = AttentionBackward
 
     def build(self, problem: AttentionBackward, target: Target) -> TritonStep:
-        step: TritonStep = _launches().backward_step(problem, target)
-        return step
+        return _launches().backward_step(problem, target)
 
 
 def _launches() -> Any:
@@ -70,8 +69,8 @@ def _launches() -> Any:
         raise HipdnnError(ErrorCode.GRAPH_EXECUTION_PLAN_CREATION_FAILED, message) from failure
 
 
-def _check_tma_can_load(port: str, tensor: TensorSpec) -> None:
-    *outer_strides, last_stride = layout.effective_strides(tensor.dims, tensor.strides)
+def _check_tma_can_load(port: str, tensor: TensorSpec, problem: Attention) -> None:
+    *outer_strides, last_stride = tensor.effective_strides
     outer_bytes = [stride * tensor.torch_type.itemsize for stride in outer_strides]
     supported_if(
         last_stride == 1
@@ -82,3 +81,8 @@ def _check_tma_can_load(port: str, tensor: TensorSpec) -> None:
         "others multiples of 16 bytes",
     )
     supported_if(tensor.alignment == FULL_ALIGNMENT, f"{port} is not aligned to 16 bytes")
+    supported_if(
+        not problem.has_variable_lengths
+        or layout.span(tensor.dims, tensor.effective_strides) <= _MAX_SPAN_WITH_LENGTHS,
+        f"{port} spans more than 2^33 elements",
+    )

@@ -2,7 +2,7 @@
 
 One warp loads tiles. Each math warpgroup owns 64 of the block's queries and walks the keys from
 last to first. A step starts this tile's Q K^T and the previous tile's P V together, and computes
-the softmax while the second runs. That overlap carries on from one tile of queries to the next.
+the softmax while the second runs. That overlap carries on from one job to the next.
 """
 
 from typing import Any, NamedTuple
@@ -17,14 +17,17 @@ from triton.experimental.gluon.language.nvidia.hopper import (
     warpgroup_mma_wait,
 )
 
-from hipdnn_triton.attention import geometry, softmax
-from hipdnn_triton.attention.geometry import Shape, TileRange
-from hipdnn_triton.attention.hopper import layouts, pipeline
+from hipdnn_triton.attention import dropout, geometry, softmax
+from hipdnn_triton.attention.geometry import Shape, Tile, TileRange, Work
+from hipdnn_triton.attention.hopper import layouts, mailbox, pipeline, sources
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
-from hipdnn_triton.attention.hopper.pipeline import GROUPS, NO_MORE_WORK, at
-from hipdnn_triton.attention.order import Order, Work, work_at
-from hipdnn_triton.attention.softmax import INFINITY, Scale
-from hipdnn_triton.views import View, row_pointers
+from hipdnn_triton.attention.hopper.mailbox import NO_MORE_WORK
+from hipdnn_triton.attention.hopper.pipeline import GROUPS, at
+from hipdnn_triton.attention.hopper.sources import Place
+from hipdnn_triton.attention.modifiers import Modifiers, head_state, load_bias, logits_of
+from hipdnn_triton.attention.order import Order, total_of, work_at
+from hipdnn_triton.attention.softmax import INFINITY, RowOutputs
+from hipdnn_triton.views import View
 
 
 class Shared(NamedTuple):
@@ -37,6 +40,16 @@ class Shared(NamedTuple):
     v_ring: Any
 
 
+class Job(NamedTuple):
+    """A warpgroup's share of some work."""
+
+    number: Any  # How many the block had before.
+    work: Work
+    first_row: Any
+    tiles: TileRange
+    head_state: Any
+
+
 @gluon.jit
 def sdpa_forward_reset(counter: gl.tensor) -> None:
     gl.store(counter, 0)
@@ -47,43 +60,50 @@ def sdpa_forward_hopper(
     q: tma.tensor_descriptor,
     k: tma.tensor_descriptor,
     v: tma.tensor_descriptor,
+    qkv_sources: tl.tuple,
     o: View,
-    stats: View,
+    row_outputs: RowOutputs,
     counter: gl.tensor,
     shape: Shape,
     order: Order,
-    scale: Scale,
+    modifiers: Modifiers,
     TILE: gl.constexpr,
 ) -> None:
     shared = Shared(
-        pipeline.new_tiles(q, 2 * GROUPS),
-        pipeline.new_tiles(k, TILE.stages),
-        pipeline.new_tiles(v, TILE.stages),
-        pipeline.new_mailbox(2),
-        pipeline.new_ring(2, GROUPS),
+        sources.new_tiles(q, TILE.job_stages * GROUPS),
+        sources.new_tiles(k, TILE.stages),
+        sources.new_tiles(v, TILE.v_stages),
+        mailbox.new_mailbox(TILE.job_stages),
+        pipeline.new_ring(TILE.job_stages, GROUPS),
         pipeline.new_ring(TILE.stages, GROUPS),
-        pipeline.new_ring(TILE.stages, GROUPS),
+        pipeline.new_ring(TILE.v_stages, GROUPS),
     )
-    gl.warp_specialize(
-        [
-            (_attend, (o, stats, shared, shape, scale, TILE, gl.constexpr(0))),
-            (_attend, (o, stats, shared, shape, scale, TILE, gl.constexpr(1))),
-            (_load, (q, k, v, counter, shared, shape, order, TILE)),
-        ],
-        worker_num_warps=[4, 1],
-        worker_num_regs=[240, 24],
-    )
+    if gl.program_id(0) < total_of(order):
+        gl.warp_specialize(
+            [
+                (_attend, (o, row_outputs, shared, shape, modifiers, TILE, gl.constexpr(0))),
+                (_attend, (o, row_outputs, shared, shape, modifiers, TILE, gl.constexpr(1))),
+                (_load, (q, k, v, qkv_sources, counter, shared, shape, order, TILE)),
+            ],
+            worker_num_warps=[4, 1],
+            worker_num_regs=[232, 40],
+        )
 
 
 @gluon.jit
 def _key_tiles(shape: Shape, work: Work, TILE: gl.constexpr) -> TileRange:
-    """At least one tile, hidden if need be, so that the pipeline never has a gap."""
-    scores = geometry.scores_of(shape)
-    tiles = geometry.column_tiles(
-        scores, shape.band, work.tile * TILE.queries, TILE.queries, TILE.keys
-    )
+    """The last tile is always visited, hidden if need be, so that the pipeline has no gap."""
+    tiles = geometry.column_tiles(shape, work, TILE.rows, TILE.columns)
     end = gl.maximum(tiles.end, 1)
     return TileRange(gl.minimum(tiles.first, end - 1), tiles.first_whole, tiles.end_whole, end)
+
+
+@gluon.jit
+def _is_kept(shape: Shape, work: Work, tile: gl.tensor, TILE: gl.constexpr) -> gl.tensor:
+    head = gl.maximum(work.head, 0)
+    return pipeline.block_is_kept(
+        shape, work.batch, head, work.tile * TILE.rows, tile * TILE.columns
+    )
 
 
 @gluon.jit
@@ -91,39 +111,41 @@ def _load(
     q: tma.tensor_descriptor,
     k: tma.tensor_descriptor,
     v: tma.tensor_descriptor,
+    qkv_sources: tl.tuple,
     counter: gl.tensor,
     shared: Shared,
     shape: Shape,
     order: Order,
     TILE: gl.constexpr,
 ) -> None:
-    position = gl.program_id(0)
+    position, total = gl.program_id(0), total_of(order)
     jobs, steps = 0, 0
-    # V runs one step behind K, as it is used.
-    v_batch, v_head, v_row = 0, 0, 0
-    while position < order.total:
-        work = work_at(order, position)
+    due_v = Place(0, 0, 0)  # V runs one step behind K, as it is used.
+    while position < total:
+        work = work_at(order, shape, position)
+        q_place = sources.place_of(qkv_sources[0], work.batch, work.head, work.queries)
+        k_place = sources.place_of(qkv_sources[1], work.batch, work.head, work.keys)
+        v_place = sources.place_of(qkv_sources[2], work.batch, work.head, work.keys)
         pipeline.wait_until_free(shared.q_ring, jobs)
-        pipeline.post(shared.mailbox, jobs, work)
+        mailbox.post(shared.mailbox, jobs, work)
         q_full = at(shared.q_ring.full, jobs)
         mbarrier.expect(q_full, GROUPS * q.block_type.nbytes)
         for group in gl.static_range(GROUPS):
-            first_row = work.tile * TILE.queries + group * WARPGROUP_ROWS
-            q_tile = at(shared.q, jobs * GROUPS + group)
-            pipeline.fetch(q, work.batch, work.head, first_row, q_tile, q_full)
+            first_row = work.tile * TILE.rows + group * WARPGROUP_ROWS
+            sources.fetch(q, q_place, first_row, at(shared.q, jobs * GROUPS + group), q_full)
 
         tiles = _key_tiles(shape, work, TILE)
-        k_head, next_v_head = work.head // shape.heads_per_k, work.head // shape.heads_per_v
         for tile in range(tiles.end - 1, tiles.first - 1, -1):
-            pipeline.push(shared.k_ring, shared.k, steps, k, work.batch, k_head, tile * TILE.keys)
-            if steps > 0:
-                pipeline.push(shared.v_ring, shared.v, steps - 1, v, v_batch, v_head, v_row)
-            v_batch, v_head, v_row = work.batch, next_v_head, tile * TILE.keys
-            steps += 1
+            if (tile == tiles.end - 1) | _is_kept(shape, work, tile, TILE):
+                sources.push(shared.k_ring, shared.k, steps, k, k_place, tile * TILE.columns)
+                if steps > 0:
+                    sources.push(shared.v_ring, shared.v, steps - 1, v, due_v, 0)
+                due_v = Place(v_place.outer, v_place.head, v_place.row + tile * TILE.columns)
+                steps += 1
         jobs += 1
-        position = pipeline.next_position(position, counter)
-    pipeline.push(shared.v_ring, shared.v, steps - 1, v, v_batch, v_head, v_row)
-    pipeline.post_end(shared.mailbox, shared.q_ring, jobs)
+        position = mailbox.next_position(position, counter)
+    sources.push(shared.v_ring, shared.v, steps - 1, v, due_v, 0)
+    mailbox.post_end(shared.mailbox, shared.q_ring, jobs)
     # The last step has no keys. It multiplies whatever the slot holds, and drops the result.
     pipeline.wait_until_free(shared.k_ring, steps)
     mbarrier.arrive(at(shared.k_ring.full, steps))
@@ -132,58 +154,77 @@ def _load(
 @gluon.jit
 def _attend(
     o: View,
-    stats: View,
+    row_outputs: RowOutputs,
     shared: Shared,
     shape: Shape,
-    scale: Scale,
+    modifiers: Modifiers,
     TILE: gl.constexpr,
     GROUP: gl.constexpr,
 ) -> None:
-    jobs, steps = 0, 0
     if GROUP == 1:
         pipeline.pass_turn(GROUP)
-    work = pipeline.receive(shared.mailbox, shared.q_ring, jobs)
-    tiles = _key_tiles(shape, work, TILE)
+    steps = 0
+    job = _receive(shared, shape, modifiers, 0, TILE, GROUP)
+    tile = job.tiles.end - 1
+    bias = load_bias(modifiers, _tile(shape, job, tile, TILE))
     pipeline.wait_until_full(shared.k_ring, steps)
-    products = _start_scores(shared, jobs, steps, TILE, GROUP)
-    products = warpgroup_mma_wait(0, deps=[products])
+    products = warpgroup_mma_wait(0, deps=[_start_scores(shared, job, steps, TILE, GROUP)])
     pipeline.release(shared.k_ring, steps)
     weights, rows, _ = _softmax(
-        products, _no_rows(TILE), shape, scale, work, tiles, tiles.end - 1, TILE, GROUP
+        products, bias, _no_rows(TILE), shape, modifiers, job, tile, TILE, True
     )
     p = layouts.left_operand(weights, shared.v.dtype, TILE.v_width)
 
-    while work.tile != NO_MORE_WORK:
+    while job.work.head != NO_MORE_WORK:
         output = layouts.zeros(TILE.v_width)
-        for tile in range(tiles.end - 2, tiles.first - 1, -1):
-            steps += 1
-            output, p, rows, correction = _step(
-                output, p, rows, shared, shape, scale, work, tiles, tile, jobs, steps, TILE, GROUP
-            )
-            output *= layouts.per_row(correction, TILE.v_width)
-        pipeline.release(shared.q_ring, jobs)
+        for tile in range(job.tiles.end - 2, job.tiles.first - 1, -1):
+            if _is_kept(shape, job.work, tile, TILE):
+                steps += 1
+                output, p, rows, correction = _step(
+                    output, p, rows, shared, shape, modifiers, job, tile, steps, TILE, GROUP, False
+                )
+                output *= layouts.per_row(correction, TILE.v_width)
+        pipeline.release(shared.q_ring, job.number)
 
-        done, done_rows = work, rows
-        jobs += 1
-        steps += 1
-        work = pipeline.receive(shared.mailbox, shared.q_ring, jobs)
-        tiles = _key_tiles(shape, work, TILE)
-        rows, tile = _no_rows(TILE), tiles.end - 1
+        done, done_rows = job, rows
+        job = _receive(shared, shape, modifiers, job.number + 1, TILE, GROUP)
+        steps, rows, tile = steps + 1, _no_rows(TILE), job.tiles.end - 1
         output, p, rows, _ = _step(
-            output, p, rows, shared, shape, scale, work, tiles, tile, jobs, steps, TILE, GROUP
+            output, p, rows, shared, shape, modifiers, job, tile, steps, TILE, GROUP, True
         )
-        _store(o, stats, output, done_rows, shape, scale, done, TILE, GROUP)
+        _store(o, row_outputs, output, done_rows, modifiers, done, TILE)
     if GROUP == 0:  # Leave no barrier half passed.
         pipeline.wait_for_turn(GROUP)
 
 
 @gluon.jit
+def _receive(
+    shared: Shared,
+    shape: Shape,
+    modifiers: Modifiers,
+    number: gl.tensor,
+    TILE: gl.constexpr,
+    GROUP: gl.constexpr,
+) -> Job:
+    work = mailbox.receive(shared.mailbox, shared.q_ring, number, shape)
+    first_row = work.tile * TILE.rows + GROUP * WARPGROUP_ROWS
+    state = head_state(modifiers, work.batch, gl.maximum(work.head, 0))
+    return Job(number, work, first_row, _key_tiles(shape, work, TILE), state)
+
+
+@gluon.jit
+def _tile(shape: Shape, job: Job, tile: gl.tensor, TILE: gl.constexpr) -> Tile:
+    queries = layouts.row_indices(job.first_row, TILE.columns)
+    keys = tile * TILE.columns + layouts.column_offsets(TILE.columns)
+    return geometry.tile_at(shape, job.work, gl.maximum(job.work.head, 0), queries, keys)
+
+
+@gluon.jit
 def _start_scores(
-    shared: Shared, jobs: gl.tensor, steps: gl.tensor, TILE: gl.constexpr, GROUP: gl.constexpr
+    shared: Shared, job: Job, steps: gl.tensor, TILE: gl.constexpr, GROUP: gl.constexpr
 ) -> Any:
-    q_tile = at(shared.q, jobs * GROUPS + GROUP)
-    k_tile = at(shared.k, steps).permute((1, 0))
-    return warpgroup_mma(q_tile, k_tile, layouts.zeros(TILE.keys), use_acc=False, is_async=True)
+    q = at(shared.q, job.number * GROUPS + GROUP)
+    return layouts.start_product(q, at(shared.k, steps), TILE.qk_depth)
 
 
 @gluon.jit
@@ -193,26 +234,26 @@ def _step(
     rows: tl.tuple,
     shared: Shared,
     shape: Shape,
-    scale: Scale,
-    work: Work,
-    tiles: TileRange,
+    modifiers: Modifiers,
+    job: Job,
     tile: gl.tensor,
-    jobs: gl.tensor,
     steps: gl.tensor,
     TILE: gl.constexpr,
     GROUP: gl.constexpr,
+    FIRST: gl.constexpr,
 ) -> tl.tuple:
     """Add the previous weights `p` times V to `output`, and weigh the keys of `tile`."""
+    bias = load_bias(modifiers, _tile(shape, job, tile, TILE))
     pipeline.wait_until_full(shared.k_ring, steps)
     pipeline.wait_for_turn(GROUP)
-    products = _start_scores(shared, jobs, steps, TILE, GROUP)
+    products = _start_scores(shared, job, steps, TILE, GROUP)
     pipeline.wait_until_full(shared.v_ring, steps - 1)
     pending_output = warpgroup_mma(p, at(shared.v, steps - 1), output, is_async=True)
     pipeline.pass_turn(GROUP)
     products = warpgroup_mma_wait(1, deps=[products])
     pipeline.release(shared.k_ring, steps)
     weights, rows, correction = _softmax(
-        products, rows, shape, scale, work, tiles, tile, TILE, GROUP
+        products, bias, rows, shape, modifiers, job, tile, TILE, FIRST
     )
     output, p = warpgroup_mma_wait(0, deps=[pending_output, p])
     pipeline.release(shared.v_ring, steps - 1)
@@ -229,56 +270,54 @@ def _sum_within_threads(values: gl.tensor) -> gl.tensor:
 @gluon.jit
 def _no_rows(TILE: gl.constexpr) -> tl.tuple:
     """The running maximum and sums of rows that have seen no key."""
-    LAYOUT: gl.constexpr = gl.SliceLayout(1, layouts.accumulator_layout(TILE.keys))
+    LAYOUT: gl.constexpr = gl.SliceLayout(1, layouts.accumulator_layout(TILE.columns))
     row_max = gl.full([WARPGROUP_ROWS], -INFINITY, gl.float32, LAYOUT)
-    return row_max, gl.zeros_like(_sum_within_threads(layouts.zeros(TILE.keys)))
+    return row_max, gl.zeros_like(_sum_within_threads(layouts.zeros(TILE.columns)))
 
 
 @gluon.jit
 def _softmax(
     products: gl.tensor,
+    bias: gl.tensor,
     rows: tl.tuple,
     shape: Shape,
-    scale: Scale,
-    work: Work,
-    tiles: TileRange,
+    modifiers: Modifiers,
+    job: Job,
     tile: gl.tensor,
     TILE: gl.constexpr,
-    GROUP: gl.constexpr,
+    FIRST: gl.constexpr,
 ) -> tl.tuple:
     row_max, row_sums = rows
-    logits = softmax.scaled_early(products, scale)
-    if geometry.is_edge_tile(tiles, tile):
-        queries = work.tile * TILE.queries + GROUP * WARPGROUP_ROWS + layouts.row_offsets(TILE.keys)
-        scores, offsets = geometry.scores_of(shape), layouts.column_offsets(TILE.keys)
-        mask = geometry.visible(scores, shape.band, queries, tile * TILE.keys, offsets)
+    place = _tile(shape, job, tile, TILE)
+    logits, _ = logits_of(products, bias, modifiers, job.head_state, place)
+    if geometry.is_edge_tile(job.tiles, tile):
+        queries = layouts.row_indices(job.first_row, TILE.columns)
+        offsets = layouts.column_offsets(TILE.columns)
+        mask = geometry.visible(shape, job.work, queries, tile * TILE.columns, offsets)
         logits = gl.where(mask, logits, -INFINITY)
+    if FIRST:
+        logits = gl.where(_is_kept(shape, job.work, tile, TILE), logits, -INFINITY)
     new_max = gl.maximum(row_max, gl.max(logits, 1))
-    weights, correction = softmax.weigh(logits, row_max, new_max, scale)
+    weights, correction = softmax.weigh(logits, row_max, new_max, modifiers.scale)
     factor = gl.convert_layout(correction, gl.SliceLayout(1, row_sums.type.layout), True)
     row_sums = row_sums * factor[:, None] + _sum_within_threads(weights)
+    weights = dropout.dropped(weights, modifiers.dropout, job.head_state.dropout_stream, place)
     return weights, (new_max, row_sums), correction
 
 
 @gluon.jit
 def _store(
     o: View,
-    stats: View,
+    row_outputs: RowOutputs,
     output: gl.tensor,
     rows: tl.tuple,
-    shape: Shape,
-    scale: Scale,
-    work: Work,
+    modifiers: Modifiers,
+    job: Job,
     TILE: gl.constexpr,
-    GROUP: gl.constexpr,
 ) -> None:
     row_max, row_sums = rows
     row_sum = gl.convert_layout(gl.sum(row_sums, 1), row_max.type.layout, assert_trivial=True)
-    normalizer, log_sum = softmax.finish(row_max, row_sum, scale)
-    output *= layouts.per_row(normalizer, TILE.v_width)
-    first_row = work.tile * TILE.queries + GROUP * WARPGROUP_ROWS
-    layouts.store_rows(o, work.batch, work.head, first_row, shape.queries, output)
-    if stats.base is not None:
-        queries = first_row + layouts.row_offsets(TILE.keys)
-        pointers = row_pointers(stats, work.batch, work.head, queries)
-        gl.store(pointers, log_sum, queries < shape.queries)
+    work, queries = job.work, layouts.row_indices(job.first_row, TILE.columns)
+    normalizer = softmax.finish(row_max, row_sum, modifiers.scale, row_outputs, work, queries)
+    output *= layouts.per_row(normalizer * dropout.scale_of(modifiers.dropout), TILE.v_width)
+    layouts.store_rows(o, work.batch, work.head, job.first_row, work.queries, output)

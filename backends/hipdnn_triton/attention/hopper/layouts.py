@@ -1,9 +1,10 @@
-"""Register layouts of a warpgroup's 64 rows, and storing them."""
+"""Register layouts of a warpgroup's 64 rows, and their products and stores."""
 
 from typing import Any
 
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
+from triton.experimental.gluon.language.nvidia.hopper import warpgroup_mma
 
 from hipdnn_triton.views import View, store_tile
 
@@ -35,8 +36,10 @@ def zeros(COLUMNS: gl.constexpr) -> gl.tensor:
 
 
 @gluon.jit
-def row_offsets(COLUMNS: gl.constexpr) -> gl.tensor:
-    return gl.arange(0, WARPGROUP_ROWS, gl.SliceLayout(1, accumulator_layout(COLUMNS)))
+def row_indices(first_row: gl.tensor, COLUMNS: gl.constexpr) -> gl.tensor:
+    """Showing the compiler that the low bits are the offsets' lets rows share dropout's work."""
+    offsets = gl.arange(0, WARPGROUP_ROWS, gl.SliceLayout(1, accumulator_layout(COLUMNS)))
+    return first_row & -WARPGROUP_ROWS | offsets
 
 
 @gluon.jit
@@ -56,6 +59,24 @@ def left_operand(values: gl.tensor, DTYPE: gl.constexpr, RESULT_COLUMNS: gl.cons
     """An accumulator as the left side of the next product. No data moves between threads."""
     LAYOUT: gl.constexpr = gl.DotOperandLayout(0, accumulator_layout(RESULT_COLUMNS), 2)
     return gl.convert_layout(values.to(DTYPE), LAYOUT, assert_trivial=True)
+
+
+@gluon.jit
+def start_product(
+    a: gl.shared_memory_descriptor, b: gl.shared_memory_descriptor, DEPTH: gl.constexpr
+) -> Any:
+    """Start `a @ b.T` over the first `DEPTH` columns, which are all or three quarters of them."""
+    result = zeros(b.shape[0])
+    if a.shape[1] == DEPTH:
+        return warpgroup_mma(a, b.permute((1, 0)), result, use_acc=False, is_async=True)
+    else:
+        PART: gl.constexpr = DEPTH // 3
+        for part in gl.static_range(3):
+            left, right = a.slice(part * PART, PART, dim=1), b.slice(part * PART, PART, dim=1)
+            result = warpgroup_mma(
+                left, right.permute((1, 0)), result, use_acc=part > 0, is_async=True
+            )
+        return result
 
 
 @gluon.jit

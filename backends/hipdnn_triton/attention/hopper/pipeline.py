@@ -5,16 +5,14 @@ Both sides count the items that have passed through a ring. The count gives slot
 
 from typing import Any, NamedTuple
 
-import triton.language as tl
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
-from triton.experimental.gluon.language.nvidia.hopper import mbarrier, tma
+from triton.experimental.gluon.language.nvidia.hopper import mbarrier
 
-from hipdnn_triton.attention.hopper.compat import tma_load
-from hipdnn_triton.attention.order import Work
+from hipdnn_triton.attention import geometry
+from hipdnn_triton.attention.geometry import Shape
 
 GROUPS = gl.constexpr(2)  # Math warpgroups in a block.
-NO_MORE_WORK = gl.constexpr(-1)
 _FIRST_TURN_BARRIER = gl.constexpr(14)  # Of the hardware's 16. Triton takes them from 0 up.
 
 
@@ -36,16 +34,6 @@ def barriers(COUNT: gl.constexpr, ARRIVALS: gl.constexpr) -> gl.shared_memory_de
 @gluon.jit
 def new_ring(SLOTS: gl.constexpr, READERS: gl.constexpr) -> Ring:
     return Ring(barriers(SLOTS, 1), barriers(SLOTS, READERS))
-
-
-@gluon.jit
-def new_tiles(
-    descriptor: tma.tensor_descriptor, COUNT: gl.constexpr
-) -> gl.shared_memory_descriptor:
-    """Shared memory for `COUNT` of a descriptor's tiles."""
-    SHAPE: gl.constexpr = [COUNT, descriptor.block_type.shape[2], descriptor.block_type.shape[3]]
-    LAYOUT: gl.constexpr = gl.NVMMASharedLayout(128, 16, rank=2)
-    return gl.allocate_shared_memory(descriptor.dtype, SHAPE, LAYOUT)
 
 
 @gluon.jit
@@ -79,35 +67,6 @@ def release(ring: Ring, count: gl.tensor) -> None:
 
 
 @gluon.jit
-def fetch(
-    descriptor: tma.tensor_descriptor,
-    batch: gl.tensor,
-    head: gl.tensor,
-    first_row: gl.tensor,
-    tile: gl.shared_memory_descriptor,
-    barrier: gl.shared_memory_descriptor,
-) -> None:
-    """Start copying one tile. Rows and columns outside the tensor arrive as zeros."""
-    tma_load(descriptor, [batch, head, first_row, 0], barrier, tile)
-
-
-@gluon.jit
-def push(
-    ring: Ring,
-    tiles: gl.shared_memory_descriptor,
-    count: gl.tensor,
-    descriptor: tma.tensor_descriptor,
-    batch: gl.tensor,
-    head: gl.tensor,
-    first_row: gl.tensor,
-) -> None:
-    """Load the next tile of a ring whose slots hold one tile each."""
-    wait_until_free(ring, count)
-    mbarrier.expect(at(ring.full, count), descriptor.block_type.nbytes)
-    fetch(descriptor, batch, head, first_row, at(tiles, count), at(ring.full, count))
-
-
-@gluon.jit
 def wait_for_turn(GROUP: gl.constexpr) -> None:
     """Warpgroups that take turns at the tensor cores do their arithmetic in each other's shade."""
     BARRIER: gl.constexpr = _FIRST_TURN_BARRIER + GROUP
@@ -138,52 +97,18 @@ def recomputed_here(value: gl.tensor) -> gl.tensor:
     return gl.inline_asm_elementwise("", "=r,0", [value], gl.int32, is_pure=False, pack=1)
 
 
-# Blocks stay resident. The loading warp takes work, and posts it in a mailbox that has one slot
-# for each slot of some ring, whose barriers guard it too.
+@gluon.jit
+def uniform(value: gl.tensor) -> gl.tensor:
+    """Tell ptxas that all threads agree, so that addresses stay in uniform registers."""
+    SHUFFLE: gl.constexpr = "shfl.sync.idx.b32 $0, $1, 0, 31, -1;"
+    return gl.inline_asm_elementwise(SHUFFLE, "=r,r", [value], gl.int32, is_pure=False, pack=1)
 
 
 @gluon.jit
-def new_mailbox(SLOTS: gl.constexpr) -> tl.tuple:
-    LAYOUT: gl.constexpr = gl.SwizzledSharedLayout(1, 1, 1, [0])
-    return Work(
-        gl.allocate_shared_memory(gl.int32, [SLOTS, 1], LAYOUT),
-        gl.allocate_shared_memory(gl.int32, [SLOTS, 1], LAYOUT),
-        gl.allocate_shared_memory(gl.int32, [SLOTS, 1], LAYOUT),
-    )
-
-
-@gluon.jit
-def next_position(position: gl.tensor, counter: gl.tensor) -> gl.tensor:
-    """Blocks take turns, or with a counter that starts at zero, take work as they come free."""
-    if counter is not None:
-        position = gl.atomic_add(counter, 1, sem="relaxed")
-    return position + gl.num_programs(0)
-
-
-@gluon.jit
-def post(mailbox: Work, count: gl.tensor, work: Work) -> None:
-    LAYOUT: gl.constexpr = gl.BlockedLayout([1], [32], [1], [0])
-    for field in gl.static_range(len(work)):
-        at(mailbox[field], count).store(gl.full([1], work[field], gl.int32, LAYOUT))
-
-
-@gluon.jit
-def post_end(mailbox: Work, ring: Ring, count: gl.tensor) -> None:
-    wait_until_free(ring, count)
-    post(mailbox, count, Work(0, 0, NO_MORE_WORK))
-    mbarrier.arrive(at(ring.full, count))
-
-
-@gluon.jit
-def _read(slots: gl.shared_memory_descriptor, count: gl.tensor) -> gl.tensor:
-    value = gl.max(at(slots, count).load(gl.BlockedLayout([1], [32], [4], [0])), 0)
-    # The shuffle tells ptxas that all threads agree, so addresses stay in uniform registers.
-    return gl.inline_asm_elementwise(
-        "shfl.sync.idx.b32 $0, $1, 0, 31, -1;", "=r,r", [value], gl.int32, is_pure=False, pack=1
-    )
-
-
-@gluon.jit
-def receive(mailbox: Work, ring: Ring, count: gl.tensor) -> Work:
-    wait_until_full(ring, count)
-    return Work(_read(mailbox.batch, count), _read(mailbox.head, count), _read(mailbox.tile, count))
+def block_is_kept(
+    shape: Shape, batch: gl.tensor, head: gl.tensor, row: gl.tensor, column: gl.tensor
+) -> gl.tensor:
+    kept = geometry.block_is_kept(shape, batch, head, row, column)
+    if shape.block_mask.base is not None:
+        kept = uniform(kept.to(gl.int32)) != 0
+    return kept

@@ -1,171 +1,150 @@
-"""The backward kernels: one for dQ, then one for dK and dV.
+"""The backward kernels: one for dQ, and one for dK and dV.
 
-Each recomputes the weights, so every gradient has one writer and needs no atomics.
-`delta` is each query's sum of dO * O, which the first kernel leaves for the second.
+Each recomputes the weights, so every gradient has one writer and the results are deterministic.
 """
 
 import triton
 import triton.language as tl
 
-from hipdnn_triton.attention import geometry, softmax
-from hipdnn_triton.attention.geometry import Shape
-from hipdnn_triton.attention.order import Order, Work, work_at
-from hipdnn_triton.attention.portable.forward import load_keys_and_values
+from hipdnn_triton.attention import dropout, geometry
+from hipdnn_triton.attention.geometry import Shape, Work
+from hipdnn_triton.attention.modifiers import Modifiers, gradients_of, head_state
+from hipdnn_triton.attention.order import Order, total_of, work_at
+from hipdnn_triton.attention.portable.operands import Operands, load_keys, load_queries
+from hipdnn_triton.attention.row_terms import RowTerms
 from hipdnn_triton.compat import dot, rounded
-from hipdnn_triton.views import View, load_tile, row_pointers, store_tile
+from hipdnn_triton.views import View, store_tile
 
 
 @triton.jit
 def sdpa_backward_dq_portable(
-    q: View,
-    k: View,
-    v: View,
-    o: View,
-    do: View,
-    stats: View,
-    delta: View,
+    operands: Operands,
+    terms: RowTerms,
     dq: View,
     shape: Shape,
     order: Order,
-    scale: tl.tensor,
+    modifiers: Modifiers,
     TILE: tl.constexpr,
     OPERAND: tl.constexpr,
 ) -> None:
-    work = work_at(order, tl.program_id(0))
-    batch, head = work.batch, work.head
-    scores = geometry.scores_of(shape)
-    tiles = geometry.column_tiles(
-        scores, shape.band, work.tile * TILE.queries, TILE.queries, TILE.keys
-    )
-    rows = work.tile * TILE.queries + tl.arange(0, TILE.queries)
-    qk_columns, v_columns = tl.arange(0, TILE.qk_width), tl.arange(0, TILE.v_width)
+    if tl.program_id(0) >= total_of(order):
+        return
+    work = work_at(order, shape, tl.program_id(0))
+    tiles = geometry.column_tiles(shape, work, TILE.rows, TILE.columns)
+    rows = work.tile * TILE.rows + tl.arange(0, TILE.rows)
+    queries = load_queries(operands, terms, shape, work, work.head, rows, TILE, OPERAND)
+    own = (queries, rows, head_state(modifiers, work.batch, work.head))
 
-    do_tile = load_tile(do, batch, head, rows, v_columns, scores.rows)
-    o_tile = load_tile(o, batch, head, rows, v_columns, scores.rows)
-    row_delta = tl.sum(do_tile.to(tl.float32) * o_tile.to(tl.float32), 1)
-    tl.store(row_pointers(delta, batch, head, rows), row_delta, rows < scores.rows)
-    queries = (
-        load_tile(q, batch, head, rows, qk_columns, scores.rows).to(OPERAND),
-        do_tile.to(OPERAND),
-        softmax.load_stats(row_pointers(stats, batch, head, rows), rows < scores.rows),
-        row_delta,
-    )
-
-    total = tl.zeros([TILE.queries, TILE.qk_width], tl.float32)
+    total = tl.zeros([TILE.rows, TILE.qk_width], tl.float32)
     for tile in range(tiles.first_whole, tiles.end_whole):
-        total = _add_dq(total, queries, k, v, shape, scale, work, rows, tile, TILE, MASKED=False)
+        total = _add_dq(total, own, operands, shape, modifiers, work, tile, TILE, MASKED=False)
     for index in tl.range(geometry.count_edge_tiles(tiles), num_stages=1):
         edge = geometry.edge_tile(tiles, index)
-        total = _add_dq(total, queries, k, v, shape, scale, work, rows, edge, TILE, MASKED=True)
-    store_tile(dq, batch, head, rows, qk_columns, scores.rows, total * scale)
+        total = _add_dq(total, own, operands, shape, modifiers, work, edge, TILE, MASKED=True)
+    total *= modifiers.scale.early
+    store_tile(dq, work.batch, work.head, rows, tl.arange(0, TILE.qk_width), work.queries, total)
 
 
 @triton.jit
 def _add_dq(
     total: tl.tensor,
-    queries: tl.tuple,
-    k: View,
-    v: View,
+    own: tl.tuple,
+    operands: Operands,
     shape: Shape,
-    scale: tl.tensor,
+    modifiers: Modifiers,
     work: Work,
-    rows: tl.tensor,
-    tile: tl.tensor,
+    column_tile: tl.tensor,
     TILE: tl.constexpr,
     MASKED: tl.constexpr,
 ) -> tl.tensor:
-    q_tile, do_tile, row_stats, row_delta = queries
-    first_key, offsets = tile * TILE.keys, tl.arange(0, TILE.keys)
-    k_tile, v_tile = load_keys_and_values(
-        k, v, shape, work.batch, work.head, first_key + offsets, TILE, q_tile.dtype
-    )
-    weights = softmax.recomputed_weights(dot(q_tile, k_tile.T, None), row_stats[:, None], scale)
-    if MASKED:
-        mask = geometry.visible(geometry.scores_of(shape), shape.band, rows, first_key, offsets)
-        weights = tl.where(mask, weights, 0.0)
-    ds = weights * (dot(do_tile, v_tile.T, None) - row_delta[:, None])
-    return dot(rounded(ds, k_tile.dtype), k_tile, total)
+    queries, rows, state = own
+    q, do, stats, delta = queries
+    first_key, offsets = column_tile * TILE.columns, tl.arange(0, TILE.columns)
+    if geometry.block_is_kept(shape, work.batch, work.head, work.tile * TILE.rows, first_key):
+        k, v = load_keys(operands, shape, work, work.head, first_key + offsets, TILE, q.dtype)
+        tile = geometry.tile_at(shape, work, work.head, rows, first_key + offsets)
+        products, dp = dot(q, k.T, None), dot(do, v.T, None)
+        ds = gradients_of(products, dp, stats[:, None], delta[:, None], modifiers, state, tile)[2]
+        if MASKED:
+            ds = tl.where(geometry.visible(shape, work, rows, first_key, offsets), ds, 0.0)
+        total = dot(rounded(ds, k.dtype), k, total)
+    return total
 
 
 @triton.jit
 def sdpa_backward_dkdv_portable(
-    q: View,
-    k: View,
-    v: View,
-    do: View,
-    stats: View,
-    delta: View,
+    operands: Operands,
+    terms: RowTerms,
     dk: View,
     dv: View,
     shape: Shape,
     order: Order,
     heads_per_block: tl.tensor,
-    scale: tl.tensor,
+    modifiers: Modifiers,
     TILE: tl.constexpr,
     OPERAND: tl.constexpr,
 ) -> None:
-    work = work_at(order, tl.program_id(0))
-    batch, first_head = work.batch, work.head * heads_per_block
-    scores = geometry.scores_of(shape)
-    tiles = geometry.column_tiles(
-        scores, shape.band, work.tile * TILE.keys, TILE.keys, TILE.queries
-    )
-    rows = work.tile * TILE.keys + tl.arange(0, TILE.keys)
-    keys = load_keys_and_values(k, v, shape, batch, first_head, rows, TILE, OPERAND)
-    queries = (q, do, stats, delta)
+    """Works on transposed scores, so that weights and dS enter the products as they are."""
+    if tl.program_id(0) >= total_of(order):
+        return
+    work = work_at(order, shape, tl.program_id(0))
+    tiles = geometry.column_tiles(shape, work, TILE.rows, TILE.columns)
+    rows = work.tile * TILE.rows + tl.arange(0, TILE.rows)
+    keys = load_keys(operands, shape, work, work.head * heads_per_block, rows, TILE, OPERAND)
 
     # Rows past the last key go unmasked in whole tiles. They feed only rows that are not stored.
     totals = (
-        tl.zeros([TILE.keys, TILE.qk_width], tl.float32),
-        tl.zeros([TILE.keys, TILE.v_width], tl.float32),
+        tl.zeros([TILE.rows, TILE.qk_width], tl.float32),
+        tl.zeros([TILE.rows, TILE.v_width], tl.float32),
     )
     for member in range(heads_per_block):
-        head = first_head + member
+        head = work.head * heads_per_block + member
+        own = (keys, rows, head, head_state(modifiers, work.batch, head))
         for tile in range(tiles.first_whole, tiles.end_whole):
             totals = _add_dkdv(
-                totals, keys, queries, shape, scale, batch, head, rows, tile, TILE, MASKED=False
+                totals, own, operands, terms, shape, modifiers, work, tile, TILE, MASKED=False
             )
         for index in tl.range(geometry.count_edge_tiles(tiles), num_stages=1):
             edge = geometry.edge_tile(tiles, index)
             totals = _add_dkdv(
-                totals, keys, queries, shape, scale, batch, head, rows, edge, TILE, MASKED=True
+                totals, own, operands, terms, shape, modifiers, work, edge, TILE, MASKED=True
             )
-    dk_total, dv_total = totals[0] * scale, totals[1]
-    store_tile(dk, batch, work.head, rows, tl.arange(0, TILE.qk_width), scores.rows, dk_total)
-    store_tile(dv, batch, work.head, rows, tl.arange(0, TILE.v_width), scores.rows, dv_total)
+    dk_total = totals[0] * modifiers.scale.early
+    dv_total = totals[1] * dropout.scale_of(modifiers.dropout)
+    store_tile(dk, work.batch, work.head, rows, tl.arange(0, TILE.qk_width), work.keys, dk_total)
+    store_tile(dv, work.batch, work.head, rows, tl.arange(0, TILE.v_width), work.keys, dv_total)
 
 
 @triton.jit
 def _add_dkdv(
     totals: tl.tuple,
-    keys: tl.tuple,
-    queries: tl.tuple,
+    own: tl.tuple,
+    operands: Operands,
+    terms: RowTerms,
     shape: Shape,
-    scale: tl.tensor,
-    batch: tl.tensor,
-    head: tl.tensor,
-    rows: tl.tensor,
-    tile: tl.tensor,
+    modifiers: Modifiers,
+    work: Work,
+    column_tile: tl.tensor,
     TILE: tl.constexpr,
     MASKED: tl.constexpr,
 ) -> tl.tuple:
-    """Works on transposed scores, so that weights and dS enter the products as they are."""
     dk_total, dv_total = totals
-    k_tile, v_tile = keys
-    q, do, stats, delta = queries
-    first_query, offsets = tile * TILE.queries, tl.arange(0, TILE.queries)
-    columns = first_query + offsets
-    q_tile = load_tile(q, batch, head, columns, tl.arange(0, TILE.qk_width), shape.queries)
-    do_tile = load_tile(do, batch, head, columns, tl.arange(0, TILE.v_width), shape.queries)
-    q_tile, do_tile = q_tile.to(k_tile.dtype), do_tile.to(k_tile.dtype)
-    exists = columns < shape.queries
-    column_stats = softmax.load_stats(row_pointers(stats, batch, head, columns), exists)
-    column_delta = tl.load(row_pointers(delta, batch, head, columns), exists, 0.0)
-
-    weights = softmax.recomputed_weights(dot(k_tile, q_tile.T, None), column_stats[None, :], scale)
-    if MASKED:
-        mask = geometry.visible(geometry.scores_of(shape), shape.band, rows, first_query, offsets)
-        weights = tl.where(mask, weights, 0.0)
-    dv_total = dot(rounded(weights, do_tile.dtype), do_tile, dv_total)
-    ds = weights * (dot(v_tile, do_tile.T, None) - column_delta[None, :])
-    return dot(rounded(ds, q_tile.dtype), q_tile, dk_total), dv_total
+    keys, rows, head, state = own
+    k, v = keys
+    first_query, offsets = column_tile * TILE.columns, tl.arange(0, TILE.columns)
+    if geometry.block_is_kept(shape, work.batch, head, work.tile * TILE.rows, first_query):
+        columns = first_query + offsets
+        q, do, stats, delta = load_queries(
+            operands, terms, shape, work, head, columns, TILE, k.dtype
+        )
+        tile = geometry.tile_at(shape, work, head, rows, columns)
+        products, dp = dot(k, q.T, None), dot(v, do.T, None)
+        weights, _, ds = gradients_of(
+            products, dp, stats[None, :], delta[None, :], modifiers, state, tile
+        )
+        if MASKED:
+            mask = geometry.visible(shape, work, rows, first_query, offsets)
+            weights, ds = tl.where(mask, weights, 0.0), tl.where(mask, ds, 0.0)
+        dv_total = dot(rounded(weights, do.dtype), do, dv_total)
+        dk_total = dot(rounded(ds, q.dtype), q, dk_total)
+    return dk_total, dv_total

@@ -1,0 +1,249 @@
+"""Turning a problem into kernel arguments, and collecting its launches. Both tiers use it."""
+
+import functools
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import triton.language as tl
+
+from hipdnn_py.dispatch.key import KeyPart
+from hipdnn_py.dispatch.target import Target
+from hipdnn_py.nodes.pointwise.program import Program, evaluate
+from hipdnn_py.nodes.sdpa.problem import Attention, AttentionForward, MaskDropout, RandomDropout
+from hipdnn_py.tensor import TensorSpec
+from hipdnn_triton.arguments import HostScalar, Integer, Pointer, Scratch, scalar_argument
+from hipdnn_triton.attention import dropout, lengths, padding
+from hipdnn_triton.attention.dropout import Dropout
+from hipdnn_triton.attention.geometry import Band, Shape
+from hipdnn_triton.attention.keys import RowTiling, signature_of
+from hipdnn_triton.attention.lengths import GRANULE
+from hipdnn_triton.attention.modifiers import Alibi, Hook, Modifiers
+from hipdnn_triton.attention.order import Order
+from hipdnn_triton.attention.planning import cdiv, granules_at_most
+from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
+from hipdnn_triton.attention.sequence_tables import SequenceTables
+from hipdnn_triton.attention.softmax import RowOutputs, Scale
+from hipdnn_triton.codegen import Writer
+from hipdnn_triton.launch import Launch, TritonStep, first_that_fits
+from hipdnn_triton.views import View, view_of
+
+# What the heads in flight may keep in the L2 cache: about half of a data-centre GPU's.
+_CACHE_BUDGET_BYTES = 24 * 2**20
+# A scale outside this range could leave float32's once it is folded into an exponent.
+_FOLDABLE_SCALES = (2.0**-60, 2.0**60)
+
+
+class Jobs(NamedTuple):
+    order: Order
+    at_most: int
+
+
+class StepBuilder:
+    def __init__(self, problem: Attention, target: Target) -> None:
+        self.problem, self.target = problem, target
+        self.scratch = Scratch()
+        self.tables = SequenceTables(problem, self.scratch)
+        self._launches: list[Launch] = []
+
+    # Launches
+
+    def launch(
+        self,
+        kernel: Any,
+        name: str,
+        algorithm: KeyPart,
+        blocks: int,
+        arguments: dict[str, Any],
+        **options: int,
+    ) -> Launch:
+        signature = signature_of(name, self.problem)
+        return Launch(kernel, signature, algorithm, blocks, arguments, options)
+
+    def add(self, candidates: Iterable[Launch]) -> None:
+        self._launches.append(first_that_fits(candidates, self.target))
+
+    def add_pass(
+        self, kernel: Any, name: str, tiling: RowTiling, blocks: int, /, **arguments: Any
+    ) -> None:
+        self.add([self.launch(kernel, name, tiling, blocks, arguments, num_warps=tiling.warps)])
+
+    def finish(self) -> TritonStep:
+        """Put the passes that options need before the launches added so far."""
+        problem, main = self.problem, self._launches
+        self._launches = []
+        if problem.has_variable_lengths:
+            results = self.tables.padded_results()
+            arguments = self.tables.schedule_arguments()
+            self.add_pass(lengths.sdpa_schedule, "schedule", RowTiling(256, 4), 1, **arguments)
+            heads = problem.batch * problem.heads
+            parts = cdiv(4 * self.target.processors, heads)
+            self.add_pass(
+                padding.sdpa_fill_padding,
+                "fill_padding",
+                RowTiling(padding.ROWS.value, 4),
+                heads * parts,
+                results=results,
+                batch=problem.batch,
+                heads=problem.heads,
+                parts=parts,
+            )
+        if isinstance(problem.dropout, RandomDropout) and (dump := problem.dropout.dump):
+            batch, heads, queries, _ = dump.dims
+            self.add_pass(
+                dropout.sdpa_dump_dropout,
+                "dump_dropout",
+                RowTiling(dropout.DUMP_TILE.value, 4),
+                batch * heads * cdiv(queries, dropout.DUMP_TILE.value),
+                dump=view_of(dump, tile_columns=0),
+                dropout=self.modifiers.dropout,
+                heads=heads,
+                queries=queries,
+            )
+        return TritonStep([*self._launches, *main], self.scratch.size, self.target)
+
+    # Tensors
+
+    def view(self, port: str, tile_columns: int = 1) -> View:
+        tensor = self.problem.tensors.get(port)
+        if tensor is None:
+            return View()
+        holds_queries = port in self.problem.query_tensors
+        return self.tables.located(view_of(tensor, tile_columns), tensor, holds_queries)
+
+    def score_view(self, tensor: TensorSpec | None) -> ScoreView:
+        if tensor is None:
+            return ScoreView()
+        _, _, queries, keys = tensor.dims
+        unit = tensor.start_unit
+        if keys % unit or self.problem.packed_axes(tensor)[1]:
+            unit = 1
+        per_sequence, per_head, per_query, per_key = tensor.effective_strides
+        key_stride = tl.constexpr(1) if per_key == 1 else Integer(per_key, 64)
+        view = ScoreView(
+            Pointer(tensor),
+            None,
+            Integer(per_sequence, 64, unit),
+            Integer(per_head, 64, unit),
+            Integer(per_query, 64, unit) if queries > 1 else None,
+            key_stride if keys > 1 else None,
+            tl.constexpr(unit),
+        )
+        return self.tables.located_scores(view, tensor, unit)
+
+    def row_outputs(self) -> RowOutputs:
+        views = map(self.view, ("stats", "max", "sum_exp"))
+        return RowOutputs._make([*views, view_of(self.problem.sink)])
+
+    # Geometry
+
+    def shape(self, *, transposed: bool = False) -> Shape:
+        problem, band = self.problem, self.problem.band
+        return Shape(
+            problem.heads,
+            problem.heads_per_k,
+            problem.heads_per_v,
+            self.tables.queries,
+            self.tables.keys,
+            int(band.bottom_right),
+            Band(band.right, band.left) if transposed else Band(band.left, band.right),
+            view_of(problem.block_mask, tile_columns=0),
+            tl.constexpr(transposed),
+        )
+
+    def bare_shape(self) -> Shape:
+        """For a pass that no mask affects, so that none compiles it again."""
+        return self.shape()._replace(band=Band(None, None), block_mask=View())
+
+    def jobs(self, tile_rows: int, *, of_keys: bool = False, heads: int | None = None) -> Jobs:
+        """Tiles of queries or of keys, each of which walks the other side."""
+        problem, heads = self.problem, heads or self.problem.heads
+        side = problem.key_side if of_keys else problem.query_side
+        # What a head's walk reads, for each row of its own: Q, dO and float32 dQ, or K and V.
+        if of_keys:
+            walked = (3 * problem.qk_dim + problem.v_dim) * problem.queries / problem.keys
+        else:
+            walked = (problem.qk_dim + problem.v_dim) * problem.keys / problem.queries
+            walked /= problem.heads_per_k
+        rows_per_group = int(_CACHE_BUDGET_BYTES / (walked * problem.q.torch_type.itemsize))
+        order = Order(
+            self.tables.keys if of_keys else self.tables.queries,
+            problem.batch,
+            heads,
+            tl.constexpr(tile_rows),
+            min(rows_per_group, 2**30) if problem.band.hides_keys else 0,
+            int((problem.band.right is None) == of_keys),
+        )
+        tiles = problem.batch * cdiv(side.rows, tile_rows)
+        if problem.has_variable_lengths:
+            tiles = granules_at_most(side, problem) * (GRANULE.value // tile_rows)
+        return Jobs(order, tiles * heads)
+
+    # Options
+
+    @functools.cached_property
+    def modifiers(self) -> Modifiers:
+        problem, alibi = self.problem, Alibi()
+        if slopes := problem.alibi_slopes:
+            strides = (Integer(stride, 64) for stride in slopes.effective_strides)
+            alibi = Alibi(slopes=ScoreView(Pointer(slopes), None, *strides))
+        elif problem.alibi:
+            alibi = Alibi(standard_heads=1 << problem.heads.bit_length() - 1)
+        return Modifiers(
+            self._scale(),
+            self._hook(problem.score_mod),
+            self._hook(getattr(problem, "score_mod_bprop", None)),
+            self.score_view(problem.bias),
+            alibi,
+            tuple(map(self.score_view, problem.masks)),
+            self._dropout(),
+        )
+
+    def _scale(self) -> Scale:
+        problem = self.problem
+        scale = self.scale_argument
+        smallest, largest = _FOLDABLE_SCALES
+        if (
+            isinstance(problem, AttentionForward)
+            and not (problem.unfuse_fma or problem.modifies_scores)
+            and isinstance(scale, float)
+            and smallest <= scale <= largest
+        ):
+            return Scale(early=None, late=scale)
+        return Scale(early=scale, late=None)
+
+    @property
+    def scale_argument(self) -> Any:
+        scale = self.problem.scale
+        return scale if isinstance(scale, float) else HostScalar(scale.uid)
+
+    def _dropout(self) -> Dropout:
+        match given := self.problem.dropout:
+            case MaskDropout():
+                return Dropout(scalar_argument(given.scale), self.score_view(given.mask))
+            case RandomDropout():
+                seed, offset = map(scalar_argument, (given.seed, given.offset))
+                return Dropout(given.scale, ScoreView(), seed, offset, given.threshold)
+        return Dropout()
+
+    def _hook(self, program: Program | None) -> Hook:
+        if program is None:
+            return Hook()
+        writer = Writer(coarse=self.problem.q.torch_type.itemsize == 2)
+        inputs: list[Any] = []
+        arguments: list[Any] = []
+        for tensor in program.inputs:
+            if tensor.constant is not None:
+                inputs.append(tensor.constant)
+            elif tensor.is_pass_by_value:
+                inputs.append(writer.emit(f"inputs[{len(arguments)}]"))
+                arguments.append(scalar_argument(tensor))
+            else:
+                inputs.append(writer.emit(f"load_scores(inputs[{len(arguments)}], tile)"))
+                arguments.append(self.score_view(tensor.with_rank(4)))
+        axes = ("batch", "head", "queries", "keys")
+        result, slope = evaluate(
+            program, writer, writer.emit("values"), inputs, lambda a: writer.emit(f"tile.{axes[a]}")
+        )
+        results = [writer.emit(f"tl.broadcast({result.name}, values)[0]"), slope]
+        function = writer.function("values, tile, inputs", results, load_scores=load_scores)
+        return Hook(tl.constexpr(function), tuple(arguments))

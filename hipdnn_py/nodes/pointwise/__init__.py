@@ -1,0 +1,1 @@
+"""Elementwise ops, alone or as a score modifier."""
