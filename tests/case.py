@@ -205,3 +205,10 @@ class Case:
 def padding_of(result):
     """What a result holds in rows that belong to no sequence."""
     return -torch.inf if result in ("stats", "max") else 0.0
+
+
+EVERY_OPTION = Case(
+    heads=(2, 1, 2), left=100, right=30, bottom_right=True, bias="1hss", dbias=True,
+    attn_mask="11ss", block_mask="1hss", alibi="h", dropout=RandomDropout(0.2), sink=True,
+    max_and_sum=True, dstats=True, score_mod="soft cap",
+)  # fmt: skip

@@ -5,23 +5,14 @@ from unittest import mock
 
 import torch
 
+from harness import Passes, graph_of
 from hipdnn_py import Graph
 from hipdnn_py.dispatch.target import Target
 
 SHARED_MEMORY_BYTES = {"sm_90": 232448, "sm_80": 166912, "sm_86": 101376, "gfx942": 65536}
 
 
-def build(arch, q, k=None, v=None, *, dtype=torch.bfloat16, backward=True, **options):
-    """Attention on tensors of these dims, as one graph."""
-    graph = Graph(io_data_type=dtype, intermediate_data_type=dtype)
-    q, k, v = (graph.tensor(dims) for dims in (q, k or q, v or k or q))
-    o, stats = graph.sdpa(q, k, v, generate_stats=True, **options)
-    outputs = [o, stats]
-    if backward:
-        do = graph.tensor([*q.dim[:3], v.dim[3]])
-        outputs += graph.sdpa_backward(q, k, v, o, do, stats, **options)
-    for output in outputs:
-        output.set_output(True)
+def build_for(arch, graph):
     target = Target(torch.device("meta"), arch, 132, SHARED_MEMORY_BYTES[arch])
     with mock.patch("hipdnn_py.graph.find_target", return_value=target), warnings.catch_warnings():
         warnings.simplefilter("error", RuntimeWarning)  # No giving way to a slower kernel.
@@ -29,15 +20,49 @@ def build(arch, q, k=None, v=None, *, dtype=torch.bfloat16, backward=True, **opt
     return graph
 
 
-def kernels(arch, *dims, **options):
-    """The identifier and shared memory of each launch."""
+def build(arch, q, k=None, v=None, *, dtype=torch.bfloat16, backward=True, padded=False, **options):
+    """Attention on tensors of these dims, as one graph."""
+    graph = Graph(io_data_type=dtype, intermediate_data_type=dtype)
+    q, k, v = (graph.tensor(dims) for dims in (q, k or q, v or k or q))
+    for side in ("q", "kv") if padded else ():
+        options[f"seq_len_{side}"] = graph.tensor([q.dim[0], 1, 1, 1], data_type=torch.int32)
+    is_deterministic = options.pop("deterministic", False)
+    o, stats = graph.sdpa(q, k, v, generate_stats=True, **options)
+    outputs = [o, stats]
+    if backward:
+        do = graph.tensor([*q.dim[:3], v.dim[3]])
+        options["deterministic_algorithm"] = is_deterministic
+        outputs += graph.sdpa_backward(q, k, v, o, do, stats, **options)
+    for output in outputs:
+        output.set_output(True)
+    return build_for(arch, graph)
+
+
+def compiled_kernels(graph):
+    """By identifier."""
     from hipdnn_triton.launch import compiled
 
-    graph = build(arch, *dims, **options)
     plan = graph._plan
     launches = [launch for choice in plan._choices for launch in choice.step.launches]
-    sizes = [compiled(launch, plan._target).metadata.shared for launch in launches]
-    return dict(zip((key.identifier for key in graph.kernels), sizes, strict=True))
+    pairs = zip(graph.kernels, launches, strict=True)
+    return {key.identifier: compiled(launch, plan._target) for key, launch in pairs}
+
+
+def kernels(arch, *dims, **options):
+    """The identifier and shared memory of each launch."""
+    found = compiled_kernels(build(arch, *dims, **options))
+    return {name: kernel.metadata.shared for name, kernel in found.items()}
+
+
+def kernels_of_case(arch, case):
+    passes = Passes(case, case.random_inputs(), case.random_extras())
+    graphs = graph_of("sdpa", **passes.forward), graph_of("sdpa_backward", **passes.backward)
+    return [key.identifier for graph, _ in graphs for key in build_for(arch, graph).kernels]
+
+
+def hopper_ptx(**options):
+    found = compiled_kernels(build("sm_90", [1, 2, 256, 64], **options))
+    return [kernel.asm["ptx"] for name, kernel in found.items() if "hopper" in name]
 
 
 def workspace_size(*dims, **options):

@@ -4,10 +4,13 @@ import concurrent.futures
 import multiprocessing
 import os
 
+import attrs
 import pytest
 import torch
 
 import compiling
+from case import EVERY_OPTION
+from memory import Sequences
 
 pytest.importorskip("triton")
 
@@ -54,7 +57,35 @@ def test_hopper(compiler, head_dim, dtype, options):
 )
 def test_portable(compiler, arch, head_dim, dtype):
     found = compiler(compiling.kernels, arch, [2, 4, 300, head_dim], dtype=dtype, window=(70, 0))
-    assert [("portable" in name, name.endswith(arch)) for name in found] == [(True, True)] * 3
+    assert sum("portable" in name for name in found) == 3
+    assert all(name.endswith(arch) for name in found)
+
+
+@pytest.mark.parametrize(
+    ("arch", "form", "head_dims", "tier"),
+    [
+        ("sm_90", "packed", (64, 64), "hopper"),
+        ("sm_90", "ragged", (192, 128), "hopper"),
+        ("sm_80", "batch", (128, 128), "portable"),
+        ("gfx942", "ragged", (64, 64), "portable"),
+    ],
+    ids=str,
+)
+def test_every_option(compiler, arch, form, head_dims, tier):
+    sequences = Sequences(form, [70, 150])
+    case = attrs.evolve(EVERY_OPTION, head_dims=head_dims).with_sequences(sequences, sequences)
+    names = compiler(compiling.kernels_of_case, arch, case)
+    assert sum(tier in name and "dbias" not in name for name in names) >= 2
+
+
+def test_an_unused_option_leaves_no_instructions(compiler):
+    plain = compiler(compiling.hopper_ptx)
+    assert plain == compiler(compiling.hopper_ptx, dropout=(0.0, 1, 2), alibi_mask=False)
+    # Q, K and V come by TMA, so only an option loads; and only dropout has Philox's multiplier.
+    traces = {"ld.global": {"padded": True}, str(0xD256D193 - 2**32): {"dropout": (0.1, 1, 2)}}
+    for trace, options in traces.items():
+        assert not any(trace in ptx for ptx in plain)
+        assert all(trace in ptx for ptx in compiler(compiling.hopper_ptx, **options))
 
 
 @pytest.mark.parametrize(
@@ -72,9 +103,21 @@ def test_a_new_length_compiles_nothing(compiler, arch):
     assert compiler(compiling.compilations_over_lengths, arch, lengths) == 1
 
 
-def test_workspace_is_linear_in_length(compiler):
-    short, long = (compiler(compiling.workspace_size, [1, 8, n, 128]) for n in (8192, 131072))
+@pytest.mark.parametrize("deterministic", [False, True])
+def test_workspace_is_linear_in_length(compiler, deterministic):
+    short, long = (
+        compiler(compiling.workspace_size, [1, 8, length, 128], deterministic=deterministic)
+        for length in (8192, 131072)
+    )
     assert 0 < long <= 16 * short
+
+
+def test_a_total_length_bounds_the_workspace(compiler):
+    dims, totals = [16, 8, 8192, 128], {"max_total_seq_len_q": 8192, "max_total_seq_len_kv": 8192}
+    whole, bounded = (
+        compiler(compiling.workspace_size, dims, padded=True, **options) for options in ({}, totals)
+    )
+    assert bounded < whole / 12
 
 
 def test_broken_gluon_gives_way_to_the_portable_kernel(compiler):

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from case import Case, RandomDropout
+from case import EVERY_OPTION, Case, RandomDropout
 from memory import Sequences
 from score_mods import SCORE_MODS
 
@@ -25,11 +25,6 @@ OPTIONS = {
     "deterministic": {"deterministic": True, "right": 0},
     **{name: {"score_mod": name} for name in ("soft cap", "stripes")},
 }
-EVERYTHING = Case(
-    heads=(2, 1, 2), left=100, right=30, bottom_right=True, bias="1hss", dbias=True,
-    attn_mask="11ss", block_mask="1hss", alibi="h", dropout=RandomDropout(0.2), sink=True,
-    max_and_sum=True, dstats=True, score_mod="soft cap",
-)  # fmt: skip
 
 
 @pytest.mark.parametrize("option", OPTIONS)
@@ -45,7 +40,7 @@ def test_each_option_alone(tier, option):
     ids=str,
 )
 def test_all_options_at_once(tier, form, head_dims):
-    case = attrs.evolve(EVERYTHING, head_dims=head_dims)
+    case = attrs.evolve(EVERY_OPTION, head_dims=head_dims)
     tier.check(case.with_sequences(Sequences(form, [70, 0, 150]), Sequences(form, [190, 9, 130])))
 
 
@@ -76,7 +71,7 @@ def test_every_head_dim(tier, head_dim):
 @pytest.mark.parametrize("head_dims", [(64, 64), (128, 128), (192, 128), (256, 256)], ids=str)
 def test_all_options_over_more_tiles_than_processors(tier, head_dims):
     lengths = torch.randint(700, (2, 24)).tolist()
-    case = attrs.evolve(EVERYTHING, heads=(8, 2, 4), head_dims=head_dims, left=300)
+    case = attrs.evolve(EVERY_OPTION, heads=(8, 2, 4), head_dims=head_dims, left=300)
     tier.check(case.with_sequences(*(Sequences("packed", side) for side in lengths)))
 
 

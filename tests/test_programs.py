@@ -26,6 +26,11 @@ def test_attention_sample():
     assert ("TFLOP/s" if torch.cuda.is_available() else "No GPU") in run.stdout
 
 
+def test_score_modifier_sample():
+    run = python(ROOT / "samples" / "score_modifiers.py")
+    assert (run.returncode, run.stdout.count("are within")) == (0, 3), run.stderr
+
+
 def test_readme_example():
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)
     run = python("-c", example)

@@ -18,6 +18,7 @@ from hipdnn_py.tensor import FULL_ALIGNMENT
 from hipdnn_triton.arguments import Capacity, Descriptor, HostScalar, Integer, Pointer
 
 Path = tuple[int, ...]
+_FUSED = {"enable_fp_fusion": True}  # Triton 3.10 drops it as the default.
 
 
 @attrs.frozen
@@ -108,7 +109,7 @@ def _compile(
         },
     )
     try:
-        return triton.compile(source, target=_gpu_target(arch), options=dict(options))
+        return triton.compile(source, target=_gpu_target(arch), options=_FUSED | dict(options))
     except Exception as failure:  # Each stage of the compiler has its own kinds.
         return failure
 
