@@ -4,13 +4,23 @@ The names in `__all__` are the public API. The modules behind them may change.
 """
 
 from hipdnn_py.dispatch.key import KernelKey
+from hipdnn_py.dispatch.registry import get_registry
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import Error, ErrorCode, HipdnnError
 from hipdnn_py.graph import Graph
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.nodes.base import NodeType
+from hipdnn_py.nodes.block_scale import (
+    BlockScaleDequantizeAttributes,
+    BlockScaleDequantizeNode,
+    BlockScaleQuantizeAttributes,
+    BlockScaleQuantizeNode,
+    mx_scale_dims,
+)
+from hipdnn_py.nodes.matmul import MatmulAttributes, MatmulNode
 from hipdnn_py.nodes.pointwise.modes import PointwiseMode
 from hipdnn_py.nodes.pointwise.node import PointwiseAttributes, PointwiseNode
+from hipdnn_py.nodes.reduction import ReductionAttributes, ReductionMode, ReductionNode
 from hipdnn_py.nodes.sdpa.attributes import (
     AttentionImplementation,
     DiagonalAlignment,
@@ -19,12 +29,24 @@ from hipdnn_py.nodes.sdpa.attributes import (
 )
 from hipdnn_py.nodes.sdpa.backward import SdpaBwdNode
 from hipdnn_py.nodes.sdpa.forward import SdpaFwdNode
+from hipdnn_py.nodes.views import (
+    ReshapeAttributes,
+    ReshapeNode,
+    SliceAttributes,
+    SliceNode,
+    TransposeAttributes,
+    TransposeNode,
+)
 from hipdnn_py.tensor import TensorAttributes
 
 Tensor = TensorAttributes  # Its name in hipDNN's Python bindings.
 
 __all__ = [
     "AttentionImplementation",
+    "BlockScaleDequantizeAttributes",
+    "BlockScaleDequantizeNode",
+    "BlockScaleQuantizeAttributes",
+    "BlockScaleQuantizeNode",
     "DataType",
     "DiagonalAlignment",
     "Error",
@@ -33,14 +55,27 @@ __all__ = [
     "GraphAttributes",
     "HipdnnError",
     "KernelKey",
+    "MatmulAttributes",
+    "MatmulNode",
     "NodeType",
     "PointwiseAttributes",
     "PointwiseMode",
     "PointwiseNode",
+    "ReductionAttributes",
+    "ReductionMode",
+    "ReductionNode",
+    "ReshapeAttributes",
+    "ReshapeNode",
     "SdpaAttributes",
     "SdpaBackwardAttributes",
     "SdpaBwdNode",
     "SdpaFwdNode",
+    "SliceAttributes",
+    "SliceNode",
     "Tensor",
     "TensorAttributes",
+    "TransposeAttributes",
+    "TransposeNode",
+    "get_registry",
+    "mx_scale_dims",
 ]

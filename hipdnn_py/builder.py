@@ -2,12 +2,11 @@
 
 import numbers
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import attrs
 import torch
 
-from hipdnn_py import layout
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.nodes.base import Node, OpAttributes, merged
@@ -36,8 +35,7 @@ class Builder(GraphAttributes):
         `fields` are those of `TensorAttributes`, such as `name` and `uid`.
         """
         if not isinstance(dim, TensorAttributes):
-            dim = TensorAttributes(dim=dim)
-            dim.set_stride(layout.row_major(dim.dim))
+            dim = TensorAttributes.create(dim, data_type or DataType.NOT_SET)
         stated = {"stride": stride, "data_type": data_type}
         fields |= {name: value for name, value in stated.items() if value is not None}
         return attrs.evolve(dim, **fields)
@@ -56,14 +54,15 @@ class Builder(GraphAttributes):
         if operands and isinstance(operands[-1], OpAttributes):
             attributes = operands.pop()
         for position, operand in enumerate(operands):
-            is_number = isinstance(operand, numbers.Real)
-            options[f"input_{position}"] = (
-                TensorAttributes().set_value(operand) if is_number else operand
-            )
+            options[f"input_{position}"] = _as_tensor(operand)
         chosen = merged(PointwiseAttributes, attributes, options)
         return self._add(PointwiseNode, chosen, {"output_0": "OUT_0"})[0]
 
-    # The methods whose arguments differ from their mode's. The others are added below.
+    if TYPE_CHECKING:  # Each mode has a method, added below.
+
+        def __getattr__(self, mode: str) -> Callable[..., TensorAttributes]: ...
+
+    # The methods whose arguments differ from their mode's.
 
     def binary_select(
         self, input0: Operand, input1: Operand, mask: Operand, **options: Any
@@ -79,6 +78,18 @@ class Builder(GraphAttributes):
         mode = PointwiseMode.RELU_FWD
         return self.pointwise(input, mode=mode, negative_slope=negative_slope, **options)
 
+    def leaky_relu_backward(
+        self, loss: Operand, input: Operand, negative_slope: float, **options: Any
+    ) -> TensorAttributes:
+        mode = PointwiseMode.RELU_BWD
+        return self.pointwise(loss, input, mode=mode, negative_slope=negative_slope, **options)
+
+    def bias(self, input: Operand, bias: Operand, **options: Any) -> TensorAttributes:
+        return self.pointwise(input, bias, mode=PointwiseMode.ADD, **options)
+
+    def scale(self, input: Operand, scale: Operand, **options: Any) -> TensorAttributes:
+        return self.pointwise(input, scale, mode=PointwiseMode.MUL, **options)
+
     def _add(
         self, node_class: type[Node[A]], attributes: A, output_suffixes: dict[str, str]
     ) -> list[TensorAttributes]:
@@ -93,6 +104,15 @@ class Builder(GraphAttributes):
             tensor.set_name(tensor.name or f"{attributes.name}::{suffix}")
         self._nodes.append(node)
         return [getattr(attributes, port) for port in output_suffixes]
+
+
+def _as_tensor(operand: Any) -> Any:
+    """A float keeps all its digits, for the node to round as its own type needs."""
+    if isinstance(operand, numbers.Integral):
+        return TensorAttributes().set_value(operand if isinstance(operand, int) else int(operand))
+    if isinstance(operand, numbers.Real):
+        return TensorAttributes().set_value(float(operand), DataType.DOUBLE)
+    return operand
 
 
 def _method_for(mode: PointwiseMode) -> Callable[..., TensorAttributes]:

@@ -48,7 +48,20 @@ TORCH_TYPES = {
 }
 FLOAT_TYPES = (DataType.HALF, DataType.BFLOAT16, DataType.FLOAT, DataType.DOUBLE)
 INTEGER_TYPES = (DataType.INT32, DataType.INT64, DataType.INT8, DataType.UINT8)
+FP8_TYPES = (DataType.FP8_E4M3, DataType.FP8_E5M2)
+# Two elements share a byte, along the axis of stride 1. The even index has the low half.
+PACKED_TYPES = (DataType.FP4_E2M1, DataType.INT4)
+WHOLE_NUMBER_TYPES = (*INTEGER_TYPES, DataType.INT4, DataType.BOOLEAN)
+# The types that values can be quantized to, each with its largest magnitude.
+LARGEST = {
+    DataType.FP4_E2M1: 6.0,
+    DataType.FP8_E4M3: 448.0,
+    DataType.FP8_E5M2: 57344.0,
+    DataType.INT4: 7.0,
+    DataType.INT8: 127.0,
+}
 _FROM_TORCH = {torch_type: data_type for data_type, torch_type in TORCH_TYPES.items()}
+_FROM_TORCH[torch.float4_e2m1fn_x2] = DataType.FP4_E2M1
 
 
 def as_data_type(value: DataType | torch.dtype) -> DataType:
@@ -68,5 +81,6 @@ def short_name(data_type: DataType) -> str:
         DataType.HALF: "fp16",
         DataType.BFLOAT16: "bf16",
         DataType.DOUBLE: "fp64",
+        DataType.FP4_E2M1: "fp4",
     }
-    return names.get(data_type, data_type.name.lower())
+    return names.get(data_type, data_type.name.lower().removeprefix("fp8_"))

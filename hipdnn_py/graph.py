@@ -4,26 +4,26 @@ from typing import Any, TypeVar
 
 import torch
 
-from hipdnn_py import plan, topology
-from hipdnn_py.builder import Builder
+from hipdnn_py import topology
 from hipdnn_py.dispatch.key import KernelKey
-from hipdnn_py.dispatch.registry import Registry, default_backend, registry_of
+from hipdnn_py.dispatch.registry import Registry, default_backend, get_registry
+from hipdnn_py.dispatch.selection import Pin, Selector
 from hipdnn_py.dispatch.target import Target, find_target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, HipdnnError, question, require, require_good
-from hipdnn_py.nodes.base import Node, OpAttributes, merged
-from hipdnn_py.nodes.sdpa.attributes import SdpaAttributes, SdpaBackwardAttributes
-from hipdnn_py.nodes.sdpa.backward import SdpaBwdNode
-from hipdnn_py.nodes.sdpa.forward import SdpaFwdNode
+from hipdnn_py.fusion.schedule import Schedule
+from hipdnn_py.nodes.base import Node, OpAttributes
 from hipdnn_py.operation_graph import OperationGraph
+from hipdnn_py.ops import Ops
 from hipdnn_py.pack import Pack
+from hipdnn_py.plan import Plan
 from hipdnn_py.tensor import TensorAttributes
 
 A = TypeVar("A", bound=OpAttributes)
 Device = torch.device | str | int
 
 
-class Graph(Builder):
+class Graph(Ops):
     """Declare tensors and ops, `build`, then `execute` as often as you like.
 
     A node copies the graph's attributes when it is added. A lifecycle step first runs any
@@ -47,52 +47,15 @@ class Graph(Builder):
             strict_hipdnn=strict_hipdnn,
         )
         self._operation_graph: OperationGraph | None = None
+        self._schedule: Schedule | None = None
         self._placement: tuple[Registry, Target] | None = None
-        self._plan: plan.Plan | None = None
-
-    # Ops
-
-    def sdpa(
-        self,
-        q: TensorAttributes,
-        k: TensorAttributes,
-        v: TensorAttributes,
-        attributes: SdpaAttributes | None = None,
-        **options: Any,
-    ) -> tuple[TensorAttributes, TensorAttributes | None]:
-        """Attention. Returns O, and the stats if `generate_stats` is set.
-
-        `options` are the fields of `SdpaAttributes`.
-        """
-        chosen = merged(SdpaAttributes, attributes, {"q": q, "k": k, "v": v, **options})
-        outputs = {"o": "O", "stats": "STATS"} if chosen.generate_stats else {"o": "O"}
-        o, *_ = self._add(SdpaFwdNode, chosen, outputs)
-        return o, chosen.stats
-
-    def sdpa_backward(
-        self,
-        q: TensorAttributes,
-        k: TensorAttributes,
-        v: TensorAttributes,
-        o: TensorAttributes,
-        do: TensorAttributes,
-        stats: TensorAttributes,
-        attributes: SdpaBackwardAttributes | None = None,
-        **options: Any,
-    ) -> tuple[TensorAttributes, TensorAttributes, TensorAttributes]:
-        """Attention's gradients dQ, dK and dV.
-
-        `options` are the fields of `SdpaBackwardAttributes`.
-        """
-        inputs = {"q": q, "k": k, "v": v, "o": o, "do": do, "stats": stats}
-        chosen = merged(SdpaBackwardAttributes, attributes, {**inputs, **options})
-        dq, dk, dv = self._add(SdpaBwdNode, chosen, {"dq": "dQ", "dk": "dK", "dv": "dV"})
-        return dq, dk, dv
+        self._pins: list[Pin] = []
+        self._plan: Plan | None = None
 
     def _add(
         self, node_class: type[Node[A]], attributes: A, output_suffixes: dict[str, str]
     ) -> list[TensorAttributes]:
-        self._operation_graph = self._plan = None
+        self._operation_graph = self._schedule = self._plan = None
         return super()._add(node_class, attributes, output_suffixes)
 
     # Lifecycle
@@ -104,7 +67,7 @@ class Graph(Builder):
 
     def build_operation_graph(self) -> None:
         """Validate, give every tensor a uid, and freeze the result."""
-        self._operation_graph = self._plan = None
+        self._operation_graph = self._schedule = self._plan = None
         self._frozen()
 
     def create_execution_plans(
@@ -113,27 +76,44 @@ class Graph(Builder):
         """Choose the device and the backend."""
         graph = self._frozen()
         target = find_target(graph.default_device() if device is None else device)
-        self._placement = registry_of(backend or default_backend(target)), target
+        self._placement = get_registry(backend or default_backend(target)), target
         self._plan = None
 
     @question
     def check_support(self) -> None:
         """Whether the backend can run the graph, and if not, why. Compiles nothing."""
-        plan.check_support(self._frozen(), *self._placed())
+        Selector(*self._placed()).check_support(self._fused())
 
-    def build_plans(self) -> None:
-        """Choose and compile the kernels."""
+    def candidates(self, node: str | None = None) -> list[KernelKey]:
+        """The kernels that could run the graph, or the node of this name. Compiles nothing."""
         require_good(self.check_support())
-        self._plan = plan.Plan(self._frozen(), *self._placed())
+        found = Selector(*self._placed()).candidates(self._fused(), node)
+        return list(dict.fromkeys(candidate.key for _, candidate in found))
+
+    def pin(self, kernel: KernelKey | str, node: str | None = None) -> None:
+        """Have the next build use a candidate wherever it is one, or only for this node."""
+        require(
+            isinstance(kernel, KernelKey | str),
+            f"the kernel is of type {type(kernel).__name__}; it must be a key or an identifier",
+        )
+        pin = Pin(kernel, node)
+        Selector(*self._placed(), [pin]).pinned(self._fused())
+        self._pins.append(pin)
+        self._plan = None
+
+    def build_plans(self, *, tune: bool = False) -> None:
+        """Choose and compile the kernels. `tune` times the candidates, and remembers the winner."""
+        require_good(self.check_support())
+        selector = Selector(*self._placed(), tuple(self._pins), tune)
+        self._plan = Plan(self._frozen(), self._fused(), selector)
 
     def build(
         self, device: Device | None = None, backend: str | None = None, tune: bool = False
     ) -> None:
         """All the steps from `validate` to `build_plans`."""
-        require(not tune, "not implemented: tune=True", ErrorCode.GRAPH_NOT_SUPPORTED)
         self.build_operation_graph()
         self.create_execution_plans(device, backend)
-        self.build_plans()
+        self.build_plans(tune=tune)
 
     def execute(
         self, pack: Pack, workspace: Any = None, *, check_lengths: bool = False
@@ -155,9 +135,12 @@ class Graph(Builder):
         """One key per launch, in order."""
         return self._built().kernels
 
-    def explain(self) -> str:
-        """Which kernels run each node, and why a faster engine was passed over."""
-        return self._built().explain()
+    def explain(self, *, source: bool = False) -> str:
+        """What was fused, which kernels run it, and why a faster engine was passed over.
+
+        `source` adds the code that was generated for the pointwise nodes.
+        """
+        return self._built().explain(source)
 
     def _validated_nodes(self) -> list[topology.AnyNode]:
         for node in self._nodes:
@@ -170,13 +153,18 @@ class Graph(Builder):
             self._operation_graph = OperationGraph.of(self._validated_nodes())
         return self._operation_graph
 
+    def _fused(self) -> Schedule:
+        if self._schedule is None:
+            self._schedule = Schedule(self._frozen())
+        return self._schedule
+
     def _placed(self) -> tuple[Registry, Target]:
         if self._placement is None:
             self.create_execution_plans()
         assert self._placement is not None
         return self._placement
 
-    def _built(self) -> plan.Plan:
+    def _built(self) -> Plan:
         if self._plan is None:
             raise HipdnnError(ErrorCode.INVALID_VALUE, "the graph is not built; call build() first")
         return self._plan

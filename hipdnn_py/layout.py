@@ -15,12 +15,26 @@ def row_major(dims: Sequence[int]) -> list[int]:
     return [math.prod(dims[axis + 1 :]) for axis in range(len(dims))]
 
 
-def packed_like(dims: Sequence[int], strides: Sequence[int]) -> list[int]:
-    """Strides with no gaps, whose axes rank as in `strides`."""
+def packed_like(dims: Sequence[int], strides: Sequence[int], row_multiple: int = 1) -> list[int]:
+    """Strides whose axes rank as in `strides`, with no gaps but what rounds up the innermost."""
     result, step = [0] * len(dims), 1
     for axis in sorted(range(len(dims)), key=lambda axis: (strides[axis], -axis)):
-        result[axis], step = step, step * dims[axis]
+        result[axis], step = step, round_up(step * dims[axis], row_multiple)
     return result
+
+
+def cdiv(size: int, unit: int) -> int:
+    return -(-size // unit)
+
+
+def round_up(size: int, unit: int) -> int:
+    return cdiv(size, unit) * unit
+
+
+def unit_stride_axis(dims: Sequence[int], strides: Sequence[int]) -> int | None:
+    """Of several, the longest, and then the last."""
+    found = [(size, axis) for axis, size in enumerate(dims) if strides[axis] == 1]
+    return max(found)[1] if found else None
 
 
 def broadcasts_to(dims: Sequence[int], target: Sequence[int]) -> bool:
@@ -69,3 +83,10 @@ def overlaps_itself(dims: Sequence[int], strides: Sequence[int]) -> bool:
             return True
         elements = elements[0, ...]
     return False
+
+
+def keeps_pairs_whole(dims: Sequence[int], strides: Sequence[int]) -> bool:
+    """Whether every row of 4-bit elements starts on a byte."""
+    pairs = unit_stride_axis(dims, strides)
+    others = (s for axis, s in enumerate(effective_strides(dims, strides)) if axis != pairs)
+    return pairs is not None and not any(stride % 2 for stride in others)

@@ -9,6 +9,7 @@ import torch
 from hipdnn_py import layout
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, HipdnnError
+from hipdnn_py.fusion.schedule import Schedule
 from hipdnn_py.operation_graph import OperationGraph
 from hipdnn_py.tensor import Scalar, TensorAttributes, TensorSpec, as_scalar, as_torch
 
@@ -16,6 +17,11 @@ Pack = Mapping[Any, Any]
 
 _CODE = ErrorCode.INVALID_VARIANT_PACK
 _MAX_RAGGED_SPAN = 2**33
+_OTHER_TORCH_TYPES = {
+    DataType.FP4_E2M1: (torch.float4_e2m1fn_x2,),
+    DataType.INT4: (torch.int8,),
+    DataType.FP8_E8M0: (torch.uint8,),
+}
 
 
 def _refuse(message: str) -> NoReturn:
@@ -30,11 +36,17 @@ class _Slot:
         self.spec = spec
         self.is_written = is_written
         self.label = f"tensor {spec.name!r}"
+        self.stored = stored = spec.stored
         self.torch_type = spec.torch_type
         self.span_bytes = spec.span_bytes
         self.is_ragged = spec.ragged_offset is not None
         flat = ((layout.span(spec.dims, spec.strides),), (1,))
-        self.allocation = flat if self.is_ragged else (spec.dims, spec.strides)
+        self.allocation = flat if self.is_ragged else (stored.dims, stored.strides)
+
+    def declared(self, what: str) -> str:
+        declared, stored = (list(getattr(spec, what)) for spec in (self.spec, self.stored))
+        in_bytes = f", which with two elements in a byte is {stored}"
+        return f"it was declared as {declared}{in_bytes * (declared != stored)}"
 
 
 class _Region(NamedTuple):
@@ -43,6 +55,7 @@ class _Region(NamedTuple):
     is_written: bool
     label: str
     buffer: torch.Tensor
+    uid: int | None  # None for the workspace.
 
 
 class Binding(NamedTuple):
@@ -52,8 +65,8 @@ class Binding(NamedTuple):
 
 
 class Binder:
-    def __init__(self, graph: OperationGraph, device: torch.device) -> None:
-        self._device = device
+    def __init__(self, graph: OperationGraph, schedule: Schedule, device: torch.device) -> None:
+        self._schedule, self._device = schedule, device
         slots = [_Slot(t, spec, t in graph.written) for t, spec in graph.specs.items()]
         self._needed = [s for s in slots if not s.spec.is_virtual and s.spec.constant is None]
         self._slots_by_key: dict[Any, _Slot | None] = {}
@@ -68,7 +81,8 @@ class Binder:
         buffers: dict[int, Any] = {}
         outputs: dict[TensorAttributes, Any] = {}
         misaligned = []
-        regions = []
+        regions: list[tuple[Any, ...]] = []
+        may_clash = workspace is not None
         for slot in self._needed:
             spec, value = slot.spec, given.get(slot)
             if value is None:
@@ -85,15 +99,17 @@ class Binder:
                 if start % spec.alignment:
                     misaligned.append(spec.uid)
                 end = start + (_span_bytes(value) if slot.is_ragged else slot.span_bytes)
-                regions.append(_Region(start, end, slot.is_written, slot.label, value))
+                regions.append((start, end, slot.is_written, slot.label, value, spec.uid))
+                may_clash |= slot.is_written
             buffers[spec.uid] = value
             if slot.is_written:
                 outputs[slot.tensor] = value
         if workspace is not None:
             start = workspace.data_ptr()
             end = start + workspace.nbytes
-            regions.append(_Region(start, end, True, "the workspace", workspace))
-        _check_disjoint(regions)
+            regions.append((start, end, True, "the workspace", workspace, None))
+        if may_clash:
+            self._check_sharing([*map(_Region._make, regions)])
         return Binding(buffers, outputs, frozenset(misaligned))
 
     def checked_workspace(self, workspace: Any, needed_bytes: int) -> torch.Tensor:
@@ -134,25 +150,49 @@ class Binder:
         _refuse(f"the pack has a key of type {type(key).__name__}; use a graph tensor, uid or name")
 
     def _checked(self, slot: _Slot, value: Any) -> torch.Tensor:
-        spec, label = slot.spec, slot.label
+        spec, label = slot.stored, slot.label
         buffer = as_torch(value, label, _CODE)
         if buffer.device != self._device:
             _refuse(f"{label} is on {buffer.device}; the graph was built for {self._device}")
         if buffer.dtype != slot.torch_type:
-            _refuse(f"{label} has type {buffer.dtype}; it was declared as {slot.torch_type}")
+            if buffer.dtype not in _OTHER_TORCH_TYPES.get(slot.spec.data_type, ()):
+                _refuse(f"{label} has type {buffer.dtype}; it was declared as {slot.torch_type}")
+            buffer = buffer.view(slot.torch_type)
         if slot.is_ragged:  # Its dims are only bounds, and its offsets say where the rows are.
             if layout.span(buffer.shape, buffer.stride()) > _MAX_RAGGED_SPAN:
                 _refuse(f"{label} is ragged, and spans more than the limit of 2^33 elements")
             return buffer
         if buffer.shape != spec.dims:
-            _refuse(f"{label} has dims {list(buffer.shape)}; it was declared as {list(spec.dims)}")
+            if buffer.dim() == 0 and spec.dims == (1,):
+                return buffer.view(1)
+            _refuse(f"{label} has dims {list(buffer.shape)}; {slot.declared('dims')}")
         strides = buffer.stride()
         if strides != spec.strides and (
             layout.effective_strides(spec.dims, strides)
             != layout.effective_strides(spec.dims, spec.strides)
         ):
-            _refuse(f"{label} has strides {list(strides)}; it was declared as {list(spec.strides)}")
+            _refuse(f"{label} has strides {list(strides)}; {slot.declared('strides')}")
         return buffer
+
+    def _check_sharing(self, regions: list[_Region]) -> None:
+        """Kernels read while they write, so what is written may only replace what is done with."""
+        regions.sort(key=lambda region: region.start)
+        for index, first in enumerate(regions):
+            for second in regions[index + 1 :]:
+                if second.start >= first.end:
+                    break
+                if (first.is_written or second.is_written) and layout.overlap(
+                    _footprint(first.buffer), _footprint(second.buffer)
+                ):
+                    self._check_overwriting(*sorted((first, second), key=lambda r: r.is_written))
+
+    def _check_overwriting(self, read: _Region, written: _Region) -> None:
+        found = f"{read.label} and {written.label} overlap in memory"
+        if read.is_written or read.uid is None or written.uid is None:
+            _refuse(f"{found}, and {'both are' if read.is_written else 'one is'} written")
+        same = _addresses(read.buffer) == _addresses(written.buffer)
+        if why := self._schedule.why_not_overwritten(read.uid, written.uid, same_addresses=same):
+            _refuse(f"{found}, and {why}")
 
 
 def _host_scalar(slot: _Slot, value: Any) -> Scalar:
@@ -172,17 +212,9 @@ def _host_scalar(slot: _Slot, value: Any) -> Scalar:
         _refuse(f"{slot.label}: {failure}")
 
 
-def _check_disjoint(regions: list[_Region]) -> None:
-    """Kernels read while they write, so nothing written may share memory with anything else."""
-    regions.sort(key=lambda region: region.start)
-    for index, first in enumerate(regions):
-        for second in regions[index + 1 :]:
-            if second.start >= first.end:
-                break
-            if (first.is_written or second.is_written) and layout.overlap(
-                _footprint(first.buffer), _footprint(second.buffer)
-            ):
-                _refuse(f"{first.label} and {second.label} overlap in memory, and one is written")
+def _addresses(buffer: torch.Tensor) -> tuple[Any, ...]:
+    strides = layout.effective_strides(buffer.shape, buffer.stride())
+    return buffer.data_ptr(), buffer.itemsize, buffer.shape, strides
 
 
 def _span_bytes(buffer: torch.Tensor) -> int:

@@ -1,46 +1,42 @@
 """A compiled graph: its steps, and where its intermediates live."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 
+from hipdnn_py import workspace as placement
 from hipdnn_py.dispatch.engine import WORKSPACE_ALIGNMENT, round_up_to_alignment
 from hipdnn_py.dispatch.key import KernelKey
-from hipdnn_py.dispatch.registry import Choice, Registry
-from hipdnn_py.dispatch.target import Target
-from hipdnn_py.errors import ErrorCode, naming_node, require
+from hipdnn_py.dispatch.registry import Choice
+from hipdnn_py.dispatch.selection import Selector
+from hipdnn_py.errors import naming_node
+from hipdnn_py.fusion.grouping import Group
+from hipdnn_py.fusion.schedule import Schedule
+from hipdnn_py.nodes.sdpa.problem import Attention
+from hipdnn_py.nodes.sdpa.sequences import read_extents
 from hipdnn_py.operation_graph import OperationGraph
 from hipdnn_py.pack import Binder, Pack
-from hipdnn_py.tensor import TensorAttributes, TensorSpec
+from hipdnn_py.tensor import TensorAttributes
 
-
-def check_support(graph: OperationGraph, registry: Registry, target: Target) -> None:
-    for operation in graph.operations:
-        with naming_node(operation.name):
-            require(not operation.refusal, operation.refusal, ErrorCode.GRAPH_NOT_SUPPORTED)
-            registry.check_support(operation.problem, target)
+_MOST_NAMES = 12
 
 
 class Plan:
     """The workspace holds the scratch memory that the steps share, then the virtual tensors."""
 
-    def __init__(self, graph: OperationGraph, registry: Registry, target: Target) -> None:
-        self._graph, self._registry, self._target = graph, registry, target
-        self._choices: list[Choice] = []
-        for operation in graph.operations:
-            with naming_node(operation.name):
-                self._choices.append(registry.build(operation.problem, target))
-        self._binder = Binder(graph, target.device)
+    def __init__(self, graph: OperationGraph, schedule: Schedule, selector: Selector) -> None:
+        self._graph, self._schedule, self._selector = graph, schedule, selector
+        self._target = selector.target
+        self._choices = selector.choose(schedule)
+        self._binder = Binder(graph, schedule, self._target.device)
         self._misaligned_plans: dict[frozenset[int], Plan] = {}
-
-        used = max(choice.step.scratch_bytes for choice in self._choices)
-        self._virtual_offsets: dict[TensorSpec, int] = {}
-        for spec in graph.specs.values():
-            if spec.is_virtual:
-                self._virtual_offsets[spec] = offset = round_up_to_alignment(used)
-                used = offset + spec.span_bytes
+        scratch_bytes = max((choice.step.scratch_bytes for choice in self._choices), default=0)
+        offsets, used = placement.lay_out(schedule, scratch_bytes)
+        self._virtual = [(schedule.tensors[uid].stored, at) for uid, at in offsets.items()]
+        self._virtual_types = {tensor.torch_type for tensor, _ in self._virtual}
         # The slack lets a workspace start at any address.
-        self.workspace_bytes = used and used + WORKSPACE_ALIGNMENT
+        self.workspace_bytes = used and round_up_to_alignment(used) + WORKSPACE_ALIGNMENT
 
     @property
     def kernels(self) -> list[KernelKey]:
@@ -52,41 +48,76 @@ class Plan:
         if workspace is not None:
             workspace = self._binder.checked_workspace(workspace, self.workspace_bytes)
         buffers, outputs, misaligned = self._binder.bind(pack, workspace)
-        if check_lengths:
-            for operation in self._graph.operations:
-                with naming_node(operation.name):
-                    operation.check_lengths(buffers)
         plan = self._for_misaligned(misaligned) if misaligned else self
-        plan._run(buffers, workspace)
+        plan._run(buffers, workspace, check_lengths)
         return outputs
 
-    def explain(self) -> str:
+    def explain(self, with_source: bool) -> str:
         target = self._target
         lines = [
-            f"{self._registry.backend} backend on {target.device} ({target.arch}), "
+            f"{self._selector.registry.backend} backend on {target.device} ({target.arch}), "
             f"workspace {self.workspace_bytes:,} bytes"
         ]
-        for operation, choice in zip(self._graph.operations, self._choices, strict=True):
-            lines.append(f"node {operation.name!r}: {operation.problem.describe()}")
-            lines.append(f"  runs on {choice.engine.name}")
-            lines += [f"    {key.identifier}" for key in choice.step.kernels]
-            lines += [f"  passed over {reason}" for reason in choice.passed_over]
+        for group, choice in zip(self._schedule.groups, self._choices, strict=True):
+            lines += _explained(group, choice, with_source)
+        if views := list(dict.fromkeys(view.node for view in self._schedule.views)):
+            lines.append(f"{_listed(views)}: only another view of the same memory")
         return "\n".join(lines)
 
     def _for_misaligned(self, uids: frozenset[int]) -> "Plan":
         if uids not in self._misaligned_plans:
-            graph = self._graph.misaligned(uids)
-            self._misaligned_plans[uids] = Plan(graph, self._registry, self._target)
+            by_rule = Selector(self._selector.registry, self._target)
+            self._misaligned_plans[uids] = Plan(self._graph, Schedule(self._graph, uids), by_rule)
         return self._misaligned_plans[uids]
 
-    def _run(self, buffers: dict[int, Any], workspace: torch.Tensor | None) -> None:
+    def _run(
+        self, buffers: dict[int, Any], workspace: torch.Tensor | None, check_lengths: bool
+    ) -> None:
+        schedule = self._schedule
         if size := self.workspace_bytes:
             # A plan for misaligned buffers may need more than the user was told.
             if workspace is None or workspace.nbytes < size:
                 workspace = torch.empty(size, dtype=torch.uint8, device=self._target.device)
-            if skip := -workspace.data_ptr() % WORKSPACE_ALIGNMENT:
-                workspace = workspace[skip:]
-            for spec, offset in self._virtual_offsets.items():
-                buffers[spec.uid] = spec.view_of(workspace, offset)
-        for choice in self._choices:
+            skip = -workspace.data_ptr() % WORKSPACE_ALIGNMENT
+            if skip or workspace.nbytes > size:
+                workspace = workspace[skip : skip + size - WORKSPACE_ALIGNMENT]
+            typed = {dtype: workspace.view(dtype) for dtype in self._virtual_types}
+            for tensor, offset in self._virtual:
+                buffers[tensor.uid] = tensor.seen_in(typed[tensor.torch_type], offset)
+        for alias in schedule.aliases:
+            buffers[alias.output.uid] = alias.output.seen_in(
+                buffers[alias.source.uid], alias.offset
+            )
+        checks = self._length_checks() if check_lengths else {}
+        for position, choice in enumerate(self._choices):
+            for name, problem in checks.get(position, ()):
+                with naming_node(name):
+                    read_extents(problem, buffers)
             choice.step.run(buffers, workspace)
+
+    def _length_checks(self) -> dict[int, list[tuple[str, Attention]]]:
+        """By the step that they precede: the first, unless the graph computes the lengths."""
+        schedule = self._schedule
+        checks: dict[int, list[tuple[str, Attention]]] = {}
+        for group in schedule.groups:
+            if isinstance(group.problem, Attention):
+                owners = (schedule.owner(tensor.uid) for tensor in group.problem.length_tensors)
+                ready = max((schedule.written_at.get(uid, -1) + 1 for uid in owners), default=0)
+                checks.setdefault(ready, []).append((group.name, group.problem))
+        return checks
+
+
+def _listed(nodes: Sequence[str]) -> str:
+    more = f" and {len(nodes) - _MOST_NAMES} more" * (len(nodes) > _MOST_NAMES)
+    return f"node{'s' * (len(nodes) > 1)} {', '.join(map(repr, nodes[:_MOST_NAMES]))}{more}"
+
+
+def _explained(group: Group, choice: Choice, with_source: bool) -> list[str]:
+    lines = [f"{_listed(group.nodes)}: {group.problem.describe()}"]
+    lines += [f"  {remark}" for remark in group.remarks]
+    lines.append(f"  runs on {choice.engine.name}{choice.chosen_by and f', {choice.chosen_by}'}")
+    lines += [f"    {key.identifier}" for key in choice.step.kernels]
+    lines += [f"  passed over {reason}" for reason in choice.passed_over]
+    if with_source:
+        lines += [f"  | {line}" for line in choice.step.generated_source.splitlines()]
+    return lines

@@ -3,7 +3,7 @@
 import math
 import numbers
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -12,7 +12,7 @@ from torch.utils.dlpack import from_dlpack
 
 from hipdnn_py import layout
 from hipdnn_py.accessors import Accessors
-from hipdnn_py.dtypes import TORCH_TYPES, DataType, as_data_type
+from hipdnn_py.dtypes import PACKED_TYPES, TORCH_TYPES, DataType, as_data_type
 from hipdnn_py.errors import ErrorCode, HipdnnError, question, require
 from hipdnn_py.graph_attributes import GraphAttributes
 
@@ -100,7 +100,14 @@ class TensorAttributes(Accessors):
     def create(dims: Sequence[int], data_type: DataType | torch.dtype) -> "TensorAttributes":
         """A row-major tensor."""
         tensor = TensorAttributes(dim=dims, data_type=data_type)
-        return tensor.set_stride(layout.row_major(tensor.dim))
+        tensor._infer_strides()
+        return tensor
+
+    def _infer_strides(self, order: Sequence[int] = ()) -> None:
+        """If they are unset: dense, with axes that rank as in the strides `order`, or row-major."""
+        if not self.stride:
+            row_multiple = 2 if self.data_type in PACKED_TYPES else 1
+            self.stride = layout.packed_like(self.dim, order or [0] * len(self.dim), row_multiple)
 
     def set_name(self, name: str) -> "TensorAttributes":
         self.name = name
@@ -230,12 +237,13 @@ def modelled_on(template: Any, name: str) -> TensorAttributes:
     if isinstance(template, TensorAttributes):
         return attrs.evolve(template, name=name, uid=None)
     buffer = as_torch(template, "the argument of tensor_like")
+    dims, strides = list(buffer.shape or [1]), list(buffer.stride() or [1])
+    axis = layout.unit_stride_axis(dims, strides)
+    if buffer.dtype is torch.float4_e2m1fn_x2 and axis is not None:
+        strides = [2 * stride for stride in strides]
+        dims[axis], strides[axis] = 2 * dims[axis], 1
     return TensorAttributes(
-        name=name,
-        data_type=buffer.dtype,
-        dim=buffer.shape or [1],
-        stride=buffer.stride() or [1],
-        device=buffer.device,
+        name=name, data_type=buffer.dtype, dim=dims, stride=strides, device=buffer.device
     )
 
 
@@ -294,14 +302,50 @@ class TensorSpec:
         return unit if last_stride == 1 and not any(s % unit for s in outer_strides) else 1
 
     @property
+    def packed_axis(self) -> int | None:
+        """The axis along which two elements share a byte."""
+        is_packed = self.data_type in PACKED_TYPES
+        return layout.unit_stride_axis(self.dims, self.strides) if is_packed else None
+
+    @property
+    def stored(self) -> "TensorSpec":
+        """The tensor as its buffer has it, which for a 4-bit type is bytes."""
+        if self.data_type not in PACKED_TYPES:
+            return self
+        pairs = self.packed_axis
+        return attrs.evolve(
+            self,
+            data_type=DataType.UINT8,
+            dims=tuple(layout.cdiv(n, 2 if a == pairs else 1) for a, n in enumerate(self.dims)),
+            strides=tuple(layout.cdiv(stride, 2) for stride in self.strides),
+        )
+
+    @property
     def torch_type(self) -> torch.dtype:
-        return TORCH_TYPES[self.data_type]
+        return TORCH_TYPES[self.stored.data_type]
 
     @property
     def span_bytes(self) -> int:
-        return layout.span(self.dims, self.strides) * self.torch_type.itemsize
+        stored = self.stored
+        return layout.span(stored.dims, stored.strides) * stored.torch_type.itemsize
 
     def view_of(self, memory: torch.Tensor, offset: int) -> torch.Tensor:
         """This tensor, placed `offset` bytes into a byte buffer."""
         elements = memory[offset : offset + self.span_bytes].view(self.torch_type)
-        return elements.as_strided(self.dims, self.strides)
+        return self.seen_in(elements)
+
+    def seen_in(self, buffer: torch.Tensor, offset: int = 0) -> torch.Tensor:
+        """This tensor, placed `offset` bytes after the first element of a buffer of its type."""
+        stored, start = self.stored, buffer.storage_offset() + offset // buffer.itemsize
+        return buffer.as_strided(stored.dims, stored.strides, start)
+
+
+def map_specs(record: Any, function: Callable[[TensorSpec], TensorSpec]) -> Any:
+    """A copy of nested frozen records and tuples, with `function` applied to each tensor."""
+    if type(record) is tuple:
+        return tuple(map_specs(member, function) for member in record)
+    if not attrs.has(type(record)):
+        return record
+    fields = attrs.asdict(record, recurse=False)
+    copy = type(record)(**{name: map_specs(value, function) for name, value in fields.items()})
+    return function(copy) if isinstance(copy, TensorSpec) else copy

@@ -6,7 +6,7 @@ from unittest import mock
 import torch
 
 from harness import Passes, graph_of
-from hipdnn_py import Graph
+from hipdnn_py import DataType, Graph, ReductionMode
 from hipdnn_py.dispatch.target import Target
 
 SHARED_MEMORY_BYTES = {"sm_90": 232448, "sm_80": 166912, "sm_86": 101376, "gfx942": 65536}
@@ -17,6 +17,7 @@ def build_for(arch, graph):
     with mock.patch("hipdnn_py.graph.find_target", return_value=target), warnings.catch_warnings():
         warnings.simplefilter("error", RuntimeWarning)  # No giving way to a slower kernel.
         graph.build(backend="triton")
+    assert all(key.arch == arch for key in graph.kernels)
     return graph
 
 
@@ -99,3 +100,44 @@ def support_on_the_cpu():
     graph.sdpa(x, x, x)
     graph.create_execution_plans("cpu", "triton")
     return graph.check_support().err_msg
+
+
+def fused_kernels(arch):
+    """The identifiers of one graph with every family of kernel but attention's."""
+    graph = Graph(io_data_type=torch.bfloat16)
+
+    def operands(a_type=None, b_type=None, m=2048, n=2048, k=512):
+        return graph.tensor([m, k], data_type=a_type), graph.tensor([k, n], [1, k], b_type)
+
+    x, weights = operands(b_type=DataType.FP4_E2M1, m=16)
+    scales = graph.tensor([16, 2048], [1, 16], DataType.FP8_E8M0)
+    values, _ = graph.block_scale_quantize(graph.tensor([64, 96]), block_size=32)
+    values.set_data_type(DataType.FP4_E2M1)
+    results = [
+        graph.gelu(graph.add(graph.matmul(*operands(m=16384)), graph.tensor([2048]))),
+        graph.matmul(*operands(k=16384, m=64, n=64)),
+        graph.matmul(x, graph.block_scale_dequantize(weights, scales, block_size=[32, 1])),
+        graph.matmul(*operands(b_type=DataType.INT4)),
+        graph.matmul(*operands(DataType.FP8_E4M3, DataType.FP8_E5M2)),
+        graph.matmul(*operands(torch.int8, torch.int8)).set_data_type(torch.int32),
+        graph.matmul(*operands(torch.float64, torch.float16)),
+        graph.reduction(graph.tanh(graph.tensor([4000, 90])), mode=ReductionMode.MAX).set_dim(
+            [4000, 1]
+        ),
+        graph.div(graph.tensor([70001]), 3.0),
+    ]
+    for result in results:
+        result.set_output(True)
+    return [key.identifier for key in build_for(arch, graph).kernels]
+
+
+def compilations_over_rows(all_rows):
+    from hipdnn_triton.compiler import _compile
+
+    _compile.cache_clear()
+    for rows in all_rows:
+        graph = Graph(io_data_type=torch.bfloat16)
+        product = graph.matmul(graph.tensor([rows, 512]), graph.tensor([512, 4096]))
+        graph.mul(product, 1 / rows).set_output(True)
+        build_for("sm_90", graph)
+    return _compile.cache_info().misses

@@ -1,6 +1,7 @@
 import os
 from unittest import mock
 
+import attrs
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
@@ -44,6 +45,13 @@ def _seeded():
     torch.manual_seed(0)
 
 
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """An empty folder for tuning results."""
+    monkeypatch.setenv("HIPDNN_PY_CACHE_DIR", str(tmp_path))
+    return tmp_path / "tuning"
+
+
 TRITON_TIERS = ["portable", pytest.param("hopper", marks=pytest.mark.gpu)]
 
 
@@ -67,3 +75,15 @@ def _tier_for(request):
     if request.param == "hopper" and torch.cuda.get_device_capability() != (9, 0):
         pytest.skip("needs a Hopper GPU")
     return Tier(request.param)
+
+
+@pytest.fixture
+def many_processors(monkeypatch):
+    """Has the interpreter plan as for a GPU, which splits work that is too narrow to fill it."""
+    from hipdnn_py import graph
+
+    find_target = graph.find_target
+    if not HAS_GPU:
+        monkeypatch.setattr(
+            graph, "find_target", lambda d: attrs.evolve(find_target(d), processors=32)
+        )

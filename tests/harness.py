@@ -8,7 +8,6 @@ import torch
 
 import hipdnn_py as hipdnn
 from case import Case, padding_of
-from hipdnn_py.dispatch.registry import registry_of
 from memory import DEVICE, Ragged, laid_out
 
 KEY_PORTS = ("k", "v", "dk", "dv")
@@ -48,8 +47,8 @@ class Tier:
         if self.name != "portable":
             graph.build(DEVICE, "reference" if self.name == "reference" else "triton")
             return
-        registry = registry_of("triton")
-        portable = [engine for engine in registry._engines if engine.name.startswith("portable")]
+        registry = hipdnn.get_registry("triton")
+        portable = [engine for engine in registry.engines if engine.name.startswith("portable")]
         with mock.patch.object(registry, "_engines", portable):
             graph.build(DEVICE, "triton")
 

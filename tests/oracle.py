@@ -61,11 +61,13 @@ def attention(
 def assert_as_good_as_plain(name, found, plain, exact):
     """Within twice plain PyTorch's error, plus a floor: one rounding, and float32 noise."""
     infinite = exact.isinf()
-    assert torch.equal(found[infinite].double(), exact[infinite]), f"{name}: wrong infinities"
-    found_error, plain_error, size = (
-        (t.double() - base).masked_fill(infinite, 0).abs().max().item()
+    sizes = [
+        (t.double() - base).masked_fill(infinite, 0).abs().max()
         for t, base in ((found, exact), (plain, exact), (exact, 0))
-    )
+    ]
+    wrong = (infinite & (found != exact)).sum()
+    found_error, plain_error, size, wrong = torch.stack([*sizes, wrong]).tolist()
+    assert not wrong, f"{name}: wrong infinities"
     floor = torch.finfo(found.dtype).eps / 2 * size + 1e-5 * max(size, 1)
     assert found_error <= 2 * plain_error + floor, (
         f"{name}: error {found_error:.3g}, plain PyTorch's {plain_error:.3g}, size {size:.3g}"

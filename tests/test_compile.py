@@ -58,7 +58,6 @@ def test_hopper(compiler, head_dim, dtype, options):
 def test_portable(compiler, arch, head_dim, dtype):
     found = compiler(compiling.kernels, arch, [2, 4, 300, head_dim], dtype=dtype, window=(70, 0))
     assert sum("portable" in name for name in found) == 3
-    assert all(name.endswith(arch) for name in found)
 
 
 @pytest.mark.parametrize(
@@ -129,3 +128,14 @@ def test_broken_gluon_gives_way_to_the_portable_kernel(compiler):
 
 def test_triton_on_the_cpu_needs_the_interpreter(compiler):
     assert "TRITON_INTERPRET=1" in compiler(compiling.support_on_the_cpu)
+
+
+@pytest.mark.parametrize("arch", ["sm_90", "sm_80", "gfx942"])
+def test_fused_kernels(compiler, arch):
+    found = compiler(compiling.fused_kernels, arch)
+    assert len(found) == 11
+    assert sum("hopper" in name for name in found) == (6 if arch == "sm_90" else 0)
+
+
+def test_other_sizes_and_constants_compile_nothing(compiler):
+    assert compiler(compiling.compilations_over_rows, range(4000, 4090)) == 1

@@ -1,15 +1,28 @@
 """How engines are found and chosen."""
 
+import json
 import sys
 import warnings
-from types import SimpleNamespace
 
 import attrs
 import pytest
 import torch
 
-from hipdnn_py import Error, ErrorCode, Graph, HipdnnError
-from hipdnn_py.dispatch.registry import Registry, registry_of
+import hipdnn_py as hipdnn
+from hipdnn_py import Error, ErrorCode, Graph, HipdnnError, KernelKey
+from hipdnn_py.dispatch.registry import Registry
+from hipdnn_py.fusion.problems import Matmul
+from twin import Twin
+
+
+@attrs.frozen
+class FakeStep:
+    kernels: tuple = ()
+    scratch_bytes = 0
+    generated_source = ""
+
+    def run(self, buffers, scratch):
+        pass
 
 
 @attrs.frozen
@@ -23,10 +36,13 @@ class FakeEngine:
     def check_support(self, problem, target):
         return Error(ErrorCode.GRAPH_NOT_SUPPORTED, self.refusal) if self.refusal else Error()
 
-    def build(self, problem, target):
+    def candidates(self, problem, target):
+        return [KernelKey("fake", {"identifier": "op"}, {"identifier": self.name}, "any")]
+
+    def build(self, problem, target, kernel):
         if not self.compiles:
             raise HipdnnError(ErrorCode.GRAPH_EXECUTION_PLAN_CREATION_FAILED, "no compiler")
-        return SimpleNamespace()
+        return FakeStep(tuple(self.candidates(problem, target)))
 
 
 def attention_graph(dtype=torch.float32, head_dim=16, **context):
@@ -44,21 +60,21 @@ def test_priority_then_registration_order():
         FakeEngine("picky", 3, refusal="too odd"),
         FakeEngine("other op", 4, problem_type=int),
     ]
-    choice = Registry("fake", engines).build("problem", None)
+    choice = Registry("fake", engines)._build("problem", None)
     assert (choice.engine.name, choice.passed_over) == ("first", ("picky: too odd",))
 
 
 def test_a_refusal_gives_every_reason():
     registry = Registry("fake", [FakeEngine("a", 1, "too big"), FakeEngine("b", 2, "too odd")])
     with pytest.raises(HipdnnError, match="b: too odd; a: too big"):
-        registry.check_support("problem", None)
+        registry._check_support("problem", None)
 
 
 def test_a_failed_compile_gives_way_with_one_warning():
     registry = Registry("fake", [FakeEngine("fast", 2, compiles=False), FakeEngine("slow", 1)])
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        assert [registry.build("problem", None).engine.name for _ in range(3)] == ["slow"] * 3
+        assert [registry._build("problem", None).engine.name for _ in range(3)] == ["slow"] * 3
     assert [str(w.message) for w in caught] == ["fast gives way to the slower slow: no compiler"]
 
 
@@ -79,7 +95,7 @@ def test_a_backend_from_another_package(tmp_path, monkeypatch):
     graph = attention_graph()
     graph.build("cpu", backend="mine")
     assert graph.explain().startswith("mine backend on cpu")
-    assert registry_of("mine")._engines == sys.modules["my_backend"].ENGINES
+    assert [*hipdnn.get_registry("mine").engines] == sys.modules["my_backend"].ENGINES
 
 
 @pytest.mark.parametrize(
@@ -97,3 +113,117 @@ def test_triton_refuses_with_the_reason_and_never_falls_back(graph, reason):
     error = graph.check_support()
     assert error.code is ErrorCode.GRAPH_NOT_SUPPORTED
     assert reason in error.err_msg
+
+
+def two_matmuls():
+    pytest.importorskip("triton")
+    twin = Twin()
+    x, w = twin.input([40, 64]), twin.input([64, 64], order=(1, 0))
+    first = twin.matmul(x, w, name="first")
+    twin.output(twin.op("relu", twin.matmul(first, w, torch.float32, name="second")))
+    twin.graph.create_execution_plans(backend="triton")
+    return twin
+
+
+def test_a_pin_holds_for_its_node_alone():
+    twin = two_matmuls()
+    graph = twin.graph
+    graph.build_plans()
+    default, last = graph.kernels, graph.candidates("second")[-1]
+    assert default == [graph.candidates(node)[0] for node in ("first", "second")]
+    assert graph.candidates() == graph.candidates("first") + graph.candidates("second")
+    graph.pin(last.identifier, node="second")
+    graph.build(backend="triton", tune=False)
+    assert twin.check().kernels == [default[0], last]
+    assert "pinned" in graph.explain()
+
+
+def test_a_pin_never_falls_back():
+    graph = two_matmuls().graph
+    key = graph.candidates("first")[0]
+    for arguments, cause in [
+        ((key, "second"), "no candidate for node 'second'"),
+        ((attrs.evolve(key, arch="sm_1"),), "no candidate for any node"),
+        ((key, "third"), "no kernel runs a node named 'third'"),
+        ((3,), "of type int"),
+    ]:
+        with pytest.raises(HipdnnError, match=cause):
+            graph.pin(*arguments)
+    graph.pin(key)
+    with pytest.raises(HipdnnError, match="no candidate"):
+        graph.build(backend="reference")
+
+
+def test_keys_are_frozen_and_survive_json():
+    keys = two_matmuls().graph.candidates() + attention_graph().candidates()
+    assert [KernelKey.from_json(key.to_json()) for key in keys] == keys
+    assert len({*keys}) == len({key.identifier for key in keys}) == len(keys)
+    signature = keys[0].signature
+    assert (signature.a_type, signature.layouts, signature.extra_tensors) == ("BFLOAT16", "rcr", 0)
+    assert keys[0].identifier.endswith("persist" if keys[0].algorithm.persistent else "nopers")
+    with pytest.raises(AttributeError):
+        keys[0].arch = "sm_1"
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"backend": "triton"}', b"\xff"])
+def test_text_that_is_no_key(text):
+    with pytest.raises(HipdnnError, match="no kernel key"):
+        KernelKey.from_json(text)
+
+
+def test_what_a_kernel_computes_is_in_its_identifier():
+    pytest.importorskip("triton")
+
+    def identifier(
+        epilogue=lambda g, c: c, batches=(1, 1), a_type=None, dtype=torch.half, **options
+    ):
+        graph = Graph(io_data_type=dtype)
+        a, b = (
+            graph.tensor([batches[0], 64, 64], data_type=a_type),
+            graph.tensor([batches[1], 64, 64]),
+        )
+        epilogue(graph, graph.matmul(a, b, **options)).set_output(True)
+        graph.create_execution_plans(backend="triton")
+        return graph.candidates()[0].signature.identifier
+
+    found = [
+        identifier(),
+        identifier(batches=(4, 4)),
+        identifier(batches=(4, 2)),
+        identifier(a_type=torch.int8),
+        identifier(dtype=torch.float32),
+        identifier(dtype=torch.float32, allow_tf32=True),
+        identifier(compute_data_type=torch.float64),
+        identifier(lambda g, c: c.set_data_type(torch.float32)),
+        identifier(lambda g, c: c.set_stride([4096, 1, 64])),
+        identifier(lambda g, c: g.relu(c)),
+        identifier(lambda g, c: g.leaky_relu(c, 0.1)),
+        identifier(lambda g, c: g.add(c, c)),
+        identifier(lambda g, c: g.add(c, g.tensor([64]))),
+    ]
+    assert found[0] == "fp16_rrr"
+    assert len({*found}) == len(found)
+
+
+def test_the_registry_lists_filters_and_exports():
+    graph, registry = two_matmuls().graph, hipdnn.get_registry()
+    graph.build_plans()
+    plain, fused = graph.kernels
+    assert {plain, fused} <= {*registry.kernels(a_type="BFLOAT16", arch=plain.arch)}
+    assert plain in registry.kernels(epilogue="")
+    assert fused not in registry.kernels(epilogue="")
+    assert registry.kernels(lambda key: key == fused) == [fused]
+    exported = json.loads(registry.to_json())
+    assert {"name": "portable_matmul", "priority": 10} in exported["engines"]
+    assert fused in [KernelKey.from_json(json.dumps(key)) for key in exported["kernels"]]
+
+
+def test_an_engine_from_another_package(monkeypatch):
+    graph, registry = two_matmuls().graph, hipdnn.get_registry()
+    monkeypatch.setattr(registry, "_engines", [*registry.engines])
+    registry.register(engine := FakeEngine("mine", 99, problem_type=Matmul))
+    graph.build_plans()
+    assert [key.identifier for key in graph.kernels] == ["op_mine"] * 2
+    for other, cause in ((engine, "already has"), (object(), "lacks name, priority")):
+        with pytest.raises(HipdnnError, match=cause):
+            registry.register(other)

@@ -160,7 +160,6 @@ def test_a_new_node_needs_a_new_build():
         ({"backend": "cuda"}, "no backend 'cuda'"),
         ({"device": "gpu"}, "'gpu' is not a device"),
         ({"device": "cuda:99"}, "there is no cuda:99"),
-        ({"tune": True}, "tune"),
     ],
 )
 def test_bad_build_arguments(arguments, fragment):

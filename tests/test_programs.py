@@ -31,6 +31,18 @@ def test_score_modifier_sample():
     assert (run.returncode, run.stdout.count("are within")) == (0, 3), run.stderr
 
 
+@pytest.mark.parametrize(
+    ("sample", "last_line"),
+    [("fusion", "Relative error"), ("mx", "Relative error"), ("tuning", "Pinned the winner")],
+)
+def test_other_samples(sample, last_line, cache):
+    if sample == "tuning":
+        pytest.importorskip("triton")
+    run = python(ROOT / "samples" / f"{sample}.py")
+    assert run.returncode == 0, run.stderr
+    assert run.stdout.splitlines()[-1].startswith(last_line)
+
+
 def test_readme_example():
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)
     run = python("-c", example)
@@ -44,13 +56,15 @@ def test_the_benchmark_says_that_it_needs_a_gpu():
 
 
 def test_benchmark_report(monkeypatch):
-    from hipdnn_py.bench import report
-    from hipdnn_py.bench.workloads import Workload
+    from hipdnn_py.bench import contest, report
+    from hipdnn_py.bench.attention.workloads import Workload
 
     monkeypatch.setattr(report, "_machine", lambda: {"GPU": "none"})
     speeds = {"hipdnn_py": 600, "cudnn": 500, "flash": 300}
-    found = {name: report.Measurement(1.0, tflops, 64) for name, tflops in speeds.items()}
-    rows = [report.Row("standard", "forward", Workload(1, 2, 3, 4, True), found, {"flex": "broke"})]
+    found = {name: contest.Measurement(1.0, tflops, 64) for name, tflops in speeds.items()}
+    rows = [
+        contest.Row("standard", Workload(1, 2, 3, 4, True), "TFLOP/s", found, {"flex": "broke"})
+    ]
     assert json.loads(report.as_json(rows))["rows"][0]["ratio"] == 1.2
     table = report.as_tables(rows)
     assert "600 (64)" in table

@@ -1,11 +1,16 @@
 """Plain PyTorch on any device: the oracle, and the default where there is no GPU."""
 
 from hipdnn_py.dispatch.engine import Engine
+from hipdnn_py.fusion.problems import Matmul, Pointwise, Quantize, Reduction
 from hipdnn_py.nodes.sdpa.problem import AttentionBackward, AttentionForward
-from hipdnn_reference import attention
+from hipdnn_reference import attention, fused
 from hipdnn_reference.engine import ReferenceEngine
 
 ENGINES: list[Engine] = [
     ReferenceEngine("sdpa_fwd", AttentionForward, attention.forward),
     ReferenceEngine("sdpa_bwd", AttentionBackward, attention.backward),
+    ReferenceEngine("pointwise", Pointwise, fused.pointwise),
+    ReferenceEngine("reduction", Reduction, fused.reduction),
+    ReferenceEngine("matmul", Matmul, fused.matmul),
+    ReferenceEngine("quantize", Quantize, fused.quantize),
 ]

@@ -9,28 +9,14 @@ import torch
 from hipdnn_py.dispatch.engine import Buffers, require_types
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.dtypes import DataType, short_name
+from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import question
+from hipdnn_py.nodes.sdpa.problem import Attention
 
 Function = Callable[[Any, Buffers], None]
 
 _COMPUTE_TYPES = (DataType.FLOAT, DataType.DOUBLE)
-_TENSOR_TYPES = (DataType.HALF, DataType.BFLOAT16, *_COMPUTE_TYPES)
-
-
-@attrs.frozen
-class _Signature:
-    op: str
-    tensor_types: tuple[DataType, ...]
-
-    @property
-    def identifier(self) -> str:
-        return "_".join([self.op, *map(short_name, self.tensor_types)])
-
-
-@attrs.frozen
-class _Algorithm:
-    identifier = "reference"
+_ATTENTION_TYPES = (DataType.HALF, DataType.BFLOAT16, *_COMPUTE_TYPES)
 
 
 @attrs.frozen
@@ -39,6 +25,7 @@ class _Step:
     function: Function
     problem: Any
     scratch_bytes = 0
+    generated_source = ""
 
     def run(self, buffers: Buffers, scratch: torch.Tensor | None) -> None:
         with torch.no_grad():
@@ -58,9 +45,12 @@ class ReferenceEngine:
 
     @question
     def check_support(self, problem: Any, target: Target) -> None:
-        require_types(problem, _TENSOR_TYPES, _COMPUTE_TYPES)
+        if isinstance(problem, Attention):
+            require_types(problem, _ATTENTION_TYPES, _COMPUTE_TYPES)
 
-    def build(self, problem: Any, target: Target) -> _Step:
-        types = tuple(dict.fromkeys(spec.data_type for spec in problem.tensors.values()))
-        key = KernelKey("reference", _Signature(self.op, types), _Algorithm(), target.arch)
-        return _Step((key,), self.function, problem)
+    def candidates(self, problem: Any, target: Target) -> tuple[KernelKey]:
+        signature, algorithm = {"identifier": self.op, "op": self.op}, {"identifier": "reference"}
+        return (KernelKey("reference", signature, algorithm, target.arch),)
+
+    def build(self, problem: Any, target: Target, kernel: KernelKey | None) -> _Step:
+        return _Step(self.candidates(problem, target), self.function, problem)

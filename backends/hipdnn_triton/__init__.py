@@ -3,5 +3,14 @@
 from hipdnn_py.dispatch.engine import Engine
 from hipdnn_triton.attention.hopper.engines import HopperBackward, HopperForward
 from hipdnn_triton.attention.portable.engines import PortableBackward, PortableForward
+from hipdnn_triton.matmul.hopper.engine import HopperMatmul
+from hipdnn_triton.matmul.portable import PortableMatmul
+from hipdnn_triton.pointwise.elementwise import PortablePointwise
+from hipdnn_triton.pointwise.quantize import PortableQuantize
+from hipdnn_triton.pointwise.reduction import PortableReduction
 
-ENGINES: list[Engine] = [HopperForward(), HopperBackward(), PortableForward(), PortableBackward()]
+ENGINES: list[Engine] = [
+    *(HopperForward(), HopperBackward(), PortableForward(), PortableBackward()),
+    *(HopperMatmul(), PortableMatmul()),
+    *(PortablePointwise(), PortableReduction(), PortableQuantize()),
+]

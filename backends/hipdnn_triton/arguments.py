@@ -10,6 +10,7 @@ Named tuples may hold any of these, but a `Descriptor` must be an argument of it
 from typing import Any
 
 import attrs
+import numpy as np
 import torch
 
 from hipdnn_py import layout
@@ -31,6 +32,11 @@ class HostScalar:
 
     uid: int
     is_float: bool = True
+    as_bits: bool = False  # The int64 holds a float64, which Triton has no argument type for.
+
+
+def bits_of(value: float) -> int:
+    return int(np.float64(value).view(np.int64))
 
 
 @attrs.frozen
@@ -78,13 +84,15 @@ class Scratch:
     def __init__(self) -> None:
         self.size = 0
 
-    def reserve(self, dims: tuple[int, ...], dtype: torch.dtype) -> ScratchTensor:
+    def reserve(
+        self, dims: tuple[int, ...], dtype: torch.dtype, row_multiple: int = 1
+    ) -> ScratchTensor:
         tensor = ScratchTensor(
             uid=-1,
             name="scratch",
             data_type=as_data_type(dtype),
             dims=dims,
-            strides=tuple(layout.row_major(dims)),
+            strides=tuple(layout.packed_like(dims, [0] * len(dims), row_multiple)),
             alignment=FULL_ALIGNMENT,
             offset=round_up_to_alignment(self.size),
         )

@@ -8,30 +8,55 @@ import hashlib
 import linecache
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import triton
 import triton.language as tl
 
-from hipdnn_py.dtypes import DataType
-from hipdnn_triton import compat, primitives
+from hipdnn_py.dtypes import FLOAT_TYPES, INTEGER_TYPES, TORCH_TYPES, DataType
+from hipdnn_triton import compat, formats, primitives
 
-_TYPES = {
-    DataType.FLOAT: "tl.float32",
-    DataType.HALF: "tl.float16",
-    DataType.BFLOAT16: "tl.bfloat16",
-    DataType.DOUBLE: "tl.float64",
-    DataType.INT8: "tl.int8",
-    DataType.UINT8: "tl.uint8",
-    DataType.INT32: "tl.int32",
-    DataType.INT64: "tl.int64",
+_NAMES = {
+    data_type: str(TORCH_TYPES[data_type]).removeprefix("torch.")
+    for data_type in (*FLOAT_TYPES, *INTEGER_TYPES)
 }
+_CODED_TYPES = {
+    DataType.FP8_E4M3: "e4m3",
+    DataType.FP8_E5M2: "e5m2",
+    DataType.FP8_E8M0: "e8m0",
+    DataType.FP4_E2M1: "e2m1",
+    DataType.INT4: "int4",
+}
+
+
+class Hook(NamedTuple):
+    """A kernel argument: a generated function, and the last argument to call it with."""
+
+    function: Any = None
+    inputs: Any = ()
+
+
+def triton_type(data_type: DataType) -> Any:
+    return getattr(tl, _NAMES[data_type])
+
+
+def is_stored_as_bytes(data_type: DataType) -> bool:
+    return data_type in _CODED_TYPES or data_type is DataType.BOOLEAN
 
 
 def _binary(symbol: str, *, reflected: bool = False) -> Callable[["Value", Any], "Value"]:
     def emit(self: "Value", other: Any) -> "Value":
         left, right = (other, self) if reflected else (self, other)
         return self.writer.emit(f"{_text(left)} {symbol} {_text(right)}")
+
+    return emit
+
+
+def _comparison(symbol: str) -> Callable[["Value", Any], "Value"]:
+    def emit(self: "Value", other: Any) -> "Value":
+        test = f"{self.name} {symbol} {_text(other)}"
+        # The interpreter would broadcast a comparison of two float scalars as floats.
+        return self.writer.emit(f"({test}).to(tl.int32) != 0" if compat.INTERPRETED else test)
 
     return emit
 
@@ -46,8 +71,8 @@ class Value:
     __sub__, __rsub__ = _binary("-"), _binary("-", reflected=True)
     __mul__, __rmul__ = _binary("*"), _binary("*", reflected=True)
     __truediv__, __rtruediv__ = _binary("/"), _binary("/", reflected=True)
-    __lt__, __le__, __gt__, __ge__ = _binary("<"), _binary("<="), _binary(">"), _binary(">=")
-    __eq__, __ne__ = _binary("=="), _binary("!=")  # type: ignore[assignment]
+    __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
+    __eq__, __ne__ = _comparison("=="), _comparison("!=")  # type: ignore[assignment]
     __and__, __or__ = _binary("&"), _binary("|")
 
     def __neg__(self) -> "Value":
@@ -68,9 +93,18 @@ class Writer:
         self._coarse = coarse
         self._values: dict[str, Value] = {}  # By expression, so that each is written once.
         self._types: dict[str, DataType] = {}
+        self._codes: dict[str, Value] = {}  # What each decoded value was decoded from.
+        self._first_lines: list[str] = []
+        self._last_lines: list[str] = []
 
     def emit(self, expression: str) -> Value:
         return self._values.setdefault(expression, Value(self, f"v{len(self._values)}"))
+
+    def begin_with(self, statement: str) -> None:
+        self._first_lines.append(statement)
+
+    def end_with(self, statement: str) -> None:
+        self._last_lines.append(statement)
 
     def __getattr__(self, primitive: str) -> Callable[..., Value]:
         if self._coarse and hasattr(primitives, f"coarse_{primitive}"):
@@ -81,17 +115,42 @@ class Writer:
     def cast(self, value: Value | float, data_type: DataType) -> Value:
         if not isinstance(value, Value):
             value = self.emit(_text(value))
-        if self._types.get(value.name) is not data_type:
-            if data_type is DataType.BOOLEAN:
-                value = self.emit(f"{value.name} != 0")
-            else:
-                value = self.emit(f"compat.rounded({value.name}, {_TYPES[data_type]})")
-            self._types[value.name] = data_type
+        if self._types.get(value.name) is data_type:
+            return value
+        if data_type in _CODED_TYPES:
+            code = self.emit(f"formats.to_{_CODED_TYPES[data_type]}({value.name}.to(tl.float32))")
+            return self.from_stored(code, data_type)
+        if data_type is DataType.BOOLEAN:
+            return self.typed(f"{value.name} != 0", data_type)
+        convert = "formats.to_integer" if data_type in INTEGER_TYPES else "compat.rounded"
+        return self.typed(f"{convert}({value.name}, tl.{_NAMES[data_type]})", data_type)
+
+    def typed(self, expression: str, data_type: DataType) -> Value:
+        """An expression known to have this type."""
+        value = self.emit(expression)
+        self._types[value.name] = data_type
         return value
+
+    def from_stored(self, stored: Value, data_type: DataType) -> Value:
+        if data_type is DataType.BOOLEAN:
+            return self.typed(f"{stored.name} != 0", data_type)
+        if data_type not in _CODED_TYPES:
+            self._types[stored.name] = data_type
+            return stored
+        value = self.typed(f"formats.from_{_CODED_TYPES[data_type]}({stored.name})", data_type)
+        self._codes[value.name] = stored
+        return value
+
+    def to_stored(self, value: Value, data_type: DataType) -> Value:
+        value = self.cast(value, data_type)
+        if data_type is DataType.BOOLEAN:
+            return self.cast(value, DataType.UINT8)
+        return self._codes.get(value.name, value)
 
     def function(self, parameters: str, results: list[Value], **helpers: Any) -> Any:
         lines = [f"{value.name} = {expression}" for expression, value in self._values.items()]
-        lines.append(f"return {', '.join(result.name for result in results)}")
+        lines = [*self._first_lines, *lines, *self._last_lines]
+        lines += [f"return {', '.join(result.name for result in results)}"] * bool(results)
         body = "".join(f"    {line}\n" for line in lines)
         return _jit(f"({parameters}):\n{body}", tuple(helpers.items()))
 
@@ -103,6 +162,8 @@ def _jit(definition: str, helpers: tuple[tuple[str, Any], ...]) -> Any:
     source, file_name = f"def {name}{definition}", f"<{name}>"
     linecache.cache[file_name] = (len(source), None, source.splitlines(keepends=True), file_name)
     scope = {"__name__": __name__, "tl": tl, "compat": compat, "primitives": primitives}
-    scope.update(helpers)
+    scope.update(helpers, formats=formats)
     exec(compile(source, file_name, "exec"), scope)
-    return triton.jit(scope[name])
+    function = triton.jit(scope[name])
+    function.generated = source
+    return function

@@ -22,9 +22,15 @@ def compile_time(record: Any) -> Any:
 @triton.jit
 def dot(a: tl.tensor, b: tl.tensor, accumulator: tl.tensor) -> tl.tensor:
     """`accumulator + a @ b`, with float32 operands kept at full precision."""
-    if _EMULATE_BFLOAT16:  # The interpreter would multiply the bit patterns.
-        a, b = a.to(tl.float32), b.to(tl.float32)
-    return tl.dot(a, b, accumulator, input_precision="ieee")
+    return tl.dot(multiplicand(a), multiplicand(b), accumulator, input_precision="ieee")
+
+
+@triton.jit
+def multiplicand(values: tl.tensor) -> tl.tensor:
+    """`values` in a type that `tl.dot` multiplies rightly."""
+    if _EMULATE_BFLOAT16 and values.dtype.is_bf16():  # It would multiply the bit patterns.
+        values = values.to(tl.float32)
+    return values
 
 
 @triton.jit

@@ -57,10 +57,10 @@ def map_leaves(function: Any, value: Any) -> Any:
     return value._make(mapped) if hasattr(value, "_make") else tuple(mapped)
 
 
-def _leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     if isinstance(value, tuple):
         for index, member in enumerate(value):
-            yield from _leaves(member, (*path, index))
+            yield from leaves(member, (*path, index))
     else:
         yield path, value
 
@@ -97,14 +97,14 @@ def _compile(
     if kernel.is_gluon():
         source_class = importlib.import_module("triton.experimental.gluon._runtime").GluonASTSource
     types = map_leaves(lambda leaf: leaf.type, arguments)
-    leaves = dict(_leaves(arguments))
+    by_path = dict(leaves(arguments))
     source = source_class(
         kernel,
         signature=dict(zip(kernel.arg_names, types, strict=True)),
-        constexprs={p: leaf.constant for p, leaf in leaves.items() if leaf.type == "constexpr"},
+        constexprs={p: leaf.constant for p, leaf in by_path.items() if leaf.type == "constexpr"},
         attrs={
             path: [["tt.divisibility", leaf.multiple_of]]
-            for path, leaf in leaves.items()
+            for path, leaf in by_path.items()
             if leaf.multiple_of > 1
         },
     )

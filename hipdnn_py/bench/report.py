@@ -8,30 +8,7 @@ from collections.abc import Sequence
 import attrs
 import torch
 
-from hipdnn_py.bench.ours import OURS
-from hipdnn_py.bench.workloads import Workload
-
-
-@attrs.frozen
-class Measurement:
-    milliseconds: float
-    tflops: float
-    peak_mib: float
-
-
-@attrs.frozen
-class Row:
-    suite: str
-    direction: str
-    workload: Workload
-    measurements: dict[str, Measurement]
-    failures: dict[str, str]  # Why a peer has no measurement.
-
-    @property
-    def ratio(self) -> float | None:
-        """Our speed over the fastest peer's."""
-        peers = [found.tflops for name, found in self.measurements.items() if name != OURS]
-        return self.measurements[OURS].tflops / max(peers) if peers else None
+from hipdnn_py.bench.contest import Row
 
 
 def as_json(rows: Sequence[Row]) -> str:
@@ -41,8 +18,8 @@ def as_json(rows: Sequence[Row]) -> str:
 
 def as_tables(rows: Sequence[Row]) -> str:
     parts = [", ".join(f"{name} {value}" for name, value in _machine().items())]
-    for title in dict.fromkeys((row.suite, row.direction) for row in rows):
-        parts.append(_table([row for row in rows if (row.suite, row.direction) == title]))
+    for suite in dict.fromkeys(row.suite for row in rows):
+        parts.append(_table([row for row in rows if row.suite == suite]))
     return "\n\n".join(parts)
 
 
@@ -60,10 +37,10 @@ def _table(rows: Sequence[Row]) -> str:
     cells = [["shape", *names, "ratio"]]
     for row in rows:
         found = [row.measurements.get(name) for name in names]
-        figures = [f"{one.tflops:.0f} ({one.peak_mib:.0f})" if one else "-" for one in found]
+        figures = [f"{one.rate:.0f} ({one.peak_mib:.0f})" if one else "-" for one in found]
         cells.append([row.workload.label, *figures, f"{row.ratio:.2f}" if row.ratio else "-"])
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = [f"{rows[0].suite}, {rows[0].direction}: TFLOP/s (peak MiB); ratio to the fastest peer"]
+    lines = [f"{rows[0].suite}: {rows[0].unit} (peak MiB); ratio to the fastest peer"]
     for label, *figures in cells:
         padded = (figure.rjust(width) for figure, width in zip(figures, widths[1:], strict=True))
         lines.append("  ".join([label.ljust(widths[0]), *padded]))

@@ -1,6 +1,6 @@
 """The contract between the frontend and a backend."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Protocol
 
 import torch
@@ -9,7 +9,7 @@ from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import Error, ErrorCode, require
-from hipdnn_py.nodes.base import Problem
+from hipdnn_py.nodes.sdpa.problem import Attention
 
 # By uid: a checked torch tensor, or the number of a pass-by-value tensor.
 Buffers = Mapping[int, Any]
@@ -32,8 +32,14 @@ class Step(Protocol):
     @property
     def scratch_bytes(self) -> int: ...
 
+    @property
+    def generated_source(self) -> str: ...
+
     def run(self, buffers: Buffers, scratch: torch.Tensor | None) -> None:
-        """Launch on the current stream. `scratch` holds bytes of any content."""
+        """Launch on the current stream. `scratch` holds bytes of any content.
+
+        A pointwise chain or a matmul's epilogue may be given one buffer to read and to write.
+        """
 
 
 class Engine(Protocol):
@@ -52,8 +58,11 @@ class Engine(Protocol):
     def check_support(self, problem: Any, target: Target) -> Error:
         """A quick answer, without compiling. A refusal says why."""
 
-    def build(self, problem: Any, target: Target) -> Step:
-        """Compile. On `HipdnnError`, the next engine gets its turn."""
+    def candidates(self, problem: Any, target: Target) -> Sequence[KernelKey]:
+        """The main kernel of each way that it has, likely fastest first. Compiles nothing."""
+
+    def build(self, problem: Any, target: Target, kernel: KernelKey | None) -> Step:
+        """Compile a candidate, or its own choice. On `HipdnnError`, the next engine has a turn."""
 
 
 def supported_if(condition: object, reason: str) -> None:
@@ -62,7 +71,7 @@ def supported_if(condition: object, reason: str) -> None:
 
 
 def require_types(
-    problem: Problem, tensor_types: Collection[DataType], compute_types: Collection[DataType]
+    problem: Attention, tensor_types: Collection[DataType], compute_types: Collection[DataType]
 ) -> None:
     found = [(port, spec.data_type, tensor_types) for port, spec in problem.tensors.items()]
     for what, data_type, accepted in [*found, ("compute", problem.compute_type, compute_types)]:

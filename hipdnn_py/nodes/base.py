@@ -6,34 +6,49 @@ import difflib
 import enum
 import functools
 import numbers
+import types
 import typing
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Generic, Protocol, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 import attrs
 
 from hipdnn_py import layout
 from hipdnn_py.accessors import Accessors
-from hipdnn_py.dtypes import DataType, as_data_type
+from hipdnn_py.dtypes import PACKED_TYPES, DataType, as_data_type
 from hipdnn_py.errors import ErrorCode, HipdnnError, naming_node, question, require, require_good
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.tensor import TensorAttributes, TensorSpec
 
 
 class NodeType(enum.Enum):
-    """The kinds of node, with hipDNN's numbers."""
+    """The kinds of node, with hipDNN's numbers. It lacks those from 100 on."""
 
     UNKNOWN = 0
     POINTWISE = 8
+    MATMUL = 9
     SDPA_FWD = 12
     SDPA_BWD = 13
+    BLOCK_SCALE_QUANTIZE = 14
+    BLOCK_SCALE_DEQUANTIZE = 15
+    REDUCTION = 17
+    RESHAPE = 100
+    TRANSPOSE = 101
+    SLICE = 102
 
 
 # A field's annotation makes it a port. All other fields are options.
 Input = Annotated[TensorAttributes | None, "input"]
 Output = Annotated[TensorAttributes | None, "output"]
 
+# Makes a virtual tensor of a type and dims, whose axes rank as in some strides or else row-major.
+Temporary = Callable[..., TensorSpec]
+
 _MAX_TENSOR_SPAN = 2**48
+_UNIMPLEMENTED_TYPES = (
+    *(DataType.FP6_E2M3, DataType.FP6_E3M2),
+    *(DataType.FP8_E4M3_FNUZ, DataType.FP8_E5M2_FNUZ),
+)
 
 
 @attrs.define(kw_only=True)
@@ -64,7 +79,7 @@ def merged(kind: type[A], attributes: A | None, keywords: Mapping[str, Any]) -> 
             hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
             raise TypeError(f"{kind.__name__} has no option {keyword!r}{hint}")
         if keyword not in kind._tuple_options:
-            getattr(result, f"set_{keyword}")(value)
+            getattr(result, f"set_{keyword}")(value.copy() if isinstance(value, list) else value)
         elif value is not None:
             require(isinstance(value, tuple | list), f"{keyword} is {value!r}; it must be a tuple")
             getattr(result, f"set_{keyword}")(*value)
@@ -77,21 +92,9 @@ def _accepted_types(annotation: Any) -> tuple[type, ...]:
     if typing.get_origin(annotation) is Annotated:
         annotation = typing.get_args(annotation)[0]
     widened: dict[type, type] = {int: numbers.Integral, float: numbers.Real}
-    choices = typing.get_args(annotation) or (annotation,)
+    is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
+    choices = typing.get_args(annotation) if is_union else (annotation,)
     return tuple(widened.get(choice, typing.get_origin(choice) or choice) for choice in choices)
-
-
-class Problem(Protocol):
-    """A validated node, frozen: all that an engine needs to know."""
-
-    @property
-    def compute_type(self) -> DataType: ...
-
-    @property
-    def tensors(self) -> Mapping[str, TensorSpec]:
-        """The tensors in device memory, by port."""
-
-    def describe(self) -> str: ...
 
 
 class Node(abc.ABC, Generic[A]):
@@ -104,6 +107,7 @@ class Node(abc.ABC, Generic[A]):
     _unimplemented_fields: ClassVar[tuple[str, ...]] = ()
     # The fields that hipDNN refuses, with its words for each.
     _refused_by_hipdnn: ClassVar[Mapping[str, str]] = {}
+    _takes_ragged_tensors: ClassVar[bool] = False
 
     def __init__(self, attributes: A, graph_attributes: GraphAttributes) -> None:
         self.attributes = copy.copy(attributes)
@@ -146,7 +150,8 @@ class Node(abc.ABC, Generic[A]):
                 require(not tensor.is_pass_by_value, f"output {port} cannot be pass-by-value")
                 first = int(tensor.has_ragged_offset())  # Offsets replace the batch stride.
                 require(
-                    not layout.overlaps_itself(tensor.dim[first:], tensor.stride[first:]),
+                    not self._writes(tensor)
+                    or not layout.overlaps_itself(tensor.dim[first:], tensor.stride[first:]),
                     f"output {port} ({tensor._label}) has dims {tensor.dim} and strides "
                     f"{tensor.stride}, which overlap; each element needs an address of its own",
                 )
@@ -158,7 +163,12 @@ class Node(abc.ABC, Generic[A]):
     def _infer(self) -> None: ...
 
     @abc.abstractmethod
-    def _lower(self) -> Problem: ...
+    def _lower(self, temporary: Temporary) -> Sequence[Any]:
+        """The node as the records of `lowered.py`, or as one problem that fuses with nothing."""
+
+    def _writes(self, output: TensorAttributes) -> bool:
+        """False for an output that only describes memory."""
+        return True
 
     def _check_completeness(self) -> None:
         """Rules that hipDNN's pre-validation does not have, and is tested not to have."""
@@ -175,9 +185,12 @@ class Node(abc.ABC, Generic[A]):
             if isinstance(tensor := getattr(self.attributes, field.name), TensorAttributes):
                 if field.type in roles:
                     ports[field.name] = tensor
-                if Input in roles and isinstance(tensor.ragged_offset, TensorAttributes):
+                if isinstance(tensor.ragged_offset, TensorAttributes) and Input in roles:
                     ports[f"{field.name}_ragged_offset"] = tensor.ragged_offset
         return ports
+
+    def _specs(self) -> dict[str, TensorSpec]:
+        return {port: TensorSpec.of(tensor) for port, tensor in self._ports().items()}
 
     def _fields_in_use(self) -> list[str]:
         return [
@@ -187,7 +200,13 @@ class Node(abc.ABC, Generic[A]):
         ]
 
     def _unimplemented_options(self) -> list[str]:
-        return [name for name in self._fields_in_use() if name in self._unimplemented_fields]
+        found = [name for name in self._fields_in_use() if name in self._unimplemented_fields]
+        for port, tensor in self._ports().items():
+            if tensor.data_type in _UNIMPLEMENTED_TYPES:
+                found.append(f"{port} of type {tensor.data_type.name}")
+            if tensor.has_ragged_offset() and not self._takes_ragged_tensors:
+                found.append(f"a ragged {port} outside attention")
+        return found
 
     def _prepare(self) -> None:
         """What must hold before the ports are looked at. hipDNN too refuses options first."""
@@ -226,4 +245,9 @@ def check_addressable(tensor: TensorAttributes) -> None:
         max(layout.span(tensor.dim, tensor.stride), tensor.get_volume(), *tensor.stride)
         <= _MAX_TENSOR_SPAN,
         f"{found}; the limit is 2^48 elements",
+    )
+    require(
+        tensor.data_type not in PACKED_TYPES or layout.keeps_pairs_whole(tensor.dim, tensor.stride),
+        f"{found}; two {tensor.data_type.name} elements share a byte, so one stride must be 1 and "
+        "the others even",
     )

@@ -12,13 +12,14 @@ import triton
 import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
+from hipdnn_py.layout import cdiv
 from hipdnn_py.nodes.sdpa.problem import Attention
 from hipdnn_py.tensor import TensorSpec
 from hipdnn_triton.attention.geometry import Shape
 from hipdnn_triton.attention.keys import RowTiling, padded_width
 from hipdnn_triton.attention.lengths import GRANULE
 from hipdnn_triton.attention.order import Order, total_of, work_at
-from hipdnn_triton.attention.planning import cdiv, granules_at_most, is_triangular
+from hipdnn_triton.attention.planning import granules_at_most, is_triangular
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.views import View, load_tile, store_tile, view_of
 

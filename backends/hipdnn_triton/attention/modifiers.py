@@ -10,14 +10,8 @@ from hipdnn_triton.attention.dropout import Dropout
 from hipdnn_triton.attention.geometry import Tile
 from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
 from hipdnn_triton.attention.softmax import INFINITY, Scale
+from hipdnn_triton.codegen import Hook
 from hipdnn_triton.views import head_pointer
-
-
-class Hook(NamedTuple):
-    """A generated `function(values, tile, inputs)` that gives a result and its derivative."""
-
-    function: Any = None
-    inputs: Any = ()
 
 
 class Alibi(NamedTuple):
@@ -28,7 +22,7 @@ class Alibi(NamedTuple):
 
 class Modifiers(NamedTuple):
     scale: Scale
-    score_mod: Hook
+    score_mod: Hook  # Each `function(values, tile, inputs)` gives a result and its derivative.
     score_mod_bprop: Hook
     bias: ScoreView
     alibi: Alibi

@@ -3,24 +3,18 @@
 from hipdnn_py.dispatch.engine import require_types, supported_if
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType
+from hipdnn_py.layout import cdiv
 from hipdnn_py.nodes.sdpa.problem import Attention, Side
 from hipdnn_triton.attention.lengths import GRANULE
-from hipdnn_triton.compat import INTERPRETED
+from hipdnn_triton.support import check_triton_runs
 
 # Indices are 32-bit, and a bound added to a row and a diagonal must still fit.
 _MAX_LENGTH = 2**28
 _MAX_ROWS = 2**31 - 1
 
 
-def cdiv(size: int, tile: int) -> int:
-    return -(-size // tile)
-
-
 def check_triton_can_run(problem: Attention, target: Target) -> None:
-    supported_if(
-        target.is_gpu or INTERPRETED or target.device.type == "meta",
-        f"Triton needs a GPU, or TRITON_INTERPRET=1 to run on {target.device}",
-    )
+    check_triton_runs(target)
     require_types(problem, (DataType.HALF, DataType.BFLOAT16, DataType.FLOAT), (DataType.FLOAT,))
     length = max(problem.queries, problem.keys)
     supported_if(length <= _MAX_LENGTH, f"a sequence has {length} tokens; the limit is 2^28")

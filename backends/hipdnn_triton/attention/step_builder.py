@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import triton.language as tl
 
-from hipdnn_py.dispatch.key import KeyPart
 from hipdnn_py.dispatch.target import Target
+from hipdnn_py.layout import cdiv
 from hipdnn_py.nodes.pointwise.program import Program, evaluate
 from hipdnn_py.nodes.sdpa.problem import Attention, AttentionForward, MaskDropout, RandomDropout
 from hipdnn_py.tensor import TensorSpec
@@ -17,13 +17,13 @@ from hipdnn_triton.attention.dropout import Dropout
 from hipdnn_triton.attention.geometry import Band, Shape
 from hipdnn_triton.attention.keys import RowTiling, signature_of
 from hipdnn_triton.attention.lengths import GRANULE
-from hipdnn_triton.attention.modifiers import Alibi, Hook, Modifiers
+from hipdnn_triton.attention.modifiers import Alibi, Modifiers
 from hipdnn_triton.attention.order import Order
-from hipdnn_triton.attention.planning import cdiv, granules_at_most
+from hipdnn_triton.attention.planning import granules_at_most
 from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
 from hipdnn_triton.attention.sequence_tables import SequenceTables
 from hipdnn_triton.attention.softmax import RowOutputs, Scale
-from hipdnn_triton.codegen import Writer
+from hipdnn_triton.codegen import Hook, Writer
 from hipdnn_triton.launch import Launch, TritonStep, first_that_fits
 from hipdnn_triton.views import View, view_of
 
@@ -51,7 +51,7 @@ class StepBuilder:
         self,
         kernel: Any,
         name: str,
-        algorithm: KeyPart,
+        algorithm: Any,
         blocks: int,
         arguments: dict[str, Any],
         **options: int,

@@ -68,6 +68,11 @@ class PointwiseMode(enum.Enum):
 
 Formula = Callable[..., Any]
 
+
+def _normal_density(m: Any, x: Any) -> Any:
+    return m.exp(-0.5 * x * x) * (2 * math.pi) ** -0.5
+
+
 # Each primitive's partial derivatives, from its result `y` and its arguments. None is zero.
 # `where` and `divide` are primitives too, with rules of their own.
 PRIMITIVES: Mapping[str, Formula] = {
@@ -81,6 +86,7 @@ PRIMITIVES: Mapping[str, Formula] = {
     "fmod": lambda m, y, a, b: [1.0, (y - a) / b],
     "log": lambda m, y, a: [1 / a],
     "log1p": lambda m, y, a: [1 / (1 + a)],
+    "ndtr": lambda m, y, a: [_normal_density(m, a)],  # The normal distribution function.
     "pow": lambda m, y, a, b: [
         m.where(b == 0, 0.0, b * m.pow(a, b - 1)),
         m.where(a == 0, 0.0, y * m.log(a)),
@@ -114,10 +120,6 @@ def _relu(m: Any, x: Any, low: float, high: float | None, slope: float) -> Any:
 def _relu_backward(m: Any, dy: Any, x: Any, low: float, high: float | None, slope: float) -> Any:
     dx = m.where(x <= low, slope * dy if slope else 0.0, dy)
     return dx if high is None else m.where(x > high, 0.0, dx)
-
-
-def _normal_cdf(m: Any, x: Any) -> Any:
-    return 0.5 + 0.5 * m.erf(x * math.sqrt(0.5))
 
 
 _GELU_LINEAR = 2 * math.sqrt(2 / math.pi)
@@ -184,9 +186,9 @@ _MODES = {
     "GELU_APPROX_TANH_FWD": Mode(_ONE, lambda m, x: x * _gelu_tanh_gate(m, x)),
     "GELU_BWD": Mode(
         _BACKWARD,
-        lambda m, dy, x: dy * (_normal_cdf(m, x) + x * m.exp(-0.5 * x * x) * (2 * math.pi) ** -0.5),
+        lambda m, dy, x: dy * (m.ndtr(x) + x * _normal_density(m, x)),
     ),
-    "GELU_FWD": Mode(_ONE, lambda m, x: x * _normal_cdf(m, x)),
+    "GELU_FWD": Mode(_ONE, lambda m, x: x * m.ndtr(x)),
     # Its operand gives only a shape, and the evaluator puts the index in its place.
     "GEN_INDEX": Mode(_ONE, lambda m, index: index, _EXACT),
     "IDENTITY": Mode(_ONE, lambda m, x: x, _EXACT),

@@ -2,16 +2,18 @@
 
 import itertools
 from collections.abc import Mapping
-from typing import ClassVar, NoReturn
+from typing import ClassVar
 
 import attrs
 
 from hipdnn_py import layout
+from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, HipdnnError, require
-from hipdnn_py.nodes.base import Input, Node, NodeType, OpAttributes, Output
+from hipdnn_py.nodes.base import Input, Node, NodeType, OpAttributes, Output, Temporary
+from hipdnn_py.nodes.lowered import Elementwise, constant, elementwise
 from hipdnn_py.nodes.pointwise.modes import MODES, PointwiseMode
 from hipdnn_py.nodes.pointwise.program import Instruction
-from hipdnn_py.tensor import TensorAttributes
+from hipdnn_py.tensor import TensorAttributes, TensorSpec
 
 _OPTIONS = {option for mode in MODES.values() for option in mode.options}
 
@@ -93,9 +95,7 @@ class PointwiseNode(Node[PointwiseAttributes]):
     def _infer(self) -> None:
         output = self._output
         output.set_dim(output.dim or self._common_dims())
-        alike = [t.stride for t in self._operands if t.dim == output.dim and t.stride]
-        order = alike[0] if alike else layout.row_major(output.dim)
-        output.set_stride(output.stride or layout.packed_like(output.dim, order))
+        output._infer_strides(next((t.stride for t in self._operands if t.dim == output.dim), ()))
 
     def _instruction(self, operands: tuple[int, ...]) -> Instruction:
         attributes, rank = self.attributes, len(self._output.dim)
@@ -112,8 +112,12 @@ class PointwiseNode(Node[PointwiseAttributes]):
             self._output.data_type,
         )
 
-    def _unimplemented_options(self) -> list[str]:
-        return ["a pointwise node outside a score modifier"]
-
-    def _lower(self) -> NoReturn:
-        raise AssertionError("a refused node is never lowered")
+    def _lower(self, temporary: Temporary) -> list[Elementwise]:
+        stated, output = self._instruction(()), TensorSpec.of(self._output)
+        operands = [TensorSpec.of(tensor) for tensor in self._operands]
+        if stated.axis is not None and output.dims[stated.axis] == 1:  # It may be broadcast later.
+            return [elementwise(PointwiseMode.IDENTITY, [constant(0)], output)]
+        if stated.axis is not None:
+            index = attrs.evolve(stated, compute_type=DataType.INT64)
+            return [Elementwise(index, (), output)]
+        return [elementwise(stated.mode, operands, output, stated.compute_type, stated.options)]

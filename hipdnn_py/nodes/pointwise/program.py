@@ -21,6 +21,16 @@ class Instruction:
     compute_type: DataType
     result_type: DataType
 
+    def apply(self, m: Any, values: Sequence[Any], index: Callable[[int], Any]) -> Any:
+        """`m` has the primitives, `where`, `divide` and `cast(value, data_type)`."""
+        mode = MODES[self.mode]
+        operands = [values[at] for at in self.operands] if self.axis is None else [index(self.axis)]
+        operands = [
+            m.cast(operand, DataType.BOOLEAN if name == "mask" else self.compute_type)
+            for name, operand in zip(mode.operands, operands, strict=True)
+        ]
+        return m.cast(mode.formula(m, *operands, *self.options), self.result_type)
+
 
 @attrs.frozen
 class Program:
@@ -34,23 +44,11 @@ class Program:
 def evaluate(
     program: Program, m: Any, argument: Any, inputs: Sequence[Any], index: Callable[[int], Any]
 ) -> tuple[Any, Any]:
-    """The result and its derivative by the argument, as FLOAT.
-
-    `m` has the primitives, `where`, `divide` and `cast(value, data_type)`.
-    """
+    """The result and its derivative by the argument, as FLOAT."""
     duals = _DualMath(m)
     values = [_Dual(argument, m.cast(1.0, DataType.FLOAT)), *map(_Dual, inputs)]
     for instruction in program.instructions:
-        mode = MODES[instruction.mode]
-        operands = [values[position] for position in instruction.operands]
-        if instruction.axis is not None:
-            operands = [_Dual(index(instruction.axis))]
-        operands = [
-            duals.cast(operand, DataType.BOOLEAN if name == "mask" else instruction.compute_type)
-            for name, operand in zip(mode.operands, operands, strict=True)
-        ]
-        result = mode.formula(duals, *operands, *instruction.options)
-        values.append(duals.cast(result, instruction.result_type))
+        values.append(instruction.apply(duals, values, lambda axis: _Dual(index(axis))))
     result = duals.cast(values[program.result], DataType.FLOAT)
     return result.value, m.cast(0.0 if result.slope is None else result.slope, DataType.FLOAT)
 

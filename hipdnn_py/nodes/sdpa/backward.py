@@ -55,7 +55,7 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
                     gradient.set_data_type(ports[source].data_type)
         super()._infer()
 
-    def _lower(self) -> AttentionBackward:
+    def _problem(self) -> AttentionBackward:
         specs, fields = self._specs(), self._common_problem_fields()
         fields.update(
             {port: specs.get(port) for port in ("do", "stats", "dstats", "dq", "dk", "dv")}

@@ -72,7 +72,7 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
         composite = self.attributes.implementation is AttentionImplementation.COMPOSITE
         return super()._unimplemented_options() + ["implementation=COMPOSITE"] * composite
 
-    def _lower(self) -> AttentionForward:
+    def _problem(self) -> AttentionForward:
         specs = self._specs()
         return AttentionForward(
             **self._common_problem_fields(),

@@ -9,14 +9,14 @@ from hipdnn_py import layout
 from hipdnn_py.dtypes import FLOAT_TYPES, INTEGER_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.graph_attributes import GraphAttributes
-from hipdnn_py.nodes.base import Input, Node, Output
+from hipdnn_py.nodes.base import Input, Node, Output, Temporary
 from hipdnn_py.nodes.pointwise.program import Program
 from hipdnn_py.nodes.sdpa import lowering, rules
 from hipdnn_py.nodes.sdpa.attributes import CommonSdpaAttributes
-from hipdnn_py.nodes.sdpa.problem import KEY_PORTS, MASK_BLOCK, QUERY_PORTS
+from hipdnn_py.nodes.sdpa.problem import KEY_PORTS, MASK_BLOCK, QUERY_PORTS, Attention
 from hipdnn_py.nodes.sdpa.rules import BATCH, HEAD_DIM, HEADS, LENGTH
 from hipdnn_py.nodes.sdpa.score_mod import ScoreMod
-from hipdnn_py.tensor import TensorAttributes, TensorSpec
+from hipdnn_py.tensor import TensorAttributes
 
 A = TypeVar("A", bound=CommonSdpaAttributes)
 
@@ -36,6 +36,8 @@ _PORT_TYPES = {
 
 
 class SdpaNode(Node[A]):
+    _takes_ragged_tensors = True
+
     def __init__(self, attributes: A, graph_attributes: GraphAttributes) -> None:
         super().__init__(attributes, graph_attributes)
         self._score_mods: dict[str, ScoreMod] = {}
@@ -207,8 +209,11 @@ class SdpaNode(Node[A]):
                 f"max_total_seq_len_{side} is {total}, but there are {tokens} tokens",
             )
 
-    def _specs(self) -> dict[str, TensorSpec]:
-        return {port: TensorSpec.of(tensor) for port, tensor in self._ports().items()}
+    @abc.abstractmethod
+    def _problem(self) -> Attention: ...
+
+    def _lower(self, temporary: Temporary) -> list[Attention]:
+        return [self._problem()]
 
     def _program(self, option: str) -> Program | None:
         return self._score_mods[option].lower() if option in self._score_mods else None

@@ -117,6 +117,14 @@ class Attention:
         return self._present(("q", "k", "v", "do"))
 
     @property
+    def length_tensors(self) -> list[TensorSpec]:
+        """The lengths and the offsets."""
+        found = [
+            t for side in (self.query_side, self.key_side) for t in (side.lengths, side.starts)
+        ]
+        return [t for t in (*found, *(t.ragged_offset for t in self.tensors.values())) if t]
+
+    @property
     def has_variable_lengths(self) -> bool:
         return any(side.lengths or side.starts for side in (self.query_side, self.key_side))
 

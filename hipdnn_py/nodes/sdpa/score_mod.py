@@ -7,6 +7,7 @@ from hipdnn_py.builder import Builder
 from hipdnn_py.dtypes import FLOAT_TYPES, INTEGER_TYPES, DataType
 from hipdnn_py.errors import naming_node, require, require_good
 from hipdnn_py.nodes.base import Input, Output
+from hipdnn_py.nodes.lowered import demanded_type
 from hipdnn_py.nodes.pointwise.modes import MODES, PointwiseMode, Result
 from hipdnn_py.nodes.pointwise.node import PointwiseNode
 from hipdnn_py.nodes.pointwise.program import Program
@@ -78,7 +79,7 @@ def _fill_types(node: PointwiseNode) -> None:
     attributes = node.attributes
     mode = MODES[attributes.mode]
     pairs = zip(mode.operands, node._operands, strict=True)
-    types = {_type_of(tensor) for name, tensor in pairs if name != "mask"}
+    types = {demanded_type(TensorSpec.of(tensor)) for name, tensor in pairs if name != "mask"}
     if attributes.mode is PointwiseMode.GEN_INDEX:
         types = {DataType.INT32}
     integer = DataType.INT64 if DataType.INT64 in types else DataType.INT32
@@ -94,10 +95,3 @@ def _fill_types(node: PointwiseNode) -> None:
     if node._output.data_type is DataType.NOT_SET:
         is_boolean = mode.result is Result.BOOLEAN
         node._output.set_data_type(DataType.BOOLEAN if is_boolean else compute_type)
-
-
-def _type_of(tensor: TensorAttributes) -> DataType:
-    """A small integer constant does not widen the indices that it meets."""
-    constant = TensorSpec.of(tensor).constant
-    is_small = isinstance(constant, int) and abs(constant) < 2**31
-    return DataType.INT32 if is_small else tensor.data_type

@@ -83,3 +83,20 @@ def _read_ragged(
         need = f"sequence {index} reaches element {end}, and the next cannot start before that"
         _check(end <= offsets[index + 1], source, index + 1, entries[index + 1], need)
     return offsets
+
+
+def even_extents(problem: Attention) -> dict[TensorSpec, list[int]]:
+    """Valid lengths and offsets, which share the tokens equally."""
+    values, bounds = {}, range(problem.batch + 1)
+    sides = (problem.query_side, problem.query_tensors), (problem.key_side, problem.key_tensors)
+    for side, tensors in sides:
+        length = min(side.max_length, side.max_total // problem.batch)
+        if side.lengths:
+            values[side.lengths] = [length] * problem.batch
+        if side.starts:
+            values[side.starts] = [index * length for index in bounds]
+        for tensor in tensors.values():
+            if tensor.ragged_offset:
+                step = layout.cdiv(length * tensor.strides[2], tensor.ragged_multiplier)
+                values[tensor.ragged_offset] = [index * step for index in bounds]
+    return values

@@ -29,15 +29,16 @@ from triton.experimental.gluon.language.nvidia.hopper import (
 
 from hipdnn_triton.attention import dropout, geometry, softmax
 from hipdnn_triton.attention.geometry import Shape, TileRange, Work
-from hipdnn_triton.attention.hopper import layouts, mailbox, pipeline, sources
-from hipdnn_triton.attention.hopper.compat import tma_load
+from hipdnn_triton.attention.hopper import layouts, mailbox, sources
 from hipdnn_triton.attention.hopper.dq_sums import DQ_BLOCK, to_register_order
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
 from hipdnn_triton.attention.hopper.mailbox import NO_MORE_WORK
-from hipdnn_triton.attention.hopper.pipeline import GROUPS, at
 from hipdnn_triton.attention.modifiers import Modifiers, gradients_of, head_state
 from hipdnn_triton.attention.order import Order, total_of, work_at
 from hipdnn_triton.attention.row_terms import first_term
+from hipdnn_triton.hopper import pipeline
+from hipdnn_triton.hopper.compat import tma_load
+from hipdnn_triton.hopper.pipeline import GROUPS, at
 from hipdnn_triton.views import View
 
 
@@ -162,7 +163,7 @@ def _column_tiles(shape: Shape, work: Work, TILE: gl.constexpr) -> TileRange:
 def _is_kept(
     shape: Shape, work: Work, head: gl.tensor, tile: gl.tensor, TILE: gl.constexpr
 ) -> gl.tensor:
-    return pipeline.block_is_kept(
+    return mailbox.block_is_kept(
         shape, work.batch, head, work.tile * TILE.rows, tile * TILE.columns
     )
 

@@ -1,21 +1,20 @@
 """Which problems the Hopper kernels take."""
 
-import importlib
-from typing import Any
-
 from hipdnn_py import layout
 from hipdnn_py.dispatch.engine import supported_if
+from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.errors import ErrorCode, HipdnnError, question
+from hipdnn_py.errors import question
 from hipdnn_py.nodes.sdpa.problem import Attention, AttentionBackward, AttentionForward
 from hipdnn_py.tensor import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton.attention import planning
-from hipdnn_triton.compat import INTERPRETED
-from hipdnn_triton.launch import TritonStep
+from hipdnn_triton.attention.hopper import tilings
+from hipdnn_triton.attention.keys import signature_of
+from hipdnn_triton.launch import TritonStep, keys_of, narrowed_to
+from hipdnn_triton.support import check_is_hopper, gluon_module, suits_tma
 
 _MAX_HEAD_DIM = 256
-_MAX_TMA_STRIDE_BYTES = 2**40
 _MAX_SPAN_WITH_LENGTHS = 2**33  # A sequence is found by a 32-bit count of 16-byte steps.
 
 
@@ -24,8 +23,7 @@ class _HopperEngine:
 
     @question
     def check_support(self, problem: Attention, target: Target) -> None:
-        supported_if(target.arch == "sm_90", f"it needs an sm_90 GPU, not {target.arch}")
-        supported_if(not INTERPRETED, "the interpreter cannot run Gluon")
+        check_is_hopper(target)
         planning.check_triton_can_run(problem, target)
         head_dim = max(problem.qk_dim, problem.v_dim)
         supported_if(
@@ -48,35 +46,39 @@ class HopperForward(_HopperEngine):
     name = "hopper_sdpa_fwd"
     problem_type = AttentionForward
 
-    def build(self, problem: AttentionForward, target: Target) -> TritonStep:
-        return _launches().forward_step(problem, target)
+    def candidates(self, problem: AttentionForward, target: Target) -> list[KernelKey]:
+        return keys_of(signature_of("fwd", problem), tilings.forward(problem), target)
+
+    def build(
+        self, problem: AttentionForward, target: Target, kernel: KernelKey | None
+    ) -> TritonStep:
+        tiling = next(narrowed_to(kernel, tilings.forward(problem)))
+        return gluon_module("attention.hopper.launches").forward_step(problem, target, tiling)
 
 
 class HopperBackward(_HopperEngine):
     name = "hopper_sdpa_bwd"
     problem_type = AttentionBackward
 
-    def build(self, problem: AttentionBackward, target: Target) -> TritonStep:
-        return _launches().backward_step(problem, target)
+    def candidates(self, problem: AttentionBackward, target: Target) -> list[KernelKey]:
+        main = tilings.gradients_by_launch(problem)[0]
+        signature = signature_of(f"bwd_{''.join(main)}", problem)
+        return keys_of(signature, tilings.backward(problem, main), target)
 
-
-def _launches() -> Any:
-    """Imported late: Gluon is experimental, and a change to it must not stop the portable tier."""
-    try:
-        return importlib.import_module("hipdnn_triton.attention.hopper.launches")
-    except (ImportError, AttributeError) as failure:
-        message = f"this Triton's Gluon lacks something that the kernels use ({failure})"
-        raise HipdnnError(ErrorCode.GRAPH_EXECUTION_PLAN_CREATION_FAILED, message) from failure
+    def build(
+        self, problem: AttentionBackward, target: Target, kernel: KernelKey | None
+    ) -> TritonStep:
+        main, *others = tilings.gradients_by_launch(problem)
+        chosen = {main: next(narrowed_to(kernel, tilings.backward(problem, main)))}
+        chosen |= {gradients: tilings.backward(problem, gradients)[0] for gradients in others}
+        return gluon_module("attention.hopper.launches").backward_step(problem, target, chosen)
 
 
 def _check_tma_can_load(port: str, tensor: TensorSpec, problem: Attention) -> None:
     *outer_strides, last_stride = tensor.effective_strides
     outer_bytes = [stride * tensor.torch_type.itemsize for stride in outer_strides]
     supported_if(
-        last_stride == 1
-        and all(
-            size % FULL_ALIGNMENT == 0 and size < _MAX_TMA_STRIDE_BYTES for size in outer_bytes
-        ),
+        last_stride == 1 and all(map(suits_tma, outer_bytes)),
         f"{port} has strides {list(tensor.strides)}; TMA needs a last stride of 1, and the "
         "others multiples of 16 bytes",
     )

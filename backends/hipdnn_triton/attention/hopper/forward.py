@@ -19,14 +19,15 @@ from triton.experimental.gluon.language.nvidia.hopper import (
 
 from hipdnn_triton.attention import dropout, geometry, softmax
 from hipdnn_triton.attention.geometry import Shape, Tile, TileRange, Work
-from hipdnn_triton.attention.hopper import layouts, mailbox, pipeline, sources
+from hipdnn_triton.attention.hopper import layouts, mailbox, sources
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
 from hipdnn_triton.attention.hopper.mailbox import NO_MORE_WORK
-from hipdnn_triton.attention.hopper.pipeline import GROUPS, at
 from hipdnn_triton.attention.hopper.sources import Place
 from hipdnn_triton.attention.modifiers import Modifiers, head_state, load_bias, logits_of
 from hipdnn_triton.attention.order import Order, total_of, work_at
 from hipdnn_triton.attention.softmax import INFINITY, RowOutputs
+from hipdnn_triton.hopper import pipeline
+from hipdnn_triton.hopper.pipeline import GROUPS, at
 from hipdnn_triton.views import View
 
 
@@ -101,7 +102,7 @@ def _key_tiles(shape: Shape, work: Work, TILE: gl.constexpr) -> TileRange:
 @gluon.jit
 def _is_kept(shape: Shape, work: Work, tile: gl.tensor, TILE: gl.constexpr) -> gl.tensor:
     head = gl.maximum(work.head, 0)
-    return pipeline.block_is_kept(
+    return mailbox.block_is_kept(
         shape, work.batch, head, work.tile * TILE.rows, tile * TILE.columns
     )
 

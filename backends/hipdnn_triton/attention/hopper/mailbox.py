@@ -8,10 +8,11 @@ from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import mbarrier
 
+from hipdnn_triton.attention import geometry
 from hipdnn_triton.attention.geometry import Shape, Work
-from hipdnn_triton.attention.hopper import pipeline
-from hipdnn_triton.attention.hopper.pipeline import Ring, at
 from hipdnn_triton.attention.order import work_on
+from hipdnn_triton.hopper import pipeline
+from hipdnn_triton.hopper.pipeline import Ring, at
 
 NO_MORE_WORK = gl.constexpr(-1)  # As a head.
 _FIELDS = gl.constexpr(8)  # Room for those of `Work`.
@@ -63,3 +64,13 @@ def receive(
         return Work(batch, head, tile, queries, keys, _read(mailbox, first + 5))
     else:  # Kernel arguments take no registers.
         return work_on(shape, batch, head, tile)
+
+
+@gluon.jit
+def block_is_kept(
+    shape: Shape, batch: gl.tensor, head: gl.tensor, row: gl.tensor, column: gl.tensor
+) -> gl.tensor:
+    kept = geometry.block_is_kept(shape, batch, head, row, column)
+    if shape.block_mask.base is not None:
+        kept = pipeline.uniform(kept.to(gl.int32)) != 0
+    return kept

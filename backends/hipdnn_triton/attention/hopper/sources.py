@@ -11,15 +11,13 @@ from typing import Any, NamedTuple
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import mbarrier, tma
-from triton.experimental.gluon.nvidia.hopper import TensorDescriptor
-from triton.runtime.jit import MockTensor
 
-from hipdnn_py.tensor import TensorSpec
 from hipdnn_triton.arguments import Descriptor
-from hipdnn_triton.attention.hopper import pipeline
-from hipdnn_triton.attention.hopper.compat import tma_load
-from hipdnn_triton.attention.hopper.pipeline import Ring, at
 from hipdnn_triton.attention.step_builder import StepBuilder
+from hipdnn_triton.hopper import pipeline
+from hipdnn_triton.hopper.compat import tma_load
+from hipdnn_triton.hopper.descriptors import descriptor
+from hipdnn_triton.hopper.pipeline import Ring, at
 
 _AXIS_END = gl.constexpr(2**30)
 
@@ -53,14 +51,6 @@ def tile_descriptor(step: StepBuilder, port: str, rows: int, columns: int) -> De
         dims = [2**31 - 1, 2**31 - 1, dims[1], _AXIS_END.value, dims[3]]
         strides = [2**34 - strides[2], tensor.start_unit, *strides[1:]]
     return descriptor(tensor, dims, strides, [*[1] * (len(dims) - 2), rows, columns], 128)
-
-
-def descriptor(
-    tensor: TensorSpec, dims: list[int], strides: list[int], box: list[int], swizzle_bytes: int
-) -> Descriptor:
-    shared_layout = gl.NVMMASharedLayout(swizzle_bytes, 8 * tensor.torch_type.itemsize, len(box))
-    template = TensorDescriptor(MockTensor(tensor.torch_type), dims, strides, box, shared_layout)
-    return Descriptor(tensor, template)
 
 
 @gluon.jit

@@ -12,13 +12,13 @@ import torch
 import triton
 import triton.language as tl
 
+from hipdnn_py.layout import cdiv
 from hipdnn_py.tensor import TensorSpec
 from hipdnn_triton.attention import geometry
 from hipdnn_triton.attention.geometry import Shape, Tile, Work
 from hipdnn_triton.attention.keys import RowTiling, Tiling
 from hipdnn_triton.attention.modifiers import Modifiers, gradients_of, head_state
 from hipdnn_triton.attention.order import work_on
-from hipdnn_triton.attention.planning import cdiv
 from hipdnn_triton.attention.portable import tiles
 from hipdnn_triton.attention.portable.operands import Operands, load_keys, load_queries
 from hipdnn_triton.attention.row_terms import RowTerms

@@ -1,18 +1,28 @@
 """The engines of the portable kernels."""
 
+import itertools
+
 from hipdnn_py.dispatch.engine import supported_if
+from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import question
 from hipdnn_py.nodes.sdpa.problem import Attention, AttentionBackward, AttentionForward
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.backward_steps import add_preparation
 from hipdnn_triton.attention.head_groups import HeadGroups
-from hipdnn_triton.attention.keys import Tiling, padded_width
+from hipdnn_triton.attention.keys import Tiling, padded_width, signature_of
 from hipdnn_triton.attention.portable import backward, forward, tiles
 from hipdnn_triton.attention.step_builder import StepBuilder
-from hipdnn_triton.launch import Launch, TritonStep
+from hipdnn_triton.launch import Launch, TritonStep, keys_of, narrowed_to
 
 _MAX_HEAD_DIM = 512
+
+
+def _first_keys(
+    name: str, problem: Attention, table: tiles.Table, target: Target
+) -> list[KernelKey]:
+    largest = itertools.islice(tiles.tilings(problem, table), 3)
+    return keys_of(signature_of(name, problem), largest, target)
 
 
 class _PortableEngine:
@@ -31,7 +41,12 @@ class PortableForward(_PortableEngine):
     name = "portable_sdpa_fwd"
     problem_type = AttentionForward
 
-    def build(self, problem: AttentionForward, target: Target) -> TritonStep:
+    def candidates(self, problem: AttentionForward, target: Target) -> list[KernelKey]:
+        return _first_keys("fwd", problem, tiles.FORWARD, target)
+
+    def build(
+        self, problem: AttentionForward, target: Target, kernel: KernelKey | None
+    ) -> TritonStep:
         step = StepBuilder(problem, target)
 
         def launch(tiling: Tiling) -> Launch:
@@ -47,7 +62,7 @@ class PortableForward(_PortableEngine):
                 order=jobs.order,
             )
 
-        step.add(map(launch, tiles.tilings(problem, tiles.FORWARD)))
+        step.add(map(launch, narrowed_to(kernel, tiles.tilings(problem, tiles.FORWARD))))
         return step.finish()
 
 
@@ -55,7 +70,12 @@ class PortableBackward(_PortableEngine):
     name = "portable_sdpa_bwd"
     problem_type = AttentionBackward
 
-    def build(self, problem: AttentionBackward, target: Target) -> TritonStep:
+    def candidates(self, problem: AttentionBackward, target: Target) -> list[KernelKey]:
+        return _first_keys("bwd_dkdv", problem, tiles.DKDV, target)
+
+    def build(
+        self, problem: AttentionBackward, target: Target, kernel: KernelKey | None
+    ) -> TritonStep:
         step = StepBuilder(problem, target)
         terms = add_preparation(step, problem, padded_width(problem.v_dim, tiles.SMALLEST_TILE))
         groups = HeadGroups(step)
@@ -90,6 +110,6 @@ class PortableBackward(_PortableEngine):
             )
 
         step.add(map(dq_launch, tiles.tilings(problem, tiles.DQ)))
-        step.add(map(dkdv_launch, tiles.tilings(problem, tiles.DKDV)))
+        step.add(map(dkdv_launch, narrowed_to(kernel, tiles.tilings(problem, tiles.DKDV))))
         groups.add_final_sums()
         return step.finish()

@@ -6,10 +6,8 @@ from typing import Any
 import torch
 
 from hipdnn_py import layout
-from hipdnn_py.bench.workloads import Inputs, Pass, Workload
+from hipdnn_py.bench.attention.workloads import Inputs, Pass, Workload
 from hipdnn_py.graph import Graph
-
-OURS = "hipdnn_py"
 
 
 def graph_pass(workload: Workload, inputs: Inputs, backward: bool, backend: str = "triton") -> Pass:

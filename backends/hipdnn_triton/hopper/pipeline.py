@@ -9,9 +9,6 @@ from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import mbarrier
 
-from hipdnn_triton.attention import geometry
-from hipdnn_triton.attention.geometry import Shape
-
 GROUPS = gl.constexpr(2)  # Math warpgroups in a block.
 _FIRST_TURN_BARRIER = gl.constexpr(14)  # Of the hardware's 16. Triton takes them from 0 up.
 
@@ -102,13 +99,3 @@ def uniform(value: gl.tensor) -> gl.tensor:
     """Tell ptxas that all threads agree, so that addresses stay in uniform registers."""
     SHUFFLE: gl.constexpr = "shfl.sync.idx.b32 $0, $1, 0, 31, -1;"
     return gl.inline_asm_elementwise(SHUFFLE, "=r,r", [value], gl.int32, is_pure=False, pack=1)
-
-
-@gluon.jit
-def block_is_kept(
-    shape: Shape, batch: gl.tensor, head: gl.tensor, row: gl.tensor, column: gl.tensor
-) -> gl.tensor:
-    kept = geometry.block_is_kept(shape, batch, head, row, column)
-    if shape.block_mask.base is not None:
-        kept = uniform(kept.to(gl.int32)) != 0
-    return kept

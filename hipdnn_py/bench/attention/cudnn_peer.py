@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from hipdnn_py.bench.workloads import Inputs, Pass, Workload
+from hipdnn_py.bench.attention.workloads import Inputs, Pass, Workload
 
 
 def cudnn_graph_pass(workload: Workload, inputs: Inputs, backward: bool) -> Pass | None:

@@ -8,7 +8,7 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 
-from hipdnn_py.bench.workloads import Inputs, Pass, Workload
+from hipdnn_py.bench.attention.workloads import Inputs, Pass, Workload
 
 
 def sdpa_pass(

@@ -1,0 +1,107 @@
+"""Pointwise chains, and the ops that they are fused with."""
+
+import math
+from typing import Any
+
+import torch
+
+from hipdnn_py import layout
+from hipdnn_py.dispatch.engine import Buffers
+from hipdnn_py.dtypes import LARGEST, DataType
+from hipdnn_py.fusion.chain import Chain, Read
+from hipdnn_py.fusion.problems import Matmul, Pointwise, Quantize, Reduction
+from hipdnn_py.nodes.lowered import Combine, Quantization
+from hipdnn_reference import formats
+from hipdnn_reference.pointwise import TorchMath
+
+
+def _device(chain: Chain, buffers: Buffers) -> Any:
+    return buffers[chain.writes[0].tensor.uid].device
+
+
+def _run(chain: Chain, buffers: Buffers, device: torch.device, argument: Any = None) -> Any:
+    """Does the chain's writes, and returns its result."""
+
+    def index(axis: int) -> torch.Tensor:
+        return torch.arange(chain.dims[axis], device=device).view(-1, *[1] * (-axis - 1))
+
+    def read(source: Read) -> Any:
+        tensor = source.tensor
+        if tensor.is_pass_by_value:
+            return buffers[tensor.uid] if tensor.constant is None else tensor.constant
+        values = formats.load(tensor, buffers[tensor.uid])
+        for axis, size in enumerate(source.block, -len(chain.dims)):
+            if size > 1:
+                values = values.index_select(axis, index(axis).flatten() // size)
+        return values
+
+    m = TorchMath(device)
+    values = chain.evaluate(m, argument, read, index)
+    for write in chain.writes:
+        buffers[write.tensor.uid].copy_(values[write.value])
+    if chain.result is None:
+        return None
+    result = values[chain.result]
+    return (result if torch.is_tensor(result) else m.cast(result, DataType.DOUBLE)).expand(
+        chain.dims
+    )
+
+
+def pointwise(problem: Pointwise, buffers: Buffers) -> None:
+    _run(problem.chain, buffers, _device(problem.chain, buffers))
+
+
+def reduction(problem: Reduction, buffers: Buffers) -> None:
+    device = _device(problem.epilogue, buffers)
+    total = _run(problem.terms, buffers, device)
+    combine: Any = {
+        Combine.ADD: torch.sum,
+        Combine.MUL: torch.prod,
+        Combine.MIN: torch.amin,
+        Combine.MAX: torch.amax,
+    }[problem.combine]
+    for axis, size in enumerate(problem.epilogue.dims):
+        if size == 1:
+            total = combine(total, axis, keepdim=True)
+    _run(problem.epilogue, buffers, device, total)
+
+
+def matmul(problem: Matmul, buffers: Buffers) -> None:
+    device, operands = _device(problem.epilogue, buffers), []
+    for chain in (problem.a, problem.b):
+        values = _run(chain, buffers, device).double()
+        for axis, size in enumerate(problem.epilogue.dims[:-2]):
+            if 1 < chain.dims[axis] < size:
+                values = values.repeat_interleave(size // chain.dims[axis], axis)
+        operands.append(values)
+    _run(problem.epilogue, buffers, device, torch.matmul(*operands))
+
+
+def quantize(problem: Quantize, buffers: Buffers) -> None:
+    how = problem.quantization
+    output, length = buffers[how.output.uid], problem.source.dims[how.axis]
+    values = _run(problem.source, buffers, output.device).float().movedim(how.axis, -1)
+    spare = layout.round_up(length, how.block_size) - length
+    blocks = torch.unflatten(torch.nn.functional.pad(values, (0, spare)), -1, (-1, how.block_size))
+    scales = _scales(blocks.abs().amax(-1, keepdim=True), how)
+    narrow = torch.where(scales > 0, blocks / scales, 0).flatten(-2)[..., :length]
+    formats.store_nearest(how.output, output, narrow.movedim(-1, how.axis))
+    scales = scales.squeeze(-1).movedim(-1, how.axis)
+    padded = buffers[how.scale.uid]
+    (padded.view(torch.uint8) if padded.itemsize == 1 else padded).zero_()
+    padded[tuple(map(slice, scales.shape))].copy_(scales)
+
+
+def _scales(sizes: torch.Tensor, how: Quantization) -> torch.Tensor:
+    """As float32, from each block's largest magnitude."""
+    largest, dtype = LARGEST[how.output.data_type], how.scale.torch_type
+    if how.scale.data_type is DataType.FP8_E8M0:
+        (fractions, exponents), (top, top_exponent) = sizes.frexp(), math.frexp(largest)
+        exponents = exponents - top_exponent + (fractions > top) * (not how.round_scale_down)
+        scales = torch.exp2(exponents.where(sizes > 0, -127).clamp(min=-127).double()).float()
+    else:
+        wanted = (sizes.double() / largest).float().clamp(max=torch.finfo(dtype).max)
+        nearest = wanted.to(dtype)
+        bits = nearest.view({1: torch.int8, 2: torch.int16, 4: torch.int32}[dtype.itemsize])
+        scales = (bits + (nearest.float() < wanted)).view(dtype).float()
+    return scales.where(sizes.isfinite(), torch.nan)

@@ -1,0 +1,149 @@
+"""Giving a kernel's arguments their values at execute. This is the hot path."""
+
+import functools
+import inspect
+import threading
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import triton
+import triton.language as tl
+
+from hipdnn_py import layout
+from hipdnn_py.dispatch.engine import Buffers
+from hipdnn_triton.arguments import (
+    Capacity,
+    Descriptor,
+    HostScalar,
+    Integer,
+    Pointer,
+    ScratchTensor,
+    bits_of,
+)
+from hipdnn_triton.compiler import map_leaves
+
+# Gives an argument's value from the buffers and the scratch memory's address.
+_Binder = Callable[[Buffers, int], Any]
+# Launches with the buffers, the scratch memory's address and a stream.
+SavedLaunch = Callable[[Buffers, int, int], None]
+
+_DESCRIPTORS_KEPT = 64  # For each argument, by address.
+# The interpreter patches Triton's language module while a kernel runs.
+_INTERPRETER_LOCK = threading.Lock()
+
+
+def saved_launch(kernel: Any, blocks: int, arguments: tuple[Any, ...]) -> SavedLaunch:
+    """Loads a compiled kernel on the current GPU."""
+    launcher = kernel[blocks, 1, 1]
+    if triton.__version__.startswith("3.6.") and kernel.metadata.target.backend == "cuda":
+        is_profiled = triton.knobs.runtime.launch_enter_hook.calls
+        if not (is_profiled or kernel.run.global_scratch_size or kernel.run.profile_scratch_size):
+            return _direct_launch(kernel, blocks, arguments)
+    fill: Any = _tuple_binder(arguments)
+    return lambda buffers, scratch, stream: launcher(*fill(buffers, scratch), stream=stream)
+
+
+def _direct_launch(kernel: Any, blocks: int, arguments: tuple[Any, ...]) -> SavedLaunch:
+    """Triton 3.6 wraps its C launcher in Python that encodes every descriptor at every launch."""
+    launcher, layouts = kernel.run.launch, iter(kernel.metadata.tensordesc_meta or ())
+    if inspect.isfunction(launcher):
+        launcher = inspect.getclosurevars(launcher).nonlocals["launcher"]
+    flags = kernel.run.launch_cooperative_grid, kernel.run.launch_pdl
+    fixed = [blocks, 1, 1, None, kernel.function, *flags, None, None, kernel.packed_metadata]
+    fixed += [None] * 3  # What a profiler's hooks would get, and the hooks.
+    gaps = []
+    for argument in arguments:
+        if isinstance(argument, Descriptor):
+            gaps.append((len(fixed), _encoded_once(argument, next(layouts))))
+            fixed += [None, *argument.template.shape, *argument.template.strides]
+        else:
+            gaps += [(len(fixed), bind)] if (bind := _binder(argument)) else []
+            fixed.append(map_leaves(constant_of, argument))
+
+    def launch(buffers: Buffers, scratch: int, stream: int) -> None:
+        values = fixed.copy()
+        values[3] = stream
+        for index, bind in gaps:
+            values[index] = bind(buffers, scratch)
+        launcher(*values)
+
+    return launch
+
+
+def _encoded_once(descriptor: Descriptor, shared_layout: Any) -> _Binder:
+    from triton.backends.nvidia.driver import make_tensordesc_arg
+
+    @functools.lru_cache(_DESCRIPTORS_KEPT)
+    def encoded(address: int) -> Any:
+        return make_tensordesc_arg(_placed(descriptor, address), shared_layout)[0]
+
+    address: Any = _binder(Pointer(descriptor.tensor))
+    return lambda buffers, scratch: encoded(address(buffers, scratch))
+
+
+def _placed(descriptor: Descriptor, address: int) -> Any:
+    """What Triton's encoder needs of a descriptor."""
+    base = SimpleNamespace(data_ptr=address.__int__)
+    return SimpleNamespace(**vars(descriptor.template) | {"base": base})
+
+
+def constant_of(argument: Any) -> Any:
+    return argument.value if isinstance(argument, Integer | tl.constexpr) else argument
+
+
+def _binder(argument: Any) -> _Binder | None:
+    """None for an argument that is the same in every launch."""
+    match argument:
+        case Pointer(ScratchTensor(offset=offset)):
+            return lambda buffers, scratch: scratch + offset
+        case Pointer(tensor):
+            uid = tensor.uid
+            return lambda buffers, scratch: buffers[uid].data_ptr()
+        case HostScalar(uid, as_bits=True):
+            return lambda buffers, scratch: bits_of(buffers[uid])
+        case HostScalar(uid, is_float):
+            return lambda buffers, scratch: (float if is_float else int)(buffers[uid])
+        case Capacity(uid):
+            return lambda buffers, scratch: layout.span(buffers[uid].shape, buffers[uid].stride())
+        case Descriptor(tensor):
+            address: Any = _binder(Pointer(tensor))
+            return lambda buffers, scratch: _placed(argument, address(buffers, scratch))
+        case tuple():
+            return _tuple_binder(argument)
+    return None
+
+
+def _tuple_binder(members: tuple[Any, ...]) -> _Binder | None:
+    constants = list(map_leaves(constant_of, members))
+    gaps = [(index, bind) for index, member in enumerate(members) if (bind := _binder(member))]
+
+    def fill(buffers: Buffers, scratch: int) -> tuple[Any, ...]:
+        values = constants.copy()
+        for index, bind in gaps:
+            values[index] = bind(buffers, scratch)
+        return tuple(values)
+
+    return fill if gaps else None
+
+
+def interpret(
+    kernel: Any, blocks: int, arguments: tuple[Any, ...], buffers: Buffers, scratch: Any
+) -> None:
+    def value_of(argument: Any) -> Any:
+        match argument:
+            case Pointer(ScratchTensor() as tensor):
+                return tensor.view_of(scratch, tensor.offset)
+            case Pointer(tensor):
+                return buffers[tensor.uid].detach().view(tensor.torch_type)
+            case HostScalar() | Capacity():
+                bind: Any = _binder(argument)
+                return bind(buffers, 0)
+            case tl.constexpr(value=bool()):  # The interpreter cannot take a bare one in a tuple.
+                return argument
+        return constant_of(argument)
+
+    # Kernels make infinities on purpose, and NumPy would warn of each.
+    with _INTERPRETER_LOCK, np.errstate(all="ignore"):
+        kernel[(blocks,)](*map_leaves(value_of, arguments))

@@ -1,0 +1,177 @@
+"""A chain as a generated `function(argument, axes, inputs)`, which loads, computes and stores.
+
+`axes` has an axis for each of the chain's. Pointers, strides and constants come in `inputs`, so
+other sizes and other constants need no other code.
+"""
+
+import functools
+import hashlib
+import operator
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import attrs
+import triton.language as tl
+
+from hipdnn_py.dtypes import PACKED_TYPES, DataType
+from hipdnn_py.fusion.chain import Chain, Read, Write
+from hipdnn_py.layout import cdiv
+from hipdnn_py.tensor import FULL_ALIGNMENT, TensorSpec
+from hipdnn_triton import axes
+from hipdnn_triton.arguments import HostScalar, Integer, Pointer, bits_of, scalar_argument
+from hipdnn_triton.codegen import Hook, Value, Writer, is_stored_as_bytes
+
+_MOST_NAMES = 4
+_HELPERS = {"store": axes.store, "repeated": axes.repeated, "unpacked": axes.unpacked}
+
+
+class Run(NamedTuple):
+    """Says that an axis has consecutive indices from a multiple of `length`, its third member."""
+
+    length: int
+    tile_axis: int
+
+
+def hook_of(
+    chain: Chain,
+    result_type: DataType | None = None,
+    *,
+    padded: bool = False,
+    runs: Mapping[int, Run] | None = None,
+) -> Hook:
+    """`padded` gives the result the whole tile's shape, and zeros outside the chain's dims.
+
+    Along `runs`, a byte or a scale that serves several elements is loaded once.
+    """
+    return _HookWriter(chain, runs or {}).hook(result_type, padded)
+
+
+def storing(tensor: TensorSpec) -> Chain:
+    """A chain that writes its argument."""
+    return Chain(tensor.dims, (), writes=(Write(0, tensor),))
+
+
+def reading(tensor: TensorSpec) -> Chain:
+    return Chain(tensor.dims, (Read.of(tensor, len(tensor.dims)),), result=1)
+
+
+def spelling(chain: Chain) -> str:
+    """For a kernel's identifier: the first ops' names, and a digest of all that the code says."""
+    if not chain.op_names and len(chain.writes) <= 1:
+        return ""
+    code = [
+        (i.mode.name, i.operands, i.options, i.axis, i.result_type.name) for i in chain.instructions
+    ]
+    ends = [write.value for write in chain.writes], [t.data_type.name for t in chain.tensors]
+    digest = hashlib.sha256(repr((code, ends)).encode()).hexdigest()[:6]
+    return "-".join([*chain.op_names[:_MOST_NAMES], digest])
+
+
+class _HookWriter:
+    def __init__(self, chain: Chain, runs: Mapping[int, Run]) -> None:
+        self._chain, self._runs = chain, runs
+        self._writer = Writer(coarse=False)
+        self._inputs: list[Any] = []
+
+    def hook(self, result_type: DataType | None, padded: bool) -> Hook:
+        chain, writer = self._chain, self._writer
+        values = chain.evaluate(writer, Value(writer, "argument"), self._read, self._index)
+        everywhere = range(len(chain.dims))
+        for axis in everywhere:
+            writer.begin_with(
+                f"index{axis}, inside{axis}{f', first{axis}' * (axis in self._runs)} = axes[{axis}]"
+            )
+        if len(chain.writes) > 1 or (chain.writes and chain.result is not None):
+            # One result may overwrite an input that another thread reads for another result.
+            writer.end_with("tl.debug_barrier()")
+        for write in chain.writes:
+            stored = writer.to_stored(values[write.value], write.tensor.data_type)
+            indices = {axis: self._index(axis) for axis in _moving_axes(write.tensor)}
+            pointers, inside = self._pointers(write.tensor, indices), self._inside(everywhere)
+            writer.end_with(f"store({pointers.name}, {stored.name}, {inside.name})")
+        results = []
+        if chain.result is not None and result_type is not None:
+            result = writer.cast(values[chain.result], result_type)
+            bare = chain.bare_tensor
+            is_masked = bare and all(bare.effective_strides[-2:]) and bare.packed_axis is None
+            if padded and not is_masked:
+                result = writer.emit(f"tl.where({self._inside(everywhere).name}, {result.name}, 0)")
+            results.append(result)
+        function = writer.function("argument, axes, inputs", results, **_HELPERS)
+        return Hook(tl.constexpr(function), tuple(self._inputs))
+
+    def _input(self, argument: Any) -> Value:
+        self._inputs.append(argument)
+        return self._writer.emit(f"inputs[{len(self._inputs) - 1}]")
+
+    def _index(self, axis: int) -> Value:
+        return Value(self._writer, f"index{axis % len(self._chain.dims)}")
+
+    def _inside(self, on_axes: Iterable[int]) -> Value:
+        masks = (Value(self._writer, f"inside{axis}") for axis in on_axes)
+        return functools.reduce(operator.and_, masks)
+
+    def _pointers(self, tensor: TensorSpec, indices: Mapping[int, Value]) -> Value:
+        """Where two elements share a byte, that axis's index counts bytes."""
+        per_byte, strides = 2 if tensor.data_type in PACKED_TYPES else 1, tensor.strides
+        if is_stored_as_bytes(tensor.data_type):
+            tensor = attrs.evolve(tensor, data_type=DataType.UINT8)
+        pointers, widest = (
+            self._input(Pointer(tensor)),
+            FULL_ALIGNMENT // tensor.torch_type.itemsize,
+        )
+        for axis in sorted(indices, key=lambda axis: strides[axis] == 1):
+            offsets, stride = indices[axis], strides[axis] // per_byte
+            if strides[axis] > 1:
+                offsets *= self._input(Integer(stride, 64, axes.multiple_of(stride, widest)))
+            pointers += offsets
+        return pointers
+
+    def _every(self, axis: int, step: int) -> tuple[Value, Value]:
+        """The indices of the groups of `step` along a run, and which of them exist."""
+        length, tile_axis = self._runs[axis]
+        offsets = f"tl.arange(0, {max(length // step, 1)})[{('None, :', ':, None')[not tile_axis]}]"
+        indices = self._writer.emit(f"first{axis} // {step} + {offsets}")
+        count = cdiv(self._chain.dims[axis], step)
+        return indices, indices < self._input(Integer(count, 64, axes.multiple_of(count, 16)))
+
+    def _read(self, read: Read) -> Value:
+        tensor, emit = read.tensor, self._writer.emit
+        if tensor.is_pass_by_value:
+            return self._scalar(tensor)
+        indices, masks, grouped = {}, [], {}
+        pairs = next((a for a in _moving_axes(tensor) if tensor.strides[a] == 1), None)
+        pairs = pairs if tensor.data_type in PACKED_TYPES else None
+        for axis in _moving_axes(tensor):
+            step, run = read.block[axis] * (2 if axis == pairs else 1), self._runs.get(axis)
+            if run and step > 1 and run.length % step == 0:
+                indices[axis], mask = self._every(axis, step)
+                grouped[axis] = run
+            else:
+                index, mask = self._index(axis), self._inside([axis])
+                indices[axis] = index if step == 1 else emit(f"{index.name} // {step}")
+            masks.append(mask)
+        inside = f", {functools.reduce(operator.and_, masks).name}, 0" if masks else ""
+        stored = emit(f"tl.load({self._pointers(tensor, indices).name}{inside})")
+        if pairs is not None and pairs in grouped:
+            stored = emit(f"unpacked({stored.name}, {grouped[pairs].tile_axis})")
+        elif pairs is not None:
+            stored = emit(f"{stored.name} >> (index{pairs} // {read.block[pairs]} & 1) * 4")
+        value = self._writer.from_stored(stored, tensor.data_type)
+        for axis, run in grouped.items():
+            if read.block[axis] > 1:
+                value = emit(f"repeated({value.name}, {read.block[axis]}, {run.tile_axis})")
+        return value
+
+    def _scalar(self, tensor: TensorSpec) -> Value:
+        if tensor.data_type is not DataType.DOUBLE:
+            return self._input(scalar_argument(tensor))
+        bits: Any = HostScalar(tensor.uid, is_float=False, as_bits=True)
+        if tensor.constant is not None:
+            bits = Integer(bits_of(tensor.constant), 64)
+        expression = f"{self._input(bits).name}.to(tl.int64).to(tl.float64, bitcast=True)"
+        return self._writer.typed(expression, DataType.DOUBLE)
+
+
+def _moving_axes(tensor: TensorSpec) -> list[int]:
+    return [axis for axis, stride in enumerate(tensor.effective_strides) if stride]

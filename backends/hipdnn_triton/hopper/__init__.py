@@ -1,0 +1,1 @@
+"""What all Hopper kernels share. Only they import Gluon."""

@@ -1,0 +1,1 @@
+"""Matmul, with generated prologues and epilogues."""

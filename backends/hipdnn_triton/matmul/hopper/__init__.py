@@ -1,0 +1,1 @@
+"""The persistent TMA matmul for sm_90, in Gluon."""

@@ -1,0 +1,109 @@
+"""The Hopper kernel's arguments."""
+
+import math
+from typing import Any
+
+import attrs
+import triton.language as tl
+
+from hipdnn_py.dispatch.target import Target
+from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES
+from hipdnn_py.fusion.chain import Chain
+from hipdnn_py.fusion.problems import Matmul
+from hipdnn_py.tensor import FULL_ALIGNMENT, TensorSpec
+from hipdnn_triton.arguments import Descriptor
+from hipdnn_triton.axes import size_argument
+from hipdnn_triton.chains import hook_of
+from hipdnn_triton.codegen import Hook, triton_type
+from hipdnn_triton.compat import compile_time
+from hipdnn_triton.hopper.descriptors import descriptor
+from hipdnn_triton.matmul import planning
+from hipdnn_triton.matmul.hopper import operands
+from hipdnn_triton.matmul.hopper.kernel import matmul_hopper
+from hipdnn_triton.matmul.hopper.narrow import Scales
+from hipdnn_triton.matmul.hopper.operands import dense_axis
+from hipdnn_triton.matmul.jobs import Shape
+from hipdnn_triton.matmul.keys import Algorithm
+
+_SWIZZLE_BYTES = 128
+# The three warpgroups start with equal shares of the registers, and then trade.
+_OPTIONS = {"num_warps": 4, "maxnreg": 168}
+
+
+@attrs.frozen
+class Tile:
+    rows: int
+    columns: int
+    depth: int
+    stages: int
+    sharers: int  # The warpgroups that work on one tile.
+    chunk: int  # The columns that the epilogue takes at a time.
+    a_is_transposed: bool
+    b_is_transposed: bool
+    c_is_transposed: bool
+    a_format: str  # Of an A that is decoded in registers: "FP4_E2M1", "INT4" or "BYTES".
+    scales_per_step: int
+    promotes: bool
+
+
+def _descriptor(tensor: TensorSpec, rows: int, columns: int) -> Descriptor:
+    """A batch axis that repeats one matrix has stride 0."""
+    dims, strides = list(tensor.dims), list(tensor.effective_strides)
+    box = [*[1] * (len(dims) - 2), rows, columns]
+    if dense_axis(tensor) == -2:
+        for sizes in (dims, strides, box):
+            sizes[-2:] = sizes[-1], sizes[-2]
+    if tensor.data_type in PACKED_TYPES:
+        dims[-1], box[-1], strides = (dims[-1] + 1) // 2, box[-1] // 2, [s // 2 for s in strides]
+    swizzle = min(box[-1] * tensor.torch_type.itemsize, _SWIZZLE_BYTES)
+    return descriptor(tensor, dims, [*strides[:-1], 1], box, swizzle)
+
+
+def _tma_result(epilogue: Chain) -> tuple[Chain, TensorSpec | None]:
+    """If TMA can store one of the results, the epilogue returns that one instead."""
+    for write in epilogue.writes:
+        tensor, axis = write.tensor, dense_axis(write.tensor)
+        item_bytes = tensor.torch_type.itemsize
+        if axis and item_bytes in (2, 4) and tensor.dims[axis] * item_bytes % FULL_ALIGNMENT == 0:
+            others = tuple(other for other in epilogue.writes if other is not write)
+            return attrs.evolve(epilogue, writes=others, result=write.value), tensor
+    return epilogue, None
+
+
+def launch(
+    problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target
+) -> tuple[Any, int, dict[str, Any], dict[str, int]]:
+    rows, columns, depth = planning.oriented_tile(algorithm)
+    sharers = math.prod(algorithm.warps) // 4
+    a, b = operands.operand_of(problem.a, problem.operand_type), problem.b.bare_tensor
+    assert a is not None and b is not None
+    epilogue, c = _tma_result(problem.epilogue)
+    chunk = min(columns, _SWIZZLE_BYTES // (c.torch_type.itemsize if c else 2))
+    scales = Scales(Hook(), None)
+    if a.scales:
+        chain = operands.scales_chain(a.scales, problem.a.dims, depth // a.scales_per_step(depth))
+        scales = Scales(
+            hook_of(chain, problem.operand_type, padded=True), size_argument([chain], -1)
+        )
+    a_format = a.tensor.data_type.name if a.tensor.data_type in PACKED_TYPES else "BYTES"
+    tile = Tile(
+        *(rows, columns, depth, algorithm.stages, sharers, chunk),
+        a_is_transposed=dense_axis(a.tensor) == -2,
+        b_is_transposed=dense_axis(b) == -2,
+        c_is_transposed=c is not None and dense_axis(c) == -2,
+        a_format=a_format if operands.is_decoded(problem) else "",
+        scales_per_step=a.scales_per_step(depth),
+        promotes=b.data_type in FP8_TYPES,
+    )
+    arguments = {
+        "a": _descriptor(a.tensor, rows // sharers, depth),
+        "b": _descriptor(b, depth, columns),
+        "c": c and _descriptor(c, rows // sharers, chunk),
+        "scales": scales,
+        "epilogue": hook_of(epilogue, c.data_type if c else None),
+        "shape": shape,
+        "TILE": compile_time(tile),
+        "SUM": tl.constexpr(triton_type(problem.sum_type)),
+    }
+    blocks = min(shape.jobs, target.processors)
+    return matmul_hopper, blocks, arguments, _OPTIONS

@@ -1,0 +1,153 @@
+"""An operand of 8 bits or fewer, decoded and scaled in registers on its way to the tensor cores.
+
+A register of the left operand holds two neighbours along K, which in a 4-bit type are one byte.
+Scales are too few for TMA, so two warps load them and leave them in shared memory as factors.
+"""
+
+from typing import Any, NamedTuple
+
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.experimental.gluon.language.nvidia.hopper import (
+    mbarrier,
+    warpgroup_mma,
+    warpgroup_mma_wait,
+)
+
+from hipdnn_triton.axes import along
+from hipdnn_triton.codegen import Hook
+from hipdnn_triton.hopper import pipeline
+from hipdnn_triton.hopper.pipeline import Ring, at
+from hipdnn_triton.matmul import jobs
+from hipdnn_triton.matmul.jobs import Shape
+
+_PIECE = gl.constexpr(128)  # Of K: one piece is decoded while the one before is multiplied.
+_TO_HALVES = gl.constexpr(0x1001)  # A byte times this has one nibble at the foot of each half.
+
+
+class Scales(NamedTuple):
+    hook: Hook
+    blocks: Any  # Along K. None if there are no scales.
+
+
+@gluon.jit
+def new_factors(DTYPE: gl.constexpr, TILE: gl.constexpr) -> gl.shared_memory_descriptor:
+    LAYOUT: gl.constexpr = gl.SwizzledSharedLayout(1, 1, 1, [1, 0])
+    return gl.allocate_shared_memory(DTYPE, [TILE.stages, TILE.rows, TILE.scales_per_step], LAYOUT)
+
+
+@gluon.jit
+def load_scales(
+    scales: Scales,
+    factors: gl.shared_memory_descriptor,
+    ring: Ring,
+    shape: Shape,
+    TILE: gl.constexpr,
+) -> None:
+    LAYOUT: gl.constexpr = gl.BlockedLayout([1, TILE.scales_per_step], [32, 1], [2, 1], [1, 0])
+    row_offsets = gl.arange(0, TILE.rows, gl.SliceLayout(1, LAYOUT))[:, None]
+    block_offsets = gl.arange(0, TILE.scales_per_step, gl.SliceLayout(0, LAYOUT))[None, :]
+    # These loads queue behind all that TMA has asked for, so many steps' worth go at once.
+    AHEAD: gl.constexpr = min(max((64 if TILE.columns <= 64 else 16) // TILE.scales_per_step, 1), 8)
+    count = 0
+    for position in range(gl.program_id(0), shape.jobs, gl.num_programs(0)):
+        job = jobs.job_at(shape, position, TILE)
+        batch = jobs.batch_of_operand(job, shape.a_repeats)
+        rows = along(job.first_row + row_offsets, shape.rows)
+        end = job.first_step + shape.steps
+        for first in range(job.first_step, end, AHEAD):
+            batches: gl.tuple = ()
+            for ahead in gl.static_range(AHEAD):
+                first_block = (first + ahead) * TILE.scales_per_step
+                axes = batch + (rows, along(first_block + block_offsets, scales.blocks))
+                batches = batches + (scales.hook.function(0, axes, scales.hook.inputs),)
+            for ahead in gl.static_range(AHEAD):
+                if first + ahead < end:
+                    pipeline.wait_until_free(ring, count)
+                    at(factors, count).store(batches[ahead])
+                    mbarrier.arrive(at(ring.full, count))
+                    count += 1
+
+
+@gluon.jit
+def _spread(
+    tile: gl.shared_memory_descriptor, DEPTH: gl.constexpr, LAYOUT: gl.constexpr
+) -> gl.tensor:
+    """Load a tile with each column repeated, so that there are `DEPTH`."""
+    ROWS: gl.constexpr = tile.shape[0]
+    runs = gl.zeros([ROWS, DEPTH], tile.dtype, LAYOUT).reshape(
+        ROWS, tile.shape[1], DEPTH // tile.shape[1]
+    )
+    values = tile.load(gl.SliceLayout(2, runs.type.layout))
+    repeated, _ = gl.broadcast(values[:, :, None], runs)
+    return gl.convert_layout(repeated.reshape(ROWS, DEPTH), LAYOUT)
+
+
+@gluon.jit
+def _as_pairs(words: gl.tensor, DTYPE: gl.constexpr) -> gl.tensor:
+    """Neighbours hold the same word, whose halves become their values."""
+    return gl.inline_asm_elementwise(
+        "mov.b32 $0, $1;", "=r,r,r", [words], DTYPE.value, True, pack=2
+    )
+
+
+@gluon.jit
+def _decoded(
+    tile: gl.shared_memory_descriptor,
+    DTYPE: gl.constexpr,
+    LAYOUT: gl.constexpr,
+    FORMAT: gl.constexpr,
+) -> gl.tensor:
+    MANTISSA: gl.constexpr = DTYPE.fp_mantissa_width
+    BIAS: gl.constexpr = DTYPE.exponent_bias
+    if FORMAT == "BYTES":
+        return tile.load(LAYOUT).to(DTYPE)
+    else:
+        pairs = _spread(tile, 2 * tile.shape[1], LAYOUT).to(gl.uint32)
+        if FORMAT == "INT4":
+            # The last bits of 2^MANTISSA count ones, so the nibble, offset by 8, goes there.
+            OFFSET: gl.constexpr = ((BIAS + MANTISSA) << MANTISSA | 8) * 0x10001
+            return _as_pairs(pairs * _TO_HALVES & 0x000F000F ^ OFFSET, DTYPE) - (2.0**MANTISSA + 8)
+        else:
+            # E2M1's bits are those of a tiny 16-bit number, subnormals included.
+            sizes = pairs * (_TO_HALVES << MANTISSA - 1) & 0x00070007 << MANTISSA - 1
+            signs = pairs * (_TO_HALVES << 12) & 0x80008000
+            return _as_pairs(sizes | signs, DTYPE) * 2.0 ** (BIAS - 1)
+
+
+@gluon.jit
+def _piece(
+    tile: gl.shared_memory_descriptor,
+    NUMBER: gl.constexpr,
+    PIECES: gl.constexpr,
+    AXIS: gl.constexpr,
+) -> gl.shared_memory_descriptor:
+    if PIECES == 1 or tile.shape[AXIS] == 1:
+        return tile
+    else:
+        SIZE: gl.constexpr = max(tile.shape[AXIS] // PIECES, 1)
+        return tile.slice(NUMBER * tile.shape[AXIS] // PIECES, SIZE, dim=AXIS)
+
+
+@gluon.jit
+def multiply(
+    a: gl.shared_memory_descriptor,
+    factors: gl.shared_memory_descriptor,
+    b: gl.shared_memory_descriptor,
+    sums: gl.tensor,
+    TILE: gl.constexpr,
+) -> gl.tensor:
+    """Add one step's products to `sums`, and wait for them."""
+    LAYOUT: gl.constexpr = gl.DotOperandLayout(0, sums.type.layout, 2)
+    PIECES: gl.constexpr = max(TILE.depth // _PIECE, 1)
+    previous = sums  # An operand's registers are in use until its products are done.
+    for number in gl.static_range(PIECES):
+        values = _decoded(_piece(a, number, PIECES, 1), b.dtype, LAYOUT, TILE.a_format)
+        if factors is not None:
+            values *= _spread(_piece(factors, number, PIECES, 1), values.shape[1], LAYOUT)
+        sums = warpgroup_mma(values, _piece(b, number, PIECES, 0), sums, is_async=True)
+        if number > 0:
+            sums, _ = warpgroup_mma_wait(1, deps=[sums, previous])
+        previous = values
+    sums, _ = warpgroup_mma_wait(0, deps=[sums, previous])
+    return sums

@@ -1,0 +1,1 @@
+"""Kernels that are bound by memory: pointwise chains, reductions and quantization."""

@@ -1,0 +1,1 @@
+"""Attention's workloads, and each contender's way to run them."""

@@ -1,0 +1,68 @@
+"""Choosing each group's kernel: the user's pin, the tuned winner, or the heuristic's."""
+
+from collections.abc import Iterator, Sequence
+
+import attrs
+
+from hipdnn_py.dispatch.key import KernelKey
+from hipdnn_py.dispatch.registry import Candidate, Choice, Registry
+from hipdnn_py.dispatch.target import Target
+from hipdnn_py.errors import naming_node, require
+from hipdnn_py.fusion.grouping import Group
+from hipdnn_py.fusion.schedule import Schedule
+
+
+@attrs.frozen
+class Pin:
+    kernel: KernelKey | str  # A key, or its identifier.
+    node: str | None
+
+    def matches(self, key: KernelKey) -> bool:
+        return self.kernel in (key, key.identifier)
+
+
+@attrs.frozen
+class Selector:
+    registry: Registry
+    target: Target
+    pins: Sequence[Pin] = ()
+    tune: bool = False
+
+    def check_support(self, schedule: Schedule) -> None:
+        for group in schedule.groups:
+            with naming_node(group.name):
+                self.registry._check_support(group.problem, self.target)
+
+    def candidates(self, schedule: Schedule, node: str | None) -> Iterator[tuple[int, Candidate]]:
+        """With the position of each one's group, for the groups that run `node`, or for all."""
+        groups = schedule.groups
+        chosen = [at for at, group in enumerate(groups) if node is None or node in group.nodes]
+        require(chosen or node is None, f"no kernel runs a node named {node!r}")
+        for position in chosen:
+            for candidate in self.registry._candidates(groups[position].problem, self.target):
+                yield position, candidate
+
+    def pinned(self, schedule: Schedule) -> dict[int, Candidate]:
+        """By the position of the group. A later pin replaces an earlier one."""
+        pinned: dict[int, Candidate] = {}
+        for pin in self.pins:
+            found = {at: c for at, c in self.candidates(schedule, pin.node) if pin.matches(c.key)}
+            name = pin.kernel if isinstance(pin.kernel, str) else pin.kernel.identifier
+            where = "any node" if pin.node is None else f"node {pin.node!r}"
+            require(found, f"the pinned kernel {name!r} is no candidate for {where}")
+            pinned |= found
+        return pinned
+
+    def choose(self, schedule: Schedule) -> list[Choice]:
+        pinned = self.pinned(schedule)
+        return [
+            self._choose(group, schedule, pinned.get(at))
+            for at, group in enumerate(schedule.groups)
+        ]
+
+    def _choose(self, group: Group, schedule: Schedule, pinned: Candidate | None) -> Choice:
+        with naming_node(group.name):
+            if pinned:
+                return self.registry._build_exactly(pinned, group.problem, self.target, "pinned")
+            require(not self.tune, "not implemented: tune=True")
+            return self.registry._build(group.problem, self.target)

@@ -1,0 +1,1 @@
+"""From lowered nodes to the groups that each run as one problem."""

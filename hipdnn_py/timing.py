@@ -1,0 +1,55 @@
+"""Timing contenders against each other on one device."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeVar
+
+import torch
+
+Run = Callable[..., object]
+K = TypeVar("K")
+
+_FLUSH_BYTES = 256 * 2**20  # Several times any L2 cache.
+_SECONDS_PER_CONTENDER = 0.1
+_FEWEST_ROUNDS, _MOST_ROUNDS = 5, 100
+
+
+def median_seconds(runs: Mapping[K, Run], device: torch.device) -> dict[K, float]:
+    """Contenders take turns, in alternating order, since the clock sags as the card heats."""
+    take_turns = _on_gpu if device.type == "cuda" else _on_host
+    with torch.cuda.device(device if device.type == "cuda" else -1):
+        slowest = max(min(times) for times in take_turns(runs, 2).values())
+        rounds = min(max(round(_SECONDS_PER_CONTENDER / slowest), _FEWEST_ROUNDS), _MOST_ROUNDS)
+        return {name: statistics.median(times) for name, times in take_turns(runs, rounds).items()}
+
+
+def _turns(names: list[K], rounds: int) -> Iterator[K]:
+    for turn in range(rounds):
+        yield from reversed(names) if turn % 2 else names
+
+
+def _on_gpu(runs: Mapping[K, Run], rounds: int) -> dict[K, list[float]]:
+    flush = torch.empty(_FLUSH_BYTES, dtype=torch.uint8, device="cuda")
+    events: dict[K, list[tuple[torch.Event, torch.Event]]] = {name: [] for name in runs}
+    for name in _turns(list(runs), rounds):
+        start, end = (torch.Event("cuda", enable_timing=True) for _ in range(2))
+        flush.zero_()
+        start.record()
+        runs[name]()
+        end.record()
+        events[name].append((start, end))
+    torch.cuda.synchronize()
+    return {
+        name: [start.elapsed_time(end) / 1000 for start, end in pairs]
+        for name, pairs in events.items()
+    }
+
+
+def _on_host(runs: Mapping[K, Run], rounds: int) -> dict[K, list[float]]:
+    seconds: dict[K, list[float]] = {name: [] for name in runs}
+    for name in _turns(list(runs), rounds):
+        start = time.perf_counter()
+        runs[name]()
+        seconds[name].append(time.perf_counter() - start)
+    return seconds
