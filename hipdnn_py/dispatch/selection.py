@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from hipdnn_py.dispatch import tuning
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.registry import Candidate, Choice, Registry
 from hipdnn_py.dispatch.target import Target
@@ -64,5 +65,6 @@ class Selector:
         with naming_node(group.name):
             if pinned:
                 return self.registry._build_exactly(pinned, group.problem, self.target, "pinned")
-            require(not self.tune, "not implemented: tune=True")
+            if self.tune:
+                return tuning.fastest(group, schedule.tensors, self.registry, self.target)
             return self.registry._build(group.problem, self.target)

@@ -1,0 +1,113 @@
+"""Timing a group's candidates on buffers of its own, and checking that they agree."""
+
+import sys
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from hipdnn_py import layout, timing
+from hipdnn_py.dispatch.engine import Step
+from hipdnn_py.dispatch.key import KernelKey
+from hipdnn_py.dispatch.registry import Choice, Registry
+from hipdnn_py.dispatch.target import Target
+from hipdnn_py.dispatch.tuning_cache import Entry
+from hipdnn_py.dtypes import PACKED_TYPES, DataType
+from hipdnn_py.errors import HipdnnError
+from hipdnn_py.fusion.grouping import Group
+from hipdnn_py.nodes.sdpa.problem import Attention
+from hipdnn_py.nodes.sdpa.sequences import even_extents
+from hipdnn_py.tensor import TensorSpec
+
+# Relative, in the Frobenius norm. Tiles round 16-bit intermediates differently.
+_MAX_DIFFERENCE = 2e-2
+
+
+def fastest(
+    group: Group, tensors: Mapping[int, TensorSpec], registry: Registry, target: Target
+) -> Choice:
+    problem, candidates = group.problem, registry._candidates(group.problem, target)
+    if len(candidates) == 1:
+        return registry._build(problem, target)
+    specs = [tensors[uid] for uid in (*group.inputs, *group.outputs)]
+    entry = Entry.of(problem, specs, registry.backend, target)
+    remembered = entry.load()
+    for candidate in candidates:
+        if candidate.key == remembered:
+            return registry._build_exactly(candidate, problem, target, "tuned earlier")
+
+    trial = _Trial(group, tensors, target.device)
+    choices: dict[KernelKey, Choice] = {}
+    for number, candidate in enumerate(candidates, 1):
+        name = candidate.key.identifier
+        print(f"tuning {group.name!r} [{number}/{len(candidates)}] {name}", file=sys.stderr)
+        try:
+            choice = registry._build_exactly(candidate, problem, target, "tuned")
+        except HipdnnError:  # It does not fit this GPU, or this Triton.
+            continue
+        if trial.agrees_with_the_first(choice.step):
+            choices[candidate.key] = choice
+        else:
+            first = next(iter(choices)).identifier
+            warnings.warn(f"{name} disagrees with {first}, and is left out", RuntimeWarning, 2)
+    if not choices:
+        return registry._build(problem, target)
+    runs = {key: lambda step=choice.step: trial.run(step) for key, choice in choices.items()}
+    seconds = timing.median_seconds(runs, target.device)
+    winner = min(seconds, key=seconds.__getitem__)
+    entry.store(winner)
+    return choices[winner]
+
+
+class _Trial:
+    """Made-up buffers for one group. The user's are never run on."""
+
+    def __init__(
+        self, group: Group, tensors: Mapping[int, TensorSpec], device: torch.device
+    ) -> None:
+        generator = torch.Generator(device).manual_seed(0)
+        uids = (*group.inputs, *group.outputs)
+        self._buffers = {uid: _made_up(tensors[uid], generator) for uid in uids}
+        if isinstance(group.problem, Attention):
+            for tensor, values in even_extents(group.problem).items():
+                buffer = self._buffers[tensor.uid]
+                buffer.copy_(torch.tensor(values).view(buffer.shape))
+        self._outputs = [self._buffers[uid] for uid in group.outputs]
+        self._scratch = torch.empty(0, dtype=torch.uint8, device=device)
+        self._expected: list[torch.Tensor] | None = None
+
+    def run(self, step: Step) -> None:
+        if self._scratch.numel() < step.scratch_bytes:
+            self._scratch = self._scratch.new_empty(step.scratch_bytes)
+        step.run(self._buffers, self._scratch)
+
+    def agrees_with_the_first(self, step: Step) -> bool:
+        for output in self._outputs:
+            output.zero_()
+        self.run(step)
+        results = [output.to(torch.float32, copy=True) for output in self._outputs]
+        self._expected = self._expected or results
+        return all(map(_agree, results, self._expected))
+
+
+def _agree(found: torch.Tensor, expected: torch.Tensor) -> bool:
+    if not torch.equal(found.isfinite(), expected.isfinite()):
+        return False
+    found, expected = (tensor.nan_to_num(0, 0, 0) for tensor in (found, expected))
+    return bool((found - expected).norm() <= _MAX_DIFFERENCE * expected.norm())
+
+
+def _made_up(tensor: TensorSpec, generator: torch.Generator) -> Any:
+    """Floats are eighths, whose sums hardly depend on their order."""
+    if tensor.is_pass_by_value:
+        return 1 if tensor.constant is None else tensor.constant
+    count, dtype = layout.span(tensor.stored.dims, tensor.stored.strides), tensor.torch_type
+    is_signed_float = dtype.is_floating_point and tensor.data_type is not DataType.FP8_E8M0
+    bounds = (
+        (0, 256) if tensor.data_type in PACKED_TYPES else (-8, 9) if is_signed_float else (1, 3)
+    )
+    values = torch.randint(
+        *bounds, (count,), generator=generator, device=generator.device, dtype=torch.int16
+    )
+    return tensor.seen_in((values / 8 if dtype.is_floating_point else values).to(dtype))
