@@ -9,7 +9,7 @@ DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def randn(*dims, dtype=torch.bfloat16):
-    return torch.randn(*dims, device=DEVICE).to(dtype)
+    return torch.randn(*dims).to(DEVICE, dtype)
 
 
 def integers(values, dtype=torch.int32):

@@ -49,6 +49,16 @@ def test_a_pointwise_subgraph_is_one_kernel_with_its_reduction(tier):
     assert len(twin.check(tier).kernels) == 1
 
 
+def test_a_result_that_is_stored_between_two_of_its_readers(tier):
+    twin = Twin()
+    shared = twin.op("neg", twin.input([8, 8]))
+    early = twin.op("abs", shared)
+    twin.output(twin.view("slice", shared, [slice(1, None)]))
+    twin.output(twin.op("add", twin.op("sin", shared), early))
+    twin.output(twin.matmul(twin.op("sub", twin.op("tanh", shared), early), twin.input([8, 8])))
+    twin.check(tier)
+
+
 def test_a_norm_recomputes_in_place_of_storing(tier):
     twin = Twin()
     x = twin.op("add", twin.input([64, 256]), twin.input([64, 256]))
@@ -207,6 +217,14 @@ def test_two_outputs_swap_their_inputs(tier):
     twin.output(twin.op("identity", a), twin.pack[b.tensor])
     twin.output(twin.op("neg", b), twin.pack[a.tensor])
     twin.check(tier)
+
+
+def test_an_update_in_place_with_its_sum(tier):
+    twin = Twin()
+    x = twin.input([30, 50], FP32)
+    updated = twin.output(twin.op("mul", x, 0.5), twin.pack[x.tensor])
+    twin.output(twin.reduce(updated, ReductionMode.ADD, [1]))
+    assert len(twin.check(tier).kernels) == 1
 
 
 def test_an_input_that_is_done_with_may_be_overwritten(tier):

@@ -7,7 +7,8 @@ import pytest
 import torch
 
 import narrow
-from hipdnn_py import ReductionMode
+from harness import Tier
+from hipdnn_py import HipdnnError, ReductionMode
 from twin import Twin
 
 SIZES = (1, 2, 3, 8, 16, 24, 33, 40)
@@ -18,13 +19,13 @@ MODES = [ReductionMode[name] for name in ("ADD", "MIN", "MAX", "AMAX", "AVG", "N
 
 
 class RandomGraph:
-    def __init__(self, seed):
+    def __init__(self, seed, most_nodes=10):
         torch.manual_seed(seed)
         self.random, self.twin = random.Random(seed), Twin()
         self.pairs = [self.input(self.random.choices(SIZES, k=self.random.choice((2, 2, 3))))]
         kinds = [self.pointwise] * 4 + [self.matmul] * 2 + [self.view, self.reduce, self.scaled]
         made = []
-        for _ in range(self.random.randint(2, 10)):
+        for _ in range(self.random.randint(2, most_nodes)):
             pair = self.random.choice(kinds)(self.random.choice(self.pairs[-3:]))
             if pair.value.abs().max() > 1000:  # Keeps float16 finite.
                 pair = self.twin.op("tanh", pair)
@@ -123,3 +124,21 @@ class RandomGraph:
 @pytest.mark.parametrize("seed", range(80))
 def test_random_graph(tier, seed):
     RandomGraph(seed).twin.check(tier)
+
+
+@pytest.mark.parametrize("seed", range(0, 300, 30))
+def test_larger_graphs_that_overwrite_an_input_are_right_or_refused(seed):
+    """On the reference, since what this tries is the grouping and the workspace."""
+    for number in range(seed, seed + 30):
+        drawn = RandomGraph(number, most_nodes=40)
+        twin, result = drawn.twin, drawn.pairs[-1]
+        twin.check(Tier("reference"))
+        alike = [
+            t for t in twin.pack if (t.dim, t.data_type) == (result.dims, result.tensor.data_type)
+        ]
+        if alike:
+            twin.output(result, twin.pack[drawn.random.choice(alike)])
+            try:
+                twin.check(Tier("reference"))
+            except HipdnnError as refusal:
+                assert "overlap in memory" in refusal.err_msg

@@ -35,6 +35,7 @@ POINTWISE = {
     "rsqrt": torch.rsqrt,
     "swish": F.silu,
 }
+STEEPEST_SLOPES = {"gelu": 1.13, "gelu_approx_tanh": 1.13, "sin": 1.0, "swish": 1.1}
 EXACT_OPS = ("abs", "binary_select", "cmp_gt", "identity", "max", "neg", "relu")
 REDUCTIONS = {
     ReductionMode.ADD: torch.sum,
@@ -119,7 +120,7 @@ class Twin:
         return Pair(tensor, value, bound)
 
     def op(self, name, *operands, dtype=torch.float32):
-        """The bound is the worst of the corners: over so short a stretch, each op is monotonic."""
+        """The bound is the worst of the corners, or follows from the slope if the op turns."""
         tensor = getattr(self.graph, name)(*(getattr(one, "tensor", one) for one in operands))
         pairs = [
             (one.value, one.bound)
@@ -132,6 +133,8 @@ class Twin:
         bound = torch.stack([(POINTWISE[name](*corner) - value).abs() for corner in corners]).amax(
             0
         )
+        if name in STEEPEST_SLOPES:
+            bound = STEEPEST_SLOPES[name] * pairs[0][1]
         if name == "binary_select":  # A mask that may be 0 may have chosen either.
             (a, _), (b, _), (mask, doubt) = pairs
             bound = bound + ((a - b).abs() + pairs[0][1] + pairs[1][1]) * (doubt > 0) * (

@@ -38,7 +38,7 @@ class Step(Protocol):
     def run(self, buffers: Buffers, scratch: torch.Tensor | None) -> None:
         """Launch on the current stream. `scratch` holds bytes of any content.
 
-        A pointwise chain or a matmul's epilogue may be given one buffer to read and to write.
+        A chain may be given one buffer to read and to write, index by index.
         """
 
 

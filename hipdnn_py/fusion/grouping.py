@@ -6,6 +6,7 @@ joins a group that runs after all that it reads, so groups never depend on each 
 """
 
 import math
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -38,9 +39,7 @@ class Group:
     problem: Problem
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
-    # The chain that does all the writing, if it reads each index before it writes it.
-    last_chain: Chain | None = None
-    other_chains: tuple[Chain, ...] = ()
+    chains: tuple[Chain, ...] = ()
     remarks: tuple[str, ...] = ()
 
     @property
@@ -100,6 +99,7 @@ class _Grouper:
         self._tensors = tensors
         self._used = {uid for operation in operations for uid in operation.inputs}
         self._folded = {op.record.source.uid for op in operations if isinstance(op.record, Fold)}
+        self._order = {uid: at for at, op in enumerate(operations) for uid in op.outputs}
         self._drafts: list[_Draft] = []
         self._pending: dict[int, Cone] = {}
         self._ready_after: dict[int, int] = {}  # The position of the group that makes a tensor.
@@ -158,10 +158,12 @@ class _Grouper:
 
     def _add_fold(self, operation: Operation) -> None:
         fold: Fold = operation.record
-        stage = self._stage_that_takes(self._pending[fold.source.uid], fold.source.dims)
+        cone = self._pending.get(fold.source.uid, {})
+        stage = self._stage_that_takes(cone, fold.source.dims) if cone else None
         if stage is None or self._drafts[stage.position].anchor:
             stage = self._new_chain(fold.source.dims)
-        self._place(fold.source, stage)
+        if cone:
+            self._place(fold.source, stage)
         stage.result, self._drafts[stage.position].anchor = fold.source, operation
         self._add_epilogue(stage.position, fold.output)
 
@@ -209,6 +211,7 @@ class _Grouper:
                 cone.get(operand.uid, operation), record=copy(operand, stored)
             )
             self._pending[stored.uid] = cone | {stored.uid: conversion}
+            self._order[stored.uid] = sys.maxsize
             self._store(stored)
             self._stored_operands[wanted] = stored
         return self._stored_operands[wanted]
@@ -270,7 +273,9 @@ class _Grouper:
 
     def _chain(self, stage: _Stage) -> Chain:
         written = {uid for uid in self._stored & stage.cone.keys() if self._homes.get(uid) is stage}
-        return Chain.of(stage.dims, _records(stage.cone), written, stage.argument, stage.result)
+        # Joined cones may be out of order: one can compute a result that another only reads.
+        records = sorted(_records(stage.cone), key=lambda record: self._order[record.output.uid])
+        return Chain.of(stage.dims, records, written, stage.argument, stage.result)
 
     def _group(self, draft: _Draft) -> Group:
         anchor, chains = draft.anchor, list(map(self._chain, draft.stages))
@@ -292,13 +297,11 @@ class _Grouper:
                 return Group((anchor.node,), problem, anchor.inputs, anchor.outputs)
         members = [anchor, *(member for stage in draft.stages for member in stage.cone.values())]
         reads = [read.tensor for chain in chains for read in chain.reads]
-        in_order = isinstance(problem, Pointwise | Matmul)
         return Group(
             nodes=tuple(dict.fromkeys(member.node for member in members if member)),
             problem=problem,
             inputs=tuple(dict.fromkeys(read.uid for read in reads if read.constant is None)),
             outputs=tuple(outputs),
-            last_chain=chains[-1] if in_order else None,
-            other_chains=tuple(chains[:-1]),
+            chains=tuple(chains),
             remarks=tuple(draft.remarks),
         )

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import attrs
 
+from hipdnn_py.fusion.chain import Read
 from hipdnn_py.fusion.grouping import Group, grouped
 from hipdnn_py.fusion.relayout import without_copies
 from hipdnn_py.nodes.lowered import Alias
@@ -52,21 +53,19 @@ class Schedule:
         group = self.groups[read_at]
         if read_at > written_at:
             return f"node {group.name!r} reads it after it is overwritten"
-        if same_addresses and output in group.outputs and self._reads_only_in_step(group, source):
+        if same_addresses and self._reads_only_in_step(group, source, output):
             return None
         return f"node {group.name!r} needs other elements of it than the ones it is writing"
 
-    def _reads_only_in_step(self, group: Group, uid: int) -> bool:
-        """Whether each element is read only for the result with the same index."""
-        if group.last_chain is None:
-            return False
-        others = (read for chain in group.other_chains for read in chain.reads)
-        whole = self.tensors[uid].with_rank(len(group.last_chain.dims))
-        return all(self.owner(read.tensor.uid) != uid for read in others) and all(
-            read.tensor == whole and max(read.block) == 1
-            for read in group.last_chain.reads
-            if self.owner(read.tensor.uid) == uid
-        )
+    def _reads_only_in_step(self, group: Group, source: int, output: int) -> bool:
+        """Whether each element is read only by the chain that writes the one of the same index."""
+        return all(
+            any(write.tensor.uid == output for write in chain.writes)
+            and read == Read.of(self.tensors[source], len(chain.dims))
+            for chain in group.chains
+            for read in chain.reads
+            if self.owner(read.tensor.uid) == source
+        ) and bool(group.chains)
 
 
 def _realigned(group: Group, alignments: Mapping[int, int]) -> Group:

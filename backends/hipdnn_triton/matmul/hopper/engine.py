@@ -16,7 +16,7 @@ from hipdnn_triton.support import check_is_hopper, gluon_module
 _SHARED_BYTES = 226 * 2**10  # Beside the barriers.
 _MOST_STAGES = 8
 _SHORT_SIDE = 32
-_RUN_BYTES = 256
+_DECODED_DEPTH = 256
 # Both warpgroups work on one tile, or each on its own while the other does its epilogue.
 _TILES = {
     "cooperative": ((128, 256), (128, 128), (128, 64), (128, 32), (128, 16)),
@@ -34,11 +34,12 @@ def _is_swapped(problem: Matmul) -> bool:
 
 
 def _depth(columns: int, b_bytes: int, decoded_bytes: float | None) -> int:
-    """With few columns A's bytes are the work, and memory gives long runs of a row faster."""
     if b_bytes == 1:  # FP8's sums must not stay on the tensor cores for longer.
         return 128
-    if columns <= _SHORT_SIDE:
-        return int(_RUN_BYTES / (decoded_bytes or b_bytes))
+    if (
+        columns <= _SHORT_SIDE
+    ):  # A's bytes are the work, and memory gives long runs of a row faster.
+        return _DECODED_DEPTH if decoded_bytes else 128
     return 128 if decoded_bytes and columns <= 128 else 64
 
 
@@ -76,7 +77,7 @@ class HopperMatmul(MatmulEngine):
                 staging = 4 * own_rows * min(4 * columns, 128)
                 stages = min(int((_SHARED_BYTES - staging) // (loaded + scales)), _MOST_STAGES)
                 multiplying = rows * max(columns, 64) * depth * b_bytes / 2 / _MULTIPLY_ADDS
-                decoding = rows * depth / 24 * is_decoded
+                decoding = rows * depth / 24 * (1 + columns / 256) * is_decoded
                 per_step = max(multiplying, loaded / _LOADED_BYTES, decoding) + 16
                 storing = rows * columns / _RESULTS * (1 + len(problem.epilogue.op_names))
                 tile = (columns, rows, depth) if swapped else (rows, columns, depth)

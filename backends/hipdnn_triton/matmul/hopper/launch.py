@@ -26,6 +26,7 @@ from hipdnn_triton.matmul.jobs import Shape
 from hipdnn_triton.matmul.keys import Algorithm
 
 _SWIZZLE_BYTES = 128
+_MOST_SCALE_STEPS = 4
 # The three warpgroups start with equal shares of the registers, and then trade.
 _OPTIONS = {"num_warps": 4, "maxnreg": 168}
 
@@ -43,6 +44,7 @@ class Tile:
     c_is_transposed: bool
     a_format: str  # Of an A that is decoded in registers: "FP4_E2M1", "INT4" or "BYTES".
     scales_per_step: int
+    scale_steps: int  # Loaded at once, since they queue behind all that TMA has asked for.
     promotes: bool
 
 
@@ -70,6 +72,11 @@ def _tma_result(epilogue: Chain) -> tuple[Chain, TensorSpec | None]:
     return epilogue, None
 
 
+def _scale_steps(columns: int, scales_per_step: int) -> int:
+    room = 64 if columns <= 64 else 16
+    return min(max(room // max(scales_per_step, 1), 1), _MOST_SCALE_STEPS)
+
+
 def launch(
     problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target
 ) -> tuple[Any, int, dict[str, Any], dict[str, int]]:
@@ -93,6 +100,7 @@ def launch(
         c_is_transposed=c is not None and dense_axis(c) == -2,
         a_format=a_format if operands.is_decoded(problem) else "",
         scales_per_step=a.scales_per_step(depth),
+        scale_steps=_scale_steps(columns, a.scales_per_step(depth)),
         promotes=b.data_type in FP8_TYPES,
     )
     arguments = {

@@ -47,8 +47,7 @@ def load_scales(
     LAYOUT: gl.constexpr = gl.BlockedLayout([1, TILE.scales_per_step], [32, 1], [2, 1], [1, 0])
     row_offsets = gl.arange(0, TILE.rows, gl.SliceLayout(1, LAYOUT))[:, None]
     block_offsets = gl.arange(0, TILE.scales_per_step, gl.SliceLayout(0, LAYOUT))[None, :]
-    # These loads queue behind all that TMA has asked for, so many steps' worth go at once.
-    AHEAD: gl.constexpr = min(max((64 if TILE.columns <= 64 else 16) // TILE.scales_per_step, 1), 8)
+    AHEAD: gl.constexpr = TILE.scale_steps
     count = 0
     for position in range(gl.program_id(0), shape.jobs, gl.num_programs(0)):
         job = jobs.job_at(shape, position, TILE)
