@@ -17,6 +17,15 @@ from hipdnn_py.nodes.block_scale import (
     BlockScaleQuantizeNode,
     mx_scale_dims,
 )
+from hipdnn_py.nodes.convolution import (
+    ConvDgradAttributes,
+    ConvFpropAttributes,
+    ConvolutionDgradNode,
+    ConvolutionFpropNode,
+    ConvolutionMode,
+    ConvolutionWgradNode,
+    ConvWgradAttributes,
+)
 from hipdnn_py.nodes.matmul import MatmulAttributes, MatmulNode
 from hipdnn_py.nodes.pointwise.modes import PointwiseMode
 from hipdnn_py.nodes.pointwise.node import PointwiseAttributes, PointwiseNode
@@ -39,7 +48,9 @@ from hipdnn_py.nodes.views import (
 )
 from hipdnn_py.tensor import TensorAttributes
 
-Tensor = TensorAttributes  # Its name in hipDNN's Python bindings.
+# Their names in hipDNN's Python bindings.
+Tensor = TensorAttributes
+ConvolutionFpropAttributes = ConvFpropAttributes
 
 __all__ = [
     "AttentionImplementation",
@@ -47,6 +58,14 @@ __all__ = [
     "BlockScaleDequantizeNode",
     "BlockScaleQuantizeAttributes",
     "BlockScaleQuantizeNode",
+    "ConvDgradAttributes",
+    "ConvFpropAttributes",
+    "ConvWgradAttributes",
+    "ConvolutionDgradNode",
+    "ConvolutionFpropAttributes",
+    "ConvolutionFpropNode",
+    "ConvolutionMode",
+    "ConvolutionWgradNode",
     "DataType",
     "DiagonalAlignment",
     "Error",

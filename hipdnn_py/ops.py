@@ -11,6 +11,16 @@ from hipdnn_py.nodes.block_scale import (
     BlockScaleQuantizeAttributes,
     BlockScaleQuantizeNode,
 )
+from hipdnn_py.nodes.convolution import (
+    LEAST,
+    ConvDgradAttributes,
+    ConvFpropAttributes,
+    ConvolutionDgradNode,
+    ConvolutionFpropNode,
+    ConvolutionWgradNode,
+    ConvWgradAttributes,
+    is_unset,
+)
 from hipdnn_py.nodes.matmul import MatmulAttributes, MatmulNode
 from hipdnn_py.nodes.reduction import ReductionAttributes, ReductionNode
 from hipdnn_py.nodes.sdpa.attributes import SdpaAttributes, SdpaBackwardAttributes
@@ -70,6 +80,39 @@ class Ops(Builder):
         chosen = merged(MatmulAttributes, attributes, {"a": a, "b": b, **options})
         return self._add(MatmulNode, chosen, {"c": "C"})[0]
 
+    def conv_fprop(
+        self,
+        x: TensorAttributes,
+        w: TensorAttributes,
+        attributes: ConvFpropAttributes | None = None,
+        **options: Any,
+    ) -> TensorAttributes:
+        """Convolves `[N, C, image...]` with `[K, C / groups, taps...]`."""
+        chosen = merged(ConvFpropAttributes, attributes, {"x": x, "w": w, **options})
+        return self._add_convolution(ConvolutionFpropNode, chosen, "y")
+
+    def conv_dgrad(
+        self,
+        dy: TensorAttributes,
+        w: TensorAttributes,
+        attributes: ConvDgradAttributes | None = None,
+        **options: Any,
+    ) -> TensorAttributes:
+        """The image's gradient. Set its dims if there are strides or groups."""
+        chosen = merged(ConvDgradAttributes, attributes, {"dy": dy, "w": w, **options})
+        return self._add_convolution(ConvolutionDgradNode, chosen, "dx")
+
+    def conv_wgrad(
+        self,
+        dy: TensorAttributes,
+        x: TensorAttributes,
+        attributes: ConvWgradAttributes | None = None,
+        **options: Any,
+    ) -> TensorAttributes:
+        """The filters' gradient. Set its dims if there are strides or groups."""
+        chosen = merged(ConvWgradAttributes, attributes, {"dy": dy, "x": x, **options})
+        return self._add_convolution(ConvolutionWgradNode, chosen, "dw")
+
     def reduction(
         self,
         x: TensorAttributes,
@@ -125,6 +168,12 @@ class Ops(Builder):
     ) -> TensorAttributes:
         """One Python slice for each of the first axes."""
         return self._add_view(SliceNode, SliceAttributes, x, "slices", slices, options)
+
+    def _add_convolution(self, node: Any, attributes: Any, port: str) -> TensorAttributes:
+        for option, default in LEAST.items():
+            if is_unset(getattr(attributes, option)) and not self.strict_hipdnn:
+                setattr(attributes, option, default)
+        return self._add(node, attributes, {port: port.upper()})[0]
 
     def _add_view(
         self, node: Any, kind: Any, x: TensorAttributes, field: str, value: Any, options: Any

@@ -1,7 +1,7 @@
 """Plain PyTorch on any device: the oracle, and the default where there is no GPU."""
 
 from hipdnn_py.dispatch.engine import Engine
-from hipdnn_py.fusion.problems import Matmul, Pointwise, Quantize, Reduction
+from hipdnn_py.fusion.problems import Convolution, Matmul, Pointwise, Quantize, Reduction
 from hipdnn_py.nodes.sdpa.problem import AttentionBackward, AttentionForward
 from hipdnn_reference import attention, fused
 from hipdnn_reference.engine import ReferenceEngine
@@ -12,5 +12,6 @@ ENGINES: list[Engine] = [
     ReferenceEngine("pointwise", Pointwise, fused.pointwise),
     ReferenceEngine("reduction", Reduction, fused.reduction),
     ReferenceEngine("matmul", Matmul, fused.matmul),
+    ReferenceEngine("convolution", Convolution, fused.convolution),
     ReferenceEngine("quantize", Quantize, fused.quantize),
 ]

@@ -9,9 +9,10 @@ from hipdnn_py import layout
 from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.dtypes import LARGEST, DataType
 from hipdnn_py.fusion.chain import Chain, Read
-from hipdnn_py.fusion.problems import Matmul, Pointwise, Quantize, Reduction
+from hipdnn_py.fusion.problems import Convolution, Matmul, Pointwise, Quantize, Reduction
 from hipdnn_py.nodes.lowered import Combine, Quantization
 from hipdnn_reference import formats
+from hipdnn_reference.convolution import convolve
 from hipdnn_reference.pointwise import TorchMath
 
 
@@ -75,6 +76,12 @@ def matmul(problem: Matmul, buffers: Buffers) -> None:
                 values = values.repeat_interleave(size // chain.dims[axis], axis)
         operands.append(values)
     _run(problem.epilogue, buffers, device, torch.matmul(*operands))
+
+
+def convolution(problem: Convolution, buffers: Buffers) -> None:
+    device = _device(problem.epilogue, buffers)
+    a, b = (_run(chain, buffers, device).double() for chain in (problem.a, problem.b))
+    _run(problem.epilogue, buffers, device, convolve(problem.window, a, b, problem.epilogue.dims))
 
 
 def quantize(problem: Quantize, buffers: Buffers) -> None:

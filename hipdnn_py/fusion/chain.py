@@ -42,7 +42,7 @@ class Chain:
     reads: tuple[Read, ...]
     instructions: tuple[Instruction, ...] = ()
     writes: tuple[Write, ...] = ()
-    result: int | None = None  # The value that a matmul, reduction or quantization takes.
+    result: int | None = None  # The value that a product, reduction or quantization takes.
 
     @classmethod
     def of(

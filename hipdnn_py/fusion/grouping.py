@@ -5,7 +5,6 @@ with the pending results behind it, or has it placed in a group that writes it t
 joins a group that runs after all that it reads, so groups never depend on each other in a circle.
 """
 
-import math
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -13,19 +12,23 @@ from typing import Any
 import attrs
 
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.fusion import precision
+from hipdnn_py.fusion import operands, precision
 from hipdnn_py.fusion.chain import Chain
-from hipdnn_py.fusion.problems import Matmul, Pointwise, Problem, ProductType, Quantize, Reduction
+from hipdnn_py.fusion.problems import (
+    Convolution,
+    Matmul,
+    Pointwise,
+    Problem,
+    ProductType,
+    Quantize,
+    Reduction,
+)
 from hipdnn_py.nodes.lowered import Alias, Elementwise, Fold, Product, Quantization, copy
 from hipdnn_py.operation_graph import Operation, Tensors
 from hipdnn_py.tensor import TensorSpec
 
 # These bound the time that one kernel takes to compile.
 _LONGEST_CHAIN, _LONGEST_EPILOGUE = 128, 64
-# A prologue runs again for every tile that the operand meets. Past this many rows or columns on the
-# other side, a pass of its own costs less, unless the whole matmul is as short as a few launches.
-_MOST_REUSE, _SMALL_MATMUL = 512, 2**30
-_ROW_UNIT = 8  # The 16-bit elements in the widest load.
 
 # Pointwise operations in running order, by the uids of their results.
 Cone = dict[int, Operation]
@@ -83,17 +86,6 @@ def _leaves(cone: Cone) -> Iterator[tuple[int, bool]]:
                 yield tensor.uid, not is_scale
 
 
-def _has_odd_strides(tensor: TensorSpec) -> bool:
-    return any(stride % _ROW_UNIT for stride in tensor.effective_strides if stride > 1)
-
-
-def _dequantizes_along(cone: Cone, axis: int) -> bool:
-    """One such operand, dense along K, can be decoded as fast as it is multiplied."""
-    return len(cone) == 1 and all(
-        r.block and r.inputs[0].strides[axis] == 1 for r in _records(cone)
-    )
-
-
 class _Grouper:
     def __init__(self, operations: Sequence[Operation], tensors: Tensors) -> None:
         self._tensors = tensors
@@ -105,7 +97,7 @@ class _Grouper:
         self._ready_after: dict[int, int] = {}  # The position of the group that makes a tensor.
         self._homes: dict[int, _Stage] = {}  # Where a placed result is in registers.
         self._stored: set[int] = set()
-        self._stored_operands: dict[tuple[int, DataType], TensorSpec] = {}
+        self._stored_operands: dict[tuple[int, DataType, Sequence[int]], TensorSpec] = {}
         self._newest_by_dims: dict[tuple[int, ...], _Stage] = {}
         adders: Mapping[type, Any] = {
             Elementwise: self._add_elementwise,
@@ -151,9 +143,9 @@ class _Grouper:
             for tensor in (product.a, product.b)
         )
         draft = _Draft(operation, product_type=precision.product_type(product, *values))
-        operands = [self._prepared(operation, side, draft) for side in (0, 1)]
+        prepared = [self._prepared(operation, side, draft) for side in (0, 1)]
         position = self._start(draft)
-        draft.stages += [self._prologue(position, operand) for operand in operands]
+        draft.stages += [self._prologue(position, operand) for operand in prepared]
         self._add_epilogue(position, product.output)
 
     def _add_fold(self, operation: Operation) -> None:
@@ -180,33 +172,20 @@ class _Grouper:
     # Prologues and epilogues
 
     def _prepared(self, operation: Operation, side: int, draft: _Draft) -> TensorSpec:
-        """An operand of a matmul, stored first if that makes the whole faster."""
+        """An operand of a product, stored first if that makes the whole faster."""
         product: Product = operation.record
-        operand, other = (product.a, product.b)[side], (product.b, product.a)[side]
-        cone = self._pending.get(operand.uid, {})
-        products = math.prod(product.output.dims) * product.a.dims[-1]
-        reuse = products // math.prod(operand.dims)
-        if reuse <= _MOST_REUSE or products <= _SMALL_MATMUL:
+        cones = [self._pending.get(tensor.uid, {}) for tensor in (product.a, product.b)]
+        operand, cone = (product.a, product.b)[side], cones[side]
+        staging = operands.staging(product, side, list(map(_records, cones)), draft.product_type)
+        if staging is None:
             return operand
-        is_16_bit = draft.product_type in (ProductType.FP16, ProductType.BF16)
-        if not cone and not (is_16_bit and _has_odd_strides(operand)):
-            return operand
-        if is_16_bit and _dequantizes_along(cone, -1 - side):
-            is_larger = (math.prod(operand.dims), side) > (math.prod(other.dims), 1 - side)
-            if is_larger or other.uid not in self._pending:
-                return operand
-        uses = f"{reuse:,} {('columns', 'rows')[side]}"
-        draft.remarks.append(
-            f"{'AB'[side]} is computed first: fused, each element would be computed for {uses}"
-            if cone
-            else f"{'AB'[side]} is copied first, since its rows are not aligned to 16 bytes"
-        )
-        if not is_16_bit:
+        draft.remarks.append(staging.remark)
+        if not staging.order:
             self._store(operand)
             return operand
-        wanted = operand.uid, draft.product_type.data_type
+        wanted = operand.uid, draft.product_type.data_type, staging.order
         if wanted not in self._stored_operands:
-            stored = self._tensors.temporary(wanted[1], operand.dims, operand.strides, _ROW_UNIT)
+            stored = self._tensors.temporary(wanted[1], operand.dims, wanted[2], operands.ROW_UNIT)
             conversion = attrs.evolve(
                 cone.get(operand.uid, operation), record=copy(operand, stored)
             )
@@ -284,10 +263,9 @@ class _Grouper:
         match problem:
             case None:
                 problem = Pointwise(*chains)
-            case Product(output=sums):
-                problem = Matmul(
-                    chains[0], chains[1], draft.product_type, sums.data_type, chains[2]
-                )
+            case Product(output=sums, window=window):
+                parts = chains[0], chains[1], draft.product_type, sums.data_type, chains[2]
+                problem = Convolution(*parts, window) if window else Matmul(*parts)
             case Fold(output=total, combine=combine):
                 problem = Reduction(chains[0], combine, total.data_type, chains[1])
             case Quantization(output=output, scale=scale):

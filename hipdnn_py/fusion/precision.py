@@ -1,4 +1,4 @@
-"""The fastest type that holds both operands of a matmul exactly.
+"""The fastest type that holds both operands of a matmul or convolution exactly.
 
 A FLOAT that came from a 4-bit value and a power of two still fits bfloat16, so what counts is how
 an operand was made, not only the type that it was declared with.

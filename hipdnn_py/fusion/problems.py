@@ -8,8 +8,14 @@ import attrs
 from hipdnn_py.dtypes import DataType, short_name
 from hipdnn_py.fusion.chain import Chain
 from hipdnn_py.nodes.lowered import Combine, Quantization
+from hipdnn_py.nodes.window import Direction, Window
 
 _MOST_NAMES = 12
+_OPERAND_NAMES = {
+    Direction.FPROP: ("x", "w"),
+    Direction.DGRAD: ("dy", "w"),
+    Direction.WGRAD: ("x", "dy"),
+}
 
 
 class Problem(Protocol):
@@ -65,8 +71,8 @@ class Reduction:
 
 
 @attrs.frozen
-class Matmul:
-    """On a batch axis where an operand is shorter, each of its matrices serves a run of C's."""
+class Contraction:
+    """Sums of products of two operands' elements."""
 
     a: Chain
     b: Chain
@@ -78,13 +84,44 @@ class Matmul:
     def operand_type(self) -> DataType:
         return self.product_type.data_type
 
-    def describe(self) -> str:
+    def _describe(self, op: str, names: tuple[str, str], options: str = "") -> str:
         return (
-            f"matmul of {list(self.a.dims)} and {list(self.b.dims)} with "
+            f"{op} of {list(self.a.dims)} and {list(self.b.dims)}{options} with "
             f"{self.product_type.value} products and {short_name(self.sum_type)} sums"
-            f"{_listed('on A:', self.a)}{_listed('on B:', self.b)}"
+            f"{_listed(f'on {names[0]}:', self.a)}{_listed(f'on {names[1]}:', self.b)}"
             f"{_listed('after:', self.epilogue)}"
         )
+
+
+@attrs.frozen
+class Matmul(Contraction):
+    """On a batch axis where an operand is shorter, each of its matrices serves a run of C's."""
+
+    def describe(self) -> str:
+        return self._describe("matmul", operand_names(None))
+
+
+@attrs.frozen
+class Convolution(Contraction):
+    """Padding is zero, whatever an operand's chain would make of a zero."""
+
+    window: Window
+
+    def describe(self) -> str:
+        window = self.window
+        options = "".join(
+            f", {name} {[getattr(axis, name) for axis in window.axes]}"
+            for name in ("padding", "stride", "dilation")
+        )
+        options += f", {window.groups} groups" * (window.groups > 1)
+        options += ", flipped" * window.is_flipped
+        return self._describe(
+            f"conv_{window.direction.value}", operand_names(window), f"{options},"
+        )
+
+
+def operand_names(window: Window | None) -> tuple[str, str]:
+    return ("A", "B") if window is None else _OPERAND_NAMES[window.direction]
 
 
 @attrs.frozen

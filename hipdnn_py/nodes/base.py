@@ -25,6 +25,9 @@ class NodeType(enum.Enum):
     """The kinds of node, with hipDNN's numbers. It lacks those from 100 on."""
 
     UNKNOWN = 0
+    CONVOLUTION_FPROP = 1
+    CONVOLUTION_DGRAD = 2
+    CONVOLUTION_WGRAD = 3
     POINTWISE = 8
     MATMUL = 9
     SDPA_FWD = 12

@@ -8,7 +8,12 @@ import attrs
 from hipdnn_py.dtypes import WHOLE_NUMBER_TYPES, DataType
 from hipdnn_py.nodes.pointwise.modes import MODES, PointwiseMode, Result
 from hipdnn_py.nodes.pointwise.program import Instruction
+from hipdnn_py.nodes.window import Window
 from hipdnn_py.tensor import FULL_ALIGNMENT, Scalar, TensorSpec, as_scalar
+
+_FIT_INT8 = {DataType.INT8, DataType.INT4, DataType.BOOLEAN}
+_PAST_FLOAT = {DataType.DOUBLE, DataType.INT32, DataType.INT64}
+_INT32_TERMS = 2**17  # This many products of two int8 may overflow an int32.
 
 
 @attrs.frozen
@@ -32,12 +37,13 @@ class Alias:
 
 @attrs.frozen
 class Product:
-    """A matmul up to its sums. `output` has their type, and only the next record reads it."""
+    """Up to the sums. `output` has their type, and only the next record reads it."""
 
     a: TensorSpec
     b: TensorSpec
     output: TensorSpec
     allow_tf32: bool
+    window: Window | None = None  # With one it is a convolution, and else a matmul.
 
 
 class Combine(enum.Enum):
@@ -106,6 +112,16 @@ def working_type(
     else:
         narrow, wide = DataType.FLOAT, DataType.DOUBLE
     return wide if wide in (*types, stated, result) else narrow
+
+
+def sum_type(a: TensorSpec, b: TensorSpec, stated: DataType, terms: int) -> DataType:
+    """What holds a sum of so many products of their elements."""
+    types = {a.data_type, b.data_type}
+    if stated is DataType.DOUBLE or types & _PAST_FLOAT:
+        return DataType.DOUBLE
+    if types.issubset(WHOLE_NUMBER_TYPES):
+        return DataType.INT32 if types <= _FIT_INT8 and terms < _INT32_TERMS else DataType.DOUBLE
+    return DataType.FLOAT
 
 
 def _in_float(number: TensorSpec) -> TensorSpec:

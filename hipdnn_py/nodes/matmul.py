@@ -2,14 +2,9 @@
 
 import attrs
 
-from hipdnn_py.dtypes import WHOLE_NUMBER_TYPES, DataType
 from hipdnn_py.errors import require
 from hipdnn_py.nodes.base import Input, Node, NodeType, OpAttributes, Output, Temporary
-from hipdnn_py.nodes.lowered import Elementwise, Product, copy
-
-_FIT_INT8 = {DataType.INT8, DataType.INT4, DataType.BOOLEAN}
-_PAST_FLOAT = {DataType.DOUBLE, DataType.INT32, DataType.INT64}
-_INT32_DEPTH = 2**17  # This many products of two int8 may overflow an int32.
+from hipdnn_py.nodes.lowered import Elementwise, Product, copy, sum_type
 
 
 @attrs.define(kw_only=True)
@@ -54,11 +49,5 @@ class MatmulNode(Node[MatmulAttributes]):
 
     def _lower(self, temporary: Temporary) -> list[Product | Elementwise]:
         a, b, c = self._specs().values()
-        types, sum_type = {a.data_type, b.data_type}, DataType.FLOAT
-        if self.attributes.compute_data_type is DataType.DOUBLE or types & _PAST_FLOAT:
-            sum_type = DataType.DOUBLE
-        elif types.issubset(WHOLE_NUMBER_TYPES):
-            fits = types <= _FIT_INT8 and a.dims[-1] < _INT32_DEPTH
-            sum_type = DataType.INT32 if fits else DataType.DOUBLE
-        sums = temporary(sum_type, c.dims)
+        sums = temporary(sum_type(a, b, self.attributes.compute_data_type, a.dims[-1]), c.dims)
         return [Product(a, b, sums, self.attributes.allow_tf32), copy(sums, c)]

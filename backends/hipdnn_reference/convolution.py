@@ -1,0 +1,42 @@
+"""A convolution of any rank, as one grouped product for each tap."""
+
+import itertools
+
+import torch
+
+from hipdnn_py.nodes.window import Direction, Window
+
+
+def convolve(
+    window: Window, a: torch.Tensor, b: torch.Tensor, dims: tuple[int, ...]
+) -> torch.Tensor:
+    result, axes = a.new_zeros(dims), window.axes
+    image, filters, output = {
+        Direction.FPROP: (a, b, result),
+        Direction.DGRAD: (result, b, a),
+        Direction.WGRAD: (a, result, b),
+    }[window.direction]
+    lengths = (
+        max(axis.padding + axis.image, axis.output * axis.stride + axis.taps * axis.dilation)
+        for axis in axes
+    )
+    padded = image.new_zeros(*image.shape[:2], *lengths)
+    inside = padded[(..., *(slice(axis.padding, axis.padding + axis.image) for axis in axes))]
+    inside.copy_(image)
+    by_group = (window.groups, -1)
+    y = torch.unflatten(output, 1, by_group)
+    for taps in itertools.product(*(range(axis.taps) for axis in axes)):
+        under = (
+            slice(tap * axis.dilation, tap * axis.dilation + axis.output * axis.stride, axis.stride)
+            for tap, axis in zip(taps, axes, strict=True)
+        )
+        x = torch.unflatten(padded[(..., *under)], 1, by_group)
+        at = (-1 - tap if window.is_flipped else tap for tap in taps)
+        w = torch.unflatten(filters[(..., *at)], 0, by_group)
+        if window.direction is Direction.FPROP:
+            y += torch.einsum("ngc...,gkc->ngk...", x, w)
+        elif window.direction is Direction.DGRAD:
+            x += torch.einsum("ngk...,gkc->ngc...", y, w)
+        else:
+            w += torch.einsum("ngkp,ngcp->gkc", y.flatten(3), x.flatten(3))
+    return inside if window.direction is Direction.DGRAD else result
