@@ -4,6 +4,7 @@ The bound is what rounding may do: to the declared types, and in float32 arithme
 held to the accuracy of its own elements, however deep the graph.
 """
 
+import functools
 import itertools
 
 import attrs
@@ -11,6 +12,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
+import conv_oracle
 import hipdnn_py as hipdnn
 import narrow
 from hipdnn_py import ReductionMode
@@ -157,9 +159,22 @@ class Twin:
                 right = right.repeat_interleave(max(sizes) // sizes[1], axis)
             return left @ right
 
+        tensor = self.graph.matmul(a.tensor, b.tensor, **options)
+        return self._contracted(tensor, product, a, b, dtype, slack)
+
+    def conv(
+        self, direction, a, b, dims=None, dtype=torch.bfloat16, slack=2 * FLOAT32_SLACK, **options
+    ):
+        """The operands are in the order of the graph's method. `dims` are a gradient's."""
+        tensor = getattr(self.graph, f"conv_{direction}")(a.tensor, b.tensor, **options)
+        if dims:
+            tensor.set_dim(dims)
+        product = functools.partial(conv_oracle.convolve, direction, dims, options)
+        return self._contracted(tensor, product, a, b, dtype, slack)
+
+    def _contracted(self, tensor, product, a, b, dtype, slack):
         sizes = a.value.abs() + a.bound, b.value.abs() + b.bound
         bound = product(a.bound + slack * sizes[0], sizes[1]) + product(sizes[0], b.bound)
-        tensor = self.graph.matmul(a.tensor, b.tensor, **options)
         return self._result(tensor, product(a.value, b.value), bound, dtype)
 
     def reduce(self, x, mode, axes, dtype=torch.float32):

@@ -3,6 +3,8 @@
 from hipdnn_py.dispatch.engine import Engine
 from hipdnn_triton.attention.hopper.engines import HopperBackward, HopperForward
 from hipdnn_triton.attention.portable.engines import PortableBackward, PortableForward
+from hipdnn_triton.conv.as_matmul import ConvolutionAsMatmul
+from hipdnn_triton.conv.engine import PortableConvolution
 from hipdnn_triton.matmul.hopper.engine import HopperMatmul
 from hipdnn_triton.matmul.portable import PortableMatmul
 from hipdnn_triton.pointwise.elementwise import PortablePointwise
@@ -12,5 +14,7 @@ from hipdnn_triton.pointwise.reduction import PortableReduction
 ENGINES: list[Engine] = [
     *(HopperForward(), HopperBackward(), PortableForward(), PortableBackward()),
     *(HopperMatmul(), PortableMatmul()),
+    *(ConvolutionAsMatmul(HopperMatmul()), ConvolutionAsMatmul(PortableMatmul())),
+    PortableConvolution(),
     *(PortablePointwise(), PortableReduction(), PortableQuantize()),
 ]

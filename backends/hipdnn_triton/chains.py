@@ -37,13 +37,26 @@ def hook_of(
     result_type: DataType | None = None,
     *,
     padded: bool = False,
+    gathered: bool = False,
     runs: Mapping[int, Run] | None = None,
 ) -> Hook:
     """`padded` gives the result the whole tile's shape, and zeros outside the chain's dims.
 
+    `gathered` says that each axis but the last carries the mask of the whole tile.
     Along `runs`, a byte or a scale that serves several elements is loaded once.
     """
-    return _HookWriter(chain, runs or {}).hook(result_type, padded)
+    return _HookWriter(chain, runs or {}).hook(
+        result_type, padded and not _is_padded_by_its_load(chain, gathered)
+    )
+
+
+def _is_padded_by_its_load(chain: Chain, gathered: bool) -> bool:
+    bare = chain.bare_tensor
+    if bare is None or bare.packed_axis is not None:
+        return False
+    if gathered:  # E8M0 has no zero.
+        return any(bare.effective_strides[:-1]) and bare.data_type is not DataType.FP8_E8M0
+    return all(bare.effective_strides[-2:])
 
 
 def storing(tensor: TensorSpec) -> Chain:
@@ -92,9 +105,7 @@ class _HookWriter:
         results = []
         if chain.result is not None and result_type is not None:
             result = writer.cast(values[chain.result], result_type)
-            bare = chain.bare_tensor
-            is_masked = bare and all(bare.effective_strides[-2:]) and bare.packed_axis is None
-            if padded and not is_masked:
+            if padded:
                 result = writer.emit(f"tl.where({self._inside(everywhere).name}, {result.name}, 0)")
             results.append(result)
         function = writer.function("argument, axes, inputs", results, **_HELPERS)

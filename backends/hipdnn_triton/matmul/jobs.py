@@ -53,7 +53,7 @@ class Job(NamedTuple):
     first_step: Any
 
 
-def _divisor(size: int) -> Divisor:
+def divisor_of(size: int) -> Divisor:
     shift = 31 + (size - 1).bit_length()
     return Divisor(size, Integer(cdiv(1 << shift, size), 64), shift)
 
@@ -66,7 +66,7 @@ def job_count(problem: Matmul, rows: int, columns: int) -> int:
 def shape_of(problem: Matmul, tile: tuple[int, int, int], splits: int) -> Shape:
     a, b, c = problem.a, problem.b, problem.epilogue
     down, across, steps = map(cdiv, (*c.dims[-2:], a.dims[-1]), tile)
-    height, steps = min(down, _BAND_ROWS // tile[0]), cdiv(steps, splits)
+    height, steps = min(down, cdiv(_BAND_ROWS, tile[0])), cdiv(steps, splits)
     depths = size_argument([a], -1), size_argument([b], -2)
     return Shape(
         batch=extent_of([Integer(size) for size in c.dims[:-2]]),
@@ -78,26 +78,26 @@ def shape_of(problem: Matmul, tile: tuple[int, int, int], splits: int) -> Shape:
         steps=steps,
         steps_between_splits=steps if splits > 1 else 0,
         jobs=job_count(problem, *tile[:2]),
-        matrix=_divisor(down * across),
-        band=_divisor(height * across),
-        band_height=_divisor(height),
-        last_band_height=_divisor(down % height or height),
+        matrix=divisor_of(down * across),
+        band=divisor_of(height * across),
+        band_height=divisor_of(height),
+        last_band_height=divisor_of(down % height or height),
     )
 
 
 @triton.jit
-def _divmod(number: tl.tensor, divisor: Divisor) -> tl.tuple:
+def divided(number: tl.tensor, divisor: Divisor) -> tl.tuple:
     quotient = (tl.cast(number, tl.int64) * divisor.multiplier >> divisor.shift).to(tl.int32)
     return quotient, number - quotient * divisor.size
 
 
 @triton.jit
 def job_at(shape: Shape, position: tl.tensor, TILE: tl.constexpr) -> Job:
-    matrix, tile = _divmod(position, shape.matrix)
-    band, in_band = _divmod(tile, shape.band)
-    column, row = _divmod(in_band, shape.band_height)
+    matrix, tile = divided(position, shape.matrix)
+    band, in_band = divided(tile, shape.band)
+    column, row = divided(in_band, shape.band_height)
     if tile - in_band > shape.matrix.size - shape.band.size:
-        column, row = _divmod(in_band, shape.last_band_height)
+        column, row = divided(in_band, shape.last_band_height)
     row += band * shape.band_height.size
     batch = unravel(matrix, shape.batch)
     first_step = batch[0][0] * shape.steps_between_splits

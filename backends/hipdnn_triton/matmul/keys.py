@@ -1,31 +1,32 @@
 """The parts of a matmul kernel's key."""
 
+from typing import Any
+
 import attrs
 
 from hipdnn_py.dtypes import DataType, short_name
 from hipdnn_py.fusion.chain import Chain
-from hipdnn_py.fusion.problems import Matmul
+from hipdnn_py.fusion.problems import Contraction, Matmul
 from hipdnn_py.tensor import TensorSpec
 from hipdnn_triton.chains import spelling
 
 
 @attrs.frozen
-class Signature:
+class Products:
+    """What the signatures of a matmul and of a convolution share."""
+
     a_type: DataType
     b_type: DataType
     c_type: DataType
     product_type: str
     accumulator_type: DataType
-    layouts: str  # For A, B and C: r if a row is dense, c if a column is, and else s.
-    grouping: str  # "single", "batched", or "grouped" if runs of C's matrices share an operand.
     split_k: int
     a_prologue: str
     b_prologue: str
     epilogue: str
     extra_tensors: int
 
-    @property
-    def identifier(self) -> str:
+    def _spelled(self, layouts: str, grouping: str = "single") -> str:
         a, b, c, sums = map(
             short_name, (self.a_type, self.b_type, self.c_type, self.accumulator_type)
         )
@@ -34,14 +35,24 @@ class Signature:
             f"c-{c}": c != a,
             f"mul-{self.product_type}": self.product_type != a,
             f"acc-{sums}": sums != "fp32",
-            self.grouping: self.grouping != "single",
+            grouping: grouping != "single",
             f"splitk{self.split_k}": self.split_k > 1,
             f"ona-{self.a_prologue}": self.a_prologue,
             f"onb-{self.b_prologue}": self.b_prologue,
             self.epilogue: self.epilogue,
             f"d{self.extra_tensors}": self.extra_tensors,
         }
-        return "_".join([a, self.layouts, *(word for word, applies in words.items() if applies)])
+        return "_".join([a, layouts, *(word for word, applies in words.items() if applies)])
+
+
+@attrs.frozen
+class Signature(Products):
+    layouts: str  # For A, B and C: r if a row is dense, c if a column is, and else s.
+    grouping: str  # "single", "batched", or "grouped" if runs of C's matrices share an operand.
+
+    @property
+    def identifier(self) -> str:
+        return self._spelled(self.layouts, self.grouping)
 
 
 def main_tensor(chain: Chain) -> TensorSpec:
@@ -58,22 +69,29 @@ def _layout(tensor: TensorSpec) -> str:
     return "r" if columns == 1 else "c" if rows == 1 else "s"
 
 
+def products_of(problem: Contraction, split_k: int) -> dict[str, Any]:
+    """The fields of `Products`."""
+    chains = (problem.a, problem.b, problem.epilogue)
+    return {
+        **{f"{name}_type": main_tensor(c).data_type for name, c in zip("abc", chains, strict=True)},
+        "product_type": problem.product_type.value,
+        "accumulator_type": problem.sum_type,
+        "split_k": split_k,
+        "a_prologue": spelling(problem.a),
+        "b_prologue": spelling(problem.b),
+        "epilogue": spelling(problem.epilogue),
+        "extra_tensors": sum(max(len(chain.tensors) - 1, 0) for chain in chains),
+    }
+
+
 def signature_of(problem: Matmul, split_k: int) -> Signature:
     chains = (problem.a, problem.b, problem.epilogue)
-    a, b, c = map(main_tensor, chains)
     batches = list(zip(*(chain.dims[:-2] for chain in chains), strict=True))
     grouping = "batched" if any(sizes[2] > 1 for sizes in batches) else "single"
     return Signature(
-        *(a.data_type, b.data_type, c.data_type),
-        problem.product_type.value,
-        problem.sum_type,
-        "".join(map(_layout, (a, b, c))),
-        "grouped" if any(1 < min(sizes) < sizes[2] for sizes in batches) else grouping,
-        split_k,
-        a_prologue=spelling(problem.a),
-        b_prologue=spelling(problem.b),
-        epilogue=spelling(problem.epilogue),
-        extra_tensors=sum(max(len(chain.tensors) - 1, 0) for chain in chains),
+        **products_of(problem, split_k),
+        layouts="".join(_layout(main_tensor(chain)) for chain in chains),
+        grouping="grouped" if any(1 < min(sizes) < sizes[2] for sizes in batches) else grouping,
     )
 
 

@@ -1,7 +1,6 @@
 """The matmul for any GPU, type, strides and prologue."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import attrs
 import triton
@@ -9,15 +8,16 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES, DataType
-from hipdnn_py.fusion.problems import Matmul, ProductType
+from hipdnn_py.fusion.problems import Contraction, Matmul, ProductType
 from hipdnn_triton import compat, formats
 from hipdnn_triton.axes import run_along
 from hipdnn_triton.chains import Run, hook_of
 from hipdnn_triton.codegen import Hook, triton_type
+from hipdnn_triton.contraction import Call, Cost
 from hipdnn_triton.matmul import jobs
 from hipdnn_triton.matmul.jobs import Shape
 from hipdnn_triton.matmul.keys import Algorithm
-from hipdnn_triton.matmul.planning import Cost, MatmulEngine
+from hipdnn_triton.matmul.planning import MatmulEngine
 
 # Rows, columns, the bytes of K in a step, warps and stages. The last ones fit any GPU.
 _TENSOR_CORE_TILES = (
@@ -43,12 +43,55 @@ _LOADED_BYTES_PER_CYCLE = 32
 
 
 @attrs.frozen
-class _Tile:
+class Tile:
     rows: int
     columns: int
     depth: int
     precision: str
     widens_to_double: bool
+
+
+def precision_of(problem: Contraction) -> tuple[str, bool]:
+    """The last two fields of a `Tile`."""
+    types = {tensor.data_type for tensor in (*problem.a.inputs, *problem.b.inputs)}
+    widens = problem.product_type is ProductType.FP64 and types != {DataType.DOUBLE}
+    return "tf32" if problem.product_type is ProductType.TF32 else "ieee", widens
+
+
+def options_of(algorithm: Algorithm) -> dict[str, int]:
+    return {"num_warps": algorithm.warps[0], "num_stages": algorithm.stages}
+
+
+def algorithms_of(
+    problem: Contraction, more_tiles: Sequence[tuple[int, ...]] = ()
+) -> Iterator[tuple[Algorithm, Cost]]:
+    rate, item_bytes = _RATES[problem.product_type], TORCH_TYPES[problem.operand_type].itemsize
+    has_prologue = bool(problem.a.instructions or problem.b.instructions)
+    on_tensor_cores = problem.operand_type is not DataType.DOUBLE and rate > 128
+    tiles = _TENSOR_CORE_TILES if on_tensor_cores else _WIDE_TYPE_TILES
+    for rows, columns, depth_bytes, warps, stages in (*tiles, *more_tiles):
+        # A prologue, or wide sums, would not fit the registers beside the largest tile.
+        if (has_prologue or item_bytes > 2) and rows * columns * max(item_bytes, 4) > 2**16:
+            continue
+        depth = max(depth_bytes // item_bytes, 16)
+        loading = (rows + columns) * depth * item_bytes / _LOADED_BYTES_PER_CYCLE
+        per_step = max(rows * columns * depth / rate, loading) + 50
+        algorithm = Algorithm(
+            "portable", (rows, columns, depth), (warps,), stages, "cooperative", False, False
+        )
+        yield algorithm, Cost(per_step, 2000 + rows * columns / 8, 1 if warps == 8 else 2)
+
+
+@triton.jit
+def multiply_add(
+    left: tl.tensor, right: tl.tensor, sums: tl.tensor, TILE: tl.constexpr
+) -> tl.tensor:
+    if TILE.precision == "tf32":
+        left, right = formats.to_tf32(left), formats.to_tf32(right)
+    if TILE.widens_to_double:  # Triton fails on this product if it can see the narrow loads.
+        left, right = tl.sum(left[:, :, None], 2), tl.sum(right[:, :, None], 2)
+    left, right = compat.multiplicand(left), compat.multiplicand(right)
+    return tl.dot(left, right, sums, input_precision=TILE.precision, out_dtype=sums.dtype)
 
 
 @triton.jit
@@ -66,12 +109,7 @@ def matmul_portable(
         down = run_along(step * TILE.depth, shape.depth, TILE.depth, 0)
         left = a.function(0, a_batch + (rows, across), a.inputs)
         right = b.function(0, b_batch + (down, columns), b.inputs)
-        if TILE.precision == "tf32":
-            left, right = formats.to_tf32(left), formats.to_tf32(right)
-        if TILE.widens_to_double:  # Triton fails on this product if it can see the narrow loads.
-            left, right = tl.sum(left[:, :, None], 2), tl.sum(right[:, :, None], 2)
-        left, right = compat.multiplicand(left), compat.multiplicand(right)
-        sums = tl.dot(left, right, sums, input_precision=TILE.precision, out_dtype=SUM)
+        sums = multiply_add(left, right, sums, TILE)
     epilogue.function(sums, job.batch + (rows, columns), epilogue.inputs)
 
 
@@ -79,41 +117,20 @@ class PortableMatmul(MatmulEngine):
     name = "portable_matmul"
     priority = 10
 
-    def _algorithms(self, problem: Matmul) -> Iterator[tuple[Algorithm, Cost]]:
-        rate, item_bytes = _RATES[problem.product_type], TORCH_TYPES[problem.operand_type].itemsize
-        has_prologue = bool(problem.a.instructions or problem.b.instructions)
-        on_tensor_cores = problem.operand_type is not DataType.DOUBLE and rate > 128
-        for rows, columns, depth_bytes, warps, stages in (
-            _TENSOR_CORE_TILES if on_tensor_cores else _WIDE_TYPE_TILES
-        ):
-            # A prologue, or wide sums, would not fit the registers beside the largest tile.
-            if (has_prologue or item_bytes > 2) and rows * columns * max(item_bytes, 4) > 2**16:
-                continue
-            depth = max(depth_bytes // item_bytes, 16)
-            loading = (rows + columns) * depth * item_bytes / _LOADED_BYTES_PER_CYCLE
-            per_step = max(rows * columns * depth / rate, loading) + 50
-            algorithm = Algorithm(
-                "portable", (rows, columns, depth), (warps,), stages, "cooperative", False, False
-            )
-            yield algorithm, Cost(per_step, 2000 + rows * columns / 8, 1 if warps == 8 else 2)
+    def algorithms(self, problem: Matmul) -> Iterator[tuple[Algorithm, Cost]]:
+        return algorithms_of(problem)
 
-    def _launch(
-        self, problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target
-    ) -> tuple[Any, int, dict[str, Any], dict[str, int]]:
+    def _launch(self, problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target) -> Call:
         def runs(rows: int, columns: int) -> dict[int, Run]:
             return {rank - 2: Run(rows, 0), rank - 1: Run(columns, 1)}
 
         rank, (m, n, k) = len(problem.a.dims), algorithm.tile
-        precision = "tf32" if problem.product_type is ProductType.TF32 else "ieee"
-        types = {tensor.data_type for tensor in (*problem.a.inputs, *problem.b.inputs)}
-        widens = problem.product_type is ProductType.FP64 and types != {DataType.DOUBLE}
         arguments = {
             "a": hook_of(problem.a, problem.operand_type, padded=True, runs=runs(m, k)),
             "b": hook_of(problem.b, problem.operand_type, padded=True, runs=runs(k, n)),
             "epilogue": hook_of(problem.epilogue, runs=runs(m, n)),
             "shape": shape,
-            "TILE": compat.compile_time(_Tile(*algorithm.tile, precision, widens)),
+            "TILE": compat.compile_time(Tile(*algorithm.tile, *precision_of(problem))),
             "SUM": tl.constexpr(triton_type(problem.sum_type)),
         }
-        options = {"num_warps": algorithm.warps[0], "num_stages": algorithm.stages}
-        return matmul_portable, shape.jobs, arguments, options
+        return matmul_portable, shape.jobs, arguments, options_of(algorithm)

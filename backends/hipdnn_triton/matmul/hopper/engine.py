@@ -1,16 +1,16 @@
 """Which problems the Hopper matmul takes, and its tiles."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES
 from hipdnn_py.fusion.problems import Matmul
+from hipdnn_triton.contraction import Call, Cost
 from hipdnn_triton.matmul import planning
 from hipdnn_triton.matmul.hopper import operands
 from hipdnn_triton.matmul.jobs import Shape
 from hipdnn_triton.matmul.keys import Algorithm, main_tensor
-from hipdnn_triton.matmul.planning import Cost, MatmulEngine
+from hipdnn_triton.matmul.planning import MatmulEngine
 from hipdnn_triton.support import check_is_hopper, gluon_module
 
 _SHARED_BYTES = 226 * 2**10  # Beside the barriers.
@@ -47,15 +47,15 @@ class HopperMatmul(MatmulEngine):
     name = "hopper_matmul"
     priority = 20
 
-    def _check(self, problem: Matmul, target: Target) -> None:
+    def check(self, problem: Matmul, target: Target) -> None:
         check_is_hopper(target)
-        super()._check(problem, target)
+        super().check(problem, target)
         if _is_swapped(problem):
             operands.check_operands(planning.transposed(problem), "BA")
         else:
             operands.check_operands(problem, "AB")
 
-    def _algorithms(self, given: Matmul) -> Iterator[tuple[Algorithm, Cost]]:
+    def algorithms(self, given: Matmul) -> Iterator[tuple[Algorithm, Cost]]:
         swapped = _is_swapped(given)
         problem = planning.transposed(given) if swapped else given
         left = operands.operand_of(problem.a, problem.operand_type)
@@ -86,7 +86,5 @@ class HopperMatmul(MatmulEngine):
                 algorithm = Algorithm("hopper", tile, arrangement, stages, scheduler, swapped, True)
                 yield algorithm, Cost(per_step, storing, hides_fixed=scheduler == "pingpong")
 
-    def _launch(
-        self, problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target
-    ) -> tuple[Any, int, dict[str, Any], dict[str, int]]:
+    def _launch(self, problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target) -> Call:
         return gluon_module("matmul.hopper.launch").launch(problem, algorithm, shape, target)

@@ -1,7 +1,6 @@
 """The Hopper kernel's arguments."""
 
 import math
-from typing import Any
 
 import attrs
 import triton.language as tl
@@ -16,6 +15,7 @@ from hipdnn_triton.axes import size_argument
 from hipdnn_triton.chains import hook_of
 from hipdnn_triton.codegen import Hook, triton_type
 from hipdnn_triton.compat import compile_time
+from hipdnn_triton.contraction import Call
 from hipdnn_triton.hopper.descriptors import descriptor
 from hipdnn_triton.matmul import planning
 from hipdnn_triton.matmul.hopper import operands
@@ -77,9 +77,7 @@ def _scale_steps(columns: int, scales_per_step: int) -> int:
     return min(max(room // max(scales_per_step, 1), 1), _MOST_SCALE_STEPS)
 
 
-def launch(
-    problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target
-) -> tuple[Any, int, dict[str, Any], dict[str, int]]:
+def launch(problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target) -> Call:
     rows, columns, depth = planning.oriented_tile(algorithm)
     sharers = math.prod(algorithm.warps) // 4
     a, b = operands.operand_of(problem.a, problem.operand_type), problem.b.bare_tensor

@@ -1,0 +1,31 @@
+"""The three convolutions by PyTorch, and its autograd."""
+
+import torch
+import torch.nn.functional as F
+
+from hipdnn_py import ConvolutionMode
+
+
+def _fprop(x, w, options):
+    rank = x.dim() - 2
+    pre, post = (
+        options.get(f"{side}_padding", options.get("padding", 0)) for side in ("pre", "post")
+    )
+    pre, post = ([amount] * rank if isinstance(amount, int) else amount for amount in (pre, post))
+    if options.get("convolution_mode") is ConvolutionMode.CONVOLUTION:
+        w = w.flip(list(range(2, w.dim())))
+    padded = F.pad(
+        x, [amount for pair in zip(pre[::-1], post[::-1], strict=True) for amount in pair]
+    )
+    steps = {name: options.get(name, 1) for name in ("stride", "dilation")}
+    return getattr(F, f"conv{rank}d")(padded, w, groups=x.shape[1] // w.shape[1], **steps)
+
+
+def convolve(direction, dims, options, a, b):
+    """On the CPU, where no transform spreads an infinity or adds an error."""
+    device, a, b = a.device, a.cpu(), b.cpu()
+    if direction == "fprop":
+        return _fprop(a, b, options).to(device)
+    unknown = a.new_zeros(dims, requires_grad=True)
+    y = _fprop(unknown, b, options) if direction == "dgrad" else _fprop(b, unknown, options)
+    return torch.autograd.grad(y, unknown, a)[0].to(device)

@@ -1,0 +1,207 @@
+"""Convolution in all three directions, against float64."""
+
+import math
+import random
+
+import pytest
+import torch
+
+import conv_oracle
+from hipdnn_py import ConvolutionMode, DataType
+from memory import DEVICE
+from twin import Twin
+
+DIRECTIONS = ("fprop", "dgrad", "wgrad")
+
+
+def channels_last(rank):
+    return [0, *range(2, rank), 1]
+
+
+def dims_of(direction, x, w, options):
+    """Of both operands and the result."""
+    y = list(conv_oracle.convolve("fprop", None, options, torch.zeros(x), torch.zeros(w)).shape)
+    return {"fprop": (x, w, y), "dgrad": (y, w, x), "wgrad": (y, x, w)}[direction]
+
+
+def convolution(direction, x, w, dtype=torch.bfloat16, **options):
+    twin, (a, b, result) = Twin(), dims_of(direction, x, w, options)
+    a, b = (twin.input(dims, dtype, order=channels_last(len(x))) for dims in (a, b))
+    return twin, twin.conv(direction, a, b, result, dtype, **options)
+
+
+def random_convolution(seed):
+    torch.manual_seed(seed)
+    draw, twin = random.Random(seed), Twin()
+    rank, direction = draw.choice((1, 2, 2, 3)), DIRECTIONS[seed % 3]
+    taps = draw.choice(([1] * rank, [3] * rank, *[draw.choices((1, 2, 3, 4), k=rank)] * 2))
+    options = {
+        name: draw.choices(choices, k=rank) if draw.random() < 0.6 else [choices[0]] * rank
+        for name, choices in {
+            "pre_padding": (0, 1, 3),
+            "post_padding": (0, 1, 2),
+            "stride": (1, 2, 2, 3, 4),
+            "dilation": (1, 2, 3),
+        }.items()
+    }
+    image = [
+        max(dilation * (size - 1) + 1 - pre - post, 1) + draw.randrange((40, 9, 4)[rank - 1])
+        for size, pre, post, _, dilation in zip(taps, *options.values(), strict=True)
+    ]
+    options["convolution_mode"] = draw.choice(list(ConvolutionMode)[1:])
+    groups = draw.choice((1, 1, 1, 2, 5, 19))
+    sides = (1, 1, 2, 3, 4) if groups > 2 else (1, 3, 8, 16, 24, 35)
+    channels, filters = (1, 1) if groups > 1 and draw.random() < 0.3 else draw.choices(sides, k=2)
+    x, w = [draw.randint(1, 3), groups * channels, *image], [groups * filters, channels, *taps]
+    dtype = draw.choice((torch.bfloat16, torch.float16, torch.float32))
+
+    def layout():
+        orders = None, channels_last(rank + 2), draw.sample(range(rank + 2), rank + 2)
+        return {"order": draw.choices(orders, (1, 3, 1))[0], "gap": draw.choice((0, 0, 0, 3))}
+
+    def per_channel(like):
+        return twin.input([1, like.dims[1], *[1] * rank], dtype)
+
+    def operand(dims):
+        pair = twin.input(dims, dtype, **layout())
+        return twin.op("add", pair, per_channel(pair), dtype=dtype) if draw.random() < 0.2 else pair
+
+    a, b, dims = dims_of(direction, x, w, options)
+    result = twin.conv(direction, operand(a), operand(b), dims, torch.float32, **options)
+    if draw.random() < 0.4:
+        biased = twin.op("add", result, per_channel(result))
+        result = twin.op("max", biased, twin.input(dims, dtype, **layout()), dtype=dtype)
+    twin.output(result, **layout())
+    return twin
+
+
+@pytest.mark.parametrize("seed", range(90))
+def test_random_convolution(tier, seed):
+    assert len(random_convolution(seed).check(tier).kernels) <= 2
+
+
+@pytest.mark.parametrize("direction", DIRECTIONS)
+@pytest.mark.parametrize(
+    ("w", "options", "specialization"),
+    [
+        ([24, 16, 1, 1], {}, "Filter1x1Stride1Pad0"),
+        ([24, 8, 1, 1], {}, "Filter1x1Pad0"),
+        ([24, 16, 1, 1], {"padding": 1}, "Default"),
+        ([24, 16, 3, 3], {"padding": 1, "dilation": 2}, "Filter3x3"),
+        ([24, 16, 3, 2], {}, "Default"),
+    ],
+)
+def test_the_dispatcher_specializes(triton_tier, direction, w, options, specialization):
+    twin, result = convolution(direction, [2, 16, 7, 6], w, **options)
+    twin.output(result)
+    key = twin.check(triton_tier).kernels[0]
+    assert key.algorithm.specialization == specialization
+    assert key.identifier.startswith(f"conv2d_{direction}_bf16_lll_{specialization}_")
+    assert f"_s{key.algorithm.stages}_" in key.identifier
+
+
+@pytest.mark.parametrize("direction", DIRECTIONS)
+def test_every_candidate_is_right(triton_tier, many_processors, direction):
+    twin, result = convolution(direction, [3, 24, 19, 17], [12, 4, 3, 3], stride=2, padding=1)
+    twin.output(twin.op("relu", result))
+    graph = twin.check(triton_tier)
+    assert graph.kernels[0].algorithm.groups_merged > 1
+    for key in graph.candidates():
+        graph.pin(key)
+        assert twin.check(triton_tier).kernels[0] == key
+
+
+@pytest.mark.parametrize("direction", DIRECTIONS)
+def test_a_long_reduction_is_split_and_repeats_its_bits(triton_tier, many_processors, direction):
+    x, w = (
+        ([8, 16, 40, 40], [16, 16, 3, 3])
+        if direction == "wgrad"
+        else ([1, 512, 5, 4], [512, 512, 3, 3])
+    )
+    twin, result = convolution(direction, x, w, stride=2)
+    output = twin.output(twin.op("relu", result)).tensor
+    graph = twin.check(triton_tier)
+    assert direction == "dgrad" or graph.kernels[0].signature.split_k > 1
+    assert torch.equal(*(graph.execute(twin.pack)[output] for _ in range(2)))
+
+
+@pytest.mark.parametrize("data_type", [DataType.INT8, DataType.FP8_E4M3, DataType.FP8_E5M2])
+def test_eight_bit_forward(tier, data_type):
+    twin, is_integer = Twin(), data_type is DataType.INT8
+    x, w = (
+        twin.input(dims, torch.int8) if is_integer else twin.random_codes(dims, data_type, 1)
+        for dims in ([2, 32, 6, 5], [20, 16, 3, 3])
+    )
+    exactly = {"dtype": torch.int32, "slack": 0} if is_integer else {"dtype": torch.float32}
+    twin.output(twin.conv("fprop", x, w, padding=1, **exactly))
+    twin.check(tier)
+
+
+@pytest.mark.parametrize("direction", DIRECTIONS)
+def test_padding_stays_zero_after_a_prologue(tier, direction):
+    twin = Twin()
+    a, b, dims = dims_of(direction, [2, 8, 5, 1], [8, 8, 3, 3], {"padding": 2})
+    a, b = (twin.op("exp", twin.input(one), dtype=torch.bfloat16) for one in (a, b))
+    twin.output(twin.conv(direction, a, b, dims, padding=2))
+    assert len(twin.check(tier).kernels) == 1
+
+
+@pytest.mark.parametrize("direction", DIRECTIONS)
+@pytest.mark.parametrize("channels", [1, 2])
+def test_an_infinity_stays_in_its_group(tier, direction, channels):
+    twin, result = convolution(direction, [1, 8 * channels, 5, 5], [8 * channels, channels, 3, 3])
+    next(iter(twin.pack.values()))[0, 0, 1, 1] = math.inf
+    twin.output(result)
+    tier.build(twin.graph)
+    found, expected = twin.graph.execute(twin.pack)[result.tensor], result.value
+    if direction != "wgrad":
+        found, expected = found.transpose(0, 1), expected.transpose(0, 1)
+    assert not found[:channels].isfinite().all()
+    torch.testing.assert_close(
+        found[channels:].double(), expected[channels:], rtol=2**-7, atol=0.01
+    )
+
+
+def test_a_strided_dgrad_zeroes_the_pixels_that_no_tap_reaches(tier):
+    twin, dx = convolution("dgrad", [1, 4, 8, 8], [4, 4, 3, 3], stride=2)
+    assert not dx.value[..., -1].any() and not dx.value[..., -1, :].any()
+    twin.output(dx, gap=1)
+    twin.check(tier)
+
+
+@pytest.mark.parametrize("direction", ["fprop", "wgrad"])
+@pytest.mark.parametrize("shape", [(1, 1), (1, 2)])
+def test_indices_of_a_result(tier, direction, shape):
+    twin, result = convolution(direction, [2, 8, 3, 4], [8, 8, *shape], torch.float32)
+    for axis in range(4):
+        result = twin.op("add", result, twin.index(result, axis))
+    twin.output(result)
+    twin.check(tier)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("direction", DIRECTIONS)
+def test_a_batch_past_the_limit_of_a_grid_axis(triton_tier, direction):
+    twin, result = convolution(direction, [65537, 2, 4, 4], [2, 2, 3, 3], padding=1)
+    twin.output(result)
+    twin.check(triton_tier)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("x", "taps", "dtype"),
+    [
+        ([1, 16, 124, 1282, 722], [1, 3, 3], torch.bfloat16),
+        ([1, 32, 512, 512, 256], [1, 1, 1], torch.float32),
+    ],
+)
+def test_offsets_past_32_bits(triton_tier, x, taps, dtype):
+    twin, image = Twin(), torch.randn(x, dtype=dtype, device=DEVICE)
+    twin.pack[source := twin.graph.tensor_like(image)] = image
+    w = twin.input([x[1], x[1], *taps], dtype)
+    y = twin.graph.conv_fprop(source, w.tensor).set_data_type(dtype).set_output(True)
+    triton_tier.build(twin.graph)
+    corner = (..., slice(-1, None), slice(-20, None), slice(None))
+    expected = conv_oracle.convolve("fprop", None, {}, image[corner].double(), w.value)
+    found = twin.graph.execute(twin.pack)[y][..., -1:, -expected.shape[3] :, :]
+    torch.testing.assert_close(found.double(), expected, rtol=torch.finfo(dtype).eps, atol=1e-4)
