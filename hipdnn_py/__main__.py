@@ -7,12 +7,17 @@ from typing import Any
 
 import torch
 
-from hipdnn_py.bench import matmul, pointwise, report
+from hipdnn_py.bench import conv, matmul, pointwise, report
 from hipdnn_py.bench.attention import measure as attention
 from hipdnn_py.errors import HipdnnError
 
 # Each has its `SUITES` and `PEERS`, and can `measure` them.
-_BENCHMARKS: dict[str, Any] = {"attention": attention, "matmul": matmul, "pointwise": pointwise}
+_BENCHMARKS: dict[str, Any] = {
+    "attention": attention,
+    "matmul": matmul,
+    "conv": conv,
+    "pointwise": pointwise,
+}
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -131,6 +131,27 @@ def fused_kernels(arch):
     return [key.identifier for key in build_for(arch, graph).kernels]
 
 
+def conv_kernels(arch):
+    graph = Graph(io_data_type=torch.bfloat16)
+
+    def tensor(outer, channels, size):
+        return graph.tensor(
+            [outer, channels, size, size], [size**2 * channels, 1, size * channels, channels]
+        )
+
+    results = [
+        graph.relu(graph.conv_fprop(tensor(64, 64, 28), tensor(64, 64, 3), padding=1)),
+        graph.conv_fprop(tensor(64, 64, 28), tensor(64, 64, 1)),
+        graph.conv_fprop(tensor(64, 64, 28), tensor(64, 4, 1)),
+        graph.conv_fprop(tensor(64, 64, 28), tensor(64, 1, 5)),
+        graph.conv_dgrad(tensor(64, 64, 13), tensor(64, 3, 3), stride=2).set_dim([64, 3, 28, 28]),
+        graph.conv_wgrad(tensor(64, 64, 26), tensor(64, 64, 28)),
+    ]
+    for result in results:
+        result.set_output(True)
+    return [key.identifier for key in build_for(arch, graph).kernels]
+
+
 def compilations_over_rows(all_rows):
     from hipdnn_triton.compiler import _compile
 

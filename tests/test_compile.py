@@ -137,5 +137,20 @@ def test_fused_kernels(compiler, arch):
     assert sum("hopper" in name for name in found) == (6 if arch == "sm_90" else 0)
 
 
+@pytest.mark.parametrize("arch", ["sm_90", "sm_80", "gfx942"])
+def test_convolution_kernels(compiler, arch):
+    found = compiler(compiling.conv_kernels, arch)
+    words = (
+        "Filter3x3",
+        "Filter1x1Stride1Pad0",
+        "Filter1x1Pad0_merge",
+        "direct",
+        "Default",
+        "splitk",
+    )
+    assert all(word in name for word, name in zip(words, found[:-1], strict=True)), found
+    assert ("hopper" in found[1]) == (arch == "sm_90")
+
+
 def test_other_sizes_and_constants_compile_nothing(compiler):
     assert compiler(compiling.compilations_over_rows, range(4000, 4090)) == 1

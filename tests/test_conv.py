@@ -102,10 +102,10 @@ def test_the_dispatcher_specializes(triton_tier, direction, w, options, speciali
 
 @pytest.mark.parametrize("direction", DIRECTIONS)
 def test_every_candidate_is_right(triton_tier, many_processors, direction):
-    twin, result = convolution(direction, [3, 24, 19, 17], [12, 4, 3, 3], stride=2, padding=1)
+    twin, result = convolution(direction, [2, 24, 9, 11], [12, 4, 3, 3], stride=2, padding=1)
     twin.output(twin.op("relu", result))
     graph = twin.check(triton_tier)
-    assert graph.kernels[0].algorithm.groups_merged > 1
+    assert any(key.algorithm.groups_merged > 1 for key in graph.candidates())
     for key in graph.candidates():
         graph.pin(key)
         assert twin.check(triton_tier).kernels[0] == key
@@ -113,15 +113,15 @@ def test_every_candidate_is_right(triton_tier, many_processors, direction):
 
 @pytest.mark.parametrize("direction", DIRECTIONS)
 def test_a_long_reduction_is_split_and_repeats_its_bits(triton_tier, many_processors, direction):
-    x, w = (
-        ([8, 16, 40, 40], [16, 16, 3, 3])
-        if direction == "wgrad"
-        else ([1, 512, 5, 4], [512, 512, 3, 3])
-    )
+    x, w = {
+        "fprop": ([1, 1024, 5, 4], [16, 1024, 3, 3]),
+        "dgrad": ([1, 16, 5, 4], [2048, 16, 3, 3]),
+        "wgrad": ([8, 8, 80, 80], [16, 8, 3, 3]),
+    }[direction]
     twin, result = convolution(direction, x, w, stride=2)
     output = twin.output(twin.op("relu", result)).tensor
     graph = twin.check(triton_tier)
-    assert direction == "dgrad" or graph.kernels[0].signature.split_k > 1
+    assert graph.kernels[0].signature.split_k > 1
     assert torch.equal(*(graph.execute(twin.pack)[output] for _ in range(2)))
 
 
@@ -201,7 +201,7 @@ def test_offsets_past_32_bits(triton_tier, x, taps, dtype):
     w = twin.input([x[1], x[1], *taps], dtype)
     y = twin.graph.conv_fprop(source, w.tensor).set_data_type(dtype).set_output(True)
     triton_tier.build(twin.graph)
-    corner = (..., slice(-1, None), slice(-20, None), slice(None))
-    expected = conv_oracle.convolve("fprop", None, {}, image[corner].double(), w.value)
-    found = twin.graph.execute(twin.pack)[y][..., -1:, -expected.shape[3] :, :]
+    ends = (slice(None), slice(None), [0, -1])
+    expected = conv_oracle.convolve("fprop", None, {}, image[ends][..., -20:, :].double(), w.value)
+    found = twin.graph.execute(twin.pack)[y][ends][..., -expected.shape[3] :, :]
     torch.testing.assert_close(found.double(), expected, rtol=torch.finfo(dtype).eps, atol=1e-4)

@@ -1,4 +1,4 @@
-"""The rules and inference of matmul, reduction, views and block scaling."""
+"""The rules and inference of matmul, convolution, reduction, views and block scaling."""
 
 import pytest
 import torch
@@ -30,6 +30,19 @@ def quantize(graph, x, y_type=DataType.FP8_E4M3, scale_type=DataType.FP8_E8M0, *
         (lambda g: g.matmul(t(2, 4), t(4, 3)).set_stride([1, 1]), INVALID, "overlap"),
         (lambda g: g.matmul(t(2, 4), None), NOT_SET, "b is not set"),
         (lambda g: g.matmul(t(2, 4), torch.ones(4, 2)), INVALID, "must be a graph tensor"),
+        (lambda g: g.conv_fprop(t(2, 4), t(2, 4)), INVALID, "rank of at least 3"),
+        (lambda g: g.conv_fprop(t(1, 4, 8), t(2, 4, 3, 3)), INVALID, "same rank"),
+        (lambda g: g.conv_fprop(t(1, 4, 8), t(2, 3, 3)), INVALID, "divide the image's"),
+        (lambda g: g.conv_fprop(t(1, 4, 8), t(3, 2, 3)), INVALID, "2 groups must divide"),
+        (lambda g: g.conv_fprop(t(1, 4, 2, 2), t(2, 4, 3, 3), stride=2), INVALID, "spans 3"),
+        (lambda g: g.conv_fprop(t(1, 4, 8), t(2, 4, 3), stride=0), INVALID, "stride is 0"),
+        (lambda g: g.conv_fprop(t(1, 4, 8), t(2, 4, 3), padding=[1, 1]), INVALID, "1 spatial"),
+        (lambda g: g.conv_fprop(t(1, 4, 8), t(2, 4, 3), dilation=1.5), INVALID, "dilation"),
+        (lambda g: g.conv_fprop(t(1, 4, 8), t(2, 4, 3)).set_dim([1, 2, 8]), INVALID, "give [6]"),
+        (lambda g: g.conv_dgrad(t(1, 2, 3), t(2, 4, 3), stride=2), NOT_SET, "set the dims of dx"),
+        (lambda g: g.conv_dgrad(t(1, 3, 3), t(2, 4, 3)), INVALID, "makes one channel"),
+        (lambda g: g.conv_wgrad(t(2, 2, 6), t(1, 4, 8)), INVALID, "batch sizes"),
+        (lambda g: g.conv_wgrad(t(1, 2, 9), t(1, 4, 8)), INVALID, "no dw fits"),
         (lambda g: g.reduction(t(2, 4), t(2, 1)), NOT_SET, "mode is not set"),
         (lambda g: g.reduction(t(2, 4), mode=ADD), NOT_SET, "1 on each axis to reduce"),
         (lambda g: g.reduction(t(2, 4), t(2), mode=ADD), INVALID, "same rank"),
@@ -147,3 +160,19 @@ def test_a_packed_buffer_of_the_wrong_size_says_what_is_needed():
     graph.build("cpu")
     with pytest.raises(HipdnnError, match=r"two elements in a byte is \[2, 4\]"):
         graph.execute({"w": torch.zeros(2, 8, dtype=torch.uint8)})
+
+
+def test_convolutions_infer_dims_and_follow_their_input_s_layout():
+    graph, options = Graph(io_data_type=torch.float16), {"padding": [1, 0], "dilation": [1, 2]}
+    x, w = t(2, 8, 5, 9, stride=[360, 1, 72, 8]), t(6, 8, 3, 2)
+    y = graph.conv_fprop(x, w, **options)
+    dx, dw = graph.conv_dgrad(y, w, **options), graph.conv_wgrad(y, x, **options)
+    assert graph.validate().is_good()
+    assert (y.dim, y.stride) == ([2, 6, 5, 7], [210, 1, 42, 6])
+    assert (dx.dim, dx.stride, dw.dim, dw.stride) == (x.dim, x.stride, w.dim, [48, 1, 16, 8])
+
+
+def test_hipdnn_has_no_defaults_for_a_convolution():
+    graph = Graph(io_data_type=torch.float16, strict_hipdnn=True)
+    graph.conv_fprop(t(1, 4, 8), t(2, 4, 3), padding=0, stride=1)
+    assert "dilation is not set" in graph.validate().err_msg

@@ -33,7 +33,10 @@ def test_score_modifier_sample():
 
 @pytest.mark.parametrize(
     ("sample", "last_line"),
-    [("fusion", "Relative error"), ("mx", "Relative error"), ("tuning", "Pinned the winner")],
+    [
+        *((name, "Relative error") for name in ("fusion", "mx", "resnet")),
+        ("tuning", "Pinned the winner"),
+    ],
 )
 def test_other_samples(sample, last_line, cache):
     if sample == "tuning":

@@ -1,10 +1,15 @@
 """A convolution of any rank, as one grouped product for each tap."""
 
 import itertools
+from collections.abc import Iterable
 
 import torch
 
 from hipdnn_py.nodes.window import Direction, Window
+
+
+def _spatial(tensor: torch.Tensor, indices: Iterable[slice | int]) -> torch.Tensor:
+    return tensor[(slice(None), slice(None), *indices)]
 
 
 def convolve(
@@ -21,7 +26,7 @@ def convolve(
         for axis in axes
     )
     padded = image.new_zeros(*image.shape[:2], *lengths)
-    inside = padded[(..., *(slice(axis.padding, axis.padding + axis.image) for axis in axes))]
+    inside = _spatial(padded, (slice(axis.padding, axis.padding + axis.image) for axis in axes))
     inside.copy_(image)
     by_group = (window.groups, -1)
     y = torch.unflatten(output, 1, by_group)
@@ -30,9 +35,9 @@ def convolve(
             slice(tap * axis.dilation, tap * axis.dilation + axis.output * axis.stride, axis.stride)
             for tap, axis in zip(taps, axes, strict=True)
         )
-        x = torch.unflatten(padded[(..., *under)], 1, by_group)
+        x = torch.unflatten(_spatial(padded, under), 1, by_group)
         at = (-1 - tap if window.is_flipped else tap for tap in taps)
-        w = torch.unflatten(filters[(..., *at)], 0, by_group)
+        w = torch.unflatten(_spatial(filters, at), 0, by_group)
         if window.direction is Direction.FPROP:
             y += torch.einsum("ngc...,gkc->ngk...", x, w)
         elif window.direction is Direction.DGRAD:

@@ -1,7 +1,6 @@
 """Matmul in bfloat16, as a linear layer has it: both operands dense along K."""
 
 import functools
-import importlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ import attrs
 import torch
 from torch.nn import functional
 
+from hipdnn_py.bench import cudnn_graphs
 from hipdnn_py.bench.contest import Row, Run, check_close, contest, with_progress
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.graph import Graph
@@ -90,30 +90,14 @@ def _pytorch(operands: Operands) -> Run:
 
 
 def _cudnn_graph(operands: Operands) -> Run | None:
-    if not operands.workload.bias_and_gelu:
+    def declare(graph: Any, x: Any, weights: Any, bias: Any) -> Any:
+        return graph.gelu(graph.bias(graph.matmul(x, weights), bias))
+
+    workload = operands.workload
+    if not workload.bias_and_gelu:
         return None
-    cudnn = importlib.import_module("cudnn")
-    handle, types = cudnn.create_handle(), cudnn.data_type
-    graph = cudnn.pygraph(
-        io_data_type=types.BFLOAT16,
-        intermediate_data_type=types.FLOAT,
-        compute_data_type=types.FLOAT,
-        handle=handle,
-    )
     buffers = operands.x[None], operands.weights[None].mT, operands.bias[None, None]
-    x, weights, bias = inputs = [graph.tensor_like(buffer) for buffer in buffers]
-    result = graph.gelu(graph.bias(graph.matmul(x, weights), bias))
-    result.set_output(True).set_data_type(types.BFLOAT16)
-    graph.build([cudnn.heur_mode.A])
-    pack = dict(zip(inputs, buffers, strict=True))
-    workspace = torch.empty(max(graph.get_workspace_size(), 1), dtype=torch.uint8, device="cuda")
-
-    def run() -> torch.Tensor:
-        output = operands.x.new_empty(operands.workload.m, operands.workload.n)
-        graph.execute(pack | {result: output}, workspace, handle=handle)
-        return output
-
-    return run
+    return cudnn_graphs.run_of(declare, buffers, operands.x.new_empty(workload.m, workload.n))
 
 
 PEERS = {"cublas": _pytorch, "cudnn_graph": _cudnn_graph}

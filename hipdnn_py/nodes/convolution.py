@@ -39,7 +39,7 @@ class ConvAttributes(OpAttributes):
         self.pre_padding = self.post_padding = padding
         return self
 
-    padding = property(lambda self: self.pre_padding, set_padding)  # type: ignore[arg-type]
+    padding = property(lambda self: self.pre_padding, set_padding)
 
 
 @attrs.define(kw_only=True)
@@ -139,7 +139,9 @@ class _ConvolutionNode(Node[A]):
             values = list(given) if isinstance(given, Sequence) else [given] * rank
             require(
                 len(values) == rank
-                and all(isinstance(value, numbers.Integral) and value >= least for value in values),
+                and all(
+                    isinstance(value, numbers.Integral) and int(value) >= least for value in values
+                ),
                 f"{option} is {given!r}; it needs a whole number of at least {least} for each of "
                 f"the {rank} spatial axes",
             )
@@ -162,7 +164,7 @@ class _ConvolutionNode(Node[A]):
         options = self._per_axis()
         require(
             all(stride == 1 for _, _, stride, _ in options),
-            f"set the dims of {result}: with a stride above 1, several sizes give the same {output}",
+            f"set the dims of {result}: at a stride above 1, several sizes give the same {output}",
             ErrorCode.ATTRIBUTE_NOT_SET,
         )
         dims = [y[0], w[1]] if result == image else [y[1], x[1]]
@@ -194,8 +196,8 @@ class _ConvolutionNode(Node[A]):
             channels=w[1],
             filters=w[0] * w[1] // x[1],
             axes=tuple(
-                SpatialAxis(*sizes, padding, stride, dilation)
-                for *sizes, (padding, _, stride, dilation) in axes
+                SpatialAxis(image, taps, output, padding, stride, dilation)
+                for image, taps, output, (padding, _, stride, dilation) in axes
             ),
             is_flipped=self.attributes.convolution_mode is ConvolutionMode.CONVOLUTION,
         )
