@@ -21,11 +21,11 @@ def _fprop(x, w, options):
     return getattr(F, f"conv{rank}d")(padded, w, groups=x.shape[1] // w.shape[1], **steps)
 
 
+@torch.backends.cudnn.flags(enabled=False)
 def convolve(direction, dims, options, a, b):
-    """On the CPU, where no transform spreads an infinity or adds an error."""
-    device, a, b = a.device, a.cpu(), b.cpu()
+    """Without cuDNN, whose transforms could spread an infinity or add an error."""
     if direction == "fprop":
-        return _fprop(a, b, options).to(device)
+        return _fprop(a, b, options)
     unknown = a.new_zeros(dims, requires_grad=True)
     y = _fprop(unknown, b, options) if direction == "dgrad" else _fprop(b, unknown, options)
-    return torch.autograd.grad(y, unknown, a)[0].to(device)
+    return torch.autograd.grad(y, unknown, a)[0]

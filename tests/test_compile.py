@@ -141,7 +141,7 @@ def test_fused_kernels(compiler, arch):
 def test_convolution_kernels(compiler, arch):
     found = compiler(compiling.conv_kernels, arch)
     words = (
-        "Filter3x3",
+        "Default_hopper" if arch == "sm_90" else "Filter3x3",
         "Filter1x1Stride1Pad0",
         "Filter1x1Pad0_merge",
         "direct",
@@ -149,7 +149,7 @@ def test_convolution_kernels(compiler, arch):
         "splitk",
     )
     assert all(word in name for word, name in zip(words, found[:-1], strict=True)), found
-    assert ("hopper" in found[1]) == (arch == "sm_90")
+    assert sum("hopper" in name for name in found) == (3 if arch == "sm_90" else 0)
 
 
 def test_other_sizes_and_constants_compile_nothing(compiler):

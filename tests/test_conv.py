@@ -20,7 +20,8 @@ def channels_last(rank):
 
 def dims_of(direction, x, w, options):
     """Of both operands and the result."""
-    y = list(conv_oracle.convolve("fprop", None, options, torch.zeros(x), torch.zeros(w)).shape)
+    operands = (torch.empty(dims, device="meta") for dims in (x, w))
+    y = list(conv_oracle.convolve("fprop", None, options, *operands).shape)
     return {"fprop": (x, w, y), "dgrad": (y, w, x), "wgrad": (y, x, w)}[direction]
 
 
@@ -30,7 +31,8 @@ def convolution(direction, x, w, dtype=torch.bfloat16, **options):
     return twin, twin.conv(direction, a, b, result, dtype, **options)
 
 
-def random_convolution(seed):
+def random_convolution(seed, wide=False):
+    """`wide` ones are as the Hopper kernel needs them."""
     torch.manual_seed(seed)
     draw, twin = random.Random(seed), Twin()
     rank, direction = draw.choice((1, 2, 2, 3)), DIRECTIONS[seed % 3]
@@ -52,10 +54,16 @@ def random_convolution(seed):
     groups = draw.choice((1, 1, 1, 2, 5, 19))
     sides = (1, 1, 2, 3, 4) if groups > 2 else (1, 3, 8, 16, 24, 35)
     channels, filters = (1, 1) if groups > 1 and draw.random() < 0.3 else draw.choices(sides, k=2)
-    x, w = [draw.randint(1, 3), groups * channels, *image], [groups * filters, channels, *taps]
-    dtype = draw.choice((torch.bfloat16, torch.float16, torch.float32))
+    batch, dtype = draw.randint(1, 3), draw.choice((torch.bfloat16, torch.float16, torch.float32))
+    if wide:
+        groups, (channels, filters) = 1, draw.choices((56, 64, 104, 128, 264), k=2)
+        batch, dtype = draw.choice((50, 64, 120)), draw.choice((torch.bfloat16, torch.float16))
+        options["stride"] = [1] * rank if direction == "dgrad" else options["stride"]
+    x, w = [batch, groups * channels, *image], [groups * filters, channels, *taps]
 
-    def layout():
+    def layout(is_operand=False):
+        if wide and is_operand:
+            return {"order": channels_last(rank + 2), "gap": draw.choice((0, 8))}
         orders = None, channels_last(rank + 2), draw.sample(range(rank + 2), rank + 2)
         return {"order": draw.choices(orders, (1, 3, 1))[0], "gap": draw.choice((0, 0, 0, 3))}
 
@@ -63,8 +71,9 @@ def random_convolution(seed):
         return twin.input([1, like.dims[1], *[1] * rank], dtype)
 
     def operand(dims):
-        pair = twin.input(dims, dtype, **layout())
-        return twin.op("add", pair, per_channel(pair), dtype=dtype) if draw.random() < 0.2 else pair
+        pair = twin.input(dims, dtype, **layout(is_operand=True))
+        has_prologue = not wide and draw.random() < 0.2
+        return twin.op("add", pair, per_channel(pair), dtype=dtype) if has_prologue else pair
 
     a, b, dims = dims_of(direction, x, w, options)
     result = twin.conv(direction, operand(a), operand(b), dims, torch.float32, **options)
@@ -78,6 +87,30 @@ def random_convolution(seed):
 @pytest.mark.parametrize("seed", range(90))
 def test_random_convolution(tier, seed):
     assert len(random_convolution(seed).check(tier).kernels) <= 2
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("seed", range(36))
+@pytest.mark.parametrize("triton_tier", ["hopper"], indirect=True)
+def test_random_convolution_on_hopper(triton_tier, seed):
+    assert (
+        random_convolution(seed, wide=True).check(triton_tier).kernels[0].algorithm.tier == "hopper"
+    )
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("direction", DIRECTIONS)
+@pytest.mark.parametrize("triton_tier", ["hopper"], indirect=True)
+def test_every_tile_on_hopper(triton_tier, direction, monkeypatch):
+    monkeypatch.setattr("hipdnn_triton.contraction._MOST_CANDIDATES", 1000)
+    twin, result = convolution(direction, [60, 72, 30, 22], [264, 72, 3, 2], padding=1)
+    twin.output(result)
+    graph = twin.check(triton_tier)
+    for key in {
+        k.algorithm: k for k in graph.candidates()[::-1] if "hopper" in k.identifier
+    }.values():
+        graph.pin(key)
+        assert twin.check(triton_tier).kernels[0] == key
 
 
 @pytest.mark.parametrize("direction", DIRECTIONS)

@@ -4,7 +4,8 @@ from hipdnn_py.dispatch.engine import Engine
 from hipdnn_triton.attention.hopper.engines import HopperBackward, HopperForward
 from hipdnn_triton.attention.portable.engines import PortableBackward, PortableForward
 from hipdnn_triton.conv.as_matmul import ConvolutionAsMatmul
-from hipdnn_triton.conv.engine import PortableConvolution
+from hipdnn_triton.conv.hopper.engine import HopperConvolution
+from hipdnn_triton.conv.portable.engine import PortableConvolution
 from hipdnn_triton.matmul.hopper.engine import HopperMatmul
 from hipdnn_triton.matmul.portable import PortableMatmul
 from hipdnn_triton.pointwise.elementwise import PortablePointwise
@@ -15,6 +16,6 @@ ENGINES: list[Engine] = [
     *(HopperForward(), HopperBackward(), PortableForward(), PortableBackward()),
     *(HopperMatmul(), PortableMatmul()),
     *(ConvolutionAsMatmul(HopperMatmul()), ConvolutionAsMatmul(PortableMatmul())),
-    PortableConvolution(),
+    *(HopperConvolution(), PortableConvolution()),
     *(PortablePointwise(), PortableReduction(), PortableQuantize()),
 ]

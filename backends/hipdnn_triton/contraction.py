@@ -98,7 +98,7 @@ class ContractionEngine(abc.ABC, Generic[P, A]):
             (rows, columns, depth), tiled = algorithm.tile, self.tiled_as(problem, algorithm)
             jobs, steps = job_count(tiled, rows, columns), cdiv(tiled.a.dims[-1], depth)
             slots = target.processors * cost.concurrent_jobs
-            for splits in _SPLITS:
+            for splits in sorted({*_SPLITS, max(target.processors // jobs, 1)}):
                 if splits > 1 and (jobs >= slots or steps < splits * _FEWEST_STEPS_OF_A_SPLIT):
                     break
                 per_processor = cdiv(jobs * splits, target.processors)

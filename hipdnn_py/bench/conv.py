@@ -85,7 +85,12 @@ class Operands:
 
     def in_pytorch(self, x: torch.Tensor, w: torch.Tensor, dy: torch.Tensor) -> torch.Tensor:
         workload = self.workload
-        options = *self.options.values(), False, [0] * len(workload.image), workload.groups
+        options: list[Any] = [
+            *self.options.values(),
+            False,
+            [0] * len(workload.image),
+            workload.groups,
+        ]
         if workload.direction != "fprop":
             wanted = [workload.direction == name for name in ("dgrad", "wgrad", "bias")]
             gradients = torch.ops.aten.convolution_backward(dy, x, w, None, *options, wanted)

@@ -53,7 +53,7 @@ class Geometry(NamedTuple):
     sets: Divisor
 
 
-def _axis(axis: SpatialAxis, direction: Direction) -> Axis:
+def axis_of(axis: SpatialAxis, direction: Direction) -> Axis:
     image, taps, output, padding = axis.image, axis.taps, axis.output, axis.padding
     stride, dilation = axis.stride, axis.dilation
     if direction is not Direction.DGRAD:
@@ -96,7 +96,7 @@ def geometry_of(window: Window, merged: int, run: int, columns: int) -> Geometry
 
     inner, outer = inner_and_outer(window)
     return Geometry(
-        tuple(_axis(axis, window.direction) for axis in window.axes),
+        tuple(axis_of(axis, window.direction) for axis in window.axes),
         window.batch,
         channels(inner),
         channels(outer),

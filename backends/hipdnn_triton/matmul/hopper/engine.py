@@ -1,10 +1,10 @@
 """Which problems the Hopper matmul takes, and its tiles."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES
-from hipdnn_py.fusion.problems import Matmul
+from hipdnn_py.fusion.problems import Contraction, Matmul
 from hipdnn_triton.contraction import Call, Cost
 from hipdnn_triton.matmul import planning
 from hipdnn_triton.matmul.hopper import operands
@@ -43,6 +43,39 @@ def _depth(columns: int, b_bytes: int, decoded_bytes: float | None) -> int:
     return 128 if decoded_bytes and columns <= 128 else 64
 
 
+def algorithms_of(
+    problem: Contraction, tiles_by_scheduler: Mapping[str, Sequence[tuple[int, int]]], swapped: bool
+) -> Iterator[tuple[Algorithm, Cost]]:
+    """The problem and the tiles are as the kernel sees them."""
+    left = operands.operand_of(problem.a, problem.operand_type)
+    assert left is not None
+    a, b = left.tensor, main_tensor(problem.b)
+    a_bytes = 0.5 if a.data_type in PACKED_TYPES else a.torch_type.itemsize
+    b_bytes, is_decoded = b.torch_type.itemsize, operands.is_decoded(problem)
+    for scheduler, tiles in tiles_by_scheduler.items():
+        for rows, columns in tiles:
+            own_rows = rows // 2 if scheduler == "cooperative" else rows
+            # FP8 has a second set of sums. Decoding overlaps the other warpgroup's products.
+            if b.data_type in FP8_TYPES and own_rows * columns > 64 * 128:
+                continue
+            if (is_decoded or b.data_type in FP8_TYPES) and scheduler == "pingpong":
+                continue
+            depth = _depth(columns, b_bytes, a_bytes if is_decoded else None)
+            loaded = (rows * a_bytes + columns * b_bytes) * depth
+            scales = rows * left.scales_per_step(depth) * 2
+            staging = 4 * own_rows * min(4 * columns, 128)
+            stages = min(int((_SHARED_BYTES - staging) // (loaded + scales)), _MOST_STAGES)
+            multiplying = rows * max(columns, 64) * depth * b_bytes / 2 / _MULTIPLY_ADDS
+            decoding = rows * depth / 24 * (1 + columns / 256) * is_decoded
+            per_step = max(multiplying, loaded / _LOADED_BYTES, decoding) + 16
+            storing = rows * columns / _RESULTS * (1 + len(problem.epilogue.op_names))
+            tile = (columns, rows, depth) if swapped else (rows, columns, depth)
+            warps = 8 if scheduler == "cooperative" else 4
+            arrangement = (1, warps, 1) if swapped else (warps, 1, 1)
+            algorithm = Algorithm("hopper", tile, arrangement, stages, scheduler, swapped, True)
+            yield algorithm, Cost(per_step, storing, hides_fixed=scheduler == "pingpong")
+
+
 class HopperMatmul(MatmulEngine):
     name = "hopper_matmul"
     priority = 20
@@ -57,34 +90,7 @@ class HopperMatmul(MatmulEngine):
 
     def algorithms(self, given: Matmul) -> Iterator[tuple[Algorithm, Cost]]:
         swapped = _is_swapped(given)
-        problem = planning.transposed(given) if swapped else given
-        left = operands.operand_of(problem.a, problem.operand_type)
-        assert left is not None
-        a, b = left.tensor, main_tensor(problem.b)
-        a_bytes = 0.5 if a.data_type in PACKED_TYPES else a.torch_type.itemsize
-        b_bytes, is_decoded = b.torch_type.itemsize, operands.is_decoded(problem)
-        for scheduler, tiles in _TILES.items():
-            for rows, columns in tiles:
-                own_rows = rows // 2 if scheduler == "cooperative" else rows
-                # FP8 has a second set of sums. Decoding overlaps the other warpgroup's products.
-                if b.data_type in FP8_TYPES and own_rows * columns > 64 * 128:
-                    continue
-                if (is_decoded or b.data_type in FP8_TYPES) and scheduler == "pingpong":
-                    continue
-                depth = _depth(columns, b_bytes, a_bytes if is_decoded else None)
-                loaded = (rows * a_bytes + columns * b_bytes) * depth
-                scales = rows * left.scales_per_step(depth) * 2
-                staging = 4 * own_rows * min(4 * columns, 128)
-                stages = min(int((_SHARED_BYTES - staging) // (loaded + scales)), _MOST_STAGES)
-                multiplying = rows * max(columns, 64) * depth * b_bytes / 2 / _MULTIPLY_ADDS
-                decoding = rows * depth / 24 * (1 + columns / 256) * is_decoded
-                per_step = max(multiplying, loaded / _LOADED_BYTES, decoding) + 16
-                storing = rows * columns / _RESULTS * (1 + len(problem.epilogue.op_names))
-                tile = (columns, rows, depth) if swapped else (rows, columns, depth)
-                warps = 8 if scheduler == "cooperative" else 4
-                arrangement = (1, warps, 1) if swapped else (warps, 1, 1)
-                algorithm = Algorithm("hopper", tile, arrangement, stages, scheduler, swapped, True)
-                yield algorithm, Cost(per_step, storing, hides_fixed=scheduler == "pingpong")
+        return algorithms_of(planning.transposed(given) if swapped else given, _TILES, swapped)
 
     def _launch(self, problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target) -> Call:
         return gluon_module("matmul.hopper.launch").launch(problem, algorithm, shape, target)

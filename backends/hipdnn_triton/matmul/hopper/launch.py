@@ -1,6 +1,7 @@
 """The Hopper kernel's arguments."""
 
 import math
+from collections.abc import Callable
 
 import attrs
 import triton.language as tl
@@ -19,16 +20,16 @@ from hipdnn_triton.contraction import Call
 from hipdnn_triton.hopper.descriptors import descriptor
 from hipdnn_triton.matmul import planning
 from hipdnn_triton.matmul.hopper import operands
-from hipdnn_triton.matmul.hopper.kernel import matmul_hopper
+from hipdnn_triton.matmul.hopper.kernel import matmul_hopper, place_in_matrix
 from hipdnn_triton.matmul.hopper.narrow import Scales
 from hipdnn_triton.matmul.hopper.operands import dense_axis
 from hipdnn_triton.matmul.jobs import Shape
 from hipdnn_triton.matmul.keys import Algorithm
 
-_SWIZZLE_BYTES = 128
+SWIZZLE_BYTES = 128
 _MOST_SCALE_STEPS = 4
 # The three warpgroups start with equal shares of the registers, and then trade.
-_OPTIONS = {"num_warps": 4, "maxnreg": 168}
+OPTIONS = {"num_warps": 4, "maxnreg": 168}
 
 
 @attrs.frozen
@@ -42,13 +43,13 @@ class Tile:
     a_is_transposed: bool
     b_is_transposed: bool
     c_is_transposed: bool
-    a_format: str  # Of an A that is decoded in registers: "FP4_E2M1", "INT4" or "BYTES".
-    scales_per_step: int
-    scale_steps: int  # Loaded at once, since they queue behind all that TMA has asked for.
-    promotes: bool
+    a_format: str = ""  # Of an A that is decoded in registers: "FP4_E2M1", "INT4" or "BYTES".
+    scales_per_step: int = 0
+    scale_steps: int = 0  # Loaded at once, since they queue behind all that TMA has asked for.
+    promotes: bool = False
 
 
-def _descriptor(tensor: TensorSpec, rows: int, columns: int) -> Descriptor:
+def matrix_descriptor(tensor: TensorSpec, rows: int, columns: int) -> Descriptor:
     """A batch axis that repeats one matrix has stride 0."""
     dims, strides = list(tensor.dims), list(tensor.effective_strides)
     box = [*[1] * (len(dims) - 2), rows, columns]
@@ -57,19 +58,25 @@ def _descriptor(tensor: TensorSpec, rows: int, columns: int) -> Descriptor:
             sizes[-2:] = sizes[-1], sizes[-2]
     if tensor.data_type in PACKED_TYPES:
         dims[-1], box[-1], strides = (dims[-1] + 1) // 2, box[-1] // 2, [s // 2 for s in strides]
-    swizzle = min(box[-1] * tensor.torch_type.itemsize, _SWIZZLE_BYTES)
+    swizzle = min(box[-1] * tensor.torch_type.itemsize, SWIZZLE_BYTES)
     return descriptor(tensor, dims, [*strides[:-1], 1], box, swizzle)
 
 
-def _tma_result(epilogue: Chain) -> tuple[Chain, TensorSpec | None]:
+def tma_result(
+    epilogue: Chain, inner_axis: Callable[[TensorSpec], int | None]
+) -> tuple[Chain, TensorSpec | None]:
     """If TMA can store one of the results, the epilogue returns that one instead."""
     for write in epilogue.writes:
-        tensor, axis = write.tensor, dense_axis(write.tensor)
+        tensor, axis = write.tensor, inner_axis(write.tensor)
         item_bytes = tensor.torch_type.itemsize
         if axis and item_bytes in (2, 4) and tensor.dims[axis] * item_bytes % FULL_ALIGNMENT == 0:
             others = tuple(other for other in epilogue.writes if other is not write)
             return attrs.evolve(epilogue, writes=others, result=write.value), tensor
     return epilogue, None
+
+
+def chunk_of(columns: int, c: TensorSpec | None) -> int:
+    return min(columns, SWIZZLE_BYTES // (c.torch_type.itemsize if c else 2))
 
 
 def _scale_steps(columns: int, scales_per_step: int) -> int:
@@ -82,8 +89,8 @@ def launch(problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target) 
     sharers = math.prod(algorithm.warps) // 4
     a, b = operands.operand_of(problem.a, problem.operand_type), problem.b.bare_tensor
     assert a is not None and b is not None
-    epilogue, c = _tma_result(problem.epilogue)
-    chunk = min(columns, _SWIZZLE_BYTES // (c.torch_type.itemsize if c else 2))
+    epilogue, c = tma_result(problem.epilogue, dense_axis)
+    chunk = chunk_of(columns, c)
     scales = Scales(Hook(), None)
     if a.scales:
         chain = operands.scales_chain(a.scales, problem.a.dims, depth // a.scales_per_step(depth))
@@ -102,14 +109,15 @@ def launch(problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target) 
         promotes=b.data_type in FP8_TYPES,
     )
     arguments = {
-        "a": _descriptor(a.tensor, rows // sharers, depth),
-        "b": _descriptor(b, depth, columns),
-        "c": c and _descriptor(c, rows // sharers, chunk),
+        "a": matrix_descriptor(a.tensor, rows // sharers, depth),
+        "b": matrix_descriptor(b, depth, columns),
+        "c": c and matrix_descriptor(c, rows // sharers, chunk),
         "scales": scales,
         "epilogue": hook_of(epilogue, c.data_type if c else None),
+        "place": Hook(tl.constexpr(place_in_matrix), (shape.rows, shape.columns)),
         "shape": shape,
         "TILE": compile_time(tile),
         "SUM": tl.constexpr(triton_type(problem.sum_type)),
     }
     blocks = min(shape.jobs, target.processors)
-    return matmul_hopper, blocks, arguments, _OPTIONS
+    return matmul_hopper, blocks, arguments, OPTIONS

@@ -8,7 +8,7 @@ import attrs
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES, DataType
 from hipdnn_py.fusion.chain import Chain, Read
-from hipdnn_py.fusion.problems import Matmul, ProductType
+from hipdnn_py.fusion.problems import Contraction, Matmul, ProductType
 from hipdnn_py.layout import cdiv
 from hipdnn_py.nodes.pointwise.modes import PointwiseMode
 from hipdnn_py.tensor import FULL_ALIGNMENT, TensorSpec
@@ -80,7 +80,7 @@ def has_narrow_b(problem: Matmul) -> bool:
     return is_wide and (narrow is None or narrow.data_type is not problem.operand_type)
 
 
-def is_decoded(problem: Matmul) -> bool:
+def is_decoded(problem: Contraction) -> bool:
     """Whether A passes through registers. The problem is as the kernel sees it."""
     a, b = problem.a.bare_tensor, problem.b.bare_tensor
     both_fp8 = a and b and a.data_type in FP8_TYPES and b.data_type in FP8_TYPES

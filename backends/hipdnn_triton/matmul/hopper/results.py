@@ -5,11 +5,10 @@ from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import fence_async_shared, tma
 
-from hipdnn_triton.axes import along
 from hipdnn_triton.codegen import Hook
 from hipdnn_triton.hopper.compat import tma_store
 from hipdnn_triton.matmul.hopper import tiles
-from hipdnn_triton.matmul.jobs import Job, Shape
+from hipdnn_triton.matmul.jobs import Job
 
 
 @gluon.jit
@@ -29,19 +28,23 @@ def finish(
     c: tma.tensor_descriptor,
     staging: gl.shared_memory_descriptor,
     epilogue: Hook,
-    shape: Shape,
+    place: Hook,
     job: Job,
     first_row: gl.tensor,
     TILE: gl.constexpr,
 ) -> None:
-    """If there is a descriptor `c`, the epilogue returns a result for TMA to store."""
+    """If there is a descriptor `c`, the epilogue returns a result for TMA to store.
+
+    From a chunk's first row and column, and the offsets in it, `place` gives the epilogue's axes
+    and TMA's coordinates.
+    """
     LAYOUT: gl.constexpr = tiles.sums_layout(TILE.chunk, 16)
     row_offsets = gl.arange(0, sums.shape[0], gl.SliceLayout(1, LAYOUT))[:, None]
     column_offsets = gl.arange(0, TILE.chunk, gl.SliceLayout(0, LAYOUT))[None, :]
-    rows, chunks = along(first_row + row_offsets, shape.rows), _chunks(sums, TILE.chunk)
+    chunks = _chunks(sums, TILE.chunk)
     for number in gl.static_range(len(chunks)):
-        first_column = job.first_column + number * TILE.chunk
-        axes = job.batch + (rows, along(first_column + column_offsets, shape.columns))
+        first = (first_row, job.first_column + number * TILE.chunk)
+        axes, corner = place.function(job, first, (row_offsets, column_offsets), place.inputs, TILE)
         if c is None:
             epilogue.function(chunks[number], axes, epilogue.inputs)
         else:
@@ -51,5 +54,4 @@ def finish(
             tma.store_wait(staging.shape[0] - 1)
             tile.store(result.permute(1, 0) if TILE.c_is_transposed else result)
             fence_async_shared()
-            place = tiles.coordinates(job.batch, first_row, first_column, TILE.c_is_transposed)
-            tma_store(c, place, tile)
+            tma_store(c, corner, tile)

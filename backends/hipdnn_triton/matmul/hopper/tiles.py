@@ -18,7 +18,8 @@ def sums_layout(columns: int, operand_bits: int) -> Any:
 
 @gluon.jit
 def new_tiles(tensor: tma.tensor_descriptor, COUNT: gl.constexpr) -> gl.shared_memory_descriptor:
-    SHAPE: gl.constexpr = [COUNT, tensor.block_type.shape[-2], tensor.block_type.shape[-1]]
+    WIDTH: gl.constexpr = tensor.block_type.shape[-1]
+    SHAPE: gl.constexpr = [COUNT, tensor.block_type.numel // WIDTH, WIDTH]
     BITS: gl.constexpr = tensor.dtype.primitive_bitwidth
     LAYOUT: gl.constexpr = gl.NVMMASharedLayout(tensor.layout.swizzle_byte_width, BITS, rank=2)
     return gl.allocate_shared_memory(tensor.dtype, SHAPE, LAYOUT)

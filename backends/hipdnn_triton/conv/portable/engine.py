@@ -1,22 +1,18 @@
-"""The portable convolution's limits, tiles and arguments."""
+"""The portable convolution's tiles and arguments."""
 
 import math
 from collections.abc import Iterator
 
-import attrs
 import triton.language as tl
 
-from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES
-from hipdnn_py.fusion.chain import Chain
-from hipdnn_py.fusion.problems import Convolution, Matmul
+from hipdnn_py.fusion.problems import Convolution
 from hipdnn_py.nodes.window import Direction, Window
-from hipdnn_triton.axes import MAX_NARROW_INDEX
 from hipdnn_triton.chains import hook_of
 from hipdnn_triton.codegen import triton_type
 from hipdnn_triton.compat import compile_time
-from hipdnn_triton.contraction import Call, ContractionEngine, Cost
+from hipdnn_triton.contraction import Call, Cost
 from hipdnn_triton.conv.geometry import (
     Geometry,
     geometry_of,
@@ -24,12 +20,17 @@ from hipdnn_triton.conv.geometry import (
     inner_and_outer,
     run_length,
 )
-from hipdnn_triton.conv.keys import Algorithm, Signature, signature_of, specialization_of
-from hipdnn_triton.conv.portable import Tile, conv_depthwise, conv_portable, conv_wgrad_portable
+from hipdnn_triton.conv.keys import Algorithm, specialization_of
+from hipdnn_triton.conv.planning import ConvolutionEngine
+from hipdnn_triton.conv.portable.kernels import (
+    Tile,
+    conv_depthwise,
+    conv_portable,
+    conv_wgrad_portable,
+)
 from hipdnn_triton.matmul import portable
-from hipdnn_triton.matmul.jobs import job_count, shape_of
+from hipdnn_triton.matmul.jobs import shape_of
 from hipdnn_triton.pointwise.tiles import power_of_two
-from hipdnn_triton.support import check_triton_runs
 
 _NARROW_TILES = ((128, 32, 64, 4, 4), (128, 16, 64, 4, 4))  # For few filters, beside the matmul's.
 _FIXED_TAPS = {"Default": 0, "Filter1x1Pad0": 1, "Filter3x3": 3}
@@ -53,41 +54,9 @@ def _depthwise_algorithms(window: Window) -> Iterator[tuple[Algorithm, Cost]]:
         yield Algorithm(*how, columns), Cost(elements / _DEPTHWISE_PRODUCTS_PER_CYCLE, 1000, 4)
 
 
-class PortableConvolution(ContractionEngine[Convolution, Algorithm]):
+class PortableConvolution(ConvolutionEngine):
     name = "portable_conv"
     priority = 10
-    problem_type = Convolution
-
-    def normalized(self, given: Convolution) -> Convolution:
-        """Channels last, behind one axis of size 1 that stands for a matmul's batch."""
-        groups = [[], [0], *([axis] for axis in range(2, len(given.a.dims))), [1]]
-        a, b, c = (chain.regrouped(groups) for chain in (given.a, given.b, given.epilogue))
-        return attrs.evolve(given, a=a, b=b, epilogue=c)
-
-    def signature(self, given: Convolution, splits: int) -> Signature:
-        return signature_of(given, splits)
-
-    def check(self, problem: Convolution, target: Target) -> None:
-        check_triton_runs(target)
-        window = problem.window
-        reach = max(
-            axis.padding + axis.image + (axis.taps + axis.stride) * axis.dilation
-            + (axis.output + 1) * axis.stride
-            for axis in window.axes
-        )  # fmt: skip
-        supported_if(reach <= MAX_NARROW_INDEX, f"its indices reach {reach}; the limit is 2^31")
-        supported_if(
-            any(self.algorithms(problem)),
-            f"it has {window.pixels} output pixels and {window.taps} taps in {window.groups} "
-            "groups; each size of its implicit matmul, and its count of tiles, must be below 2^31",
-        )
-
-    def algorithms(self, problem: Convolution) -> Iterator[tuple[Algorithm, Cost]]:
-        for algorithm, cost in self._of_any_size(problem):
-            tiled = self.tiled_as(problem, algorithm)
-            sizes = *tiled.a.dims, *tiled.b.dims, job_count(tiled, *algorithm.tile[:2])
-            if max(sizes) <= MAX_NARROW_INDEX:
-                yield algorithm, cost
 
     def _of_any_size(self, problem: Convolution) -> Iterator[tuple[Algorithm, Cost]]:
         window, item_bytes = problem.window, TORCH_TYPES[problem.operand_type].itemsize
@@ -102,18 +71,9 @@ class PortableConvolution(ContractionEngine[Convolution, Algorithm]):
                 algorithm = Algorithm.of(base, specialization_of(window), merged)
                 yield algorithm, cost._replace(per_step=cost.per_step * slowdown)
 
-    def tiled_as(self, problem: Convolution, algorithm: Algorithm) -> Matmul:
-        window = problem.window
+    def _implicit_sizes(self, window: Window, algorithm: Algorithm) -> tuple[int, int, int]:
         run, geometry = _run_and_geometry(window, algorithm)
-        rows, columns, depth = implicit_sizes(geometry, run, algorithm.tile[1])
-        if window.direction is Direction.WGRAD:
-            rows, depth = depth, rows
-        batch = problem.epilogue.dims[: -2 - len(window.axes)]
-        a, b, c = (
-            Chain((*batch, *matrix), ())
-            for matrix in ((rows, depth), (depth, columns), (rows, columns))
-        )
-        return Matmul(a, b, problem.product_type, problem.sum_type, c)
+        return implicit_sizes(geometry, run, algorithm.tile[1])
 
     def call(self, problem: Convolution, algorithm: Algorithm, splits: int, target: Target) -> Call:
         window = problem.window

@@ -1,0 +1,1 @@
+"""The convolution for Hopper, which loads boxes of pixels by TMA."""

@@ -1,0 +1,1 @@
+"""The convolution for any GPU, which gathers through pointers."""
