@@ -90,13 +90,16 @@ class Graph(Ops):
         found = Selector(*self._placed()).candidates(self._fused(), node)
         return list(dict.fromkeys(candidate.key for _, candidate in found))
 
-    def pin(self, kernel: KernelKey | str, node: str | None = None) -> None:
-        """Have the next build use a candidate wherever it is one, or only for this node."""
+    def pin(self, kernel: KernelKey | str, node: str | None = None, **changes: Any) -> None:
+        """Have the next build use a candidate wherever it is one, or only for this node.
+
+        `changes` replace fields of its algorithm, or its `split_k`.
+        """
         require(
             isinstance(kernel, KernelKey | str),
             f"the kernel is of type {type(kernel).__name__}; it must be a key or an identifier",
         )
-        pin = Pin(kernel, node)
+        pin = Pin(kernel, node, changes)
         Selector(*self._placed(), [pin]).pinned(self._fused())
         self._pins.append(pin)
         self._plan = None

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import conv_oracle
-from hipdnn_py import ConvolutionMode, DataType
+from hipdnn_py import ConvolutionMode, DataType, HipdnnError
 from memory import DEVICE
 from twin import Twin
 
@@ -142,6 +142,41 @@ def test_every_candidate_is_right(triton_tier, many_processors, direction):
     for key in graph.candidates():
         graph.pin(key)
         assert twin.check(triton_tier).kernels[0] == key
+
+
+@pytest.mark.parametrize("direction", DIRECTIONS)
+def test_an_algorithm_of_the_user_s_choice(triton_tier, direction):
+    twin, result = convolution(direction, [2, 24, 9, 7], [12, 4, 3, 3], padding=1)
+    twin.output(result)
+    graph = twin.check(triton_tier)
+    choice = {"tile": (32, 16, 16), "warps": (2,), "stages": 1, "groups_merged": 4}
+    graph.pin(graph.kernels[0], **choice, specialization="Default", split_k=3)
+    name = twin.check(triton_tier).kernels[0].identifier
+    assert name.endswith("splitk3_Default_merge4_portable_cooperative_32x16x16_w2_s1_nopers")
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"specialization": "Filter1x1Pad0"}, "choose Filter3x3 or Default"),
+        ({"groups_merged": 7}, "there are 6 groups"),
+        ({"tile": [48, 16, 16]}, "M and N must be among"),
+        ({"tile": 64}, "tile must be like"),
+        ({"tile": [256, 256, 32], "warps": [4]}, "one for every 4096 sums"),
+        ({"stages": 0}, "1 to 8"),
+        ({"split_k": 99}, "steps to share"),
+        ({"persistent": True}, "nor persistent"),
+        ({"scheduler": "direct"}, "for depthwise filters"),
+        ({"colour": "red"}, "has no 'colour'"),
+    ],
+)
+def test_an_algorithm_that_does_not_fit_is_refused(changes, cause):
+    pytest.importorskip("triton")
+    twin, result = convolution("fprop", [2, 24, 9, 7], [12, 4, 3, 3])
+    twin.output(result)
+    twin.graph.create_execution_plans(DEVICE, "triton")
+    with pytest.raises(HipdnnError, match=cause):
+        twin.graph.pin(twin.graph.candidates()[0], **changes)
 
 
 @pytest.mark.parametrize("direction", DIRECTIONS)

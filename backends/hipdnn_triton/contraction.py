@@ -1,20 +1,22 @@
 """What every matmul and convolution engine does around its kernel: rank the ways, and split K."""
 
 import abc
+import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import attrs
 
-from hipdnn_py.dispatch.key import KernelKey
+from hipdnn_py.dispatch.key import KernelKey, KeyPart
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES
-from hipdnn_py.errors import ErrorCode, HipdnnError, question
+from hipdnn_py.errors import question, require
 from hipdnn_py.fusion.problems import Contraction, Matmul, Reduction
 from hipdnn_py.layout import cdiv
 from hipdnn_py.nodes.lowered import Combine
 from hipdnn_triton.arguments import Scratch
+from hipdnn_triton.axes import MAX_NARROW_INDEX
 from hipdnn_triton.chains import reading, storing
 from hipdnn_triton.launch import Launch, TooLarge, TritonStep, first_that_fits, keys_of
 from hipdnn_triton.matmul.jobs import job_count
@@ -24,6 +26,7 @@ from hipdnn_triton.pointwise.reduction import ReductionPlanner
 _MOST_CANDIDATES = 8
 _SPLITS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
 _FEWEST_STEPS_OF_A_SPLIT = 4
+_FEWEST_STAGES = 2  # A step's products are in flight until the next has its operands.
 # The cost model counts the clock cycles of a processor.
 _LAUNCH_CYCLES = 5000
 _PARTIAL_BYTES_PER_CYCLE = 8  # For each processor, written and read again.
@@ -43,8 +46,14 @@ class Cost(NamedTuple):
     hides_fixed: bool = False  # Whether the next job's steps run during the fixed part.
 
 
+def _types_in(value: Any) -> Any:
+    return [type(member) for member in value] if isinstance(value, tuple) else type(value)
+
+
 class ContractionEngine(abc.ABC, Generic[P, A]):
     """`given` is the problem as it came, and `problem` its form from `normalized`."""
+
+    algorithm_type: type[A]
 
     @abc.abstractmethod
     def normalized(self, given: Any) -> P: ...
@@ -74,18 +83,51 @@ class ContractionEngine(abc.ABC, Generic[P, A]):
         ways = self._ranked(self.normalized(given), target)[:_MOST_CANDIDATES]
         return [self._key(given, *way, target) for way in ways]
 
+    def changed(
+        self, given: Any, target: Target, kernel: KernelKey, changes: Mapping[str, Any]
+    ) -> KernelKey:
+        problem = self.normalized(given)
+        usual = {**dict(kernel.algorithm.fields), "split_k": kernel.signature.split_k}
+        fields = usual | dict(KeyPart.of({**changes, "identifier": ""}).fields)
+        for name, value in fields.items():
+            require(name in usual, f"an algorithm has no {name!r}; it has {list(usual)}")
+            require(
+                _types_in(value) == _types_in(usual[name]), f"{name} must be like {usual[name]!r}"
+            )
+        splits = fields.pop("split_k")
+        algorithm = self.algorithm_type(**fields)
+        self.check_algorithm(problem, algorithm)
+        (rows, columns, depth), tiled = algorithm.tile, self.tiled_as(problem, algorithm)
+        steps, jobs = cdiv(tiled.a.dims[-1], depth), job_count(tiled, rows, columns)
+        require(1 <= splits <= steps, f"split_k is {splits}; K has only {steps} steps to share")
+        require(jobs * splits <= MAX_NARROW_INDEX, f"{jobs * splits} tiles; the limit is 2^31")
+        return self._key(given, algorithm, splits, target)
+
+    def check_algorithm(self, problem: P, algorithm: A) -> None:
+        """Unless an engine knows better, only a shorter pipeline may differ from its own."""
+        own = [one for one, _ in self.algorithms(problem)]
+        alike = [one for one in own if attrs.evolve(one, stages=algorithm.stages) == algorithm]
+        names = ", ".join(one.identifier for one in own)
+        require(alike, f"it has no kernel like {algorithm.identifier}; it has {names}")
+        require(
+            _FEWEST_STAGES <= algorithm.stages <= alike[0].stages,
+            f"stages is {algorithm.stages}; this tile takes {_FEWEST_STAGES} to {alike[0].stages}",
+        )
+
     def build(self, given: Any, target: Target, kernel: KernelKey | None) -> TritonStep:
-        failure = HipdnnError(ErrorCode.INVALID_VALUE, "the kernel is none of its candidates")
-        for way in self._ranked(self.normalized(given), target):
-            if kernel in (None, self._key(given, *way, target)):
-                launches, scratch_bytes = self._launches(given, *way, target)
-                try:
-                    first_that_fits(launches[:1], target)
-                except TooLarge as too_large:
-                    failure = too_large
-                else:
-                    return TritonStep(launches, scratch_bytes, target)
-        raise failure
+        if kernel is None:
+            *first_ways, last_way = self._ranked(self.normalized(given), target)
+            for way in first_ways:
+                with contextlib.suppress(TooLarge):
+                    return self._step(given, *way, target)
+            return self._step(given, *last_way, target)
+        algorithm = self.algorithm_type(**dict(kernel.algorithm.fields))
+        return self._step(given, algorithm, kernel.signature.split_k, target)
+
+    def _step(self, given: Any, algorithm: A, splits: int, target: Target) -> TritonStep:
+        launches, scratch_bytes = self._launches(given, algorithm, splits, target)
+        first_that_fits(launches[:1], target)
+        return TritonStep(launches, scratch_bytes, target)
 
     def _key(self, given: Any, algorithm: A, splits: int, target: Target) -> KernelKey:
         return keys_of(self.signature(given, splits), [algorithm], target)[0]

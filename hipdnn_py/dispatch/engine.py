@@ -43,7 +43,11 @@ class Step(Protocol):
 
 
 class Engine(Protocol):
-    """One way to solve one kind of problem."""
+    """One way to solve one kind of problem.
+
+    To take a pin with changes, it also has `changed(problem, target, kernel, changes)`, which
+    returns a key that `build` accepts, or raises with the reason.
+    """
 
     @property
     def name(self) -> str: ...

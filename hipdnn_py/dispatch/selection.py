@@ -1,6 +1,7 @@
 """Choosing each group's kernel: the user's pin, the tuned winner, or the heuristic's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import attrs
 
@@ -17,6 +18,7 @@ from hipdnn_py.fusion.schedule import Schedule
 class Pin:
     kernel: KernelKey | str  # A key, or its identifier.
     node: str | None
+    changes: Mapping[str, Any]
 
     def matches(self, key: KernelKey) -> bool:
         return self.kernel in (key, key.identifier)
@@ -51,8 +53,18 @@ class Selector:
             name = pin.kernel if isinstance(pin.kernel, str) else pin.kernel.identifier
             where = "any node" if pin.node is None else f"node {pin.node!r}"
             require(found, f"the pinned kernel {name!r} is no candidate for {where}")
-            pinned |= found
+            for at, candidate in found.items():
+                pinned[at] = self._changed(candidate, schedule.groups[at], pin.changes)
         return pinned
+
+    def _changed(self, candidate: Candidate, group: Group, changes: Mapping[str, Any]) -> Candidate:
+        if not changes:
+            return candidate
+        engine: Any = candidate.engine
+        with naming_node(group.name):
+            require(hasattr(engine, "changed"), f"{engine.name} builds only its own candidates")
+            key = engine.changed(group.problem, self.target, candidate.key, changes)
+        return Candidate(engine, key)
 
     def choose(self, schedule: Schedule) -> list[Choice]:
         pinned = self.pinned(schedule)

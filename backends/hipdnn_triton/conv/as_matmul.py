@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator
 
+import attrs
+
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
+from hipdnn_py.errors import require
 from hipdnn_py.fusion.chain import merged_axes
 from hipdnn_py.fusion.problems import Convolution, Matmul
 from hipdnn_py.nodes.window import Direction
 from hipdnn_triton.contraction import Call, ContractionEngine, Cost
 from hipdnn_triton.conv.keys import Algorithm, Signature, signature_of
 from hipdnn_triton.matmul.planning import MatmulEngine
+
+_SPECIALIZATION = "Filter1x1Stride1Pad0"
 
 
 def _as_matmul(given: Convolution) -> Matmul:
@@ -33,7 +38,7 @@ def _as_matmul(given: Convolution) -> Matmul:
 
 
 class ConvolutionAsMatmul(ContractionEngine[Matmul, Algorithm]):
-    problem_type = Convolution
+    problem_type, algorithm_type = Convolution, Algorithm
 
     def __init__(self, matmul: MatmulEngine) -> None:
         self._matmul = matmul
@@ -50,7 +55,17 @@ class ConvolutionAsMatmul(ContractionEngine[Matmul, Algorithm]):
 
     def algorithms(self, problem: Matmul) -> Iterator[tuple[Algorithm, Cost]]:
         for algorithm, cost in self._matmul.algorithms(problem):
-            yield Algorithm.of(algorithm, "Filter1x1Stride1Pad0"), cost
+            yield Algorithm.of(algorithm, _SPECIALIZATION), cost
+
+    def check_algorithm(self, problem: Matmul, algorithm: Algorithm) -> None:
+        require(
+            (algorithm.specialization, algorithm.groups_merged) == (_SPECIALIZATION, 1),
+            f"a matmul's kernel is always {_SPECIALIZATION}, and merges no groups",
+        )
+        fields = (
+            getattr(algorithm, name) for name in attrs.fields_dict(self._matmul.algorithm_type)
+        )
+        self._matmul.check_algorithm(problem, self._matmul.algorithm_type(*fields))
 
     def tiled_as(self, problem: Matmul, algorithm: Algorithm) -> Matmul:
         return problem

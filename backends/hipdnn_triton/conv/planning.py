@@ -18,7 +18,7 @@ from hipdnn_triton.support import check_triton_runs
 
 
 class ConvolutionEngine(ContractionEngine[Convolution, Algorithm]):
-    problem_type = Convolution
+    problem_type, algorithm_type = Convolution, Algorithm
 
     @abc.abstractmethod
     def _of_any_size(self, problem: Convolution) -> Iterator[tuple[Algorithm, Cost]]: ...

@@ -45,7 +45,7 @@ def oriented_tile(algorithm: Algorithm) -> tuple[int, int, int]:
 
 
 class MatmulEngine(ContractionEngine[Matmul, Algorithm]):
-    problem_type = Matmul
+    problem_type, algorithm_type = Matmul, Algorithm
     name: str
     priority: int
 

@@ -8,6 +8,7 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES, DataType
+from hipdnn_py.errors import require
 from hipdnn_py.fusion.problems import Contraction, Matmul, ProductType
 from hipdnn_triton import compat, formats
 from hipdnn_triton.axes import run_along
@@ -40,6 +41,7 @@ _RATES = {
     ProductType.FP64: 64,
 }
 _LOADED_BYTES_PER_CYCLE = 32
+_MOST_SUMS_OF_A_WARP = 4096
 
 
 @attrs.frozen
@@ -60,6 +62,27 @@ def precision_of(problem: Contraction) -> tuple[str, bool]:
 
 def options_of(algorithm: Algorithm) -> dict[str, int]:
     return {"num_warps": algorithm.warps[0], "num_stages": algorithm.stages}
+
+
+def check_algorithm(problem: Contraction, algorithm: Algorithm) -> None:
+    how = algorithm.tier, algorithm.scheduler, algorithm.swapped, algorithm.persistent
+    require(
+        how == ("portable", "cooperative", False, False),
+        "this kernel is portable and cooperative, and neither swapped nor persistent",
+    )
+    sides, (rows, columns, depth) = (16, 32, 64, 128, 256), algorithm.tile
+    depths = sides[problem.product_type is ProductType.INT8 :]
+    require(
+        {rows, columns} <= {*sides} and depth in depths,
+        f"tile is {algorithm.tile}; M and N must be among {sides}, and K among {depths}",
+    )
+    (warps,) = algorithm.warps
+    require(
+        warps in (1, 2, 4, 8, 16) and rows * columns <= warps * _MOST_SUMS_OF_A_WARP,
+        f"warps is {warps}; it must be a power of two up to 16, with one for every "
+        f"{_MOST_SUMS_OF_A_WARP} sums",
+    )
+    require(1 <= algorithm.stages <= 8, f"stages is {algorithm.stages}; it must be 1 to 8")
 
 
 def algorithms_of(
@@ -119,6 +142,9 @@ class PortableMatmul(MatmulEngine):
 
     def algorithms(self, problem: Matmul) -> Iterator[tuple[Algorithm, Cost]]:
         return algorithms_of(problem)
+
+    def check_algorithm(self, problem: Matmul, algorithm: Algorithm) -> None:
+        check_algorithm(problem, algorithm)
 
     def _launch(self, problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target) -> Call:
         def runs(rows: int, columns: int) -> dict[int, Run]:

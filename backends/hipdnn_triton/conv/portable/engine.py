@@ -7,6 +7,7 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES
+from hipdnn_py.errors import require
 from hipdnn_py.fusion.problems import Convolution
 from hipdnn_py.nodes.window import Direction, Window
 from hipdnn_triton.chains import hook_of
@@ -70,6 +71,26 @@ class PortableConvolution(ConvolutionEngine):
                 slowdown = math.sqrt(max(_SECTOR_BYTES / (inner * merged * item_bytes), 1))
                 algorithm = Algorithm.of(base, specialization_of(window), merged)
                 yield algorithm, cost._replace(per_step=cost.per_step * slowdown)
+
+    def check_algorithm(self, problem: Convolution, algorithm: Algorithm) -> None:
+        window = problem.window
+        if algorithm.scheduler == "direct":
+            own = [one for one, _ in self.algorithms(problem)]
+            require(
+                algorithm in own, "the direct kernel is for depthwise filters, in its own tiles"
+            )
+            return
+        portable.check_algorithm(problem, algorithm)
+        fitting = dict.fromkeys((specialization_of(window), "Default"))
+        require(
+            algorithm.specialization in fitting,
+            f"{algorithm.specialization} does not fit this kernel with these taps, padding and "
+            f"strides; choose {' or '.join(fitting)}",
+        )
+        require(
+            1 <= algorithm.groups_merged <= window.groups,
+            f"groups_merged is {algorithm.groups_merged}; there are {window.groups} groups",
+        )
 
     def _implicit_sizes(self, window: Window, algorithm: Algorithm) -> tuple[int, int, int]:
         run, geometry = _run_and_geometry(window, algorithm)
