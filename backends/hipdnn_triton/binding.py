@@ -2,12 +2,10 @@
 
 import functools
 import inspect
-import threading
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
 import triton
 import triton.language as tl
 
@@ -30,8 +28,6 @@ _Binder = Callable[[Buffers, int], Any]
 SavedLaunch = Callable[[Buffers, int, int], None]
 
 _DESCRIPTORS_KEPT = 64  # For each argument, by address.
-# The interpreter patches Triton's language module while a kernel runs.
-_INTERPRETER_LOCK = threading.Lock()
 
 
 def saved_launch(kernel: Any, blocks: int, arguments: tuple[Any, ...]) -> SavedLaunch:
@@ -59,7 +55,7 @@ def _direct_launch(kernel: Any, blocks: int, arguments: tuple[Any, ...]) -> Save
             gaps.append((len(fixed), _encoded_once(argument, next(layouts))))
             fixed += [None, *argument.template.shape, *argument.template.strides]
         else:
-            gaps += [(len(fixed), bind)] if (bind := _binder(argument)) else []
+            gaps += [(len(fixed), bind)] if (bind := binder(argument)) else []
             fixed.append(map_leaves(constant_of, argument))
 
     def launch(buffers: Buffers, scratch: int, stream: int) -> None:
@@ -79,7 +75,7 @@ def _encoded_once(descriptor: Descriptor, shared_layout: Any) -> _Binder:
     def encoded(address: int) -> Any:
         return make_tensordesc_arg(_placed(descriptor, address), shared_layout)[0]
 
-    address: Any = _binder(Pointer(descriptor.tensor))
+    address: Any = binder(Pointer(descriptor.tensor))
     return lambda buffers, scratch: encoded(address(buffers, scratch))
 
 
@@ -93,7 +89,7 @@ def constant_of(argument: Any) -> Any:
     return argument.value if isinstance(argument, Integer | tl.constexpr) else argument
 
 
-def _binder(argument: Any) -> _Binder | None:
+def binder(argument: Any) -> _Binder | None:
     """None for an argument that is the same in every launch."""
     match argument:
         case Pointer(ScratchTensor(offset=offset)):
@@ -108,7 +104,7 @@ def _binder(argument: Any) -> _Binder | None:
         case Capacity(uid):
             return lambda buffers, scratch: layout.span(buffers[uid].shape, buffers[uid].stride())
         case Descriptor(tensor):
-            address: Any = _binder(Pointer(tensor))
+            address: Any = binder(Pointer(tensor))
             return lambda buffers, scratch: _placed(argument, address(buffers, scratch))
         case tuple():
             return _tuple_binder(argument)
@@ -117,7 +113,7 @@ def _binder(argument: Any) -> _Binder | None:
 
 def _tuple_binder(members: tuple[Any, ...]) -> _Binder | None:
     constants = list(map_leaves(constant_of, members))
-    gaps = [(index, bind) for index, member in enumerate(members) if (bind := _binder(member))]
+    gaps = [(index, bind) for index, member in enumerate(members) if (bind := binder(member))]
 
     def fill(buffers: Buffers, scratch: int) -> tuple[Any, ...]:
         values = constants.copy()
@@ -126,24 +122,3 @@ def _tuple_binder(members: tuple[Any, ...]) -> _Binder | None:
         return tuple(values)
 
     return fill if gaps else None
-
-
-def interpret(
-    kernel: Any, blocks: int, arguments: tuple[Any, ...], buffers: Buffers, scratch: Any
-) -> None:
-    def value_of(argument: Any) -> Any:
-        match argument:
-            case Pointer(ScratchTensor() as tensor):
-                return tensor.view_of(scratch, tensor.offset)
-            case Pointer(tensor):
-                return buffers[tensor.uid].detach().view(tensor.torch_type)
-            case HostScalar() | Capacity():
-                bind: Any = _binder(argument)
-                return bind(buffers, 0)
-            case tl.constexpr(value=bool()):  # The interpreter cannot take a bare one in a tuple.
-                return argument
-        return constant_of(argument)
-
-    # Kernels make infinities on purpose, and NumPy would warn of each.
-    with _INTERPRETER_LOCK, np.errstate(all="ignore"):
-        kernel[(blocks,)](*map_leaves(value_of, arguments))

@@ -10,9 +10,12 @@ from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.dispatch.key import KernelKey, KeyPart
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
-from hipdnn_triton.binding import constant_of, interpret, saved_launch
+from hipdnn_triton.binding import constant_of, saved_launch
 from hipdnn_triton.compat import INTERPRETED
 from hipdnn_triton.compiler import compile_kernel, leaves
+
+if INTERPRETED:
+    from hipdnn_triton.interpreter import interpret
 
 A = TypeVar("A")
 
