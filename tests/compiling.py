@@ -132,6 +132,7 @@ def fused_kernels(arch):
 
 
 def conv_kernels(arch):
+    """The identifiers of the default build, and then with each node's first Hopper candidate."""
     graph = Graph(io_data_type=torch.bfloat16)
 
     def tensor(outer, channels, size):
@@ -149,7 +150,11 @@ def conv_kernels(arch):
     ]
     for result in results:
         result.set_output(True)
-    return [key.identifier for key in build_for(arch, graph).kernels]
+    usual = build_for(arch, graph).kernels
+    for key in graph.candidates()[::-1]:
+        if "hopper" in key.identifier:
+            graph.pin(key)
+    return [[key.identifier for key in keys] for keys in (usual, build_for(arch, graph).kernels)]
 
 
 def compilations_over_rows(all_rows):

@@ -139,9 +139,9 @@ def test_fused_kernels(compiler, arch):
 
 @pytest.mark.parametrize("arch", ["sm_90", "sm_80", "gfx942"])
 def test_convolution_kernels(compiler, arch):
-    found = compiler(compiling.conv_kernels, arch)
+    found, pinned = compiler(compiling.conv_kernels, arch)
     words = (
-        "Default_hopper" if arch == "sm_90" else "Filter3x3",
+        "Filter3x3",
         "Filter1x1Stride1Pad0",
         "Filter1x1Pad0_merge",
         "direct",
@@ -149,7 +149,7 @@ def test_convolution_kernels(compiler, arch):
         "splitk",
     )
     assert all(word in name for word, name in zip(words, found[:-1], strict=True)), found
-    assert sum("hopper" in name for name in found) == (3 if arch == "sm_90" else 0)
+    assert sum("hopper" in name for name in pinned) == (3 if arch == "sm_90" else 0)
 
 
 def test_other_sizes_and_constants_compile_nothing(compiler):

@@ -48,7 +48,7 @@ def filter_matrices(problem: Convolution) -> TensorSpec:
 
 class HopperConvolution(ConvolutionEngine):
     name = "hopper_conv"
-    priority = 20
+    priority = 5  # Below the portable engine's, since its results are not yet checked on a GPU.
 
     def check(self, problem: Convolution, target: Target) -> None:
         check_is_hopper(target)
