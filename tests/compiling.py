@@ -157,6 +157,18 @@ def conv_kernels(arch):
     return [[key.identifier for key in keys] for keys in (usual, build_for(arch, graph).kernels)]
 
 
+def dgrad_tiers(dy, w):
+    graph = Graph(io_data_type=torch.bfloat16)
+    dy, w = (
+        graph.tensor_like(
+            torch.empty(dims, dtype=torch.bfloat16).to(memory_format=torch.channels_last)
+        )
+        for dims in (dy, w)
+    )
+    graph.conv_dgrad(dy, w).set_output(True)
+    return {key.algorithm.tier for key in build_for("sm_90", graph).candidates()}
+
+
 def compilations_over_rows(all_rows):
     from hipdnn_triton.compiler import _compile
 

@@ -152,5 +152,9 @@ def test_convolution_kernels(compiler, arch):
     assert sum("hopper" in name for name in pinned) == (3 if arch == "sm_90" else 0)
 
 
+def test_hopper_takes_a_dgrad_whose_image_is_much_larger_than_dy(compiler):
+    assert "hopper" in compiler(compiling.dgrad_tiers, [64, 64, 2, 2], [64, 64, 3, 3])
+
+
 def test_other_sizes_and_constants_compile_nothing(compiler):
     assert compiler(compiling.compilations_over_rows, range(4000, 4090)) == 1

@@ -32,12 +32,12 @@ class Axis(NamedTuple):
     inner: Any
 
 
-def _positions(window: Window) -> list[int]:
+def positions_of(window: Window) -> list[int]:
     return [window.batch, *(axis_of(a, window.direction).positions.size for a in window.axes)]
 
 
 def box_count(window: Window, box: tuple[int, ...]) -> int:
-    return math.prod(map(cdiv, _positions(window), box))
+    return math.prod(map(cdiv, positions_of(window), box))
 
 
 def box_of(window: Window, pixels: int) -> tuple[int, ...]:
@@ -65,7 +65,7 @@ def axes_of(window: Window, box: tuple[int, ...]) -> tuple[Axis, ...]:
             inner=tl.constexpr(math.prod(box[at + 1 :])),
         )
         for at, (size, (taps, first, stride, step)) in enumerate(
-            zip(_positions(window), walks, strict=True)
+            zip(positions_of(window), walks, strict=True)
         )
     )
 

@@ -78,7 +78,7 @@ class HopperConvolution(ConvolutionEngine):
         inner, _ = inner_and_outer(window)
         padded = boxes.box_count(window, boxes.box_of(window, boxes.RUN)) * cdiv(inner, boxes.RUN)
         supported_if(
-            padded * boxes.RUN**2 <= _MOST_PADDING * window.pixels * inner,
+            padded * boxes.RUN**2 <= _MOST_PADDING * math.prod(boxes.positions_of(window)) * inner,
             f"boxes of {boxes.RUN} pixels by {boxes.RUN} channels would be mostly empty",
         )
         super().check(problem, target)
