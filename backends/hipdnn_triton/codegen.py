@@ -52,15 +52,6 @@ def _binary(symbol: str, *, reflected: bool = False) -> Callable[["Value", Any],
     return emit
 
 
-def _comparison(symbol: str) -> Callable[["Value", Any], "Value"]:
-    def emit(self: "Value", other: Any) -> "Value":
-        test = f"{self.name} {symbol} {_text(other)}"
-        # The interpreter would broadcast a comparison of two float scalars as floats.
-        return self.writer.emit(f"({test}).to(tl.int32) != 0" if compat.INTERPRETED else test)
-
-    return emit
-
-
 class Value:
     """A variable of the function being written. Operating on it writes a line."""
 
@@ -71,8 +62,8 @@ class Value:
     __sub__, __rsub__ = _binary("-"), _binary("-", reflected=True)
     __mul__, __rmul__ = _binary("*"), _binary("*", reflected=True)
     __truediv__, __rtruediv__ = _binary("/"), _binary("/", reflected=True)
-    __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
-    __eq__, __ne__ = _comparison("=="), _comparison("!=")  # type: ignore[assignment]
+    __lt__, __le__, __gt__, __ge__ = map(_binary, ("<", "<=", ">", ">="))
+    __eq__, __ne__ = _binary("=="), _binary("!=")  # type: ignore[assignment]
     __and__, __or__ = _binary("&"), _binary("|")
 
     def __neg__(self) -> "Value":
