@@ -97,8 +97,7 @@ class ContractionEngine(abc.ABC, Generic[P, A]):
         splits = fields.pop("split_k")
         algorithm = self.algorithm_type(**fields)
         self.check_algorithm(problem, algorithm)
-        (rows, columns, depth), tiled = algorithm.tile, self.tiled_as(problem, algorithm)
-        steps, jobs = cdiv(tiled.a.dims[-1], depth), job_count(tiled, rows, columns)
+        jobs, steps = self._jobs_and_steps(problem, algorithm)
         require(1 <= splits <= steps, f"split_k is {splits}; K has only {steps} steps to share")
         require(jobs * splits <= MAX_NARROW_INDEX, f"{jobs * splits} tiles; the limit is 2^31")
         return self._key(given, algorithm, splits, target)
@@ -132,13 +131,16 @@ class ContractionEngine(abc.ABC, Generic[P, A]):
     def _key(self, given: Any, algorithm: A, splits: int, target: Target) -> KernelKey:
         return keys_of(self.signature(given, splits), [algorithm], target)[0]
 
+    def _jobs_and_steps(self, problem: P, algorithm: A) -> tuple[int, int]:
+        (rows, columns, depth), tiled = algorithm.tile, self.tiled_as(problem, algorithm)
+        return job_count(tiled, rows, columns), cdiv(tiled.a.dims[-1], depth)
+
     def _ranked(self, problem: P, target: Target) -> list[tuple[A, int]]:
         """Each algorithm with its splits, by the cycles that they are expected to take."""
         cycles: dict[tuple[A, int], float] = {}
         partial_bytes = math.prod(problem.epilogue.dims) * TORCH_TYPES[problem.sum_type].itemsize
         for algorithm, cost in self.algorithms(problem):
-            (rows, columns, depth), tiled = algorithm.tile, self.tiled_as(problem, algorithm)
-            jobs, steps = job_count(tiled, rows, columns), cdiv(tiled.a.dims[-1], depth)
+            jobs, steps = self._jobs_and_steps(problem, algorithm)
             slots = target.processors * cost.concurrent_jobs
             for splits in sorted({*_SPLITS, max(target.processors // jobs, 1)}):
                 if splits > 1 and (jobs >= slots or steps < splits * _FEWEST_STEPS_OF_A_SPLIT):
@@ -159,12 +161,12 @@ class ContractionEngine(abc.ABC, Generic[P, A]):
     ) -> tuple[list[Launch], int]:
         problem, scratch, last = self.normalized(given), Scratch(), []
         if splits > 1:  # The epilogue waits for the sum of the splits.
-            groups = [[], *([axis] for axis in range(len(problem.a.dims)))]
-            a, b, c = (one.regrouped(groups) for one in (problem.a, problem.b, problem.epilogue))
-            partial = scratch.reserve((splits, *c.dims[1:]), TORCH_TYPES[problem.sum_type], 4)
-            total = Reduction(reading(partial), Combine.ADD, problem.sum_type, c)
+            problem = problem.regrouped([[], *([axis] for axis in range(len(problem.a.dims)))])
+            dims = splits, *problem.epilogue.dims[1:]
+            partial = scratch.reserve(dims, TORCH_TYPES[problem.sum_type], 4)
+            total = Reduction(reading(partial), Combine.ADD, problem.sum_type, problem.epilogue)
             last = ReductionPlanner(total, target).at_once(scratch)
-            problem = attrs.evolve(problem, a=a, b=b, epilogue=storing(partial))
+            problem = attrs.evolve(problem, epilogue=storing(partial))
         kernel, blocks, arguments, options = self.call(problem, algorithm, splits, target)
         main = Launch(kernel, self.signature(given, splits), algorithm, blocks, arguments, options)
         return [main, *last], scratch.size

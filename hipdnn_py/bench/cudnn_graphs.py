@@ -1,4 +1,4 @@
-"""A bfloat16 graph with one result, on cuDNN's own frontend."""
+"""Graphs in bfloat16, on cuDNN's own frontend."""
 
 import importlib
 from collections.abc import Callable, Sequence
@@ -9,8 +9,8 @@ import torch
 from hipdnn_py.bench.contest import Run
 
 
-def run_of(declare: Callable[..., Any], buffers: Sequence[torch.Tensor], like: torch.Tensor) -> Run:
-    """`declare` takes the graph and a tensor for each buffer. The result is laid out `like`."""
+def new_graph() -> tuple[Any, Any, Any]:
+    """The module, a handle, and an empty graph."""
     cudnn = importlib.import_module("cudnn")
     handle, types = cudnn.create_handle(), cudnn.data_type
     graph = cudnn.pygraph(
@@ -19,9 +19,15 @@ def run_of(declare: Callable[..., Any], buffers: Sequence[torch.Tensor], like: t
         compute_data_type=types.FLOAT,
         handle=handle,
     )
+    return cudnn, handle, graph
+
+
+def run_of(declare: Callable[..., Any], buffers: Sequence[torch.Tensor], like: torch.Tensor) -> Run:
+    """`declare` takes the graph and a tensor for each buffer. The result is laid out `like`."""
+    cudnn, handle, graph = new_graph()
     inputs = [graph.tensor_like(buffer) for buffer in buffers]
     result = declare(graph, *inputs)
-    result.set_output(True).set_data_type(types.BFLOAT16)
+    result.set_output(True).set_data_type(cudnn.data_type.BFLOAT16)
     graph.build([cudnn.heur_mode.A])
     pack = dict(zip(inputs, buffers, strict=True))
     workspace = torch.empty(max(graph.get_workspace_size(), 1), dtype=torch.uint8, device="cuda")

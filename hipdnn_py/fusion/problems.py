@@ -1,14 +1,16 @@
 """What engines get, beside attention: an op with the pointwise work around it."""
 
 import enum
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import attrs
 
 from hipdnn_py.dtypes import DataType, short_name
-from hipdnn_py.fusion.chain import Chain
+from hipdnn_py.fusion.chain import Chain, Regrouping
 from hipdnn_py.nodes.lowered import Combine, Quantization
 from hipdnn_py.nodes.window import Direction, Window
+
+C = TypeVar("C", bound="Contraction")
 
 _MOST_NAMES = 12
 _OPERAND_NAMES = {
@@ -83,6 +85,10 @@ class Contraction:
     @property
     def operand_type(self) -> DataType:
         return self.product_type.data_type
+
+    def regrouped(self: C, groups: Regrouping) -> C:
+        a, b, epilogue = (chain.regrouped(groups) for chain in (self.a, self.b, self.epilogue))
+        return attrs.evolve(self, a=a, b=b, epilogue=epilogue)
 
     def _describe(self, op: str, names: tuple[str, str], options: str = "") -> str:
         return (

@@ -3,8 +3,6 @@
 import abc
 from collections.abc import Iterator
 
-import attrs
-
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.fusion.chain import Chain
@@ -29,9 +27,7 @@ class ConvolutionEngine(ContractionEngine[Convolution, Algorithm]):
 
     def normalized(self, given: Convolution) -> Convolution:
         """Channels last, behind one axis of size 1 that stands for a matmul's batch."""
-        groups = [[], [0], *([axis] for axis in range(2, len(given.a.dims))), [1]]
-        a, b, c = (chain.regrouped(groups) for chain in (given.a, given.b, given.epilogue))
-        return attrs.evolve(given, a=a, b=b, epilogue=c)
+        return given.regrouped([[], [0], *([axis] for axis in range(2, len(given.a.dims))), [1]])
 
     def signature(self, given: Convolution, splits: int) -> Signature:
         return signature_of(given, splits)

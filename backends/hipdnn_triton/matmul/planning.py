@@ -17,26 +17,11 @@ from hipdnn_triton.support import check_triton_runs
 _SMALLEST_TILE = 16
 
 
-def normalized(problem: Matmul) -> Matmul:
-    """With at least one batch axis, and with those that share B made part of M if they can be."""
-    a, b, c = problem.a, problem.b, problem.epilogue
-    m, n = len(c.dims) - 2, len(c.dims) - 1
-    sharing = [axis for axis in range(m) if b.dims[axis] == 1]
-    rows = (merged_axes([*sharing, m], c, a) or [[]])[-1]
-    batch = [[axis] for axis in range(m) if c.dims[axis] > 1 and axis not in rows] or [[]]
-    return attrs.evolve(
-        problem,
-        a=a.regrouped([*batch, rows, [n]]),
-        b=b.regrouped([*batch, [m], [n]]),
-        epilogue=c.regrouped([*batch, rows, [n]]),
-    )
-
-
 def transposed(problem: Matmul) -> Matmul:
     """The same numbers, as B's transpose times A's."""
     *batch, m, n = ([axis] for axis in range(len(problem.a.dims)))
-    b, a, c = (one.regrouped([*batch, n, m]) for one in (problem.a, problem.b, problem.epilogue))
-    return attrs.evolve(problem, a=a, b=b, epilogue=c)
+    turned = problem.regrouped([*batch, n, m])
+    return attrs.evolve(turned, a=turned.b, b=turned.a)
 
 
 def oriented_tile(algorithm: Algorithm) -> tuple[int, int, int]:
@@ -54,7 +39,18 @@ class MatmulEngine(ContractionEngine[Matmul, Algorithm]):
         """The problem is swapped and split."""
 
     def normalized(self, given: Matmul) -> Matmul:
-        return normalized(given)
+        """With at least one batch axis, and those that share B made part of M if they can be."""
+        a, b, c = given.a, given.b, given.epilogue
+        m, n = len(c.dims) - 2, len(c.dims) - 1
+        sharing = [axis for axis in range(m) if b.dims[axis] == 1]
+        rows = (merged_axes([*sharing, m], c, a) or [[]])[-1]
+        batch = [[axis] for axis in range(m) if c.dims[axis] > 1 and axis not in rows] or [[]]
+        return attrs.evolve(
+            given,
+            a=a.regrouped([*batch, rows, [n]]),
+            b=b.regrouped([*batch, [m], [n]]),
+            epilogue=c.regrouped([*batch, rows, [n]]),
+        )
 
     def signature(self, given: Matmul, splits: int) -> Signature:
         return signature_of(given, splits)

@@ -1,11 +1,11 @@
 """A workload through NVIDIA's graph API, which has options that PyTorch does not pass on."""
 
-import importlib
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 
+from hipdnn_py.bench import cudnn_graphs
 from hipdnn_py.bench.attention.workloads import Inputs, Pass, Workload
 
 
@@ -29,14 +29,7 @@ def cudnn_graph_pass(workload: Workload, inputs: Inputs, backward: bool) -> Pass
 class _CudnnGraph:
     def __init__(self, workload: Workload, bias: torch.Tensor | None) -> None:
         self._workload = workload
-        self._cudnn = cudnn = importlib.import_module("cudnn")
-        self._handle = cudnn.create_handle()
-        self._graph = cudnn.pygraph(
-            io_data_type=cudnn.data_type.BFLOAT16,
-            intermediate_data_type=cudnn.data_type.FLOAT,
-            compute_data_type=cudnn.data_type.FLOAT,
-            handle=self._handle,
-        )
+        self._cudnn, self._handle, self._graph = cudnn_graphs.new_graph()
         self._pack: dict[Any, torch.Tensor] = {}
         self._options = {
             "attn_scale": workload.head_dim**-0.5,

@@ -3,6 +3,7 @@
 A tap moves the box over the source, and TMA fills what lies outside with zeros: the padding.
 """
 
+import functools
 import itertools
 import math
 from typing import Any, NamedTuple
@@ -36,8 +37,8 @@ def positions_of(window: Window) -> list[int]:
     return [window.batch, *(axis_of(a, window.direction).positions.size for a in window.axes)]
 
 
-def box_count(window: Window, box: tuple[int, ...]) -> int:
-    return math.prod(map(cdiv, positions_of(window), box))
+def box_count(positions: list[int], box: tuple[int, ...]) -> int:
+    return math.prod(map(cdiv, positions, box))
 
 
 def box_of(window: Window, pixels: int) -> tuple[int, ...]:
@@ -49,7 +50,7 @@ def box_of(window: Window, pixels: int) -> tuple[int, ...]:
         for spatial in itertools.product(*choices)
         if math.prod(spatial) <= pixels
     )
-    return min(boxes, key=lambda box: box_count(window, box))
+    return min(boxes, key=functools.partial(box_count, positions_of(window)))
 
 
 def axes_of(window: Window, box: tuple[int, ...]) -> tuple[Axis, ...]:

@@ -75,10 +75,12 @@ class HopperConvolution(ConvolutionEngine):
                 f"TMA needs {name}'s channels last, and its address and other strides to be "
                 "multiples of 16 bytes",
             )
-        inner, _ = inner_and_outer(window)
-        padded = boxes.box_count(window, boxes.box_of(window, boxes.RUN)) * cdiv(inner, boxes.RUN)
+        (inner, _), positions = inner_and_outer(window), boxes.positions_of(window)
+        padded = boxes.box_count(positions, boxes.box_of(window, boxes.RUN)) * cdiv(
+            inner, boxes.RUN
+        )
         supported_if(
-            padded * boxes.RUN**2 <= _MOST_PADDING * math.prod(boxes.positions_of(window)) * inner,
+            padded * boxes.RUN**2 <= _MOST_PADDING * math.prod(positions) * inner,
             f"boxes of {boxes.RUN} pixels by {boxes.RUN} channels would be mostly empty",
         )
         super().check(problem, target)
@@ -91,7 +93,7 @@ class HopperConvolution(ConvolutionEngine):
     def _implicit_sizes(self, window: Window, algorithm: Algorithm) -> tuple[int, int, int]:
         (inner, outer), box = inner_and_outer(window), box_of(window, algorithm)
         patch = window.taps * cdiv(inner, boxes.RUN) * boxes.RUN
-        return boxes.box_count(window, box) * math.prod(box), outer, patch
+        return boxes.box_count(boxes.positions_of(window), box) * math.prod(box), outer, patch
 
     def call(self, problem: Convolution, algorithm: Algorithm, splits: int, target: Target) -> Call:
         shape = shape_of(self.tiled_as(problem, algorithm), algorithm.tile, splits)

@@ -4,12 +4,11 @@ from typing import Any, NamedTuple
 
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
-from triton.experimental.gluon.language.nvidia.hopper import mbarrier, tma
+from triton.experimental.gluon.language.nvidia.hopper import tma
 
 from hipdnn_triton.axes import along
 from hipdnn_triton.codegen import Hook
 from hipdnn_triton.conv.hopper import boxes
-from hipdnn_triton.hopper import pipeline
 from hipdnn_triton.hopper.compat import tma_load
 from hipdnn_triton.matmul import jobs
 from hipdnn_triton.matmul.hopper import products, tiles
@@ -82,9 +81,7 @@ def _load(
         job = jobs.job_at(shape, position, TILE)
         first_part = job.first_row // (TILE.rows // TILE.sharers)
         for step in range(job.first_step, job.first_step + shape.steps):
-            pipeline.wait_until_free(shared.ring, count)
-            full, slot = pipeline.at(shared.ring.full, count), pipeline.slot_of(shared.b, count)
-            mbarrier.expect(full, TILE.sharers * a.block_type.nbytes + b.block_type.nbytes)
+            slot, full = products.claim_slot(a, b, shared, count, TILE)
             for part in gl.static_range(TILE.sharers):
                 tap, run = divided(first_part + part if TILE.is_wgrad else step, geometry.runs)
                 box = step if TILE.is_wgrad else first_part + part

@@ -33,9 +33,8 @@ class Tile(matmul.Tile):
 def _box_descriptor(tensor: TensorSpec | None, box: tuple[int, ...], channels: int) -> Descriptor:
     assert tensor is not None
     own = slice(-len(box) - 1, None)
-    swizzle = min(channels * tensor.torch_type.itemsize, matmul.SWIZZLE_BYTES)
     dims, strides = list(tensor.dims[own]), list(tensor.effective_strides[own])
-    return descriptor(tensor, dims, strides, [*box, channels], swizzle)
+    return descriptor(tensor, dims, strides, [*box, channels])
 
 
 def launch(problem: Convolution, algorithm: Algorithm, shape: Shape, target: Target) -> Call:

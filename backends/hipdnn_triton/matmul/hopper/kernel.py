@@ -2,16 +2,11 @@
 
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
-from triton.experimental.gluon.language.nvidia.hopper import (
-    mbarrier,
-    tma,
-)
+from triton.experimental.gluon.language.nvidia.hopper import tma
 
 from hipdnn_triton.axes import along
 from hipdnn_triton.codegen import Hook
-from hipdnn_triton.hopper import pipeline
 from hipdnn_triton.hopper.compat import tma_load
-from hipdnn_triton.hopper.pipeline import at
 from hipdnn_triton.matmul import jobs
 from hipdnn_triton.matmul.hopper import narrow, products, tiles
 from hipdnn_triton.matmul.hopper.narrow import Scales
@@ -78,9 +73,7 @@ def _load(
         a_batch = jobs.batch_of_operand(job, shape.a_repeats)
         b_batch = jobs.batch_of_operand(job, shape.b_repeats)
         for step in range(job.first_step, job.first_step + shape.steps):
-            pipeline.wait_until_free(shared.ring, count)
-            full, slot = at(shared.ring.full, count), pipeline.slot_of(shared.b, count)
-            mbarrier.expect(full, TILE.sharers * a.block_type.nbytes + b.block_type.nbytes)
+            slot, full = products.claim_slot(a, b, shared, count, TILE)
             for part in gl.static_range(TILE.sharers):
                 row = job.first_row + part * (TILE.rows // TILE.sharers)
                 place = tiles.coordinates(a_batch, row, step * A_DEPTH, TILE.a_is_transposed)

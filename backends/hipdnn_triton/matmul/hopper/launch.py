@@ -17,7 +17,7 @@ from hipdnn_triton.chains import hook_of
 from hipdnn_triton.codegen import Hook, triton_type
 from hipdnn_triton.compat import compile_time
 from hipdnn_triton.contraction import Call
-from hipdnn_triton.hopper.descriptors import descriptor
+from hipdnn_triton.hopper.descriptors import SWIZZLE_BYTES, descriptor
 from hipdnn_triton.matmul import planning
 from hipdnn_triton.matmul.hopper import operands
 from hipdnn_triton.matmul.hopper.kernel import matmul_hopper, place_in_matrix
@@ -26,7 +26,6 @@ from hipdnn_triton.matmul.hopper.operands import dense_axis
 from hipdnn_triton.matmul.jobs import Shape
 from hipdnn_triton.matmul.keys import Algorithm
 
-SWIZZLE_BYTES = 128
 _MOST_SCALE_STEPS = 4
 # The three warpgroups start with equal shares of the registers, and then trade.
 OPTIONS = {"num_warps": 4, "maxnreg": 168}
@@ -58,8 +57,7 @@ def matrix_descriptor(tensor: TensorSpec, rows: int, columns: int) -> Descriptor
             sizes[-2:] = sizes[-1], sizes[-2]
     if tensor.data_type in PACKED_TYPES:
         dims[-1], box[-1], strides = (dims[-1] + 1) // 2, box[-1] // 2, [s // 2 for s in strides]
-    swizzle = min(box[-1] * tensor.torch_type.itemsize, SWIZZLE_BYTES)
-    return descriptor(tensor, dims, [*strides[:-1], 1], box, swizzle)
+    return descriptor(tensor, dims, [*strides[:-1], 1], box)
 
 
 def tma_result(

@@ -43,6 +43,21 @@ def new_shared(
 
 
 @gluon.jit
+def claim_slot(
+    a: tma.tensor_descriptor,
+    b: tma.tensor_descriptor,
+    shared: Shared,
+    count: gl.tensor,
+    TILE: gl.constexpr,
+) -> gl.tuple:
+    """For the loading warp: a free slot, and its barrier, which now expects a step's bytes."""
+    pipeline.wait_until_free(shared.ring, count)
+    full, slot = at(shared.ring.full, count), pipeline.slot_of(shared.b, count)
+    mbarrier.expect(full, TILE.sharers * a.block_type.nbytes + b.block_type.nbytes)
+    return slot, full
+
+
+@gluon.jit
 def multiply(
     c: tma.tensor_descriptor,
     epilogue: Hook,
