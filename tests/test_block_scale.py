@@ -132,7 +132,8 @@ def scaled(twin, dims, axis, name="mxfp4", padded=True, dtype=FP32):
     needed[axis] = -(-dims[axis] // block_size)
     codes = np.full(mx_scale_dims(dims, axis, block_size) if padded else needed, 255)
     one = 127 if scale_type is E8M0 else 56
-    codes[tuple(map(slice, needed))] = torch.randint(one - 9, one + 4, needed).numpy()
+    codes[tuple(map(slice, needed))] = torch.randint(one - 9, one + 1, needed).numpy()
+    codes[(0,) * len(dims)] = one + 8  # On Hopper, steps with a large scale take another path.
     values, scales = twin.random_codes(dims, value_type, axis), twin.coded(codes, scale_type, axis)
     return twin.dequantize(values, scales, [1, block_size][:: 1 if axis == -1 else -1], dtype)
 
@@ -198,8 +199,9 @@ def test_int4_weights_with_16_bit_scales(tier, block):
     assert f"runs on {tier.name}_matmul" in twin.check(tier).explain()
 
 
-def test_extreme_scales_in_a_matmul(tier):
-    codes = np.array([[8, 250, 255, 127] * 2])
+@pytest.mark.parametrize("codes", [[8, 250, 255, 127], [8, 60, 126, 127], [8, 127, 128, 129]])
+def test_extreme_scales_in_a_matmul(tier, codes):
+    codes = np.array([codes * 2])
     twin = Twin()
     values = twin.coded(np.tile(np.arange(32)[:, None] % 16, 8), FP4, -2)
     weights = twin.dequantize(values, twin.coded(codes, E8M0, -2), [32, 1])

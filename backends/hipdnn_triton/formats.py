@@ -78,10 +78,9 @@ def from_int4(code: tl.tensor) -> tl.tensor:
 
 @triton.jit
 def from_e8m0(code: tl.tensor) -> tl.tensor:
-    """Codes 0 and 255 take a mantissa bit, which makes them 2^-127 and NaN."""
-    wide = code.to(tl.int32)
-    bits = wide << 23 | tl.where((wide + 1) & 0xFE == 0, 1 << 22, 0)
-    return bits.to(tl.float32, bitcast=True)
+    """Code 0 takes a mantissa bit to be 2^-127, and 255 goes from infinity to NaN."""
+    value = tl.maximum(code.to(tl.int32) << 23, 1 << 22).to(tl.float32, bitcast=True)
+    return tl.fma(value, 0.0, value)
 
 
 @triton.jit

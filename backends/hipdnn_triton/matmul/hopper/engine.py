@@ -15,6 +15,7 @@ from hipdnn_triton.support import check_is_hopper, gluon_module
 
 _SHARED_BYTES = 226 * 2**10  # Beside the barriers.
 _MOST_STAGES = 8
+_MOST_DEPTH_IN_FLIGHT = 1024  # More only delays the first step.
 _SHORT_SIDE = 32
 _DECODED_DEPTH = 256
 # Both warpgroups work on one tile, or each on its own while the other does its epilogue.
@@ -64,7 +65,8 @@ def algorithms_of(
             loaded = (rows * a_bytes + columns * b_bytes) * depth
             scales = rows * left.scales_per_step(depth) * 2
             staging = 4 * own_rows * min(4 * columns, 128)
-            stages = min(int((_SHARED_BYTES - staging) // (loaded + scales)), _MOST_STAGES)
+            fitting = int((_SHARED_BYTES - staging) // (loaded + scales))
+            stages = min(fitting, _MOST_STAGES, _MOST_DEPTH_IN_FLIGHT // depth)
             multiplying = rows * max(columns, 64) * depth * b_bytes / 2 / _MULTIPLY_ADDS
             decoding = rows * depth / 24 * (1 + columns / 256) * is_decoded
             per_step = max(multiplying, loaded / _LOADED_BYTES, decoding) + 16

@@ -26,7 +26,7 @@ from hipdnn_triton.matmul.hopper.operands import dense_axis
 from hipdnn_triton.matmul.jobs import Shape
 from hipdnn_triton.matmul.keys import Algorithm
 
-_MOST_SCALE_STEPS = 4
+_SCALES_AT_ONCE, _MOST_SCALE_STEPS = 16, 4  # In a row.
 # The three warpgroups start with equal shares of the registers, and then trade.
 OPTIONS = {"num_warps": 4, "maxnreg": 168}
 
@@ -77,9 +77,8 @@ def chunk_of(columns: int, c: TensorSpec | None) -> int:
     return min(columns, SWIZZLE_BYTES // (c.torch_type.itemsize if c else 2))
 
 
-def _scale_steps(columns: int, scales_per_step: int) -> int:
-    room = 64 if columns <= 64 else 16
-    return min(max(room // max(scales_per_step, 1), 1), _MOST_SCALE_STEPS)
+def _scale_steps(scales_per_step: int) -> int:
+    return min(max(_SCALES_AT_ONCE // max(scales_per_step, 1), 1), _MOST_SCALE_STEPS)
 
 
 def launch(problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target) -> Call:
@@ -103,7 +102,7 @@ def launch(problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target) 
         c_is_transposed=c is not None and dense_axis(c) == -2,
         a_format=a_format if operands.is_decoded(problem) else "",
         scales_per_step=a.scales_per_step(depth),
-        scale_steps=_scale_steps(columns, a.scales_per_step(depth)),
+        scale_steps=_scale_steps(a.scales_per_step(depth)),
         promotes=b.data_type in FP8_TYPES,
     )
     arguments = {

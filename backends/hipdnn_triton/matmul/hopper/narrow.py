@@ -2,6 +2,9 @@
 
 A register of the left operand holds two neighbours along K, which in a 4-bit type are one byte.
 Scales are too few for TMA, so two warps load them and leave them in shared memory as factors.
+
+E2M1's bits are those of a tiny 16-bit number, subnormals included, which a power of two *lifts* to
+its value. Where that cannot overflow, the factors are lifted instead, which spares a product.
 """
 
 from typing import Any, NamedTuple
@@ -30,19 +33,37 @@ class Scales(NamedTuple):
     blocks: Any  # Along K. None if there are no scales.
 
 
+class Factors(NamedTuple):
+    """For each slot."""
+
+    tiles: Any
+    are_lifted: Any
+
+
 @gluon.jit
-def new_factors(DTYPE: gl.constexpr, TILE: gl.constexpr) -> gl.shared_memory_descriptor:
-    LAYOUT: gl.constexpr = gl.SwizzledSharedLayout(1, 1, 1, [1, 0])
-    return gl.allocate_shared_memory(DTYPE, [TILE.stages, TILE.rows, TILE.scales_per_step], LAYOUT)
+def new_factors(DTYPE: gl.constexpr, TILE: gl.constexpr) -> Factors:
+    SHAPE: gl.constexpr = [TILE.stages, TILE.rows, TILE.scales_per_step]
+    return Factors(
+        gl.allocate_shared_memory(DTYPE, SHAPE, gl.SwizzledSharedLayout(1, 1, 1, [1, 0])),
+        gl.allocate_shared_memory(
+            gl.int32, [TILE.stages, 1], gl.SwizzledSharedLayout(1, 1, 1, [0])
+        ),
+    )
+
+
+@gluon.constexpr_function
+def _lift(dtype: Any) -> float:
+    return float(2 ** (dtype.exponent_bias - 1))
+
+
+@gluon.constexpr_function
+def _in_every_thread(warps: int) -> Any:
+    return gl.BlockedLayout([1], [32], [warps], [0])
 
 
 @gluon.jit
 def load_scales(
-    scales: Scales,
-    factors: gl.shared_memory_descriptor,
-    ring: Ring,
-    shape: Shape,
-    TILE: gl.constexpr,
+    scales: Scales, factors: Factors, ring: Ring, shape: Shape, TILE: gl.constexpr
 ) -> None:
     LAYOUT: gl.constexpr = gl.BlockedLayout([1, TILE.scales_per_step], [32, 1], [2, 1], [1, 0])
     row_offsets = gl.arange(0, TILE.rows, gl.SliceLayout(1, LAYOUT))[:, None]
@@ -60,12 +81,30 @@ def load_scales(
                 first_block = (first + ahead) * TILE.scales_per_step
                 axes = batch + (rows, along(first_block + block_offsets, scales.blocks))
                 batches = batches + (scales.hook.function(0, axes, scales.hook.inputs),)
+            if TILE.a_format == "FP4_E2M1":
+                batches, are_lifted = _lifted(batches)
             for ahead in gl.static_range(AHEAD):
                 if first + ahead < end:
                     pipeline.wait_until_free(ring, count)
-                    at(factors, count).store(batches[ahead])
+                    at(factors.tiles, count).store(batches[ahead])
+                    if TILE.a_format == "FP4_E2M1":
+                        at(factors.are_lifted, count).store(are_lifted)
                     mbarrier.arrive(at(ring.full, count))
                     count += 1
+
+
+@gluon.jit
+def _lifted(batches: gl.tuple) -> gl.tuple:
+    """All of them or none, and which it is. Sizes from 2 up, and NaN, have the second bit set."""
+    bits = batches[0].to(gl.int16, bitcast=True)
+    for number in gl.static_range(1, len(batches)):
+        bits |= batches[number].to(gl.int16, bitcast=True)
+    are_lifted = gl.reduce_or(gl.reduce_or(bits, 1), 0) & 0x4000 == 0
+    lift = gl.where(are_lifted, _lift(batches[0].dtype), 1.0).to(batches[0].dtype)
+    lifted: gl.tuple = ()
+    for number in gl.static_range(len(batches)):
+        lifted = lifted + (batches[number] * lift,)
+    return lifted, gl.full([1], 0, gl.int32, _in_every_thread(2)) + are_lifted.to(gl.int32)
 
 
 @gluon.jit
@@ -96,6 +135,7 @@ def _decoded(
     DTYPE: gl.constexpr,
     LAYOUT: gl.constexpr,
     FORMAT: gl.constexpr,
+    STAYS_TINY: gl.constexpr,
 ) -> gl.tensor:
     MANTISSA: gl.constexpr = DTYPE.fp_mantissa_width
     BIAS: gl.constexpr = DTYPE.exponent_bias
@@ -108,10 +148,10 @@ def _decoded(
             OFFSET: gl.constexpr = ((BIAS + MANTISSA) << MANTISSA | 8) * 0x10001
             return _as_pairs(pairs * _TO_HALVES & 0x000F000F ^ OFFSET, DTYPE) - (2.0**MANTISSA + 8)
         else:
-            # E2M1's bits are those of a tiny 16-bit number, subnormals included.
             sizes = pairs * (_TO_HALVES << MANTISSA - 1) & 0x00070007 << MANTISSA - 1
             signs = pairs * (_TO_HALVES << 12) & 0x80008000
-            return _as_pairs(sizes | signs, DTYPE) * 2.0 ** (BIAS - 1)
+            tiny = _as_pairs(sizes | signs, DTYPE)
+            return tiny if STAYS_TINY else tiny * _lift(DTYPE)
 
 
 @gluon.jit
@@ -131,17 +171,41 @@ def _piece(
 @gluon.jit
 def multiply(
     a: gl.shared_memory_descriptor,
+    factors: Factors,
+    b: gl.shared_memory_descriptor,
+    sums: gl.tensor,
+    slot: gl.tensor,
+    TILE: gl.constexpr,
+    PART: gl.constexpr,
+) -> gl.tensor:
+    """Add one step's products to `sums`, and wait for them."""
+    if TILE.scales_per_step == 0:
+        sums = _multiply(a, None, b, sums, TILE, False)
+    else:
+        own = factors.tiles.index(slot).slice(PART * a.shape[0], a.shape[0])
+        if TILE.a_format != "FP4_E2M1":
+            sums = _multiply(a, own, b, sums, TILE, False)
+        elif gl.max(factors.are_lifted.index(slot).load(_in_every_thread(4))) > 0:
+            sums = _multiply(a, own, b, sums, TILE, True)
+        else:
+            sums = _multiply(a, own, b, sums, TILE, False)
+    return sums
+
+
+@gluon.jit
+def _multiply(
+    a: gl.shared_memory_descriptor,
     factors: gl.shared_memory_descriptor,
     b: gl.shared_memory_descriptor,
     sums: gl.tensor,
     TILE: gl.constexpr,
+    ARE_LIFTED: gl.constexpr,
 ) -> gl.tensor:
-    """Add one step's products to `sums`, and wait for them."""
     LAYOUT: gl.constexpr = gl.DotOperandLayout(0, sums.type.layout, 2)
     PIECES: gl.constexpr = max(TILE.depth // _PIECE, 1)
     previous = sums  # An operand's registers are in use until its products are done.
     for number in gl.static_range(PIECES):
-        values = _decoded(_piece(a, number, PIECES, 1), b.dtype, LAYOUT, TILE.a_format)
+        values = _decoded(_piece(a, number, PIECES, 1), b.dtype, LAYOUT, TILE.a_format, ARE_LIFTED)
         if factors is not None:
             values *= _spread(_piece(factors, number, PIECES, 1), values.shape[1], LAYOUT)
         sums = warpgroup_mma(values, _piece(b, number, PIECES, 0), sums, is_async=True)
