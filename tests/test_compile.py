@@ -141,7 +141,7 @@ def test_fused_kernels(compiler, arch):
 def test_convolution_kernels(compiler, arch):
     found, pinned = compiler(compiling.conv_kernels, arch)
     words = (
-        "Filter3x3",
+        "Default_hopper" if arch == "sm_90" else "Filter3x3",
         "Filter1x1Stride1Pad0",
         "Filter1x1Pad0_merge",
         "direct",

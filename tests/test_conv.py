@@ -135,6 +135,42 @@ def test_the_dispatcher_specializes(triton_tier, direction, w, options, speciali
 
 
 @pytest.mark.parametrize("direction", DIRECTIONS)
+@pytest.mark.parametrize(
+    ("image", "taps", "options"),
+    [
+        ([9, 10], [3, 3], {"padding": 1}),
+        ([9, 11], [2, 5], {"padding": 2, "stride": 2}),
+        ([70], [15], {"pre_padding": 14, "dilation": 2}),
+        ([50], [17], {"stride": 2, "convolution_mode": ConvolutionMode.CONVOLUTION}),
+        ([3, 4, 5], [2, 1, 3], {"padding": 1}),
+    ],
+)
+def test_depthwise(triton_tier, many_processors, direction, image, taps, options):
+    twin, result = convolution(direction, [3, 40, *image], [40, 1, *taps], **options)
+    twin.output(result, gap=1)
+    assert twin.check(triton_tier).kernels[0].algorithm.scheduler == "direct"
+
+
+@pytest.mark.parametrize(("direction", "reached"), [("fprop", 1), ("dgrad", 9), ("wgrad", 1)])
+def test_an_infinity_meets_no_tap_or_pixel_that_is_not_there(triton_tier, direction, reached):
+    twin, result = convolution(direction, [1, 2, 19], [2, 1, 9])
+    source = list(twin.pack.values())[direction == "wgrad"]
+    source[0, 0, 0 if direction == "dgrad" else -1] = math.inf
+    twin.output(result)
+    triton_tier.build(twin.graph)
+    assert (~twin.graph.execute(twin.pack)[result.tensor].isfinite()).sum() == reached
+
+
+@pytest.mark.parametrize("direction", ["fprop", "dgrad"])
+@pytest.mark.parametrize("w", [[12, 1, 3, 3], [20, 3, 3, 3]])
+def test_filters_of_few_channels_are_copied_first(tier, direction, w, monkeypatch):
+    monkeypatch.setattr("hipdnn_py.fusion.operands._FEW_PRODUCTS", 0)
+    twin, result = convolution(direction, [2, 12, 20, 20], w)
+    twin.output(result)
+    assert "to put its filters last" in twin.check(tier).explain()
+
+
+@pytest.mark.parametrize("direction", DIRECTIONS)
 def test_every_candidate_is_right(triton_tier, many_processors, direction):
     twin, result = convolution(direction, [2, 24, 9, 11], [12, 4, 3, 3], stride=2, padding=1)
     twin.output(twin.op("relu", result))

@@ -37,20 +37,22 @@ def hook_of(
     result_type: DataType | None = None,
     *,
     padded: bool = False,
-    gathered: bool = False,
+    gathered: int = 0,
     runs: Mapping[int, Run] | None = None,
 ) -> Hook:
     """`padded` gives the result the whole tile's shape, and zeros outside the chain's dims.
 
-    `gathered` says that each axis but the last carries the mask of the whole tile.
+    On the last `gathered` axes, an index is the sum of the axis's first and third members. Each
+    varies along one side of the tile, so strides multiply a row and a column, not every element.
+    All of these but the last carry the mask of the whole tile.
     Along `runs`, a byte or a scale that serves several elements is loaded once.
     """
-    return _HookWriter(chain, runs or {}).hook(
+    return _HookWriter(chain, runs or {}, gathered).hook(
         result_type, padded and not _is_padded_by_its_load(chain, gathered)
     )
 
 
-def _is_padded_by_its_load(chain: Chain, gathered: bool) -> bool:
+def _is_padded_by_its_load(chain: Chain, gathered: int) -> bool:
     bare = chain.bare_tensor
     if bare is None or bare.packed_axis is not None:
         return False
@@ -81,8 +83,9 @@ def spelling(chain: Chain) -> str:
 
 
 class _HookWriter:
-    def __init__(self, chain: Chain, runs: Mapping[int, Run]) -> None:
+    def __init__(self, chain: Chain, runs: Mapping[int, Run], gathered: int) -> None:
         self._chain, self._runs = chain, runs
+        self._gathered = range(len(chain.dims) - gathered, len(chain.dims))
         self._writer = Writer(coarse=False)
         self._inputs: list[Any] = []
 
@@ -91,9 +94,12 @@ class _HookWriter:
         values = chain.evaluate(writer, Value(writer, "argument"), self._read, self._index)
         everywhere = range(len(chain.dims))
         for axis in everywhere:
-            writer.begin_with(
-                f"index{axis}, inside{axis}{f', first{axis}' * (axis in self._runs)} = axes[{axis}]"
-            )
+            if axis in self._gathered:
+                writer.begin_with(f"base{axis}, inside{axis}, shift{axis} = axes[{axis}]")
+                writer.begin_with(f"index{axis} = base{axis} + shift{axis}")
+            else:
+                first = f", first{axis}" * (axis in self._runs)
+                writer.begin_with(f"index{axis}, inside{axis}{first} = axes[{axis}]")
         if len(chain.writes) > 1 or (chain.writes and chain.result is not None):
             # One result may overwrite an input that another thread reads for another result.
             writer.end_with("tl.debug_barrier()")
@@ -131,12 +137,17 @@ class _HookWriter:
             self._input(Pointer(tensor)),
             FULL_ALIGNMENT // tensor.torch_type.itemsize,
         )
+        shifts = []
         for axis in sorted(indices, key=lambda axis: strides[axis] == 1):
-            offsets, stride = indices[axis], strides[axis] // per_byte
+            terms, stride = [indices[axis]], strides[axis] // per_byte
+            if axis in self._gathered and indices[axis].name == self._index(axis).name:
+                terms = [Value(self._writer, f"{term}{axis}") for term in ("base", "shift")]
             if strides[axis] > 1:
-                offsets *= self._input(Integer(stride, 64, axes.multiple_of(stride, widest)))
-            pointers += offsets
-        return pointers
+                step = self._input(Integer(stride, 64, axes.multiple_of(stride, widest)))
+                terms = [term * step for term in terms]
+            pointers += terms[0]
+            shifts += terms[1:]
+        return pointers + functools.reduce(operator.add, shifts) if shifts else pointers
 
     def _every(self, axis: int, step: int) -> tuple[Value, Value]:
         """The indices of the groups of `step` along a run, and which of them exist."""

@@ -101,7 +101,12 @@ class Operands:
         return torch.convolution(x, w, None, *options)
 
 
-def graph_of(operands: Operands) -> tuple[Graph, Run]:
+def _with_bias_and_relu(graph: Graph, result: Any, operands: Operands, pack: dict[Any, Any]) -> Any:
+    pack[bias := graph.tensor_like(operands.bias)] = operands.bias
+    return graph.relu(graph.bias(result, bias))
+
+
+def graph_of(operands: Operands, fused: bool = True) -> tuple[Graph, Run]:
     workload, graph = operands.workload, Graph(io_data_type=torch.bfloat16)
     x, w, dy = operands.x, operands.w, operands.dy
     *buffers, like = {"fprop": (x, w, dy), "dgrad": (dy, w, x), "wgrad": (dy, x, w)}[
@@ -110,9 +115,8 @@ def graph_of(operands: Operands) -> tuple[Graph, Run]:
     pack: dict[Any, torch.Tensor] = {graph.tensor_like(buffer): buffer for buffer in buffers}
     convolve = getattr(graph, f"conv_{workload.direction}")
     result = convolve(*pack, **operands.options).set_dim(like.shape)
-    if workload.bias_and_relu:
-        pack[bias := graph.tensor_like(operands.bias)] = operands.bias
-        result = graph.relu(graph.bias(result, bias))
+    if workload.bias_and_relu and fused:
+        result = _with_bias_and_relu(graph, result, operands, pack)
     result.set_output(True)
     graph.build()
     return graph, lambda: graph.execute(pack)[result]
@@ -132,7 +136,19 @@ def _cudnn_graph(operands: Operands) -> Run | None:
     return cudnn_graphs.run_of(declare, (operands.x, operands.w, operands.bias), operands.dy)
 
 
-PEERS = {"pytorch": _pytorch, "cudnn_graph": _cudnn_graph}
+def _unfused(operands: Operands) -> Run | None:
+    """Our own convolution, and then our own pointwise kernel."""
+    if not operands.workload.bias_and_relu:
+        return None
+    _, convolve = graph_of(operands, fused=False)
+    graph, pack = Graph(io_data_type=torch.bfloat16), dict[Any, Any]()
+    sums = graph.tensor_like(convolve())
+    result = _with_bias_and_relu(graph, sums, operands, pack).set_output(True)
+    graph.build()
+    return lambda: graph.execute({**pack, sums: convolve()})[result]
+
+
+PEERS = {"pytorch": _pytorch, "cudnn_graph": _cudnn_graph, "unfused": _unfused}
 
 
 def measure(suites: Sequence[str], peers: Sequence[str]) -> Iterator[Row]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hipdnn_py.fusion.problems import ProductType, operand_names
 from hipdnn_py.nodes.lowered import Elementwise, Product
+from hipdnn_py.nodes.window import Window
 from hipdnn_py.tensor import TensorSpec
 
 ROW_UNIT = 8  # The 16-bit elements in the widest load.
@@ -28,9 +29,14 @@ def staging(
     window, records = product.window, made_by[side]
     products = window.products if window else math.prod(product.output.dims) * product.a.dims[-1]
     reuse = products // math.prod(operand.dims)
-    if reuse <= _MOST_REUSE or products <= _FEW_PRODUCTS:
-        return None
     is_16_bit, name = kind in (ProductType.FP16, ProductType.BF16), operand_names(window)[side]
+    if reuse <= _MOST_REUSE:
+        return None
+    if is_16_bit and window and name == "w" and _wants_filters_last(window, operand):
+        remark = "w is copied first, to put its filters last"
+        return Staging(remark, (0, *range(len(operand.dims), 1, -1)))
+    if products <= _FEW_PRODUCTS:
+        return None
     order: Sequence[int] = operand.strides
     if window:
         order = (len(order), 0, *range(len(order) - 2, 0, -1))
@@ -49,6 +55,13 @@ def staging(
     if _has_odd_strides(operand):
         return Staging(f"{name} is copied first, since its rows are not aligned to 16 bytes", order)
     return None
+
+
+def _wants_filters_last(window: Window, w: TensorSpec) -> bool:
+    """Few channels make no wide loads, and products off the tensor cores take far longer."""
+    has_odd_channels = window.channels < _FEWEST_CHANNELS and window.channels % ROW_UNIT > 0
+    is_long = window.products > _FEW_PRODUCTS * window.channels // _FEWEST_CHANNELS
+    return has_odd_channels and is_long and w.strides[0] != 1
 
 
 def _has_odd_strides(tensor: TensorSpec) -> bool:

@@ -16,6 +16,7 @@ from hipdnn_triton.arguments import Integer
 from hipdnn_triton.axes import multiple_of
 from hipdnn_triton.matmul.jobs import Divisor, divisor_of
 
+STRIP = 4  # The positions that a depthwise kernel's thread takes at once.
 _MOST_PADDING = 1.125  # Of a tap's channels, to fill their last run.
 
 
@@ -80,8 +81,11 @@ def inner_and_outer(window: Window) -> tuple[int, int]:
 
 
 def run_length(channels: int, at_most: int) -> int:
+    """Past one channel, runs have at least two, so that neighbouring threads load neighbours."""
+    if channels == 1:
+        return 1
     length = at_most
-    while cdiv(channels, length) * length > channels * _MOST_PADDING:
+    while cdiv(channels, length) * length > max(channels * _MOST_PADDING, channels + 1):
         length //= 2
     return length
 

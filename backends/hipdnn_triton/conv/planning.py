@@ -10,6 +10,7 @@ from hipdnn_py.fusion.problems import Convolution, Matmul
 from hipdnn_py.nodes.window import Direction, Window
 from hipdnn_triton.axes import MAX_NARROW_INDEX
 from hipdnn_triton.contraction import ContractionEngine, Cost
+from hipdnn_triton.conv.geometry import STRIP
 from hipdnn_triton.conv.keys import Algorithm, Signature, signature_of
 from hipdnn_triton.matmul.jobs import job_count
 from hipdnn_triton.support import check_triton_runs
@@ -37,7 +38,7 @@ class ConvolutionEngine(ContractionEngine[Convolution, Algorithm]):
         window = problem.window
         reach = max(
             axis.padding + axis.image + (axis.taps + axis.stride) * axis.dilation
-            + (axis.output + 1) * axis.stride
+            + (axis.output + STRIP) * axis.stride
             for axis in window.axes
         )  # fmt: skip
         supported_if(reach <= MAX_NARROW_INDEX, f"its indices reach {reach}; the limit is 2^31")

@@ -24,10 +24,7 @@ _MOST_SPATIAL_AXES = 3  # A descriptor has 5 axes.
 _MOST_PADDING = 2  # Past this many times the products, gathering is faster.
 # In wgrad a warpgroup's rows are one run of channels.
 _WGRAD_TILES = {"cooperative": [(128, 256), (128, 128), (128, 64)], "pingpong": [(64, 256)]}
-_TILES = {
-    "cooperative": [(256, 128), (256, 64), *_WGRAD_TILES["cooperative"]],
-    "pingpong": [(128, 128), (128, 64), (64, 256)],
-}
+_TILES = {**_WGRAD_TILES, "pingpong": [(128, 128), (128, 64), (64, 256)]}
 
 
 def box_of(window: Window, algorithm: Algorithm) -> tuple[int, ...]:
@@ -48,7 +45,7 @@ def filter_matrices(problem: Convolution) -> TensorSpec:
 
 class HopperConvolution(ConvolutionEngine):
     name = "hopper_conv"
-    priority = 5  # Below the portable engine's, since its results are not yet checked on a GPU.
+    priority = 20
 
     def check(self, problem: Convolution, target: Target) -> None:
         check_is_hopper(target)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+import attrs
 import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
@@ -23,36 +24,24 @@ from hipdnn_triton.conv.geometry import (
 )
 from hipdnn_triton.conv.keys import Algorithm, specialization_of
 from hipdnn_triton.conv.planning import ConvolutionEngine
-from hipdnn_triton.conv.portable.kernels import (
-    Tile,
-    conv_depthwise,
-    conv_portable,
-    conv_wgrad_portable,
-)
+from hipdnn_triton.conv.portable import depthwise
+from hipdnn_triton.conv.portable.kernels import Tile, conv_portable, conv_wgrad_portable
 from hipdnn_triton.matmul import portable
 from hipdnn_triton.matmul.jobs import shape_of
-from hipdnn_triton.pointwise.tiles import power_of_two
 
 _NARROW_TILES = ((128, 32, 64, 4, 4), (128, 16, 64, 4, 4))  # For few filters, beside the matmul's.
 _FIXED_TAPS = {"Default": 0, "Filter1x1Pad0": 1, "Filter3x3": 3}
+_FEW_CHANNELS = 32  # In a group. From there on, merging only adds products of zeros.
 _SECTOR_BYTES = 32  # A shorter run of channels costs as much to load.
-_DEPTHWISE_ELEMENTS, _DEPTHWISE_COLUMNS = (2048, 4096), 64
-_DEPTHWISE_PRODUCTS_PER_CYCLE = 32
 
 
 def _run_and_geometry(window: Window, algorithm: Algorithm) -> tuple[int, Geometry]:
     (rows, columns, depth), merged = algorithm.tile, algorithm.groups_merged
+    if algorithm.scheduler == "direct":
+        return columns, depthwise.geometry_for(window, algorithm)
     longest = rows if window.direction is Direction.WGRAD else depth
     run = run_length(inner_and_outer(window)[0] * merged, longest)
     return run, geometry_of(window, merged, run, columns)
-
-
-def _depthwise_algorithms(window: Window) -> Iterator[tuple[Algorithm, Cost]]:
-    columns = power_of_two(window.groups, _DEPTHWISE_COLUMNS)
-    for elements in _DEPTHWISE_ELEMENTS:
-        tile = (elements // columns, columns, columns)
-        how = ("portable", tile, (4,), 1, "direct", False, False, specialization_of(window))
-        yield Algorithm(*how, columns), Cost(elements / _DEPTHWISE_PRODUCTS_PER_CYCLE, 1000, 4)
 
 
 class PortableConvolution(ConvolutionEngine):
@@ -62,11 +51,12 @@ class PortableConvolution(ConvolutionEngine):
     def _of_any_size(self, problem: Convolution) -> Iterator[tuple[Algorithm, Cost]]:
         window, item_bytes = problem.window, TORCH_TYPES[problem.operand_type].itemsize
         inner, outer = inner_and_outer(window)
-        if inner == outer == 1 and window.direction is not Direction.WGRAD:
-            yield from _depthwise_algorithms(window)
+        if inner == outer == 1:
+            yield from depthwise.algorithms_of(window)
             return
         for base, cost in portable.algorithms_of(problem, _NARROW_TILES):
             fitting = min(max(base.tile[1] // outer, 1), window.groups)
+            fitting = fitting if min(inner, outer) < _FEW_CHANNELS else 1
             for merged in dict.fromkeys((1, fitting)):
                 slowdown = math.sqrt(max(_SECTOR_BYTES / (inner * merged * item_bytes), 1))
                 algorithm = Algorithm.of(base, specialization_of(window), merged)
@@ -94,10 +84,12 @@ class PortableConvolution(ConvolutionEngine):
 
     def _implicit_sizes(self, window: Window, algorithm: Algorithm) -> tuple[int, int, int]:
         run, geometry = _run_and_geometry(window, algorithm)
-        return implicit_sizes(geometry, run, algorithm.tile[1])
+        positions, columns, patch = implicit_sizes(geometry, run, algorithm.tile[1])
+        is_direct = algorithm.scheduler == "direct"
+        return positions, columns, depthwise.padded_patch(window, patch) if is_direct else patch
 
     def call(self, problem: Convolution, algorithm: Algorithm, splits: int, target: Target) -> Call:
-        window = problem.window
+        window, is_direct = problem.window, algorithm.scheduler == "direct"
         run, geometry = _run_and_geometry(window, algorithm)
         shape = shape_of(self.tiled_as(problem, algorithm), algorithm.tile, splits)
         tile = Tile(
@@ -109,10 +101,15 @@ class PortableConvolution(ConvolutionEngine):
             is_dgrad=window.direction is Direction.DGRAD,
             is_flipped=window.is_flipped,
         )
-        kernel = conv_wgrad_portable if window.direction is Direction.WGRAD else conv_portable
-        kernel = conv_depthwise if algorithm.scheduler == "direct" else kernel
+        if is_direct:
+            _, count, length, are_full = depthwise.chunks_of(window)
+            tile = attrs.evolve(tile, chunks=count, chunk=length, has_short_chunks=not are_full)
+        if window.direction is Direction.WGRAD:
+            kernel = depthwise.conv_wgrad_depthwise if is_direct else conv_wgrad_portable
+        else:
+            kernel = depthwise.conv_depthwise if is_direct else conv_portable
         operands = (
-            hook_of(chain, problem.operand_type, padded=True, gathered=True)
+            hook_of(chain, problem.operand_type, padded=True, gathered=len(window.axes) + 2)
             for chain in (problem.a, problem.b)
         )
         constants = compile_time(tile), tl.constexpr(triton_type(problem.sum_type))

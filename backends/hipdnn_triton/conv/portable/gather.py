@@ -1,4 +1,7 @@
-"""From a tile's rows, columns and steps to the axes of a convolution's tensors, channels last."""
+"""From a tile's rows, columns and steps to the axes of a convolution's tensors, channels last.
+
+The axes are *gathered* ones, as `chains.hook_of` takes them.
+"""
 
 from typing import Any, NamedTuple
 
@@ -70,12 +73,19 @@ def patch_at(
     offsets = tl.expand_dims(tl.arange(0, LENGTH), 1 - AXIS)
     run = piece if TILE.run == LENGTH else piece * (LENGTH // TILE.run) + offsets // TILE.run
     tap, run_in_tap = divided(run, geometry.runs)
+    channels = run_in_tap * TILE.run + offsets % TILE.run
+    return Patch(steps_of(tap, part.walks, TILE.taps), channels, run < part.runs)
+
+
+@triton.jit
+def steps_of(tap: tl.tensor, walks: tl.tuple, TAPS: tl.constexpr) -> tl.tuple:
     steps: tl.tuple = ()
-    for number in tl.static_range(len(part.walks) - 1, -1, -1):
-        taps = TILE.taps if TILE.taps else tl.maximum(part.walks[number][0], 1)
-        steps = (tap % taps + tl.zeros([1, 1], tl.int32),) + steps
-        tap = tap // taps
-    return Patch(steps, run_in_tap * TILE.run + offsets % TILE.run, run < part.runs)
+    rest = tap + tl.zeros([1, 1], tl.int32)
+    for number in tl.static_range(len(walks) - 1, -1, -1):
+        taps = TAPS if TAPS else tl.maximum(walks[number][0], 1)
+        steps = (rest % taps if number > 0 else rest,) + steps
+        rest //= taps
+    return steps
 
 
 @triton.jit
@@ -85,42 +95,64 @@ def channel_axis(in_set: tl.tensor, part: Part, channels: Channels) -> tl.tuple:
 
 
 @triton.jit
-def _masked(indices: tl.tuple, inside: tl.tensor) -> tl.tuple:
+def masked(terms: tl.tuple, inside: tl.tensor) -> tl.tuple:
     axes: tl.tuple = ()
-    for number in tl.static_range(len(indices)):
-        axes = axes + ((indices[number], inside),)
+    for number in tl.static_range(len(terms)):
+        axes = axes + ((terms[number][0], inside, terms[number][1]),)
+    return axes
+
+
+@triton.jit
+def summed(gathered: tl.tuple) -> tl.tuple:
+    """Gathered axes as plain ones, for an epilogue."""
+    axes: tl.tuple = ()
+    for number in tl.static_range(len(gathered)):
+        base, inside, shift = gathered[number]
+        axes = axes + ((base + shift, inside),)
     return axes
 
 
 @triton.jit
 def source_axes(
-    pixels: Pixels, patch: Patch, part: Part, geometry: Geometry, TILE: tl.constexpr
+    pixels: Pixels,
+    patch: Patch,
+    part: Part,
+    geometry: Geometry,
+    TILE: tl.constexpr,
+    ahead: tl.tensor = 0,
 ) -> tl.tuple:
+    """`ahead` moves the reads along the last axis."""
     channel, has_channel = channel_axis(patch.channels, part, geometry.inner)
-    inside = pixels.inside & patch.inside & has_channel
-    indices: tl.tuple = (pixels.image,)
+    inside = pixels.inside & (patch.inside & has_channel)
+    terms: tl.tuple = ((pixels.image, 0),)
     for number in tl.static_range(len(geometry.axes)):
         axis = geometry.axes[number]
-        index = pixels.positions[number] * axis.read_stride
-        if TILE.taps != 1:
-            index += part.walks[number][2] + patch.steps[number] * axis.read_step
-            inside &= index.to(tl.uint32) < axis.source.to(tl.uint32)
-        indices = indices + (index,)
-    return _masked(indices, inside) + ((channel, has_channel),)
+        base = pixels.positions[number] * axis.read_stride
+        if TILE.taps == 1:
+            terms = terms + ((base, 0),)
+        else:
+            base, shift = base + part.walks[number][2], patch.steps[number] * axis.read_step
+            if number == len(geometry.axes) - 1:
+                shift += ahead
+            inside &= (base + shift).to(tl.uint32) < axis.source.to(tl.uint32)
+            terms = terms + ((base, shift),)
+    return masked(terms, inside) + ((0, has_channel, channel),)
 
 
 @triton.jit
 def result_axes(pixels: Pixels, part: Part, geometry: Geometry, TILE: tl.constexpr) -> tl.tuple:
     """Of the tensor that the positions lie in. Only the last mask has the columns."""
     inside = pixels.inside
-    indices: tl.tuple = (pixels.image,)
+    terms: tl.tuple = ((pixels.image, 0),)
     for number in tl.static_range(len(geometry.axes)):
         axis, index = geometry.axes[number], pixels.positions[number]
         if TILE.is_dgrad:
             index = index * axis.phases.size + part.walks[number][3]
+        if TILE.is_dgrad or (TILE.chunks > 0 and number == len(geometry.axes) - 1):
             inside &= index < axis.result
-        indices = indices + (index,)
-    return _masked(indices, inside) + (channel_axis(part.columns, part, geometry.outer),)
+        terms = terms + ((index, 0),)
+    channel, has_channel = channel_axis(part.columns, part, geometry.outer)
+    return masked(terms, inside) + ((0, has_channel, channel),)
 
 
 @triton.jit
@@ -133,13 +165,21 @@ def filter_axes(patch: Patch, part: Part, geometry: Geometry, TILE: tl.constexpr
         filters, channels = geometry.outer, geometry.inner
         filter_in_set, channel = part.columns, patch.channels
     which, inside = channel_axis(filter_in_set, part, filters)
+    back = 0  # From a channel of the set to that of the filter's group.
     if TILE.merged > 1:
-        channel -= divided(filter_in_set, filters.of_group)[0] * channels.of_group.size
-        inside &= channel >= 0
-    inside = inside & patch.inside & (channel < channels.of_group.size)
-    indices: tl.tuple = (which,)
+        back = -divided(filter_in_set, filters.of_group)[0] * channels.of_group.size
+        inside &= channel + back >= 0
+    inside = inside & patch.inside & (channel + back < channels.of_group.size)
+    terms: tl.tuple = ((0, which),) if TILE.is_dgrad else ((which, 0),)
+    terms = terms + taps_at(patch.steps, part, geometry, TILE)
+    return masked(terms + (((channel, back) if TILE.is_dgrad else (back, channel)),), inside)
+
+
+@triton.jit
+def taps_at(steps: tl.tuple, part: Part, geometry: Geometry, TILE: tl.constexpr) -> tl.tuple:
+    terms: tl.tuple = ()
     for number in tl.static_range(len(geometry.axes)):
         axis = geometry.axes[number]
-        tap = part.walks[number][1] + patch.steps[number] * axis.tap_step.size
-        indices = indices + (axis.taps - 1 - tap if TILE.is_flipped else tap,)
-    return _masked(indices + (channel,), inside)
+        tap = part.walks[number][1] + steps[number] * axis.tap_step.size
+        terms = terms + ((0, axis.taps - 1 - tap if TILE.is_flipped else tap),)
+    return terms
