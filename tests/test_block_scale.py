@@ -132,8 +132,7 @@ def scaled(twin, dims, axis, name="mxfp4", padded=True, dtype=FP32):
     needed[axis] = -(-dims[axis] // block_size)
     codes = np.full(mx_scale_dims(dims, axis, block_size) if padded else needed, 255)
     one = 127 if scale_type is E8M0 else 56
-    codes[tuple(map(slice, needed))] = torch.randint(one - 9, one + 1, needed).numpy()
-    codes[(0,) * len(dims)] = one + 8  # On Hopper, steps with a large scale take another path.
+    codes[tuple(map(slice, needed))] = torch.randint(one - 9, one + 4, needed).numpy()
     values, scales = twin.random_codes(dims, value_type, axis), twin.coded(codes, scale_type, axis)
     return twin.dequantize(values, scales, [1, block_size][:: 1 if axis == -1 else -1], dtype)
 

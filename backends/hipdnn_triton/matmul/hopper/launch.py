@@ -26,6 +26,7 @@ from hipdnn_triton.matmul.hopper.operands import dense_axis
 from hipdnn_triton.matmul.jobs import Shape
 from hipdnn_triton.matmul.keys import Algorithm
 
+_FEW_COLUMNS = 16  # Threads store these sooner than TMA can fetch its descriptor.
 _SCALES_AT_ONCE, _MOST_SCALE_STEPS = 16, 4  # In a row.
 # The three warpgroups start with equal shares of the registers, and then trade.
 OPTIONS = {"num_warps": 4, "maxnreg": 168}
@@ -86,7 +87,9 @@ def launch(problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target) 
     sharers = math.prod(algorithm.warps) // 4
     a, b = operands.operand_of(problem.a, problem.operand_type), problem.b.bare_tensor
     assert a is not None and b is not None
-    epilogue, c = tma_result(problem.epilogue, dense_axis)
+    epilogue, c = problem.epilogue, None
+    if columns > _FEW_COLUMNS:
+        epilogue, c = tma_result(epilogue, dense_axis)
     chunk = chunk_of(columns, c)
     scales = Scales(Hook(), None)
     if a.scales:
