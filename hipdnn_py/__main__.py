@@ -7,13 +7,14 @@ from typing import Any
 
 import torch
 
-from hipdnn_py.bench import conv, matmul, pointwise, report
+from hipdnn_py.bench import conv, matmul, pointwise, report, serving
 from hipdnn_py.bench.attention import measure as attention
 from hipdnn_py.errors import HipdnnError
 
 # Each has its `SUITES` and `PEERS`, and can `measure` them.
 _BENCHMARKS: dict[str, Any] = {
     "attention": attention,
+    "serving": serving,
     "matmul": matmul,
     "conv": conv,
     "pointwise": pointwise,
@@ -28,7 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     for name, benchmark in _BENCHMARKS.items():
         op, suites, peers = ops.add_parser(name), list(benchmark.SUITES), list(benchmark.PEERS)
         op.add_argument(
-            "--suites", nargs="+", choices=suites, default=["standard"], help="default: standard"
+            "--suites", nargs="+", choices=suites, default=suites[:1], help=f"default: {suites[0]}"
         )
         op.add_argument("--peers", nargs="+", choices=peers, default=peers, help="default: all")
         op.add_argument(

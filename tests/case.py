@@ -140,6 +140,10 @@ class Case:
             options["score_mod"] = SCORE_MODS[self.score_mod].on_graph
         return options
 
+    def exact(self, inputs, extras):
+        options = self._oracle_options(*inputs[:2], extras)
+        return oracle.attention(*inputs, **options, dtype=torch.float64)
+
     def assert_right(self, results, inputs, extras=None):
         run = functools.partial(
             oracle.attention, *inputs, **self._oracle_options(*inputs[:2], extras or {})

@@ -6,7 +6,7 @@ from unittest import mock
 import torch
 
 from harness import Passes, graph_of
-from hipdnn_py import DataType, Graph, ReductionMode
+from hipdnn_py import DataType, Graph, ReductionMode, Tensor
 from hipdnn_py.dispatch.target import Target
 
 SHARED_MEMORY_BYTES = {"sm_90": 232448, "sm_80": 166912, "sm_86": 101376, "gfx942": 65536}
@@ -59,6 +59,25 @@ def kernels_of_case(arch, case):
     passes = Passes(case, case.random_inputs(), case.random_extras())
     graphs = graph_of("sdpa", **passes.forward), graph_of("sdpa_backward", **passes.backward)
     return [key.identifier for graph, _ in graphs for key in build_for(arch, graph).kernels]
+
+
+def serving_kernels(arch):
+    """Of a mixed batch over pages, of FP8 throughout, and of decode over an FP8 cache."""
+    fp8, bf16 = torch.float8_e4m3fn, torch.bfloat16
+
+    def kernels_of(queries, q_type, kv_type, is_paged):
+        graph = Graph(io_data_type=torch.int32)
+        q = graph.tensor([4, 8, queries, 128], data_type=q_type)
+        cache = graph.tensor([99, 2, 16, 128] if is_paged else [4, 2, 999, 128], data_type=kv_type)
+        options = {"descale_k": 0.5, "amax_o": Tensor(), "causal_mask_bottom_right": True}
+        if is_paged:
+            options |= dict.fromkeys(("page_table_k", "page_table_v"), graph.tensor([4, 1, 50, 1]))
+            options |= dict.fromkeys(("seq_len_q", "seq_len_kv"), graph.tensor([4, 1, 1, 1]))
+        graph.sdpa(q, cache, cache, **options)[0].set_data_type(q_type).set_output(True)
+        return [key.identifier for key in build_for(arch, graph).kernels]
+
+    cases = (300, bf16, bf16, True), (300, fp8, fp8, False), (1, bf16, fp8, True)
+    return [kernels_of(*case) for case in cases]
 
 
 def hopper_ptx(**options):

@@ -1,6 +1,8 @@
 """Runs attention graphs on one tier of kernels, over memory filled with NaN."""
 
 import functools
+import math
+import re
 from unittest import mock
 
 import attrs
@@ -57,8 +59,9 @@ class Tier:
         graph, pack = graph_of(op, **arguments)
         self.build(graph)
         operands = [arguments[port] for port in ("q", "k", "v", "do") if port in arguments]
-        if self.name == "hopper" and all(map(_suits_hopper, operands)):
-            assert "runs on hopper" in graph.explain()
+        pages = [arguments[p].shape[2] for p in "kv" if f"page_table_{p}" in arguments]
+        if self.name == "hopper" and all(map(_suits_hopper, operands)) and math.gcd(8, *pages) == 8:
+            assert re.search("runs on (hopper|portable_sdpa_decode)", graph.explain())
         workspace = torch.full((graph.get_workspace_size(),), 255, dtype=torch.uint8, device=DEVICE)
         return functools.partial(graph.execute, pack, workspace)
 
@@ -94,9 +97,11 @@ class Passes:
         shared = case.options | stored | saved
         self.forward, self.backward = shared | rows, shared | of_backward
 
-    def results(self):
+    def results(self, forward_only=False):
         results = {}
         for port, buffer in self._outputs.items():
+            if forward_only and port not in self.forward:
+                continue
             if isinstance(buffer, torch.Tensor) and self._layout(port) == "padded":
                 written = (~buffer._base.isnan()).sum()
                 assert written == buffer.numel(), f"{port}: NaN, or a stray write"

@@ -1,6 +1,7 @@
 """Every kernel family compiles, with no GPU needed."""
 
 import concurrent.futures
+import functools
 import multiprocessing
 import os
 
@@ -98,8 +99,16 @@ def test_tiles_step_down_to_fit_shared_memory(compiler, arch, qk_dim, v_dim):
 
 @pytest.mark.parametrize("arch", ["sm_90", "sm_80"])
 def test_a_new_length_compiles_nothing(compiler, arch):
-    lengths = [(1, keys) for keys in range(1, 601)] + [(n, n) for n in (16, 17, 128, 1000)]
-    assert compiler(compiling.compilations_over_lengths, arch, lengths) == 1
+    count = functools.partial(compiler, compiling.compilations_over_lengths, arch)
+    assert count([(n, n) for n in (65, 80, 128, 1000)]) == 1
+    assert count([(1, keys) for keys in range(1, 601)] + [(16, 16)]) == 2  # Decode, and its sum.
+
+
+@pytest.mark.parametrize("arch", ["sm_90", "sm_80", "gfx942"])
+def test_serving_kernels(compiler, arch):
+    paged, fp8, fp8_cache = map(" ".join, compiler(compiling.serving_kernels, arch))
+    assert "decode_combine" in paged and "decode_combine" in fp8_cache
+    assert ("hopper" in paged) == ("hopper" in fp8) == (arch == "sm_90")
 
 
 @pytest.mark.parametrize("deterministic", [False, True])

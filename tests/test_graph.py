@@ -177,8 +177,6 @@ def test_empty_graph():
 @pytest.mark.parametrize(
     "option",
     [
-        {"amax_o": Graph.tensor([1, 1, 1, 1])},
-        {"descale_q": Graph.tensor([1, 1, 1, 1])},
         {"mma_core_mode": DataType.HALF},
         {"implementation": hipdnn.AttentionImplementation.COMPOSITE},
     ],

@@ -1,5 +1,7 @@
 """Attention from its definition, in float64."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -18,6 +20,7 @@ from hipdnn_py.nodes.sdpa.problem import (
 from hipdnn_py.tensor import TensorSpec
 from hipdnn_reference.chunks import Chunk, chunks_of, fill_rows
 from hipdnn_reference.dropout import random_bits
+from hipdnn_reference.formats import rounded
 from hipdnn_reference.pointwise import TorchMath
 
 BATCH, HEAD, QUERY, KEY = range(-4, 0)
@@ -26,10 +29,12 @@ BATCH, HEAD, QUERY, KEY = range(-4, 0)
 def forward(problem: AttentionForward, buffers: Buffers) -> None:
     sequences = chunks_of(problem, buffers)
     empty = {problem.o: 0, problem.stats: -torch.inf, problem.max: -torch.inf, problem.sum_exp: 0}
+    scaling = problem.scaling
+    empty |= {scaling.amax_s: 0, scaling.amax_o: 0}
     fill_rows({tensor: value for tensor, value in empty.items() if tensor}, buffers)
     _dump_dropout(problem, buffers)
     for chunks in sequences:
-        k, v = _keys_and_values(chunks[0])
+        k, v = map(chunks[0].keys_or_values, "kv")
         for chunk in chunks:
             logits, _ = _logits(chunk, chunk.of_queries(problem.q).double() @ k.mT)
             # The sink is one more column, which has no value. Without one it has no weight.
@@ -41,8 +46,11 @@ def forward(problem: AttentionForward, buffers: Buffers) -> None:
             weights = (logits - row_max).exp().masked_fill(row_max.isneginf(), 0)
             row_sum = weights.sum(KEY, keepdim=True)
             weights = weights[..., :-1] / row_sum.masked_fill(row_sum == 0, 1)
+            o = weights * _dropout_factor(chunk) @ v * _product(scaling.of_output, buffers)
+            _raise_amax(scaling.amax_s, weights, buffers)
+            _raise_amax(scaling.amax_o, o, buffers)
             results = {
-                problem.o: weights * _dropout_factor(chunk) @ v,
+                problem.o: rounded(o * _product(scaling.after_amax, buffers), problem.o.data_type),
                 problem.stats: row_max + row_sum.log(),
                 problem.max: row_max,
                 problem.sum_exp: row_sum,
@@ -62,7 +70,7 @@ def backward(problem: AttentionBackward, buffers: Buffers) -> None:
         if tensor is not None
     }
     for chunks in sequences:
-        k, v = _keys_and_values(chunks[0])
+        k, v = map(chunks[0].keys_or_values, "kv")
         dk, dv = torch.zeros_like(k), torch.zeros_like(v)
         for chunk in chunks:
             _add_gradients(problem, chunk, k, v, dk, dv, sums)
@@ -120,13 +128,15 @@ def _value(scalar: float | TensorSpec, buffers: Buffers) -> Any:
     return buffers[scalar.uid] if scalar.constant is None else scalar.constant
 
 
-def _keys_and_values(chunk: Chunk) -> tuple[torch.Tensor, torch.Tensor]:
-    """In float64, with one head for each query head."""
-    problem = chunk.problem
-    return (
-        chunk.of_keys(problem.k).double().repeat_interleave(problem.heads_per_k, dim=1),
-        chunk.of_keys(problem.v).double().repeat_interleave(problem.heads_per_v, dim=1),
+def _product(factors: Sequence[TensorSpec], buffers: Buffers) -> Any:
+    return math.prod(
+        torch.as_tensor(_value(f, buffers), dtype=torch.float64).sum() for f in factors
     )
+
+
+def _raise_amax(amax: TensorSpec | None, values: torch.Tensor, buffers: Buffers) -> None:
+    if amax is not None and values.numel():
+        buffers[amax.uid].copy_(torch.maximum(buffers[amax.uid], values.abs().max()))
 
 
 def _apply(program: Program, chunk: Chunk, scores: torch.Tensor) -> tuple[Any, Any]:
@@ -143,7 +153,10 @@ def _apply(program: Program, chunk: Chunk, scores: torch.Tensor) -> tuple[Any, A
 def _logits(chunk: Chunk, products: torch.Tensor) -> tuple[torch.Tensor, Any]:
     """What enters the softmax, and the score modifier's derivative."""
     problem, band = chunk.problem, chunk.problem.band
-    logits, slope = products * _value(problem.scale, chunk.buffers), 1.0
+    scale = _value(problem.scale, chunk.buffers) * _product(
+        problem.scaling.of_scores, chunk.buffers
+    )
+    logits, slope = products * scale, 1.0
     if problem.score_mod is not None:
         logits, slope = _apply(problem.score_mod, chunk, logits)
     if problem.bias is not None:
@@ -182,9 +195,9 @@ def _alibi_slopes(chunk: Chunk) -> torch.Tensor:
 
 
 def _kept(dropout: RandomDropout, buffers: Buffers, indices: list[torch.Tensor]) -> torch.Tensor:
-    math = TorchMath(indices[0].device)
+    ops = TorchMath(indices[0].device)
     seed, offset = (
-        math.cast(_value(scalar, buffers), DataType.INT64).view(())
+        ops.cast(_value(scalar, buffers), DataType.INT64).view(())
         for scalar in (dropout.seed, dropout.offset)
     )
     return random_bits(seed, offset, *indices) >= dropout.threshold

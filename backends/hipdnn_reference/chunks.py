@@ -41,8 +41,19 @@ class Chunk:
     def of_queries(self, tensor: TensorSpec) -> torch.Tensor:
         return self._of_side(tensor, self.extents[0])[:, :, self.rows.start : self.rows.stop]
 
-    def of_keys(self, tensor: TensorSpec, buffer: torch.Tensor | None = None) -> torch.Tensor:
-        return self._of_side(tensor, self.extents[1], buffer)
+    def of_keys(self, tensor: TensorSpec) -> torch.Tensor:
+        return self._of_side(tensor, self.extents[1])
+
+    def keys_or_values(self, port: str) -> torch.Tensor:
+        """In float64, with one head for each query head."""
+        tensor, table = self.problem.tensors[port], self.problem.page_tables.get(port)
+        if table is None:
+            rows = self.of_keys(tensor)
+        else:
+            cache, keys, size = self.buffers[tensor.uid], self.index(-1), tensor.dims[2]
+            pages = self.buffers[table.uid][self.batch.start, 0, keys // size, 0]
+            rows = cache[pages, :, keys % size].transpose(0, 1)[None]
+        return torch.repeat_interleave(rows.double(), self.problem.heads // tensor.dims[1], dim=1)
 
     def of_scores(self, tensor: TensorSpec, buffer: torch.Tensor | None = None) -> torch.Tensor:
         """Axes that broadcast keep their size of 1."""
@@ -60,10 +71,8 @@ class Chunk:
             view = view.narrow(axis, *span) if tensor.dims[axis] > 1 else view
         return view
 
-    def _of_side(
-        self, tensor: TensorSpec, side: Extents, buffer: torch.Tensor | None = None
-    ) -> torch.Tensor:
-        buffer = self.buffers[tensor.uid] if buffer is None else buffer
+    def _of_side(self, tensor: TensorSpec, side: Extents) -> torch.Tensor:
+        buffer = self.buffers[tensor.uid]
         first, strides = self.batch.start, tensor.effective_strides
         offset = first * strides[0] + side.first_tokens[first] * strides[2]
         if tensor.ragged_offset is not None:

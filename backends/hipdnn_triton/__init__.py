@@ -2,7 +2,11 @@
 
 from hipdnn_py.dispatch.engine import Engine
 from hipdnn_triton.attention.hopper.engines import HopperBackward, HopperForward
-from hipdnn_triton.attention.portable.engines import PortableBackward, PortableForward
+from hipdnn_triton.attention.portable.engines import (
+    PortableBackward,
+    PortableDecode,
+    PortableForward,
+)
 from hipdnn_triton.conv.as_matmul import ConvolutionAsMatmul
 from hipdnn_triton.conv.hopper.engine import HopperConvolution
 from hipdnn_triton.conv.portable.engine import PortableConvolution
@@ -13,7 +17,7 @@ from hipdnn_triton.pointwise.quantize import PortableQuantize
 from hipdnn_triton.pointwise.reduction import PortableReduction
 
 ENGINES: list[Engine] = [
-    *(HopperForward(), HopperBackward(), PortableForward(), PortableBackward()),
+    *(HopperForward(), HopperBackward(), PortableForward(), PortableBackward(), PortableDecode()),
     *(HopperMatmul(), PortableMatmul()),
     *(ConvolutionAsMatmul(HopperMatmul()), ConvolutionAsMatmul(PortableMatmul())),
     *(HopperConvolution(), PortableConvolution()),

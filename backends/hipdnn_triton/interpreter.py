@@ -40,7 +40,7 @@ def interpret(
             case HostScalar() | Capacity():
                 bind: Any = binder(argument)
                 return bind(buffers, 0)
-            case tl.constexpr(value=bool()):  # The interpreter cannot take a bare one in a tuple.
+            case tl.constexpr(value=int()):  # In a tuple, a bare one would become a tensor.
                 return argument
         return constant_of(argument)
 

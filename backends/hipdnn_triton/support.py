@@ -10,6 +10,7 @@ from hipdnn_py.tensor import FULL_ALIGNMENT
 from hipdnn_triton.compat import INTERPRETED
 
 _MAX_TMA_STRIDE_BYTES = 2**40
+_FIRST_FP8_ARCH = 89
 
 
 def check_triton_runs(target: Target) -> None:
@@ -22,6 +23,11 @@ def check_triton_runs(target: Target) -> None:
 def check_is_hopper(target: Target) -> None:
     supported_if(target.arch == "sm_90", f"it needs an sm_90 GPU, not {target.arch}")
     supported_if(not INTERPRETED, "the interpreter cannot run Gluon")
+
+
+def has_fp8_types(target: Target) -> bool:
+    family, _, number = target.arch.partition("_")
+    return family == "sm" and int(number) >= _FIRST_FP8_ARCH and not INTERPRETED
 
 
 def suits_tma(stride_bytes: int) -> bool:

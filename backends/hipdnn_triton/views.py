@@ -6,10 +6,13 @@ Callers make the index tensors, since in Gluon those carry the layout. Offsets a
 
 from typing import Any, NamedTuple
 
+import attrs
 import triton
 import triton.language as tl
 
+from hipdnn_py.dtypes import DataType
 from hipdnn_py.tensor import TensorSpec
+from hipdnn_triton import formats
 from hipdnn_triton.arguments import Integer, Pointer
 from hipdnn_triton.compat import rounded
 
@@ -22,6 +25,7 @@ class View(NamedTuple):
     row_stride: Any = None
     column_stride: Any = None  # None for 1.
     columns: Any = None  # None when the tensor is as wide as its tiles.
+    fp8_as_bytes: Any = None  # The format's name, where the GPU has no such type.
 
 
 def view_of(tensor: TensorSpec | None, tile_columns: int = 1) -> View:
@@ -40,6 +44,10 @@ def view_of(tensor: TensorSpec | None, tile_columns: int = 1) -> View:
         None if column_stride == 1 or columns == 1 else Integer(column_stride, 64),
         None if columns == tile_columns else Integer(columns, 32, 1 if columns % unit else unit),
     )
+
+
+def bytes_view_of(tensor: TensorSpec, tile_columns: int) -> View:
+    return view_of(attrs.evolve(tensor, data_type=DataType.UINT8), tile_columns)
 
 
 @triton.jit
@@ -111,7 +119,11 @@ def load_tile(
 ) -> tl.tensor:
     """Zeros stand in for what lies outside the tensor, which is never read."""
     pointers, inside = _tile(view, batch, head, rows, columns, row_count)
-    return tl.load(pointers, inside, 0.0)
+    values = tl.load(pointers, inside, 0.0)
+    if view.fp8_as_bytes is not None:
+        is_e4m3: tl.constexpr = view.fp8_as_bytes == "FP8_E4M3"
+        values = formats.from_e4m3(values) if is_e4m3 else formats.from_e5m2(values)
+    return values
 
 
 @triton.jit
@@ -125,4 +137,7 @@ def store_tile(
     values: tl.tensor,
 ) -> None:
     pointers, inside = _tile(view, batch, head, rows, columns, row_count)
+    if view.fp8_as_bytes is not None:
+        is_e4m3: tl.constexpr = view.fp8_as_bytes == "FP8_E4M3"
+        values = formats.to_e4m3(values) if is_e4m3 else formats.to_e5m2(values)
     tl.store(pointers, rounded(values, view.base.dtype.element_ty), inside)

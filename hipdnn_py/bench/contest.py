@@ -14,7 +14,7 @@ OURS = "hipdnn_py"
 Run = Callable[[], Any]
 
 # Relative, in the Frobenius norm. Right bfloat16 results are near a third of this.
-_MAX_ERROR = 1e-2
+MAX_ERROR = 1e-2
 
 
 @attrs.frozen
@@ -46,10 +46,12 @@ def with_progress(suites: Mapping[str, Sequence[Any]]) -> Iterator[tuple[str, An
         yield suite, workload
 
 
-def check_close(found: torch.Tensor, expected: torch.Tensor, who: str) -> None:
+def check_close(
+    found: torch.Tensor, expected: torch.Tensor, who: str, limit: float = MAX_ERROR
+) -> None:
     error = float((found.float() - expected).norm() / expected.float().norm())
     message = f"{who} differs from the reference by {error:.2g}"
-    require(error < _MAX_ERROR, message, ErrorCode.HIPDNN_BACKEND_ERROR)
+    require(error < limit, message, ErrorCode.HIPDNN_BACKEND_ERROR)
 
 
 def contest(

@@ -7,9 +7,9 @@ import torch
 
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.dtypes import DataType
+from hipdnn_py.dtypes import FP8_TYPES, DataType
 from hipdnn_py.errors import Error, ErrorCode, require
-from hipdnn_py.nodes.sdpa.problem import Attention
+from hipdnn_py.nodes.sdpa.problem import Attention, AttentionForward
 
 # By uid: a checked torch tensor, or the number of a pass-by-value tensor.
 Buffers = Mapping[int, Any]
@@ -77,7 +77,12 @@ def supported_if(condition: object, reason: str) -> None:
 def require_types(
     problem: Attention, tensor_types: Collection[DataType], compute_types: Collection[DataType]
 ) -> None:
-    found = [(port, spec.data_type, tensor_types) for port, spec in problem.tensors.items()]
+    """The forward pass also takes FP8 for Q, K, V and O."""
+    with_fp8 = (*tensor_types, *FP8_TYPES * isinstance(problem, AttentionForward))
+    found = [
+        (port, spec.data_type, with_fp8 if port in ("q", "k", "v", "o") else tensor_types)
+        for port, spec in problem.tensors.items()
+    ]
     for what, data_type, accepted in [*found, ("compute", problem.compute_type, compute_types)]:
         names = " or ".join(choice.name for choice in accepted)
         supported_if(data_type in accepted, f"{what} has type {data_type.name}, not {names}")

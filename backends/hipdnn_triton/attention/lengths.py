@@ -20,7 +20,7 @@ class Lengths(NamedTuple):
     fixed: Any
     table: Any = None
     first_granule: Any = None  # One entry for each sequence, then the total.
-    owner: Any = None  # For each granule, its sequence.
+    owner: Any = None  # For each granule, its sequence. None if this side is not cut into tiles.
 
 
 @triton.jit
@@ -74,6 +74,7 @@ class SideInputs(NamedTuple):
     rows: Any
     max_length: Any
     max_total: Any
+    short: Any  # Sequences up to this length get no granules.
     ragged: tuple[Ragged, ...]
 
 
@@ -165,10 +166,11 @@ def _tabulate(
     """`totals` are the tokens and the granules of all earlier sequences."""
     tokens, granules = totals
     kept = tl.where(tokens + tl.cumsum(length, 0) <= side.max_total, length, 0).to(tl.int32)
-    own = granules_in(kept)
+    own = tl.where(kept > side.short, granules_in(kept), 0)
     first = granules + tl.cumsum(own, 0) - own
     tl.store(out.table + sequence, kept, exists)
     tl.store(out.first_granule + sequence, first, exists)
-    for granule in range(tl.max(own, 0)):
-        tl.store(out.owner + first + granule, sequence, granule < own)
+    if out.owner is not None:
+        for granule in range(tl.max(own, 0)):
+            tl.store(out.owner + first + granule, sequence, granule < own)
     return tokens + tl.sum(length, 0), granules + tl.sum(own, 0)

@@ -8,6 +8,7 @@ import triton.language as tl
 from hipdnn_triton.attention import dropout, softmax
 from hipdnn_triton.attention.dropout import Dropout
 from hipdnn_triton.attention.geometry import Tile
+from hipdnn_triton.attention.scaling import OutputScaling, product_of
 from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
 from hipdnn_triton.attention.softmax import INFINITY, Scale
 from hipdnn_triton.codegen import Hook
@@ -28,6 +29,7 @@ class Modifiers(NamedTuple):
     alibi: Alibi
     masks: tuple[ScoreView, ...]
     dropout: Dropout
+    output: OutputScaling
 
 
 class HeadState(NamedTuple):
@@ -35,6 +37,7 @@ class HeadState(NamedTuple):
 
     alibi_slope: Any
     dropout_stream: Any
+    descale: Any
 
 
 @triton.jit
@@ -46,7 +49,14 @@ def head_state(modifiers: Modifiers, batch: tl.tensor, head: tl.tensor) -> HeadS
         power = modifiers.alibi.standard_heads
         half_steps = tl.where(head < power, 2 * head + 2, 2 * (head - power) + 1)
         slope = tl.exp2(-4.0 * half_steps / power)
-    return HeadState(slope, dropout.stream_of(modifiers.dropout, batch, head))
+    stream = dropout.stream_of(modifiers.dropout, batch, head)
+    return HeadState(slope, stream, product_of(modifiers.scale.descales))
+
+
+@triton.jit
+def output_factor(modifiers: Modifiers) -> tl.tensor:
+    """What all of O is multiplied by, before its amax is taken."""
+    return dropout.scale_of(modifiers.dropout) * product_of(modifiers.output.before_amax)
 
 
 @triton.jit
@@ -63,7 +73,7 @@ def logits_of(
     products: tl.tensor, bias: tl.tensor, modifiers: Modifiers, state: HeadState, tile: Tile
 ) -> tl.tuple:
     """The logits, short of the late scale and the band, and the score modifier's derivative."""
-    logits, slope = softmax.scaled_early(products, modifiers.scale), 1.0
+    logits, slope = softmax.scaled_early(products, modifiers.scale, state.descale), 1.0
     if modifiers.score_mod.function is not None:
         logits, slope = modifiers.score_mod.function(logits, tile, modifiers.score_mod.inputs)
     if modifiers.bias.base is not None:

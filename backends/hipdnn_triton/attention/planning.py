@@ -2,9 +2,9 @@
 
 from hipdnn_py.dispatch.engine import require_types, supported_if
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.dtypes import DataType
+from hipdnn_py.dtypes import FP8_TYPES, DataType
 from hipdnn_py.layout import cdiv
-from hipdnn_py.nodes.sdpa.problem import Attention, Side
+from hipdnn_py.nodes.sdpa.problem import Attention, AttentionBackward, Side
 from hipdnn_triton.attention.lengths import GRANULE
 from hipdnn_triton.support import check_triton_runs
 
@@ -18,12 +18,23 @@ def check_triton_can_run(problem: Attention, target: Target) -> None:
     require_types(problem, (DataType.HALF, DataType.BFLOAT16, DataType.FLOAT), (DataType.FLOAT,))
     length = max(problem.queries, problem.keys)
     supported_if(length <= _MAX_LENGTH, f"a sequence has {length} tokens; the limit is 2^28")
-    granules = max(granules_at_most(s, problem) for s in (problem.query_side, problem.key_side))
+    sides = (problem.query_side, problem.key_side)[: 1 + tiles_keys(problem)]
+    granules = max(granules_at_most(side, problem) for side in sides)
     rows = granules * GRANULE.value * problem.heads
     supported_if(
         rows <= _MAX_ROWS,
         f"heads x tokens, with lengths rounded up to 128, is {rows}; the limit is 2^31 - 1",
     )
+
+
+def is_all_fp8(problem: Attention) -> bool:
+    return all(spec.data_type in FP8_TYPES for spec in problem.operands.values())
+
+
+def tiles_keys(problem: Attention) -> bool:
+    """Whether some kernel may have a block for each tile of keys."""
+    transposes_v = is_all_fp8(problem) and not problem.page_tables
+    return isinstance(problem, AttentionBackward) or transposes_v
 
 
 def is_triangular(problem: Attention) -> bool:

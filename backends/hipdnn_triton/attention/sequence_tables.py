@@ -6,19 +6,22 @@ from typing import Any
 import torch
 
 from hipdnn_py import layout
+from hipdnn_py.dtypes import FP8_TYPES
 from hipdnn_py.nodes.sdpa.problem import Attention, AttentionForward, Side
 from hipdnn_py.tensor import TensorSpec
 from hipdnn_triton.arguments import Capacity, Integer, Pointer, Scratch
 from hipdnn_triton.attention.lengths import Lengths, Placed, Ragged, SideInputs, Vector
 from hipdnn_triton.attention.padding import Padded
-from hipdnn_triton.attention.planning import granules_at_most
-from hipdnn_triton.views import view_of
+from hipdnn_triton.attention.planning import granules_at_most, tiles_keys
+from hipdnn_triton.views import bytes_view_of, view_of
 
 
 class SequenceTables:
     def __init__(self, problem: Attention, scratch: Scratch) -> None:
         self._problem, self._scratch = problem, scratch
-        self.queries, self.keys = map(self._lengths, (problem.query_side, problem.key_side))
+        self.queries = self._lengths(problem.query_side, is_tiled=True)
+        self.keys = self._lengths(problem.key_side, tiles_keys(problem))
+        self.short_queries = 0  # Sequences with no more are left to the decode kernel.
         self._placed: list[Placed] = []
         self._ragged: dict[bool, list[Ragged]] = {True: [], False: []}  # By "holds queries".
         self._starts: dict[tuple[TensorSpec, bool], Pointer] = {}
@@ -74,8 +77,10 @@ class SequenceTables:
         """Call it after every tensor has been located."""
         return {
             "batch": self._problem.batch,
-            "query_inputs": _side_inputs(self._problem.query_side, self._ragged[True]),
-            "key_inputs": _side_inputs(self._problem.key_side, self._ragged[False]),
+            "query_inputs": _side_inputs(
+                self._problem.query_side, self.short_queries, self._ragged[True]
+            ),
+            "key_inputs": _side_inputs(self._problem.key_side, 0, self._ragged[False]),
             "placed": tuple(self._placed),
             "queries": self.queries,
             "keys": self.keys,
@@ -84,10 +89,11 @@ class SequenceTables:
     def _table(self, dtype: torch.dtype, size: int | None = None) -> Pointer:
         return Pointer(self._scratch.reserve((size or self._problem.batch + 1,), dtype))
 
-    def _lengths(self, side: Side) -> Lengths:
+    def _lengths(self, side: Side, is_tiled: bool) -> Lengths:
         if not self._problem.has_variable_lengths:
             return Lengths(side.rows)
-        owner = self._table(torch.int32, granules_at_most(side, self._problem))
+        granules = granules_at_most(side, self._problem)
+        owner = self._table(torch.int32, granules) if is_tiled else None
         return Lengths(None, self._table(torch.int32), self._table(torch.int32), owner)
 
     def _place(self, starts: Pointer, unit: int, *strides: int) -> None:
@@ -96,8 +102,9 @@ class SequenceTables:
     def _padded(self, tensor: TensorSpec, holds_queries: bool, value: float) -> Padded:
         side = self._problem.query_side if holds_queries else self._problem.key_side
         capacity: Any = Integer(layout.span(tensor.dims, tensor.strides), 64)
+        plain_view_of = bytes_view_of if tensor.data_type in FP8_TYPES else view_of
         return Padded(
-            self.located(view_of(tensor, tile_columns=0), tensor, holds_queries),
+            self.located(plain_view_of(tensor, tile_columns=0), tensor, holds_queries),
             tensor.dims[1],
             (self.queries if holds_queries else self.keys).table,
             value,
@@ -115,6 +122,7 @@ def _vector(tensor: TensorSpec | None) -> Vector:
     return Vector(Pointer(tensor), Integer(tensor.strides[0], 64)) if tensor else Vector()
 
 
-def _side_inputs(side: Side, ragged: list[Ragged]) -> SideInputs:
+def _side_inputs(side: Side, short: int, ragged: list[Ragged]) -> SideInputs:
     vectors = _vector(side.lengths), _vector(side.starts)
-    return SideInputs(*vectors, side.rows, side.max_length, Integer(side.max_total, 64), (*ragged,))
+    limits = side.max_length, Integer(side.max_total, 64), short
+    return SideInputs(*vectors, min(side.rows, 2**31 - 1), *limits, (*ragged,))

@@ -10,6 +10,8 @@ import triton
 import triton.language as tl
 
 from hipdnn_triton.attention.geometry import Work
+from hipdnn_triton.attention.scaling import raise_amax
+from hipdnn_triton.formats import magnitude_bits
 from hipdnn_triton.primitives import LOG2_E
 from hipdnn_triton.views import View, head_pointer, store_column
 
@@ -24,6 +26,7 @@ class Scale(NamedTuple):
 
     early: Any  # None if nothing between here and the maximum needs it applied.
     late: Any
+    descales: Any = ()  # Their product, a kernel's `descale`, joins whichever is there.
 
 
 @triton.jit
@@ -33,21 +36,32 @@ def _rounded_product(a: tl.tensor, b: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
-def scaled_early(products: tl.tensor, scale: Scale) -> tl.tensor:
+def scaled_early(products: tl.tensor, scale: Scale, descale: tl.tensor) -> tl.tensor:
     if scale.early is not None:
-        products = _rounded_product(products, scale.early)
+        products = _rounded_product(products, scale.early * descale)
     return products
 
 
 @triton.jit
-def _exponent_terms(row_max: tl.tensor, scale: Scale) -> tl.tuple:
+def late_scale(scale: Scale, descale: tl.tensor) -> tl.tensor:
+    """Positive, so a kernel with a negative `descale` must negate its products."""
+    if scale.early is not None:
+        return tl.cast(1.0, tl.float32)
+    elif scale.descales.__len__() == 0:
+        return scale.late
+    else:  # Below the bound, all weights of FP8 products are 1.
+        return tl.maximum(tl.abs(scale.late * descale), 2.0**-60, tl.PropagateNan.ALL)
+
+
+@triton.jit
+def _exponent_terms(row_max: tl.tensor, late: tl.tensor) -> tl.tuple:
     """Per row, the `factor` and `shift` that make a score's weight 2^(score * factor - shift).
 
     The shift is rounded and the fused product is not, so for huge scores their difference alone
     would overflow. Such rows round the factor up to a power of two, which makes both exact.
     Neighbouring floats are so far apart there that only the largest score has any weight.
     """
-    factor = tl.cast(scale.late * LOG2_E, tl.float32)
+    factor = tl.cast(late * LOG2_E, tl.float32)
     exact_factor = ((factor.to(tl.int32, bitcast=True) | 0x7FFFFF) + 1).to(tl.float32, bitcast=True)
     factor = tl.where(tl.abs(row_max * factor) < _HUGE_EXPONENT, factor, exact_factor)
     # A row that has seen only hidden scores must not compute -inf + inf.
@@ -55,17 +69,32 @@ def _exponent_terms(row_max: tl.tensor, scale: Scale) -> tl.tuple:
 
 
 @triton.jit
-def weigh(logits: tl.tensor, old_max: tl.tensor, new_max: tl.tensor, scale: Scale) -> tl.tuple:
-    """A tile's unnormalized weights, and the factor that corrects all earlier ones."""
+def weigh(
+    logits: tl.tensor, row_max: tl.tensor, scale: Scale, descale: tl.tensor, lift: tl.tensor = None
+) -> tl.tensor:
+    """A tile's unnormalized weights, each row times 2^lift."""
     if scale.early is None:
-        factor, shift = _exponent_terms(new_max, scale)
-        weights = tl.exp2(tl.fma(logits, factor[:, None], -shift[:, None]))
-        correction = tl.exp2(_exponent_terms(old_max, scale)[1] - shift)
+        factor, shift = _exponent_terms(row_max, late_scale(scale, descale))
+        if lift is not None:
+            shift -= lift
+        exponents = tl.fma(logits, factor[:, None], -shift[:, None])
     else:
-        shift = tl.maximum(new_max, _LOWEST_FLOAT)
-        weights = tl.exp2((logits - shift[:, None]) * LOG2_E)
-        correction = tl.exp2((old_max - shift) * LOG2_E)
-    return weights, correction
+        exponents = (logits - tl.maximum(row_max, _LOWEST_FLOAT)[:, None]) * LOG2_E
+        if lift is not None:
+            exponents += lift[:, None]
+    return tl.exp2(exponents)
+
+
+@triton.jit
+def correction(
+    old_max: tl.tensor, new_max: tl.tensor, scale: Scale, descale: tl.tensor
+) -> tl.tensor:
+    """What makes weights under the old maximum those under the new."""
+    if scale.early is None:
+        late = late_scale(scale, descale)
+        return tl.exp2(_exponent_terms(old_max, late)[1] - _exponent_terms(new_max, late)[1])
+    else:
+        return tl.exp2((old_max - tl.maximum(new_max, _LOWEST_FLOAT)) * LOG2_E)
 
 
 class RowOutputs(NamedTuple):
@@ -75,6 +104,7 @@ class RowOutputs(NamedTuple):
     max: View
     sum_exp: View
     sink: View
+    amax_s: Any
 
 
 @triton.jit
@@ -82,6 +112,7 @@ def finish(
     row_max: tl.tensor,
     row_sum: tl.tensor,
     scale: Scale,
+    descale: tl.tensor,
     outputs: RowOutputs,
     work: Work,
     rows: tl.tensor,
@@ -89,20 +120,25 @@ def finish(
     """Store the rows' outputs, and return their normalizers. A row that saw nothing gets 0."""
     weight = 1.0  # What the running weights must be multiplied by to be exp(logit - row_max).
     if scale.early is None:
-        factor, shift = _exponent_terms(row_max, scale)
+        late = late_scale(scale, descale)
+        factor, shift = _exponent_terms(row_max, late)
         weight = tl.exp2(tl.where(row_sum == 0, 0.0, -tl.fma(row_max, factor, -shift)))
-        row_max = _rounded_product(row_max, scale.late)
-    total = row_sum * weight
+        row_max = _rounded_product(row_max, late)
+    total, largest = row_sum * weight, 1.0
     if outputs.sink.base is not None:
         sink = tl.load(head_pointer(outputs.sink, 0, work.head)).to(tl.float32)
         keys_max, row_max = row_max, tl.maximum(row_max, sink)
         shift = tl.maximum(row_max, _LOWEST_FLOAT)
-        weight *= tl.exp(keys_max - shift)
+        largest = tl.exp(keys_max - shift)
+        weight *= largest
         total = row_sum * weight + tl.exp(sink - shift)
     batch, head, queries = work.batch, work.head, work.queries
     store_column(outputs.stats, batch, head, rows, queries, row_max + tl.log(total))
     store_column(outputs.max, batch, head, rows, queries, row_max)
     store_column(outputs.sum_exp, batch, head, rows, queries, total)
+    if outputs.amax_s is not None:
+        largest = tl.where(total == 0, 0.0, largest / total)
+        raise_amax(outputs.amax_s, magnitude_bits(largest), rows < queries)
     return tl.where(total == 0, 0.0, weight / total)
 
 

@@ -4,9 +4,11 @@ import functools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+import attrs
 import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
+from hipdnn_py.dtypes import FP8_TYPES, DataType
 from hipdnn_py.layout import cdiv
 from hipdnn_py.nodes.pointwise.program import Program, evaluate
 from hipdnn_py.nodes.sdpa.problem import Attention, AttentionForward, MaskDropout, RandomDropout
@@ -19,13 +21,16 @@ from hipdnn_triton.attention.keys import RowTiling, signature_of
 from hipdnn_triton.attention.lengths import GRANULE
 from hipdnn_triton.attention.modifiers import Alibi, Modifiers
 from hipdnn_triton.attention.order import Order
+from hipdnn_triton.attention.pages import Pages
 from hipdnn_triton.attention.planning import granules_at_most
+from hipdnn_triton.attention.scaling import OutputScaling, sdpa_reset_amax
 from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
 from hipdnn_triton.attention.sequence_tables import SequenceTables
 from hipdnn_triton.attention.softmax import RowOutputs, Scale
 from hipdnn_triton.codegen import Hook, Writer
 from hipdnn_triton.launch import Launch, TritonStep, first_that_fits
-from hipdnn_triton.views import View, view_of
+from hipdnn_triton.support import has_fp8_types
+from hipdnn_triton.views import View, bytes_view_of, view_of
 
 # What the heads in flight may keep in the L2 cache: about half of a data-centre GPU's.
 _CACHE_BUDGET_BYTES = 24 * 2**20
@@ -36,6 +41,14 @@ _FOLDABLE_SCALES = (2.0**-60, 2.0**60)
 class Jobs(NamedTuple):
     order: Order
     at_most: int
+
+
+def _scalars(tensors: Iterable[TensorSpec]) -> tuple[Any, ...]:
+    return tuple(map(scalar_argument, tensors))
+
+
+def _bits(amax: TensorSpec | None) -> Pointer | None:
+    return Pointer(attrs.evolve(amax, data_type=DataType.INT32)) if amax else None
 
 
 class StepBuilder:
@@ -69,7 +82,7 @@ class StepBuilder:
 
     def finish(self) -> TritonStep:
         """Put the passes that options need before the launches added so far."""
-        problem, main = self.problem, self._launches
+        problem, scaling, main = self.problem, self.problem.scaling, self._launches
         self._launches = []
         if problem.has_variable_lengths:
             results = self.tables.padded_results()
@@ -87,6 +100,8 @@ class StepBuilder:
                 heads=problem.heads,
                 parts=parts,
             )
+        if amaxes := tuple(filter(None, map(_bits, (scaling.amax_s, scaling.amax_o)))):
+            self.add_pass(sdpa_reset_amax, "reset_amax", RowTiling(1, 1), 1, amaxes=amaxes)
         if isinstance(problem.dropout, RandomDropout) and (dump := problem.dropout.dump):
             batch, heads, queries, _ = dump.dims
             self.add_pass(
@@ -107,8 +122,20 @@ class StepBuilder:
         tensor = self.problem.tensors.get(port)
         if tensor is None:
             return View()
-        holds_queries = port in self.problem.query_tensors
-        return self.tables.located(view_of(tensor, tile_columns), tensor, holds_queries)
+        view = view_of(tensor, tile_columns)
+        if tensor.data_type in FP8_TYPES and not has_fp8_types(self.target):
+            name = tl.constexpr(tensor.data_type.name)
+            view = bytes_view_of(tensor, tile_columns)._replace(fp8_as_bytes=name)
+        if port in self.problem.page_tables:
+            return view
+        return self.tables.located(view, tensor, port in self.problem.query_tensors)
+
+    def pages(self, port: str) -> Pages:
+        if (table := self.problem.page_tables.get(port)) is None:
+            return Pages()
+        count, _, size, _ = self.problem.tensors[port].dims
+        strides = (Integer(stride, 64) for stride in table.effective_strides[:3])
+        return Pages(View(Pointer(table), None, *strides), count - 1, tl.constexpr(size))
 
     def score_view(self, tensor: TensorSpec | None) -> ScoreView:
         if tensor is None:
@@ -132,7 +159,9 @@ class StepBuilder:
 
     def row_outputs(self) -> RowOutputs:
         views = map(self.view, ("stats", "max", "sum_exp"))
-        return RowOutputs._make([*views, view_of(self.problem.sink)])
+        return RowOutputs._make(
+            [*views, view_of(self.problem.sink), _bits(self.problem.scaling.amax_s)]
+        )
 
     # Geometry
 
@@ -189,27 +218,33 @@ class StepBuilder:
         elif problem.alibi:
             alibi = Alibi(standard_heads=1 << problem.heads.bit_length() - 1)
         return Modifiers(
-            self._scale(),
+            Scale(self.scale_argument, None, _scalars(problem.scaling.of_scores)),
             self._hook(problem.score_mod),
             self._hook(getattr(problem, "score_mod_bprop", None)),
             self.score_view(problem.bias),
             alibi,
             tuple(map(self.score_view, problem.masks)),
             self._dropout(),
+            OutputScaling(
+                _scalars(problem.scaling.of_output),
+                _bits(problem.scaling.amax_o),
+                _scalars(problem.scaling.after_amax),
+            ),
         )
 
-    def _scale(self) -> Scale:
-        problem = self.problem
-        scale = self.scale_argument
+    def forward_modifiers(self, *, folds_descales: bool = False) -> Modifiers:
+        """With the scale folded into the exponential, if it can be."""
+        problem, (scale, _, descales) = self.problem, self.modifiers.scale
         smallest, largest = _FOLDABLE_SCALES
+        assert isinstance(problem, AttentionForward)
         if (
-            isinstance(problem, AttentionForward)
-            and not (problem.unfuse_fma or problem.modifies_scores)
+            not (problem.unfuse_fma or problem.modifies_scores)
+            and (folds_descales or not descales)
             and isinstance(scale, float)
             and smallest <= scale <= largest
         ):
-            return Scale(early=None, late=scale)
-        return Scale(early=scale, late=None)
+            return self.modifiers._replace(scale=Scale(None, scale, descales))
+        return self.modifiers
 
     @property
     def scale_argument(self) -> Any:
@@ -228,7 +263,7 @@ class StepBuilder:
     def _hook(self, program: Program | None) -> Hook:
         if program is None:
             return Hook()
-        writer = Writer(coarse=self.problem.q.torch_type.itemsize == 2)
+        writer = Writer(coarse=self.problem.q.torch_type.itemsize <= 2)
         inputs: list[Any] = []
         arguments: list[Any] = []
         for tensor in program.inputs:

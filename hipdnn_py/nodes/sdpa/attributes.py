@@ -144,12 +144,12 @@ class SdpaAttributes(CommonSdpaAttributes):
     page_table_v: Input = None
     max_seq_len_kv: int | None = None
 
-    descale_q: Input = None
-    descale_k: Input = None
-    descale_v: Input = None
-    descale_s: Input = None
-    scale_s: Input = None
-    scale_o: Input = None
+    descale_q: Input = attrs.field(default=None, converter=_tensor_for)
+    descale_k: Input = attrs.field(default=None, converter=_tensor_for)
+    descale_v: Input = attrs.field(default=None, converter=_tensor_for)
+    descale_s: Input = attrs.field(default=None, converter=_tensor_for)
+    scale_s: Input = attrs.field(default=None, converter=_tensor_for)
+    scale_o: Input = attrs.field(default=None, converter=_tensor_for)
     amax_s: Output = None
     amax_o: Output = None
 

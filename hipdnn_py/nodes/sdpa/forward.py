@@ -3,9 +3,9 @@
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import require
 from hipdnn_py.nodes.base import NodeType
-from hipdnn_py.nodes.sdpa import rules
+from hipdnn_py.nodes.sdpa import lowering, rules
 from hipdnn_py.nodes.sdpa.attributes import AttentionImplementation, SdpaAttributes
-from hipdnn_py.nodes.sdpa.node import SdpaNode
+from hipdnn_py.nodes.sdpa.node import FACTORS, SdpaNode
 from hipdnn_py.nodes.sdpa.problem import AttentionForward
 from hipdnn_py.nodes.sdpa.rules import HEAD_DIM, LENGTH
 
@@ -14,11 +14,7 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
     _node_type = NodeType.SDPA_FWD
     _name_prefix = "SdpaFwd"
     _required_ports = ("q", "k", "v", "o")
-    _unimplemented_fields = (
-        *("page_table_k", "page_table_v", "max_seq_len_kv", "mma_core_mode"),
-        *("descale_q", "descale_k", "descale_v", "descale_s", "scale_s", "scale_o"),
-        *("amax_s", "amax_o"),
-    )
+    _unimplemented_fields = ("mma_core_mode",)
 
     def _check_rules(self) -> None:
         attributes = self.attributes
@@ -36,6 +32,12 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
             "stats is set, but generate_stats is False",
         )
 
+    def _check_completeness(self) -> None:
+        super()._check_completeness()
+        for port, tensor in self._ports().items():
+            if port in FACTORS:
+                rules.check_scalar(port, tensor)
+
     def _check_paging(self) -> None:
         attributes, ports = self.attributes, self._ports()
         max_keys = attributes.max_seq_len_kv
@@ -48,6 +50,7 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
         )
         for side in paged:
             table, page_size = f"page_table_{side}", ports[side].dim[LENGTH]
+            require(not ports[side].ragged_offset, f"{side} is paged, and cannot be ragged too")
             rules.check_page_table(table, ports[table], self._batch(), page_size, max_keys)
 
     def _key_count(self) -> int:
@@ -66,7 +69,7 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
         q, _, v = self._qkv()
         rows = q.dim[:HEAD_DIM]
         per_row = {port: [*rows, 1] for port in ("stats", "max", "sum_exp")}
-        return {"o": [*rows, v.dim[HEAD_DIM]], **per_row}
+        return {"o": [*rows, v.dim[HEAD_DIM]], **per_row, "amax_s": [1] * 4, "amax_o": [1] * 4}
 
     def _unimplemented_options(self) -> list[str]:
         composite = self.attributes.implementation is AttentionImplementation.COMPOSITE
@@ -79,5 +82,8 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
             stats=specs.get("stats"),
             max=specs.get("max"),
             sum_exp=specs.get("sum_exp"),
+            k_table=specs.get("page_table_k"),
+            v_table=specs.get("page_table_v"),
+            scaling=lowering.scaling_of(specs),
             unfuse_fma=self.attributes.unfuse_fma_hint,
         )

@@ -5,7 +5,7 @@ from typing import Any
 
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.nodes.sdpa.attributes import CommonSdpaAttributes, DiagonalAlignment
-from hipdnn_py.nodes.sdpa.problem import MASK_BLOCK, Band, MaskDropout, RandomDropout, Side
+from hipdnn_py.nodes.sdpa.problem import MASK_BLOCK, Band, MaskDropout, RandomDropout, Scaling, Side
 from hipdnn_py.nodes.sdpa.rules import HEAD_DIM, LENGTH
 from hipdnn_py.tensor import TensorSpec
 
@@ -13,6 +13,8 @@ Specs = Mapping[str, TensorSpec]
 
 # The ports that have an element for each score.
 SCORE_PORTS = ("bias", "attn_mask", "dropout_mask")
+# In the order of `Scaling`'s fields.
+FACTOR_PORTS = (("descale_q", "descale_k"), ("descale_v", "scale_s", "descale_s"), ("scale_o",))
 
 
 def common_fields(attributes: CommonSdpaAttributes, specs: Specs, batch: int) -> dict[str, Any]:
@@ -21,13 +23,15 @@ def common_fields(attributes: CommonSdpaAttributes, specs: Specs, batch: int) ->
     if "bias" in scores and scores["bias"].data_type is DataType.BOOLEAN:
         masks.append(scores.pop("bias"))
     slopes = specs.get("alibi_slopes")
+    query_side = _side("q", attributes, specs, batch)
+    key_side = _side("kv", attributes, specs, batch)
     return {
         **{port: specs[port] for port in "qkvo"},
         "batch": batch,
-        "query_side": _side("q", attributes.max_total_seq_len_q, specs, batch),
-        "key_side": _side("kv", attributes.max_total_seq_len_kv, specs, batch),
+        "query_side": query_side,
+        "key_side": key_side,
         "scale": _scale(attributes, specs),
-        "band": _band(attributes, specs["q"].dims[LENGTH] + specs["k"].dims[LENGTH]),
+        "band": _band(attributes, query_side.max_length + key_side.max_length),
         "block_mask": specs.get("block_mask"),
         "bias": scores.get("bias"),
         "alibi": attributes.alibi_mask or slopes is not None,
@@ -39,12 +43,26 @@ def common_fields(attributes: CommonSdpaAttributes, specs: Specs, batch: int) ->
     }
 
 
-def _side(side: str, max_total: int | None, specs: Specs, batch: int) -> Side:
-    tensor, axis, mask_unit = ("q", 2, MASK_BLOCK) if side == "q" else ("k", 3, 8 * MASK_BLOCK)
-    rows, starts = specs[tensor].dims[LENGTH], specs.get(f"cu_seq_len_{side}")
+def scaling_of(specs: Specs) -> Scaling:
+    groups = (tuple(specs[port] for port in ports if port in specs) for ports in FACTOR_PORTS)
+    of_scores, of_output, after_amax = groups
+    return Scaling(of_scores, of_output, after_amax, specs.get("amax_s"), specs.get("amax_o"))
+
+
+def _side(side: str, attributes: CommonSdpaAttributes, specs: Specs, batch: int) -> Side:
+    axis, mask_unit = (2, MASK_BLOCK) if side == "q" else (3, 8 * MASK_BLOCK)
+    starts = specs.get(f"cu_seq_len_{side}")
+    max_total = getattr(attributes, f"max_total_seq_len_{side}")
+    unpaged = [specs[port].dims[LENGTH] for port in side if f"page_table_{port}" not in specs]
+    tabled = [
+        getattr(attributes, "max_seq_len_kv", None) or table.dims[LENGTH] * specs[port].dims[LENGTH]
+        for port in side
+        if (table := specs.get(f"page_table_{port}"))
+    ]
+    rows = unpaged[0] if unpaged else min(tabled) * (batch if starts else 1)
     # With packed sequences, a tensor that is indexed within a sequence bounds their length.
     sizes = [specs[port].with_rank(4).dims[axis] for port in SCORE_PORTS if port in specs]
-    limits = [rows, *(size for size in sizes if size > 1)]
+    limits = [rows, *tabled, *(size for size in sizes if size > 1)]
     if "block_mask" in specs:
         limits.append(specs["block_mask"].dims[axis] * mask_unit)
     total = min(rows if starts else batch * rows, batch * min(limits))

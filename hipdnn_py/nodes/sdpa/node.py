@@ -21,8 +21,9 @@ from hipdnn_py.tensor import TensorAttributes
 A = TypeVar("A", bound=CommonSdpaAttributes)
 
 _SIDES = {"q": QUERY_PORTS, "kv": KEY_PORTS}
-_SCALAR_PORTS = ("attn_scale", "seed", "offset", "dropout_scale", "dropout_scale_inv")
-_FLOAT_UNLESS_SET = ("stats", "max", "sum_exp", "rng_dump")
+FACTORS = tuple(port for ports in lowering.FACTOR_PORTS for port in ports)
+_SCALAR_PORTS = ("attn_scale", "seed", "offset", "dropout_scale", "dropout_scale_inv", *FACTORS)
+_FLOAT_UNLESS_SET = ("stats", "max", "sum_exp", "rng_dump", "amax_s", "amax_o")
 _NUMBER_TYPES = (*FLOAT_TYPES, *INTEGER_TYPES)
 _PORT_TYPES = {
     "bias": (*FLOAT_TYPES, DataType.BOOLEAN),
@@ -30,7 +31,8 @@ _PORT_TYPES = {
     "block_mask": (DataType.UINT8,),
     **dict.fromkeys(("alibi_slopes", "sink_token", "dsink_token", "dbias"), FLOAT_TYPES),
     **dict.fromkeys(("dropout_mask", "rng_dump"), (*_NUMBER_TYPES, DataType.BOOLEAN)),
-    **dict.fromkeys(("dropout_scale", "dropout_scale_inv"), _NUMBER_TYPES),
+    **dict.fromkeys(("dropout_scale", "dropout_scale_inv", *FACTORS), _NUMBER_TYPES),
+    **dict.fromkeys(("amax_s", "amax_o"), (DataType.FLOAT,)),
     **dict.fromkeys(("seed", "offset"), (DataType.INT64, DataType.INT32)),
 }
 
@@ -168,6 +170,7 @@ class SdpaNode(Node[A]):
                 tensor = ports[port]
                 require(
                     starts not in ports
+                    or f"page_table_{port}" in ports
                     or (tensor.dim[:1] in ([], [1]) and not tensor.ragged_offset),
                     f"{rules.found(port, tensor)}; with {starts} it needs a batch size of 1 and "
                     "no ragged offset",

@@ -73,6 +73,17 @@ class MaskDropout:
     inverse_scale: TensorSpec | None
 
 
+@attrs.frozen
+class Scaling:
+    """FP8's factors, each of one element, and the largest magnitudes that are asked for."""
+
+    of_scores: tuple[TensorSpec, ...] = ()
+    of_output: tuple[TensorSpec, ...] = ()
+    after_amax: tuple[TensorSpec, ...] = ()
+    amax_s: TensorSpec | None = None
+    amax_o: TensorSpec | None = None
+
+
 @attrs.frozen(kw_only=True)
 class Attention:
     """Tensors that go with the scores have rank 4 here. docs/attention.md has the meanings."""
@@ -95,6 +106,10 @@ class Attention:
     sink: TensorSpec | None
     dropout: RandomDropout | MaskDropout | None
     compute_type: DataType
+    # Only the forward pass has these. A paged tensor is [pages, heads, page size, head dim].
+    k_table: TensorSpec | None = None
+    v_table: TensorSpec | None = None
+    scaling: Scaling = Scaling()
 
     def _present(self, ports: Iterable[str]) -> dict[str, TensorSpec]:
         return {port: spec for port in ports if (spec := getattr(self, port, None)) is not None}
@@ -117,11 +132,17 @@ class Attention:
         return self._present(("q", "k", "v", "do"))
 
     @property
+    def page_tables(self) -> dict[str, TensorSpec]:
+        """By the port that they serve."""
+        return {port[0]: table for port, table in self._present(("k_table", "v_table")).items()}
+
+    @property
     def length_tensors(self) -> list[TensorSpec]:
-        """The lengths and the offsets."""
+        """The lengths, the offsets and the page tables."""
         found = [
             t for side in (self.query_side, self.key_side) for t in (side.lengths, side.starts)
         ]
+        found += self.page_tables.values()
         return [t for t in (*found, *(t.ragged_offset for t in self.tensors.values())) if t]
 
     @property
@@ -137,6 +158,8 @@ class Attention:
         """The names of the options in use, beside scale and band."""
         in_use = {
             "varlen": self.has_variable_lengths,
+            "paged": self.page_tables,
+            "scaled": self.scaling != Scaling(),
             "blockmask": self.block_mask,
             "scoremod": self.score_mod or getattr(self, "score_mod_bprop", None),
             "bias": self.bias,

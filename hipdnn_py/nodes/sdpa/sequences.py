@@ -1,4 +1,4 @@
-"""Reading lengths and offsets on the host, and naming the entry that is wrong."""
+"""Reading lengths, offsets and page tables on the host, and naming the entry that is wrong."""
 
 import math
 from collections.abc import Mapping
@@ -21,13 +21,24 @@ class Extents(NamedTuple):
 def read_extents(problem: Attention, buffers: Mapping[int, Any]) -> tuple[Extents, Extents]:
     """The queries' and the keys'. Waits for the device."""
     query_side, key_side = problem.query_side, problem.key_side
-    return (
-        _read_side(query_side, problem.query_tensors, problem.batch, buffers),
-        _read_side(key_side, problem.key_tensors, problem.batch, buffers),
-    )
+    queries = _read_side(query_side, problem.query_tensors, problem.batch, buffers)
+    keys = _read_side(key_side, problem.key_tensors, problem.batch, buffers)
+    for port, table in problem.page_tables.items():
+        _check_pages(problem.tensors[port], table, keys.lengths, buffers)
+    return queries, keys
 
 
-def _check(condition: bool, tensor: TensorSpec, index: int, value: int, need: str) -> None:
+def _check_pages(
+    cache: TensorSpec, table: TensorSpec, lengths: list[int], buffers: Mapping[int, Any]
+) -> None:
+    count, _, size, _ = cache.dims
+    need = f"{cache.name!r} has pages 0 to {count - 1}"
+    for sequence, pages in enumerate(buffers[table.uid][:, 0, :, 0].tolist()):
+        for index, page in enumerate(pages[: layout.cdiv(lengths[sequence], size)]):
+            _check(0 <= page < count, table, [sequence, 0, index, 0], page, need)
+
+
+def _check(condition: bool, tensor: TensorSpec, index: object, value: int, need: str) -> None:
     message = f"entry {index} of tensor {tensor.name!r} is {value}; {need}"
     require(condition, message, ErrorCode.INVALID_VARIANT_PACK)
 
@@ -86,7 +97,7 @@ def _read_ragged(
 
 
 def even_extents(problem: Attention) -> dict[TensorSpec, list[int]]:
-    """Valid lengths and offsets, which share the tokens equally."""
+    """Valid lengths, offsets and page tables, which share the tokens equally."""
     values, bounds = {}, range(problem.batch + 1)
     sides = (problem.query_side, problem.query_tensors), (problem.key_side, problem.key_tensors)
     for side, tensors in sides:
@@ -99,4 +110,7 @@ def even_extents(problem: Attention) -> dict[TensorSpec, list[int]]:
             if tensor.ragged_offset:
                 step = layout.cdiv(length * tensor.strides[2], tensor.ragged_multiplier)
                 values[tensor.ragged_offset] = [index * step for index in bounds]
+    for port, table in problem.page_tables.items():
+        pages = problem.tensors[port].dims[0]
+        values[table] = [index % pages for index in range(math.prod(table.dims))]
     return values

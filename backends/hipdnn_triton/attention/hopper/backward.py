@@ -227,8 +227,9 @@ def _load(
                             terms, first_term(shape, work, head) + first, shared, steps, full
                         )
                     sources.push(
-                        shared.v_ring, shared.tiles.other_v, steps, tensors.other_v, v_place, first
-                    )
+                        shared.v_ring, shared.tiles.other_v, steps, tensors.other_v,
+                        origins.other_v, v_place, first,
+                    )  # fmt: skip
                     steps += 1
         jobs += 1
         position = mailbox.next_position(position, counter)
@@ -397,7 +398,9 @@ def _weights_and_ds(
     products = warpgroup_mma_wait(1 if NEEDS_DP else 0, deps=[products])
     if PLAIN:  # The weights are computed while dP is. Anything more would not fit the registers.
         stats = _term(shared.stats, shape, job, steps, TILE, GROUP)
-        weights = softmax.recomputed_weights(softmax.scaled_early(products, modifiers.scale), stats)
+        weights = softmax.recomputed_weights(
+            softmax.scaled_early(products, modifiers.scale, 1.0), stats
+        )
         if geometry.is_edge_tile(job.tiles, tile):
             weights = gl.where(
                 geometry.visible(shape, job.work, rows, first, offsets), weights, 0.0

@@ -14,7 +14,8 @@ from hipdnn_triton.attention.keys import signature_of
 from hipdnn_triton.launch import TritonStep, keys_of, narrowed_to
 from hipdnn_triton.support import check_is_hopper, gluon_module, suits_tma
 
-_MAX_HEAD_DIM = 256
+_MAX_HEAD_DIM, _MAX_FP8_HEAD_DIM = 256, 128
+_PAGE_UNIT = 8  # The rows over which a swizzle repeats.
 _MAX_SPAN_WITH_LENGTHS = 2**33  # A sequence is found by a 32-bit count of 16-byte steps.
 
 
@@ -29,14 +30,13 @@ class _HopperEngine:
         supported_if(
             head_dim <= _MAX_HEAD_DIM, f"the head dim is {head_dim}; the limit is {_MAX_HEAD_DIM}"
         )
-        q_type = problem.q.data_type
-        supported_if(
-            q_type in (DataType.HALF, DataType.BFLOAT16),
-            f"q has type {q_type.name}, not HALF or BFLOAT16",
-        )
+        q_type, is_fp8 = problem.q.data_type, planning.is_all_fp8(problem)
+        supported_if(q_type is not DataType.FLOAT, "q has type FLOAT, not HALF, BFLOAT16 or FP8")
+        if is_fp8:
+            _check_fp8(problem, head_dim)
         for port, tensor in problem.operands.items():
             supported_if(
-                tensor.data_type is q_type,
+                is_fp8 or tensor.data_type is q_type,
                 f"{port} has type {tensor.data_type.name}, and q has {q_type.name}",
             )
             _check_tma_can_load(port, tensor, problem)
@@ -74,6 +74,15 @@ class HopperBackward(_HopperEngine):
         return gluon_module("attention.hopper.launches").backward_step(problem, target, chosen)
 
 
+def _check_fp8(problem: Attention, head_dim: int) -> None:
+    supported_if(head_dim <= _MAX_FP8_HEAD_DIM, f"in FP8, head dims end at {_MAX_FP8_HEAD_DIM}")
+    supported_if(not problem.page_tables, "in FP8 it takes no pages")
+    supported_if(
+        not (problem.dropout or tilings.values_per_score(problem)),
+        "in FP8 it has no registers for dropout, or for a tensor with a value for each score",
+    )
+
+
 def _check_tma_can_load(port: str, tensor: TensorSpec, problem: Attention) -> None:
     *outer_strides, last_stride = tensor.effective_strides
     outer_bytes = [stride * tensor.torch_type.itemsize for stride in outer_strides]
@@ -81,6 +90,10 @@ def _check_tma_can_load(port: str, tensor: TensorSpec, problem: Attention) -> No
         last_stride == 1 and all(map(suits_tma, outer_bytes)),
         f"{port} has strides {list(tensor.strides)}; TMA needs a last stride of 1, and the "
         "others multiples of 16 bytes",
+    )
+    supported_if(
+        port not in problem.page_tables or tensor.dims[2] % _PAGE_UNIT == 0,
+        f"{port} has pages of {tensor.dims[2]}, which is no multiple of {_PAGE_UNIT}",
     )
     supported_if(tensor.alignment == FULL_ALIGNMENT, f"{port} is not aligned to 16 bytes")
     supported_if(

@@ -3,6 +3,8 @@
 One warp loads tiles. Each math warpgroup owns 64 of the block's queries and walks the keys from
 last to first. A step starts this tile's Q K^T and the previous tile's P V together, and computes
 the softmax while the second runs. That overlap carries on from one job to the next.
+
+In FP8, P V has sums of its own, which take the registers of all but the search for the maximum.
 """
 
 from typing import Any, NamedTuple
@@ -19,12 +21,19 @@ from triton.experimental.gluon.language.nvidia.hopper import (
 
 from hipdnn_triton.attention import dropout, geometry, softmax
 from hipdnn_triton.attention.geometry import Shape, Tile, TileRange, Work
-from hipdnn_triton.attention.hopper import layouts, mailbox, sources
+from hipdnn_triton.attention.hopper import fp8, layouts, mailbox, sources
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
 from hipdnn_triton.attention.hopper.mailbox import NO_MORE_WORK
 from hipdnn_triton.attention.hopper.sources import Place
-from hipdnn_triton.attention.modifiers import Modifiers, head_state, load_bias, logits_of
+from hipdnn_triton.attention.modifiers import (
+    Modifiers,
+    head_state,
+    load_bias,
+    logits_of,
+    output_factor,
+)
 from hipdnn_triton.attention.order import Order, total_of, work_at
+from hipdnn_triton.attention.scaling import scaled_output
 from hipdnn_triton.attention.softmax import INFINITY, RowOutputs
 from hipdnn_triton.hopper import pipeline
 from hipdnn_triton.hopper.pipeline import GROUPS, at
@@ -39,6 +48,14 @@ class Shared(NamedTuple):
     q_ring: Any
     k_ring: Any
     v_ring: Any
+
+
+class Rows(NamedTuple):
+    """The running softmax."""
+
+    max: Any
+    lift: Any  # For FP8: the latest weights, and the sums, are 2^lift times too large.
+    sums: Any
 
 
 class Job(NamedTuple):
@@ -70,10 +87,13 @@ def sdpa_forward_hopper(
     modifiers: Modifiers,
     TILE: gl.constexpr,
 ) -> None:
+    V_SHAPE: gl.constexpr = (
+        (TILE.v_width, TILE.columns) if v.dtype.is_fp8() else (TILE.columns, TILE.v_width)
+    )
     shared = Shared(
         sources.new_tiles(q, TILE.job_stages * GROUPS),
-        sources.new_tiles(k, TILE.stages),
-        sources.new_tiles(v, TILE.v_stages),
+        sources.new_slots(k, TILE.stages, TILE.columns, TILE.qk_width),
+        sources.new_slots(v, TILE.v_stages, V_SHAPE[0], V_SHAPE[1]),
         mailbox.new_mailbox(TILE.job_stages),
         pipeline.new_ring(TILE.job_stages, GROUPS),
         pipeline.new_ring(TILE.stages, GROUPS),
@@ -121,12 +141,13 @@ def _load(
 ) -> None:
     position, total = gl.program_id(0), total_of(order)
     jobs, steps = 0, 0
-    due_v = Place(0, 0, 0)  # V runs one step behind K, as it is used.
+    q_source, k_source, v_source = qkv_sources[0], qkv_sources[1], qkv_sources[2]
+    due_v = Place(0, 0, 0, 0)  # V runs one step behind K, as it is used.
     while position < total:
         work = work_at(order, shape, position)
-        q_place = sources.place_of(qkv_sources[0], work.batch, work.head, work.queries)
-        k_place = sources.place_of(qkv_sources[1], work.batch, work.head, work.keys)
-        v_place = sources.place_of(qkv_sources[2], work.batch, work.head, work.keys)
+        q_place = sources.place_of(q_source, work.batch, work.head, work.queries)
+        k_place = sources.place_of(k_source, work.batch, work.head, work.keys)
+        v_place = sources.place_of(v_source, work.batch, work.head, work.keys)
         pipeline.wait_until_free(shared.q_ring, jobs)
         mailbox.post(shared.mailbox, jobs, work)
         q_full = at(shared.q_ring.full, jobs)
@@ -138,14 +159,18 @@ def _load(
         tiles = _key_tiles(shape, work, TILE)
         for tile in range(tiles.end - 1, tiles.first - 1, -1):
             if (tile == tiles.end - 1) | _is_kept(shape, work, tile, TILE):
-                sources.push(shared.k_ring, shared.k, steps, k, k_place, tile * TILE.columns)
+                first_key = tile * TILE.columns
+                sources.push(shared.k_ring, shared.k, steps, k, k_source, k_place, first_key)
                 if steps > 0:
-                    sources.push(shared.v_ring, shared.v, steps - 1, v, due_v, 0)
-                due_v = Place(v_place.outer, v_place.head, v_place.row + tile * TILE.columns)
+                    sources.push(shared.v_ring, shared.v, steps - 1, v, v_source, due_v, 0)
+                if v.dtype.is_fp8():
+                    due_v = fp8.place_of_v(shape, work, tile)
+                else:
+                    due_v = Place(v_place.outer, v_place.head, v_place.row + first_key, work.keys)
                 steps += 1
         jobs += 1
         position = mailbox.next_position(position, counter)
-    sources.push(shared.v_ring, shared.v, steps - 1, v, due_v, 0)
+    sources.push(shared.v_ring, shared.v, steps - 1, v, v_source, due_v, 0)
     mailbox.post_end(shared.mailbox, shared.q_ring, jobs)
     # The last step has no keys. It multiplies whatever the slot holds, and drops the result.
     pipeline.wait_until_free(shared.k_ring, steps)
@@ -171,10 +196,12 @@ def _attend(
     pipeline.wait_until_full(shared.k_ring, steps)
     products = warpgroup_mma_wait(0, deps=[_start_scores(shared, job, steps, TILE, GROUP)])
     pipeline.release(shared.k_ring, steps)
-    weights, rows, _ = _softmax(
-        products, bias, _no_rows(TILE), shape, modifiers, job, tile, TILE, True
+    logits, rows = _logits(products, bias, shape, modifiers, job, tile, TILE, True), _no_rows(TILE)
+    seen = _with_maxima(rows, logits, modifiers, job, shared.v.dtype.is_fp8())
+    weights, rows, correction = _weights(
+        logits, rows, seen, shared, shape, modifiers, job, tile, TILE
     )
-    p = layouts.left_operand(weights, shared.v.dtype, TILE.v_width)
+    p = _left_operand(weights, shared, TILE)
 
     while job.work.head != NO_MORE_WORK:
         output = layouts.zeros(TILE.v_width)
@@ -182,18 +209,21 @@ def _attend(
             if _is_kept(shape, job.work, tile, TILE):
                 steps += 1
                 output, p, rows, correction = _step(
-                    output, p, rows, shared, shape, modifiers, job, tile, steps, TILE, GROUP, False
-                )
-                output *= layouts.per_row(correction, TILE.v_width)
+                    (output, p, correction), rows, shared, shape, modifiers, job, tile, steps,
+                    TILE, GROUP, False,
+                )  # fmt: skip
+                if not shared.v.dtype.is_fp8():
+                    output *= layouts.per_row(correction, TILE.v_width)
         pipeline.release(shared.q_ring, job.number)
 
         done, done_rows = job, rows
         job = _receive(shared, shape, modifiers, job.number + 1, TILE, GROUP)
         steps, rows, tile = steps + 1, _no_rows(TILE), job.tiles.end - 1
-        output, p, rows, _ = _step(
-            output, p, rows, shared, shape, modifiers, job, tile, steps, TILE, GROUP, True
-        )
-        _store(o, row_outputs, output, done_rows, modifiers, done, TILE)
+        output, p, rows, correction = _step(
+            (output, p, correction), rows, shared, shape, modifiers, job, tile, steps,
+            TILE, GROUP, True,
+        )  # fmt: skip
+        _store(o, row_outputs, output, done_rows, shared, modifiers, done, TILE)
     if GROUP == 0:  # Leave no barrier half passed.
         pipeline.wait_for_turn(GROUP)
 
@@ -229,10 +259,17 @@ def _start_scores(
 
 
 @gluon.jit
+def _left_operand(weights: gl.tensor, shared: Shared, TILE: gl.constexpr) -> gl.tensor:
+    if shared.v.dtype.is_fp8():
+        return fp8.packed(weights)
+    else:
+        return layouts.left_operand(weights, shared.v.dtype, TILE.v_width)
+
+
+@gluon.jit
 def _step(
-    output: gl.tensor,
-    p: gl.tensor,
-    rows: tl.tuple,
+    previous: tl.tuple,
+    rows: Rows,
     shared: Shared,
     shape: Shape,
     modifiers: Modifiers,
@@ -244,21 +281,35 @@ def _step(
     FIRST: gl.constexpr,
 ) -> tl.tuple:
     """Add the previous weights `p` times V to `output`, and weigh the keys of `tile`."""
+    output, p, correction = previous
     bias = load_bias(modifiers, _tile(shape, job, tile, TILE))
     pipeline.wait_until_full(shared.k_ring, steps)
+    IS_FP8: gl.constexpr = shared.v.dtype.is_fp8()
     pipeline.wait_for_turn(GROUP)
     products = _start_scores(shared, job, steps, TILE, GROUP)
     pipeline.wait_until_full(shared.v_ring, steps - 1)
-    pending_output = warpgroup_mma(p, at(shared.v, steps - 1), output, is_async=True)
+    if IS_FP8:
+        pending = fp8.start_output(p, at(shared.v, steps - 1))
+    else:
+        pending = warpgroup_mma(p, at(shared.v, steps - 1), output, is_async=True)
     pipeline.pass_turn(GROUP)
     products = warpgroup_mma_wait(1, deps=[products])
     pipeline.release(shared.k_ring, steps)
-    weights, rows, correction = _softmax(
-        products, bias, rows, shape, modifiers, job, tile, TILE, FIRST
+    logits = _logits(products, bias, shape, modifiers, job, tile, TILE, FIRST)
+    seen = _with_maxima(rows, logits, modifiers, job, IS_FP8)
+    if IS_FP8:
+        lift = pipeline.end_basic_block(seen.lift, shared.v_ring, steps - 1)
+        seen = Rows(seen.max, lift, seen.sums)
+        added = layouts.as_usual(warpgroup_mma_wait(0, deps=[pending]))
+        pipeline.release(shared.v_ring, steps - 1)
+        output = output * layouts.per_row(correction, TILE.v_width) + added
+    weights, rows, correction = _weights(
+        logits, rows, seen, shared, shape, modifiers, job, tile, TILE
     )
-    output, p = warpgroup_mma_wait(0, deps=[pending_output, p])
-    pipeline.release(shared.v_ring, steps - 1)
-    return output, layouts.left_operand(weights, p.dtype, TILE.v_width), rows, correction
+    if not IS_FP8:
+        output, p = warpgroup_mma_wait(0, deps=[pending, p])
+        pipeline.release(shared.v_ring, steps - 1)
+    return output, _left_operand(weights, shared, TILE), rows, correction
 
 
 @gluon.jit
@@ -269,41 +320,77 @@ def _sum_within_threads(values: gl.tensor) -> gl.tensor:
 
 
 @gluon.jit
-def _no_rows(TILE: gl.constexpr) -> tl.tuple:
-    """The running maximum and sums of rows that have seen no key."""
+def _no_rows(TILE: gl.constexpr) -> Rows:
+    """Of rows that have seen no key."""
     LAYOUT: gl.constexpr = gl.SliceLayout(1, layouts.accumulator_layout(TILE.columns))
     row_max = gl.full([WARPGROUP_ROWS], -INFINITY, gl.float32, LAYOUT)
-    return row_max, gl.zeros_like(_sum_within_threads(layouts.zeros(TILE.columns)))
+    return Rows(
+        row_max,
+        gl.zeros_like(row_max),
+        gl.zeros_like(_sum_within_threads(layouts.zeros(TILE.columns))),
+    )
 
 
 @gluon.jit
-def _softmax(
+def _logits(
     products: gl.tensor,
     bias: gl.tensor,
-    rows: tl.tuple,
     shape: Shape,
     modifiers: Modifiers,
     job: Job,
     tile: gl.tensor,
     TILE: gl.constexpr,
     FIRST: gl.constexpr,
-) -> tl.tuple:
-    row_max, row_sums = rows
+) -> gl.tensor:
     place = _tile(shape, job, tile, TILE)
-    logits, _ = logits_of(products, bias, modifiers, job.head_state, place)
-    if geometry.is_edge_tile(job.tiles, tile):
+    logits, _ = logits_of(layouts.as_usual(products), bias, modifiers, job.head_state, place)
+    sign = gl.where(job.head_state.descale < 0, -1.0, 1.0) if modifiers.scale.early is None else 1.0
+    if geometry.is_edge_tile(job.tiles, tile) | (sign < 0):
         queries = layouts.row_indices(job.first_row, TILE.columns)
         offsets = layouts.column_offsets(TILE.columns)
         mask = geometry.visible(shape, job.work, queries, tile * TILE.columns, offsets)
-        logits = gl.where(mask, logits, -INFINITY)
+        logits = gl.where(mask, logits * sign, -INFINITY)
     if FIRST:
         logits = gl.where(_is_kept(shape, job.work, tile, TILE), logits, -INFINITY)
-    new_max = gl.maximum(row_max, gl.max(logits, 1))
-    weights, correction = softmax.weigh(logits, row_max, new_max, modifiers.scale)
-    factor = gl.convert_layout(correction, gl.SliceLayout(1, row_sums.type.layout), True)
-    row_sums = row_sums * factor[:, None] + _sum_within_threads(weights)
-    weights = dropout.dropped(weights, modifiers.dropout, job.head_state.dropout_stream, place)
-    return weights, (new_max, row_sums), correction
+    return logits
+
+
+@gluon.jit
+def _with_maxima(
+    rows: Rows, logits: gl.tensor, modifiers: Modifiers, job: Job, IS_FP8: gl.constexpr
+) -> Rows:
+    tile_max = layouts.row_max(logits)
+    row_max, lift = gl.maximum(rows.max, tile_max), rows.lift
+    if IS_FP8:
+        lift = fp8.lift_of(tile_max, row_max, modifiers.scale, job.head_state.descale)
+    return Rows(row_max, lift, rows.sums)
+
+
+@gluon.jit
+def _weights(
+    logits: gl.tensor,
+    before: Rows,
+    rows: Rows,
+    shared: Shared,
+    shape: Shape,
+    modifiers: Modifiers,
+    job: Job,
+    tile: gl.tensor,
+    TILE: gl.constexpr,
+) -> tl.tuple:
+    """Also the rows with their new sums, and what corrects all earlier weights."""
+    scale, state = modifiers.scale, job.head_state
+    correction = softmax.correction(before.max, rows.max, scale, state.descale)
+    if shared.v.dtype.is_fp8():
+        weights = softmax.weigh(logits, rows.max, scale, state.descale, rows.lift)
+        correction *= gl.exp2(rows.lift - before.lift)
+    else:
+        weights = softmax.weigh(logits, rows.max, scale, state.descale)
+    factor = gl.convert_layout(correction, gl.SliceLayout(1, rows.sums.type.layout), True)
+    sums = rows.sums * factor[:, None] + _sum_within_threads(weights)
+    place = _tile(shape, job, tile, TILE)
+    weights = dropout.dropped(weights, modifiers.dropout, state.dropout_stream, place)
+    return weights, Rows(rows.max, rows.lift, sums), correction
 
 
 @gluon.jit
@@ -311,14 +398,21 @@ def _store(
     o: View,
     row_outputs: RowOutputs,
     output: gl.tensor,
-    rows: tl.tuple,
+    rows: Rows,
+    shared: Shared,
     modifiers: Modifiers,
     job: Job,
     TILE: gl.constexpr,
 ) -> None:
-    row_max, row_sums = rows
-    row_sum = gl.convert_layout(gl.sum(row_sums, 1), row_max.type.layout, assert_trivial=True)
+    row_sum = gl.convert_layout(gl.sum(rows.sums, 1), rows.max.type.layout, assert_trivial=True)
     work, queries = job.work, layouts.row_indices(job.first_row, TILE.columns)
-    normalizer = softmax.finish(row_max, row_sum, modifiers.scale, row_outputs, work, queries)
-    output *= layouts.per_row(normalizer * dropout.scale_of(modifiers.dropout), TILE.v_width)
+    scale, descale, unlift = modifiers.scale, job.head_state.descale, 1.0
+    if shared.v.dtype.is_fp8():
+        unlift = gl.exp2(-rows.lift)
+    normalizer = softmax.finish(
+        rows.max, row_sum * unlift, scale, descale, row_outputs, work, queries
+    )
+    output *= layouts.per_row(normalizer * unlift * output_factor(modifiers), TILE.v_width)
+    exists = layouts.row_indices(job.first_row, TILE.v_width) < work.queries
+    output = scaled_output(output, modifiers.output, exists)
     layouts.store_rows(o, work.batch, work.head, job.first_row, work.queries, output)

@@ -8,10 +8,12 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.nodes.sdpa.problem import AttentionBackward, AttentionForward
-from hipdnn_triton.arguments import Pointer
+from hipdnn_triton.arguments import Descriptor, Pointer
+from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.backward_steps import add_preparation, scratch_rows
+from hipdnn_triton.attention.decode.launches import add_for_short_sequences
 from hipdnn_triton.attention.head_groups import HeadGroups
-from hipdnn_triton.attention.hopper import backward, dq_sums, forward
+from hipdnn_triton.attention.hopper import backward, dq_sums, forward, fp8
 from hipdnn_triton.attention.hopper.backward import Results, Roles
 from hipdnn_triton.attention.hopper.sources import source_of, tile_descriptor
 from hipdnn_triton.attention.hopper.tilings import (
@@ -22,12 +24,13 @@ from hipdnn_triton.attention.hopper.tilings import (
     is_plain,
 )
 from hipdnn_triton.attention.keys import RowTiling
+from hipdnn_triton.attention.lengths import GRANULE
 from hipdnn_triton.attention.row_terms import RowTerms
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.compat import compile_time
 from hipdnn_triton.hopper.descriptors import descriptor
 from hipdnn_triton.launch import TritonStep
-from hipdnn_triton.views import View
+from hipdnn_triton.views import View, bytes_view_of
 
 # The three warpgroups start with equal shares of the registers, and then trade.
 _OPTIONS = {"num_warps": 4, "maxnreg": 168}
@@ -39,24 +42,47 @@ def forward_step(problem: AttentionForward, target: Target, tiling: HopperTiling
     if jobs.at_most > target.processors:
         counter = Pointer(step.scratch.reserve((1,), torch.int32))
         step.add_pass(forward.sdpa_forward_reset, "fwd_reset", RowTiling(1, 1), 1, counter=counter)
+    is_fp8 = planning.is_all_fp8(problem)
     arguments = {
         "q": tile_descriptor(step, "q", ROWS // 2, qk_width),
         "k": tile_descriptor(step, "k", tiling.columns, qk_width),
-        "v": tile_descriptor(step, "v", tiling.columns, v_width),
+        "v": _transposed_v(step, v_width)
+        if is_fp8
+        else tile_descriptor(step, "v", tiling.columns, v_width),
         "qkv_sources": tuple(source_of(step, port) for port in "qkv"),
         "o": step.view("o", tile_columns=0),
         "row_outputs": step.row_outputs(),
         "counter": counter,
         "shape": step.shape(),
         "order": jobs.order,
-        "modifiers": step.modifiers,
+        "modifiers": step.forward_modifiers(folds_descales=is_fp8),
         "TILE": compile_time(tiling),
     }
     blocks = min(jobs.at_most, target.processors)
     step.add(
         [step.launch(forward.sdpa_forward_hopper, "fwd", tiling, blocks, arguments, **_OPTIONS)]
     )
+    add_for_short_sequences(step)
     return step.finish()
+
+
+def _transposed_v(step: StepBuilder, width: int) -> Descriptor:
+    problem, keys = step.problem, GRANULE.value
+    heads, granules = problem.v.dims[1], planning.granules_at_most(problem.key_side, problem)
+    tiles = step.scratch.reserve((granules, heads, width, keys), problem.v.torch_type)
+    jobs = step.jobs(keys, of_keys=True, heads=heads)
+    step.add_pass(
+        fp8.sdpa_transpose_v,
+        "transpose_v",
+        RowTiling(keys, 4),
+        jobs.at_most,
+        v=step.tables.located(bytes_view_of(problem.v, width), problem.v, holds_queries=False),
+        transposed=bytes_view_of(tiles, keys),
+        shape=step.bare_shape(),
+        order=jobs.order._replace(rows_per_group=0),
+        WIDTH=tl.constexpr(width),
+    )
+    return descriptor(tiles, [*tiles.dims], [*tiles.strides], [1, 1, width, keys])
 
 
 def backward_step(

@@ -12,15 +12,16 @@ WARPGROUP_ROWS = gl.constexpr(64)
 
 
 @gluon.constexpr_function
-def accumulator_layout(columns: int) -> Any:
-    return gl.NVMMADistributedLayout([3, 0], [4, 1], [16, columns, 16])
+def accumulator_layout(columns: int, operand_bits: int = 16) -> Any:
+    """The bits change its name, and not where any value is."""
+    return gl.NVMMADistributedLayout([3, 0], [4, 1], [16, columns, 256 // operand_bits])
 
 
 @gluon.constexpr_function
 def _store_layout(columns: int, bits: int) -> Any:
     """Like the accumulator's, but with 8 neighbouring bytes in each thread."""
     column_bits = [1 << bit for bit in range(columns.bit_length() - 1)]
-    lane_bits = [2, 4] if bits == 32 else [8, 4]
+    lane_bits = {32: [2, 4], 16: [8, 4], 8: [8, 16]}[bits]
     return gl.DistributedLinearLayout(
         reg_bases=[[0, bit] for bit in column_bits if bit not in lane_bits] + [[8, 0]],
         lane_bases=[[0, bit] for bit in lane_bits] + [[1, 0], [2, 0], [4, 0]],
@@ -31,8 +32,14 @@ def _store_layout(columns: int, bits: int) -> Any:
 
 
 @gluon.jit
-def zeros(COLUMNS: gl.constexpr) -> gl.tensor:
-    return gl.zeros([WARPGROUP_ROWS, COLUMNS], gl.float32, accumulator_layout(COLUMNS))
+def zeros(COLUMNS: gl.constexpr, BITS: gl.constexpr = 16) -> gl.tensor:
+    return gl.zeros([WARPGROUP_ROWS, COLUMNS], gl.float32, accumulator_layout(COLUMNS, BITS))
+
+
+@gluon.jit
+def as_usual(products: gl.tensor) -> gl.tensor:
+    """Of operands of any type."""
+    return gl.convert_layout(products, accumulator_layout(products.shape[1]), assert_trivial=True)
 
 
 @gluon.jit
@@ -55,6 +62,14 @@ def per_row(values: gl.tensor, COLUMNS: gl.constexpr) -> gl.tensor:
 
 
 @gluon.jit
+def row_max(values: gl.tensor) -> gl.tensor:
+    """In four chains for each thread and row. Triton makes one, and each link waits."""
+    by_thread = gl.reshape(values, [WARPGROUP_ROWS, values.shape[1] // 16, 2, 4, 2])
+    largest = gl.max(gl.max(gl.max(gl.max(by_thread, 1), 1), 2), 1)
+    return gl.convert_layout(largest, gl.SliceLayout(1, values.type.layout), assert_trivial=True)
+
+
+@gluon.jit
 def left_operand(values: gl.tensor, DTYPE: gl.constexpr, RESULT_COLUMNS: gl.constexpr) -> gl.tensor:
     """An accumulator as the left side of the next product. No data moves between threads."""
     LAYOUT: gl.constexpr = gl.DotOperandLayout(0, accumulator_layout(RESULT_COLUMNS), 2)
@@ -66,7 +81,7 @@ def start_product(
     a: gl.shared_memory_descriptor, b: gl.shared_memory_descriptor, DEPTH: gl.constexpr
 ) -> Any:
     """Start `a @ b.T` over the first `DEPTH` columns, which are all or three quarters of them."""
-    result = zeros(b.shape[0])
+    result = zeros(b.shape[0], b.dtype.primitive_bitwidth)
     if a.shape[1] == DEPTH:
         return warpgroup_mma(a, b.permute((1, 0)), result, use_acc=False, is_async=True)
     else:
@@ -88,7 +103,7 @@ def store_rows(
     row_count: gl.tensor,
     values: gl.tensor,
 ) -> None:
-    """Store an accumulator. Threads first trade 16-bit values, to write whole 32-byte sectors."""
+    """Store an accumulator. Threads first trade narrow values, to write whole 32-byte sectors."""
     DTYPE: gl.constexpr = view.base.dtype.element_ty
     LAYOUT: gl.constexpr = _store_layout(values.shape[1], DTYPE.primitive_bitwidth)
     rows = first_row + gl.arange(0, WARPGROUP_ROWS, gl.SliceLayout(1, LAYOUT))

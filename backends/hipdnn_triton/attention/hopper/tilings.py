@@ -5,6 +5,7 @@ import attrs
 from hipdnn_py.nodes.sdpa.problem import Attention, AttentionBackward, AttentionForward
 from hipdnn_py.tensor import TensorSpec
 from hipdnn_triton.attention.keys import Tiling, padded_width
+from hipdnn_triton.attention.planning import is_all_fp8
 
 ROWS = 128
 _TILE_BUDGET = 224 * 2**10 // 2  # The 16-bit elements that fit shared memory beside the barriers.
@@ -57,12 +58,18 @@ def _varies_by_score(option: object) -> bool:
     return option is not None
 
 
-def forward(problem: AttentionForward) -> list[HopperTiling]:
-    widths = _widths(problem)
-    # Each of these holds about a register for every score.
+def values_per_score(problem: Attention) -> int:
+    """Each holds about a register."""
     score_tensors = problem.score_mod.inputs if problem.score_mod else ()
     per_score = [problem.bias, problem.dropout, *problem.masks, *score_tensors]
-    has_room = max(widths) <= 128 and sum(map(_varies_by_score, per_score)) <= 1
+    return sum(map(_varies_by_score, per_score))
+
+
+def forward(problem: AttentionForward) -> list[HopperTiling]:
+    widths = _widths(problem)
+    if is_all_fp8(problem):  # Its tiles take half the room, and half the time.
+        return [attrs.evolve(_tiling(problem, widths, 128, widths[0]), stages=3, v_stages=3)]
+    has_room = max(widths) <= 128 and values_per_score(problem) <= 1
     return [_tiling(problem, widths, columns, widths[0]) for columns in (128, 64)[not has_room :]]
 
 

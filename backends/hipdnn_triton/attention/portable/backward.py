@@ -61,7 +61,7 @@ def _add_dq(
     q, do, stats, delta = queries
     first_key, offsets = column_tile * TILE.columns, tl.arange(0, TILE.columns)
     if geometry.block_is_kept(shape, work.batch, work.head, work.tile * TILE.rows, first_key):
-        k, v = load_keys(operands, shape, work, work.head, first_key + offsets, TILE, q.dtype)
+        k, v = load_keys(operands, shape, work, work.head, first_key, TILE.columns, TILE, q.dtype)
         tile = geometry.tile_at(shape, work, work.head, rows, first_key + offsets)
         products, dp = dot(q, k.T, None), dot(do, v.T, None)
         ds = gradients_of(products, dp, stats[:, None], delta[:, None], modifiers, state, tile)[2]
@@ -90,7 +90,8 @@ def sdpa_backward_dkdv_portable(
     work = work_at(order, shape, tl.program_id(0))
     tiles = geometry.column_tiles(shape, work, TILE.rows, TILE.columns)
     rows = work.tile * TILE.rows + tl.arange(0, TILE.rows)
-    keys = load_keys(operands, shape, work, work.head * heads_per_block, rows, TILE, OPERAND)
+    first_head, first_key = work.head * heads_per_block, work.tile * TILE.rows
+    keys = load_keys(operands, shape, work, first_head, first_key, TILE.rows, TILE, OPERAND)
 
     # Rows past the last key go unmasked in whole tiles. They feed only rows that are not stored.
     totals = (

@@ -173,7 +173,9 @@ def _add_row_tile(
             q, do, stats, delta = load_queries(
                 operands, terms, shape, work, work.head, rows, TILE, OPERAND
             )
-            k, v = load_keys(operands, shape, work, work.head, first_key + offsets, TILE, OPERAND)
+            k, v = load_keys(
+                operands, shape, work, work.head, first_key, TILE.columns, TILE, OPERAND
+            )
             dlogits = gradients_of(
                 dot(q, k.T, None),
                 dot(do, v.T, None),

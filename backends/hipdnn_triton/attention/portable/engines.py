@@ -9,6 +9,7 @@ from hipdnn_py.errors import question
 from hipdnn_py.nodes.sdpa.problem import Attention, AttentionBackward, AttentionForward
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.backward_steps import add_preparation
+from hipdnn_triton.attention.decode import launches as decode
 from hipdnn_triton.attention.head_groups import HeadGroups
 from hipdnn_triton.attention.keys import Tiling, padded_width, signature_of
 from hipdnn_triton.attention.portable import backward, forward, tiles
@@ -25,16 +26,20 @@ def _first_keys(
     return keys_of(signature_of(name, problem), largest, target)
 
 
+def _check_runs(problem: Attention, target: Target) -> None:
+    planning.check_triton_can_run(problem, target)
+    head_dim = max(problem.qk_dim, problem.v_dim)
+    supported_if(
+        head_dim <= _MAX_HEAD_DIM, f"the head dim is {head_dim}; the limit is {_MAX_HEAD_DIM}"
+    )
+
+
 class _PortableEngine:
     priority = 10
 
     @question
     def check_support(self, problem: Attention, target: Target) -> None:
-        planning.check_triton_can_run(problem, target)
-        head_dim = max(problem.qk_dim, problem.v_dim)
-        supported_if(
-            head_dim <= _MAX_HEAD_DIM, f"the head dim is {head_dim}; the limit is {_MAX_HEAD_DIM}"
-        )
+        _check_runs(problem, target)
 
 
 class PortableForward(_PortableEngine):
@@ -60,9 +65,35 @@ class PortableForward(_PortableEngine):
                 o=step.view("o", tiling.v_width),
                 row_outputs=step.row_outputs(),
                 order=jobs.order,
+                modifiers=step.forward_modifiers(),
             )
 
         step.add(map(launch, narrowed_to(kernel, tiles.tilings(problem, tiles.FORWARD))))
+        decode.add_for_short_sequences(step)
+        return step.finish()
+
+
+class PortableDecode:
+    name = "portable_sdpa_decode"
+    problem_type = AttentionForward
+    priority = 30
+
+    @question
+    def check_support(self, problem: AttentionForward, target: Target) -> None:
+        _check_runs(problem, target)
+        supported_if(not problem.block_mask, "it takes no block mask")
+        most = decode.most_queries(problem)
+        supported_if(problem.queries <= most, f"it is for up to {most} queries in a sequence")
+
+    def candidates(self, problem: AttentionForward, target: Target) -> list[KernelKey]:
+        first = itertools.islice(decode.tilings(problem, problem.queries), 3)
+        return keys_of(signature_of("decode", problem), first, target)
+
+    def build(
+        self, problem: AttentionForward, target: Target, kernel: KernelKey | None
+    ) -> TritonStep:
+        step, tilings = StepBuilder(problem, target), decode.tilings(problem, problem.queries)
+        decode.add_launches(step, problem.queries, narrowed_to(kernel, tilings))
         return step.finish()
 
 

@@ -6,6 +6,7 @@ import triton
 import triton.language as tl
 
 from hipdnn_triton.attention.geometry import Shape, Work
+from hipdnn_triton.attention.pages import Pages, places_of
 from hipdnn_triton.attention.row_terms import RowTerms, first_term
 from hipdnn_triton.views import View, load_tile
 
@@ -15,6 +16,8 @@ class Operands(NamedTuple):
     k: View
     v: View
     do: View
+    k_pages: Pages
+    v_pages: Pages
 
 
 @triton.jit
@@ -23,15 +26,43 @@ def load_keys(
     shape: Shape,
     work: Work,
     query_head: tl.tensor,
-    keys: tl.tensor,
+    first_key: tl.tensor,
+    KEYS: tl.constexpr,
     TILE: tl.constexpr,
     OPERAND: tl.constexpr,
 ) -> tl.tuple:
     """K and V."""
     k_head, v_head = query_head // shape.heads_per_k, query_head // shape.heads_per_v
-    k = load_tile(operands.k, work.batch, k_head, keys, tl.arange(0, TILE.qk_width), work.keys)
-    v = load_tile(operands.v, work.batch, v_head, keys, tl.arange(0, TILE.v_width), work.keys)
-    return k.to(OPERAND), v.to(OPERAND)
+    k = _load_by_key(operands.k, operands.k_pages, work, k_head, first_key, KEYS, TILE.qk_width)
+    v = _load_by_key(operands.v, operands.v_pages, work, v_head, first_key, KEYS, TILE.v_width)
+    return _widened(k, OPERAND), _widened(v, OPERAND)
+
+
+@triton.jit
+def _widened(values: tl.tensor, OPERAND: tl.constexpr) -> tl.tensor:
+    if values.dtype.is_fp8() and OPERAND.is_bf16():  # The direct way takes a slow instruction.
+        bits = values.to(tl.float32).to(tl.uint32, bitcast=True)
+        values = (bits >> 16).to(tl.uint16).to(OPERAND, bitcast=True)
+    return values.to(OPERAND)
+
+
+@triton.jit
+def _load_by_key(
+    view: View,
+    pages: Pages,
+    work: Work,
+    head: tl.tensor,
+    first_key: tl.tensor,
+    KEYS: tl.constexpr,
+    WIDTH: tl.constexpr,
+) -> tl.tensor:
+    keys, columns = first_key + tl.arange(0, KEYS), tl.arange(0, WIDTH)
+    if pages.size is None:
+        return load_tile(view, work.batch, head, keys, columns, work.keys)
+    else:
+        page, slots = places_of(pages, work.batch, first_key, work.keys, KEYS)
+        room = tl.where(keys < work.keys, pages.size, 0)[:, None]
+        return load_tile(view, page, head, slots, columns, room)
 
 
 @triton.jit

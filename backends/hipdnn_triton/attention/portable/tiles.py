@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import attrs
 import triton.language as tl
 
-from hipdnn_py.dtypes import DataType
+from hipdnn_py.dtypes import FP8_TYPES, DataType
 from hipdnn_py.nodes.sdpa.problem import Attention
 from hipdnn_triton.attention.keys import Tiling, padded_width
 from hipdnn_triton.attention.portable.operands import Operands
@@ -37,20 +38,28 @@ _FLOAT32: Table = {
 
 
 def operand_type(problem: Attention) -> Any:
-    """What the products are computed from: the inputs' type, or float32 if they differ."""
-    types = {spec.data_type for spec in problem.operands.values()}
+    """What the products are computed from: the inputs' type, or float32 if they differ.
+
+    Either 16-bit type holds FP8 exactly.
+    """
+    types = {spec.data_type for spec in problem.operands.values()} - {*FP8_TYPES} or {DataType.HALF}
     narrow = {DataType.HALF: tl.float16, DataType.BFLOAT16: tl.bfloat16}
     return narrow.get(types.pop(), tl.float32) if len(types) == 1 else tl.float32
 
 
 def tilings(problem: Attention, table: Table) -> Iterator[Tiling]:
-    """The preferred tiling, then ones that need less and less shared memory."""
     qk_width, v_width = (padded_width(d, SMALLEST_TILE) for d in (problem.qk_dim, problem.v_dim))
     if operand_type(problem) == tl.float32:
         table = _FLOAT32
     rows, columns, warps, stages = table[max(qk_width, v_width, 64)]
+    return shrinking(Tiling("portable", rows, columns, qk_width, v_width, warps, stages))
+
+
+def shrinking(preferred: Tiling) -> Iterator[Tiling]:
+    """That tiling, then ones that need less and less shared memory."""
+    tier, rows, columns, qk_width, v_width, warps, stages = attrs.astuple(preferred)
     while True:
-        yield Tiling("portable", rows, columns, qk_width, v_width, warps, stages)
+        yield Tiling(tier, rows, columns, qk_width, v_width, warps, stages)
         if stages > 2:
             stages -= 1
         elif max(rows, columns) > SMALLEST_TILE:
@@ -67,8 +76,9 @@ def portable_launch(
 ) -> Launch:
     """Adds the arguments that every portable kernel takes."""
     widths = {"q": tiling.qk_width, "k": tiling.qk_width, "v": tiling.v_width, "do": tiling.v_width}
+    views = (step.view(port, width) for port, width in widths.items())
     common = {
-        "operands": Operands(**{port: step.view(port, width) for port, width in widths.items()}),
+        "operands": Operands._make([*views, step.pages("k"), step.pages("v")]),
         "shape": step.shape(),
         "modifiers": step.modifiers,
         "TILE": compile_time(tiling),

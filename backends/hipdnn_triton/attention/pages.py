@@ -1,0 +1,45 @@
+"""Finding a key in a paged cache."""
+
+from typing import Any, NamedTuple
+
+import triton
+import triton.language as tl
+
+from hipdnn_triton.views import View, row_pointers
+
+_MOST_RUNS = tl.constexpr(8)
+
+
+class Pages(NamedTuple):
+    table: View = View()
+    last: Any = None
+    size: Any = None  # A constant.
+
+
+@triton.jit
+def page_of(pages: Pages, batch: tl.tensor, keys: tl.tensor, key_count: tl.tensor) -> tl.tensor:
+    """Always a page of the cache. The entries of keys that are not there are not read."""
+    entries = row_pointers(pages.table, batch, 0, keys // pages.size)
+    return tl.minimum(tl.maximum(tl.load(entries, keys < key_count, 0), 0), pages.last)
+
+
+@triton.jit
+def places_of(
+    pages: Pages, batch: tl.tensor, first_key: tl.tensor, key_count: tl.tensor, KEYS: tl.constexpr
+) -> tl.tuple:
+    """For each key of a tile, its page and its slot there."""
+    offsets = tl.arange(0, KEYS)
+    RUN: tl.constexpr = min(pages.size & -pages.size, KEYS)  # So many keys share a page.
+    if RUN * _MOST_RUNS < KEYS:
+        keys = first_key + offsets
+        return page_of(pages, batch, keys, key_count), keys % pages.size
+    else:  # One number for each run keeps most of the arithmetic out of the threads.
+        page, slots = tl.zeros([KEYS], tl.int32), offsets
+        for run in tl.static_range(KEYS // RUN):
+            key, is_in_run = first_key + run * RUN, offsets // RUN == run
+            own = 0
+            if key < key_count:  # In a branch, Triton gives the load no stage of the pipeline.
+                own = page_of(pages, batch, key, key_count)
+            page = tl.where(is_in_run, own, page)
+            slots = tl.where(is_in_run, key % pages.size + offsets % RUN, slots)
+        return page, slots
