@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from hipdnn_py.bench import conv, matmul, pointwise, report, serving
+from hipdnn_py.bench import conv, matmul, pointwise, pytorch, report, serving
 from hipdnn_py.bench.attention import measure as attention
 from hipdnn_py.errors import HipdnnError
 
@@ -18,6 +18,7 @@ _BENCHMARKS: dict[str, Any] = {
     "matmul": matmul,
     "conv": conv,
     "pointwise": pointwise,
+    "pytorch": pytorch,
 }
 
 

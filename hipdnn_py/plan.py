@@ -1,6 +1,6 @@
 """A compiled graph: its steps, and where its intermediates live."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -39,6 +39,10 @@ class Plan:
         self.workspace_bytes = used and round_up_to_alignment(used) + WORKSPACE_ALIGNMENT
 
     @property
+    def is_tuned(self) -> bool:
+        return self._selector.tune
+
+    @property
     def kernels(self) -> list[KernelKey]:
         return [key for choice in self._choices for key in choice.step.kernels]
 
@@ -51,6 +55,28 @@ class Plan:
         plan = self._for_misaligned(misaligned) if misaligned else self
         plan._run(buffers, workspace, check_lengths)
         return outputs
+
+    def unchecked(
+        self, inputs: Sequence[TensorAttributes | None], outputs: Sequence[TensorAttributes]
+    ) -> Callable[[Sequence[Any]], list[torch.Tensor]]:
+        """From buffers that are known to be as `inputs` declare, to new ones for `outputs`."""
+        specs, device = self._graph.specs, self._target.device
+        given = [(at, specs[t]) for at, t in enumerate(inputs) if t is not None and t in specs]
+        places = [(at, spec.uid) for at, spec in given]
+        scalars = [spec.uid for _, spec in given if spec.is_pass_by_value]
+        made = [(s.uid, s.dims, s.strides, s.torch_type) for s in map(specs.__getitem__, outputs)]
+
+        def run(values: Sequence[Any]) -> list[torch.Tensor]:
+            buffers, results = {uid: values[at] for at, uid in places}, []
+            for uid in scalars:
+                buffers[uid] = buffers[uid].item()
+            for uid, dims, strides, dtype in made:
+                buffers[uid] = torch.empty_strided(dims, strides, dtype=dtype, device=device)
+                results.append(buffers[uid])
+            self._run(buffers, None, False)
+            return results
+
+        return run
 
     def explain(self, with_source: bool) -> str:
         target = self._target

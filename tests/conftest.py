@@ -87,3 +87,12 @@ def many_processors(monkeypatch):
         monkeypatch.setattr(
             graph, "find_target", lambda d: attrs.evolve(find_target(d), processors=32)
         )
+
+
+@pytest.fixture(params=["reference", "triton"])
+def backend(request, monkeypatch):
+    """Each as the default in turn."""
+    if request.param == "triton":
+        pytest.importorskip("triton")
+        request.getfixturevalue("_quick_interpreter")
+    monkeypatch.setenv("HIPDNN_PY_BACKEND", request.param)

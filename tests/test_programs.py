@@ -34,7 +34,10 @@ def test_score_modifier_sample():
 @pytest.mark.parametrize(
     ("sample", "last_line"),
     [
-        *((name, "Relative error") for name in ("fusion", "generation", "mx", "resnet")),
+        *(
+            (name, "Relative error")
+            for name in ("fused_layers", "fusion", "generation", "mx", "resnet")
+        ),
         ("tuning", "Pinned the winner"),
     ],
 )

@@ -72,7 +72,7 @@ class Chunk:
         return view
 
     def _of_side(self, tensor: TensorSpec, side: Extents) -> torch.Tensor:
-        buffer = self.buffers[tensor.uid]
+        buffer: torch.Tensor = self.buffers[tensor.uid]
         first, strides = self.batch.start, tensor.effective_strides
         offset = first * strides[0] + side.first_tokens[first] * strides[2]
         if tensor.ragged_offset is not None:

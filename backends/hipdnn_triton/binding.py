@@ -6,6 +6,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
+import torch
 import triton
 import triton.language as tl
 
@@ -73,6 +74,8 @@ def _encoded_once(descriptor: Descriptor, shared_layout: Any) -> _Binder:
 
     @functools.lru_cache(_DESCRIPTORS_KEPT)
     def encoded(address: int) -> Any:
+        # Encoding needs a context, which a thread such as autograd's has only after this.
+        torch.cuda.set_device(torch.cuda.current_device())
         return make_tensordesc_arg(_placed(descriptor, address), shared_layout)[0]
 
     address: Any = binder(Pointer(descriptor.tensor))

@@ -53,6 +53,14 @@ def evaluate(
     return result.value, m.cast(0.0 if result.slope is None else result.slope, DataType.FLOAT)
 
 
+def partial_derivative(
+    mode: PointwiseMode, m: Any, operands: Sequence[Any], options: Sequence[Any], position: int
+) -> Any:
+    """By the operand at `position`. None where it is zero."""
+    duals = [_Dual(value, 1.0 if at == position else None) for at, value in enumerate(operands)]
+    return MODES[mode].formula(_DualMath(m), *duals, *options).slope
+
+
 def _operator(function: Callable[..., Any], partials: Callable[..., Any] | None = None) -> Any:
     def apply(*operands: Any) -> "_Dual":
         duals = [_as_dual(operand) for operand in operands]

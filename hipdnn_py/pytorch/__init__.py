@@ -1,0 +1,20 @@
+"""The graph API from PyTorch, with autograd and `torch.compile`."""
+
+from hipdnn_py.pytorch.attention import packed_attention, scaled_dot_product_attention
+from hipdnn_py.pytorch.context_parallel import (
+    context_parallel_attention,
+    gather_sequence,
+    shard_sequence,
+)
+from hipdnn_py.pytorch.function import as_function
+from hipdnn_py.pytorch.hugging_face import register_with_transformers
+
+__all__ = [
+    "as_function",
+    "context_parallel_attention",
+    "gather_sequence",
+    "packed_attention",
+    "register_with_transformers",
+    "scaled_dot_product_attention",
+    "shard_sequence",
+]

@@ -1,0 +1,162 @@
+"""The attention functions: PyTorch's and FlashAttention's conventions, put in the graph's terms."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from hipdnn_py.errors import require
+from hipdnn_py.nodes.sdpa.attributes import DiagonalAlignment
+from hipdnn_py.pytorch import sharding
+from hipdnn_py.pytorch.ops import attend
+from hipdnn_py.pytorch.plans import Inputs, Options
+from hipdnn_py.pytorch.recording import recorded
+
+Window = tuple[int | None, int | None]
+
+
+def scaled_dot_product_attention(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    attn_mask: torch.Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+    window: Window | None = None,
+    alignment: DiagonalAlignment = DiagonalAlignment.TOP_LEFT,
+    alibi: bool | torch.Tensor = False,
+    soft_cap: float | None = None,
+    sinks: torch.Tensor | None = None,
+    score_mod: Callable[..., Any] | None = None,
+    return_lse: bool = False,
+) -> Any:
+    """As PyTorch's function of this name. docs/pytorch.md has the options after `enable_gqa`."""
+    options = (dropout_p, is_causal, scale, window, alignment, alibi, soft_cap, sinks, score_mod)
+    q, k, v = query.shape, key.shape, value.shape
+    if (
+        len(q) == len(k) == len(v) == 4
+        and q[0] == k[0] == v[0]
+        and (enable_gqa or q[1] == k[1] == v[1])
+        and (attn_mask is None or attn_mask.dim() <= 4)
+    ):
+        results = _attend(Inputs(query, key, value, attn_mask), *options, return_lse)
+        return (results[0], results[1][..., 0]) if return_lse else results[0]
+
+    require(min(len(q), len(k), len(v)) >= 2, "query, key and value need at least 2 dims each")
+    if enable_gqa:
+        require(min(len(q), len(k), len(v)) >= 3, "enable_gqa needs an axis of heads")
+        k, v = (torch.Size([*dims[:-3], 1, *dims[-2:]]) for dims in (k, v))
+    leading = torch.broadcast_shapes(q[:-2], k[:-2], v[:-2])  # type: ignore[no-untyped-call]
+    query = query.expand(*leading, *q[-2:])
+    query, key, value = (_of_rank_4(t, leading[:-1], True) for t in (query, key, value))
+    if attn_mask is not None:
+        attn_mask = _of_rank_4(attn_mask, leading[:-1], False)
+    results = _attend(Inputs(query, key, value, attn_mask), *options, return_lse)
+    o = results[0].view(*leading, q[-2], v[-1])
+    return (o, results[1].view(o.shape[:-1])) if return_lse else o
+
+
+def packed_attention(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    cu_seqlens_q: torch.Tensor,
+    cu_seqlens_k: torch.Tensor,
+    *,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    scale: float | None = None,
+    window: Window | None = None,
+    alignment: DiagonalAlignment = DiagonalAlignment.BOTTOM_RIGHT,
+    alibi: bool | torch.Tensor = False,
+    soft_cap: float | None = None,
+    sinks: torch.Tensor | None = None,
+    score_mod: Callable[..., Any] | None = None,
+    return_lse: bool = False,
+) -> Any:
+    """On `[tokens, heads, head dim]`, with the sequences' prefix sums. LSE is `[heads, tokens]`."""
+    require(
+        query.dim() == key.dim() == value.dim() == 3,
+        "query, key and value must be [tokens, heads, head dim]",
+    )
+    q, k, v = (tensor.transpose(0, 1)[None] for tensor in (query, key, value))
+    inputs = Inputs(q, k, v, cu_seq_len_q=cu_seqlens_q, cu_seq_len_kv=cu_seqlens_k)
+    options = (dropout_p, is_causal, scale, window, alignment, alibi, soft_cap, sinks, score_mod)
+    results = _attend(inputs, *options, return_lse)
+    o = results[0][0].transpose(0, 1)
+    return (o, results[1][0, :, :, 0]) if return_lse else o
+
+
+def _of_rank_4(tensor: torch.Tensor, batch: Sequence[int], is_expanded: bool) -> torch.Tensor:
+    """The axes before the heads become one. A mask that broadcasts over all of them stays so."""
+    last = (1, 1, 1, *tensor.shape)[-3:]
+    if not is_expanded and tensor.numel() == math.prod(last):
+        return tensor.reshape(1, *last)
+    return tensor.expand(*batch, *last).reshape(math.prod(batch), *last)
+
+
+def autocast(*tensors: Any) -> Sequence[Any]:
+    """As autocast treats the operands of PyTorch's own attention."""
+    if not torch._C._is_any_autocast_enabled():
+        return tensors
+    kind = tensors[0].device.type
+    if kind == "meta" or not torch.is_autocast_enabled(kind):
+        return tensors
+    dtype, stay = torch.get_autocast_dtype(kind), (torch.bool, torch.float64)
+    return [t if t is None or t.dtype in stay else t.to(dtype) for t in tensors]
+
+
+def new_seed(like: torch.Tensor) -> torch.Tensor:
+    """From the device's generator, which CUDA graphs and checkpointing know how to replay."""
+    return torch.randint(2**62, (1,), device=like.device)
+
+
+def _attend(
+    given: Inputs,
+    dropout_p: float,
+    is_causal: bool,
+    scale: float | None,
+    window: Window | None,
+    alignment: DiagonalAlignment,
+    alibi: bool | torch.Tensor,
+    soft_cap: float | None,
+    sinks: torch.Tensor | None,
+    score_mod: Callable[..., Any] | None,
+    with_stats: bool,
+) -> Any:
+    q, k, v, mask = autocast(*given[:4])
+    if not q.dtype == k.dtype == v.dtype:
+        require(False, f"query, key and value are {q.dtype}, {k.dtype} and {v.dtype}; use one type")
+    if not isinstance(alignment, DiagonalAlignment):
+        require(False, f"alignment is {alignment!r}; it must be a DiagonalAlignment")
+    left, right = -1, -1
+    if window is not None:
+        left, right = (-1 if side is None else side for side in window)
+    slopes = alibi if isinstance(alibi, torch.Tensor) else None
+    if slopes is not None:
+        require(
+            not (slopes.requires_grad and torch.is_grad_enabled()),
+            "ALiBi's slopes get no gradient; detach them",
+        )
+    if sinks is not None:
+        sinks = sinks.float().reshape(1, -1, 1, 1)
+    inputs = Inputs(q, k, v, mask, sinks, slopes, new_seed(q) if dropout_p else None, *given[7:])
+    captured: Sequence[torch.Tensor] = ()
+    indexed_axes: Sequence[int] = ()
+    numbers: Sequence[Any] = ()
+    program = ""
+    if soft_cap is not None or score_mod is not None:
+        record = recorded(score_mod, soft_cap)
+        program, numbers = "\n".join(record.lines), tuple(record.numbers)
+        captured, indexed_axes = record.tensors, record.indexed_axes
+    options = Options(
+        *(scale, left, 0 if is_causal else right, alignment == DiagonalAlignment.BOTTOM_RIGHT),
+        *(slopes is None and bool(alibi), dropout_p, program, numbers),
+    )
+    if type(q) is not torch.Tensor and sharding.is_distributed(q):
+        return sharding.attend_to_shards(inputs, captured, options, indexed_axes)
+    return attend(inputs, captured, options, with_stats)

@@ -1,0 +1,150 @@
+"""From a forward graph, the pair of graphs that training needs.
+
+Pointwise nodes and views run again in the backward graph, where they fuse. What that needs of any
+other node's results, the forward graph keeps.
+"""
+
+import copy
+import functools
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from hipdnn_py import layout, topology
+from hipdnn_py.dtypes import WHOLE_NUMBER_TYPES, DataType
+from hipdnn_py.errors import naming_node, require
+from hipdnn_py.graph import Graph
+from hipdnn_py.nodes.base import Input, NodeType, Output
+from hipdnn_py.pytorch.gradients import Backward
+from hipdnn_py.tensor import TensorAttributes
+from hipdnn_py.topology import AnyNode
+
+_RUN_AGAIN = (
+    *(NodeType.POINTWISE, NodeType.BLOCK_SCALE_DEQUANTIZE),
+    *(NodeType.RESHAPE, NodeType.TRANSPOSE, NodeType.SLICE),
+)
+
+
+class Pass(NamedTuple):
+    graph: Graph
+    inputs: Sequence[TensorAttributes | None]  # None for a buffer that it does not read.
+    outputs: Sequence[TensorAttributes]
+    kept: Sequence[int] = ()  # Which of its inputs and then outputs the backward pass takes.
+
+
+class _Derived(NamedTuple):
+    forward: list[AnyNode]
+    backward: list[AnyNode]
+    inputs: list[TensorAttributes]
+    results: list[TensorAttributes]  # The outputs, and then the intermediates that are kept.
+    kept: list[int]
+    of_outputs: list[TensorAttributes]
+    of_inputs: list[TensorAttributes]
+
+
+class Source:
+    """A copy of a graph, so that the user's can change. Its methods take which inputs vary."""
+
+    def __init__(
+        self, graph: Graph, inputs: Sequence[TensorAttributes], outputs: Sequence[TensorAttributes]
+    ) -> None:
+        registry, target = graph._placed()
+        self._placement, self._pins = (target.device, registry.backend), list(graph._pins)
+        self._tune = graph._plan is not None and graph._plan.is_tuned
+        nodes = graph._validated_nodes()
+        made = set(topology.tensors_of(nodes, Output))
+        needed = [t for t in topology.tensors_of(nodes, Input) if t not in made]
+        needed = [tensor for tensor in needed if not tensor.get_has_compile_time_constant()]
+        for tensor in (*inputs, *outputs):
+            require(
+                isinstance(tensor, TensorAttributes), "inputs and outputs must be graph tensors"
+            )
+            require(not tensor.ragged_offset, f"{tensor._label} is ragged; use cu_seqlens instead")
+        for tensor in needed:
+            require(
+                tensor in inputs, f"{tensor._label} is an input of the graph, and is not listed"
+            )
+        for tensor in inputs:
+            require(tensor in needed, f"{tensor._label} is no input of the graph")
+        for tensor in outputs:
+            is_output = tensor in made and not tensor.is_virtual
+            require(is_output, f"{tensor._label} is no output of the graph; call set_output(True)")
+        listed = [*inputs, *outputs]
+        require(len(set(listed)) == len(listed), "a tensor is listed twice")
+        self._nodes, self.inputs, self.outputs = copy.deepcopy((nodes, [*inputs], [*outputs]))
+
+    def forward(self, wanted: Sequence[bool]) -> Pass:
+        derived = self._derived(wanted, is_deterministic=False)
+        graph = self._built(derived.forward, self._pins)
+        return Pass(graph, derived.inputs, derived.results, derived.kept)
+
+    def backward(self, wanted: Sequence[bool], is_deterministic: bool) -> Pass:
+        derived = self._derived(wanted, is_deterministic)
+        known, read = (
+            [*derived.inputs, *derived.results],
+            set(topology.tensors_of(derived.backward)),
+        )
+        inputs = [*(known[at] for at in derived.kept), *derived.of_outputs]
+        inputs_read = [tensor if tensor in read else None for tensor in inputs]
+        return Pass(self._built(derived.backward), inputs_read, derived.of_inputs)
+
+    def _built(self, nodes: list[AnyNode], pins: Sequence[object] = ()) -> Graph:
+        graph = Graph()
+        graph._nodes, graph._pins = nodes, [*pins]  # type: ignore[list-item]
+        graph.build(*self._placement, tune=self._tune)
+        return graph
+
+    def _derived(self, wanted: Sequence[bool], is_deterministic: bool) -> _Derived:
+        nodes, inputs, outputs = copy.deepcopy((self._nodes, self.inputs, self.outputs))
+        varied = [tensor for tensor, is_wanted in zip(inputs, wanted, strict=True) if is_wanted]
+        types = {tensor.data_type for tensor in topology.tensors_of(nodes, Output)}
+        wide = DataType.DOUBLE if DataType.DOUBLE in types else DataType.FLOAT
+        backward = Backward(_depending_on(varied, nodes), wide, is_deterministic)
+        of_outputs = [Graph.tensor_like(tensor, f"d({tensor.name})") for tensor in outputs]
+        terms = {tensor: [seed] for tensor, seed in zip(outputs, of_outputs, strict=True)}
+        for node in reversed(nodes):
+            totals = {
+                port: functools.reduce(backward.add, terms[tensor])
+                for port, tensor in node._ports(Output).items()
+                if tensor in terms and tensor in backward.varying
+            }
+            with naming_node(node._name):
+                for tensor, term in backward.through(node, totals) if totals else ():
+                    terms.setdefault(tensor, []).append(term)
+        of_inputs = []
+        for tensor in varied:
+            total = functools.reduce(backward.add, terms.get(tensor, [backward.identity(0.0)]))
+            result = backward.identity(total).set_data_type(tensor.data_type).set_dim(tensor.dim)
+            of_inputs.append(result.set_stride(layout.packed_like(tensor.dim, tensor.stride)))
+            result.set_output(True)
+
+        again = [node for node in nodes if node._node_type in _RUN_AGAIN]
+        again = [n for n in again if all(t.is_virtual for t in n._ports(Output).values())]
+        used = _needed_for(of_inputs, [*again, *backward._nodes])
+        read, made = set(topology.tensors_of(used, Input)), topology.tensors_of(used, Output)
+        saved = read.difference(made, outputs)
+        results = [*outputs, *(t for t in topology.tensors_of(nodes, Output) if t in saved)]
+        for tensor in results:
+            tensor.set_output(True)
+        kept = [at for at, tensor in enumerate([*inputs, *results]) if tensor in read]
+        return _Derived(nodes, used, inputs, results, kept, of_outputs, of_inputs)
+
+
+def _depending_on(
+    tensors: Iterable[TensorAttributes], nodes: Sequence[AnyNode]
+) -> set[TensorAttributes]:
+    """Those tensors, and the results that follow from them and are not whole numbers."""
+    found = set(tensors)
+    for node in nodes:
+        if not found.isdisjoint(node._ports(Input).values()):
+            outputs = node._ports(Output).values()
+            found.update(t for t in outputs if t.data_type not in WHOLE_NUMBER_TYPES)
+    return found
+
+
+def _needed_for(results: Collection[TensorAttributes], nodes: Sequence[AnyNode]) -> list[AnyNode]:
+    needed, used = set(results), []
+    for node in reversed(nodes):
+        if not needed.isdisjoint(node._ports(Output).values()):
+            needed.update(node._ports(Input).values())
+            used.append(node)
+    return used[::-1]

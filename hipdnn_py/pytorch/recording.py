@@ -1,0 +1,95 @@
+"""A score modifier as text, numbers and tensors, which a custom op and a cache key can hold.
+
+The callback runs on every call, so what it closes over cannot go stale, and Dynamo can trace it.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+
+from hipdnn_py.builder import Builder
+from hipdnn_py.errors import require
+from hipdnn_py.tensor import TensorAttributes
+
+_METHODS = frozenset(name for name in vars(Builder) if not name.startswith(("_", "tensor")))
+
+
+class Step:
+    """Stands for the scores, which are step 0, or for a result."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+class Recorder:
+    """Takes the place of a graph. Each line has a method and its arguments."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.numbers: list[Any] = []
+        self.tensors: list[torch.Tensor] = []
+        self.indexed_axes: list[int] = []
+
+    def __getattr__(self, method: str) -> Callable[..., Step]:
+        if method not in _METHODS:
+            raise AttributeError(f"a score modifier's graph has no method {method!r}")
+
+        def record(*arguments: Any, **keywords: Any) -> Step:
+            if method == "gen_index":
+                self.indexed_axes.append((arguments[1] if arguments[1:] else keywords["axis"]) % 4)
+            words = ["=" + self._word(argument) for argument in arguments]
+            words += [name + "=" + self._word(value) for name, value in keywords.items()]
+            self.lines.append(" ".join([method, *words]))
+            return Step(len(self.lines))
+
+        return record
+
+    def _word(self, value: Any) -> str:
+        if isinstance(value, Step):
+            return str(value.number)
+        if isinstance(value, torch.Tensor):
+            require(
+                not (value.requires_grad and torch.is_grad_enabled()),
+                "a tensor that score_mod reads gets no gradient; detach it, or make it attn_mask",
+            )
+            self.tensors.append(value)
+            return "tensor"
+        require(
+            isinstance(value, (int, float, torch.SymInt, torch.SymFloat)),
+            "score_mod's operands and options must be its own results, torch tensors or numbers",
+        )
+        self.numbers.append(value)
+        return "float" if isinstance(value, (float, torch.SymFloat)) else "int"
+
+
+def recorded(score_mod: Callable[..., Any] | None, soft_cap: float | None) -> Recorder:
+    graph, scores = Recorder(), Step(0)
+    if soft_cap is not None:
+        require(soft_cap > 0, "soft_cap must be positive")
+        scores = graph.mul(graph.tanh(graph.div(scores, float(soft_cap))), float(soft_cap))
+    if score_mod is not None:
+        scores = score_mod(graph, scores)
+        require(isinstance(scores, Step), "score_mod must return a result of its graph")
+    if scores.number != len(graph.lines):
+        graph.identity(scores)
+    return graph
+
+
+def replay(
+    program: str,
+    numbers: Iterable[float],
+    tensors: Iterable[TensorAttributes],
+    graph: Builder,
+    scores: TensorAttributes,
+) -> TensorAttributes:
+    steps, each_number = [scores], iter(numbers)
+    sources = {"tensor": iter(tensors), "float": each_number, "int": each_number}
+    for line in program.splitlines():
+        method, *words = line.split()
+        require(method in _METHODS, f"a score modifier's graph has no method {method!r}")
+        pairs = [word.split("=") for word in words]
+        values = [(n, next(sources[v]) if v in sources else steps[int(v)]) for n, v in pairs]
+        keywords = {name: value for name, value in values if name}
+        steps.append(getattr(graph, method)(*(v for name, v in values if not name), **keywords))
+    return steps[-1]

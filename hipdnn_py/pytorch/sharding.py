@@ -1,0 +1,80 @@
+"""Attention on DTensors: each rank takes the sequences and the heads that it has of the query."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from hipdnn_py.pytorch.ops import attend
+from hipdnn_py.pytorch.plans import Inputs, Options
+
+_MODULE = "torch.distributed.tensor"  # Slow to import, and absent from some builds.
+_BATCH, _HEADS = range(2)
+
+
+def is_distributed(tensor: torch.Tensor) -> bool:
+    return _MODULE in sys.modules and isinstance(tensor, sys.modules[_MODULE].DTensor)
+
+
+def attend_to_shards(
+    inputs: Inputs, captured: Sequence[torch.Tensor], options: Options, indexed_axes: Sequence[int]
+) -> Sequence[torch.Tensor]:
+    """A plain tensor among the others counts as replicated."""
+    from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
+
+    query: Any = inputs.q
+    mesh, axes = query.device_mesh, _sharded_axes(inputs, indexed_axes)
+
+    def local(tensor: Any) -> Any:
+        if not isinstance(tensor, DTensor):
+            tensor = DTensor.from_local(tensor, mesh, [Replicate()] * mesh.ndim, run_check=False)
+        is_cut = [axis is not None and tensor.shape[axis] > 1 for axis in axes]
+        own = [Shard(axis) if cut else Replicate() for axis, cut in zip(axes, is_cut, strict=True)]
+        # What all shards share gets the sum of their gradients.
+        gradients = [
+            Partial() if axis is not None and not cut else placement
+            for axis, cut, placement in zip(axes, is_cut, own, strict=True)
+        ]
+        return tensor.redistribute(mesh, own).to_local(grad_placements=gradients)
+
+    def of_rank_4(tensor: Any) -> Any:
+        return None if tensor is None else local(tensor[(None,) * (4 - tensor.dim())])
+
+    slopes, seed = inputs.alibi_slopes, inputs.seed
+    if options.alibi:  # The standard ones depend on a head's place among all.
+        slopes, options = _standard_slopes(query), options._replace(alibi=False)
+    if slopes is not None:
+        slopes = of_rank_4(slopes[..., None, None])[:, :, 0, 0]
+    if seed is not None:  # Shards differ in their masks, and replicas do not.
+        for dim, axis in enumerate(axes):
+            seed = seed * mesh.size(dim) + mesh.get_local_rank(dim) * (axis is not None)
+    starts = (None if sums is None else of_rank_4(sums).flatten() for sums in inputs[7:])
+    shards = Inputs._make([*(of_rank_4(tensor) for tensor in inputs[:5]), slopes, seed, *starts])
+    results = attend(shards, [of_rank_4(tensor) for tensor in captured], options, True)
+    placements = [Replicate() if axis is None else Shard(axis) for axis in axes]
+    return [DTensor.from_local(result, mesh, placements, run_check=False) for result in results]
+
+
+def _sharded_axes(inputs: Inputs, indexed_axes: Sequence[int]) -> list[Any]:
+    """For each axis of the mesh, the query's axis that stays sharded over it, or None."""
+    query: Any = inputs.q
+    axes, parts = [], [1, 1]
+    for dim, placement in enumerate(query.placements):
+        axis = placement.dim if placement.is_shard() else None
+        if axis in (_BATCH, _HEADS) and axis not in indexed_axes:
+            count = parts[axis] * query.device_mesh.size(dim)
+            sizes = [tensor.shape[axis] for tensor in inputs[1:3] if tensor is not None]
+            if query.shape[axis] % count == 0 and all(n == 1 or n % count == 0 for n in sizes):
+                parts[axis] = count
+                axes.append(axis)
+                continue
+        axes.append(None)
+    return axes
+
+
+def _standard_slopes(query: torch.Tensor) -> torch.Tensor:
+    heads = query.shape[_HEADS]
+    power = 1 << heads.bit_length() - 1
+    head = torch.arange(heads, device=query.device)
+    return torch.exp2(-8 / power * torch.where(head < power, head + 1.0, head - power + 0.5))

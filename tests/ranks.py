@@ -1,0 +1,102 @@
+"""What each rank of `test_distributed.py` runs, under torchrun. All ranks draw the same tensors."""
+
+import functools
+
+import torch
+import torch.distributed as distributed
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, Shard, distribute_tensor
+from torch.distributed.tensor.debug import CommDebugMode
+
+from hipdnn_py.pytorch import context_parallel_attention, gather_sequence, plans, shard_sequence
+from hipdnn_py.pytorch import scaled_dot_product_attention as attention
+
+
+def leaves(*all_dims):
+    return [torch.randn(dims, dtype=torch.float64, requires_grad=True) for dims in all_dims]
+
+
+def context_parallel(is_causal, group=None):
+    *whole, do = leaves((2, 4, 24, 8), (2, 2, 24, 8), (2, 2, 24, 6), (2, 4, 24, 6))
+    o = torch.nn.functional.scaled_dot_product_attention(
+        *whole, None, 0, is_causal, enable_gqa=True
+    )
+    expected = [o, *torch.autograd.grad(o, whole, do)]
+    *own, do = (shard_sequence(t, 2, group).detach().requires_grad_() for t in (*whole, do))
+    o = context_parallel_attention(*own, is_causal=is_causal, group=group)
+    found = [gather_sequence(t, 2, group) for t in (o, *torch.autograd.grad(o, own, do))]
+    torch.testing.assert_close(found, expected)
+
+
+def causal_work_is_balanced():
+    scores, forward = [], plans.forward
+
+    def counting(inputs, options):
+        scores.append(inputs.q.shape[2] * inputs.k.shape[2] / (2 if options.right == 0 else 1))
+        return forward(inputs, options)
+
+    plans.forward, (x,) = counting, leaves((1, 1, 8, 4))
+    context_parallel_attention(x, x, x, is_causal=True)
+    plans.forward = forward
+    assert scores == [32] * distributed.get_world_size()
+
+
+def ring_dropout_has_one_mask_in_both_passes():
+    """O is linear in V, so <O, dO> is <V, dV>."""
+    q, k, v, do = leaves(*[(1, 2, 8, 4)] * 4)
+    o = context_parallel_attention(q, k, v, dropout_p=0.5, is_causal=True)
+    difference = ((o * do).sum() - (v * torch.autograd.grad(o, v, do)[0]).sum()).detach()
+    distributed.all_reduce(difference)
+    assert abs(difference) < 1e-9
+    assert not torch.allclose(o, context_parallel_attention(q, k, v, is_causal=True))
+
+
+def sharded(mesh, placements, kv_heads=4, is_local=True, compiles=False, **options):
+    *whole, do = leaves(*((4, h, 6, 8) for h in (8, kv_heads, kv_heads)), (8, 6, 6), (4, 8, 6, 8))
+    attend = functools.partial(attention, is_causal=True, enable_gqa=True, **options)
+    o = attend(*whole)
+    expected = [o, *torch.autograd.grad(o, whole, do)]
+    everywhere = [Replicate()] * mesh.ndim
+    layouts = placements, *[placements if kv_heads > 2 else everywhere] * 2, everywhere, placements
+    *shards, do = (
+        distribute_tensor(tensor.detach(), mesh, layout).requires_grad_()
+        for tensor, layout in zip((*whole, do), layouts, strict=True)
+    )
+    with CommDebugMode() as messages:
+        o = attend(*shards)
+    if compiles:
+        o = torch.compile(attend, fullgraph=True, backend="aot_eager")(*shards)
+    assert not is_local or (messages.get_total_counts() == 0 and [*o.placements] == placements)
+    found = [t.full_tensor() for t in (o, *torch.autograd.grad(o, shards, do))]
+    torch.testing.assert_close(found, expected)
+
+
+def shards_drop_different_weights(mesh):
+    x = distribute_tensor(torch.randn(8, 4).expand(mesh.size(), 1, 8, 4), mesh, [Shard(0)])
+    o = attention(x, x, x, dropout_p=0.5).full_tensor()
+    assert not torch.equal(o[0], o[1])
+
+
+def by_head(graph, scores):
+    return graph.mul(scores, graph.gen_index(scores, 1))
+
+
+if __name__ == "__main__":
+    distributed.init_process_group("gloo")
+    torch.manual_seed(0)
+    ranks = distributed.get_world_size()
+    line, grid = init_device_mesh("cpu", (ranks,)), init_device_mesh("cpu", (2, ranks // 2))
+    context_parallel(is_causal=False)
+    context_parallel(is_causal=True)
+    context_parallel(is_causal=True, group=grid.get_group(1))
+    causal_work_is_balanced()
+    ring_dropout_has_one_mask_in_both_passes()
+    sharded(line, [Shard(0)], soft_cap=2.0)
+    sharded(line, [Shard(1)], alibi=True, sinks=torch.randn(8))
+    sharded(line, [Shard(1)], kv_heads=1)
+    sharded(line, [Shard(1)], kv_heads=2, is_local=ranks == 2)
+    sharded(line, [Shard(1)], is_local=False, score_mod=by_head)
+    sharded(line, [Shard(2)], is_local=False)
+    sharded(grid, [Shard(0), Shard(1)], compiles=True)
+    shards_drop_different_weights(line)
+    distributed.destroy_process_group()

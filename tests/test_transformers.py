@@ -1,0 +1,140 @@
+"""Models of Hugging Face Transformers, on our attention and on their stock one."""
+
+import copy
+import functools
+
+import pytest
+import torch
+
+from hipdnn_py.pytorch import plans, register_with_transformers
+from memory import DEVICE
+
+transformers = pytest.importorskip("transformers")
+register_with_transformers()
+
+SIZES = {
+    **{"vocab_size": 50, "hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2},
+    **{"num_attention_heads": 2, "num_key_value_heads": 1, "head_dim": 16, "pad_token_id": 0},
+}
+TINY = {
+    "llama": {},
+    "mistral": {"sliding_window": 5},
+    "gemma2": {"sliding_window": 5, "attn_logit_softcapping": 0.02},
+    "gpt_oss": {"sliding_window": 5, "num_local_experts": 2, "num_experts_per_tok": 1},
+}
+
+
+def both(load):
+    """Ours, and then the stock one, with the same weights."""
+    models = []
+    for name in ("hipdnn", "eager"):
+        torch.manual_seed(0)
+        models.append(load(attn_implementation=name).to(DEVICE).eval())
+    return models
+
+
+def tiny(kind, family=transformers.AutoModelForCausalLM, **fields):
+    config = transformers.AutoConfig.for_model(kind, **fields or SIZES | TINY[kind])
+    return both(lambda **how: family.from_config(copy.deepcopy(config), **how))
+
+
+def batch(side):
+    tokens, mask = torch.randint(3, 50, (2, 12), device=DEVICE), torch.ones(2, 12, device=DEVICE)
+    mask[1, {"left": slice(4), "right": slice(8, None), "none": slice(0)}[side]] = 0
+    return {"input_ids": tokens, "attention_mask": mask.long()}
+
+
+def assert_same_logits(models, inputs, **options):
+    is_real = inputs["attention_mask"].bool()
+    with torch.no_grad():
+        ours, stock = (model(**inputs)[0][is_real] for model in models)
+    torch.testing.assert_close(ours, stock, rtol=1e-4, atol=options.get("atol", 1e-5))
+
+
+def assert_same_generation(models, inputs, **options):
+    how = {"max_new_tokens": 6, "do_sample": False, "pad_token_id": 0} | options
+    assert torch.equal(*(model.generate(**inputs, **how) for model in models))
+
+
+@pytest.fixture
+def masks(monkeypatch):
+    """The dims of every mask that reaches the graph."""
+    seen, forward = [], plans.forward
+
+    def noting(tensors, *others):
+        seen.append(None if tensors[3] is None else tuple(tensors[3].shape))
+        return forward(tensors, *others)
+
+    monkeypatch.setattr(plans, "forward", noting)
+    return seen
+
+
+@pytest.mark.parametrize("side", ["none", "left", "right"])
+@pytest.mark.parametrize("kind", TINY)
+def test_masks_arrive_as_structure(masks, kind, side):
+    models, inputs = tiny(kind), batch(side)
+    assert_same_logits(models, inputs)
+    if side != "right":
+        assert_same_generation(models, inputs)
+    assert masks and all(dims is None or dims[1:3] == (1, 1) for dims in masks)
+
+
+def test_training(backend):
+    models, inputs = tiny("llama"), batch("right")
+    labels = inputs["input_ids"].masked_fill(inputs["attention_mask"] == 0, -100)
+    for model in models:
+        model.train()(**inputs, labels=labels).loss.backward()
+    gradients = ([weights.grad for weights in model.parameters()] for model in models)
+    torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-6)
+
+
+def test_generation_on_each_backend(backend):
+    assert_same_generation(tiny("llama"), batch("left"), max_new_tokens=3)
+
+
+@pytest.mark.parametrize("kind", ["llama", "mistral"])
+def test_a_static_cache(kind):
+    how = {"cache_implementation": "static", "disable_compile": True}
+    assert_same_generation(tiny(kind), batch("left"), **how)
+
+
+def test_packed_positions():
+    positions = torch.tensor([[*range(5), *range(7)]], device=DEVICE)
+    given = {"input_ids": batch("none")["input_ids"][:1], "position_ids": positions}
+    logits = (model(**given, use_cache=False).logits for model in tiny("llama"))
+    torch.testing.assert_close(*logits)
+
+
+def test_an_encoder(masks):
+    sizes = {name: size for name, size in SIZES.items() if "key_value" not in name}
+    assert_same_logits(tiny("bert", transformers.AutoModel, **sizes), batch("right"))
+    assert set(masks) == {(2, 1, 1, 12)}
+
+
+def test_an_encoder_and_decoder_with_position_biases():
+    sizes = {"vocab_size": 50, "d_model": 32, "d_kv": 16, "d_ff": 32, "num_layers": 2}
+    models = tiny("t5", transformers.AutoModelForSeq2SeqLM, **sizes, decoder_start_token_id=0)
+    inputs = batch("right")
+    assert_same_logits(models, inputs | {"decoder_input_ids": inputs["input_ids"]})
+    assert_same_generation(models, inputs)
+
+
+def test_a_model_compiles_whole():
+    (ours, stock), inputs = tiny("llama"), batch("left")
+    torch.compiler.reset()
+    assert_same_logits([torch.compile(ours, fullgraph=True, backend="eager"), stock], inputs)
+
+
+@pytest.mark.parametrize("name", ["distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])
+def test_a_pretrained_model(name):
+    load = transformers.AutoModelForCausalLM.from_pretrained
+    try:
+        models = both(functools.partial(load, name, dtype=torch.float32))
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, padding_side="left")
+    except OSError as failure:
+        pytest.skip(f"{name} could not be downloaded: {failure}")
+    tokenizer.pad_token = tokenizer.eos_token
+    prompts = ["The capital of France is", "A long time ago, in a small village by the sea, a"]
+    inputs = tokenizer(prompts, padding=True, return_tensors="pt").to(DEVICE)
+    assert_same_logits(models, inputs, atol=1e-3)
+    assert_same_generation(models, inputs, max_new_tokens=16)
