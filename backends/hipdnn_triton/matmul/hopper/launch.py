@@ -7,7 +7,7 @@ import attrs
 import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES
+from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES, DataType
 from hipdnn_py.fusion.chain import Chain
 from hipdnn_py.fusion.problems import Matmul
 from hipdnn_py.tensor import FULL_ALIGNMENT, TensorSpec
@@ -26,7 +26,7 @@ from hipdnn_triton.matmul.hopper.operands import dense_axis
 from hipdnn_triton.matmul.jobs import Shape
 from hipdnn_triton.matmul.keys import Algorithm
 
-_FEW_COLUMNS = 16  # Threads store these sooner than TMA can fetch its descriptor.
+_FEW_COLUMNS = 32  # A second set of sums fits the registers.
 _SCALES_AT_ONCE, _MOST_SCALE_STEPS = 16, 4  # In a row.
 # The three warpgroups start with equal shares of the registers, and then trade.
 OPTIONS = {"num_warps": 4, "maxnreg": 168}
@@ -46,6 +46,7 @@ class Tile:
     a_format: str = ""  # Of an A that is decoded in registers: "FP4_E2M1", "INT4" or "BYTES".
     scales_per_step: int = 0
     scale_steps: int = 0  # Loaded at once, since they queue behind all that TMA has asked for.
+    lifts_factors: bool = False
     promotes: bool = False
 
 
@@ -87,16 +88,17 @@ def launch(problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target) 
     sharers = math.prod(algorithm.warps) // 4
     a, b = operands.operand_of(problem.a, problem.operand_type), problem.b.bare_tensor
     assert a is not None and b is not None
-    epilogue, c = problem.epilogue, None
-    if columns > _FEW_COLUMNS:
-        epilogue, c = tma_result(epilogue, dense_axis)
+    epilogue, c = tma_result(problem.epilogue, dense_axis)
     chunk = chunk_of(columns, c)
     scales = Scales(Hook(), None)
+    lifts_factors = (
+        a.scales is not None
+        and (a.tensor.data_type, b.data_type) == (DataType.FP4_E2M1, DataType.BFLOAT16)
+        and columns <= _FEW_COLUMNS
+    )
     if a.scales:
         chain = operands.scales_chain(a.scales, problem.a.dims, depth // a.scales_per_step(depth))
-        scales = Scales(
-            hook_of(chain, problem.operand_type, padded=True), size_argument([chain], -1)
-        )
+        scales = Scales(hook_of(chain, DataType.FLOAT, padded=True), size_argument([chain], -1))
     a_format = a.tensor.data_type.name if a.tensor.data_type in PACKED_TYPES else "BYTES"
     tile = Tile(
         *(rows, columns, depth, algorithm.stages, sharers, chunk),
@@ -106,6 +108,7 @@ def launch(problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target) 
         a_format=a_format if operands.is_decoded(problem) else "",
         scales_per_step=a.scales_per_step(depth),
         scale_steps=_scale_steps(a.scales_per_step(depth)),
+        lifts_factors=lifts_factors,
         promotes=b.data_type in FP8_TYPES,
     )
     arguments = {

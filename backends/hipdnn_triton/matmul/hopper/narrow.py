@@ -4,7 +4,8 @@ A register of the left operand holds two neighbours along K, which in a 4-bit ty
 Scales are too few for TMA, so two warps load them and leave them in shared memory as factors.
 
 E2M1's bits are those of a tiny 16-bit number, subnormals included, which a power of two *lifts* to
-its value.
+its value. Where decoding is most of the work, the factors are lifted instead. So that they cannot
+overflow, they count in a *unit* of each row and step, which then multiplies that step's sums.
 """
 
 from typing import Any, NamedTuple
@@ -25,7 +26,6 @@ from hipdnn_triton.matmul import jobs
 from hipdnn_triton.matmul.jobs import Shape
 
 _PIECE = gl.constexpr(128)  # Of K: one piece is decoded while the one before is multiplied.
-_X = gl.constexpr(1)
 _TO_HALVES = gl.constexpr(0x1001)  # A byte times this has one nibble at the foot of each half.
 
 
@@ -34,16 +34,36 @@ class Scales(NamedTuple):
     blocks: Any  # Along K. None if there are no scales.
 
 
+class Factors(NamedTuple):
+    """For each slot."""
+
+    tiles: Any
+    units: Any
+
+
 @gluon.jit
-def new_factors(DTYPE: gl.constexpr, TILE: gl.constexpr) -> gl.shared_memory_descriptor:
-    LAYOUT: gl.constexpr = gl.SwizzledSharedLayout(1, 1, 1, [1, 0])
-    return gl.allocate_shared_memory(DTYPE, [TILE.stages, TILE.rows, TILE.scales_per_step], LAYOUT)
+def new_factors(DTYPE: gl.constexpr, TILE: gl.constexpr) -> Factors:
+    SHAPE: gl.constexpr = [TILE.stages, TILE.rows, TILE.scales_per_step]
+    UNITS: gl.constexpr = [TILE.stages, TILE.rows if TILE.lifts_factors else 1]
+    return Factors(
+        gl.allocate_shared_memory(DTYPE, SHAPE, gl.SwizzledSharedLayout(1, 1, 1, [1, 0])),
+        gl.allocate_shared_memory(gl.float32, UNITS, gl.SwizzledSharedLayout(1, 1, 1, [0])),
+    )
+
+
+@gluon.jit
+def _lifted(factors: gl.tensor) -> gl.tuple:
+    """Also each row's unit: the power of two that its largest factor reaches, or 1."""
+    largest = gl.max(gl.abs(factors), 1).to(gl.int32, bitcast=True)
+    unit = gl.minimum(gl.maximum(largest & 0x7F800000, 127 << 23), 254 << 23)
+    lift = ((253 << 23) - (unit - (127 << 23))).to(gl.float32, bitcast=True)
+    return factors * lift[:, None], unit.to(gl.float32, bitcast=True)
 
 
 @gluon.jit
 def load_scales(
     scales: Scales,
-    factors: gl.shared_memory_descriptor,
+    factors: Factors,
     ring: Ring,
     shape: Shape,
     TILE: gl.constexpr,
@@ -66,24 +86,29 @@ def load_scales(
                 batches = batches + (scales.hook.function(0, axes, scales.hook.inputs),)
             for ahead in gl.static_range(AHEAD):
                 if first + ahead < end:
+                    tile = batches[ahead]
+                    if TILE.lifts_factors:
+                        tile, units = _lifted(tile)
                     pipeline.wait_until_free(ring, count)
-                    at(factors, count).store(batches[ahead])
+                    at(factors.tiles, count).store(tile.to(factors.tiles.dtype))
+                    if TILE.lifts_factors:
+                        at(factors.units, count).store(units)
                     mbarrier.arrive(at(ring.full, count))
                     count += 1
 
 
 @gluon.jit
-def _load_runs(tile: gl.shared_memory_descriptor, like: gl.tensor) -> gl.tensor:
-    """A tile whose columns each stand for a run of `like`'s, in the threads that hold that run."""
-    runs = like.reshape(tile.shape[0], tile.shape[1], like.shape[1] // tile.shape[1])
-    return tile.load(gl.SliceLayout(2, runs.type.layout))
-
-
-@gluon.jit
-def _spread(values: gl.tensor, like: gl.tensor) -> gl.tensor:
-    runs = like.reshape(values.shape[0], values.shape[1], like.shape[1] // values.shape[1])
+def _spread(
+    tile: gl.shared_memory_descriptor, DEPTH: gl.constexpr, LAYOUT: gl.constexpr
+) -> gl.tensor:
+    """Load a tile with each column repeated, so that there are `DEPTH`."""
+    ROWS: gl.constexpr = tile.shape[0]
+    runs = gl.zeros([ROWS, DEPTH], tile.dtype, LAYOUT).reshape(
+        ROWS, tile.shape[1], DEPTH // tile.shape[1]
+    )
+    values = tile.load(gl.SliceLayout(2, runs.type.layout))
     repeated, _ = gl.broadcast(values[:, :, None], runs)
-    return gl.convert_layout(repeated.reshape(like.shape), like.type.layout)
+    return gl.convert_layout(repeated.reshape(ROWS, DEPTH), LAYOUT)
 
 
 @gluon.jit
@@ -106,75 +131,23 @@ def _decoded(
     tile: gl.shared_memory_descriptor,
     DTYPE: gl.constexpr,
     LAYOUT: gl.constexpr,
-    FORMAT: gl.constexpr,
+    TILE: gl.constexpr,
 ) -> gl.tensor:
     MANTISSA: gl.constexpr = DTYPE.fp_mantissa_width
     BIAS: gl.constexpr = DTYPE.exponent_bias
-    if FORMAT == "BYTES":
+    if TILE.a_format == "BYTES":
         return tile.load(LAYOUT).to(DTYPE)
     else:
-        ROWS: gl.constexpr = tile.shape[0]
-        DEPTH: gl.constexpr = 2 * tile.shape[1]
-        like = gl.zeros([ROWS, DEPTH], tile.dtype, LAYOUT)
-        pairs = _spread(_load_runs(tile, like), like).to(gl.uint32)
-        if FORMAT == "INT4":
+        pairs = _spread(tile, 2 * tile.shape[1], LAYOUT).to(gl.uint32)
+        if TILE.a_format == "INT4":
             # The last bits of 2^MANTISSA count ones, so the nibble, offset by 8, goes there.
             OFFSET: gl.constexpr = ((BIAS + MANTISSA) << MANTISSA | 8) * 0x10001
             return _as_pairs(pairs * _TO_HALVES & 0x000F000F ^ OFFSET, DTYPE) - (2.0**MANTISSA + 8)
         else:
             nibbles = pairs * (_TO_HALVES << MANTISSA - 1)
             sizes = nibbles & 0x00070007 << MANTISSA - 1
-            signs = _rotated(nibbles, 13 - MANTISSA) & 0x80008000
-            return _as_pairs(sizes | signs, DTYPE)
-
-
-@gluon.constexpr_function
-def _lift(dtype: Any) -> float:
-    return float(2 ** (dtype.exponent_bias - 1))
-
-
-@gluon.constexpr_function
-def _product_unless_one(dtype: Any, elements: int) -> tuple[str, str]:
-    """PTX and its constraints, for all of a thread's values and a factor that they share."""
-    count, name = elements // 2, "bf16x2" if dtype.is_bf16() else "f16x2"
-    ones = (dtype.exponent_bias << dtype.fp_mantissa_width) * 0x10001
-    lines = [
-        *(f"mov.b32 ${at}, ${count + at};" for at in range(count)),
-        f".reg .pred is_one; setp.eq.b32 is_one, ${2 * count}, {ones}; @is_one bra done;",
-        *(f"mul.{name} ${at}, ${at}, ${2 * count};" for at in range(count)),
-    ]
-    return "{" + "\n".join(lines) + "\ndone:\n}", ",".join(["=r"] * count + ["r"] * 2 * count)
-
-
-@gluon.jit
-def _lifted_and_scaled(tiny: gl.tensor, factors: gl.tensor) -> gl.tensor:
-    """A thread whose factors are all below 2 lifts those instead, which cannot overflow."""
-    ROWS: gl.constexpr = tiny.shape[0]
-    # A thread holds rows 8 apart. From 2 up, and in NaN, the exponent's top bit is set.
-    bits = factors.to(gl.int16, bitcast=True).reshape(ROWS // 16, 2, 8, factors.shape[1])
-    is_large = gl.reduce_or(gl.reduce_or(bits, 3, keep_dims=True), 1, keep_dims=True) & 0x4000 != 0
-    is_large = gl.broadcast(is_large, bits)[0].reshape(factors.shape)
-    is_large = gl.convert_layout(is_large, factors.type.layout, assert_trivial=True)
-    LIFT: gl.constexpr = _lift(tiny.dtype)
-    of_values = _spread(gl.where(is_large, LIFT, 1.0).to(tiny.dtype), tiny)
-    ELEMENTS: gl.constexpr = tiny.shape[1] // 2
-    CODE: gl.constexpr = _product_unless_one(tiny.dtype, ELEMENTS)
-    values = gl.inline_asm_elementwise(
-        CODE[0], CODE[1], [tiny, of_values], tiny.dtype, is_pure=True, pack=ELEMENTS
-    )
-    return values * _spread(factors * gl.where(is_large, 1.0, LIFT).to(tiny.dtype), tiny)
-
-
-@gluon.jit
-def _scaled(
-    values: gl.tensor, factors: gl.shared_memory_descriptor, TILE: gl.constexpr
-) -> gl.tensor:
-    if TILE.a_format == "FP4_E2M1" and _X & 1:
-        return _lifted_and_scaled(values, _load_runs(factors, values))
-    elif TILE.a_format == "FP4_E2M1":
-        return values * _lift(values.dtype) * _spread(_load_runs(factors, values), values)
-    else:
-        return values * _spread(_load_runs(factors, values), values)
+            tiny = _as_pairs(sizes | _rotated(nibbles, 13 - MANTISSA) & 0x80008000, DTYPE)
+            return tiny if TILE.lifts_factors else tiny * 2.0 ** (BIAS - 1)
 
 
 @gluon.jit
@@ -194,24 +167,30 @@ def _piece(
 @gluon.jit
 def multiply(
     a: gl.shared_memory_descriptor,
-    factors: gl.shared_memory_descriptor,
+    factors: Factors,
     b: gl.shared_memory_descriptor,
-    sums: gl.tensor,
+    earlier: gl.tensor,
+    slot: gl.tensor,
     TILE: gl.constexpr,
+    PART: gl.constexpr,
 ) -> gl.tensor:
-    """Add one step's products to `sums`, and wait for them."""
+    """Add one step's products to the `earlier` sums, and wait for them."""
+    ROWS: gl.constexpr = a.shape[0]
+    sums = gl.zeros_like(earlier) if TILE.lifts_factors else earlier
     LAYOUT: gl.constexpr = gl.DotOperandLayout(0, sums.type.layout, 2)
     PIECES: gl.constexpr = max(TILE.depth // _PIECE, 1)
     previous = sums  # An operand's registers are in use until its products are done.
     for number in gl.static_range(PIECES):
-        values = _decoded(_piece(a, number, PIECES, 1), b.dtype, LAYOUT, TILE.a_format)
-        if factors is not None:
-            values = _scaled(values, _piece(factors, number, PIECES, 1), TILE)
-        elif TILE.a_format == "FP4_E2M1":
-            values *= _lift(b.dtype)
+        values = _decoded(_piece(a, number, PIECES, 1), b.dtype, LAYOUT, TILE)
+        if TILE.scales_per_step > 0:
+            own = factors.tiles.index(slot).slice(PART * ROWS, ROWS)
+            values *= _spread(_piece(own, number, PIECES, 1), values.shape[1], LAYOUT)
         sums = warpgroup_mma(values, _piece(b, number, PIECES, 0), sums, is_async=True)
         if number > 0:
             sums, _ = warpgroup_mma_wait(1, deps=[sums, previous])
         previous = values
     sums, _ = warpgroup_mma_wait(0, deps=[sums, previous])
+    if TILE.lifts_factors:
+        units = factors.units.index(slot).slice(PART * ROWS, ROWS)
+        sums = earlier + sums * units.load(gl.SliceLayout(1, sums.type.layout))[:, None]
     return sums

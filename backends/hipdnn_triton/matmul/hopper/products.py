@@ -63,7 +63,7 @@ def multiply(
     epilogue: Hook,
     place: Hook,
     shared: Shared,
-    factors: gl.shared_memory_descriptor,
+    factors: narrow.Factors,
     shape: Shape,
     TILE: gl.constexpr,
     SUM: gl.constexpr,
@@ -101,7 +101,7 @@ def multiply(
 def _step(
     sums: gl.tensor,
     shared: Shared,
-    factors: gl.shared_memory_descriptor,
+    factors: narrow.Factors,
     count: gl.tensor,
     has_previous: gl.tensor,
     TILE: gl.constexpr,
@@ -112,11 +112,7 @@ def _step(
     a = tiles.upright(shared.a.index(slot * TILE.sharers + PART), TILE.a_is_transposed)
     b = tiles.upright(shared.b.index(slot), TILE.b_is_transposed)
     if TILE.a_format != "":
-        if factors is not None:
-            own = factors.index(slot).slice(PART * a.shape[0], a.shape[0])
-            sums = narrow.multiply(a, own, b, sums, TILE)
-        else:
-            sums = narrow.multiply(a, None, b, sums, TILE)
+        sums = narrow.multiply(a, factors, b, sums, slot, TILE, PART)
         pipeline.release(shared.ring, count)
     elif TILE.promotes:  # Tensor cores keep only about 14 bits of a sum of FP8 products.
         partial = warpgroup_mma(a, b, gl.zeros_like(sums), use_acc=False)
