@@ -20,6 +20,8 @@ from hipdnn_py.pack import Binder, Pack
 from hipdnn_py.tensor import TensorAttributes
 
 _MOST_NAMES = 12
+# Inductor's way, which takes half the time.
+_empty_strided_cuda: Any = torch._C._dynamo.guards._empty_strided_cuda
 
 
 class Plan:
@@ -66,14 +68,28 @@ class Plan:
         scalars = [spec.uid for _, spec in given if spec.is_pass_by_value]
         made = [(s.uid, s.dims, s.strides, s.torch_type) for s in map(specs.__getitem__, outputs)]
 
+        steps = [choice.step for choice in self._choices]
+        is_bare = not (self.workspace_bytes or self._schedule.aliases)
+        gpu = device.index if self._target.is_gpu else None
+
         def run(values: Sequence[Any]) -> list[torch.Tensor]:
-            buffers, results = {uid: values[at] for at, uid in places}, []
+            buffers, results = {}, []
+            for at, uid in places:
+                buffers[uid] = values[at]
             for uid in scalars:
                 buffers[uid] = buffers[uid].item()
+            is_current = gpu is not None and torch._C._cuda_getDevice() == gpu
             for uid, dims, strides, dtype in made:
-                buffers[uid] = torch.empty_strided(dims, strides, dtype=dtype, device=device)
+                if is_current:
+                    buffers[uid] = _empty_strided_cuda(dims, strides, dtype)
+                else:
+                    buffers[uid] = torch.empty_strided(dims, strides, dtype=dtype, device=device)
                 results.append(buffers[uid])
-            self._run(buffers, None, False)
+            if is_bare:
+                for step in steps:
+                    step.run(buffers, None)
+            else:
+                self._run(buffers, None, False)
             return results
 
         return run

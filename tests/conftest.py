@@ -6,6 +6,8 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
+from hipdnn_py.pytorch import ops, plans
+
 HAS_GPU = torch.cuda.is_available()
 if not HAS_GPU:
     os.environ["TRITON_INTERPRET"] = "1"
@@ -96,3 +98,6 @@ def backend(request, monkeypatch):
         pytest.importorskip("triton")
         request.getfixturevalue("_quick_interpreter")
     monkeypatch.setenv("HIPDNN_PY_BACKEND", request.param)
+    for cache in (ops._plain_plan, plans.planned):
+        cache.cache_clear()
+        request.addfinalizer(cache.cache_clear)

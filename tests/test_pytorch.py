@@ -5,6 +5,7 @@ import functools
 
 import pytest
 import torch
+from torch.autograd import forward_ad
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
@@ -100,15 +101,15 @@ def test_the_plan_cache_tells_calls_apart(backend):
 def test_the_plan_cache_is_bounded_and_shared_by_threads():
     def attend(length):
         q = torch.ones(1, 1, length, 8, device=DEVICE)
-        return attention(q, q, q * length)
+        return attention(q, q, q * length, window=(9, 9))
 
     lengths = [3, 4, 5] * 8
     with concurrent.futures.ThreadPoolExecutor(8) as pool:
         for length, result in zip(lengths, pool.map(attend, lengths), strict=True):
             torch.testing.assert_close(result, torch.full_like(result, length))
-    before = plans._planned.cache_info()
+    before = plans.planned.cache_info()
     attend(3)
-    assert plans._planned.cache_info()[:3] == (before.hits + 1, before.misses, plans.PLANS_KEPT)
+    assert plans.planned.cache_info()[:3] == (before.hits + 1, before.misses, plans.PLANS_KEPT)
 
 
 @pytest.mark.parametrize(("batch", "queries", "keys"), [(0, 3952, 16), (2, 0, 16), (2, 5, 0)])
@@ -218,8 +219,10 @@ def test_deterministic_algorithms_are_honoured(request):
     assert all(all(map(torch.equal, first, other)) for other in others)
 
 
-def test_a_second_derivative_is_refused():
+def test_second_and_forward_derivatives_are_refused():
     (q,) = leaves((1, 1, 4, 8))
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
+        attention(forward_ad.make_dual(q.detach(), q.detach()), q.detach(), q.detach())
     (gradient,) = torch.autograd.grad(attention(q, q, q).sum(), q, create_graph=True)
     with pytest.raises(RuntimeError, match="no autograd formula"):
         gradient.sum().backward()

@@ -21,12 +21,12 @@ from hipdnn_triton.arguments import (
     ScratchTensor,
     bits_of,
 )
-from hipdnn_triton.compiler import map_leaves
+from hipdnn_triton.compiler import leaves, map_leaves
 
 # Gives an argument's value from the buffers and the scratch memory's address.
 _Binder = Callable[[Buffers, int], Any]
-# Launches with the buffers, the scratch memory's address and a stream.
-SavedLaunch = Callable[[Buffers, int, int], None]
+# From the buffers, the scratch memory's address and a stream, a call that launches.
+SavedLaunch = Callable[[Buffers, int, int], Callable[[], None]]
 
 _DESCRIPTORS_KEPT = 64  # For each argument, by address.
 
@@ -39,7 +39,9 @@ def saved_launch(kernel: Any, blocks: int, arguments: tuple[Any, ...]) -> SavedL
         if not (is_profiled or kernel.run.global_scratch_size or kernel.run.profile_scratch_size):
             return _direct_launch(kernel, blocks, arguments)
     fill: Any = _tuple_binder(arguments)
-    return lambda buffers, scratch, stream: launcher(*fill(buffers, scratch), stream=stream)
+    return lambda buffers, scratch, stream: functools.partial(
+        launcher, *fill(buffers, scratch), stream=stream
+    )
 
 
 def _direct_launch(kernel: Any, blocks: int, arguments: tuple[Any, ...]) -> SavedLaunch:
@@ -59,12 +61,12 @@ def _direct_launch(kernel: Any, blocks: int, arguments: tuple[Any, ...]) -> Save
             gaps += [(len(fixed), bind)] if (bind := binder(argument)) else []
             fixed.append(map_leaves(constant_of, argument))
 
-    def launch(buffers: Buffers, scratch: int, stream: int) -> None:
+    def launch(buffers: Buffers, scratch: int, stream: int) -> Callable[[], None]:
         values = fixed.copy()
         values[3] = stream
         for index, bind in gaps:
             values[index] = bind(buffers, scratch)
-        launcher(*values)
+        return functools.partial(launcher, *values)
 
     return launch
 
@@ -86,6 +88,15 @@ def _placed(descriptor: Descriptor, address: int) -> Any:
     """What Triton's encoder needs of a descriptor."""
     base = SimpleNamespace(data_ptr=address.__int__)
     return SimpleNamespace(**vars(descriptor.template) | {"base": base})
+
+
+def addressed_uids(arguments: tuple[Any, ...]) -> list[int] | None:
+    """The buffers whose addresses decide these arguments. None if something else does too."""
+    found = [leaf for _, leaf in leaves(arguments)]
+    if any(isinstance(leaf, HostScalar | Capacity) for leaf in found):
+        return None
+    tensors = [leaf.tensor for leaf in found if isinstance(leaf, Pointer | Descriptor)]
+    return [*{tensor.uid for tensor in tensors if not isinstance(tensor, ScratchTensor)}]
 
 
 def constant_of(argument: Any) -> Any:

@@ -1,6 +1,6 @@
 """Launches: described by an engine, compiled at build, and given addresses at execute."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import attrs
@@ -10,7 +10,7 @@ from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.dispatch.key import KernelKey, KeyPart
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
-from hipdnn_triton.binding import constant_of, saved_launch
+from hipdnn_triton.binding import addressed_uids, constant_of, saved_launch
 from hipdnn_triton.compat import INTERPRETED
 from hipdnn_triton.compiler import compile_kernel, leaves
 
@@ -18,6 +18,8 @@ if INTERPRETED:
     from hipdnn_triton.interpreter import interpret
 
 A = TypeVar("A")
+
+_ADDRESSES_KEPT = 128  # PyTorch's allocator gives each layer of a model the same ones again.
 
 
 @attrs.frozen
@@ -76,6 +78,8 @@ class TritonStep:
             key for one in launches for key in keys_of(one.signature, [one.algorithm], target)
         )
         self._device_index = target.device.index
+        self._uids = addressed_uids(tuple(launch.ordered_arguments for launch in launches))
+        self._calls: dict[tuple[int, ...], list[Callable[[], None]]] = {}  # By their addresses.
         kernels = [] if INTERPRETED else [compiled(launch, target) for launch in launches]
         # A kernel for an absent GPU can be compiled and inspected, but not loaded.
         if kernels and target.is_gpu:
@@ -95,8 +99,17 @@ class TritonStep:
             for launch in self.launches:
                 interpret(launch.kernel, launch.blocks, launch.ordered_arguments, buffers, scratch)
             return
+        if torch._C._cuda_getDevice() != self._device_index:
+            with torch.cuda.device(self._device_index):
+                return self.run(buffers, scratch)
         scratch_address = 0 if scratch is None else scratch.data_ptr()
-        with torch.cuda._DeviceGuard(self._device_index):
-            stream = torch._C._cuda_getCurrentRawStream(self._device_index)
-            for saved in self._saved:
-                saved(buffers, scratch_address, stream)
+        stream = torch._C._cuda_getCurrentRawStream(self._device_index)
+        key = stream, scratch_address, *[buffers[uid].data_ptr() for uid in self._uids or ()]
+        if (calls := self._calls.get(key)) is None:
+            calls = [saved(buffers, scratch_address, stream) for saved in self._saved]
+            if len(self._calls) >= _ADDRESSES_KEPT:
+                self._calls.clear()
+            if self._uids is not None:
+                self._calls[key] = calls
+        for call in calls:
+            call()

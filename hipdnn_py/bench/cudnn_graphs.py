@@ -1,4 +1,4 @@
-"""Graphs in bfloat16, on cuDNN's own frontend."""
+"""Graphs on cuDNN's own frontend."""
 
 import importlib
 from collections.abc import Callable, Sequence
@@ -9,12 +9,12 @@ import torch
 from hipdnn_py.bench.contest import Run
 
 
-def new_graph() -> tuple[Any, Any, Any]:
+def new_graph(io_type: str = "BFLOAT16") -> tuple[Any, Any, Any]:
     """The module, a handle, and an empty graph."""
     cudnn = importlib.import_module("cudnn")
     handle, types = cudnn.create_handle(), cudnn.data_type
     graph = cudnn.pygraph(
-        io_data_type=types.BFLOAT16,
+        io_data_type=getattr(types, io_type),
         intermediate_data_type=types.FLOAT,
         compute_data_type=types.FLOAT,
         handle=handle,

@@ -119,7 +119,7 @@ def _cudnn_graph(workload: Workload, inputs: dict[str, torch.Tensor]) -> Run | N
         names = "descale_s", "scale_s", "scale_o", "amax_s", "amax_o"
         values = 2.0**-8, 2.0**8, _FP8_RESULT_SCALE, 0.0, 0.0
         buffers |= {n: v * buffers["descale_q"] for n, v in zip(names, values, strict=True)}
-    cudnn, handle, graph = cudnn_graphs.new_graph()
+    cudnn, handle, graph = cudnn_graphs.new_graph("FP8_E4M3" if workload.fp8 else "BFLOAT16")
     ports = {port: graph.tensor_like(b) for port, b in buffers.items() if "amax" not in port}
     options = {"attn_scale": _HEAD_DIM**-0.5, "generate_stats": False}
     if workload.fp8:

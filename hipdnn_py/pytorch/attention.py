@@ -9,11 +9,12 @@ import torch
 from hipdnn_py.errors import require
 from hipdnn_py.nodes.sdpa.attributes import DiagonalAlignment
 from hipdnn_py.pytorch import sharding
-from hipdnn_py.pytorch.ops import attend
+from hipdnn_py.pytorch.ops import attend, attend_plainly, is_eager, need_no_broadcast
 from hipdnn_py.pytorch.plans import Inputs, Options
 from hipdnn_py.pytorch.recording import recorded
 
 Window = tuple[int | None, int | None]
+_TOP_LEFT = DiagonalAlignment.TOP_LEFT
 
 
 def scaled_dot_product_attention(
@@ -27,7 +28,7 @@ def scaled_dot_product_attention(
     scale: float | None = None,
     enable_gqa: bool = False,
     window: Window | None = None,
-    alignment: DiagonalAlignment = DiagonalAlignment.TOP_LEFT,
+    alignment: DiagonalAlignment = _TOP_LEFT,
     alibi: bool | torch.Tensor = False,
     soft_cap: float | None = None,
     sinks: torch.Tensor | None = None,
@@ -35,14 +36,18 @@ def scaled_dot_product_attention(
     return_lse: bool = False,
 ) -> Any:
     """As PyTorch's function of this name. docs/pytorch.md has the options after `enable_gqa`."""
+    query, key, value, attn_mask = autocast(query, key, value, attn_mask)
+    if (
+        is_eager(query)
+        and attn_mask is window is soft_cap is sinks is score_mod is None
+        and (alibi is False and alignment is _TOP_LEFT and not dropout_p and not return_lse)
+        and (o := attend_plainly(query, key, value, is_causal, scale, enable_gqa)) is not None
+    ):
+        return o
+
     options = (dropout_p, is_causal, scale, window, alignment, alibi, soft_cap, sinks, score_mod)
     q, k, v = query.shape, key.shape, value.shape
-    if (
-        len(q) == len(k) == len(v) == 4
-        and q[0] == k[0] == v[0]
-        and (enable_gqa or q[1] == k[1] == v[1])
-        and (attn_mask is None or attn_mask.dim() <= 4)
-    ):
+    if need_no_broadcast(q, k, v, enable_gqa) and (attn_mask is None or attn_mask.dim() <= 4):
         results = _attend(Inputs(query, key, value, attn_mask), *options, return_lse)
         return (results[0], results[1][..., 0]) if return_lse else results[0]
 
@@ -83,7 +88,7 @@ def packed_attention(
         query.dim() == key.dim() == value.dim() == 3,
         "query, key and value must be [tokens, heads, head dim]",
     )
-    q, k, v = (tensor.transpose(0, 1)[None] for tensor in (query, key, value))
+    q, k, v = (tensor.transpose(0, 1)[None] for tensor in autocast(query, key, value))
     inputs = Inputs(q, k, v, cu_seq_len_q=cu_seqlens_q, cu_seq_len_kv=cu_seqlens_k)
     options = (dropout_p, is_causal, scale, window, alignment, alibi, soft_cap, sinks, score_mod)
     results = _attend(inputs, *options, return_lse)
@@ -128,7 +133,7 @@ def _attend(
     score_mod: Callable[..., Any] | None,
     with_stats: bool,
 ) -> Any:
-    q, k, v, mask = autocast(*given[:4])
+    q, k, v, mask = given[:4]
     if not q.dtype == k.dtype == v.dtype:
         require(False, f"query, key and value are {q.dtype}, {k.dtype} and {v.dtype}; use one type")
     if not isinstance(alignment, DiagonalAlignment):

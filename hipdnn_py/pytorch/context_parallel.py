@@ -39,7 +39,7 @@ def gather_sequence(tensor: torch.Tensor, dim: int, group: Any = None) -> torch.
     return torch.cat([*early, *reversed(late)], dim)
 
 
-@torch.compiler.disable  # type: ignore[untyped-decorator]
+@torch._disable_dynamo  # The public form imports Dynamo at once, which takes seconds.
 def context_parallel_attention(
     query: torch.Tensor,
     key: torch.Tensor,

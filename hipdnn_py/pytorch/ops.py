@@ -1,12 +1,14 @@
 """Attention as custom ops, and as a quicker autograd function for when nothing traces."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 
 from hipdnn_py.pytorch import plans
-from hipdnn_py.pytorch.plans import Inputs, Options
+from hipdnn_py.pytorch.plans import Inputs, Options, described
 
 _INPUTS = len(Inputs._fields)
 _ARGUMENTS = ", ".join(
@@ -20,22 +22,64 @@ _OF_BACKWARD = "Tensor o, Tensor stats, Tensor grad_o, Tensor? grad_stats, bool[
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 
 
+def is_eager(q: torch.Tensor) -> bool:
+    """Whether no tracer, mode or subclass needs to see an op."""
+    return not (
+        torch.compiler.is_compiling()
+        or type(q) not in _PLAIN_TYPES
+        or q.is_meta
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._get_tracing_state()
+    )
+
+
+def _is_recorded(*tensors: Any) -> bool:
+    """In forward mode too, so that autograd refuses it and no tangent is dropped."""
+    if torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors):
+        return True
+    return forward_ad._current_level >= 0
+
+
 def attend(
     inputs: Inputs, captured: Sequence[torch.Tensor], options: Options, with_stats: bool
 ) -> Any:
     """O, and the stats at least if they are asked for."""
-    if (
-        torch.compiler.is_compiling()
-        or type(inputs.q) not in _PLAIN_TYPES
-        or inputs.q.is_meta
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._get_tracing_state()
-    ):
+    if not is_eager(inputs.q):
         return torch.ops.hipdnn.attention(*inputs, [*captured], *options)
-    if torch.is_grad_enabled() and torch._C._any_requires_grad(*inputs):
-        return _apply(options, *inputs, *captured)
+    if _is_recorded(*inputs):
+        return _apply(
+            (functools.partial(plans.forward, options=options), options), *inputs, *captured
+        )
     return plans.forward((*inputs, *captured), options, with_stats)
+
+
+def attend_plainly(
+    q: Any, k: Any, v: Any, is_causal: bool, scale: float | None, is_gqa: bool
+) -> Any:
+    """The commonest eager call, in the least host time. None if the tensors need more care."""
+    is_recorded = _is_recorded(q, k, v)
+    plan = _plain_plan(
+        described(q), described(k), described(v), is_causal, scale, is_gqa, is_recorded
+    )
+    if plan is None:
+        return None
+    return (_apply(plan, q, k, v) if is_recorded else plan[0]((q, k, v)))[0]
+
+
+@functools.lru_cache(plans.PLANS_KEPT)
+def _plain_plan(
+    q: Any, k: Any, v: Any, is_causal: bool, scale: float | None, is_gqa: bool, with_stats: bool
+) -> tuple[plans.Run, Options] | None:
+    if not (need_no_broadcast(q[0], k[0], v[0], is_gqa) and q[2] == k[2] == v[2]):
+        return None
+    options = Options(scale, right=0 if is_causal else -1)
+    return plans.planned(Inputs(q, k, v), options, with_stats), options
+
+
+def need_no_broadcast(q: torch.Size, k: torch.Size, v: torch.Size, is_gqa: bool) -> bool:
+    is_batch = len(q) == len(k) == len(v) == 4 and q[0] == k[0] == v[0]
+    return is_batch and (is_gqa or q[1] == k[1] == v[1])
 
 
 def _split(arguments: Sequence[Any]) -> tuple[list[Any], Options]:
@@ -46,6 +90,7 @@ def _split(arguments: Sequence[Any]) -> tuple[list[Any], Options]:
 def _gradients(context: Any, do: Any, dstats: Any, needs: Sequence[bool], run: Any) -> list[Any]:
     """For each of the inputs."""
     *tensors, o, stats = context.saved_tensors
+    tensors += [None] * (_INPUTS - len(tensors))
     results, wanted = (o, stats, torch.zeros_like(o) if do is None else do, dstats), needs[3:5]
     dq, dk, dv, *others = run(tensors, context.options, results, wanted)
     return [dq, dk, dv, *(others.pop(0) if is_on else None for is_on in wanted), *[None] * 4]
@@ -59,9 +104,10 @@ def _save(context: Any, tensors: Sequence[Any], options: Options, results: Any) 
 
 class _Attention(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, options: Options, *tensors: Any) -> Any:
-        results = tuple(plans.forward(tensors, options))
-        _save(context, tensors, options, results)
+    def forward(context: Any, plan: tuple[plans.Run, Options], *tensors: Any) -> Any:
+        """With only Q, K and V, the other inputs may be left out."""
+        results = tuple(plan[0](tensors))
+        _save(context, tensors, plan[1], results)
         return results
 
     @staticmethod
@@ -69,7 +115,8 @@ class _Attention(torch.autograd.Function):
         needs = context.needs_input_grad[1:]
         # The op has no gradient of its own, and says so if one is asked for.
         run = _backward_by_op if torch.is_grad_enabled() else plans.backward
-        return None, *_gradients(context, do, dstats, needs, run), *[None] * (len(needs) - _INPUTS)
+        gradients = _gradients(context, do, dstats, [*needs, False, False], run)
+        return None, *gradients[: len(needs)], *[None] * (len(needs) - _INPUTS)
 
 
 # Past the Python that only functorch needs.

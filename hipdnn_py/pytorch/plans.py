@@ -2,7 +2,6 @@
 
 import functools
 import math
-import os
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -44,6 +43,7 @@ class Options(NamedTuple):
 _DIFFERENTIABLE = Inputs._fields[:5]
 _OF_BACKWARD = ("o", "stats", "do", "dstats")
 Tensors = Sequence[torch.Tensor | None]
+Run = Callable[[Tensors], Sequence[torch.Tensor]]
 
 
 def new_like(like: torch.Tensor, columns: int) -> torch.Tensor:
@@ -76,9 +76,7 @@ def new_gradients(inputs: Tensors, wanted: Sequence[bool]) -> list[torch.Tensor]
 
 def forward(tensors: Tensors, options: Options, with_stats: bool = True) -> Sequence[torch.Tensor]:
     """`tensors` are the inputs, and then those that the score modifier reads."""
-    return _planned(_key(tensors), options, with_stats, os.environ.get("HIPDNN_PY_BACKEND"))(
-        tensors
-    )
+    return planned(_key(tensors), options, with_stats)(tensors)
 
 
 def backward(
@@ -90,25 +88,23 @@ def backward(
         do = do.contiguous()
     tensors = [*tensors, o, stats, do, dstats]
     how = *wanted, torch.are_deterministic_algorithms_enabled()
-    return _planned(_key(tensors), options, how, os.environ.get("HIPDNN_PY_BACKEND"))(tensors)
+    return planned(_key(tensors), options, how)(tensors)
 
 
 def _key(tensors: Tensors) -> tuple[Any, ...]:
-    described = [
-        t if t is None else (t.shape, t.stride(), t.dtype, t.device, t.data_ptr() % FULL_ALIGNMENT)
-        for t in tensors
-    ]
-    return tuple(described)
+    return tuple([t if t is None else described(t) for t in tensors])
+
+
+def described(t: torch.Tensor) -> tuple[Any, ...]:
+    return t.shape, t.stride(), t.dtype, t.device, t.data_ptr() % FULL_ALIGNMENT
 
 
 @functools.lru_cache(PLANS_KEPT)
-def _planned(
-    key: tuple[Any, ...], options: Options, how: bool | tuple[bool, ...], backend: str | None
-) -> Callable[[Tensors], Sequence[torch.Tensor]]:
+def planned(key: tuple[Any, ...], options: Options, how: bool | tuple[bool, ...]) -> Run:
     """`how` says if there are stats, or else if there are dBias, dSink and determinism."""
     if 0 in (*key[0][0][:3], key[1][0][2], key[2][0][3]):
         return functools.partial(_of_no_scores, how)
-    declared = [described and _declared(*described) for described in key]
+    declared = [tensor and _declared(*tensor) for tensor in key]
     ports: dict[str, Any] = dict(zip(Inputs._fields, declared, strict=False))
     captured = declared[len(ports) : None if isinstance(how, bool) else -len(_OF_BACKWARD)]
     q, v, graph = ports["q"], ports["v"], Graph()
@@ -131,7 +127,7 @@ def _planned(
         keywords |= dict(zip(_OF_BACKWARD, declared[-len(_OF_BACKWARD) :], strict=True))
         graph.sdpa_backward(**keywords, **gradients, deterministic_algorithm=how[-1])
         results = list(gradients.values())
-    graph.build(backend=backend)
+    graph.build()
     return graph._built().unchecked(declared, results)
 
 
@@ -139,7 +135,7 @@ def _of_no_scores(how: bool | tuple[bool, ...], tensors: Any) -> list[torch.Tens
     if not isinstance(how, bool):
         return [gradient.zero_() for gradient in new_gradients(tensors, how[:2])]
     o, stats = new_results(tensors[0], tensors[2])
-    sink = Inputs._make(tensors[: len(Inputs._fields)]).sink_token
+    sink = Inputs(*tensors[: len(Inputs._fields)]).sink_token
     return [o.zero_(), stats.fill_(-math.inf) if sink is None else stats.copy_(sink)][: 1 + how]
 
 
