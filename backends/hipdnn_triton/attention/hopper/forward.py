@@ -5,6 +5,7 @@ last to first. A step starts this tile's Q K^T and the previous tile's P V toget
 the softmax while the second runs. That overlap carries on from one job to the next.
 
 In FP8, P V has sums of its own, which take the registers of all but the search for the maximum.
+Arithmetic then sets the pace: warpgroups take no turns, and meet barriers a step ahead.
 """
 
 from typing import Any, NamedTuple
@@ -187,7 +188,8 @@ def _attend(
     TILE: gl.constexpr,
     GROUP: gl.constexpr,
 ) -> None:
-    if GROUP == 1:
+    IS_FP8: gl.constexpr = shared.v.dtype.is_fp8()
+    if GROUP == 1 and not IS_FP8:
         pipeline.pass_turn(GROUP)
     steps = 0
     job = _receive(shared, shape, modifiers, 0, TILE, GROUP)
@@ -195,13 +197,17 @@ def _attend(
     bias = load_bias(modifiers, _tile(shape, job, tile, TILE))
     pipeline.wait_until_full(shared.k_ring, steps)
     products = warpgroup_mma_wait(0, deps=[_start_scores(shared, job, steps, TILE, GROUP)])
-    pipeline.release(shared.k_ring, steps)
+    if not IS_FP8:
+        pipeline.release(shared.k_ring, steps)
     logits, rows = _logits(products, bias, shape, modifiers, job, tile, TILE, True), _no_rows(TILE)
-    seen = _with_maxima(rows, logits, modifiers, job, shared.v.dtype.is_fp8())
+    seen = _with_maxima(rows, logits, modifiers, job, IS_FP8)
     weights, rows, correction = _weights(
         logits, rows, seen, shared, shape, modifiers, job, tile, TILE
     )
     p = _left_operand(weights, shared, TILE)
+    if IS_FP8:
+        pipeline.wait_until_full(shared.k_ring, steps + 1)
+        pipeline.wait_until_full(shared.v_ring, steps)
 
     while job.work.head != NO_MORE_WORK:
         output = layouts.zeros(TILE.v_width)
@@ -212,7 +218,7 @@ def _attend(
                     (output, p, correction), rows, shared, shape, modifiers, job, tile, steps,
                     TILE, GROUP, False,
                 )  # fmt: skip
-                if not shared.v.dtype.is_fp8():
+                if not IS_FP8:
                     output *= layouts.per_row(correction, TILE.v_width)
         pipeline.release(shared.q_ring, job.number)
 
@@ -224,7 +230,7 @@ def _attend(
             TILE, GROUP, True,
         )  # fmt: skip
         _store(o, row_outputs, output, done_rows, shared, modifiers, done, TILE)
-    if GROUP == 0:  # Leave no barrier half passed.
+    if GROUP == 0 and not IS_FP8:  # Leave no barrier half passed.
         pipeline.wait_for_turn(GROUP)
 
 
@@ -283,25 +289,27 @@ def _step(
     """Add the previous weights `p` times V to `output`, and weigh the keys of `tile`."""
     output, p, correction = previous
     bias = load_bias(modifiers, _tile(shape, job, tile, TILE))
-    pipeline.wait_until_full(shared.k_ring, steps)
     IS_FP8: gl.constexpr = shared.v.dtype.is_fp8()
-    pipeline.wait_for_turn(GROUP)
-    products = _start_scores(shared, job, steps, TILE, GROUP)
-    pipeline.wait_until_full(shared.v_ring, steps - 1)
     if IS_FP8:
+        products = _start_scores(shared, job, steps, TILE, GROUP)
         pending = fp8.start_output(p, at(shared.v, steps - 1))
+        _prepare_next_step(shared, steps, job.work.head != NO_MORE_WORK if FIRST else 1)
+        products = warpgroup_mma_wait(1, deps=[products])
     else:
+        pipeline.wait_until_full(shared.k_ring, steps)
+        pipeline.wait_for_turn(GROUP)
+        products = _start_scores(shared, job, steps, TILE, GROUP)
+        pipeline.wait_until_full(shared.v_ring, steps - 1)
         pending = warpgroup_mma(p, at(shared.v, steps - 1), output, is_async=True)
-    pipeline.pass_turn(GROUP)
-    products = warpgroup_mma_wait(1, deps=[products])
-    pipeline.release(shared.k_ring, steps)
+        pipeline.pass_turn(GROUP)
+        products = warpgroup_mma_wait(1, deps=[products])
+        pipeline.release(shared.k_ring, steps)
     logits = _logits(products, bias, shape, modifiers, job, tile, TILE, FIRST)
     seen = _with_maxima(rows, logits, modifiers, job, IS_FP8)
     if IS_FP8:
         lift = pipeline.end_basic_block(seen.lift, shared.v_ring, steps - 1)
         seen = Rows(seen.max, lift, seen.sums)
         added = layouts.as_usual(warpgroup_mma_wait(0, deps=[pending]))
-        pipeline.release(shared.v_ring, steps - 1)
         output = output * layouts.per_row(correction, TILE.v_width) + added
     weights, rows, correction = _weights(
         logits, rows, seen, shared, shape, modifiers, job, tile, TILE
@@ -310,6 +318,16 @@ def _step(
         output, p = warpgroup_mma_wait(0, deps=[pending, p])
         pipeline.release(shared.v_ring, steps - 1)
     return output, _left_operand(weights, shared, TILE), rows, correction
+
+
+@gluon.jit
+def _prepare_next_step(shared: Shared, steps: gl.tensor, has_next: gl.tensor) -> None:
+    """Free the last step's slots and await the next one's, while the tensor cores are busy."""
+    gl.static_assert(shared.q_ring.full.shape[0] > 1, "the next step may be of the next job")
+    pipeline.release(shared.k_ring, steps - 1)
+    mbarrier.arrive(at(shared.v_ring.free, steps - 2), pred=steps > 1)
+    pipeline.wait_until_full(shared.k_ring, steps + has_next)
+    pipeline.wait_until_full(shared.v_ring, steps - 1 + has_next)
 
 
 @gluon.jit

@@ -68,7 +68,7 @@ def values_per_score(problem: Attention) -> int:
 def forward(problem: AttentionForward) -> list[HopperTiling]:
     widths = _widths(problem)
     if is_all_fp8(problem):  # Its tiles take half the room, and half the time.
-        return [attrs.evolve(_tiling(problem, widths, 128, widths[0]), stages=3, v_stages=3)]
+        return [attrs.evolve(_tiling(problem, widths, 128, widths[0]), stages=4, v_stages=4)]
     has_room = max(widths) <= 128 and values_per_score(problem) <= 1
     return [_tiling(problem, widths, columns, widths[0]) for columns in (128, 64)[not has_room :]]
 
