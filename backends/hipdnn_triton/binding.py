@@ -1,5 +1,6 @@
 """Giving a kernel's arguments their values at execute. This is the hot path."""
 
+import copy
 import functools
 import inspect
 from collections.abc import Callable
@@ -33,15 +34,35 @@ _DESCRIPTORS_KEPT = 64  # For each argument, by address.
 
 def saved_launch(kernel: Any, blocks: int, arguments: tuple[Any, ...]) -> SavedLaunch:
     """Loads a compiled kernel on the current GPU."""
-    launcher = kernel[blocks, 1, 1]
-    if triton.__version__.startswith("3.6.") and kernel.metadata.target.backend == "cuda":
-        is_profiled = triton.knobs.runtime.launch_enter_hook.calls
-        if not (is_profiled or kernel.run.global_scratch_size or kernel.run.profile_scratch_size):
-            return _direct_launch(kernel, blocks, arguments)
+    metadata, device = kernel.metadata, torch.cuda.current_device()
+    is_direct = (
+        triton.__version__.startswith("3.6.")
+        and metadata.target.backend == "cuda"
+        and not (metadata.global_scratch_size or metadata.profile_scratch_size)
+        and not triton.knobs.runtime.launch_enter_hook.calls  # A profiler's.
+    )
+    if is_direct:
+        return _direct_launch(_loaded(kernel, device, True), blocks, arguments)
+    launcher = _loaded(kernel, device, False)[blocks, 1, 1]
     fill: Any = _tuple_binder(arguments)
     return lambda buffers, scratch, stream: functools.partial(
         launcher, *fill(buffers, scratch), stream=stream
     )
+
+
+@functools.cache
+def _loaded(kernel: Any, device: int, is_flat: bool) -> Any:
+    """Triton loads each object on one GPU only, so each GPU gets a copy."""
+    loaded = copy.copy(kernel)
+    if is_flat:  # Parsing nested tuples and constants would be most of a launch's time.
+        loaded.src = SimpleNamespace(signature=flat_signature(kernel))
+    loaded._init_handles()
+    return loaded
+
+
+def flat_signature(kernel: Any) -> dict[int, str]:
+    types = leaves(tuple(kernel.src.signature.values()))
+    return dict(enumerate(kind for _, kind in types if kind != "constexpr"))
 
 
 def _direct_launch(kernel: Any, blocks: int, arguments: tuple[Any, ...]) -> SavedLaunch:
@@ -53,13 +74,13 @@ def _direct_launch(kernel: Any, blocks: int, arguments: tuple[Any, ...]) -> Save
     fixed = [blocks, 1, 1, None, kernel.function, *flags, None, None, kernel.packed_metadata]
     fixed += [None] * 3  # What a profiler's hooks would get, and the hooks.
     gaps = []
-    for argument in arguments:
+    for _, argument in leaves(arguments):
         if isinstance(argument, Descriptor):
             gaps.append((len(fixed), _encoded_once(argument, next(layouts))))
             fixed += [None, *argument.template.shape, *argument.template.strides]
-        else:
+        elif not isinstance(argument, tl.constexpr | None):
             gaps += [(len(fixed), bind)] if (bind := binder(argument)) else []
-            fixed.append(map_leaves(constant_of, argument))
+            fixed.append(constant_of(argument))
 
     def launch(buffers: Buffers, scratch: int, stream: int) -> Callable[[], None]:
         values = fixed.copy()

@@ -15,6 +15,7 @@ from hipdnn_py.bench.llama import Attention, Llama, trainer
 from hipdnn_py.pytorch import scaled_dot_product_attention as ours
 
 _VOCABULARY, _CALLS = 8192, 200
+_STEPS = 4  # In a row, so that the clock that the last contender left counts for little.
 
 
 @attrs.frozen
@@ -54,7 +55,8 @@ def _training(workload: Training) -> Callable[[Attention], torch.Tensor]:
     step = trainer(model, rate=0.0)
 
     def run(attention: Attention) -> Any:
-        step(tokens, attention)
+        for _ in range(_STEPS):
+            step(tokens, attention)
         return model.embedding.weight.grad
 
     return run
@@ -80,7 +82,7 @@ def measure(suites: Sequence[str], peers: Sequence[str]) -> Iterator[Row]:
 
 def _measure(suite: str, workload: Training | Calling, peers: Sequence[str]) -> Row:
     if isinstance(workload, Training):
-        run, unit, work = _training(workload), "tokens/s", float(workload.tokens)
+        run, unit, work = _training(workload), "tokens/s", float(_STEPS * workload.tokens)
     else:  # The GPU is quicker than the host, so it sees each launch as it comes.
         run, unit, work = _calling(workload), "calls/s", _CALLS
 

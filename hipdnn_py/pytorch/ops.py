@@ -64,7 +64,7 @@ def attend_plainly(
     )
     if plan is None:
         return None
-    return (_apply(plan, q, k, v) if is_recorded else plan[0]((q, k, v)))[0]
+    return _apply_plainly(plan, q, k, v) if is_recorded else plan[0]((q, k, v))[0]
 
 
 @functools.lru_cache(plans.PLANS_KEPT)
@@ -105,13 +105,12 @@ def _save(context: Any, tensors: Sequence[Any], options: Options, results: Any) 
 class _Attention(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, plan: tuple[plans.Run, Options], *tensors: Any) -> Any:
-        """With only Q, K and V, the other inputs may be left out."""
         results = tuple(plan[0](tensors))
         _save(context, tensors, plan[1], results)
         return results
 
     @staticmethod
-    def backward(context: Any, do: Any, dstats: Any) -> Any:
+    def backward(context: Any, do: Any, dstats: Any = None) -> Any:
         needs = context.needs_input_grad[1:]
         # The op has no gradient of its own, and says so if one is asked for.
         run = _backward_by_op if torch.is_grad_enabled() else plans.backward
@@ -119,8 +118,20 @@ class _Attention(torch.autograd.Function):
         return None, *gradients[: len(needs)], *[None] * (len(needs) - _INPUTS)
 
 
+class _PlainAttention(_Attention):
+    """Autograd's time grows with each input and result, so this has the fewest."""
+
+    @staticmethod
+    def forward(context: Any, plan: tuple[plans.Run, Options], *qkv: Any) -> Any:
+        run, context.options = plan
+        o, stats = run(qkv)
+        context.save_for_backward(*qkv, o, stats)
+        return o
+
+
 # Past the Python that only functorch needs.
 _apply: Any = super(torch.autograd.Function, _Attention).apply
+_apply_plainly: Any = super(torch.autograd.Function, _PlainAttention).apply
 
 
 def _backward_by_op(tensors: list[Any], options: Options, results: Any, wanted: Any) -> Any:
