@@ -21,7 +21,7 @@ from hipdnn_py.tensor import TensorAttributes
 
 _MOST_NAMES = 12
 # Inductor's way, which takes half the time.
-_empty_strided_cuda: Any = torch._C._dynamo.guards._empty_strided_cuda
+_empty_strided_cuda: Any = torch._C._dynamo.guards._empty_strided_cuda  # type: ignore[attr-defined]
 
 
 class Plan:

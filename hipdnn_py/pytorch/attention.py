@@ -39,7 +39,7 @@ def scaled_dot_product_attention(
     query, key, value, attn_mask = autocast(query, key, value, attn_mask)
     if (
         is_eager(query)
-        and attn_mask is window is soft_cap is sinks is score_mod is None
+        and attn_mask is window is soft_cap is sinks is score_mod is None  # type: ignore[comparison-overlap]
         and (alibi is False and alignment is _TOP_LEFT and not dropout_p and not return_lse)
         and (o := attend_plainly(query, key, value, is_causal, scale, enable_gqa)) is not None
     ):

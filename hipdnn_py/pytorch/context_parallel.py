@@ -39,7 +39,8 @@ def gather_sequence(tensor: torch.Tensor, dim: int, group: Any = None) -> torch.
     return torch.cat([*early, *reversed(late)], dim)
 
 
-@torch._disable_dynamo  # The public form imports Dynamo at once, which takes seconds.
+# The public form imports Dynamo at once, which takes seconds.
+@torch._disable_dynamo  # type: ignore[attr-defined]
 def context_parallel_attention(
     query: torch.Tensor,
     key: torch.Tensor,
