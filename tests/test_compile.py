@@ -101,7 +101,8 @@ def test_tiles_step_down_to_fit_shared_memory(compiler, arch, qk_dim, v_dim):
 def test_a_new_length_compiles_nothing(compiler, arch):
     count = functools.partial(compiler, compiling.compilations_over_lengths, arch)
     assert count([(n, n) for n in (65, 80, 128, 1000)]) == 1
-    assert count([(1, keys) for keys in range(1, 601)] + [(16, 16)]) == 2  # Decode, and its sum.
+    decoding = [(1, keys) for keys in (*range(1, 601), 9000)]
+    assert count([*decoding, (16, 16)]) == 2  # The decode kernel, and the one that combines.
 
 
 @pytest.mark.parametrize("arch", ["sm_90", "sm_80", "gfx942"])

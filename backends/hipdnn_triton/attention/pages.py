@@ -36,7 +36,7 @@ def places_of(
     else:  # One number for each run keeps most of the arithmetic out of the threads.
         page, slots = tl.zeros([KEYS], tl.int32), offsets
         for run in tl.static_range(KEYS // RUN):
-            key, is_in_run = first_key + run * RUN, offsets // RUN == run
+            key, is_in_run = tl.cast(first_key + run * RUN, tl.int32), offsets // RUN == run
             own = 0
             if key < key_count:  # In a branch, Triton gives the load no stage of the pipeline.
                 own = page_of(pages, batch, key, key_count)

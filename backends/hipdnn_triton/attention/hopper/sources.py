@@ -19,7 +19,7 @@ from hipdnn_triton.arguments import Descriptor
 from hipdnn_triton.attention.pages import Pages, page_of
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.hopper import pipeline
-from hipdnn_triton.hopper.compat import tma_load
+from hipdnn_triton.hopper.compat import reinterpret, tma_load
 from hipdnn_triton.hopper.descriptors import SWIZZLE_BYTES, descriptor
 from hipdnn_triton.hopper.pipeline import Ring, at
 
@@ -139,7 +139,7 @@ def _push_pieces(
     DOWN: gl.constexpr = slots.shape[1] // ROWS
     ACROSS: gl.constexpr = slots.shape[2] // COLUMNS
     SHAPE: gl.constexpr = [slots.shape[0] * ACROSS * DOWN, ROWS, COLUMNS]
-    pieces = slots._reinterpret(slots.dtype, SHAPE, slots.layout)
+    pieces = reinterpret(slots, slots.dtype, SHAPE, slots.layout)
     pages: gl.tuple = ()
     for down in gl.static_range(DOWN):
         pages = pages + (page_of(source.pages, place.outer, first_key + down * ROWS, place.length),)

@@ -103,6 +103,12 @@ def masked(terms: tl.tuple, inside: tl.tensor) -> tl.tuple:
 
 
 @triton.jit
+def _with_channel(axes: tl.tuple, channel: tl.tensor, has_channel: tl.tensor) -> tl.tuple:
+    last = (0, has_channel, channel)  # Triton 3.9 cannot return a number that was never assigned.
+    return axes + (last,)
+
+
+@triton.jit
 def summed(gathered: tl.tuple) -> tl.tuple:
     """Gathered axes as plain ones, for an epilogue."""
     axes: tl.tuple = ()
@@ -136,7 +142,7 @@ def source_axes(
                 shift += ahead
             inside &= (base + shift).to(tl.uint32) < axis.source.to(tl.uint32)
             terms = terms + ((base, shift),)
-    return masked(terms, inside) + ((0, has_channel, channel),)
+    return _with_channel(masked(terms, inside), channel, has_channel)
 
 
 @triton.jit
@@ -152,7 +158,7 @@ def result_axes(pixels: Pixels, part: Part, geometry: Geometry, TILE: tl.constex
             inside &= index < axis.result
         terms = terms + ((index, 0),)
     channel, has_channel = channel_axis(part.columns, part, geometry.outer)
-    return masked(terms, inside) + ((0, has_channel, channel),)
+    return _with_channel(masked(terms, inside), channel, has_channel)
 
 
 @triton.jit
