@@ -16,7 +16,7 @@ from hipdnn_py.tensor import Scalar, TensorAttributes, TensorSpec, as_scalar, as
 Pack = Mapping[Any, Any]
 
 _CODE = ErrorCode.INVALID_VARIANT_PACK
-_MAX_RAGGED_SPAN = 2**33
+MAX_RAGGED_SPAN = 2**33
 _OTHER_TORCH_TYPES = {
     DataType.FP4_E2M1: (torch.float4_e2m1fn_x2,),
     DataType.INT4: (torch.int8,),
@@ -99,7 +99,8 @@ class Binder:
                 if start % spec.alignment:
                     misaligned.append(spec.uid)
                 end = start + (_span_bytes(value) if slot.is_ragged else slot.span_bytes)
-                regions.append((start, end, slot.is_written, slot.label, value, spec.uid))
+                if not spec.is_open_ended:
+                    regions.append((start, end, slot.is_written, slot.label, value, spec.uid))
                 may_clash |= slot.is_written
             buffers[spec.uid] = value
             if slot.is_written:
@@ -159,7 +160,7 @@ class Binder:
                 _refuse(f"{label} has type {buffer.dtype}; it was declared as {slot.torch_type}")
             buffer = buffer.view(slot.torch_type)
         if slot.is_ragged:  # Its dims are only bounds, and its offsets say where the rows are.
-            if layout.span(buffer.shape, buffer.stride()) > _MAX_RAGGED_SPAN:
+            if layout.span(buffer.shape, buffer.stride()) > MAX_RAGGED_SPAN:
                 _refuse(f"{label} is ragged, and spans more than the limit of 2^33 elements")
             return buffer
         if buffer.shape != spec.dims:

@@ -93,6 +93,8 @@ class TensorAttributes(Accessors):
     ragged_offset_multiplier: int = 1
     is_pass_by_value: bool = False
     _value: Scalar | None = None
+    # Its ragged buffer has no known end, so only its sequences' own rows may be touched.
+    _is_open_ended: bool = False
     # Where the buffer that this tensor was modelled on lives.
     _device: torch.device | None = None
 
@@ -262,6 +264,7 @@ class TensorSpec:
     constant: Scalar | None = None
     ragged_offset: "TensorSpec | None" = None
     ragged_multiplier: int = 1
+    is_open_ended: bool = False
 
     @classmethod
     def of(cls, tensor: TensorAttributes) -> "TensorSpec":
@@ -277,6 +280,7 @@ class TensorSpec:
             constant=tensor._value if tensor.is_pass_by_value else None,
             ragged_offset=cls.of(tensor.ragged_offset) if tensor.ragged_offset else None,
             ragged_multiplier=tensor.ragged_offset_multiplier,
+            is_open_ended=tensor._is_open_ended and tensor.has_ragged_offset(),
         )
 
     def with_rank(self, rank: int) -> "TensorSpec":

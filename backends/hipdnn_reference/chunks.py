@@ -8,7 +8,7 @@ import torch
 from hipdnn_py import layout
 from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.nodes.sdpa.problem import Attention
-from hipdnn_py.nodes.sdpa.sequences import Extents, read_extents
+from hipdnn_py.nodes.sdpa.sequences import Extents, page_entries, read_extents
 from hipdnn_py.tensor import TensorSpec
 
 _SCORES_AT_ONCE = 2**24
@@ -51,7 +51,10 @@ class Chunk:
             rows = self.of_keys(tensor)
         else:
             cache, keys, size = self.buffers[tensor.uid], self.index(-1), tensor.dims[2]
-            pages = self.buffers[table.uid][self.batch.start, 0, keys // size, 0]
+            entries = page_entries(
+                table, self.batch.start, layout.cdiv(self.keys, size), self.buffers
+            )
+            pages = entries[keys // size]
             rows = cache[pages, :, keys % size].transpose(0, 1)[None]
         return torch.repeat_interleave(rows.double(), self.problem.heads // tensor.dims[1], dim=1)
 
@@ -90,16 +93,19 @@ def chunks_of(problem: Attention, buffers: Buffers) -> Iterator[list[Chunk]]:
     def split(batch: range) -> list[Chunk]:
         queries, keys = (side.lengths[batch.start] for side in extents)
         size = max(1, _SCORES_AT_ONCE // (len(batch) * problem.heads * max(keys, 1)))
-        spans = (range(start, min(start + size, queries)) for start in range(0, queries, size))
+        starts = range(0, queries or 1, size)  # With no queries, its keys still get gradients.
+        spans = (range(start, min(start + size, queries)) for start in starts)
         return [Chunk(problem, buffers, extents, batch, rows) for rows in spans]
 
-    return filter(None, map(split, groups))
+    return map(split, groups)
 
 
 def fill_rows(values: Mapping[TensorSpec, float], buffers: Buffers) -> None:
     """Fill every row that these tensors' buffers have room for."""
     for tensor, value in values.items():
         buffer = buffers[tensor.uid]
+        if tensor.is_open_ended:
+            continue
         if tensor.ragged_offset is not None:
             _, heads, _, columns = tensor.dims
             _, head_stride, row_stride, column_stride = tensor.strides

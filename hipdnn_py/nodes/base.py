@@ -47,7 +47,7 @@ Output = Annotated[TensorAttributes | None, "output"]
 # Makes a virtual tensor of a type and dims, whose axes rank as in some strides or else row-major.
 Temporary = Callable[..., TensorSpec]
 
-_MAX_TENSOR_SPAN = 2**48
+_MAX_TENSOR_SPAN, _MAX_RANK = 2**48, 32
 _UNIMPLEMENTED_TYPES = (
     *(DataType.FP6_E2M3, DataType.FP6_E3M2),
     *(DataType.FP8_E4M3_FNUZ, DataType.FP8_E5M2_FNUZ),
@@ -89,8 +89,14 @@ def merged(kind: type[A], attributes: A | None, keywords: Mapping[str, Any]) -> 
     return result
 
 
+def is_stated(record: Any, field: Any) -> bool:
+    """Whether a field differs from its default. NumPy's numbers do not compare with a tuple."""
+    value = getattr(record, field.name)
+    return type(value) is not type(field.default) or value != field.default
+
+
 @functools.cache
-def _accepted_types(annotation: Any) -> tuple[type, ...]:
+def accepted_types(annotation: Any) -> tuple[type, ...]:
     """The classes that a field's value may have, NumPy's numbers included."""
     if typing.get_origin(annotation) is Annotated:
         annotation = typing.get_args(annotation)[0]
@@ -199,7 +205,7 @@ class Node(abc.ABC, Generic[A]):
         return [
             field.name
             for field in attrs.fields(type(self.attributes))
-            if getattr(self.attributes, field.name) != field.default
+            if is_stated(self.attributes, field)
         ]
 
     def _unimplemented_options(self) -> list[str]:
@@ -220,7 +226,7 @@ class Node(abc.ABC, Generic[A]):
     def _check_field_types(self) -> None:
         for field in attrs.fields(type(self.attributes)):
             value = getattr(self.attributes, field.name)
-            accepted = _accepted_types(field.type)
+            accepted = accepted_types(field.type)
             if not isinstance(value, accepted):
                 needed = accepted[0].__name__
                 if TensorAttributes in accepted:
@@ -242,6 +248,8 @@ class Node(abc.ABC, Generic[A]):
 def check_addressable(tensor: TensorAttributes) -> None:
     """The tensor's own rules, and the limits on strides that hipDNN leaves out."""
     require_good(tensor.validate())
+    rank = len(tensor.dim)
+    require(rank <= _MAX_RANK, f"{tensor._label} has {rank} axes; the limit is {_MAX_RANK}")
     found = f"{tensor._label} has dims {tensor.dim} and strides {tensor.stride}"
     require(min(tensor.stride) >= 0, f"{found}; a stride cannot be negative")
     require(

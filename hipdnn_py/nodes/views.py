@@ -135,7 +135,7 @@ class ReshapeNode(_ViewNode[ReshapeAttributes]):
         )
 
     def _apply(self, x: torch.Tensor) -> torch.Tensor:
-        return x.reshape(self._dims)
+        return x.reshape([*map(int, self._dims)])
 
 
 class TransposeNode(_ViewNode[TransposeAttributes]):
@@ -153,7 +153,7 @@ class TransposeNode(_ViewNode[TransposeAttributes]):
         )
 
     def _apply(self, x: torch.Tensor) -> torch.Tensor:
-        return x.permute(list(self.attributes.permutation))
+        return x.permute([*map(int, self.attributes.permutation)])
 
 
 class SliceNode(_ViewNode[SliceAttributes]):
@@ -179,4 +179,8 @@ class SliceNode(_ViewNode[SliceAttributes]):
             require(range(size)[part], f"{found}; {part!r} leaves nothing of axis {axis}")
 
     def _apply(self, x: torch.Tensor) -> torch.Tensor:
-        return x[tuple(self.attributes.slices)]
+        # Python's bounds may be of any size, and PyTorch's may not.
+        kept = (
+            range(size)[part] for size, part in zip(x.shape, self.attributes.slices, strict=False)
+        )
+        return x[tuple(slice(at[0], at[-1] + 1, at.step if len(at) > 1 else 1) for at in kept)]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import triton
 import triton.language as tl
 
+from hipdnn_triton.attention.lengths import Vector
 from hipdnn_triton.views import View, row_pointers
 
 _MOST_RUNS = tl.constexpr(8)
@@ -14,12 +15,20 @@ class Pages(NamedTuple):
     table: View = View()
     last: Any = None
     size: Any = None  # A constant.
+    offsets: Vector = Vector()  # Of a ragged table, in units of its batch stride.
+    capacity: Any = None
 
 
 @triton.jit
 def page_of(pages: Pages, batch: tl.tensor, keys: tl.tensor, key_count: tl.tensor) -> tl.tensor:
     """Always a page of the cache. The entries of keys that are not there are not read."""
-    entries = row_pointers(pages.table, batch, 0, keys // pages.size)
+    if pages.offsets.base is not None:
+        table, offsets = pages.table, pages.offsets
+        start = tl.load(offsets.base + batch * offsets.stride) * table.batch_stride
+        at = start + keys // pages.size * table.row_stride
+        entries = table.base + tl.minimum(tl.maximum(at, 0), pages.capacity - 1)
+    else:
+        entries = row_pointers(pages.table, batch, 0, keys // pages.size)
     return tl.minimum(tl.maximum(tl.load(entries, keys < key_count, 0), 0), pages.last)
 
 

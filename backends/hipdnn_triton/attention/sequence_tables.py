@@ -41,7 +41,7 @@ class SequenceTables:
                 self._ragged[holds_queries].append(
                     Ragged(
                         starts,
-                        _vector(tensor.ragged_offset),
+                        vector_of(tensor.ragged_offset),
                         Integer(tensor.ragged_multiplier, 64),
                         unit,
                         Capacity(tensor.uid),
@@ -70,7 +70,7 @@ class SequenceTables:
         return tuple(
             self._padded(tensor, port in problem.query_tensors, empty[port])
             for port, tensor in problem.tensors.items()
-            if port in empty
+            if port in empty and not tensor.is_open_ended
         )
 
     def schedule_arguments(self) -> dict[str, Any]:
@@ -118,11 +118,11 @@ def _row_span(tensor: TensorSpec) -> Integer:
     return Integer(layout.span(tensor.dims[1::2], tensor.strides[1::2]), 64)
 
 
-def _vector(tensor: TensorSpec | None) -> Vector:
+def vector_of(tensor: TensorSpec | None) -> Vector:
     return Vector(Pointer(tensor), Integer(tensor.strides[0], 64)) if tensor else Vector()
 
 
 def _side_inputs(side: Side, short: int, ragged: list[Ragged]) -> SideInputs:
-    vectors = _vector(side.lengths), _vector(side.starts)
+    vectors = vector_of(side.lengths), vector_of(side.starts)
     limits = side.max_length, Integer(side.max_total, 64), short
     return SideInputs(*vectors, min(side.rows, 2**31 - 1), *limits, (*ragged,))

@@ -13,7 +13,7 @@ from hipdnn_py.layout import cdiv
 from hipdnn_py.nodes.pointwise.program import Program, evaluate
 from hipdnn_py.nodes.sdpa.problem import Attention, AttentionForward, MaskDropout, RandomDropout
 from hipdnn_py.tensor import TensorSpec
-from hipdnn_triton.arguments import HostScalar, Integer, Pointer, Scratch, scalar_argument
+from hipdnn_triton.arguments import Capacity, HostScalar, Integer, Pointer, Scratch, scalar_argument
 from hipdnn_triton.attention import dropout, lengths, padding
 from hipdnn_triton.attention.dropout import Dropout
 from hipdnn_triton.attention.geometry import Band, Shape
@@ -25,7 +25,7 @@ from hipdnn_triton.attention.pages import Pages
 from hipdnn_triton.attention.planning import granules_at_most
 from hipdnn_triton.attention.scaling import OutputScaling, sdpa_reset_amax
 from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
-from hipdnn_triton.attention.sequence_tables import SequenceTables
+from hipdnn_triton.attention.sequence_tables import SequenceTables, vector_of
 from hipdnn_triton.attention.softmax import RowOutputs, Scale
 from hipdnn_triton.codegen import Hook, Writer
 from hipdnn_triton.launch import Launch, TritonStep, first_that_fits
@@ -90,16 +90,17 @@ class StepBuilder:
             self.add_pass(lengths.sdpa_schedule, "schedule", RowTiling(256, 4), 1, **arguments)
             heads = problem.batch * problem.heads
             parts = cdiv(4 * self.target.processors, heads)
-            self.add_pass(
-                padding.sdpa_fill_padding,
-                "fill_padding",
-                RowTiling(padding.ROWS.value, 4),
-                heads * parts,
-                results=results,
-                batch=problem.batch,
-                heads=problem.heads,
-                parts=parts,
-            )
+            if results:
+                self.add_pass(
+                    padding.sdpa_fill_padding,
+                    "fill_padding",
+                    RowTiling(padding.ROWS.value, 4),
+                    heads * parts,
+                    results=results,
+                    batch=problem.batch,
+                    heads=problem.heads,
+                    parts=parts,
+                )
         if amaxes := tuple(filter(None, map(_bits, (scaling.amax_s, scaling.amax_o)))):
             self.add_pass(sdpa_reset_amax, "reset_amax", RowTiling(1, 1), 1, amaxes=amaxes)
         if isinstance(problem.dropout, RandomDropout) and (dump := problem.dropout.dump):
@@ -135,7 +136,12 @@ class StepBuilder:
             return Pages()
         count, _, size, _ = self.problem.tensors[port].dims
         strides = (Integer(stride, 64) for stride in table.effective_strides[:3])
-        return Pages(View(Pointer(table), None, *strides), count - 1, tl.constexpr(size))
+        view = View(Pointer(table), None, *strides)
+        ragged: tuple[Any, ...] = ()
+        if table.ragged_offset:
+            view = view._replace(batch_stride=Integer(table.ragged_multiplier, 64))
+            ragged = vector_of(table.ragged_offset), Capacity(table.uid)
+        return Pages(view, count - 1, tl.constexpr(size), *ragged)
 
     def score_view(self, tensor: TensorSpec | None) -> ScoreView:
         if tensor is None:

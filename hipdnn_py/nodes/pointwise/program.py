@@ -39,6 +39,7 @@ class Program:
     inputs: tuple[TensorSpec, ...]
     instructions: tuple[Instruction, ...]
     result: int
+    slope: int | None = None  # The result's derivative, if the program states it.
 
 
 def evaluate(
@@ -50,7 +51,8 @@ def evaluate(
     for instruction in program.instructions:
         values.append(instruction.apply(duals, values, lambda axis: _Dual(index(axis))))
     result = duals.cast(values[program.result], DataType.FLOAT)
-    return result.value, m.cast(0.0 if result.slope is None else result.slope, DataType.FLOAT)
+    slope = result.slope if program.slope is None else values[program.slope].value
+    return result.value, m.cast(0.0 if slope is None else slope, DataType.FLOAT)
 
 
 def partial_derivative(

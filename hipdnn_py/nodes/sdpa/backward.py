@@ -11,6 +11,7 @@ from hipdnn_py.nodes.sdpa.attributes import SdpaBackwardAttributes
 from hipdnn_py.nodes.sdpa.node import SdpaNode
 from hipdnn_py.nodes.sdpa.problem import AttentionBackward
 from hipdnn_py.nodes.sdpa.rules import HEAD_DIM
+from hipdnn_py.nodes.sdpa.score_mod import ScoreMod
 
 
 class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
@@ -32,6 +33,15 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
         rules.check_bounds(self.attributes)
         self._check_qkv()
         self._check_ports()
+        forward, bprop = self._mods
+        require(
+            not (forward and bprop and {*bprop.own} & {*forward.own, *forward.inputs}),
+            "score_mod reads or writes a tensor of score_mod_bprop, which runs after it",
+        )
+
+    @property
+    def _mods(self) -> tuple[ScoreMod | None, ScoreMod | None]:
+        return self._score_mods.get("score_mod"), self._score_mods.get("score_mod_bprop")
 
     def _implied_dims(self) -> dict[str, list[int]]:
         q, k, v = self._qkv()
@@ -55,8 +65,21 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
                     gradient.set_data_type(ports[source].data_type)
         super()._infer()
 
+    def _dependent_bprop(self) -> ScoreMod | None:
+        """`score_mod_bprop`, if it reads what `score_mod` computes."""
+        forward, bprop = self._mods
+        return bprop if forward and bprop and bprop.reads_from(forward) else None
+
+    def _unimplemented_options(self) -> list[str]:
+        found, bprop = super()._unimplemented_options(), self._dependent_bprop()
+        if bprop and not bprop.is_linear():
+            found.append("a score_mod_bprop that reads score_mod's tensors and is not linear")
+        return found
+
     def _problem(self) -> AttentionBackward:
         specs, fields = self._specs(), self._common_problem_fields()
+        if bprop := self._dependent_bprop():
+            fields["score_mod"] = self._score_mods["score_mod"].lower(bprop)
         fields.update(
             {port: specs.get(port) for port in ("do", "stats", "dstats", "dq", "dk", "dv")}
         )
@@ -64,6 +87,6 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
             **fields,
             dbias=specs["dbias"].with_rank(4) if "dbias" in specs else None,
             dsink=specs.get("dsink_token"),
-            score_mod_bprop=self._program("score_mod_bprop"),
+            score_mod_bprop=None if bprop else self._program("score_mod_bprop"),
             deterministic=self.attributes.deterministic_algorithm,
         )

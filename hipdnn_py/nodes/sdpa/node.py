@@ -21,6 +21,7 @@ from hipdnn_py.tensor import TensorAttributes
 A = TypeVar("A", bound=CommonSdpaAttributes)
 
 _SIDES = {"q": QUERY_PORTS, "kv": KEY_PORTS}
+_MAY_BE_RAGGED = (*QUERY_PORTS, *KEY_PORTS, "page_table_k", "page_table_v")
 FACTORS = tuple(port for ports in lowering.FACTOR_PORTS for port in ports)
 _SCALAR_PORTS = ("attn_scale", "seed", "offset", "dropout_scale", "dropout_scale_inv", *FACTORS)
 _FLOAT_UNLESS_SET = ("stats", "max", "sum_exp", "rng_dump", "amax_s", "amax_o")
@@ -64,13 +65,17 @@ class SdpaNode(Node[A]):
                 ports = self._ports()
                 are_known = all(port in ports and len(ports[port].dim) == 4 for port in "qkv")
                 dims = self._score_dims() if are_known else []
-                self._score_mods[option] = ScoreMod(option, callback, dims)
+                self._score_mods[option] = ScoreMod.traced(option, callback, dims)
 
     def _ports(self, *roles: Any) -> dict[str, TensorAttributes]:
         ports = super()._ports(*roles)
         if Input in roles or not roles:
+            own = {tensor for mod in self._score_mods.values() for tensor in mod.own}
             for option, mod in self._score_mods.items():
-                ports |= {f"{option}_input_{n}": tensor for n, tensor in enumerate(mod.captured)}
+                read = (
+                    t for t in mod.inputs if not (t in own or t.get_has_compile_time_constant())
+                )
+                ports |= {f"{option}_input_{number}": tensor for number, tensor in enumerate(read)}
         return ports
 
     def _qkv(self) -> tuple[TensorAttributes, TensorAttributes, TensorAttributes]:
@@ -129,7 +134,7 @@ class SdpaNode(Node[A]):
                 f"{port} is pass-by-value; it must be a buffer",
             )
             require(
-                port in QUERY_PORTS + KEY_PORTS or tensor.ragged_offset is None,
+                port in _MAY_BE_RAGGED or tensor.ragged_offset is None,
                 f"{port} cannot have a ragged offset",
             )
 
@@ -196,8 +201,8 @@ class SdpaNode(Node[A]):
         for port, tensor in self._ports().items():
             if port in _FLOAT_UNLESS_SET and tensor.data_type is DataType.NOT_SET:
                 tensor.set_data_type(DataType.FLOAT)
-        for mod in self._score_mods.values():
-            mod.infer(self._score_dims())
+        for option, mod in self._score_mods.items():
+            mod.infer(option, self._score_dims())
 
     def _check_completeness(self) -> None:
         rules.check_dropout(self.attributes)

@@ -143,7 +143,8 @@ class Attention:
             t for side in (self.query_side, self.key_side) for t in (side.lengths, side.starts)
         ]
         found += self.page_tables.values()
-        return [t for t in (*found, *(t.ragged_offset for t in self.tensors.values())) if t]
+        ragged = [*self.tensors.values(), *self.page_tables.values()]
+        return [t for t in (*found, *(t.ragged_offset for t in ragged)) if t]
 
     @property
     def has_variable_lengths(self) -> bool:

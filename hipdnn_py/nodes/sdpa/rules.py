@@ -174,7 +174,11 @@ def check_page_table(
 ) -> None:
     check_rank(port, table)
     require(page_size > 0, f"the pages behind {port} have size {page_size}; it must be positive")
-    pages = max(table.dim[LENGTH], 1) if max_keys is None else -(-max_keys // page_size)
+    pages = max(table.dim[LENGTH], 1)
+    if table.ragged_offset is not None:
+        check_prefix_sums(f"{port}'s ragged offset", table.ragged_offset, batch)
+    elif max_keys is not None:
+        pages = -(-max_keys // page_size)
     check_shape(port, table, [batch, 1, pages, 1], DataType.INT32)
 
 

@@ -1,77 +1,129 @@
 """Score modifiers: a user's callback, traced into pointwise nodes and frozen into a program."""
 
+import copy
 from collections.abc import Callable, Sequence
+
+import attrs
 
 from hipdnn_py import layout, topology
 from hipdnn_py.builder import Builder
 from hipdnn_py.dtypes import FLOAT_TYPES, INTEGER_TYPES, DataType
 from hipdnn_py.errors import naming_node, require, require_good
 from hipdnn_py.nodes.base import Input, Output
-from hipdnn_py.nodes.lowered import demanded_type
+from hipdnn_py.nodes.lowered import constant, demanded_type
 from hipdnn_py.nodes.pointwise.modes import MODES, PointwiseMode, Result
 from hipdnn_py.nodes.pointwise.node import PointwiseNode
 from hipdnn_py.nodes.pointwise.program import Program
 from hipdnn_py.tensor import TensorAttributes, TensorSpec
 
 _VALUE_TYPES = (*FLOAT_TYPES, *INTEGER_TYPES, DataType.BOOLEAN)
-_COMPUTE_TYPES = (DataType.FLOAT, DataType.INT32, DataType.INT64, DataType.BOOLEAN)
+_COMPUTE_TYPES = (DataType.FLOAT, DataType.INT32, DataType.INT64)
 
 
+@attrs.frozen(eq=False)
 class ScoreMod:
-    def __init__(
-        self, option: str, callback: Callable[..., TensorAttributes], dims: Sequence[int]
-    ) -> None:
-        self._option = option
-        self._scores = TensorAttributes.create(dims, DataType.FLOAT).set_name("scores")
+    """Called like the callback that it was traced from, it adds the same nodes again."""
+
+    scores: TensorAttributes
+    nodes: Sequence[PointwiseNode]
+    result: TensorAttributes
+
+    @classmethod
+    def traced(
+        cls, option: str, callback: Callable[..., TensorAttributes], dims: Sequence[int]
+    ) -> "ScoreMod":
         graph = Builder()
-        self._result = callback(graph, self._scores.set_is_virtual(True))
+        scores = TensorAttributes.create(dims, DataType.FLOAT).set_name("scores")
+        result = callback(graph, scores.set_is_virtual(True))
         require(
-            isinstance(self._result, TensorAttributes),
-            f"{option} returned a {type(self._result).__name__}; it must return a graph tensor",
+            isinstance(result, TensorAttributes),
+            f"{option} returned a {type(result).__name__}; it must return a graph tensor",
         )
-        self._nodes = [node for node in graph._nodes if isinstance(node, PointwiseNode)]
-        own = {self._scores, *topology.tensors_of(self._nodes, Output)}
-        used = dict.fromkeys([*topology.tensors_of(self._nodes, Input), self._result])
-        self._inputs = [tensor for tensor in used if tensor not in own]
+        return cls(scores, [n for n in graph._nodes if isinstance(n, PointwiseNode)], result)
+
+    def __call__(self, graph: Builder, scores: TensorAttributes) -> TensorAttributes:
+        shared = {id(tensor): tensor for tensor in self.inputs} | {id(self.scores): scores}
+        nodes, result = copy.deepcopy((self.nodes, self.result), shared)
+        graph._nodes += nodes
+        return result
 
     @property
-    def captured(self) -> list[TensorAttributes]:
-        """The tensors of the outer graph that it reads."""
-        return [t for t in self._inputs if not t.get_has_compile_time_constant()]
+    def own(self) -> list[TensorAttributes]:
+        return [self.scores, *topology.tensors_of(self.nodes, Output)]
 
-    def infer(self, score_dims: Sequence[int]) -> None:
-        self._scores.set_dim(score_dims).set_stride(layout.row_major(score_dims))
-        known = {self._scores, *self._inputs}
-        for node in self._nodes:
+    @property
+    def inputs(self) -> list[TensorAttributes]:
+        own, used = set(self.own), [*topology.tensors_of(self.nodes, Input), self.result]
+        return [tensor for tensor in dict.fromkeys(used) if tensor not in own]
+
+    def infer(self, option: str, score_dims: Sequence[int]) -> None:
+        self.scores.set_dim(score_dims).set_stride(layout.row_major(score_dims))
+        known = {self.scores, *self.inputs}
+        for node in self.nodes:
+            require_good(node.pre_validate_node())
             with naming_node(node._name):
                 require(known.issuperset(node._operands), "it reads a result that comes later")
                 require(node._output not in known, f"{node._output._label} is written twice")
-                require(node._output.is_virtual, f"a result inside {self._option} must be virtual")
-            known.add(node._output)
-            require_good(node.pre_validate_node())
-            with naming_node(node._name):
+                require(node._output.is_virtual, f"a result inside {option} must be virtual")
                 _fill_types(node)
+            known.add(node._output)
             require_good(node.infer_properties_node())
         for tensor in known:
             require(
                 layout.broadcasts_to(tensor.dim, score_dims),
-                f"{tensor._label} in {self._option} has dims {tensor.dim}; it must broadcast to "
+                f"{tensor._label} in {option} has dims {tensor.dim}; it must broadcast to "
                 f"the scores, {list(score_dims)}",
             )
             require(
                 tensor.data_type in _VALUE_TYPES and not tensor.has_ragged_offset(),
-                f"{tensor._label} in {self._option} is ragged, or its type "
+                f"{tensor._label} in {option} is ragged, or its type "
                 f"({tensor.data_type.name}) is no plain float, integer or boolean",
             )
 
-    def lower(self) -> Program:
-        values = [self._scores, *self._inputs, *(node._output for node in self._nodes)]
+    def reads_from(self, other: "ScoreMod") -> bool:
+        return not set(other.own).isdisjoint(self.inputs)
+
+    def is_linear(self) -> bool:
+        """Whether the result is the argument times something that does not depend on it."""
+        linear = {self.scores}
+        for node in self.nodes:
+            mode, operands = node.attributes.mode, node._operands
+            if any(tensor in linear for tensor in operands):
+                roles = ("x" if t in linear else "0" if t._value == 0 else "c" for t in operands)
+                if "".join(roles) not in _linear_forms(mode):
+                    return False
+                linear.add(node._output)
+        return self.result in linear
+
+    def lower(self, bprop: "ScoreMod | None" = None) -> Program:
+        """A linear `bprop` gives the derivative: its result for an argument of 1."""
+        mods = [self, bprop] if bprop else [self]
+        nodes = [node for mod in mods for node in mod.nodes]
+        inputs = {t: TensorSpec.of(t) for mod in mods for t in mod.inputs if t not in self.own}
+        if bprop:
+            inputs[bprop.scores] = constant(1.0)
+        values = [self.scores, *inputs, *(node._output for node in nodes)]
         position = {tensor: index for index, tensor in enumerate(values)}
         return Program(
-            tuple(map(TensorSpec.of, self._inputs)),
-            tuple(n._instruction(tuple(position[t] for t in n._operands)) for n in self._nodes),
-            position[self._result],
+            tuple(inputs.values()),
+            tuple(n._instruction(tuple(position[t] for t in n._operands)) for n in nodes),
+            position[self.result],
+            position[bprop.result] if bprop else None,
         )
+
+
+def _linear_forms(mode: PointwiseMode) -> Sequence[str]:
+    """A letter for each operand: x is linear in the argument, 0 is zero, and c is free of it."""
+    forms = {
+        PointwiseMode.ADD: "xx",
+        PointwiseMode.BINARY_SELECT: "cxx cx0 c0x",
+        PointwiseMode.DIV: "xc",
+        PointwiseMode.IDENTITY: "x",
+        PointwiseMode.MUL: "xc cx x0 0x",
+        PointwiseMode.NEG: "x",
+        PointwiseMode.SUB: "xx",
+    }
+    return ["xc"] if mode.name.endswith("_BWD") else forms.get(mode, "").split()
 
 
 def _fill_types(node: PointwiseNode) -> None:
@@ -84,12 +136,12 @@ def _fill_types(node: PointwiseNode) -> None:
         types = {DataType.INT32}
     integer = DataType.INT64 if DataType.INT64 in types else DataType.INT32
     is_exact = mode.result is not Result.FLOAT and types.isdisjoint(FLOAT_TYPES)
-    if attributes.compute_data_type is DataType.NOT_SET:
+    # cuDNN's users state BOOLEAN for a comparison, and mean its result.
+    if attributes.compute_data_type in (DataType.NOT_SET, DataType.BOOLEAN):
         attributes.compute_data_type = integer if is_exact else DataType.FLOAT
     compute_type = attributes.compute_data_type
-    allowed = {Result.FLOAT: 1, Result.LIKE_OPERANDS: 3, Result.BOOLEAN: 4}[mode.result]
     require(
-        compute_type in _COMPUTE_TYPES[:allowed],
+        compute_type in _COMPUTE_TYPES[: 1 if mode.result is Result.FLOAT else None],
         f"{attributes.mode.name} cannot compute in {compute_type.name}",
     )
     if node._output.data_type is DataType.NOT_SET:

@@ -33,9 +33,22 @@ def _check_pages(
 ) -> None:
     count, _, size, _ = cache.dims
     need = f"{cache.name!r} has pages 0 to {count - 1}"
-    for sequence, pages in enumerate(buffers[table.uid][:, 0, :, 0].tolist()):
-        for index, page in enumerate(pages[: layout.cdiv(lengths[sequence], size)]):
+    for sequence, length in enumerate(lengths):
+        pages = page_entries(table, sequence, layout.cdiv(length, size), buffers)
+        for index, page in enumerate(pages.tolist()):
             _check(0 <= page < count, table, [sequence, 0, index, 0], page, need)
+
+
+def page_entries(table: TensorSpec, sequence: int, count: int, buffers: Mapping[int, Any]) -> Any:
+    """A sequence's first `count` entries."""
+    buffer, source = buffers[table.uid], table.ragged_offset
+    if source is None or not count:
+        return buffer[sequence, 0, :count, 0] if count else buffer.new_empty(0)
+    entry, stride = int(buffers[source.uid].flatten()[sequence]), table.strides[2]
+    start, capacity = entry * table.ragged_multiplier, layout.span(buffer.shape, buffer.stride())
+    need = f"{count} entries from there must lie within the {capacity} of {table.name!r}"
+    _check(0 <= start < capacity - (count - 1) * stride, source, sequence, entry, need)
+    return buffer.as_strided([count], [stride], buffer.storage_offset() + start)
 
 
 def _check(condition: bool, tensor: TensorSpec, index: object, value: int, need: str) -> None:
@@ -113,4 +126,8 @@ def even_extents(problem: Attention) -> dict[TensorSpec, list[int]]:
     for port, table in problem.page_tables.items():
         pages = problem.tensors[port].dims[0]
         values[table] = [index % pages for index in range(math.prod(table.dims))]
+        if table.ragged_offset:
+            values[table.ragged_offset] = [
+                i * table.strides[0] // table.ragged_multiplier for i in bounds
+            ]
     return values
