@@ -126,7 +126,10 @@ def _method_for(mode: PointwiseMode) -> Callable[..., TensorAttributes]:
     return method
 
 
+def method_name(mode: PointwiseMode) -> str:
+    return mode.name.lower().removesuffix("_fwd").replace("_bwd", "_backward")
+
+
 for _mode in MODES:
-    _name = _mode.name.lower().removesuffix("_fwd").replace("_bwd", "_backward")
-    if not hasattr(Builder, _name):
-        setattr(Builder, _name, _method_for(_mode))
+    if not hasattr(Builder, method_name(_mode)):
+        setattr(Builder, method_name(_mode), _method_for(_mode))

@@ -1,7 +1,10 @@
 """The graph that users build: declaring tensors and ops, and the lifecycle."""
 
+import logging
+import time
 from typing import Any, TypeVar
 
+import attrs
 import torch
 
 from hipdnn_py import topology
@@ -9,18 +12,24 @@ from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.registry import Registry, default_backend, get_registry
 from hipdnn_py.dispatch.selection import Pin, Selector
 from hipdnn_py.dispatch.target import Target, find_target
+from hipdnn_py.drawing import dot, svg
+from hipdnn_py.drawing.picture import Picture
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, HipdnnError, question, require, require_good
 from hipdnn_py.fusion.schedule import Schedule
+from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.nodes.base import Node, OpAttributes
 from hipdnn_py.operation_graph import OperationGraph
 from hipdnn_py.ops import Ops
 from hipdnn_py.pack import Pack
 from hipdnn_py.plan import Plan
+from hipdnn_py.storage import loading, saving
 from hipdnn_py.tensor import TensorAttributes
 
 A = TypeVar("A", bound=OpAttributes)
 Device = torch.device | str | int
+
+_LOG = logging.getLogger("hipdnn_py")
 
 
 class Graph(Ops):
@@ -108,7 +117,14 @@ class Graph(Ops):
         """Choose and compile the kernels. `tune` times the candidates, and remembers the winner."""
         require_good(self.check_support())
         selector = Selector(*self._placed(), tuple(self._pins), tune)
+        start = time.perf_counter()
         self._plan = Plan(self._frozen(), self._fused(), selector)
+        if _LOG.isEnabledFor(logging.INFO):
+            seconds, text = (
+                time.perf_counter() - start,
+                self.explain(source=_LOG.isEnabledFor(logging.DEBUG)),
+            )
+            _LOG.info("built graph %r in %.3f s: %s", self.name, seconds, text)
 
     def build(
         self, device: Device | None = None, backend: str | None = None, tune: bool = False
@@ -144,6 +160,53 @@ class Graph(Ops):
         `source` adds the code that was generated for the pointwise nodes.
         """
         return self._built().explain(source)
+
+    # Saving and drawing
+
+    @property
+    def tensors(self) -> list[TensorAttributes]:
+        """Those that its nodes read and write, in order of first use."""
+        return topology.tensors_of(self._nodes)
+
+    def find_tensor(self, key: int | str) -> TensorAttributes:
+        """The tensor of this uid or name."""
+        found = [tensor for tensor in self.tensors if key in (tensor.uid, tensor.name)]
+        require(len(found) == 1, f"{len(found)} tensors have the uid or name {key!r}")
+        return found[0]
+
+    def to_json(self) -> str:
+        """Validate, give every tensor a uid, and describe the result. Kernels are no part of it."""
+        self._validated_nodes()
+        topology.assign_uids(self.tensors)
+        return saving.text_of(self, self._nodes)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Graph":
+        """A new graph, valid but not yet built."""
+        settings, nodes = loading.parts_of(text)
+        graph = cls._of(settings, nodes)
+        graph._validated_nodes()
+        return graph
+
+    def to_dot(self) -> str:
+        """A picture of the nodes, shapes and fusion groups, in Graphviz's language."""
+        return dot.of(self._picture())
+
+    def to_svg(self) -> str:
+        """The same picture, ready to show."""
+        return svg.of(self._picture())
+
+    def _repr_svg_(self) -> str:
+        return self.to_svg()
+
+    @classmethod
+    def _of(cls, settings: GraphAttributes, nodes: list[topology.AnyNode]) -> "Graph":
+        graph = cls(**attrs.asdict(settings, recurse=False))
+        graph._nodes = nodes
+        return graph
+
+    def _picture(self) -> Picture:
+        return Picture.of(self, self._nodes)
 
     def _validated_nodes(self) -> list[topology.AnyNode]:
         for node in self._nodes:

@@ -1,12 +1,13 @@
 """A compiled graph: its steps, and where its intermediates live."""
 
+import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
 from hipdnn_py import workspace as placement
-from hipdnn_py.dispatch.engine import WORKSPACE_ALIGNMENT, round_up_to_alignment
+from hipdnn_py.dispatch.engine import WORKSPACE_ALIGNMENT, Buffers, round_up_to_alignment
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.registry import Choice
 from hipdnn_py.dispatch.selection import Selector
@@ -19,6 +20,7 @@ from hipdnn_py.operation_graph import OperationGraph
 from hipdnn_py.pack import Binder, Pack
 from hipdnn_py.tensor import TensorAttributes
 
+_LOG = logging.getLogger("hipdnn_py")
 _MOST_NAMES = 12
 # Inductor's way, which takes half the time.
 _empty_strided_cuda: Any = torch._C._dynamo.guards._empty_strided_cuda  # type: ignore[attr-defined]
@@ -57,6 +59,12 @@ class Plan:
         plan = self._for_misaligned(misaligned) if misaligned else self
         plan._run(buffers, workspace, check_lengths)
         return outputs
+
+    def bound(self, pack: Pack, workspace: torch.Tensor | None) -> Callable[[Buffers], None]:
+        """Checks the buffers once, for many runs. Each run takes the host scalars by uid."""
+        buffers, _, misaligned = self._binder.bind(pack, workspace)
+        plan = self._for_misaligned(misaligned) if misaligned else self
+        return lambda scalars: plan._run({**buffers, **scalars}, workspace, False)
 
     def unchecked(
         self, inputs: Sequence[TensorAttributes | None], outputs: Sequence[TensorAttributes]
@@ -108,6 +116,8 @@ class Plan:
 
     def _for_misaligned(self, uids: frozenset[int]) -> "Plan":
         if uids not in self._misaligned_plans:
+            names = [self._graph.tensors[uid].name for uid in sorted(uids)]
+            _LOG.info("building slower kernels, for the misaligned buffers of %s", names)
             by_rule = Selector(self._selector.registry, self._target)
             self._misaligned_plans[uids] = Plan(self._graph, Schedule(self._graph, uids), by_rule)
         return self._misaligned_plans[uids]

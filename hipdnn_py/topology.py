@@ -1,9 +1,11 @@
 """Checks of a graph as a whole, and the order of its nodes."""
 
+import copy
 import itertools
 from collections.abc import Sequence
 from typing import Any
 
+import attrs
 import networkx as nx
 
 from hipdnn_py.errors import ErrorCode, HipdnnError, naming_node, require, require_good
@@ -37,6 +39,28 @@ def validate(nodes: Sequence[AnyNode], *, must_be_connected: bool) -> list[AnyNo
         require_good(node.infer_properties_node())
         require_good(node.post_validate_node())
     return ordered
+
+
+def infer(node: AnyNode) -> None:
+    """Describe a node's results, once the nodes before it have described theirs."""
+    with naming_node(node._name):
+        node._prepare()
+        for tensor in node._ports(Input).values():
+            if not tensor.is_virtual:
+                check_addressable(tensor.fill_from_context(node.graph_attributes))
+    require_good(node.pre_validate_node())
+    require_good(node.infer_properties_node())
+
+
+def copied(nodes: Sequence[AnyNode]) -> list[AnyNode]:
+    """With tensors of their own. Callbacks are traced first, since they know only the originals."""
+    callbacks: dict[int, Any] = {}
+    for node in nodes:
+        with naming_node(node._name):
+            node._prepare()
+        options = attrs.astuple(node.attributes, recurse=False)
+        callbacks |= {id(option): option for option in options if callable(option)}
+    return copy.deepcopy([*nodes], callbacks)
 
 
 def assign_uids(tensors: Sequence[TensorAttributes]) -> None:

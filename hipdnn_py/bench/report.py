@@ -1,6 +1,7 @@
-"""The benchmark's results, as tables or as JSON."""
+"""The benchmark's results, as tables, as JSON or as a chart."""
 
 import importlib.metadata
+import itertools
 import json
 import statistics
 from collections.abc import Sequence
@@ -9,6 +10,10 @@ import attrs
 import torch
 
 from hipdnn_py.bench.contest import Row
+from hipdnn_py.drawing import svg
+
+_COLOURS = ("#d9480f", "#5c7cfa", "#868e96", "#38a3a5", "#b197fc", "#c9a227")
+_LONGEST_BAR = 360
 
 
 def as_json(rows: Sequence[Row]) -> str:
@@ -17,10 +22,43 @@ def as_json(rows: Sequence[Row]) -> str:
 
 
 def as_tables(rows: Sequence[Row]) -> str:
-    parts = [", ".join(f"{name} {value}" for name, value in _machine().items())]
-    for suite in dict.fromkeys(row.suite for row in rows):
-        parts.append(_table([row for row in rows if row.suite == suite]))
-    return "\n\n".join(parts)
+    return "\n\n".join([_heading(), *(_table(members) for _, members in _by_suite(rows))])
+
+
+def as_chart(rows: Sequence[Row]) -> str:
+    """SVG, with a bar for each contender. Each suite has its own scale."""
+    names = list(dict.fromkeys(name for row in rows for name in row.measurements))
+    colours = dict(zip(names, itertools.cycle(_COLOURS)))
+    left = (max(len(row.workload.label) for row in rows) + 3) * svg.CHARACTER
+    y, heading = svg.LINE, _heading()
+    elements = [svg.text(svg.CHARACTER, y, heading, "start")]
+    for suite, members in _by_suite(rows):
+        y += 2 * svg.LINE
+        elements.append(svg.text(svg.CHARACTER, y, f"{suite}, in {members[0].unit}", "start"))
+        fastest = max(one.rate for row in members for one in row.measurements.values())
+        for row in members:
+            y += svg.LINE // 2
+            elements.append(svg.text(left - svg.CHARACTER, y + svg.LINE, row.workload.label, "end"))
+            for name, found in row.measurements.items():
+                y, length = y + svg.LINE, _LONGEST_BAR * found.rate / fastest
+                elements += [
+                    f'<rect x="{left:.0f}" y="{y - 10}" width="{length:.1f}" height="12" '
+                    f'fill="{colours[name]}"/>',
+                    svg.text(
+                        left + length + svg.CHARACTER, y, f"{found.rate:,.0f} {name}", "start"
+                    ),
+                ]
+    beside = (max(map(len, names)) + 11) * svg.CHARACTER
+    width = max(left + _LONGEST_BAR + beside, (len(heading) + 2) * svg.CHARACTER)
+    return svg.document(width, y + svg.LINE, elements)
+
+
+def _by_suite(rows: Sequence[Row]) -> list[tuple[str, list[Row]]]:
+    return [(suite, [*some]) for suite, some in itertools.groupby(rows, lambda row: row.suite)]
+
+
+def _heading() -> str:
+    return ", ".join(f"{name} {value}" for name, value in _machine().items())
 
 
 def _machine() -> dict[str, str]:

@@ -1,0 +1,51 @@
+"""Show the versions, the device, and the tiers of kernels that can run on it."""
+
+import argparse
+import importlib.metadata
+import platform
+
+import torch
+
+from hipdnn_py.dispatch.registry import default_backend
+from hipdnn_py.dispatch.target import Target, find_target
+from hipdnn_py.errors import HipdnnError
+from hipdnn_py.graph import Graph
+
+_PACKAGES = ("hipdnn_py", "torch", "triton", "numpy", "nvidia-cudnn-frontend")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    target = find_target("cuda" if torch.cuda.is_available() else "cpu")
+    facts = {"Python": platform.python_version(), **{name: _version(name) for name in _PACKAGES}}
+    facts["device"] = str(target.device)
+    if target.is_gpu:
+        name, runtime = torch.cuda.get_device_name(), torch.version.cuda or torch.version.hip
+        facts["device"] += f", {name}, {target.arch}, {target.processors} processors"
+        facts["ROCm" if torch.version.hip else "CUDA"] = str(runtime)
+    facts["default backend"] = default_backend(target)
+    facts |= {f"{tier} tier": answer for tier, answer in _tiers(target).items()}
+    print("\n".join(f"{name:<23}{value}" for name, value in facts.items()))
+
+
+def _version(package: str) -> str:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return "not installed"
+
+
+def _tiers(target: Target) -> dict[str, str]:
+    """As their engines answer for a plain attention graph."""
+    graph = Graph(io_data_type=torch.float16)
+    q = graph.tensor([1, 1, 256, 64])
+    graph.sdpa(q, q, q)
+    answers = {"reference": "available"}
+    for tier in ("portable", "hopper"):
+        try:
+            graph.create_execution_plans(target.device, "triton")
+            (engine,) = (e for e in graph._placed()[0].engines if e.name == f"{tier}_sdpa_fwd")
+            reason = engine.check_support(graph._fused().groups[0].problem, target).err_msg
+        except HipdnnError as failure:
+            reason = failure.err_msg
+        answers[tier] = f"not available: {reason}" if reason else "available"
+    return answers

@@ -1,0 +1,84 @@
+"""NVIDIA's cuDNN frontend 1.23, translated onto our graph: `import hipdnn_py.cudnn as cudnn`.
+
+docs/porting.md lists the differences.
+"""
+
+from hipdnn_py.cudnn.enums import (
+    attention_implementation,
+    behavior_note,
+    build_plan_policy,
+    convolution_mode,
+    data_type,
+    diagonal_alignment,
+    heur_mode,
+    knob_type,
+    moe_grouped_matmul_mode,
+    norm_forward_phase,
+    numerical_note,
+    reduction_mode,
+    reshape_mode,
+    scalar_type,
+    tensor_reordering,
+)
+from hipdnn_py.cudnn.errors import cudnnGraphNotSupportedError, get_last_error_string
+from hipdnn_py.cudnn.handles import (
+    create_device_properties,
+    create_handle,
+    create_kernel_cache,
+    destroy_handle,
+    get_stream,
+    set_stream,
+)
+from hipdnn_py.cudnn.helpers import graph, graph_cache, jit
+from hipdnn_py.cudnn.lifecycle import pygraph
+from hipdnn_py.cudnn.plans import knob
+from hipdnn_py.cudnn.tensors import tensor
+from hipdnn_py.cudnn.wrapper import Graph
+
+__version__ = "1.23.0"
+
+
+def backend_version() -> int:
+    """New enough to open the version gates in scripts."""
+    return 92300
+
+
+def backend_version_string() -> str:
+    version = backend_version()
+    return f"{version // 10000}.{version // 100 % 100}.{version % 100}"
+
+
+__all__ = [
+    "Graph",
+    "attention_implementation",
+    "backend_version",
+    "backend_version_string",
+    "behavior_note",
+    "build_plan_policy",
+    "convolution_mode",
+    "create_device_properties",
+    "create_handle",
+    "create_kernel_cache",
+    "cudnnGraphNotSupportedError",
+    "data_type",
+    "destroy_handle",
+    "diagonal_alignment",
+    "get_last_error_string",
+    "get_stream",
+    "graph",
+    "graph_cache",
+    "heur_mode",
+    "jit",
+    "knob",
+    "knob_type",
+    "moe_grouped_matmul_mode",
+    "norm_forward_phase",
+    "numerical_note",
+    "pygraph",
+    "reduction_mode",
+    "reshape_mode",
+    "scalar_type",
+    "set_stream",
+    "tensor",
+    "tensor_reordering",
+]

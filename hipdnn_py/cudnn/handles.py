@@ -1,0 +1,102 @@
+"""Where a graph runs: handles with their streams, and device properties."""
+
+import itertools
+import json
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+import torch
+
+from hipdnn_py.dispatch.target import find_target
+from hipdnn_py.errors import require
+
+
+@attrs.define
+class Handle:
+    device: torch.device
+    stream: int = 0
+    _torch_stream: Any = None
+
+    def call(self, function: Callable[..., None], *arguments: Any) -> None:
+        """With this handle's stream as the current one."""
+        index = self.device.index
+        if index is None or torch._C._cuda_getCurrentRawStream(index) == self.stream:
+            return function(*arguments)
+        if self._torch_stream is None or self._torch_stream.cuda_stream != self.stream:
+            self._torch_stream = torch.cuda.default_stream(index)
+            if self.stream:
+                self._torch_stream = torch.cuda.get_stream_from_external(self.stream, index)
+        with torch.cuda.stream(self._torch_stream):
+            return function(*arguments)
+
+
+_HANDLES: dict[int, Handle] = {}
+_NUMBERS = itertools.count(1)
+
+
+def current_device() -> torch.device:
+    return find_target("cuda" if torch.cuda.is_available() else "cpu").device
+
+
+def handle_of(number: int) -> Handle:
+    if (handle := _HANDLES.get(number)) is None:
+        require(False, f"{number!r} is no live handle from hipdnn_py.cudnn.create_handle")
+    return handle  # type: ignore[return-value]
+
+
+def create_handle() -> int:
+    """For the current GPU and its default stream."""
+    _HANDLES[number := next(_NUMBERS)] = Handle(current_device())
+    return number
+
+
+def destroy_handle(handle: int) -> None:
+    handle_of(handle)
+    del _HANDLES[handle]
+
+
+def set_stream(handle: int, stream: int) -> None:
+    require(isinstance(stream, int), f"the stream is {stream!r}; pass its cuda_stream, an integer")
+    handle_of(handle).stream = stream
+
+
+def get_stream(handle: int) -> int:
+    return handle_of(handle).stream
+
+
+@attrs.frozen
+class DeviceProperties:
+    """Of cuDNN's fields, those that our kernels depend on."""
+
+    sm_version: int
+    sm_count: int
+    device: torch.device | None = None
+
+    def serialize(self) -> str:
+        return json.dumps({"deviceVer": 10 * self.sm_version, "multiProcessorCount": self.sm_count})
+
+
+def create_device_properties(device_id_or_json: int | str) -> DeviceProperties:
+    if isinstance(device_id_or_json, str):
+        match json.loads(device_id_or_json):
+            case {"deviceVer": int(version), "multiProcessorCount": int(count)}:
+                return DeviceProperties(version // 10, count)
+        raise ValueError("device properties need the integers deviceVer and multiProcessorCount")
+    target = find_target(device_id_or_json)
+    major, minor = torch.cuda.get_device_capability(target.device)
+    return DeviceProperties(10 * major + minor, target.processors, target.device)
+
+
+class KernelCache:
+    """Empty, since every kernel is cached anyway: in the process, and by Triton on disk."""
+
+    def serialize(self) -> str:
+        return "{}"
+
+    def deserialize(self, text: str) -> None:
+        require(isinstance(json.loads(text), dict), "the text is no serialized kernel cache")
+
+
+def create_kernel_cache() -> KernelCache:
+    return KernelCache()

@@ -1,0 +1,209 @@
+"""A graph's execution plans: which there are, which the filters leave, and building them."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import attrs
+import torch
+
+from hipdnn_py.cudnn.addresses import Executable
+from hipdnn_py.cudnn.enums import behavior_note, knob_type, numerical_note
+from hipdnn_py.cudnn.errors import cudnnGraphNotSupportedError, supported_if, with_cudnn_errors
+from hipdnn_py.cudnn.tensors import Layout
+from hipdnn_py.cudnn.translation import Variant
+from hipdnn_py.dtypes import DataType
+from hipdnn_py.errors import require, require_good
+from hipdnn_py.graph import Graph
+from hipdnn_py.nodes.base import Input
+from hipdnn_py.nodes.sdpa.node import SdpaNode
+
+Note = numerical_note | behavior_note
+Overrides = tuple[tuple[int, Layout], ...]
+
+_SHAPES_KEPT = 64
+
+
+class knob(NamedTuple):
+    """No engine here has one: each choice of kernel is an engine of its own."""
+
+    type: knob_type
+    min_value: int
+    max_value: int
+    stride: int
+
+
+class Recipe(NamedTuple):
+    variant: Variant = Variant()
+    kernel: str | None = None  # An identifier to pin.
+
+    @property
+    def name(self) -> str:
+        words = ["exact"] * self.variant.is_exact + [
+            "deterministic"
+        ] * self.variant.is_deterministic
+        return self.kernel or "_".join(["heuristic", *words])
+
+
+class Placement(NamedTuple):
+    device: torch.device
+    sm_count: int | None
+    sm_version: int | None
+
+    def apply(self, graph: Graph) -> Graph:
+        graph.create_execution_plans(self.device)
+        registry, target = graph._placed()
+        supported_if(
+            self.sm_version is None or target.arch == f"sm_{self.sm_version}",
+            f"the graph is for sm_{self.sm_version}, and this device is {target.arch}",
+        )
+        if self.sm_count is not None and 0 < self.sm_count < target.processors:
+            graph._placement = registry, attrs.evolve(target, processors=self.sm_count)
+        return graph
+
+
+class Plans:
+    """Engines are the heuristic's variants, and then each candidate kernel. A plan is an engine."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        placement: Placement,
+        translate: Callable[[Variant, Overrides], Graph] | None,
+    ) -> None:
+        """Without `translate`, the graph has no variants and no other shapes."""
+        self._placement, self._translate = placement, translate
+        self._graph = graph
+        self._notes = functools.cache(lambda variant: _notes_of(self._graph_for(variant)))
+        self._built: dict[Recipe, Executable] = {}
+        self.reshaped = functools.lru_cache(_SHAPES_KEPT)(self._compiled)
+        self.has_every_engine = False
+        self.added: list[Recipe] = []
+        self.chosen: Recipe | None = None
+        self.wanted: set[Note] = set()
+        self.unwanted: set[Note] = set()
+        self.unwanted_names: list[str] = []
+        self.workspace_limit: int | None = None
+
+    def check_support(self) -> None:
+        require_good(self._placed.check_support())
+
+    @functools.cached_property
+    def _placed(self) -> Graph:
+        return self._placement.apply(self._graph)
+
+    @functools.cached_property
+    def _variants(self) -> list[Recipe]:
+        notes = self._notes(Variant()) if self._translate else set()
+        exact, deterministic = (
+            (False, True) if note in notes else (False,)
+            for note in (numerical_note.DOWN_CONVERT_INPUTS, numerical_note.NONDETERMINISTIC)
+        )
+        return [Recipe(Variant(*flags)) for flags in itertools.product(exact, deterministic)]
+
+    @functools.cached_property
+    def engines(self) -> list[Recipe]:
+        keys = self._placed.candidates()
+        return self._variants + [
+            Recipe(kernel=name) for name in dict.fromkeys(k.identifier for k in keys)
+        ]
+
+    @property
+    def recipes(self) -> list[Recipe]:
+        return (self.engines if self.has_every_engine else []) + self.added
+
+    def at(self, index: int) -> Recipe:
+        recipes = self.recipes
+        require(0 <= index < len(recipes), f"there is no plan {index}; there are {len(recipes)}")
+        return recipes[index]
+
+    def notes_of(self, recipe: Recipe) -> set[Note]:
+        return self._notes(recipe.variant)
+
+    def objection_to(self, recipe: Recipe) -> str | None:
+        """Why the filters bar it, as far as that is known before it is built."""
+        notes = self.notes_of(recipe) if self.wanted or self.unwanted else set()
+        found = [f"lacks the note {note.name}" for note in self.wanted - notes]
+        found += [f"has the note {note.name}" for note in self.unwanted & notes]
+        found += [
+            f"has {name!r} in its name" for name in self.unwanted_names if name in recipe.name
+        ]
+        return f"plan {recipe.name!r} {' and '.join(sorted(found))}" if found else None
+
+    def check_filters(self) -> None:
+        objections = (self.objection_to(recipe) for recipe in self._in_turn())
+        first = next(objections)
+        supported_if(first is None or None in objections, f"every plan is deselected: {first}")
+
+    def build_first(self, *, and_the_rest: bool) -> None:
+        built, failures = [], []
+        for recipe in self._in_turn():
+            try:
+                with_cudnn_errors(self.build)(recipe)
+            except cudnnGraphNotSupportedError as failure:
+                failures.append(failure)
+                continue
+            built.append(recipe)
+            if not and_the_rest:
+                break
+        if not built:
+            raise failures[0]
+        self.chosen = built[0]
+
+    def _in_turn(self) -> Iterator[Recipe]:
+        """The plans. Usually the first will do, and the candidate kernels are never listed."""
+        require(
+            self.has_every_engine or self.added, "there is no plan; call create_execution_plans"
+        )
+        yield from self._variants if self.has_every_engine else ()
+        yield from self.recipes[len(self._variants) * self.has_every_engine :]
+
+    def build(self, recipe: Recipe) -> None:
+        objection = self.objection_to(recipe)
+        supported_if(objection is None, f"it is deselected: {objection}")
+        built = self._built.get(recipe) or self._compiled(recipe, ())
+        size, limit = built.graph.get_workspace_size(), self.workspace_limit
+        supported_if(
+            limit is None or size <= limit,
+            f"plan {recipe.name!r} needs a workspace of {size} bytes, and the limit is {limit}",
+        )
+        self._built[recipe], self.chosen = built, recipe
+
+    def executable(self, recipe: Recipe | None) -> Executable:
+        if (built := self._built.get(recipe)) is None:  # type: ignore[arg-type]
+            require(False, "the plan is not built; call build_plans or build_plan_at_index first")
+        return built  # type: ignore[return-value]
+
+    def _graph_for(self, variant: Variant, overrides: Overrides = ()) -> Graph:
+        if variant == Variant() and not overrides:
+            return Graph._of(self._graph, self._graph._nodes)
+        supported_if(self._translate, "a deserialized graph takes no shape overrides")
+        return self._translate(variant, overrides)  # type: ignore[misc]
+
+    def _compiled(self, recipe: Recipe, overrides: Overrides) -> Executable:
+        graph = self._placed
+        if recipe != Recipe() or overrides:
+            graph = self._placement.apply(self._graph_for(recipe.variant, overrides))
+        # At other shapes, or on another GPU, the kernel may be no candidate.
+        if recipe.kernel and any(key.identifier == recipe.kernel for key in graph.candidates()):
+            graph.pin(recipe.kernel)
+        graph.build_plans()
+        return Executable(graph)
+
+
+def _notes_of(graph: Graph) -> set[Note]:
+    """What may hold for a plan, whichever kernels it gets."""
+    notes: set[Note] = {behavior_note.RUNTIME_COMPILATION, numerical_note.STRICT_NAN_PROP}
+    for node in graph._nodes:
+        allows_tf32 = getattr(node.attributes, "allow_tf32", None)
+        if allows_tf32 is not None or isinstance(node, SdpaNode):
+            operand_types = [t.data_type for t in node._ports(Input).values()][:2]
+            has_float32 = DataType.FLOAT in operand_types
+            if allows_tf32 or not has_float32:
+                notes.add(numerical_note.TENSOR_CORE)
+            if allows_tf32 and has_float32:
+                notes.add(numerical_note.DOWN_CONVERT_INPUTS)
+        if getattr(node.attributes, "deterministic_algorithm", None) is False:
+            notes.add(numerical_note.NONDETERMINISTIC)
+    return notes

@@ -1,0 +1,1 @@
+"""Saved graphs. docs/saving.md describes the format."""

@@ -1,0 +1,69 @@
+"""From validated nodes to JSON text."""
+
+import enum
+import json
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+
+from hipdnn_py.graph_attributes import GraphAttributes
+from hipdnn_py.nodes.base import is_stated
+from hipdnn_py.nodes.sdpa.score_mod import ScoreMod
+from hipdnn_py.storage import schema
+from hipdnn_py.tensor import TensorAttributes
+from hipdnn_py.topology import AnyNode
+
+
+def text_of(settings: GraphAttributes, nodes: Sequence[AnyNode]) -> str:
+    """A line for each tensor and node, so that files compare well."""
+    writer = _Writer()
+    saved_nodes = [writer.node(node) for node in nodes]
+    head = {"format": schema.FORMAT, "version": schema.VERSION}
+    parts = [f'"{key}": {json.dumps(value)}' for key, value in head.items()]
+    parts.append(f'"graph": {json.dumps(writer.fields(settings, GraphAttributes))}')
+    for key, records in (("tensors", writer.tensors), ("nodes", saved_nodes)):
+        lines = ",".join(f"\n    {json.dumps(record)}" for record in records)
+        parts.append(f'"{key}": [{lines}\n  ]')
+    text = "{\n  " + ",\n  ".join(parts) + "\n}\n"
+    schema.check_length(text)
+    return text
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.tensors: list[dict[str, Any]] = []
+        self._positions: dict[TensorAttributes, int] = {}
+
+    def node(self, node: AnyNode) -> dict[str, Any]:
+        attributes = attrs.evolve(node.attributes, **getattr(node, "_score_mods", {}))
+        return {"op": node.get_node_type().name, **self.fields(attributes, type(attributes))}
+
+    def fields(self, record: Any, kind: type) -> dict[str, Any]:
+        """Those that differ from their defaults."""
+        fields = schema.saved_fields(kind).items()
+        return {k: self._plain(getattr(record, f.name)) for k, f in fields if is_stated(record, f)}
+
+    def _plain(self, value: Any) -> Any:
+        match value:
+            case TensorAttributes():
+                if value not in self._positions:
+                    self.tensors.append(self.fields(value, TensorAttributes))
+                    self._positions[value] = len(self.tensors) - 1
+                return self._positions[value]
+            case ScoreMod(scores, nodes, result):
+                argument, saved_nodes = self._plain(scores), [self.node(node) for node in nodes]
+                return {"scores": argument, "nodes": saved_nodes, "result": self._plain(result)}
+            case enum.Enum():
+                return value.name
+            case None | bool() | str():
+                return value
+            case numbers.Integral():
+                return int(value)
+            case numbers.Real():  # JSON has no number for these.
+                return float(value) if math.isfinite(value) else repr(float(value))
+            case slice():
+                return self._plain([value.start, value.stop, value.step])
+        return [self._plain(member) for member in value]

@@ -1,0 +1,47 @@
+"""What saving and loading agree on."""
+
+import typing
+from typing import Any
+
+import attrs
+
+from hipdnn_py.errors import require
+from hipdnn_py.nodes import block_scale, convolution, matmul, reduction, views
+from hipdnn_py.nodes.base import Input, Node, Output
+from hipdnn_py.nodes.pointwise.node import PointwiseNode
+from hipdnn_py.nodes.sdpa.backward import SdpaBwdNode
+from hipdnn_py.nodes.sdpa.forward import SdpaFwdNode
+
+FORMAT, VERSION = "hipdnn_py graph", 1
+SCORE_MODS = ("score_mod", "score_mod_bprop")
+MAX_LENGTH = 16 * 2**20
+
+NODE_CLASSES: dict[str, type[Node[Any]]] = {
+    kind._node_type.name: kind
+    for kind in (
+        *(SdpaFwdNode, SdpaBwdNode, PointwiseNode, matmul.MatmulNode, reduction.ReductionNode),
+        *(block_scale.BlockScaleQuantizeNode, block_scale.BlockScaleDequantizeNode),
+        *(views.ReshapeNode, views.TransposeNode, views.SliceNode),
+        convolution.ConvolutionFpropNode,
+        convolution.ConvolutionDgradNode,
+        convolution.ConvolutionWgradNode,
+    )
+}
+
+
+def attributes_class(kind: Any) -> Any:
+    return typing.get_args(kind.__orig_bases__[0])[0]
+
+
+def saved_fields(kind: Any) -> dict[str, Any]:
+    """Of an attrs class, by keyword. A graph may be loaded for any device."""
+    return {field.alias: field for field in attrs.fields(kind) if field.alias != "device"}
+
+
+def is_tensor_field(field: Any) -> bool:
+    return field.type in (Input, Output) or field.name == "ragged_offset"
+
+
+def check_length(text: str | bytes) -> None:
+    message = f"the saved graph is longer than the limit of {MAX_LENGTH // 2**20} MiB"
+    require(len(text) <= MAX_LENGTH, message)

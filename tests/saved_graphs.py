@@ -1,0 +1,161 @@
+"""A small graph for each op. tests/data/graph_format_1 holds them as version 1 saved them."""
+
+import math
+
+import torch
+
+import hipdnn_py as hipdnn
+from hipdnn_py import DataType, DiagonalAlignment, ReductionMode, Tensor
+
+
+def _qkv(graph):
+    return [
+        graph.tensor([2, heads, 5, 8], name=name)
+        for name, heads in zip("qkv", (2, 1, 1), strict=True)
+    ]
+
+
+def _modifiers(graph):
+    cap, seen = graph.tensor([1], name="cap").set_as_runtime_parameter(), {}
+
+    def score_mod(inner, scores):
+        seen["scaled"] = inner.div(scores, cap)
+        is_kept = inner.cmp_neq(inner.gen_index(scores, 3), 3)
+        return inner.binary_select(inner.mul(inner.tanh(seen["scaled"]), cap), -math.inf, is_kept)
+
+    return score_mod, lambda inner, gradient: inner.tanh_backward(gradient, seen["scaled"])
+
+
+def sdpa_fwd(graph):
+    options = {"window": (3, None), "diagonal_alignment": DiagonalAlignment.BOTTOM_RIGHT}
+    options |= {"bias": graph.tensor([5, 5], name="bias"), "dropout": (0.25, 2**63 + 1, 7)}
+    return graph.sdpa(*_qkv(graph), generate_stats=True, score_mod=_modifiers(graph)[0], **options)
+
+
+def sdpa_ragged(graph):
+    q, k, v = _qkv(graph)
+    q.set_stride([80, 8, 16, 1]).set_ragged_offset_multiplier(16)
+    q.set_ragged_offset(graph.tensor([3], data_type=torch.int64, name="starts"))
+    lengths = graph.tensor([2, 1, 1, 1], data_type=torch.int32, name="lengths")
+    return graph.sdpa(q, k, v, seq_len_q=lengths, attn_scale=0.0)[:1]
+
+
+def sdpa_bwd(graph):
+    q, k, v = _qkv(graph)
+    o, do = (graph.tensor(q.dim, name=name) for name in ("o", "do"))
+    stats, dbias = graph.tensor([2, 2, 5, 1], name="stats"), Tensor(name="dbias")
+    score_mod, bprop = _modifiers(graph)
+    options = {"score_mod": score_mod, "score_mod_bprop": bprop, "deterministic_algorithm": True}
+    bias = graph.tensor([5, 5], name="bias")
+    return [*graph.sdpa_backward(q, k, v, o, do, stats, bias=bias, dbias=dbias, **options), dbias]
+
+
+def matmul(graph):
+    a, b = graph.tensor([2, 3, 4], name="a", uid=70), graph.tensor([1, 4, 5], [20, 1, 4], name="b")
+    return [graph.matmul(a.set_alignment(4), b, allow_tf32=True).set_data_type(torch.float16)]
+
+
+def pointwise(graph):
+    x = graph.add(
+        graph.tensor([3, 4], name='"x" é\n'), 2**40, compute_data_type=torch.float64
+    ).set_data_type(torch.float64)
+    return [graph.relu(graph.sub(x, 2.0**40), negative_slope=0.1, upper_clip=math.inf)]
+
+
+def reduction(graph):
+    return [
+        graph.reduction(graph.tensor([3, 4], name="x"), mode=ReductionMode.AMAX).set_dim([1, 4])
+    ]
+
+
+def _convolution(graph, op, dims, **operands):
+    options = {"pre_padding": [1, 0], "post_padding": 1, "stride": (2, 1), "dilation": [1, 2]}
+    options["convolution_mode"] = hipdnn.ConvolutionMode.CONVOLUTION
+    tensors = {port: graph.tensor(dims, name=port) for port, dims in operands.items()}
+    return [getattr(graph, op)(**tensors, **options).set_dim(dims)]
+
+
+X, W, Y = [1, 4, 5, 6], [2, 2, 3, 2], [1, 2, 3, 5]
+
+
+def convolution_fprop(graph):
+    return _convolution(graph, "conv_fprop", Y, x=X, w=W)
+
+
+def convolution_dgrad(graph):
+    return _convolution(graph, "conv_dgrad", X, dy=Y, w=W)
+
+
+def convolution_wgrad(graph):
+    return _convolution(graph, "conv_wgrad", W, dy=Y, x=X)
+
+
+def block_scale_quantize(graph):
+    x = graph.tensor([8, 2], name="x")
+    y, scale = graph.block_scale_quantize(
+        x, block_size=4, axis=0, transpose=True, round_scale_down=True
+    )
+    return y.set_data_type(DataType.FP4_E2M1), scale
+
+
+def block_scale_dequantize(graph):
+    x, scale = graph.tensor([2, 8], name="x"), graph.tensor([2, 2], name="scale")
+    return [graph.block_scale_dequantize(x, scale, block_size=[1, 4], is_negative_scale=True)]
+
+
+def reshape(graph):
+    return [graph.reshape(graph.tensor([3, 4], [1, 3], name="x"), [2, -1])]
+
+
+def transpose(graph):
+    return [graph.transpose(graph.tensor([2, 3, 4], name="x"), (2, 0, -2))]
+
+
+def slices(graph):
+    return [graph.slice(graph.tensor([5, 4], name="x"), [slice(1, None, 2), slice(-3, 3)])]
+
+
+EXAMPLES = {
+    declare.__name__: declare
+    for declare in (
+        *(
+            sdpa_fwd,
+            sdpa_ragged,
+            sdpa_bwd,
+            matmul,
+            pointwise,
+            reduction,
+            reshape,
+            transpose,
+            slices,
+        ),
+        *(convolution_fprop, convolution_dgrad, convolution_wgrad),
+        *(block_scale_quantize, block_scale_dequantize),
+    )
+}
+FIXED = {
+    "cap": 1.5,
+    "starts": torch.tensor([0, 2, 5]),
+    "lengths": torch.tensor([2, 3]).int().view(2, 1, 1, 1),
+}
+
+
+def example(name):
+    graph = hipdnn.Graph(name=name, io_data_type=torch.float32)
+    for output in EXAMPLES[name](graph):
+        output.set_output(True)
+    return graph
+
+
+def results_of(graph):
+    """By uid, on inputs that depend only on their uids."""
+    graph.build("cpu", "reference")
+    pack = {}
+    for tensor in graph.tensors:
+        if "::" not in tensor.name and tensor.name != "dbias":
+            buffer = torch.empty_strided(tensor.dim, tensor.stride)
+            buffer.normal_(generator=torch.Generator().manual_seed(tensor.uid))
+            pack[tensor.name] = FIXED.get(tensor.name, buffer)
+    return {
+        t.uid: one.contiguous().view(torch.uint8).tolist() for t, one in graph.execute(pack).items()
+    }
