@@ -9,7 +9,7 @@ import caches
 from case import Case, RandomDropout
 from harness import graph_of
 from hipdnn_py import HipdnnError
-from memory import DEVICE, Sequences, integers, randn
+from memory import DEVICE, Ragged, Sequences, integers, randn
 
 OPTIONS = {
     "left": (5, 200),
@@ -131,6 +131,24 @@ def test_a_bad_page_is_not_read_and_is_named(triton_tier, queries, page):
     assert all(result.isfinite().all() for result in run().values())
     with pytest.raises(HipdnnError, match=rf"entry \[0, 0, 1, 0\] of .*page_table_k.* is {page}"):
         run(check_lengths=True)
+
+
+@pytest.mark.parametrize("queries", [1, 70])
+def test_a_packed_page_table(tier, queries):
+    arguments = step_arguments(queries, 8)
+    arguments["k"].nan_to_num_(0)
+    tier.prepare("sdpa", **arguments)()
+    table, expected, starts = arguments["page_table_k"], arguments["o"].clone(), integers([1, 3, 4])
+    entries = torch.cat([table[1, 0, 4:], table[0, 0, :2], table[1, 0, :1]])[None, None]
+    packed = dict.fromkeys(("page_table_k", "page_table_v"), Ragged(entries, table.shape, starts))
+    arguments["o"].zero_()
+    run = tier.prepare("sdpa", **arguments | packed)
+    run()
+    assert torch.equal(arguments["o"], expected)
+    for starts[0] in (3, -(2**31), 2**31 - 1):
+        with pytest.raises(HipdnnError, match=r"entry 0 of .*offsets.* 2 entries from there"):
+            run(check_lengths=True)
+        assert tier.name == "reference" or all(one.isfinite().all() for one in run().values())
 
 
 def test_a_length_past_the_table_is_named(tier):

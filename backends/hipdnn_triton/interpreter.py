@@ -1,5 +1,6 @@
 """Running a kernel in Triton's interpreter."""
 
+import dataclasses
 import threading
 from typing import Any
 from unittest import mock
@@ -28,6 +29,12 @@ def _splats_keeping_booleans() -> Any:
     return mock.patch.object(interpreter_builder, "create_splat", splat)
 
 
+def _without_overflow_checks() -> Any:
+    """They are a quarter of its time, and nothing reads their results."""
+    options = dataclasses.replace(interpreter_builder.options, sanitize_overflow=False)
+    return mock.patch.object(interpreter_builder, "options", options)
+
+
 def interpret(
     kernel: Any, blocks: int, arguments: tuple[Any, ...], buffers: Buffers, scratch: Any
 ) -> None:
@@ -45,5 +52,10 @@ def interpret(
         return constant_of(argument)
 
     # Kernels make infinities on purpose, and NumPy would warn of each.
-    with _INTERPRETER_LOCK, np.errstate(all="ignore"), _splats_keeping_booleans():
+    with (
+        _INTERPRETER_LOCK,
+        np.errstate(all="ignore"),
+        _splats_keeping_booleans(),
+        _without_overflow_checks(),
+    ):
         kernel[(blocks,)](*map_leaves(value_of, arguments))

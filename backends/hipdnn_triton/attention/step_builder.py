@@ -22,7 +22,7 @@ from hipdnn_triton.attention.lengths import GRANULE
 from hipdnn_triton.attention.modifiers import Alibi, Modifiers
 from hipdnn_triton.attention.order import Order
 from hipdnn_triton.attention.pages import Pages
-from hipdnn_triton.attention.planning import granules_at_most
+from hipdnn_triton.attention.planning import granules_at_most, tiles_keys
 from hipdnn_triton.attention.scaling import OutputScaling, sdpa_reset_amax
 from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
 from hipdnn_triton.attention.sequence_tables import SequenceTables, vector_of
@@ -89,7 +89,8 @@ class StepBuilder:
             arguments = self.tables.schedule_arguments()
             self.add_pass(lengths.sdpa_schedule, "schedule", RowTiling(256, 4), 1, **arguments)
             heads = problem.batch * problem.heads
-            parts = cdiv(4 * self.target.processors, heads)
+            rows = max(problem.query_side.rows, problem.key_side.rows * tiles_keys(problem))
+            parts = min(cdiv(4 * self.target.processors, heads), cdiv(rows, padding.ROWS.value))
             if results:
                 self.add_pass(
                     padding.sdpa_fill_padding,
