@@ -232,7 +232,7 @@ def _load(
                     )  # fmt: skip
                     steps += 1
         jobs += 1
-        position = mailbox.next_position(position, counter)
+        position = mailbox.next_position(position, total, counter)
     mailbox.post_end(shared.mailbox, shared.own_ring, jobs)
 
 

@@ -170,7 +170,7 @@ def _load(
                     due_v = Place(v_place.outer, v_place.head, v_place.row + first_key, work.keys)
                 steps += 1
         jobs += 1
-        position = mailbox.next_position(position, counter)
+        position = mailbox.next_position(position, total, counter)
     sources.push(shared.v_ring, shared.v, steps - 1, v, v_source, due_v, 0)
     mailbox.post_end(shared.mailbox, shared.q_ring, jobs)
     # The last step has no keys. It multiplies whatever the slot holds, and drops the result.

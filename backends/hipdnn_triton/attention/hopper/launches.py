@@ -8,7 +8,7 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.nodes.sdpa.problem import AttentionBackward, AttentionForward
-from hipdnn_triton.arguments import Descriptor, Pointer
+from hipdnn_triton.arguments import Descriptor, Pointer, Scratch
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.backward_steps import add_preparation, scratch_rows
 from hipdnn_triton.attention.decode.launches import add_for_short_sequences
@@ -38,9 +38,10 @@ _OPTIONS = {"num_warps": 4, "maxnreg": 168}
 
 def forward_step(problem: AttentionForward, target: Target, tiling: HopperTiling) -> TritonStep:
     step, qk_width, v_width = StepBuilder(problem, target), tiling.qk_width, tiling.v_width
-    jobs, counter = step.jobs(ROWS), None
-    if jobs.at_most > target.processors:
-        counter = Pointer(step.scratch.reserve((1,), torch.int32))
+    jobs = step.jobs(ROWS)
+    is_counted = jobs.at_most > target.processors  # If not, it needs no memory and no reset.
+    counter = Pointer((step.scratch if is_counted else Scratch()).reserve((1,), torch.int32))
+    if is_counted:
         step.add_pass(forward.sdpa_forward_reset, "fwd_reset", RowTiling(1, 1), 1, counter=counter)
     is_fp8 = planning.is_all_fp8(problem)
     arguments = {

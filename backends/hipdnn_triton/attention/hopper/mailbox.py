@@ -25,9 +25,9 @@ def new_mailbox(SLOTS: gl.constexpr) -> gl.shared_memory_descriptor:
 
 
 @gluon.jit
-def next_position(position: gl.tensor, counter: gl.tensor) -> gl.tensor:
-    """Blocks take work as they come free. There is no counter if each has only one job."""
-    if counter is not None:
+def next_position(position: gl.tensor, total: gl.tensor, counter: gl.tensor) -> gl.tensor:
+    """Blocks take work as they come free. The counter is not touched if each has only one job."""
+    if total > gl.num_programs(0):
         position = gl.atomic_add(counter, 1, sem="relaxed")
     return position + gl.num_programs(0)
 
