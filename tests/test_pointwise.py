@@ -59,7 +59,7 @@ METHODS = {
 POSITIVE_ONLY = ("log", "pow", "rsqrt", "sqrt")
 
 
-def value_and_derivative(tier, score_mod, points, dtype=torch.float32):
+def value_and_derivative(tier, score_mod, points, dtype=torch.float32, **backward):
     """With one key of 1, each query is its own score, and the stats are the modifier's result."""
     q = F.pad(points.to(DEVICE, dtype).view(1, 1, -1, 1), (0, 7))
     k = F.pad(q.new_ones(1, 1, 1, 1), (0, 7))
@@ -68,7 +68,7 @@ def value_and_derivative(tier, score_mod, points, dtype=torch.float32):
     tier.prepare("sdpa", **shared, score_mod=score_mod)()
     seeds = {"do": torch.zeros_like(q), "dstats": torch.ones_like(stats)}
     gradients = {"dq": dq, "dk": torch.empty_like(k), "dv": torch.empty_like(k)}
-    tier.prepare("sdpa_backward", **shared, **seeds, **gradients, score_mod=score_mod)()
+    tier.prepare("sdpa_backward", **shared, **seeds, **gradients, **backward, score_mod=score_mod)()
     return stats.flatten().cpu(), dq[..., 0].flatten().cpu()
 
 
@@ -123,6 +123,34 @@ def test_dividing_an_index_is_exact(tier):
 
     value, _ = value_and_derivative(tier, block_number, torch.zeros(130))
     assert torch.equal(value, torch.arange(130.0) // 41)
+
+
+def test_a_comparison_in_booleans_compares_numbers(tier):
+    def is_late(graph, x, declare):
+        return graph.cmp_gt(graph.gen_index(x, 2), 2, compute_data_type=torch.bool)
+
+    assert value_and_derivative(tier, is_late, torch.zeros(5))[0].tolist() == [0, 0, 0, 1, 1]
+
+
+def test_a_linear_bprop_may_read_the_forward_tensors(tier):
+    seen, points = [], torch.linspace(-2, 2, 9)
+
+    def score_mod(graph, x, declare):
+        seen.append(graph.mul(x, x))
+        return seen[-1]
+
+    def linear(graph, ds, declare):
+        return graph.binary_select(graph.mul(ds, seen[-1]), 0, graph.cmp_gt(seen[-1], 1))
+
+    value, slope = value_and_derivative(tier, score_mod, points, score_mod_bprop=linear)
+    torch.testing.assert_close((value, slope), (points**2, points**2 * (points.abs() > 1)))
+    for method in ("min", "add"):
+
+        def other(graph, ds, declare, method=method):
+            return getattr(graph, method)(ds, seen[-1])
+
+        with pytest.raises(hipdnn.HipdnnError, match="is not linear"):
+            value_and_derivative(tier, score_mod, points, score_mod_bprop=other)
 
 
 def test_a_host_scalar_comes_with_each_execute(tier):

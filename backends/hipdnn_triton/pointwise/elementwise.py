@@ -22,7 +22,7 @@ _TRANSPOSING_COLUMNS = 64
 
 
 @triton.jit
-def pointwise(
+def fused_pointwise(
     chain: Hook, rows: Extent, columns: Extent, TILE: tl.constexpr, ODD_END: tl.constexpr
 ) -> None:
     block = tl.program_id(0).to(columns.size.dtype)
@@ -71,7 +71,7 @@ class _Planner(Planner):
         )
         columns = tiles.extent(chain, [last])
         launch = self._launch(
-            pointwise,
+            fused_pointwise,
             tiling,
             blocks,
             chain=hook_of(chain, runs={last: Run(tiling.columns, 1)}),

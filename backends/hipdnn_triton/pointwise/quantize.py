@@ -120,7 +120,7 @@ def _encoded(values: tl.tensor, TYPE: tl.constexpr, LARGEST: tl.constexpr) -> tl
 
 
 @triton.jit
-def quantize(
+def fused_quantize(
     source: Blocked, output: Blocked, scales: Blocked, TILE: tl.constexpr, RULES: tl.constexpr
 ) -> None:
     ROWS: tl.constexpr = TILE.rows
@@ -190,7 +190,7 @@ class _Planner(Planner):
         scale = _as_bytes(how.scale) if how.scale.data_type is DataType.FP8_E8M0 else how.scale
         output_sizes = [*sizes[:-1], sizes[-1] // 2] if self._rules.pairs == "rows" else sizes
         launch = self._launch(
-            quantize,
+            fused_quantize,
             tiling,
             cdiv(math.prod(sizes), tiling.rows),
             source=self._blocked(self.chain, sizes),

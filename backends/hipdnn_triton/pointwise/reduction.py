@@ -60,7 +60,7 @@ def _of_each_row(values: tl.tensor, COMBINE: tl.constexpr) -> tl.tensor:
 
 
 @triton.jit
-def reduction(
+def fused_reduction(
     terms: Hook,
     epilogue: Hook,
     rows: Extent,
@@ -129,7 +129,7 @@ class ReductionPlanner(Planner):
             second = ReductionPlanner(remainder, self._target)
             epilogue, rest = storing(partial), second.at_once(scratch)
         launch = self._launch(
-            reduction,
+            fused_reduction,
             tiling,
             cdiv(self._rows, tiling.rows) * tiling.parts,
             terms=hook_of(chain, problem.sum_type),
