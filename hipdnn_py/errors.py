@@ -4,7 +4,7 @@ import contextlib
 import enum
 import functools
 from collections.abc import Callable, Iterator
-from typing import ParamSpec
+from typing import NoReturn, ParamSpec
 
 import attrs
 
@@ -53,9 +53,13 @@ class HipdnnError(RuntimeError):
         return f"{self.code.name}: {self.err_msg}"
 
 
+def refuse(message: str, code: ErrorCode = ErrorCode.INVALID_VALUE) -> NoReturn:
+    raise HipdnnError(code, message)
+
+
 def require(condition: object, message: str, code: ErrorCode = ErrorCode.INVALID_VALUE) -> None:
     if not condition:
-        raise HipdnnError(code, message)
+        refuse(message, code)
 
 
 def require_good(error: Error) -> None:
@@ -70,6 +74,11 @@ def naming_node(name: str) -> Iterator[None]:
     except HipdnnError as failure:
         message = f"node {name!r}: {failure.err_msg}"
         raise HipdnnError(failure.code, message) from failure.__cause__
+
+
+def out_of_memory(what: str, size: int, failure: Exception) -> Exception:
+    """Of the kind that the allocator raised, which is what programs catch."""
+    return type(failure)(f"cannot allocate {size:,} bytes for {what}; nothing ran. {failure}")
 
 
 def question(check: Callable[P, None]) -> Callable[P, Error]:

@@ -15,7 +15,7 @@ from hipdnn_py.dispatch.target import Target, find_target
 from hipdnn_py.drawing import dot, svg
 from hipdnn_py.drawing.picture import Picture
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.errors import ErrorCode, HipdnnError, question, require, require_good
+from hipdnn_py.errors import question, refuse, require, require_good
 from hipdnn_py.fusion.schedule import Schedule
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.nodes.base import Node, OpAttributes
@@ -129,10 +129,16 @@ class Graph(Ops):
     def build(
         self, device: Device | None = None, backend: str | None = None, tune: bool = False
     ) -> None:
-        """All the steps from `validate` to `build_plans`."""
-        self.build_operation_graph()
-        self.create_execution_plans(device, backend)
-        self.build_plans(tune=tune)
+        """All the steps from `validate` to `build_plans`. If one fails, an earlier build stays."""
+        before = self._operation_graph, self._schedule, self._placement, self._plan
+        try:
+            self.build_operation_graph()
+            self.create_execution_plans(device, backend)
+            self.build_plans(tune=tune)
+        except BaseException:
+            if before[-1] is not None:
+                self._operation_graph, self._schedule, self._placement, self._plan = before
+            raise
 
     def execute(
         self, pack: Pack, workspace: Any = None, *, check_lengths: bool = False
@@ -232,5 +238,5 @@ class Graph(Ops):
 
     def _built(self) -> Plan:
         if self._plan is None:
-            raise HipdnnError(ErrorCode.INVALID_VALUE, "the graph is not built; call build() first")
+            refuse("the graph is not built; call build() first")
         return self._plan

@@ -8,7 +8,7 @@ import torch
 
 from hipdnn_py import layout, topology
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
-from hipdnn_py.errors import ErrorCode, naming_node, require
+from hipdnn_py.errors import ErrorCode, naming_node, refuse, require
 from hipdnn_py.nodes.base import Input, Output
 from hipdnn_py.nodes.lowered import Elementwise, tensors_of
 from hipdnn_py.tensor import FULL_ALIGNMENT, TensorAttributes, TensorSpec
@@ -80,7 +80,7 @@ class OperationGraph:
         for node, missing in self.unimplemented.items():
             with naming_node(node):
                 message = f"not implemented: {', '.join(missing)}"
-                require(False, message, ErrorCode.GRAPH_NOT_SUPPORTED)
+                refuse(message, ErrorCode.GRAPH_NOT_SUPPORTED)
 
     def default_device(self) -> torch.device:
         """That of the `tensor_like` buffers, else the current GPU, else the CPU."""

@@ -8,7 +8,7 @@ import torch
 
 from hipdnn_py import layout
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.errors import ErrorCode, HipdnnError
+from hipdnn_py.errors import ErrorCode, HipdnnError, out_of_memory
 from hipdnn_py.fusion.schedule import Schedule
 from hipdnn_py.operation_graph import OperationGraph
 from hipdnn_py.tensor import Scalar, TensorAttributes, TensorSpec, as_scalar, as_torch
@@ -88,9 +88,12 @@ class Binder:
             if value is None:
                 if not slot.is_written:
                     _refuse(f"input {slot.label} is missing from the pack")
-                value = torch.empty_strided(
-                    *slot.allocation, dtype=slot.torch_type, device=self._device
-                )
+                try:
+                    value = torch.empty_strided(
+                        *slot.allocation, dtype=slot.torch_type, device=self._device
+                    )
+                except RuntimeError as failure:
+                    raise out_of_memory(slot.label, slot.span_bytes, failure) from None
             elif spec.is_pass_by_value:
                 value = _host_scalar(slot, value)
             else:

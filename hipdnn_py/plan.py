@@ -11,7 +11,7 @@ from hipdnn_py.dispatch.engine import WORKSPACE_ALIGNMENT, Buffers, round_up_to_
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.registry import Choice
 from hipdnn_py.dispatch.selection import Selector
-from hipdnn_py.errors import naming_node
+from hipdnn_py.errors import naming_node, out_of_memory
 from hipdnn_py.fusion.grouping import Group
 from hipdnn_py.fusion.schedule import Schedule
 from hipdnn_py.nodes.sdpa.problem import Attention
@@ -129,7 +129,10 @@ class Plan:
         if size := self.workspace_bytes:
             # A plan for misaligned buffers may need more than the user was told.
             if workspace is None or workspace.nbytes < size:
-                workspace = torch.empty(size, dtype=torch.uint8, device=self._target.device)
+                try:
+                    workspace = torch.empty(size, dtype=torch.uint8, device=self._target.device)
+                except RuntimeError as failure:
+                    raise out_of_memory("the workspace", size, failure) from None
             skip = -workspace.data_ptr() % WORKSPACE_ALIGNMENT
             if skip or workspace.nbytes > size:
                 workspace = workspace[skip : skip + size - WORKSPACE_ALIGNMENT]

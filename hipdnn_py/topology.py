@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import networkx as nx
 
-from hipdnn_py.errors import ErrorCode, HipdnnError, naming_node, require, require_good
+from hipdnn_py.errors import naming_node, refuse, require, require_good
 from hipdnn_py.nodes.base import Input, Node, Output, check_addressable
 from hipdnn_py.tensor import TensorAttributes
 
@@ -106,7 +106,7 @@ def _in_running_order(
         flow.add_edges_from((producers[t], index) for t in inputs if t in producers)
     if not nx.is_directed_acyclic_graph(flow):
         names = ", ".join(repr(nodes[edge[0]]._name) for edge in nx.find_cycle(flow))
-        raise HipdnnError(ErrorCode.INVALID_VALUE, f"the graph has a cycle through {names}")
+        refuse(f"the graph has a cycle through {names}")
     if must_be_connected:
         parts = nx.number_weakly_connected_components(flow)
         require(parts <= 1, f"strict_hipdnn refuses a disconnected graph; this has {parts} parts")

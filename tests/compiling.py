@@ -6,7 +6,7 @@ from unittest import mock
 import torch
 
 from harness import Passes, graph_of
-from hipdnn_py import DataType, Graph, ReductionMode, Tensor
+from hipdnn_py import DataType, Graph, HipdnnError, ReductionMode, Tensor
 from hipdnn_py.dispatch.target import Target
 
 SHARED_MEMORY_BYTES = {"sm_90": 232448, "sm_80": 166912, "sm_86": 101376, "gfx942": 65536}
@@ -71,7 +71,8 @@ def serving_kernels(arch):
         cache = graph.tensor([99, 2, 16, 128] if is_paged else [4, 2, 999, 128], data_type=kv_type)
         options = {"descale_k": 0.5, "amax_o": Tensor(), "causal_mask_bottom_right": True}
         if is_paged:
-            options |= dict.fromkeys(("page_table_k", "page_table_v"), graph.tensor([4, 1, 50, 1]))
+            options["page_table_k"] = graph.tensor([4, 1, 50, 1])
+            options["page_table_v"] = graph.tensor([4, 1, 50, 1], ragged_offset=graph.tensor([5]))
             options |= dict.fromkeys(("seq_len_q", "seq_len_kv"), graph.tensor([4, 1, 1, 1]))
         graph.sdpa(q, cache, cache, **options)[0].set_data_type(q_type).set_output(True)
         return [key.identifier for key in build_for(arch, graph).kernels]
@@ -111,6 +112,17 @@ def explain_with_broken_gluon():
     ):
         graphs = [build("sm_90", [1, 1, 256, 64], backward=False) for _ in range(2)]
     return graphs[1].explain(), sum("gives way" in str(call) for call in warn.call_args_list)
+
+
+def builds_around_a_full_disk():
+    """The failure's message, and the kernels of the next build."""
+    graph = Graph(io_data_type=torch.float16)
+    graph.sin(graph.tensor([99])).set_output(True)
+    try:
+        with mock.patch("triton.compile", side_effect=OSError("No space left on device")):
+            build_for("sm_80", graph)
+    except HipdnnError as failure:
+        return failure.err_msg, build_for("sm_80", graph).kernels
 
 
 def support_on_the_cpu():

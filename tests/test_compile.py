@@ -101,6 +101,8 @@ def test_tiles_step_down_to_fit_shared_memory(compiler, arch, qk_dim, v_dim):
 def test_a_new_length_compiles_nothing(compiler, arch):
     count = functools.partial(compiler, compiling.compilations_over_lengths, arch)
     assert count([(n, n) for n in (65, 80, 128, 1000)]) == 1
+    # Hopper adds the one-line kernel that zeroes its counter of jobs.
+    assert count([(65, 65), (9000, 9000)]) == 1 + (arch == "sm_90")
     decoding = [(1, keys) for keys in (*range(1, 601), 9000)]
     assert count([*decoding, (16, 16)]) == 2  # The decode kernel, and the one that combines.
 
@@ -134,6 +136,11 @@ def test_broken_gluon_gives_way_to_the_portable_kernel(compiler):
     assert "runs on portable_sdpa_fwd" in explanation
     assert "Gluon has changed" in explanation
     assert warnings == 1
+
+
+def test_a_passing_failure_is_told_and_not_remembered(compiler):
+    message, kernels = compiler(compiling.builds_around_a_full_disk)
+    assert "No space left on device" in message and len(kernels) == 1
 
 
 def test_triton_on_the_cpu_needs_the_interpreter(compiler):

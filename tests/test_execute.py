@@ -130,3 +130,23 @@ def test_bad_host_scalars(value, fragment):
     graph.build()
     with pytest.raises(HipdnnError, match=fragment):
         graph.execute({q: x, scale: value})
+
+
+@pytest.mark.parametrize(("is_output", "what"), [(True, "tensor 'huge'"), (False, "the workspace")])
+def test_running_out_of_memory_names_what_for(is_output, what):
+    graph, x = Graph(io_data_type=torch.float32), torch.ones(1, 1, device=DEVICE)
+    column = graph.tensor([2**23, 1], [0, 0], name="column")
+    huge = graph.matmul(column, graph.transpose(column, [1, 0])).set_name("huge")
+    graph.matmul(huge.set_output(is_output), column).set_output(True)
+    graph.build(backend="reference")
+    kind = torch.OutOfMemoryError if DEVICE == "cuda" else RuntimeError
+    with pytest.raises(kind, match=f"cannot allocate 281,474,97.* bytes for {what}; nothing ran"):
+        graph.execute({column: x.expand(2**23, 1)})
+
+
+def test_a_failed_build_leaves_the_earlier_one():
+    built = Built()
+    expected = built.graph.execute(built.pack)[built.o]
+    with pytest.raises(HipdnnError, match="no backend 'absent'"):
+        built.graph.build(backend="absent")
+    assert torch.equal(built.graph.execute(built.pack)[built.o], expected)

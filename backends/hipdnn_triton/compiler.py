@@ -18,6 +18,7 @@ from hipdnn_py.tensor import FULL_ALIGNMENT
 from hipdnn_triton.arguments import Capacity, Descriptor, HostScalar, Integer, Pointer
 
 Path = tuple[int, ...]
+_PASSING = (OSError, MemoryError)  # Such as a full disk.
 _FUSED = {"enable_fp_fusion": True}  # Triton 3.10 drops it as the default.
 
 
@@ -33,9 +34,12 @@ class _Specialization:
 def compile_kernel(
     kernel: Any, arguments: tuple[Any, ...], options: dict[str, int], target: Target
 ) -> Any:
-    """Triton's compiled kernel. Failures are remembered too, so that a rebuild is quick."""
+    """Triton's compiled kernel. Lasting failures are remembered too, so that a rebuild is quick."""
     specialized = tuple(map(_specialize, arguments))
-    result = _compile(kernel, specialized, tuple(options.items()), target.arch)
+    try:
+        result = _compile(kernel, specialized, tuple(options.items()), target.arch)
+    except _PASSING as failure:
+        result = failure
     if isinstance(result, Exception):
         cause: BaseException = result
         while cause.__cause__ is not None:
@@ -110,6 +114,8 @@ def _compile(
     )
     try:
         return triton.compile(source, target=_gpu_target(arch), options=_FUSED | dict(options))
+    except _PASSING:
+        raise
     except Exception as failure:  # Each stage of the compiler has its own kinds.
         return failure
 

@@ -9,7 +9,7 @@ import attrs
 import torch
 
 from hipdnn_py.dispatch.target import find_target
-from hipdnn_py.errors import require
+from hipdnn_py.errors import refuse, require
 
 
 @attrs.define
@@ -41,8 +41,8 @@ def current_device() -> torch.device:
 
 def handle_of(number: int) -> Handle:
     if (handle := _HANDLES.get(number)) is None:
-        require(False, f"{number!r} is no live handle from hipdnn_py.cudnn.create_handle")
-    return handle  # type: ignore[return-value]
+        refuse(f"{number!r} is no live handle from hipdnn_py.cudnn.create_handle")
+    return handle
 
 
 def create_handle() -> int:

@@ -14,7 +14,7 @@ from hipdnn_py.cudnn.plans import Overrides, Placement, Plans, Recipe, knob
 from hipdnn_py.cudnn.recorder import NOT_SET, Tensor, Type
 from hipdnn_py.cudnn.tensors import Layout
 from hipdnn_py.cudnn.translation import Call, Translation, Variant
-from hipdnn_py.errors import HipdnnError, require
+from hipdnn_py.errors import HipdnnError, refuse, require
 from hipdnn_py.graph import Graph
 
 Shapes = Sequence[Sequence[int]] | None
@@ -294,9 +294,7 @@ class pygraph(AttentionOps):
             return executable.run(pack, workspace)
         place = handle_of(handle)
         if place.device != executable.device:
-            require(
-                False, f"the handle is for {place.device}, and the graph for {executable.device}"
-            )
+            refuse(f"the handle is for {place.device}, and the graph for {executable.device}")
         place.call(executable.run, pack, workspace)
 
 

@@ -14,7 +14,7 @@ from hipdnn_py.cudnn.errors import cudnnGraphNotSupportedError, supported_if, wi
 from hipdnn_py.cudnn.tensors import Layout
 from hipdnn_py.cudnn.translation import Variant
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.errors import require, require_good
+from hipdnn_py.errors import refuse, require, require_good
 from hipdnn_py.graph import Graph
 from hipdnn_py.nodes.base import Input
 from hipdnn_py.nodes.sdpa.node import SdpaNode
@@ -172,8 +172,8 @@ class Plans:
 
     def executable(self, recipe: Recipe | None) -> Executable:
         if (built := self._built.get(recipe)) is None:  # type: ignore[arg-type]
-            require(False, "the plan is not built; call build_plans or build_plan_at_index first")
-        return built  # type: ignore[return-value]
+            refuse("the plan is not built; call build_plans or build_plan_at_index first")
+        return built
 
     def _graph_for(self, variant: Variant, overrides: Overrides = ()) -> Graph:
         if variant == Variant() and not overrides:

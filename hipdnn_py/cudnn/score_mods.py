@@ -11,8 +11,6 @@ from hipdnn_py.cudnn.translation import Call, Translation
 from hipdnn_py.errors import require
 from hipdnn_py.tensor import TensorAttributes
 
-Native = Callable[[Builder, TensorAttributes], TensorAttributes]
-
 
 class ScoreMod:
     """Runs the script's callback only once, though each plan has a translation of its own."""

@@ -16,7 +16,14 @@ import attrs
 from hipdnn_py import layout
 from hipdnn_py.accessors import Accessors
 from hipdnn_py.dtypes import PACKED_TYPES, DataType, as_data_type
-from hipdnn_py.errors import ErrorCode, HipdnnError, naming_node, question, require, require_good
+from hipdnn_py.errors import (
+    ErrorCode,
+    naming_node,
+    question,
+    refuse,
+    require,
+    require_good,
+)
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.tensor import TensorAttributes, TensorSpec
 
@@ -232,7 +239,7 @@ class Node(abc.ABC, Generic[A]):
                 if TensorAttributes in accepted:
                     needed = "a graph tensor, such as graph.tensor_like returns"
                 message = f"{field.name} is of type {type(value).__name__}; it must be {needed}"
-                raise HipdnnError(ErrorCode.INVALID_VALUE, message)
+                refuse(message)
 
     def _check_hipdnn_accepts(self) -> None:
         refused = self._refused_by_hipdnn

@@ -8,7 +8,7 @@ import attrs
 
 from hipdnn_py import layout
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.errors import ErrorCode, HipdnnError, require
+from hipdnn_py.errors import ErrorCode, refuse, require
 from hipdnn_py.nodes.base import Input, Node, NodeType, OpAttributes, Output, Temporary
 from hipdnn_py.nodes.lowered import Elementwise, constant, elementwise
 from hipdnn_py.nodes.pointwise.modes import MODES, PointwiseMode
@@ -89,7 +89,7 @@ class PointwiseNode(Node[PointwiseAttributes]):
         common = [max(sizes) for sizes in by_axis][::-1]
         if not all(layout.broadcasts_to(dims, common) for dims in all_dims):
             message = f"the inputs have dims {all_dims}, which do not broadcast together"
-            raise HipdnnError(ErrorCode.INVALID_VALUE, message)
+            refuse(message)
         return common
 
     def _infer(self) -> None:
