@@ -121,9 +121,17 @@ def test_nothing_to_attend_to(batch, queries, keys, monkeypatch):
     assert not any(result.any() for result in results)
 
 
+def test_with_no_keys_the_lse_is_the_sink():
+    *inputs, sinks = leaves((2, 3, 5, 8), (2, 3, 0, 8), (2, 3, 0, 8), (3,))
+    _, lse = attention(*inputs, sinks=sinks, return_lse=True)
+    assert torch.equal(lse, sinks[:, None].expand(2, 3, 5))
+    assert torch.autograd.grad(lse.sum(), sinks)[0].tolist() == [10, 10, 10]
+
+
 @pytest.mark.parametrize(
     ("dims", "options", "cause"),
     [
+        ([(1, 1, 5, 8), (1, 1, 5, 8), (1, 1, 5, 0)], {"return_lse": True}, "at least 1"),
         ([(8,)] * 3, {}, "at least 2 dims"),
         ([(1, 4, 5, 8), (1, 2, 5, 8), (1, 2, 5, 8)], {}, "broadcast"),
         ([(1, 4, 5, 8), (1, 3, 5, 8), (1, 3, 5, 8)], {"enable_gqa": True}, "divide"),

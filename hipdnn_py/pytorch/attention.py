@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from hipdnn_py.errors import require
+from hipdnn_py.errors import refuse, require
 from hipdnn_py.nodes.sdpa.attributes import DiagonalAlignment
 from hipdnn_py.pytorch import sharding
 from hipdnn_py.pytorch.ops import attend, attend_plainly, is_eager, need_no_broadcast
@@ -135,9 +135,11 @@ def _attend(
 ) -> Any:
     q, k, v, mask = given[:4]
     if not q.dtype == k.dtype == v.dtype:
-        require(False, f"query, key and value are {q.dtype}, {k.dtype} and {v.dtype}; use one type")
+        refuse(f"query, key and value are {q.dtype}, {k.dtype} and {v.dtype}; use one type")
     if not isinstance(alignment, DiagonalAlignment):
-        require(False, f"alignment is {alignment!r}; it must be a DiagonalAlignment")
+        refuse(f"alignment is {alignment!r}; it must be a DiagonalAlignment")
+    if with_stats and not v.shape[-1]:
+        refuse("return_lse needs a value whose head dim is at least 1")
     left, right = -1, -1
     if window is not None:
         left, right = (-1 if side is None else side for side in window)

@@ -133,7 +133,10 @@ def planned(key: tuple[Any, ...], options: Options, how: bool | tuple[bool, ...]
 
 def _of_no_scores(how: bool | tuple[bool, ...], tensors: Any) -> list[torch.Tensor]:
     if not isinstance(how, bool):
-        return [gradient.zero_() for gradient in new_gradients(tensors, how[:2])]
+        gradients = [gradient.zero_() for gradient in new_gradients(tensors, how[:2])]
+        if how[1] and (dstats := tensors[-1]) is not None:  # The stats are the sinks themselves.
+            gradients[-1] += dstats.sum((0, 2), keepdim=True)
+        return gradients
     o, stats = new_results(tensors[0], tensors[2])
     sink = Inputs(*tensors[: len(Inputs._fields)]).sink_token
     return [o.zero_(), stats.fill_(-math.inf) if sink is None else stats.copy_(sink)][: 1 + how]
