@@ -11,16 +11,20 @@ from hipdnn_py.errors import HipdnnError
 _COMMANDS: tuple[Any, ...] = (info, check, explain, kernels, bench)
 
 
-def main(words: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m hipdnn_py")
-    choices = parser.add_subparsers(dest="command", required=True)
+def parser() -> argparse.ArgumentParser:
+    whole = argparse.ArgumentParser(prog="python -m hipdnn_py")
+    choices = whole.add_subparsers(dest="command", required=True)
     for command in _COMMANDS:
         name = command.__name__.rpartition(".")[2]
         own = choices.add_parser(name, help=command.__doc__, description=command.__doc__)
         own.set_defaults(run=command.run)
         if hasattr(command, "add_arguments"):
             command.add_arguments(own)
-    arguments = parser.parse_args(words)
+    return whole
+
+
+def main(words: Sequence[str] | None = None) -> None:
+    arguments = parser().parse_args(words)
     try:
         arguments.run(arguments)
     except (HipdnnError, OSError) as failure:

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from hipdnn_py.bench import conv, cudnn, matmul, pointwise, pytorch, report, serving
+from hipdnn_py.bench import build, conv, cudnn, matmul, pointwise, pytorch, report, serving
 from hipdnn_py.bench.attention import measure as attention
 
 # Each has its `SUITES` and `PEERS`, and can `measure` them.
@@ -19,6 +19,7 @@ _BENCHMARKS: dict[str, Any] = {
     "pointwise": pointwise,
     "pytorch": pytorch,
     "cudnn": cudnn,
+    "build": build,
 }
 
 
