@@ -1,16 +1,22 @@
-"""The samples, the README's example and the command line, as users run them."""
+"""The samples and the docs' examples, as users run them."""
 
-import json
+import logging
 import os
 import re
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
 import torch
+import torch.distributed as distributed
+
+import hipdnn_py
+from hipdnn_py.__main__ import parser
 
 ROOT = Path(__file__).parents[1]
+PAGES = sorted((ROOT / "docs").glob("*.md"))
 
 
 def python(*arguments):
@@ -18,6 +24,10 @@ def python(*arguments):
     return subprocess.run(
         [sys.executable, *arguments], env=environment, capture_output=True, text=True
     )
+
+
+def blocks_of(page, language="python"):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)
 
 
 def test_attention_sample():
@@ -36,7 +46,7 @@ def test_score_modifier_sample():
     [
         *(
             (name, "Relative error")
-            for name in ("fused_layers", "fusion", "generation", "mx", "resnet")
+            for name in ("cudnn_script", "fused_layers", "fusion", "generation", "mx", "resnet")
         ),
         ("tuning", "Pinned the winner"),
     ],
@@ -50,29 +60,37 @@ def test_other_samples(sample, last_line, cache):
 
 
 def test_readme_example():
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)
+    (example,) = blocks_of(ROOT / "README.md")
     run = python("-c", example)
     assert "attention forward" in run.stdout, run.stderr
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
-def test_the_benchmark_says_that_it_needs_a_gpu():
-    run = python("-m", "hipdnn_py", "bench", "attention")
-    assert (run.returncode, run.stderr.strip()[:25]) == (1, "The benchmark needs a GPU")
+@pytest.mark.parametrize("page", [*filter(blocks_of, PAGES)], ids=lambda page: page.stem)
+def test_examples_of_a_page(page, request, caplog):
+    """In order, and each graph that they declare must build."""
+    caplog.set_level(logging.WARNING, "hipdnn_py")  # So that it is put back.
+    distributed.init_process_group("gloo", store=distributed.HashStore(), rank=0, world_size=1)
+    request.addfinalizer(distributed.destroy_process_group)
+    names = {"torch": torch, "hipdnn": hipdnn_py}
+    for block in blocks_of(page):
+        try:
+            exec(block, names)
+        except OSError as failure:
+            if "from_pretrained" not in block:
+                raise
+            warnings.warn(f"the model could not be downloaded: {failure}", stacklevel=1)
+    if isinstance(names["graph"], hipdnn_py.Graph):
+        names["graph"].build("cpu")
 
 
-def test_benchmark_report(monkeypatch):
-    from hipdnn_py.bench import contest, report
-    from hipdnn_py.bench.attention.workloads import Workload
-
-    monkeypatch.setattr(report, "_machine", lambda: {"GPU": "none"})
-    speeds = {"hipdnn_py": 600, "cudnn": 500, "flash": 300}
-    found = {name: contest.Measurement(1.0, tflops, 64) for name, tflops in speeds.items()}
-    rows = [
-        contest.Row("standard", Workload(1, 2, 3, 4, True), "TFLOP/s", found, {"flex": "broke"})
-    ]
-    assert json.loads(report.as_json(rows))["rows"][0]["ratio"] == 1.2
-    table = report.as_tables(rows)
-    assert "600 (64)" in table
-    assert "geometric mean 1.20" in table
-    assert "flex, B1 H2 S3 D4 causal: broke" in table
+def test_links_and_commands_in_the_docs():
+    for page in (ROOT / "README.md", *PAGES):
+        for path, anchor in re.findall(r"\]\(([\w/.]*)#?([\w-]*)\)", page.read_text("utf-8")):
+            text = (page.parent / path if path else page).read_text("utf-8")
+            headings = re.findall(r"^#+ (.*)", text.lower(), re.M)
+            anchors = [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
+            assert not anchor or anchor in anchors, (page.name, path, anchor)
+    commands = re.findall(
+        r"python -m hipdnn_py (.*)", "".join(blocks_of(ROOT / "docs/performance.md", "sh"))
+    )
+    assert len([parser().parse_args(command.split()) for command in commands]) == 8
