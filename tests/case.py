@@ -155,6 +155,10 @@ class Case:
             pair = [(single if name in ROW_RESULTS else plain)[name], exact[name]]
             if name in ROW_RESULTS:  # A sink gives no weight to a row that is not there.
                 pair = [t.masked_fill(absent, padding_of(name)) for t in pair]
+            if name == "dsink_token":  # Backward is given the rounded O, and this sum shows it.
+                delta = ((results["o"] - exact["o"]) * inputs[3]).sum(-1, keepdim=True)
+                weights = (extras["sink_token"] - exact["stats"]).exp()
+                pair = [t - (weights * delta).sum((0, 2), keepdim=True) for t in pair]
             oracle.assert_as_good_as_plain(name, found, *pair)
 
     def _dims(self, axes):

@@ -5,6 +5,7 @@ import attrs
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from hipdnn_py.pytorch import ops, plans
 
@@ -18,6 +19,8 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )
 settings.load_profile("seeded")
+# Else it draws numbers from whichever modules a worker has loaded, which no seed fixes.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 def pytest_runtest_setup(item):

@@ -67,6 +67,11 @@ def test_every_head_dim(tier, head_dim):
     tier.check(Case(300, 300, head_dims=(head_dim, head_dim), layout="bshd", right=0))
 
 
+def test_the_gradient_of_one_sink_over_few_rows(tier):
+    dropout = RandomDropout(0.5, on_device=True)
+    tier.check(Case(3, 241, heads=(1, 1, 1), alibi="standard", dropout=dropout, sink=True))
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("head_dims", [(64, 64), (128, 128), (192, 128), (256, 256)], ids=str)
 def test_all_options_over_more_tiles_than_processors(tier, head_dims):
