@@ -22,14 +22,15 @@ class Pages(NamedTuple):
 @triton.jit
 def page_of(pages: Pages, batch: tl.tensor, keys: tl.tensor, key_count: tl.tensor) -> tl.tensor:
     """Always a page of the cache. The entries of keys that are not there are not read."""
+    exists = keys < key_count
     if pages.offsets.base is not None:
         table, offsets = pages.table, pages.offsets
         start = tl.load(offsets.base + batch * offsets.stride) * table.batch_stride
         at = start + keys // pages.size * table.row_stride
-        entries = table.base + tl.minimum(tl.maximum(at, 0), pages.capacity - 1)
+        entries, exists = table.base + at, exists & (at >= 0) & (at < pages.capacity)
     else:
         entries = row_pointers(pages.table, batch, 0, keys // pages.size)
-    return tl.minimum(tl.maximum(tl.load(entries, keys < key_count, 0), 0), pages.last)
+    return tl.minimum(tl.maximum(tl.load(entries, exists, 0), 0), pages.last)
 
 
 @triton.jit
