@@ -1,8 +1,9 @@
 """Matching the buffers that `execute` gets to a graph's tensors. Nothing here launches."""
 
 import numbers
+import operator
 from collections.abc import Mapping
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import torch
 
@@ -17,6 +18,8 @@ Pack = Mapping[Any, Any]
 
 _CODE = ErrorCode.INVALID_VARIANT_PACK
 MAX_RAGGED_SPAN = 2**33
+_MAPPINGS = dict, Mapping  # The first is the quicker to test.
+_START = operator.itemgetter(0)
 _OTHER_TORCH_TYPES = {
     DataType.FP4_E2M1: (torch.float4_e2m1fn_x2,),
     DataType.INT4: (torch.int8,),
@@ -37,6 +40,7 @@ class _Slot:
         self.is_written = is_written
         self.label = f"tensor {spec.name!r}"
         self.stored = stored = spec.stored
+        self.usual = stored.dims, stored.strides, spec.torch_type
         self.torch_type = spec.torch_type
         self.span_bytes = spec.span_bytes
         self.is_ragged = spec.ragged_offset is not None
@@ -49,19 +53,10 @@ class _Slot:
         return f"it was declared as {declared}{in_bytes * (declared != stored)}"
 
 
-class _Region(NamedTuple):
-    start: int
-    end: int
-    is_written: bool
-    label: str
-    buffer: torch.Tensor
-    uid: int | None  # None for the workspace.
-
-
-class Binding(NamedTuple):
-    buffers: dict[int, Any]
-    outputs: dict[TensorAttributes, torch.Tensor]
-    misaligned: frozenset[int]  # The uids of buffers less aligned than their tensors promise.
+# Its first and its end address, its slot or None for the workspace, and its buffer.
+_Region = tuple[int, int, _Slot | None, torch.Tensor]
+# The buffers by uid, the outputs, and the uids of buffers less aligned than their tensors promise.
+Binding = tuple[dict[int, Any], dict[TensorAttributes, torch.Tensor], list[int]]
 
 
 class Binder:
@@ -74,6 +69,8 @@ class Binder:
             self._slots_by_key[slot.tensor] = self._slots_by_key[slot.spec.uid] = slot
             is_ambiguous = slot.spec.name in self._slots_by_key
             self._slots_by_key[slot.spec.name] = None if is_ambiguous else slot
+        needed = set(self._needed)
+        self._needed_by_key = {k: s for k, s in self._slots_by_key.items() if s and s in needed}
 
     def bind(self, pack: Pack, workspace: torch.Tensor | None) -> Binding:
         """Check every buffer, and allocate the outputs that the pack leaves out."""
@@ -81,7 +78,7 @@ class Binder:
         buffers: dict[int, Any] = {}
         outputs: dict[TensorAttributes, Any] = {}
         misaligned = []
-        regions: list[tuple[Any, ...]] = []
+        regions: list[_Region] = []
         may_clash = workspace is not None
         for slot in self._needed:
             spec, value = slot.spec, given.get(slot)
@@ -103,18 +100,17 @@ class Binder:
                     misaligned.append(spec.uid)
                 end = start + (_span_bytes(value) if slot.is_ragged else slot.span_bytes)
                 if not spec.is_open_ended:
-                    regions.append((start, end, slot.is_written, slot.label, value, spec.uid))
+                    regions.append((start, end, slot, value))
                 may_clash |= slot.is_written
             buffers[spec.uid] = value
             if slot.is_written:
                 outputs[slot.tensor] = value
         if workspace is not None:
             start = workspace.data_ptr()
-            end = start + workspace.nbytes
-            regions.append((start, end, True, "the workspace", workspace, None))
+            regions.append((start, start + workspace.nbytes, None, workspace))
         if may_clash:
-            self._check_sharing([*map(_Region._make, regions)])
-        return Binding(buffers, outputs, frozenset(misaligned))
+            self._check_sharing(regions)
+        return buffers, outputs, misaligned
 
     def checked_workspace(self, workspace: Any, needed_bytes: int) -> torch.Tensor:
         """The user's workspace, as bytes."""
@@ -125,26 +121,26 @@ class Binder:
             _refuse(f"the workspace has strides {list(memory.stride())}; it must be contiguous")
         if memory.nbytes < needed_bytes:
             _refuse(f"the workspace has {memory.nbytes} bytes; it needs {needed_bytes}")
-        return memory.detach().view(-1).view(torch.uint8)
+        is_bytes = memory.dtype is torch.uint8 and memory.dim() == 1
+        return memory if is_bytes else memory.detach().view(-1).view(torch.uint8)
 
     def _by_slot(self, pack: Pack) -> dict[_Slot, Any]:
-        if not isinstance(pack, Mapping):
+        if not isinstance(pack, _MAPPINGS):
             _refuse(f"the pack is of type {type(pack).__name__}; it must map tensors to buffers")
         given = {}
         for key, value in pack.items():
-            slot = self._slots_by_key.get(key)
-            if slot is None:
+            if (slot := self._needed_by_key.get(key)) is None:
                 self._refuse_key(key)
-            if slot.spec.is_virtual:
-                _refuse(f"{slot.label} is virtual; call set_output(True) on it before build")
-            if slot.spec.constant is not None:
-                _refuse(f"{slot.label} is a constant, and takes no value from the pack")
             if slot in given:
                 _refuse(f"{slot.label} is in the pack twice")
             given[slot] = value
         return given
 
     def _refuse_key(self, key: Any) -> NoReturn:
+        if slot := self._slots_by_key.get(key):
+            if slot.spec.is_virtual:
+                _refuse(f"{slot.label} is virtual; call set_output(True) on it before build")
+            _refuse(f"{slot.label} is a constant, and takes no value from the pack")
         if key in self._slots_by_key:
             _refuse(f"several tensors are named {key!r}; use the tensor or its uid as the key")
         if isinstance(key, TensorAttributes):
@@ -158,6 +154,8 @@ class Binder:
         buffer = as_torch(value, label, _CODE)
         if buffer.device != self._device:
             _refuse(f"{label} is on {buffer.device}; the graph was built for {self._device}")
+        if (buffer.shape, buffer.stride(), buffer.dtype) == slot.usual and not slot.is_ragged:
+            return buffer
         if buffer.dtype != slot.torch_type:
             if buffer.dtype not in _OTHER_TORCH_TYPES.get(slot.spec.data_type, ()):
                 _refuse(f"{label} has type {buffer.dtype}; it was declared as {slot.torch_type}")
@@ -180,23 +178,31 @@ class Binder:
 
     def _check_sharing(self, regions: list[_Region]) -> None:
         """Kernels read while they write, so what is written may only replace what is done with."""
-        regions.sort(key=lambda region: region.start)
-        for index, first in enumerate(regions):
-            for second in regions[index + 1 :]:
-                if second.start >= first.end:
-                    break
-                if (first.is_written or second.is_written) and layout.overlap(
-                    _footprint(first.buffer), _footprint(second.buffer)
-                ):
-                    self._check_overwriting(*sorted((first, second), key=lambda r: r.is_written))
+        regions.sort(key=_START)
+        reach = 0
+        for index, region in enumerate(regions):
+            if region[0] < reach:
+                for earlier in regions[:index]:
+                    if region[0] < earlier[1]:
+                        self._check_pair(earlier, region)
+            if region[1] > reach:
+                reach = region[1]
 
-    def _check_overwriting(self, read: _Region, written: _Region) -> None:
-        found = f"{read.label} and {written.label} overlap in memory"
-        if read.is_written or read.uid is None or written.uid is None:
-            _refuse(f"{found}, and {'both are' if read.is_written else 'one is'} written")
-        same = _addresses(read.buffer) == _addresses(written.buffer)
-        if why := self._schedule.why_not_overwritten(read.uid, written.uid, same_addresses=same):
+    def _check_pair(self, *pair: _Region) -> None:
+        (*_, read, first), (*_, written, second) = sorted(pair, key=lambda r: _is_written(r[2]))
+        if not (_is_written(written) and layout.overlap(_footprint(first), _footprint(second))):
+            return
+        labels = (slot.label if slot else "the workspace" for slot in (read, written))
+        found = f"{' and '.join(labels)} overlap in memory"
+        if read is None or read.is_written or written is None:
+            _refuse(f"{found}, and {'both are' if _is_written(read) else 'one is'} written")
+        uids, same = (read.spec.uid, written.spec.uid), _addresses(first) == _addresses(second)
+        if why := self._schedule.why_not_overwritten(*uids, same_addresses=same):
             _refuse(f"{found}, and {why}")
+
+
+def _is_written(slot: _Slot | None) -> bool:
+    return slot is None or slot.is_written
 
 
 def _host_scalar(slot: _Slot, value: Any) -> Scalar:

@@ -114,8 +114,8 @@ class Plan:
             lines.append(f"{_listed(views)}: only another view of the same memory")
         return "\n".join(lines)
 
-    def _for_misaligned(self, uids: frozenset[int]) -> "Plan":
-        if uids not in self._misaligned_plans:
+    def _for_misaligned(self, misaligned: Sequence[int]) -> "Plan":
+        if (uids := frozenset(misaligned)) not in self._misaligned_plans:
             names = [self._graph.tensors[uid].name for uid in sorted(uids)]
             _LOG.info("building slower kernels, for the misaligned buffers of %s", names)
             by_rule = Selector(self._selector.registry, self._target)
