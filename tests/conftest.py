@@ -13,7 +13,8 @@ HAS_GPU = torch.cuda.is_available()
 if not HAS_GPU:
     os.environ["TRITON_INTERPRET"] = "1"
 os.environ.pop("HIPDNN_PY_BACKEND", None)
-torch.set_num_threads(1)  # The tests run in parallel.
+# The workers inherit this. They fill every core, so BLAS's threads would only spin.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
