@@ -10,7 +10,6 @@ from hipdnn_py.tensor import FULL_ALIGNMENT
 from hipdnn_triton.compat import INTERPRETED
 
 _MAX_TMA_STRIDE_BYTES = 2**40
-_FIRST_FP8_ARCH = 89
 
 
 def check_triton_runs(target: Target) -> None:
@@ -25,9 +24,18 @@ def check_is_hopper(target: Target) -> None:
     supported_if(not INTERPRETED, "the interpreter cannot run Gluon")
 
 
-def has_fp8_types(target: Target) -> bool:
+def _compiles_for_nvidia(target: Target, first_arch: int) -> bool:
     family, _, number = target.arch.partition("_")
-    return family == "sm" and int(number) >= _FIRST_FP8_ARCH and not INTERPRETED
+    return family == "sm" and int(number) >= first_arch and not INTERPRETED
+
+
+def has_fp8_types(target: Target) -> bool:
+    return _compiles_for_nvidia(target, 89)
+
+
+def can_start_early(target: Target) -> bool:
+    """Whether a kernel may be launched while the one before it ends, and wait for that itself."""
+    return _compiles_for_nvidia(target, 90)
 
 
 def suits_tma(stride_bytes: int) -> bool:

@@ -50,8 +50,8 @@ def stream_of(dropout: Dropout, batch: tl.tensor, head: tl.tensor) -> tl.tuple:
 
 
 @triton.jit
-def _is_kept(dropout: Dropout, stream: tl.tuple, queries: tl.tensor, keys: tl.tensor) -> tl.tensor:
-    """Philox-2x32-7, with 16 bits for each score.
+def words_of(stream: tl.tuple, queries: tl.tensor, keys: tl.tensor) -> tl.tensor:
+    """Philox-2x32-7. Each score has half of its word.
 
     The four scores that share a counter are in one thread of an MMA layout, transposed or not,
     and the compiler computes it once for them.
@@ -62,7 +62,12 @@ def _is_kept(dropout: Dropout, stream: tl.tuple, queries: tl.tensor, keys: tl.te
     for _ in tl.static_range(7):
         high, low = _halves(first.to(tl.uint64) * 0xD256D193)
         first, second, round_key = high ^ round_key ^ second, low, round_key + 0x9E3779B9
-    word = tl.where(queries & 8 == 0, first, second)
+    return tl.where(queries & 8 == 0, first, second)
+
+
+@triton.jit
+def _is_kept(dropout: Dropout, stream: tl.tuple, queries: tl.tensor, keys: tl.tensor) -> tl.tensor:
+    word = words_of(stream, queries, keys)
     return tl.where(keys & 8 == 0, word << 16, word) >= dropout.threshold.to(tl.uint32) << 16
 
 

@@ -69,6 +69,14 @@ def load_bias(modifiers: Modifiers, tile: Tile) -> tl.tensor:
 
 
 @triton.jit
+def _distances(tile: Tile) -> tl.tensor:
+    """In an MMA layout some bits of a column are constants, so only a row's rest is converted."""
+    fixed = tile.keys & 0b111001 if tile.keys.shape[0] == 1 else 0
+    rest = tile.queries + tile.diagonal - (tile.keys ^ fixed)
+    return rest.to(tl.float32) - tl.cast(fixed, tl.float32)
+
+
+@triton.jit
 def logits_of(
     products: tl.tensor, bias: tl.tensor, modifiers: Modifiers, state: HeadState, tile: Tile
 ) -> tl.tuple:
@@ -79,8 +87,7 @@ def logits_of(
     if modifiers.bias.base is not None:
         logits += bias.to(tl.float32)
     if modifiers.alibi.slopes.base is not None or modifiers.alibi.standard_heads is not None:
-        distance = (tile.queries + tile.diagonal - tile.keys).to(tl.float32)
-        logits = tl.fma(tl.abs(distance), -state.alibi_slope, logits)
+        logits = tl.fma(tl.abs(_distances(tile)), -state.alibi_slope, logits)
     for index in tl.static_range(tl.constexpr(modifiers.masks.__len__())):
         logits = tl.where(load_scores(modifiers.masks[index], tile), logits, -INFINITY)
     return logits, slope

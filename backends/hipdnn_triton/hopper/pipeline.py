@@ -89,6 +89,14 @@ def end_basic_block(values: gl.tensor, ring: Ring, full_count: gl.tensor) -> gl.
 
 
 @gluon.jit
+def kept_in_branch(values: gl.tensor) -> gl.tensor:
+    """ptxas would predicate a short branch's instructions, which then take slots at every step."""
+    values = gl.inline_asm_elementwise("", "=f,0", [values], gl.float32, is_pure=False, pack=1)
+    gl.inline_asm_elementwise("bar.warp.sync -1;", "=r", [], gl.int32, is_pure=False, pack=1)
+    return values
+
+
+@gluon.jit
 def recomputed_here(value: gl.tensor) -> gl.tensor:
     """Keep what derives from `value` inside the loop, where hoisting it would spill registers."""
     return gl.inline_asm_elementwise("", "=r,0", [value], gl.int32, is_pure=False, pack=1)

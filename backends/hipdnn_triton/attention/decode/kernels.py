@@ -22,7 +22,6 @@ from hipdnn_triton.views import View, load_tile, row_pointers, store_column, sto
 
 _SEQUENCES_AT_ONCE = tl.constexpr(256)
 START_UNITS = tl.constexpr(2)  # What it costs to begin a sequence, in tiles.
-SLOTS_AT_ONCE = tl.constexpr(16)
 
 
 class Split(NamedTuple):
@@ -157,8 +156,12 @@ def sdpa_decode_combine(
     split: Split,
     modifiers: Modifiers,
     WIDTH: tl.constexpr,
+    SLOTS_AT_ONCE: tl.constexpr,
+    STARTS_EARLY: tl.constexpr,
 ) -> None:
     """A block finishes one row of the sequence that one part begins and does not end."""
+    if STARTS_EARLY:
+        tl.extra.cuda.gdc_wait()
     row, query = tl.program_id(0) // split.most_queries, tl.program_id(0) % split.most_queries
     part, head = row // shape.heads, row % shape.heads
     parts = tl.load(partials.cuts + 2 * part + 1)

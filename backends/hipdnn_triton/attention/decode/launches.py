@@ -15,6 +15,7 @@ from hipdnn_triton.attention.keys import RowTiling, Tiling, padded_width
 from hipdnn_triton.attention.portable import tiles
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.launch import Launch, first_that_fits
+from hipdnn_triton.support import can_start_early
 from hipdnn_triton.views import view_of
 
 _MOST_ROWS, _MOST_SUMS = 64, 64 * 128
@@ -22,6 +23,7 @@ _STEP_BYTES_PER_WARP = 8 * 2**10  # Of K and V together.
 _WARPS_PER_PROCESSOR = 8  # Its registers hold no more.
 _FEWEST_UNITS = 4  # In a part.
 _STAGES = 3
+_FEW_SLOTS, _MANY_SLOTS = 16, 64  # What combining loads at once.
 
 
 def _group(problem: Attention) -> int:
@@ -86,12 +88,21 @@ def add_launches(step: StepBuilder, queries: int, choices: Iterable[Tiling]) -> 
 
     main = first_that_fits(map(launch, choices), step.target)
     step.add([main])
-    if cuts := main.arguments["split"].parts - 1:
-        step.add_pass(
-            kernels.sdpa_decode_combine,
-            "decode_combine",
-            RowTiling(kernels.SLOTS_AT_ONCE.value, cdiv(main.algorithm.v_width, 64)),
-            cuts * problem.heads * queries,
-            **main.arguments,
-            WIDTH=tl.constexpr(main.algorithm.v_width),
-        )
+    if main.arguments["split"].parts > 1:
+        step.add([_combining(step, main)])
+
+
+def _combining(step: StepBuilder, main: Launch) -> Launch:
+    split, width = main.arguments["split"], main.algorithm.v_width
+    slots = _MANY_SLOTS if split.parts > _FEW_SLOTS * split.batch else _FEW_SLOTS
+    tiling, starts_early = RowTiling(slots, cdiv(width, 64)), can_start_early(step.target)
+    constants = {"WIDTH": width, "SLOTS_AT_ONCE": slots, "STARTS_EARLY": starts_early}
+    return step.launch(
+        kernels.sdpa_decode_combine,
+        "decode_combine",
+        tiling,
+        (split.parts - 1) * step.problem.heads * split.most_queries,
+        {**main.arguments, **{name: tl.constexpr(value) for name, value in constants.items()}},
+        num_warps=tiling.warps,
+        **{"launch_pdl": True} if starts_early else {},
+    )

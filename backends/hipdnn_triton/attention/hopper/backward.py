@@ -395,6 +395,11 @@ def _weights_and_ds(
     NEEDS_DP: gl.constexpr = results.own_qk_gradient.base is not None
     rows = layouts.row_indices(job.first_row, TILE.columns)
     first, offsets = tile * TILE.columns, layouts.column_offsets(TILE.columns)
+    if modifiers.dropout.seed is not None:  # Drawn during the products, and reused by the compiler.
+        rows = layouts.paired(rows)
+        place = geometry.tile_at(shape, job.work, job.head, rows, first + offsets)
+        words = dropout.words_of(job.head_state.dropout_stream, place.queries, place.keys)
+        pipeline.end_basic_block(words.to(gl.float32, bitcast=True), shared.own_ring, job.number)
     products = warpgroup_mma_wait(1 if NEEDS_DP else 0, deps=[products])
     if PLAIN:  # The weights are computed while dP is. Anything more would not fit the registers.
         stats = _term(shared.stats, shape, job, steps, TILE, GROUP)

@@ -1,11 +1,12 @@
 """The forward kernel.
 
 One warp loads tiles. Each math warpgroup owns 64 of the block's queries and walks the keys from
-last to first. A step starts this tile's Q K^T and the previous tile's P V together, and computes
-the softmax while the second runs. That overlap carries on from one job to the next.
+last to first. A step starts this tile's Q K^T and the previous tile's P V together, and finds the
+row maxima while the second runs. Its weights then overlap the other warpgroup's products. All of
+this carries on from one job to the next.
 
-In FP8, P V has sums of its own, which take the registers of all but the search for the maximum.
-Arithmetic then sets the pace: warpgroups take no turns, and meet barriers a step ahead.
+In FP8, P V has sums of its own. Arithmetic then sets the pace: warpgroups take no turns, and meet
+barriers a step ahead.
 """
 
 from typing import Any, NamedTuple
@@ -204,7 +205,7 @@ def _attend(
     weights, rows, correction = _weights(
         logits, rows, seen, shared, shape, modifiers, job, tile, TILE
     )
-    p = _left_operand(weights, shared, TILE)
+    p = _packed(weights, shared)
     if IS_FP8:
         pipeline.wait_until_full(shared.k_ring, steps + 1)
         pipeline.wait_until_full(shared.v_ring, steps)
@@ -265,11 +266,11 @@ def _start_scores(
 
 
 @gluon.jit
-def _left_operand(weights: gl.tensor, shared: Shared, TILE: gl.constexpr) -> gl.tensor:
+def _packed(weights: gl.tensor, shared: Shared) -> gl.tensor:
     if shared.v.dtype.is_fp8():
         return fp8.packed(weights)
     else:
-        return layouts.left_operand(weights, shared.v.dtype, TILE.v_width)
+        return layouts.packed(weights, shared.v.dtype)
 
 
 @gluon.jit
@@ -300,6 +301,7 @@ def _step(
         pipeline.wait_for_turn(GROUP)
         products = _start_scores(shared, job, steps, TILE, GROUP)
         pipeline.wait_until_full(shared.v_ring, steps - 1)
+        p = layouts.unpacked(p, shared.v.dtype, TILE.v_width)
         pending = warpgroup_mma(p, at(shared.v, steps - 1), output, is_async=True)
         pipeline.pass_turn(GROUP)
         products = warpgroup_mma_wait(1, deps=[products])
@@ -311,13 +313,16 @@ def _step(
         seen = Rows(seen.max, lift, seen.sums)
         added = layouts.as_usual(warpgroup_mma_wait(0, deps=[pending]))
         output = output * layouts.per_row(correction, TILE.v_width) + added
+    else:
+        row_max = pipeline.end_basic_block(seen.max, shared.v_ring, steps - 1)
+        seen = Rows(row_max, seen.lift, seen.sums)
     weights, rows, correction = _weights(
         logits, rows, seen, shared, shape, modifiers, job, tile, TILE
     )
     if not IS_FP8:
         output, p = warpgroup_mma_wait(0, deps=[pending, p])
         pipeline.release(shared.v_ring, steps - 1)
-    return output, _left_operand(weights, shared, TILE), rows, correction
+    return output, _packed(weights, shared), rows, correction
 
 
 @gluon.jit
@@ -367,6 +372,8 @@ def _logits(
         queries = layouts.row_indices(job.first_row, TILE.columns)
         offsets = layouts.column_offsets(TILE.columns)
         mask = geometry.visible(shape, job.work, queries, tile * TILE.columns, offsets)
+        if modifiers.scale.early is not None:
+            logits = pipeline.kept_in_branch(logits)
         logits = gl.where(mask, logits * sign, -INFINITY)
     if FIRST:
         logits = gl.where(_is_kept(shape, job.work, tile, TILE), logits, -INFINITY)

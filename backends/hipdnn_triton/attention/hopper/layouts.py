@@ -6,6 +6,7 @@ from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import warpgroup_mma
 
+from hipdnn_triton.hopper.registers import as_pairs
 from hipdnn_triton.views import View, store_tile
 
 WARPGROUP_ROWS = gl.constexpr(64)
@@ -50,6 +51,14 @@ def row_indices(first_row: gl.tensor, COLUMNS: gl.constexpr) -> gl.tensor:
 
 
 @gluon.jit
+def paired(rows: gl.tensor) -> gl.tensor:
+    """The same indices, so written that a thread's two plainly differ in bit 3 alone."""
+    upper, _ = gl.split(rows.reshape(4, 2, 8).permute(0, 2, 1))
+    both = gl.join(upper & ~8, upper | 8).permute(0, 2, 1).reshape(WARPGROUP_ROWS)
+    return gl.convert_layout(both, rows.type.layout, assert_trivial=True)
+
+
+@gluon.jit
 def column_offsets(COLUMNS: gl.constexpr) -> gl.tensor:
     return gl.arange(0, COLUMNS, gl.SliceLayout(0, accumulator_layout(COLUMNS)))
 
@@ -74,6 +83,22 @@ def left_operand(values: gl.tensor, DTYPE: gl.constexpr, RESULT_COLUMNS: gl.cons
     """An accumulator as the left side of the next product. No data moves between threads."""
     LAYOUT: gl.constexpr = gl.DotOperandLayout(0, accumulator_layout(RESULT_COLUMNS), 2)
     return gl.convert_layout(values.to(DTYPE), LAYOUT, assert_trivial=True)
+
+
+@gluon.jit
+def packed(values: gl.tensor, DTYPE: gl.constexpr) -> gl.tensor:
+    """As words of two. Carried round a loop singly, they would be split and joined at each step."""
+    even, odd = gl.split(values.reshape(values.shape[0], values.shape[1] // 2, 2))
+    PAIR: gl.constexpr = "bf16x2" if DTYPE.is_bf16() else "f16x2"
+    CONVERT: gl.constexpr = "cvt.rn." + PAIR + ".f32 $0, $2, $1;"
+    return gl.inline_asm_elementwise(CONVERT, "=r,f,f", [even, odd], gl.int32, True, pack=1)
+
+
+@gluon.jit
+def unpacked(words: gl.tensor, DTYPE: gl.constexpr, RESULT_COLUMNS: gl.constexpr) -> gl.tensor:
+    """A left operand, in the words' own registers."""
+    twice = gl.join(words, words).reshape(words.shape[0], 2 * words.shape[1])
+    return as_pairs(left_operand(twice, gl.int32, RESULT_COLUMNS), DTYPE)
 
 
 @gluon.jit

@@ -22,6 +22,7 @@ from hipdnn_triton.axes import along
 from hipdnn_triton.codegen import Hook
 from hipdnn_triton.hopper import pipeline
 from hipdnn_triton.hopper.pipeline import Ring, at
+from hipdnn_triton.hopper.registers import as_pairs
 from hipdnn_triton.matmul import jobs
 from hipdnn_triton.matmul.jobs import Shape
 
@@ -112,14 +113,6 @@ def _spread(
 
 
 @gluon.jit
-def _as_pairs(words: gl.tensor, DTYPE: gl.constexpr) -> gl.tensor:
-    """Neighbours hold the same word, whose halves become their values."""
-    return gl.inline_asm_elementwise(
-        "mov.b32 $0, $1;", "=r,r,r", [words], DTYPE.value, True, pack=2
-    )
-
-
-@gluon.jit
 def _rotated(words: gl.tensor, BITS: gl.constexpr) -> gl.tensor:
     """ptxas would make a shift a product, and the multipliers are the busier unit."""
     ROTATE: gl.constexpr = "shf.l.wrap.b32 $0, $1, $1, $2;"
@@ -142,11 +135,11 @@ def _decoded(
         if TILE.a_format == "INT4":
             # The last bits of 2^MANTISSA count ones, so the nibble, offset by 8, goes there.
             OFFSET: gl.constexpr = ((BIAS + MANTISSA) << MANTISSA | 8) * 0x10001
-            return _as_pairs(pairs * _TO_HALVES & 0x000F000F ^ OFFSET, DTYPE) - (2.0**MANTISSA + 8)
+            return as_pairs(pairs * _TO_HALVES & 0x000F000F ^ OFFSET, DTYPE) - (2.0**MANTISSA + 8)
         else:
             nibbles = pairs * (_TO_HALVES << MANTISSA - 1)
             sizes = nibbles & 0x00070007 << MANTISSA - 1
-            tiny = _as_pairs(sizes | _rotated(nibbles, 13 - MANTISSA) & 0x80008000, DTYPE)
+            tiny = as_pairs(sizes | _rotated(nibbles, 13 - MANTISSA) & 0x80008000, DTYPE)
             return tiny if TILE.lifts_factors else tiny * 2.0 ** (BIAS - 1)
 
 
