@@ -163,6 +163,8 @@ class Attention:
         count = math.ceil(rows / size)
         whole = torch.nn.functional.pad(values, (0, 0, 0, count * size - rows))
         pages = whole.unflatten(2, (count, size)).transpose(1, 2).reshape(-1, heads, size, dim)
+        self.page_sizes.add(size)
+        script.may_trip_nvidia |= len(self.page_sizes) > 1
         table = torch.randperm(len(pages), generator=script.generator).to(DEVICE)
         cache = torch.empty_like(pages).index_copy_(0, table, pages)
         table = table.int().view(batch, 1, count, 1)
@@ -185,10 +187,11 @@ class Attention:
         self._output("o", o, self.do, "q")
         if has_stats:
             self._output("stats", stats, column, "q")
+            script.may_trip_nvidia |= self.is_ragged and self.rows["q"] == 1
         script.expected = lambda: {n: v for n, v in self._oracle().items() if n in script.results}
 
     def _declare_paged(self):
-        self.options["paged_attention_max_seq_len_kv"] = self.rows["kv"]
+        self.options["paged_attention_max_seq_len_kv"], self.page_sizes = self.rows["kv"], set()
         self._declare_forward(
             *self._inputs(q="q"), self._paged(self.k, "k"), self._paged(self.v, "v")
         )
@@ -217,6 +220,7 @@ class Attention:
         if self.sink is not None:  # Its terms cancel, so the rounding of the given O shows.
             delta = (self.o.double() * self.do).sum(-1, keepdim=True)
             expected["dsink"] = -((self.sink - self.stats).exp() * delta).sum((0, 2), keepdim=True)
+        script.may_trip_nvidia = self.keep is not None or (self.cap and self.bias is not None)
         if self.cap:
             self.options["score_mod_bprop"] = self.cap.backward
         for keyword, name in (("dBias", "bias"), ("dSink_token", "sink")):

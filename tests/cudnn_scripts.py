@@ -57,6 +57,7 @@ class Script:
         self.expected = None  # A function, since it may need the dropout mask of the run.
         self.tolerance = 1.5e-2 if self.dtype is torch.bfloat16 else 2.5e-3
         self.is_repeatable = True  # Else each module has random numbers of its own.
+        self.may_trip_nvidia = False  # By one of the faults that docs/porting.md lists.
 
     def chance(self, probability):
         return self.draw.random() < probability
@@ -111,7 +112,9 @@ def _epilogue(script, tensor, values):
         other = script.normal(*script.draw.choice((per_channel, values.shape)))
         if other.dim() == 4:
             other = other.contiguous(memory_format=torch.channels_last)
-        match script.draw.randrange(7):
+        op = script.draw.randrange(7)
+        script.may_trip_nvidia = op in (2, 4) and values.dim() == 3
+        match op:
             case 0:
                 tensor, values = graph.bias(tensor, script.input(other)), values + other
             case 1:

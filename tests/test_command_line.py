@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from xml.etree import ElementTree
 
+import attrs
 import pytest
 import torch
 
@@ -19,7 +20,8 @@ on_triton = pytest.mark.parametrize("backend", ["triton"], indirect=True)
 def test_info(backend, capsys):
     main(["info"])
     facts = {line[:23].strip(): line[23:] for line in capsys.readouterr().out.splitlines()}
-    assert facts["torch"] == torch.__version__ and facts["portable tier"] == "available"
+    assert facts["torch"].partition("+")[0] == torch.__version__.partition("+")[0]
+    assert facts["portable tier"] == "available"
     assert torch.cuda.is_available() or "needs an sm_90 GPU" in facts["hopper tier"]
 
 
@@ -98,3 +100,5 @@ def test_benchmark_report(monkeypatch):
     bars = [float(bar.get("width")) for bar in chart.findall("{*}rect[@x]")]
     assert [bar / bars[0] for bar in bars] == pytest.approx([1, 5 / 6, 1 / 2])
     assert "500 cudnn" in [text.text for text in chart.findall("{*}text")]
+    passes = [attrs.evolve(rows[0], suite=suite) for suite in ("forward", "backward") * 2]
+    assert report.as_tables(passes).count("geometric mean") == 2

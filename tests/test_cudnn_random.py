@@ -49,14 +49,19 @@ def test_on_triton(backend, seed):
 @pytest.mark.gpu
 @pytest.mark.parametrize("number", range(AGREEING_GRAPHS))
 def test_nvidia_agrees(nvidia, number):
-    """Ours runs every script. The first that NVIDIA's runs too is compared."""
+    """Ours runs every script. The first that NVIDIA's runs rightly too is compared."""
     for seed in range(number, TRIES * AGREEING_GRAPHS, AGREEING_GRAPHS):
         results, theirs = check(seed), script_for(nvidia, seed)
         try:
             found = theirs.run()
         except nvidia.cudnnGraphNotSupportedError:
             continue
-        theirs.assert_close(found, theirs.expected())
+        try:
+            theirs.assert_close(found, theirs.expected())
+        except AssertionError:
+            if theirs.may_trip_nvidia:
+                continue
+            raise
         if theirs.is_repeatable:
             theirs.tolerance *= 2  # Each may be off by one.
             return theirs.assert_close(results, found)

@@ -54,7 +54,8 @@ def as_chart(rows: Sequence[Row]) -> str:
 
 
 def _by_suite(rows: Sequence[Row]) -> list[tuple[str, list[Row]]]:
-    return [(suite, [*some]) for suite, some in itertools.groupby(rows, lambda row: row.suite)]
+    suites = dict.fromkeys(row.suite for row in rows)
+    return [(suite, [row for row in rows if row.suite == suite]) for suite in suites]
 
 
 def _heading() -> str:
