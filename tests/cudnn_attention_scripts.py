@@ -220,7 +220,11 @@ class Attention:
         if self.sink is not None:  # Its terms cancel, so the rounding of the given O shows.
             delta = (self.o.double() * self.do).sum(-1, keepdim=True)
             expected["dsink"] = -((self.sink - self.stats).exp() * delta).sum((0, 2), keepdim=True)
-        script.may_trip_nvidia = self.keep is not None or (self.cap and self.bias is not None)
+        script.may_trip_nvidia = (
+            self.keep is not None
+            or (self.cap is not None and self.bias is not None)
+            or (self.sink is not None and self.is_ragged and self.is_bottom_right)
+        )
         if self.cap:
             self.options["score_mod_bprop"] = self.cap.backward
         for keyword, name in (("dBias", "bias"), ("dSink_token", "sink")):
