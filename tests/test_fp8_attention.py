@@ -11,6 +11,9 @@ from memory import DEVICE, Sequences, randn
 
 E4M3, E5M2, BF16 = torch.float8_e4m3fn, torch.float8_e5m2, torch.bfloat16
 DESCALES = {"descale_q": 0.5, "descale_k": 0.75, "descale_v": 0.3}
+on_hopper = pytest.mark.parametrize(
+    "tier", [pytest.param("hopper", marks=pytest.mark.gpu)], indirect=True
+)
 
 
 def scalar(value):
@@ -84,6 +87,26 @@ def test_options(tier, fields):
     check(tier, Case(260, 300, 2, **fields))
 
 
+@pytest.fixture
+def tall_tiles(monkeypatch):
+    """Has short sequences take the Hopper kernel of long ones."""
+    monkeypatch.setattr("hipdnn_triton.attention.hopper.tilings._pays_to_be_tall", lambda _: True)
+
+
+@on_hopper
+@pytest.mark.parametrize(
+    ("case", "types"),
+    [
+        (Case(193, 100, 1, head_dims=(128, 128), layout="bshd"), (E4M3,) * 4),
+        (Case(1000, 900, 8, (8, 2, 4), head_dims=(128, 128), right=0), (E4M3, E4M3, E4M3, BF16)),
+        (Case(700, 200, 9, (6, 6, 6), right=0, bottom_right=True), (E5M2, E4M3, E5M2, BF16)),
+        (Case(400, 900, 2, head_dims=(96, 48), left=200, right=3, sink=True), (E4M3,) * 4),
+    ],
+)
+def test_tall_tiles(tier, tall_tiles, case, types):
+    check(tier, case, types, descale_k=-0.75)
+
+
 @pytest.mark.parametrize("form", ["batch", "packed", "ragged"])
 def test_sequences(tier, form):
     sides = Sequences(form, [140, 0, 77, 3], spare=2), Sequences(form, [129, 50, 0, 300], spare=5)
@@ -140,3 +163,9 @@ def test_accuracy_does_not_decay_with_length(triton_tier, queries):
 @pytest.mark.gpu
 def test_many_small_weights_beside_a_large_one_are_not_lost(triton_tier):
     assert error_over(triton_tier, 131072, 128, 13) < 1e-3
+
+
+@on_hopper
+def test_tall_tiles_are_as_accurate(tier, tall_tiles):
+    assert error_over(tier, 131072, 128, 0) <= max(error_over(tier, 1024, 128, 0), 1e-5)
+    assert error_over(tier, 131072, 128, 13) < 1e-3

@@ -6,7 +6,8 @@ row maxima while the second runs. Its weights then overlap the other warpgroup's
 this carries on from one job to the next.
 
 In FP8, P V has sums of its own. Arithmetic then sets the pace: warpgroups take no turns, and meet
-barriers a step ahead.
+barriers a step ahead. Long walks take a third warpgroup instead. Each then has the registers for
+only one thing at a time, and the other two fill its waits.
 """
 
 from typing import Any, NamedTuple
@@ -38,7 +39,7 @@ from hipdnn_triton.attention.order import Order, total_of, work_at
 from hipdnn_triton.attention.scaling import scaled_output
 from hipdnn_triton.attention.softmax import INFINITY, RowOutputs
 from hipdnn_triton.hopper import pipeline
-from hipdnn_triton.hopper.pipeline import GROUPS, at
+from hipdnn_triton.hopper.pipeline import at
 from hipdnn_triton.views import View
 
 
@@ -89,6 +90,7 @@ def sdpa_forward_hopper(
     modifiers: Modifiers,
     TILE: gl.constexpr,
 ) -> None:
+    GROUPS: gl.constexpr = TILE.rows // WARPGROUP_ROWS
     V_SHAPE: gl.constexpr = (
         (TILE.v_width, TILE.columns) if v.dtype.is_fp8() else (TILE.columns, TILE.v_width)
     )
@@ -101,7 +103,18 @@ def sdpa_forward_hopper(
         pipeline.new_ring(TILE.stages, GROUPS),
         pipeline.new_ring(TILE.v_stages, GROUPS),
     )
-    if gl.program_id(0) < total_of(order):
+    if GROUPS == 3:  # Only with fixed lengths, so every block has work.
+        gl.warp_specialize(
+            [
+                (_in_series, (o, row_outputs, shared, shape, modifiers, TILE, gl.constexpr(0))),
+                (_in_series, (o, row_outputs, shared, shape, modifiers, TILE, gl.constexpr(1))),
+                (_in_series, (o, row_outputs, shared, shape, modifiers, TILE, gl.constexpr(2))),
+                (_load, (q, k, v, qkv_sources, counter, shared, shape, order, TILE)),
+            ],
+            worker_num_warps=[4, 4, 1],
+            worker_num_regs=[160, 160, 32],
+        )
+    elif gl.program_id(0) < total_of(order):
         gl.warp_specialize(
             [
                 (_attend, (o, row_outputs, shared, shape, modifiers, TILE, gl.constexpr(0))),
@@ -141,6 +154,7 @@ def _load(
     order: Order,
     TILE: gl.constexpr,
 ) -> None:
+    GROUPS: gl.constexpr = TILE.rows // WARPGROUP_ROWS
     position, total = gl.program_id(0), total_of(order)
     jobs, steps = 0, 0
     q_source, k_source, v_source = qkv_sources[0], qkv_sources[1], qkv_sources[2]
@@ -236,6 +250,66 @@ def _attend(
 
 
 @gluon.jit
+def _in_series(
+    o: View,
+    row_outputs: RowOutputs,
+    shared: Shared,
+    shape: Shape,
+    modifiers: Modifiers,
+    TILE: gl.constexpr,
+    GROUP: gl.constexpr,
+) -> None:
+    """`_attend` for one of three warpgroups, in FP8 and with no block mask."""
+    steps = 0
+    job = _receive(shared, shape, modifiers, 0, TILE, GROUP)
+    while job.work.head != NO_MORE_WORK:
+        output, rows = layouts.zeros(TILE.v_width), _no_rows(TILE)
+        job, steps = _past_hidden_tiles(job, steps, shared, shape, TILE, GROUP)
+        for tile in range(job.tiles.end - 1, job.tiles.first - 1, -1):
+            pipeline.wait_until_full(shared.k_ring, steps)
+            products = warpgroup_mma_wait(0, deps=[_start_scores(shared, job, steps, TILE, GROUP)])
+            pipeline.release(shared.k_ring, steps)
+            logits = _logits(products, 0.0, shape, modifiers, job, tile, TILE, False)
+            seen = _with_maxima(rows, logits, modifiers, job, True)
+            weights, rows, correction = _weights(
+                logits, rows, seen, shared, shape, modifiers, job, tile, TILE
+            )
+            p = fp8.packed(weights)
+            pipeline.wait_until_full(shared.v_ring, steps)
+            added = warpgroup_mma_wait(0, deps=[fp8.start_output(p, at(shared.v, steps))])
+            pipeline.release(shared.v_ring, steps)
+            output = output * layouts.per_row(correction, TILE.v_width) + layouts.as_usual(added)
+            steps += 1
+        pipeline.release(shared.q_ring, job.number)
+        _store(o, row_outputs, output, rows, shared, modifiers, job, TILE)
+        job = _receive(shared, shape, modifiers, job.number + 1, TILE, GROUP)
+
+
+@gluon.jit
+def _past_hidden_tiles(
+    job: Job,
+    steps: gl.tensor,
+    shared: Shared,
+    shape: Shape,
+    TILE: gl.constexpr,
+    GROUP: gl.constexpr,
+) -> tl.tuple:
+    """Hand back the block's last tiles where these 64 rows see none of them, and keep the rest."""
+    work, row_tile = job.work, job.work.tile * (TILE.rows // WARPGROUP_ROWS) + GROUP
+    share = Work(work.batch, work.head, row_tile, work.queries, work.keys, work.first_granule)
+    own = geometry.column_tiles(shape, share, WARPGROUP_ROWS, TILE.columns)
+    end = gl.maximum(own.end, job.tiles.first)
+    for _ in range(end, job.tiles.end):
+        pipeline.wait_until_full(shared.k_ring, steps)
+        pipeline.release(shared.k_ring, steps)
+        pipeline.wait_until_full(shared.v_ring, steps)
+        pipeline.release(shared.v_ring, steps)
+        steps += 1
+    tiles = TileRange(job.tiles.first, own.first_whole, own.end_whole, end)
+    return Job(job.number, work, job.first_row, tiles, job.head_state), steps
+
+
+@gluon.jit
 def _receive(
     shared: Shared,
     shape: Shape,
@@ -261,7 +335,7 @@ def _tile(shape: Shape, job: Job, tile: gl.tensor, TILE: gl.constexpr) -> Tile:
 def _start_scores(
     shared: Shared, job: Job, steps: gl.tensor, TILE: gl.constexpr, GROUP: gl.constexpr
 ) -> Any:
-    q = at(shared.q, job.number * GROUPS + GROUP)
+    q = at(shared.q, job.number * (TILE.rows // WARPGROUP_ROWS) + GROUP)
     return layouts.start_product(q, at(shared.k, steps), TILE.qk_depth)
 
 

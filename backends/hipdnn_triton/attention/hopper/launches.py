@@ -15,6 +15,7 @@ from hipdnn_triton.attention.decode.launches import add_for_short_sequences
 from hipdnn_triton.attention.head_groups import HeadGroups
 from hipdnn_triton.attention.hopper import backward, dq_sums, forward, fp8
 from hipdnn_triton.attention.hopper.backward import Results, Roles
+from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
 from hipdnn_triton.attention.hopper.sources import source_of, tile_descriptor
 from hipdnn_triton.attention.hopper.tilings import (
     ALL_AT_ONCE,
@@ -32,20 +33,22 @@ from hipdnn_triton.hopper.descriptors import descriptor
 from hipdnn_triton.launch import TritonStep
 from hipdnn_triton.views import View, bytes_view_of
 
-# The three warpgroups start with equal shares of the registers, and then trade.
-_OPTIONS = {"num_warps": 4, "maxnreg": 168}
+
+def _options(tiling: HopperTiling) -> dict[str, int]:
+    """The math warpgroups and the loader's start with equal shares of the registers, and trade."""
+    return {"num_warps": 4, "maxnreg": {8: 168, 12: 128}[tiling.warps]}
 
 
 def forward_step(problem: AttentionForward, target: Target, tiling: HopperTiling) -> TritonStep:
     step, qk_width, v_width = StepBuilder(problem, target), tiling.qk_width, tiling.v_width
-    jobs = step.jobs(ROWS)
+    jobs = step.jobs(tiling.rows)
     is_counted = jobs.at_most > target.processors  # If not, it needs no memory and no reset.
     counter = Pointer((step.scratch if is_counted else Scratch()).reserve((1,), torch.int32))
     if is_counted:
         step.add_pass(forward.sdpa_forward_reset, "fwd_reset", RowTiling(1, 1), 1, counter=counter)
     is_fp8 = planning.is_all_fp8(problem)
     arguments = {
-        "q": tile_descriptor(step, "q", ROWS // 2, qk_width),
+        "q": tile_descriptor(step, "q", WARPGROUP_ROWS.value, qk_width),
         "k": tile_descriptor(step, "k", tiling.columns, qk_width),
         "v": _transposed_v(step, v_width)
         if is_fp8
@@ -60,9 +63,8 @@ def forward_step(problem: AttentionForward, target: Target, tiling: HopperTiling
         "TILE": compile_time(tiling),
     }
     blocks = min(jobs.at_most, target.processors)
-    step.add(
-        [step.launch(forward.sdpa_forward_hopper, "fwd", tiling, blocks, arguments, **_OPTIONS)]
-    )
+    kernel = forward.sdpa_forward_hopper
+    step.add([step.launch(kernel, "fwd", tiling, blocks, arguments, **_options(tiling))])
     add_for_short_sequences(step)
     return step.finish()
 
@@ -158,6 +160,5 @@ def _add_backward(
         "PLAIN": tl.constexpr(is_plain(problem)),
     }
     name, blocks = f"bwd_{''.join(gradients)}", min(jobs.at_most, step.target.processors)
-    step.add(
-        [step.launch(backward.sdpa_backward_hopper, name, tiling, blocks, arguments, **_OPTIONS)]
-    )
+    kernel = backward.sdpa_backward_hopper
+    step.add([step.launch(kernel, name, tiling, blocks, arguments, **_options(tiling))])

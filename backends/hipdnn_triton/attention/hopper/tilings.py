@@ -9,6 +9,7 @@ from hipdnn_triton.attention.planning import is_all_fp8
 
 ROWS = 128
 _TILE_BUDGET = 224 * 2**10 // 2  # The 16-bit elements that fit shared memory beside the barriers.
+_LONG_WALK, _MANY_ROWS = 1024, 2**17
 
 Gradients = tuple[str, ...]
 ALL_AT_ONCE = ("dq", "dk", "dv")
@@ -65,10 +66,21 @@ def values_per_score(problem: Attention) -> int:
     return sum(map(_varies_by_score, per_score))
 
 
+def _pays_to_be_tall(problem: Attention) -> bool:
+    """Taller tiles waste more at a window's edge, and in the last wave."""
+    rows = problem.batch * problem.heads * problem.queries
+    is_long = min(problem.queries, problem.keys) >= _LONG_WALK and problem.band.left is None
+    return is_long and rows >= _MANY_ROWS
+
+
 def forward(problem: AttentionForward) -> list[HopperTiling]:
     widths = _widths(problem)
     if is_all_fp8(problem):  # Its tiles take half the room, and half the time.
-        return [attrs.evolve(_tiling(problem, widths, 128, widths[0]), stages=4, v_stages=4)]
+        usual = attrs.evolve(_tiling(problem, widths, 128, widths[0]), stages=4, v_stages=4)
+        if {*problem.options} - {"scaled", "sink"}:
+            return [usual]
+        tall = attrs.evolve(usual, rows=192, warps=12)
+        return [tall, usual] if _pays_to_be_tall(problem) else [usual, tall]
     has_room = max(widths) <= 128 and values_per_score(problem) <= 1
     return [_tiling(problem, widths, columns, widths[0]) for columns in (128, 64)[not has_room :]]
 
