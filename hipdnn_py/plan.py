@@ -64,7 +64,17 @@ class Plan:
         """Checks the buffers once, for many runs. Each run takes the host scalars by uid."""
         buffers, _, misaligned = self._binder.bind(pack, workspace)
         plan = self._for_misaligned(misaligned) if misaligned else self
-        return lambda scalars: plan._run({**buffers, **scalars}, workspace, False)
+        if plan.workspace_bytes > (0 if workspace is None else workspace.nbytes):
+            return lambda scalars: plan._run({**buffers, **scalars}, None, False)
+        scratch = plan._place_virtual(buffers, workspace)
+        steps = [choice.step for choice in plan._choices]
+
+        def run(scalars: Buffers) -> None:
+            given = {**buffers, **scalars} if scalars else buffers
+            for step in steps:
+                step.run(given, scratch)
+
+        return run
 
     def unchecked(
         self, inputs: Sequence[TensorAttributes | None], outputs: Sequence[TensorAttributes]
@@ -125,7 +135,18 @@ class Plan:
     def _run(
         self, buffers: dict[int, Any], workspace: torch.Tensor | None, check_lengths: bool
     ) -> None:
-        schedule = self._schedule
+        scratch = self._place_virtual(buffers, workspace)
+        checks = self._length_checks() if check_lengths else {}
+        for position, choice in enumerate(self._choices):
+            for name, problem in checks.get(position, ()):
+                with naming_node(name):
+                    read_extents(problem, buffers)
+            choice.step.run(buffers, scratch)
+
+    def _place_virtual(
+        self, buffers: dict[int, Any], workspace: torch.Tensor | None
+    ) -> torch.Tensor | None:
+        """Add virtual tensors and views to `buffers`, and return the aligned workspace."""
         if size := self.workspace_bytes:
             # A plan for misaligned buffers may need more than the user was told.
             if workspace is None or workspace.nbytes < size:
@@ -139,16 +160,11 @@ class Plan:
             typed = {dtype: workspace.view(dtype) for dtype in self._virtual_types}
             for tensor, offset in self._virtual:
                 buffers[tensor.uid] = tensor.seen_in(typed[tensor.torch_type], offset)
-        for alias in schedule.aliases:
+        for alias in self._schedule.aliases:
             buffers[alias.output.uid] = alias.output.seen_in(
                 buffers[alias.source.uid], alias.offset
             )
-        checks = self._length_checks() if check_lengths else {}
-        for position, choice in enumerate(self._choices):
-            for name, problem in checks.get(position, ()):
-                with naming_node(name):
-                    read_extents(problem, buffers)
-            choice.step.run(buffers, workspace)
+        return workspace
 
     def _length_checks(self) -> dict[int, list[tuple[str, Attention]]]:
         """By the step that they precede: the first, unless the graph computes the lengths."""

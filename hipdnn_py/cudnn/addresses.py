@@ -35,7 +35,9 @@ class Executable:
         given = {key.uid if type(key) is tensor else key: value for key, value in pack.items()}
         values = [*map(given.get, self._uids), workspace if self._plan.workspace_bytes else None]
         places = tuple(map(_place_of, values))
-        scalars = {spec.uid: _scalar(spec, given.get(spec.uid)) for spec in self._scalars}
+        scalars = {}
+        for spec in self._scalars:  # A comprehension would cost a call, even over nothing.
+            scalars[spec.uid] = _scalar(spec, given.get(spec.uid))
         if (run := self._runs.get(places)) is None:
             if len(self._runs) >= _PACKS_KEPT:
                 self._runs.clear()
@@ -55,11 +57,11 @@ class Executable:
 
 
 def _place_of(value: Any) -> Place:
+    if value is None or type(value) is int:
+        return value or 0, None
     if isinstance(value, torch.Tensor):
         address, storage = value.data_ptr(), value.untyped_storage()
         return address, storage.data_ptr() + storage.nbytes() - address
-    if value is None or type(value) is int:
-        return value or 0, None
     return as_torch(value, "a buffer", _CODE).data_ptr(), None
 
 
