@@ -65,6 +65,7 @@ class Plan:
         buffers, _, misaligned = self._binder.bind(pack, workspace)
         plan = self._for_misaligned(misaligned) if misaligned else self
         if plan.workspace_bytes > (0 if workspace is None else workspace.nbytes):
+            # Each run allocates its own, since runs on different streams must not share one.
             return lambda scalars: plan._run({**buffers, **scalars}, None, False)
         scratch = plan._place_virtual(buffers, workspace)
         steps = [choice.step for choice in plan._choices]

@@ -67,20 +67,19 @@ def sdpa_forward_hopper(
     modifiers: Modifiers,
     TILE: gl.constexpr,
 ) -> None:
-    GROUPS: gl.constexpr = TILE.rows // WARPGROUP_ROWS
     V_SHAPE: gl.constexpr = (
         (TILE.v_width, TILE.columns) if v.dtype.is_fp8() else (TILE.columns, TILE.v_width)
     )
     shared = Shared(
-        sources.new_tiles(q, TILE.job_stages * GROUPS),
+        sources.new_tiles(q, TILE.job_stages * TILE.groups),
         sources.new_slots(k, TILE.stages, TILE.columns, TILE.qk_width),
         sources.new_slots(v, TILE.v_stages, V_SHAPE[0], V_SHAPE[1]),
         mailbox.new_mailbox(TILE.job_stages),
-        pipeline.new_ring(TILE.job_stages, GROUPS),
-        pipeline.new_ring(TILE.stages, GROUPS),
-        pipeline.new_ring(TILE.v_stages, GROUPS),
+        pipeline.new_ring(TILE.job_stages, TILE.groups),
+        pipeline.new_ring(TILE.stages, TILE.groups),
+        pipeline.new_ring(TILE.v_stages, TILE.groups),
     )
-    if GROUPS == 3:  # Only with fixed lengths, so every block has work.
+    if TILE.groups == 3:  # Only with fixed lengths, so every block has work.
         gl.warp_specialize(
             [
                 (attend_tall, (o, row_outputs, shared, shape, modifiers, TILE, gl.constexpr(0))),
@@ -115,7 +114,6 @@ def _load(
     order: Order,
     TILE: gl.constexpr,
 ) -> None:
-    GROUPS: gl.constexpr = TILE.rows // WARPGROUP_ROWS
     position, total = gl.program_id(0), total_of(order)
     jobs, steps = 0, 0
     q_source, k_source, v_source = qkv_sources[0], qkv_sources[1], qkv_sources[2]
@@ -128,10 +126,10 @@ def _load(
         pipeline.wait_until_free(shared.q_ring, jobs)
         mailbox.post(shared.mailbox, jobs, work)
         q_full = at(shared.q_ring.full, jobs)
-        mbarrier.expect(q_full, GROUPS * q.block_type.nbytes)
-        for group in gl.static_range(GROUPS):
+        mbarrier.expect(q_full, TILE.groups * q.block_type.nbytes)
+        for group in gl.static_range(TILE.groups):
             first_row = work.tile * TILE.rows + group * WARPGROUP_ROWS
-            sources.fetch(q, q_place, first_row, at(shared.q, jobs * GROUPS + group), q_full)
+            sources.fetch(q, q_place, first_row, at(shared.q, jobs * TILE.groups + group), q_full)
 
         tiles = key_tiles(shape, work, TILE)
         for tile in range(tiles.end - 1, tiles.first - 1, -1):

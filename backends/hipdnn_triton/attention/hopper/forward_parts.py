@@ -93,7 +93,7 @@ def tile_of(shape: Shape, job: Job, tile: gl.tensor, TILE: gl.constexpr) -> Tile
 def start_scores(
     shared: Shared, job: Job, steps: gl.tensor, TILE: gl.constexpr, GROUP: gl.constexpr
 ) -> Any:
-    q = at(shared.q, job.number * (TILE.rows // WARPGROUP_ROWS) + GROUP)
+    q = at(shared.q, job.number * TILE.groups + GROUP)
     return layouts.start_product(q, at(shared.k, steps), TILE.qk_depth)
 
 

@@ -76,7 +76,7 @@ def _past_hidden_tiles(
     GROUP: gl.constexpr,
 ) -> tl.tuple:
     """Hand back the block's last tiles where these 64 rows see none of them, and keep the rest."""
-    work, row_tile = job.work, job.work.tile * (TILE.rows // WARPGROUP_ROWS) + GROUP
+    work, row_tile = job.work, job.work.tile * TILE.groups + GROUP
     share = Work(work.batch, work.head, row_tile, work.queries, work.keys, work.first_granule)
     own = geometry.column_tiles(shape, share, WARPGROUP_ROWS, TILE.columns)
     end = gl.maximum(own.end, job.tiles.first)

@@ -36,7 +36,7 @@ from hipdnn_triton.views import View, bytes_view_of
 
 def _options(tiling: HopperTiling) -> dict[str, int]:
     """The math warpgroups and the loader's start with equal shares of the registers, and trade."""
-    return {"num_warps": 4, "maxnreg": {8: 168, 12: 128}[tiling.warps]}
+    return {"num_warps": 4, "maxnreg": {2: 168, 3: 128}[tiling.groups]}
 
 
 def forward_step(problem: AttentionForward, target: Target, tiling: HopperTiling) -> TritonStep:

@@ -25,6 +25,11 @@ class HopperTiling(Tiling):
     v_depth: int
 
     @property
+    def groups(self) -> int:
+        """Math warpgroups in a block."""
+        return self.warps // 4
+
+    @property
     def identifier(self) -> str:
         return f"{super().identifier}v{self.v_stages}j{self.job_stages}"
 
