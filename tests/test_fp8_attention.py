@@ -143,10 +143,11 @@ def test_backward_refuses_fp8():
     assert "q has type FP8_E4M3" in error.err_msg
 
 
-def error_over(tier, keys, queries, peak):
-    """All keys tie, but for one whose logit is `peak` higher."""
+def error_over(tier, keys, queries, peak, level=0):
+    """All logits are 448 times `level`, but for one that is `peak` higher."""
     q, k = (torch.zeros(1, 1, rows, 128, device=DEVICE) for rows in (queries, keys))
     q[..., 0], k[:, :, -1, 0] = 1, peak
+    q[..., 1], k[..., 1] = level, 448
     v = (torch.rand(1, 1, keys, 128, device=DEVICE) / 2 + 0.5).to(E4M3)
     o = torch.empty_like(q)
     tier.prepare("sdpa", q=q.to(E4M3), k=k.to(E4M3), v=v, o=o, attn_scale=1.0)()
@@ -169,3 +170,12 @@ def test_many_small_weights_beside_a_large_one_are_not_lost(triton_tier):
 def test_tall_tiles_are_as_accurate(tier, tall_tiles):
     assert error_over(tier, 131072, 128, 0) <= max(error_over(tier, 1024, 128, 0), 1e-5)
     assert error_over(tier, 131072, 128, 13) < 1e-3
+
+
+@on_hopper
+@pytest.mark.parametrize("is_tall", [False, True])
+@pytest.mark.parametrize("level", [-2, 2])
+def test_logits_far_from_zero(tier, request, is_tall, level):
+    if is_tall:
+        request.getfixturevalue("tall_tiles")
+    assert error_over(tier, 1000, 200, 13, level) < 1e-3

@@ -16,7 +16,7 @@ from hipdnn_triton.primitives import LOG2_E
 from hipdnn_triton.views import View, head_pointer, store_column
 
 INFINITY = tl.constexpr(float("inf"))
-_LOWEST_FLOAT = tl.constexpr(-3.4028234663852886e38)
+LOWEST_FLOAT = tl.constexpr(-3.4028234663852886e38)
 # Below this, rounding an exponent moves it by 2 at most.
 _HUGE_EXPONENT = tl.constexpr(2.0**26)
 
@@ -65,23 +65,37 @@ def _exponent_terms(row_max: tl.tensor, late: tl.tensor) -> tl.tuple:
     exact_factor = ((factor.to(tl.int32, bitcast=True) | 0x7FFFFF) + 1).to(tl.float32, bitcast=True)
     factor = tl.where(tl.abs(row_max * factor) < _HUGE_EXPONENT, factor, exact_factor)
     # A row that has seen only hidden scores must not compute -inf + inf.
-    return factor, tl.maximum(row_max * factor, _LOWEST_FLOAT)
+    return factor, tl.maximum(row_max * factor, LOWEST_FLOAT)
+
+
+@triton.jit
+def shift_of(row_max: tl.tensor, scale: Scale, descale: tl.tensor) -> tl.tensor:
+    """What `weigh` takes from a row's scaled exponents. Early logits lose their maximum first."""
+    if scale.early is None:
+        return _exponent_terms(row_max, late_scale(scale, descale))[1]
+    else:
+        return tl.zeros_like(row_max)
 
 
 @triton.jit
 def weigh(
-    logits: tl.tensor, row_max: tl.tensor, scale: Scale, descale: tl.tensor, lift: tl.tensor = None
+    logits: tl.tensor,
+    row_max: tl.tensor,
+    scale: Scale,
+    descale: tl.tensor,
+    offset: tl.tensor = None,
 ) -> tl.tensor:
-    """A tile's unnormalized weights, each row times 2^lift."""
+    """A tile's unnormalized weights. An `offset` is added to the exponents, and no shift taken."""
     if scale.early is None:
         factor, shift = _exponent_terms(row_max, late_scale(scale, descale))
-        if lift is not None:
-            shift -= lift
-        exponents = tl.fma(logits, factor[:, None], -shift[:, None])
+        if offset is None:
+            exponents = tl.fma(logits, factor[:, None], -shift[:, None])
+        else:
+            exponents = tl.fma(logits, factor[:, None], offset[:, None])
     else:
-        exponents = (logits - tl.maximum(row_max, _LOWEST_FLOAT)[:, None]) * LOG2_E
-        if lift is not None:
-            exponents += lift[:, None]
+        exponents = (logits - tl.maximum(row_max, LOWEST_FLOAT)[:, None]) * LOG2_E
+        if offset is not None:
+            exponents += offset[:, None]
     return tl.exp2(exponents)
 
 
@@ -91,10 +105,9 @@ def correction(
 ) -> tl.tensor:
     """What makes weights under the old maximum those under the new."""
     if scale.early is None:
-        late = late_scale(scale, descale)
-        return tl.exp2(_exponent_terms(old_max, late)[1] - _exponent_terms(new_max, late)[1])
+        return tl.exp2(shift_of(old_max, scale, descale) - shift_of(new_max, scale, descale))
     else:
-        return tl.exp2((old_max - tl.maximum(new_max, _LOWEST_FLOAT)) * LOG2_E)
+        return tl.exp2((old_max - tl.maximum(new_max, LOWEST_FLOAT)) * LOG2_E)
 
 
 class RowOutputs(NamedTuple):
@@ -128,7 +141,7 @@ def finish(
     if outputs.sink.base is not None:
         sink = tl.load(head_pointer(outputs.sink, 0, work.head)).to(tl.float32)
         keys_max, row_max = row_max, tl.maximum(row_max, sink)
-        shift = tl.maximum(row_max, _LOWEST_FLOAT)
+        shift = tl.maximum(row_max, LOWEST_FLOAT)
         largest = tl.exp(keys_max - shift)
         weight *= largest
         total = row_sum * weight + tl.exp(sink - shift)

@@ -175,7 +175,7 @@ def _attend(
         pipeline.release(shared.k_ring, steps)
     logits = masked_logits(products, bias, shape, modifiers, job, tile, TILE, True)
     rows = no_rows(TILE)
-    seen = with_maxima(rows, logits, modifiers, job, IS_FP8)
+    seen = with_maxima(rows, logits, shared, modifiers, job, TILE)
     weights, rows, correction = weights_of(
         logits, rows, seen, shared, shape, modifiers, job, tile, TILE
     )
@@ -251,15 +251,15 @@ def _step(
         products = warpgroup_mma_wait(1, deps=[products])
         pipeline.release(shared.k_ring, steps)
     logits = masked_logits(products, bias, shape, modifiers, job, tile, TILE, FIRST)
-    seen = with_maxima(rows, logits, modifiers, job, IS_FP8)
+    seen = with_maxima(rows, logits, shared, modifiers, job, TILE)
     if IS_FP8:
-        lift = pipeline.end_basic_block(seen.lift, shared.v_ring, steps - 1)
-        seen = Rows(seen.max, lift, seen.sums)
+        offset = pipeline.end_basic_block(seen.offset, shared.v_ring, steps - 1)
+        seen = Rows(seen.max, offset, seen.sums)
         added = layouts.as_usual(warpgroup_mma_wait(0, deps=[pending]))
         output = output * layouts.per_row(correction, TILE.v_width) + added
     else:
         row_max = pipeline.end_basic_block(seen.max, shared.v_ring, steps - 1)
-        seen = Rows(row_max, seen.lift, seen.sums)
+        seen = Rows(row_max, seen.offset, seen.sums)
     weights, rows, correction = weights_of(
         logits, rows, seen, shared, shape, modifiers, job, tile, TILE
     )

@@ -17,7 +17,7 @@ from hipdnn_triton.attention.modifiers import (
     output_factor,
 )
 from hipdnn_triton.attention.scaling import scaled_output
-from hipdnn_triton.attention.softmax import INFINITY, RowOutputs
+from hipdnn_triton.attention.softmax import INFINITY, LOWEST_FLOAT, RowOutputs
 from hipdnn_triton.hopper import pipeline
 from hipdnn_triton.hopper.pipeline import at
 from hipdnn_triton.views import View
@@ -37,7 +37,7 @@ class Rows(NamedTuple):
     """The running softmax."""
 
     max: Any
-    lift: Any  # For FP8: the latest weights, and the sums, are 2^lift times too large.
+    offset: Any  # For FP8: what was added to the exponents of the latest weights, and the sums.
     sums: Any
 
 
@@ -111,7 +111,7 @@ def no_rows(TILE: gl.constexpr) -> Rows:
     row_max = gl.full([WARPGROUP_ROWS], -INFINITY, gl.float32, LAYOUT)
     return Rows(
         row_max,
-        gl.zeros_like(row_max),
+        gl.full_like(row_max, -LOWEST_FLOAT),
         gl.zeros_like(_sum_within_threads(layouts.zeros(TILE.columns))),
     )
 
@@ -144,13 +144,19 @@ def masked_logits(
 
 @gluon.jit
 def with_maxima(
-    rows: Rows, logits: gl.tensor, modifiers: Modifiers, job: Job, IS_FP8: gl.constexpr
+    rows: Rows,
+    logits: gl.tensor,
+    shared: Shared,
+    modifiers: Modifiers,
+    job: Job,
+    TILE: gl.constexpr,
 ) -> Rows:
-    tile_max = layouts.row_max(logits)
-    row_max, lift = gl.maximum(rows.max, tile_max), rows.lift
-    if IS_FP8:
-        lift = fp8.lift_of(tile_max, row_max, modifiers.scale, job.head_state.descale)
-    return Rows(row_max, lift, rows.sums)
+    # Three warpgroups fill each other's waits, and are 7% faster with Triton's one chain.
+    tile_max = gl.max(logits, 1) if TILE.groups == 3 else layouts.row_max(logits)
+    row_max, offset = gl.maximum(rows.max, tile_max), rows.offset
+    if shared.v.dtype.is_fp8():
+        offset = fp8.offset_of(tile_max, row_max, modifiers.scale, job.head_state.descale)
+    return Rows(row_max, offset, rows.sums)
 
 
 @gluon.jit
@@ -167,17 +173,19 @@ def weights_of(
 ) -> tl.tuple:
     """Also the rows with their new sums, and what corrects all earlier weights."""
     scale, state = modifiers.scale, job.head_state
-    correction = softmax.correction(before.max, rows.max, scale, state.descale)
     if shared.v.dtype.is_fp8():
-        weights = softmax.weigh(logits, rows.max, scale, state.descale, rows.lift)
-        correction *= gl.exp2(rows.lift - before.lift)
+        correction = gl.exp2(rows.offset - before.offset)
+        if scale.early is not None:
+            correction *= softmax.correction(before.max, rows.max, scale, state.descale)
+        weights = softmax.weigh(logits, rows.max, scale, state.descale, rows.offset)
     else:
+        correction = softmax.correction(before.max, rows.max, scale, state.descale)
         weights = softmax.weigh(logits, rows.max, scale, state.descale)
     factor = gl.convert_layout(correction, gl.SliceLayout(1, rows.sums.type.layout), True)
     sums = rows.sums * factor[:, None] + _sum_within_threads(weights)
     place = tile_of(shape, job, tile, TILE)
     weights = dropout.dropped(weights, modifiers.dropout, state.dropout_stream, place)
-    return weights, Rows(rows.max, rows.lift, sums), correction
+    return weights, Rows(rows.max, rows.offset, sums), correction
 
 
 @gluon.jit
@@ -195,7 +203,7 @@ def store_output(
     work, queries = job.work, layouts.row_indices(job.first_row, TILE.columns)
     scale, descale, unlift = modifiers.scale, job.head_state.descale, 1.0
     if shared.v.dtype.is_fp8():
-        unlift = gl.exp2(-rows.lift)
+        unlift = gl.exp2(-rows.offset - softmax.shift_of(rows.max, scale, descale))
     normalizer = softmax.finish(
         rows.max, row_sum * unlift, scale, descale, row_outputs, work, queries
     )

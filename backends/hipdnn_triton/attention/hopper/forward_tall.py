@@ -51,7 +51,7 @@ def attend_tall(
             products = warpgroup_mma_wait(0, deps=[start_scores(shared, job, steps, TILE, GROUP)])
             pipeline.release(shared.k_ring, steps)
             logits = masked_logits(products, 0.0, shape, modifiers, job, tile, TILE, False)
-            seen = with_maxima(rows, logits, modifiers, job, True)
+            seen = with_maxima(rows, logits, shared, modifiers, job, TILE)
             weights, rows, correction = weights_of(
                 logits, rows, seen, shared, shape, modifiers, job, tile, TILE
             )

@@ -48,11 +48,14 @@ def place_of_v(shape: Shape, work: Work, tile: gl.tensor) -> Place:
 
 
 @gluon.jit
-def lift_of(tile_max: gl.tensor, row_max: gl.tensor, scale: Scale, descale: gl.tensor) -> gl.tensor:
-    """The power of two that has a tile's weights fill FP8's range, however small their share."""
+def offset_of(
+    tile_max: gl.tensor, row_max: gl.tensor, scale: Scale, descale: gl.tensor
+) -> gl.tensor:
+    """What lifts a tile's weights to fill FP8's range, however small their share."""
     per_logit = softmax.late_scale(scale, descale) * LOG2_E
     lift = gl.minimum((row_max - tile_max) * per_logit + _TOP, _MOST_LIFT)
-    return gl.where(gl.abs(row_max * per_logit) < _BLURRED, lift, 0.0)
+    lift = gl.where(gl.abs(row_max * per_logit) < _BLURRED, lift, 0.0)
+    return lift - softmax.shift_of(row_max, scale, descale)
 
 
 @gluon.jit
