@@ -29,6 +29,7 @@ from hipdnn_triton.attention.hopper.forward_parts import (
     key_tiles,
     masked_logits,
     no_rows,
+    prefetch,
     receive,
     start_scores,
     store_output,
@@ -234,6 +235,7 @@ def _step(
     """Add the previous weights `p` times V to `output`, and weigh the keys of `tile`."""
     output, p, correction = previous
     bias = load_bias(modifiers, tile_of(shape, job, tile, TILE))
+    prefetch(modifiers.bias, shape, job, tile - 1, TILE)
     IS_FP8: gl.constexpr = shared.v.dtype.is_fp8()
     if IS_FP8:
         products = start_scores(shared, job, steps, TILE, GROUP)

@@ -17,10 +17,13 @@ from hipdnn_triton.attention.modifiers import (
     output_factor,
 )
 from hipdnn_triton.attention.scaling import scaled_output
+from hipdnn_triton.attention.score_tensors import ScoreView, locate
 from hipdnn_triton.attention.softmax import INFINITY, LOWEST_FLOAT, RowOutputs
 from hipdnn_triton.hopper import pipeline
 from hipdnn_triton.hopper.pipeline import at
 from hipdnn_triton.views import View
+
+_CACHE_LINE_BITS = gl.constexpr(1024)
 
 
 class Shared(NamedTuple):
@@ -87,6 +90,21 @@ def tile_of(shape: Shape, job: Job, tile: gl.tensor, TILE: gl.constexpr) -> Tile
     queries = layouts.row_indices(job.first_row, TILE.columns)
     keys = tile * TILE.columns + layouts.column_offsets(TILE.columns)
     return geometry.tile_at(shape, job.work, gl.maximum(job.work.head, 0), queries, keys)
+
+
+@gluon.jit
+def prefetch(bias: ScoreView, shape: Shape, job: Job, tile: gl.tensor, TILE: gl.constexpr) -> None:
+    """Into the L2 cache: a load from further away outlasts the product that should hide it."""
+    if bias.query_stride is not None and bias.key_stride is not None:
+        PER_LINE: gl.constexpr = _CACHE_LINE_BITS // bias.base.dtype.element_ty.primitive_bitwidth
+        LAYOUT: gl.constexpr = gl.BlockedLayout([1, 1], [16, 2], [4, 1], [1, 0])
+        queries = job.first_row + gl.arange(0, WARPGROUP_ROWS, gl.SliceLayout(1, LAYOUT))
+        lines = gl.arange(0, (TILE.columns + PER_LINE - 1) // PER_LINE, gl.SliceLayout(0, LAYOUT))
+        keys = gl.maximum(tile, job.tiles.first) * TILE.columns + lines * PER_LINE
+        place = geometry.tile_at(shape, job.work, gl.maximum(job.work.head, 0), queries, keys)
+        starts, inside = locate(bias, place)
+        starts = gl.where(inside, starts, bias.base)
+        gl.inline_asm_elementwise("prefetch.global.L2 [$1];", "=r,l", [starts], gl.int32, False, 1)
 
 
 @gluon.jit
