@@ -2,8 +2,8 @@
 
 import numbers
 import operator
-from collections.abc import Mapping
-from typing import Any, NoReturn
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, NoReturn
 
 import torch
 
@@ -20,6 +20,9 @@ _CODE = ErrorCode.INVALID_VARIANT_PACK
 MAX_RAGGED_SPAN = 2**33
 _MAPPINGS = dict, Mapping  # The first is the quicker to test.
 _START = operator.itemgetter(0)
+_FORMS_KEPT = 8
+# Dynamo's way to compare the types, devices, dims and strides of many tensors in one call.
+_Guards: Any = torch._C._dynamo.guards.TensorGuards
 _OTHER_TORCH_TYPES = {
     DataType.FP4_E2M1: (torch.float4_e2m1fn_x2,),
     DataType.INT4: (torch.int8,),
@@ -53,6 +56,13 @@ class _Slot:
         return f"it was declared as {declared}{in_bytes * (declared != stored)}"
 
 
+class _Form(NamedTuple):
+    """Of a pack that passed the checks. One with the same keys and like buffers would too."""
+
+    slots: list[_Slot]
+    guards: Any
+
+
 # Its first and its end address, its slot or None for the workspace, and its buffer.
 _Region = tuple[int, int, _Slot | None, torch.Tensor]
 # The buffers by uid, the outputs, and the uids of buffers less aligned than their tensors promise.
@@ -69,32 +79,29 @@ class Binder:
             self._slots_by_key[slot.tensor] = self._slots_by_key[slot.spec.uid] = slot
             is_ambiguous = slot.spec.name in self._slots_by_key
             self._slots_by_key[slot.spec.name] = None if is_ambiguous else slot
+        self._outputs = [slot for slot in self._needed if slot.is_written]
+        self._forms: dict[tuple[Any, ...], _Form] = {}  # By the pack's keys.
         needed = set(self._needed)
         self._needed_by_key = {k: s for k, s in self._slots_by_key.items() if s and s in needed}
 
     def bind(self, pack: Pack, workspace: torch.Tensor | None) -> Binding:
         """Check every buffer, and allocate the outputs that the pack leaves out."""
-        given = self._by_slot(pack)
+        if not isinstance(pack, _MAPPINGS):
+            _refuse(f"the pack is of type {type(pack).__name__}; it must map tensors to buffers")
+        values: Iterable[Any]
+        form = self._forms.get(tuple(pack))
+        if form is not None and form.guards.check(*pack.values()):
+            slots, values = form.slots, pack.values()
+        else:
+            slots, values = self._checked_pack(pack)
         buffers: dict[int, Any] = {}
-        outputs: dict[TensorAttributes, Any] = {}
         misaligned = []
         regions: list[_Region] = []
         may_clash = workspace is not None
-        for slot in self._needed:
-            spec, value = slot.spec, given.get(slot)
-            if value is None:
-                if not slot.is_written:
-                    _refuse(f"input {slot.label} is missing from the pack")
-                try:
-                    value = torch.empty_strided(
-                        *slot.allocation, dtype=slot.torch_type, device=self._device
-                    )
-                except RuntimeError as failure:
-                    raise out_of_memory(slot.label, slot.span_bytes, failure) from None
-            elif spec.is_pass_by_value:
-                value = _host_scalar(slot, value)
-            else:
-                value = self._checked(slot, value)
+        for slot, value in zip(slots, values, strict=True):
+            spec = slot.spec
+            buffers[spec.uid] = value
+            if not spec.is_pass_by_value:
                 start = value.data_ptr()
                 if start % spec.alignment:
                     misaligned.append(spec.uid)
@@ -102,14 +109,21 @@ class Binder:
                 if not spec.is_open_ended:
                     regions.append((start, end, slot, value))
                 may_clash |= slot.is_written
-            buffers[spec.uid] = value
-            if slot.is_written:
-                outputs[slot.tensor] = value
         if workspace is not None:
             start = workspace.data_ptr()
             regions.append((start, start + workspace.nbytes, None, workspace))
         if may_clash:
             self._check_sharing(regions)
+        outputs = {}
+        for slot in self._outputs:
+            if (uid := slot.spec.uid) not in buffers:
+                try:
+                    buffers[uid] = torch.empty_strided(
+                        *slot.allocation, dtype=slot.torch_type, device=self._device
+                    )
+                except RuntimeError as failure:
+                    raise out_of_memory(slot.label, slot.span_bytes, failure) from None
+            outputs[slot.tensor] = buffers[uid]
         return buffers, outputs, misaligned
 
     def checked_workspace(self, workspace: Any, needed_bytes: int) -> torch.Tensor:
@@ -124,9 +138,27 @@ class Binder:
         is_bytes = memory.dtype is torch.uint8 and memory.dim() == 1
         return memory if is_bytes else memory.detach().view(-1).view(torch.uint8)
 
+    def _checked_pack(self, pack: Pack) -> tuple[list[_Slot], Iterable[Any]]:
+        """All but the addresses. The form of a pack of plain tensors is remembered."""
+        given, checked = self._by_slot(pack), {}
+        for slot, value in given.items():
+            if value is not None:
+                check = _host_scalar if slot.spec.is_pass_by_value else self._checked
+                checked[slot] = check(slot, value)
+        for slot in self._needed:
+            if not (slot in checked or slot.is_written):
+                _refuse(f"input {slot.label} is missing from the pack")
+        slots, keys = list(checked), tuple(pack)
+        if (
+            keys not in self._forms
+            and len(self._forms) < _FORMS_KEPT
+            and all(isinstance(v, torch.Tensor) and v is checked[s] for s, v in given.items())
+        ):
+            guards = _Guards(*given.values(), dynamic_dims_sizes=None, dynamic_dims_strides=None)
+            self._forms[keys] = _Form(slots, guards)
+        return slots, checked.values()
+
     def _by_slot(self, pack: Pack) -> dict[_Slot, Any]:
-        if not isinstance(pack, _MAPPINGS):
-            _refuse(f"the pack is of type {type(pack).__name__}; it must map tensors to buffers")
         given = {}
         for key, value in pack.items():
             if (slot := self._needed_by_key.get(key)) is None:

@@ -26,6 +26,11 @@ class Built:
         assert raised.value.code is ErrorCode.INVALID_VARIANT_PACK
         assert all(map(torch.equal, buffers, before))
 
+    def run_once(self):
+        """With the keys that `assert_refuses` uses, so that their form is remembered."""
+        self.graph.execute(self.pack | {"o": torch.zeros_like(self.pack["q"])})
+        return self
+
 
 def test_keys_are_tensors_uids_or_names():
     built = Built()
@@ -66,16 +71,32 @@ def test_changing_a_tensor_does_not_reach_the_plan():
         (lambda t: t.mT.contiguous().mT, "has strides"),
         (lambda t: t.to("meta"), "is on meta"),
         (lambda t: t.data_ptr(), "is of type int"),
+        (lambda t: t._neg_view(), "is sparse, nested or lazily negated"),
     ],
 )
-def test_a_buffer_unlike_its_declaration(port, change, fragment):
-    built = Built()
+@pytest.mark.parametrize("has_run", [False, True])
+def test_a_buffer_unlike_its_declaration(port, change, fragment, has_run):
+    built = Built().run_once() if has_run else Built()
     built.assert_refuses({port: change(built.pack["k"].clone())}, f"tensor '{port}' {fragment}")
+
+
+def test_a_buffer_changed_in_place_between_runs():
+    built = Built().run_once()
+    built.pack["k"].transpose_(2, 3)
+    built.assert_refuses({}, r"'k' has dims \[1, 2, 16, 8\]")
+
+
+def test_each_run_takes_its_own_buffers():
+    built, other = Built(), Built()
+    built.graph.execute(built.pack)
+    expected = other.graph.execute(other.pack)[other.o]
+    for pack in other.pack, dict(reversed(other.pack.items())), other.pack | {"o": None}:
+        assert torch.equal(built.graph.execute(pack)[built.o], expected)
 
 
 @pytest.mark.gpu
 def test_mixed_devices():
-    built = Built()
+    built = Built().run_once()
     built.assert_refuses({"k": built.pack["k"].cpu()}, "'k' is on cpu")
     graph = Graph()
     q = graph.tensor_like(built.pack["q"], "q")
@@ -103,7 +124,7 @@ def test_an_ambiguous_name():
 
 
 def test_an_output_must_not_overlap_an_input():
-    built = Built()
+    built = Built().run_once()
     memory = randn(400, dtype=torch.float32)
     q, o = memory[:256].view(1, 2, 8, 16), memory[144:].view(1, 2, 8, 16)
     built.assert_refuses({"q": q, "o": o}, "'q' and tensor 'o' overlap")
