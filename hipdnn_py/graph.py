@@ -61,6 +61,14 @@ class Graph(Ops):
         self._pins: list[Pin] = []
         self._plan: Plan | None = None
 
+    def __getstate__(self) -> tuple[Any, ...]:
+        """A copy has the declarations and the pins, and is not built."""
+        return attrs.asdict(self, recurse=False), [*self._nodes], [*self._pins]
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        Graph.__init__(self, **state[0])
+        self._nodes, self._pins = state[1:]
+
     def _add(
         self, node_class: type[Node[A]], attributes: A, output_suffixes: dict[str, str]
     ) -> list[TensorAttributes]:

@@ -1,6 +1,8 @@
 """`to_json` and `from_json`."""
 
+import copy
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +29,22 @@ def test_round_trip(name):
     json.loads(text, parse_constant=pytest.fail)  # Strict JSON has no Infinity.
     assert Graph.from_json(text).to_json() == text
     assert results_of(Graph.from_json(text)) == results_of(example(name))
+
+
+@each_example
+def test_a_copy_of_a_built_graph(name):
+    graph = example(name)
+    expected = results_of(graph)
+    assert results_of(copy.deepcopy(graph)) == results_of(copy.copy(graph)) == expected
+
+
+def test_a_pickle_keeps_the_pins():
+    graph = example("matmul")
+    graph.create_execution_plans("cpu")
+    graph.pin(graph.candidates()[0])
+    loaded = pickle.loads(pickle.dumps(graph))
+    assert results_of(loaded) == results_of(graph)
+    assert "pinned" in loaded.explain()
 
 
 @each_example
