@@ -109,10 +109,11 @@ def test_a_new_length_compiles_nothing(compiler, arch):
 
 @pytest.mark.parametrize("arch", ["sm_90", "sm_80", "gfx942"])
 def test_serving_kernels(compiler, arch):
-    paged, fp8, fp8_cache, long_fp8 = map(" ".join, compiler(compiling.serving_kernels, arch))
+    found = map(" ".join, compiler(compiling.serving_kernels, arch))
+    paged, fp8, fp8_cache, long_fp8, modified_fp8 = found
     assert "decode_combine" in paged and "decode_combine" in fp8_cache
     assert ("hopper" in paged) == ("hopper_128" in fp8) == (arch == "sm_90")
-    assert ("hopper_192" in long_fp8) == (arch == "sm_90")
+    assert ("hopper_192" in long_fp8) == ("hopper_128" in modified_fp8) == (arch == "sm_90")
 
 
 @pytest.mark.parametrize("deterministic", [False, True])

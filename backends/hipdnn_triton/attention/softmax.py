@@ -74,7 +74,7 @@ def shift_of(row_max: tl.tensor, scale: Scale, descale: tl.tensor) -> tl.tensor:
     if scale.early is None:
         return _exponent_terms(row_max, late_scale(scale, descale))[1]
     else:
-        return tl.zeros_like(row_max)
+        return tl.cast(0.0, tl.float32)
 
 
 @triton.jit
