@@ -61,6 +61,19 @@ def test_a_huge_logit_among_ordinary_ones(tier):
     assert all(result.isfinite().all() for result in results.values())
 
 
+@pytest.mark.parametrize("level", [-200, -100, 100, 200])
+@pytest.mark.parametrize("deterministic", [False, True])
+def test_gradients_do_not_mind_the_level_of_the_logits(triton_tier, level, deterministic):
+    case = Case(256, 256, heads=(1, 1, 1), dtype=torch.float16, deterministic=deterministic)
+    inputs = q, k, _, _ = case.random_inputs()
+    errors = []
+    for added in (0, level):
+        q[..., 0], k[..., 0] = 8, added
+        found, exact = triton_tier.attend(inputs, case), case.exact(inputs, {})
+        errors.append([(found[n] - exact[n])[..., 1:].norm() for n in ("dq", "dk", "dv")])
+    assert all(raised < 1.1 * usual for usual, raised in zip(*errors, strict=True))
+
+
 @pytest.mark.parametrize("scale", [0.0, -0.125])
 def test_zero_or_negative_scale_under_a_mask(tier, scale):
     case = Case(heads=(1, 1, 1), right=0, scale=scale)
