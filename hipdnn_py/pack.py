@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, NoReturn
 import torch
 
 from hipdnn_py import layout
+from hipdnn_py.buffers import as_torch
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, HipdnnError, out_of_memory
 from hipdnn_py.fusion.schedule import Schedule
 from hipdnn_py.operation_graph import OperationGraph
-from hipdnn_py.tensor import Scalar, TensorAttributes, TensorSpec, as_scalar, as_torch
+from hipdnn_py.tensor import Scalar, TensorAttributes, TensorSpec, as_scalar
 
 Pack = Mapping[Any, Any]
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import attrs
 import torch
-from torch.utils.dlpack import from_dlpack
 
 from hipdnn_py import layout
 from hipdnn_py.accessors import Accessors
+from hipdnn_py.buffers import as_torch
 from hipdnn_py.dtypes import PACKED_TYPES, TORCH_TYPES, DataType, as_data_type
 from hipdnn_py.errors import ErrorCode, HipdnnError, question, require
 from hipdnn_py.graph_attributes import GraphAttributes
@@ -56,26 +56,6 @@ def as_scalar(value: Any, data_type: DataType) -> Scalar:
     if value % 1 != 0 or not limits.min <= int(value) <= limits.max:
         raise ValueError(f"{value} does not fit {data_type.name}")
     return int(value)
-
-
-def as_torch(buffer: Any, what: str, code: ErrorCode = ErrorCode.INVALID_VALUE) -> torch.Tensor:
-    """A torch view of a torch tensor or a DLPack object."""
-    if not isinstance(buffer, torch.Tensor):
-        require(
-            hasattr(buffer, "__dlpack__") or type(buffer).__name__ == "PyCapsule",
-            f"{what} is of type {type(buffer).__name__}; it must be a torch tensor or a DLPack "
-            "object",
-            code,
-        )
-        # PyTorch aborts the process on these.
-        require(
-            min(getattr(buffer, "strides", None) or [0]) >= 0, f"{what} has a negative stride", code
-        )
-        buffer = from_dlpack(buffer)
-    tensor: torch.Tensor = buffer
-    if tensor.layout is not torch.strided or tensor.is_nested or tensor.is_neg():
-        raise HipdnnError(code, f"{what} is sparse, nested or lazily negated; it must be plain")
-    return tensor
 
 
 @attrs.define(eq=False, kw_only=True)

@@ -5,11 +5,12 @@ from typing import Any
 
 import torch
 
+from hipdnn_py.buffers import as_torch
 from hipdnn_py.cudnn.tensors import tensor
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.graph import Graph
 from hipdnn_py.pack import MAX_RAGGED_SPAN
-from hipdnn_py.tensor import Scalar, TensorSpec, as_torch
+from hipdnn_py.tensor import Scalar, TensorSpec
 
 _CODE = ErrorCode.INVALID_VARIANT_PACK
 _CPU = torch.device("cpu")
