@@ -1,11 +1,13 @@
 """A small graph for each op. tests/data/graph_format_1 holds them as version 1 saved them."""
 
 import math
+import random
 
 import torch
 
 import hipdnn_py as hipdnn
 from hipdnn_py import DataType, DiagonalAlignment, ReductionMode, Tensor
+from hipdnn_py.dtypes import TORCH_TYPES
 
 
 def _qkv(graph):
@@ -147,15 +149,29 @@ def example(name):
     return graph
 
 
-def results_of(graph):
-    """By uid, on inputs that depend only on their uids."""
-    graph.build("cpu", "reference")
+def _input_for(tensor):
+    """Python's generator draws the same numbers in every release, and PyTorch's may not."""
+    if tensor.name in FIXED:
+        return FIXED[tensor.name]
+    draw, dtype = random.Random(tensor.uid).random, TORCH_TYPES[tensor.data_type]
+    largest = 2 if dtype.is_floating_point else 2**26
+    values = [largest * (2 * draw() - 1) for _ in range(tensor.get_volume())]
+    buffer = torch.empty_strided(tensor.dim, tensor.stride, dtype=dtype)
+    return buffer.copy_(torch.tensor(values, dtype=torch.float64).view(tensor.dim))
+
+
+def outputs_of(graph, device="cpu"):
+    """Those of a built graph, by uid, on inputs that depend only on their uids."""
     pack = {}
     for tensor in graph.tensors:
         if "::" not in tensor.name and tensor.name != "dbias":
-            buffer = torch.empty_strided(tensor.dim, tensor.stride)
-            buffer.normal_(generator=torch.Generator().manual_seed(tensor.uid))
-            pack[tensor.name] = FIXED.get(tensor.name, buffer)
-    return {
-        t.uid: one.contiguous().view(torch.uint8).tolist() for t, one in graph.execute(pack).items()
-    }
+            value = _input_for(tensor)
+            pack[tensor.name] = value.to(device) if torch.is_tensor(value) else value
+    return {tensor.uid: buffer.cpu() for tensor, buffer in graph.execute(pack).items()}
+
+
+def results_of(graph):
+    """The bytes of each output on the reference backend."""
+    graph.build("cpu", "reference")
+    outputs = outputs_of(graph).items()
+    return {uid: buffer.contiguous().view(torch.uint8).tolist() for uid, buffer in outputs}

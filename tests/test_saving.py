@@ -13,10 +13,13 @@ from hypothesis import strategies as st
 
 import hipdnn_py as hipdnn
 from hipdnn_py import Graph, HipdnnError, NodeType
-from saved_graphs import EXAMPLES, example, results_of
+from memory import DEVICE
+from saved_graphs import EXAMPLES, example, outputs_of, results_of
 
 VERSION_1 = Path(__file__).parent / "data" / "graph_format_1"
 each_example = pytest.mark.parametrize("name", EXAMPLES)
+# Sums may run in another order. Outputs of other types are held to the bit.
+TOLERANCES = {torch.float32: 1e-5, torch.float16: 2e-3}
 
 
 def saved(name):
@@ -52,6 +55,25 @@ def test_version_1_still_loads(name):
     loaded = Graph.from_json((VERSION_1 / f"{name}.json").read_bytes())
     assert loaded.name == name
     assert results_of(loaded) == results_of(example(name))
+
+
+@pytest.mark.parametrize("path", sorted(VERSION_1.glob("*.json")), ids=lambda path: path.stem)
+def test_version_1_computes_what_it_did(tier, path):
+    """`outputs` holds what the Triton backend computed in the release that saved the files."""
+    graph = Graph.from_json(path.read_bytes())
+    tier.build(graph)
+    outputs = outputs_of(graph, DEVICE)
+    stored = json.loads((VERSION_1 / "outputs" / path.name).read_bytes())
+    assert {str(uid) for uid in outputs} == stored.keys()
+    for uid, found in outputs.items():
+        expected = stored[str(uid)]
+        assert found.dtype is getattr(torch, expected["dtype"])
+        assert list(found.shape) == expected["dims"]
+        if found.itemsize == 1:
+            found = found.contiguous().view(torch.uint8)
+        values = torch.tensor(expected["values"], dtype=found.dtype)
+        tolerance = TOLERANCES.get(found.dtype, 0)
+        torch.testing.assert_close(found.flatten(), values, rtol=tolerance, atol=tolerance)
 
 
 def test_version_1_has_a_file_of_every_op():

@@ -16,6 +16,23 @@ from hipdnn_reference.convolution import convolve
 from hipdnn_reference.pointwise import TorchMath
 
 
+class _RoundingMath:
+    """Formulas run in float64, but a FLOAT operand or result holds no more than float32 does."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._wide = TorchMath(device)
+
+    def __getattr__(self, primitive: str) -> Any:
+        return getattr(self._wide, primitive)
+
+    def cast(self, value: Any, data_type: DataType) -> Any:
+        if data_type is not DataType.FLOAT:
+            return self._wide.cast(value, data_type)
+        if not torch.is_tensor(value):
+            value = self._wide.cast(value, DataType.DOUBLE)
+        return value.float().double()
+
+
 def _device(chain: Chain, buffers: Buffers) -> Any:
     return buffers[chain.writes[0].tensor.uid].device
 
@@ -36,7 +53,7 @@ def _run(chain: Chain, buffers: Buffers, device: torch.device, argument: Any = N
                 values = values.index_select(axis, index(axis).flatten() // size)
         return values
 
-    m = TorchMath(device)
+    m = _RoundingMath(device)
     values = chain.evaluate(m, argument, read, index)
     for write in chain.writes:
         buffers[write.tensor.uid].copy_(values[write.value])
