@@ -44,7 +44,7 @@ class Graph(Ops):
         *,
         name: str = "",
         io_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        intermediate_data_type: DataType | torch.dtype = DataType.FLOAT,
+        intermediate_data_type: DataType | torch.dtype = DataType.NOT_SET,
         compute_data_type: DataType | torch.dtype = DataType.FLOAT,
         strict_hipdnn: bool = False,
     ) -> None:

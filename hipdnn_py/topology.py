@@ -8,6 +8,8 @@ from typing import Any
 import attrs
 import networkx as nx
 
+from hipdnn_py.default_types import DefaultTypes
+from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import naming_node, refuse, require, require_good
 from hipdnn_py.nodes.base import Input, Node, Output, check_addressable
 from hipdnn_py.tensor import TensorAttributes
@@ -34,15 +36,23 @@ def validate(nodes: Sequence[AnyNode], *, must_be_connected: bool) -> list[AnyNo
                 tensor.set_name(tensor.name or f"{node._name}::{port.upper()}")
                 if tensor not in producers:
                     _check_graph_input(tensor.fill_from_context(node.graph_attributes))
+    types = DefaultTypes(ordered, [t for t in tensors_of(nodes, Input) if t not in producers])
     for node in ordered:
+        types.narrow_operands(node)
         require_good(node.pre_validate_node())
         require_good(node.infer_properties_node())
+        types.type_results(node)
         require_good(node.post_validate_node())
     return ordered
 
 
 def infer(node: AnyNode) -> None:
-    """Describe a node's results, once the nodes before it have described theirs."""
+    """Describe a node's results for good, once the nodes before it have described theirs.
+
+    This is cuDNN's rule for types: every virtual result gets the intermediate type, or else FLOAT.
+    """
+    if node.graph_attributes.intermediate_data_type is DataType.NOT_SET:
+        node.graph_attributes.intermediate_data_type = DataType.FLOAT
     with naming_node(node._name):
         node._prepare()
         for tensor in node._ports(Input).values():
@@ -50,6 +60,7 @@ def infer(node: AnyNode) -> None:
                 check_addressable(tensor.fill_from_context(node.graph_attributes))
     require_good(node.pre_validate_node())
     require_good(node.infer_properties_node())
+    node._stated_compute_type = node.attributes.compute_data_type
 
 
 def copied(nodes: Sequence[AnyNode]) -> list[AnyNode]:
@@ -114,5 +125,5 @@ def _in_running_order(
 
 
 def _check_graph_input(tensor: TensorAttributes) -> None:
-    check_addressable(tensor)
     require(not tensor.is_virtual, f"{tensor._label} is virtual, but no node produces it")
+    check_addressable(tensor)

@@ -99,13 +99,16 @@ def test_a_prologue_that_would_be_repeated_runs_first(columns, launches):
     ],
 )
 def test_products_are_narrow_only_where_that_is_exact(prologue, products):
-    graph = Graph(io_data_type=BF16)
+    graph = Graph(io_data_type=BF16, intermediate_data_type=torch.float32)
     x = graph.tensor([8, 8])
     graph.matmul(prologue(graph, x), x).set_output(True)
     assert f"{products} products" in planned(graph)
 
 
-def test_a_transformer_block_is_one_plan(tier):
+@pytest.mark.parametrize(
+    "settings", [{}, {"intermediate_data_type": BF16}], ids=["default", "bf16"]
+)
+def test_a_transformer_block_is_one_plan(tier, settings):
     batch, length, heads, width = 2, 40, 2, 128
     buffers = {"x": randn(batch, length, width)}
     for name, dims in {
@@ -116,7 +119,7 @@ def test_a_transformer_block_is_one_plan(tier):
         "down": (2, 1),
     }.items():
         buffers[name] = randn(1, dims[0] * width, dims[1] * width) / 12
-    graph = Graph(io_data_type=BF16, intermediate_data_type=BF16)
+    graph = Graph(io_data_type=BF16, **settings)
     t = {name: graph.tensor_like(buffer, name) for name, buffer in buffers.items()}
     qkv = graph.reshape(graph.matmul(t["x"], t["qkv"]), [batch, length, 3 * heads, -1])
     qkv = graph.transpose(qkv, [0, 2, 1, 3])
@@ -128,6 +131,7 @@ def test_a_transformer_block_is_one_plan(tier):
     y = graph.add(graph.matmul(inner, t["down"]), h).set_output(True)
     tier.build(graph)
     assert graph.explain().count("runs on") == 6
+    assert graph.explain().count("bf16 products") == 5
 
     def in_torch(x, qkv, out, up, gate, down):
         q, k, v = (x @ qkv).view(batch, length, 3 * heads, -1).transpose(1, 2).chunk(3, 1)

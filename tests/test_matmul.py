@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import narrow
+from hipdnn_py import Graph
 from memory import DEVICE
 from twin import Twin, order_of
 
@@ -68,6 +69,51 @@ def test_types(tier, types, products, suits_hopper):
 @pytest.mark.parametrize("dtype", [torch.int8, torch.uint8, torch.int32], ids=str)
 def test_integers_are_exact(tier, dtype):
     product_of([70, 2064], [2064, 40], (dtype, torch.int8, torch.int32), slack=0).check(tier)
+
+
+def integer_product(tier, op, a, b, dtype, **options):
+    graph = Graph(io_data_type=dtype)
+    pack = {graph.tensor_like(buffer): buffer for buffer in (a.to(DEVICE), b.to(DEVICE))}
+    result = getattr(graph, op)(*pack, **options).set_output(True)
+    tier.build(graph)
+    return graph.execute(pack)[result].cpu()
+
+
+def any_integers(dims, dtype):
+    limits = torch.iinfo(dtype)
+    values = torch.randint(limits.min, limits.max, dims, dtype=dtype)
+    values.view(-1)[:2] = torch.tensor([limits.min, limits.max])
+    return values
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "dtype", "expected"),
+    [
+        ([2**53 + 1], [1], torch.int64, 2**53 + 1),
+        ([2**30 + 1, -(2**30)], [2**30 + 1, 2**30 + 2], torch.int32, 1),
+        ([2**30, 5], [4, 1], torch.int32, 2**31 - 1),
+    ],
+    ids=["int64", "int32 that cancels", "int32 that saturates"],
+)
+def test_wide_integers_are_exact(tier, a, b, dtype, expected):
+    a, b = torch.tensor([a], dtype=dtype), torch.tensor([b], dtype=dtype)
+    assert integer_product(tier, "matmul", a, b.T, dtype).item() == expected
+
+
+@pytest.mark.parametrize(
+    "types",
+    [(torch.int64, torch.int64), (torch.int32, torch.int32), (torch.int8, torch.int64)],
+    ids=str,
+)
+def test_int64_results_are_pytorchs_to_the_bit(tier, types):
+    a, b = any_integers([5, 19], types[0]), any_integers([19, 3], types[1])
+    assert torch.equal(integer_product(tier, "matmul", a, b, torch.int64), a.long() @ b.long())
+
+
+def test_a_convolution_of_wide_integers_is_exact(tier):
+    x, w = any_integers([1, 2, 4, 4], torch.int32), any_integers([2, 2, 3, 3], torch.int32)
+    found = integer_product(tier, "conv_fprop", x, w, torch.int64, padding=1)
+    assert torch.equal(found, torch.nn.functional.conv2d(x.long(), w.long(), padding=1))
 
 
 def test_int8_sums_past_float32s_digits(tier):

@@ -128,6 +128,8 @@ class Node(abc.ABC, Generic[A]):
     def __init__(self, attributes: A, graph_attributes: GraphAttributes) -> None:
         self.attributes = copy.copy(attributes)
         self.graph_attributes = copy.copy(graph_attributes)
+        # Inference overwrites the one in the attributes.
+        self._stated_compute_type = attributes.compute_data_type
 
     def get_node_type(self) -> NodeType:
         return self._node_type

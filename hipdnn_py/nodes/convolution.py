@@ -9,7 +9,7 @@ import attrs
 
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.nodes.base import Input, Node, NodeType, OpAttributes, Output, Temporary
-from hipdnn_py.nodes.lowered import Elementwise, Product, copy, sum_type
+from hipdnn_py.nodes.products import Record, lower_product
 from hipdnn_py.nodes.window import Direction, SpatialAxis, Window
 
 PerAxis = Sequence[int] | int  # One number serves every spatial axis.
@@ -184,12 +184,10 @@ class _ConvolutionNode(Node[A]):
     def _check_completeness(self) -> None:
         self._check_rules()
 
-    def _lower(self, temporary: Temporary) -> list[Product | Elementwise]:
-        specs = self._specs()
-        a, b, result = (specs[port] for port in self._required_ports)
-        x, w, y = (specs[port].dims for port in self._roles)
+    def _window(self) -> Window:
+        x, w, y = map(self._dims, self._roles)
         axes = zip(x[2:], w[2:], y[2:], self._per_axis(), strict=True)
-        window = Window(
+        return Window(
             self._direction,
             batch=x[0],
             groups=x[1] // w[1],
@@ -201,10 +199,23 @@ class _ConvolutionNode(Node[A]):
             ),
             is_flipped=self.attributes.convolution_mode is ConvolutionMode.CONVOLUTION,
         )
-        sums = temporary(
-            sum_type(a, b, self.attributes.compute_data_type, window.terms), result.dims
+
+    def _terms(self) -> int:
+        """How many products each sum has."""
+        return self._window().terms
+
+    def _lower(self, temporary: Temporary) -> list[Record]:
+        specs = self._specs()
+        a, b, result = (specs[port] for port in self._required_ports)
+        return lower_product(
+            [a, b],
+            result,
+            temporary,
+            terms=self._terms(),
+            compute_type=self.attributes.compute_data_type,
+            allow_tf32=self.attributes.allow_tf32,
+            window=self._window(),
         )
-        return [Product(a, b, sums, self.attributes.allow_tf32, window), copy(sums, result)]
 
 
 class ConvolutionFpropNode(_ConvolutionNode[ConvFpropAttributes]):

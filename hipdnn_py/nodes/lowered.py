@@ -11,10 +11,6 @@ from hipdnn_py.nodes.pointwise.program import Instruction
 from hipdnn_py.nodes.window import Window
 from hipdnn_py.tensor import FULL_ALIGNMENT, Scalar, TensorSpec, as_scalar
 
-_FIT_INT8 = {DataType.INT8, DataType.INT4, DataType.BOOLEAN}
-_PAST_FLOAT = {DataType.DOUBLE, DataType.INT32, DataType.INT64}
-_INT32_TERMS = 2**17  # This many products of two int8 may overflow an int32.
-
 
 @attrs.frozen
 class Elementwise:
@@ -112,16 +108,6 @@ def working_type(
     else:
         narrow, wide = DataType.FLOAT, DataType.DOUBLE
     return wide if wide in (*types, stated, result) else narrow
-
-
-def sum_type(a: TensorSpec, b: TensorSpec, stated: DataType, terms: int) -> DataType:
-    """What holds a sum of so many products of their elements."""
-    types = {a.data_type, b.data_type}
-    if stated is DataType.DOUBLE or types & _PAST_FLOAT:
-        return DataType.DOUBLE
-    if types.issubset(WHOLE_NUMBER_TYPES):
-        return DataType.INT32 if types <= _FIT_INT8 and terms < _INT32_TERMS else DataType.DOUBLE
-    return DataType.FLOAT
 
 
 def _in_float(number: TensorSpec) -> TensorSpec:

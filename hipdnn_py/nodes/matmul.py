@@ -4,7 +4,7 @@ import attrs
 
 from hipdnn_py.errors import require
 from hipdnn_py.nodes.base import Input, Node, NodeType, OpAttributes, Output, Temporary
-from hipdnn_py.nodes.lowered import Elementwise, Product, copy, sum_type
+from hipdnn_py.nodes.products import Record, lower_product
 
 
 @attrs.define(kw_only=True)
@@ -39,6 +39,10 @@ class MatmulNode(Node[MatmulAttributes]):
         a, b = ports["a"].dim, ports["b"].dim
         return [*map(max, a[:-2], b[:-2]), *a[-2:-1], *b[-1:]]
 
+    def _terms(self) -> int:
+        """How many products each sum has."""
+        return self._ports()["a"].dim[-1]
+
     def _infer(self) -> None:
         c = self._ports()["c"]
         c.set_dim(c.dim or self._implied_dims())._infer_strides()
@@ -47,7 +51,13 @@ class MatmulNode(Node[MatmulAttributes]):
         c, implied = self._ports()["c"], self._implied_dims()
         require(c.dim == implied, f"c ({c._label}) has dims {c.dim}; a and b give {implied}")
 
-    def _lower(self, temporary: Temporary) -> list[Product | Elementwise]:
-        a, b, c = self._specs().values()
-        sums = temporary(sum_type(a, b, self.attributes.compute_data_type, a.dims[-1]), c.dims)
-        return [Product(a, b, sums, self.attributes.allow_tf32), copy(sums, c)]
+    def _lower(self, temporary: Temporary) -> list[Record]:
+        specs = self._specs()
+        return lower_product(
+            [specs["a"], specs["b"]],
+            specs["c"],
+            temporary,
+            terms=self._terms(),
+            compute_type=self.attributes.compute_data_type,
+            allow_tf32=self.attributes.allow_tf32,
+        )

@@ -24,7 +24,8 @@ _SIDES = {"q": QUERY_PORTS, "kv": KEY_PORTS}
 _MAY_BE_RAGGED = (*QUERY_PORTS, *KEY_PORTS, "page_table_k", "page_table_v")
 FACTORS = tuple(port for ports in lowering.FACTOR_PORTS for port in ports)
 _SCALAR_PORTS = ("attn_scale", "seed", "offset", "dropout_scale", "dropout_scale_inv", *FACTORS)
-_FLOAT_UNLESS_SET = ("stats", "max", "sum_exp", "rng_dump", "amax_s", "amax_o")
+_ROW_RESULTS = ("stats", "max", "sum_exp")
+_FLOAT_UNLESS_SET = (*_ROW_RESULTS, "rng_dump", "amax_s", "amax_o")
 _NUMBER_TYPES = (*FLOAT_TYPES, *INTEGER_TYPES)
 _PORT_TYPES = {
     "bias": (*FLOAT_TYPES, DataType.BOOLEAN),
@@ -198,9 +199,11 @@ class SdpaNode(Node[A]):
             if tensor.has_ragged_offset():  # Offsets count whole tokens, so those come first.
                 order = [4, 2, 3, 1]
             tensor.set_stride(tensor.stride or layout.packed_like(tensor.dim, order))
+        in_double = self._qkv()[0].data_type is DataType.DOUBLE
         for port, tensor in self._ports().items():
             if port in _FLOAT_UNLESS_SET and tensor.data_type is DataType.NOT_SET:
-                tensor.set_data_type(DataType.FLOAT)
+                keeps_digits = in_double and tensor.is_virtual and port in _ROW_RESULTS
+                tensor.set_data_type(DataType.DOUBLE if keeps_digits else DataType.FLOAT)
         for option, mod in self._score_mods.items():
             mod.infer(option, self._score_dims())
 

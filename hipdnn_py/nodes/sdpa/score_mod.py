@@ -9,8 +9,10 @@ from hipdnn_py import layout, topology
 from hipdnn_py.builder import Builder
 from hipdnn_py.dtypes import FLOAT_TYPES, INTEGER_TYPES, DataType
 from hipdnn_py.errors import naming_node, require, require_good
+from hipdnn_py.nodes import integers
 from hipdnn_py.nodes.base import Input, Output
-from hipdnn_py.nodes.lowered import constant, demanded_type
+from hipdnn_py.nodes.integers import Integers
+from hipdnn_py.nodes.lowered import constant
 from hipdnn_py.nodes.pointwise.modes import MODES, PointwiseMode, Result
 from hipdnn_py.nodes.pointwise.node import PointwiseNode
 from hipdnn_py.nodes.pointwise.program import Program
@@ -58,15 +60,16 @@ class ScoreMod:
 
     def infer(self, option: str, score_dims: Sequence[int]) -> None:
         self.scores.set_dim(score_dims).set_stride(layout.row_major(score_dims))
-        known = {self.scores, *self.inputs}
+        known = {tensor: integers.held_by(tensor) for tensor in (self.scores, *self.inputs)}
         for node in self.nodes:
             require_good(node.pre_validate_node())
             with naming_node(node._name):
-                require(known.issuperset(node._operands), "it reads a result that comes later")
+                are_ready = all(operand in known for operand in node._operands)
+                require(are_ready, "it reads a result that comes later")
                 require(node._output not in known, f"{node._output._label} is written twice")
                 require(node._output.is_virtual, f"a result inside {option} must be virtual")
-                _fill_types(node)
-            known.add(node._output)
+                operands = [known[operand] for operand in node._operands]
+                known[node._output] = _fill_types(node, operands, score_dims)
             require_good(node.infer_properties_node())
         for tensor in known:
             require(
@@ -126,19 +129,21 @@ def _linear_forms(mode: PointwiseMode) -> Sequence[str]:
     return ["xc"] if mode.name.endswith("_BWD") else forms.get(mode, "").split()
 
 
-def _fill_types(node: PointwiseNode) -> None:
-    """Unless told otherwise, integers stay integers where that is exact: indices need it."""
-    attributes = node.attributes
-    mode = MODES[attributes.mode]
-    pairs = zip(mode.operands, node._operands, strict=True)
-    types = {demanded_type(TensorSpec.of(tensor)) for name, tensor in pairs if name != "mask"}
-    if attributes.mode is PointwiseMode.GEN_INDEX:
-        types = {DataType.INT32}
-    integer = DataType.INT64 if DataType.INT64 in types else DataType.INT32
-    is_exact = mode.result is not Result.FLOAT and types.isdisjoint(FLOAT_TYPES)
+def _fill_types(
+    node: PointwiseNode, operands: Sequence[Integers | None], score_dims: Sequence[int]
+) -> Integers | None:
+    """Unless told otherwise, what is exact on integers stays in integers. Returns the result's."""
+    attributes, mode = node.attributes, MODES[node.attributes.mode]
+    rank = len(node._output.dim or node._common_dims())
+    exact = integers.of_pointwise(attributes, operands, score_dims[-rank:])
     # cuDNN's users state BOOLEAN for a comparison, and mean its result.
     if attributes.compute_data_type in (DataType.NOT_SET, DataType.BOOLEAN):
-        attributes.compute_data_type = integer if is_exact else DataType.FLOAT
+        whole = [operand for operand in operands if operand is not None]
+        if mode.result is Result.BOOLEAN:
+            are_whole = len(whole) == len(operands)
+            attributes.compute_data_type = integers.widest(whole) if are_whole else DataType.FLOAT
+        else:
+            attributes.compute_data_type = exact.data_type if exact else DataType.FLOAT
     compute_type = attributes.compute_data_type
     require(
         compute_type in _COMPUTE_TYPES[: 1 if mode.result is Result.FLOAT else None],
@@ -147,3 +152,4 @@ def _fill_types(node: PointwiseNode) -> None:
     if node._output.data_type is DataType.NOT_SET:
         is_boolean = mode.result is Result.BOOLEAN
         node._output.set_data_type(DataType.BOOLEAN if is_boolean else compute_type)
+    return integers.held_by(node._output, exact)
