@@ -2,13 +2,13 @@
 
 import numbers
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, NoReturn
 
 import torch
 
-from hipdnn_py import layout
-from hipdnn_py.buffers import as_torch
+from hipdnn_py import layout, torch_internals
+from hipdnn_py.buffers import as_memory, mark_written, require_address
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, HipdnnError, out_of_memory
 from hipdnn_py.fusion.schedule import Schedule
@@ -22,8 +22,6 @@ MAX_RAGGED_SPAN = 2**33
 _MAPPINGS = dict, Mapping  # The first is the quicker to test.
 _START = operator.itemgetter(0)
 _FORMS_KEPT = 8
-# Dynamo's way to compare the types, devices, dims and strides of many tensors in one call.
-_Guards: Any = torch._C._dynamo.guards.TensorGuards
 _OTHER_TORCH_TYPES = {
     DataType.FP4_E2M1: (torch.float4_e2m1fn_x2,),
     DataType.INT4: (torch.int8,),
@@ -61,7 +59,7 @@ class _Form(NamedTuple):
     """Of a pack that passed the checks. One with the same keys and like buffers would too."""
 
     slots: list[_Slot]
-    guards: Any
+    has_like_buffers: Callable[..., bool]
 
 
 # Its first and its end address, its slot or None for the workspace, and its buffer.
@@ -84,6 +82,7 @@ class Binder:
         self._forms: dict[tuple[Any, ...], _Form] = {}  # By the pack's keys.
         needed = set(self._needed)
         self._needed_by_key = {k: s for k, s in self._slots_by_key.items() if s and s in needed}
+        self._output_keys = {key for key, slot in self._needed_by_key.items() if slot.is_written}
 
     def bind(self, pack: Pack, workspace: torch.Tensor | None) -> Binding:
         """Check every buffer, and allocate the outputs that the pack leaves out."""
@@ -91,7 +90,7 @@ class Binder:
             _refuse(f"the pack is of type {type(pack).__name__}; it must map tensors to buffers")
         values: Iterable[Any]
         form = self._forms.get(tuple(pack))
-        if form is not None and form.guards.check(*pack.values()):
+        if form is not None and form.has_like_buffers(*pack.values()):
             slots, values = form.slots, pack.values()
         else:
             slots, values = self._checked_pack(pack)
@@ -104,6 +103,8 @@ class Binder:
             buffers[spec.uid] = value
             if not spec.is_pass_by_value:
                 start = value.data_ptr()
+                if not start:
+                    require_address(value, slot.label)
                 if start % spec.alignment:
                     misaligned.append(spec.uid)
                 end = start + (_span_bytes(value) if slot.is_ragged else slot.span_bytes)
@@ -115,6 +116,7 @@ class Binder:
             regions.append((start, start + workspace.nbytes, None, workspace))
         if may_clash:
             self._check_sharing(regions)
+            self._mark_written(pack, workspace)
         outputs = {}
         for slot in self._outputs:
             if (uid := slot.spec.uid) not in buffers:
@@ -129,15 +131,23 @@ class Binder:
 
     def checked_workspace(self, workspace: Any, needed_bytes: int) -> torch.Tensor:
         """The user's workspace, as bytes."""
-        memory = as_torch(workspace, "the workspace", _CODE)
+        memory = as_memory(workspace, "the workspace", is_written=True)
         if memory.device != self._device:
             _refuse(f"the workspace is on {memory.device}; the graph was built for {self._device}")
         if not memory.is_contiguous():
             _refuse(f"the workspace has strides {list(memory.stride())}; it must be contiguous")
         if memory.nbytes < needed_bytes:
             _refuse(f"the workspace has {memory.nbytes} bytes; it needs {needed_bytes}")
+        require_address(memory, "the workspace")
         is_bytes = memory.dtype is torch.uint8 and memory.dim() == 1
         return memory if is_bytes else memory.detach().view(-1).view(torch.uint8)
+
+    def _mark_written(self, pack: Pack, workspace: torch.Tensor | None) -> None:
+        for key in pack:
+            if key in self._output_keys:
+                mark_written(pack[key])
+        if workspace is not None:
+            mark_written(workspace)
 
     def _checked_pack(self, pack: Pack) -> tuple[list[_Slot], Iterable[Any]]:
         """All but the addresses. The form of a pack of plain tensors is remembered."""
@@ -154,9 +164,9 @@ class Binder:
             keys not in self._forms
             and len(self._forms) < _FORMS_KEPT
             and all(isinstance(v, torch.Tensor) and v is checked[s] for s, v in given.items())
+            and (is_like := torch_internals.likeness_check(given.values()))
         ):
-            guards = _Guards(*given.values(), dynamic_dims_sizes=None, dynamic_dims_strides=None)
-            self._forms[keys] = _Form(slots, guards)
+            self._forms[keys] = _Form(slots, is_like)
         return slots, checked.values()
 
     def _by_slot(self, pack: Pack) -> dict[_Slot, Any]:
@@ -184,7 +194,7 @@ class Binder:
 
     def _checked(self, slot: _Slot, value: Any) -> torch.Tensor:
         spec, label = slot.stored, slot.label
-        buffer = as_torch(value, label, _CODE)
+        buffer = as_memory(value, label, is_written=slot.is_written)
         if buffer.device != self._device:
             _refuse(f"{label} is on {buffer.device}; the graph was built for {self._device}")
         if (buffer.shape, buffer.stride(), buffer.dtype) == slot.usual and not slot.is_ragged:
@@ -240,7 +250,7 @@ def _is_written(slot: _Slot | None) -> bool:
 
 def _host_scalar(slot: _Slot, value: Any) -> Scalar:
     if not isinstance(value, numbers.Real):
-        buffer = as_torch(value, slot.label, _CODE)
+        buffer = as_memory(value, slot.label)
         if not buffer.is_cpu or buffer.numel() != 1:
             _refuse(
                 f"{slot.label} is pass-by-value and needs a number or one element on the CPU; "

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from hipdnn_py import torch_internals
 from hipdnn_py import workspace as placement
 from hipdnn_py.dispatch.engine import WORKSPACE_ALIGNMENT, Buffers, round_up_to_alignment
 from hipdnn_py.dispatch.key import KernelKey
@@ -22,8 +23,6 @@ from hipdnn_py.tensor import TensorAttributes
 
 _LOG = logging.getLogger("hipdnn_py")
 _MOST_NAMES = 12
-# Inductor's way, which takes half the time.
-_empty_strided_cuda: Any = torch._C._dynamo.guards._empty_strided_cuda  # type: ignore[attr-defined]
 
 
 class Plan:
@@ -81,7 +80,7 @@ class Plan:
         self, inputs: Sequence[TensorAttributes | None], outputs: Sequence[TensorAttributes]
     ) -> Callable[[Sequence[Any]], list[torch.Tensor]]:
         """From buffers that are known to be as `inputs` declare, to new ones for `outputs`."""
-        specs, device = self._graph.specs, self._target.device
+        specs = self._graph.specs
         given = [(at, specs[t]) for at, t in enumerate(inputs) if t is not None and t in specs]
         places = [(at, spec.uid) for at, spec in given]
         scalars = [spec.uid for _, spec in given if spec.is_pass_by_value]
@@ -89,7 +88,7 @@ class Plan:
 
         steps = [choice.step for choice in self._choices]
         is_bare = not (self.workspace_bytes or self._schedule.aliases)
-        gpu = device.index if self._target.is_gpu else None
+        allocator = torch_internals.allocator_for(self._target.device)
 
         def run(values: Sequence[Any]) -> list[torch.Tensor]:
             buffers, results = {}, []
@@ -97,12 +96,9 @@ class Plan:
                 buffers[uid] = values[at]
             for uid in scalars:
                 buffers[uid] = buffers[uid].item()
-            is_current = gpu is not None and torch._C._cuda_getDevice() == gpu
+            allocate = allocator()
             for uid, dims, strides, dtype in made:
-                if is_current:
-                    buffers[uid] = _empty_strided_cuda(dims, strides, dtype)
-                else:
-                    buffers[uid] = torch.empty_strided(dims, strides, dtype=dtype, device=device)
+                buffers[uid] = allocate(dims, strides, dtype)
                 results.append(buffers[uid])
             if is_bare:
                 for step in steps:

@@ -1,10 +1,13 @@
 """What `execute` accepts, and that what it refuses leaves every buffer alone."""
 
+import numpy as np
 import pytest
 import torch
 
 from hipdnn_py import ErrorCode, Graph, HipdnnError
 from memory import DEVICE, randn
+from tensor_kinds import Doubling, Labelled, Opaque, awaited
+from test_programs import python
 
 
 class Built:
@@ -78,6 +81,108 @@ def test_changing_a_tensor_does_not_reach_the_plan():
 def test_a_buffer_unlike_its_declaration(port, change, fragment, has_run):
     built = Built().run_once() if has_run else Built()
     built.assert_refuses({port: change(built.pack["k"].clone())}, f"tensor '{port}' {fragment}")
+
+
+class Negation:
+    """With an intermediate in the workspace, on the default backend."""
+
+    def __init__(self, device=DEVICE):
+        self.graph = graph = Graph(io_data_type=torch.float32)
+        x, self.identity = graph.tensor([4, 4], name="x"), torch.eye(4, device=device)
+        eye = graph.tensor_like(self.identity, "eye")
+        graph.neg(graph.matmul(graph.matmul(x, eye), eye)).set_output(True).set_name("y")
+        graph.build()
+
+    def run(self, x, y, workspace=None):
+        self.graph.execute({"x": x, "eye": self.identity, "y": y}, workspace)
+
+
+def squares(count):
+    return [randn(4, 4, dtype=torch.float32) for _ in range(count)]
+
+
+@pytest.mark.parametrize("wrap", [awaited, torch.nn.Parameter, lambda t: t.as_subclass(Labelled)])
+def test_subclasses_that_hold_their_values(backend, wrap):
+    negation = Negation()
+    for _ in range(2):
+        x, y = squares(2)
+        negation.run(wrap(x), wrap(y))
+        assert torch.equal(y, -x)
+
+
+def freed(tensor):
+    tensor.untyped_storage().resize_(0)
+    return tensor
+
+
+@pytest.mark.parametrize(
+    ("change", "fragment"),
+    [
+        (lambda t: t.as_subclass(Doubling), "is a Doubling"),
+        (Opaque, "is a Opaque"),
+        (freed, "has no memory"),
+        (lambda t: torch._efficientzerotensor(t.shape, device=t.device), "has no memory"),
+    ],
+)
+def test_a_tensor_whose_values_are_not_at_its_address(change, fragment):
+    negation, (x, y) = Negation(), squares(2)
+    negation.run(x, y)
+    with pytest.raises(HipdnnError, match=f"tensor 'x' {fragment}"):
+        negation.run(change(x.clone()), y)
+    with pytest.raises(HipdnnError, match=f"tensor 'y' {fragment}"):
+        negation.run(x, change(y))
+    with pytest.raises(HipdnnError, match=f"the workspace {fragment}"):
+        negation.run(x, y, change(torch.empty(4096, device=DEVICE)))
+
+
+def test_a_read_only_array_is_only_read():
+    negation, y = Negation("cpu"), np.zeros((4, 4), np.float32)
+    frozen = np.frombuffer(bytes(np.ones(4096, np.float32)), np.float32)
+    x = frozen[:16].reshape(4, 4)
+    with pytest.raises(HipdnnError, match="'y' is read-only"):
+        negation.run(y, x)
+    with pytest.raises(HipdnnError, match="the workspace is read-only"):
+        negation.run(y, y.copy(), frozen)
+    negation.run(x, y)
+    assert (frozen == 1).all() and (y == -1).all()
+
+
+@pytest.mark.parametrize("written", ["y", "workspace"])
+def test_autograd_knows_what_was_written(backend, written):
+    negation, (x, y, weight) = Negation(), squares(3)
+    buffers = {"y": y, "workspace": torch.ones(1024, 4, device=DEVICE)}
+    weight.requires_grad_()
+    for _ in range(2):
+        of_input, of_written = (weight * x).sum(), (weight * buffers[written][:4]).sum()
+        negation.run(x, **buffers)
+        assert torch.equal(torch.autograd.grad(of_input, weight)[0], x)
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            of_written.backward()
+
+
+def test_outputs_made_in_inference_mode(backend):
+    with torch.inference_mode():
+        x, y = squares(2)
+        Negation().run(x, y)
+    assert torch.equal(y, -x)
+
+
+WITHOUT_DYNAMO = """
+import torch
+del torch._C._dynamo.guards.TensorGuards, torch._C._dynamo.guards._empty_strided_cuda
+import hipdnn_py
+
+graph = hipdnn_py.Graph(io_data_type=torch.float32)
+x = graph.tensor([2])
+y = graph.neg(x).set_output(True)
+graph.build("cpu")
+print([graph.execute({x: torch.full([2], n)})[y].tolist() for n in (1.0, 2.0)])
+"""
+
+
+def test_the_private_names_of_dynamo_are_not_needed():
+    run = python("-c", WITHOUT_DYNAMO)
+    assert run.stdout.strip() == "[[-1.0, -1.0], [-2.0, -2.0]]", run.stderr
 
 
 def test_a_buffer_changed_in_place_between_runs():

@@ -1,0 +1,124 @@
+"""The private names of PyTorch that the frontend uses.
+
+Only Dynamo's two are read at import. They save host time, and everything works without them.
+"""
+
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+import torch
+from torch.autograd import forward_ad
+from torch.nn import functional
+
+F = TypeVar("F", bound=Callable[..., object])
+Allocator = Callable[[Sequence[int], Sequence[int], torch.dtype], torch.Tensor]
+
+_GUARDS = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
+_TensorGuards = getattr(_GUARDS, "TensorGuards", None)
+_empty_strided_cuda: Allocator | None = getattr(_GUARDS, "_empty_strided_cuda", None)
+
+
+# Memory and streams
+
+
+def likeness_check(tensors: Iterable[torch.Tensor]) -> Callable[..., bool] | None:
+    """One quick call that says if other tensors have these classes, types, devices and layouts."""
+    if _TensorGuards is None:
+        return None
+    guards = _TensorGuards(*tensors, dynamic_dims_sizes=None, dynamic_dims_strides=None)
+    check: Callable[..., bool] = guards.check
+    return check
+
+
+def allocator_for(device: torch.device) -> Callable[[], Allocator]:
+    """Gives the quickest `empty_strided` for the device. That depends on the current GPU."""
+
+    def usual(dims: Sequence[int], strides: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
+        return torch.empty_strided(dims, strides, dtype=dtype, device=device)
+
+    quick, index = _empty_strided_cuda, device.index
+    if quick is None or device.type != "cuda":
+        return lambda: usual
+    return lambda: quick if torch._C._cuda_getDevice() == index else usual
+
+
+def bytes_at(address: int, size: int, device: torch.device) -> torch.Tensor:
+    """A tensor that does not own its memory."""
+    storage = torch._C._construct_storage_from_data_pointer(address, device, size)
+    return torch.empty(0, dtype=torch.uint8, device=device).set_(storage)
+
+
+def current_stream_address(gpu: int) -> int:
+    return torch._C._cuda_getCurrentRawStream(gpu)
+
+
+# Autograd and tracing
+
+
+def is_any_autocast_enabled() -> bool:
+    return torch._C._is_any_autocast_enabled()
+
+
+def is_forward_mode() -> bool:
+    """Whether tensors can have tangents now, as under `torch.func.jvp`."""
+    return forward_ad._current_level >= 0
+
+
+def is_eager() -> bool:
+    """Whether no tracer, dispatch mode or transform needs to see each op."""
+    return not (
+        torch.compiler.is_compiling()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._get_tracing_state()
+        or forward_ad._current_level >= 0
+    )
+
+
+def needs_gradient(*tensors: torch.Tensor | None) -> bool:
+    return torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors)
+
+
+def is_lazy_zero(tensor: torch.Tensor) -> bool:
+    """Autograd gives some gradients that are all 0 no memory."""
+    return tensor._is_zerotensor()
+
+
+def quick_apply(function: type[torch.autograd.Function]) -> Callable[..., object]:
+    """Its `apply`, past the Python that only `torch.func` needs."""
+    apply: Callable[..., object] = super(torch.autograd.Function, function).apply  # type: ignore[misc]
+    return apply
+
+
+def never_compiled(function: F) -> F:
+    """As `torch.compiler.disable`, which imports Dynamo at once. That takes seconds."""
+    disabled: F = torch._disable_dynamo(function)  # type: ignore[attr-defined, assignment]
+    return disabled
+
+
+# Distributed
+
+
+def waited_for(tensor: torch.Tensor) -> torch.Tensor:
+    """The plain result of a functional collective. Any other tensor stays as it is."""
+    collectives = sys.modules.get("torch.distributed._functional_collectives")
+    if collectives is not None and isinstance(tensor, collectives.AsyncCollectiveTensor):
+        tensor = tensor.trigger_wait()
+    return tensor
+
+
+def is_attention_wrapped_for_ring() -> bool:
+    """Whether PyTorch's `context_parallel` context has replaced its attention function."""
+    function = functional.scaled_dot_product_attention
+    if function is torch._C._nn.scaled_dot_product_attention:
+        return False
+    return function.__module__.startswith("torch.distributed.")
+
+
+def has_context_parallel_dispatch() -> bool:
+    """Whether PyTorch takes a DTensor that is sharded by token for a part of its own ring."""
+    from torch.distributed.tensor import DTensor
+
+    attention = torch.ops.aten._scaled_dot_product_flash_attention.default
+    return attention in DTensor._op_dispatcher._custom_op_handlers
