@@ -1,5 +1,9 @@
 """`hipdnn_py.cudnn`: conventions, views and block scales, and execution by address."""
 
+import contextlib
+import itertools
+import random
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +12,7 @@ import hipdnn_py.cudnn as cudnn
 from cudnn_attention_scripts import script_for
 from cudnn_scripts import MODES, Small
 from memory import DEVICE, integers, randn
+from tensor_kinds import Doubling, awaited
 
 TYPES = cudnn.data_type
 
@@ -178,10 +183,10 @@ class Scaling:
         assert self.graph.execute(pack, 0, **options) is None
 
 
-def test_only_addresses_count(backend):
+def test_a_buffer_is_read_as_declared(backend):
     scaling, memory, factor = Scaling(), floats(40), np.array([3], np.float32)
     before = memory.clone()
-    scaling.run(memory[1:2].view(torch.int16), memory[20:].view(4, 5).mT)
+    scaling.run(memory[1:9].view(torch.uint8), memory[20:].view(4, 5).mT)
     assert torch.equal(memory[20:28], 2 * before[1:9]) and torch.equal(memory[28:], before[28:])
     for factor[0] in (3, 5):
         scaling.run(memory.data_ptr(), memory[32:].data_ptr(), factor.ctypes.data)
@@ -195,7 +200,13 @@ def test_only_addresses_count(backend):
     [
         (lambda y: None, r"'x' \(uid 0\) is missing"),
         (lambda y: floats(9)[2:], "room for 28 bytes; it needs 32"),
+        (lambda y: floats(9)[:7], "room for 28 bytes; it needs 32"),
         (lambda y: floats(1).expand(2, 4), "room for 4 bytes"),
+        (lambda y: floats(2, 8)[:, :4], "reach the gaps"),
+        (lambda y: floats(8).int(), "has type torch.int32; it was declared as FLOAT"),
+        (lambda y: randn(16), "has type torch.bfloat16"),
+        (lambda y: floats(8)._neg_view(), "lazily negated"),
+        (lambda y: floats(8).as_subclass(Doubling), "is a Doubling"),
         (lambda y: torch.empty(8, device="meta"), "is on meta"),
         (lambda y: 0, "has the address 0"),
         (lambda y: floats(9).view(torch.uint8)[1:], "multiple of 4 bytes"),
@@ -211,14 +222,92 @@ def test_a_buffer_that_cannot_be_right(x, message):
     assert torch.equal(y, before)
 
 
-def test_a_smaller_buffer_at_a_known_address_is_refused():
-    scaling, memory, y = Scaling(), floats(8), floats(8)
-    scaling.run(memory, y)
-    with pytest.raises(ValueError, match="room for 16 bytes"):
-        scaling.run(torch.from_dlpack(memory[:4]), y)
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda t: t[:4], "room for 16 bytes"),
+        (lambda t: t.view(2, 4)[:, ::3], "reach the gaps"),
+        (lambda t: t.view(torch.int32), "has type torch.int32"),
+        (lambda t: t._neg_view(), "lazily negated"),
+    ],
+)
+def test_another_output_at_a_known_address_is_checked(change, message):
+    scaling, x, y = Scaling(), floats(8), floats(8)
+    for _ in range(2):  # The second run is remembered in a shorter way.
+        scaling.run(x, y)
+    y.zero_()
+    with pytest.raises(ValueError, match=message):
+        scaling.run(x, change(y))
+    assert not y.any()
 
 
-@pytest.mark.parametrize("as_given", [lambda t: t, lambda t: t[:1], torch.Tensor.data_ptr])
+def test_a_host_scalar_of_another_type_is_refused():
+    for factor in (torch.tensor([2.0], dtype=torch.float64), np.array([2], np.int32)):
+        with pytest.raises(ValueError, match="declared as FLOAT"):
+            Scaling().run(floats(8), floats(8), factor)
+
+
+def test_a_buffer_with_gaps_must_have_every_declared_element():
+    draw, memory, outcomes = random.Random(0), floats(256), set()
+
+    def view():
+        dims = [draw.randint(1, 4) for _ in range(2)]
+        return memory.as_strided(dims, [draw.choice((0, 1, 2, 4, 8, 9)) for _ in dims])
+
+    def elements(tensor):
+        return {*torch.arange(256).as_strided(tensor.shape, tensor.stride()).flatten().tolist()}
+
+    for _ in range(40):
+        small, declared = Small(), view()
+        x = small.given(declared)
+        y = small.graph.neg(x).set_stride([declared.shape[1], 1])
+        result = small.result(y)
+        for buffer in (view() for _ in range(10)):
+            try:
+                small.graph.execute({x: buffer, y: result}, None)
+            except ValueError:
+                outcomes.add("refused")
+            else:
+                outcomes.add("taken")
+                assert elements(declared) <= elements(buffer)
+    assert outcomes == {"refused", "taken"}
+
+
+@pytest.mark.parametrize("wrap", [torch.utils.dlpack.to_dlpack, awaited])
+def test_wrapped_buffers(backend, wrap):
+    scaling = Scaling()
+    for _ in range(2):
+        x, y = floats(2, 8)
+        scaling.run(wrap(x), wrap(y), wrap(torch.tensor([3.0])))
+        assert torch.equal(y, 3 * x)
+
+
+def test_a_used_capsule_is_refused():
+    scaling, capsule = Scaling(), torch.utils.dlpack.to_dlpack(floats(8))
+    scaling.run(capsule, floats(8))
+    with pytest.raises(ValueError, match=r"'x' \(uid 0\) is a DLPack capsule that has been used"):
+        scaling.run(capsule, floats(8))
+
+
+def test_a_read_only_output_is_refused():
+    y = np.zeros(8, np.float32)
+    y.flags.writeable = False
+    with pytest.raises(ValueError, match="is read-only"):
+        Scaling().run(floats(8), y)
+    assert not y.any()
+
+
+def test_autograd_knows_what_was_written(backend):
+    scaling, x, y, weight = Scaling(), floats(8), floats(8), floats(8).requires_grad_()
+    for _ in range(2):
+        of_input, of_output = weight @ x, weight @ y
+        scaling.run(x, y)
+        assert torch.equal(torch.autograd.grad(of_input, weight)[0], x)
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            of_output.backward()
+
+
+@pytest.mark.parametrize("as_given", [lambda t: t, torch.Tensor.data_ptr])
 def test_nothing_around_ragged_sequences_is_touched(backend, as_given):
     small, tokens, memory = Small(), floats(5, 8), torch.full((9, 8), 7.0, device=DEVICE)
     graph, lengths = small.graph, small.given(integers([2, 3]))
@@ -234,12 +323,59 @@ def test_nothing_around_ragged_sequences_is_touched(backend, as_given):
     assert (memory[[0, 6, 7, 8]] == 7).all()
 
 
+class Ragged:
+    """Self-attention with a head dim of 8, whose sequences lie one after another."""
+
+    def __init__(self, lengths, heads=1):
+        small = Small()
+        self.graph, self.pack, row = small.graph, small.pack, heads * 8
+        starts = small.given(integers([row * n for n in itertools.accumulate(lengths, initial=0)]))
+        counts = small.given(integers(lengths))
+        strides = [row, 8, row, 1]
+        self.q = q = self.graph.tensor([len(lengths), heads, 4, 8], strides, ragged_offset=starts)
+        self.o, _ = self.graph.sdpa(q, q, q, True, seq_len_q=counts, seq_len_kv=counts)
+        self.o.set_output(True).set_stride(strides).set_ragged_offset(starts)
+        self.graph.build(MODES)
+
+
+def test_a_ragged_output_ends_where_its_torch_tensor_does(backend):
+    ragged, memory = Ragged([2, 3]), torch.full((5, 8), 7.0, device=DEVICE)
+    with contextlib.suppress(ValueError):  # The reference reads the offsets, and refuses them.
+        ragged.graph.execute(ragged.pack | {ragged.q: floats(5, 8), ragged.o: memory[:2]}, None)
+    assert (memory[2:] == 7).all()
+
+
+def test_a_ragged_override_takes_the_strides_of_its_buffer(backend):
+    ragged, q, o = Ragged([2, 6], heads=2), floats(8, 2, 8), floats(8, 2, 8)
+    ragged.graph.execute(
+        ragged.pack | {ragged.q: q, ragged.o: o},
+        None,
+        override_uids=[ragged.q.get_uid(), ragged.o.get_uid()],
+        override_shapes=[[2, 2, 6, 8]] * 2,
+        override_strides=[q.stride(), o.stride()],
+    )
+    sequences = q.transpose(0, 1).split([2, 6], 1)
+    expected = torch.cat([(one @ one.mT).softmax(-1) @ one for one in sequences], 1)
+    torch.testing.assert_close(o.transpose(0, 1), expected)
+
+
+def test_fp8_attention_needs_no_pages_for_their_limit():
+    q, one = floats(1, 1, 4, 16).to(torch.float8_e4m3fn), floats(1, 1, 1, 1).fill_(1)
+    results = []
+    for limit in (None, 2):
+        small = Small()
+        operands = [small.given(q)] * 3 + [small.given(one)] * 6
+        o, *_ = small.graph.sdpa_fp8(*operands, True, paged_attention_max_seq_len_kv=limit)
+        results.append(small.result(o, torch.bfloat16))
+    assert torch.equal(*results)
+
+
 def test_a_small_workspace_is_refused():
     small = Small()
     x = small.given(floats(1, 4, 4))
     small.result(small.graph.matmul(small.graph.matmul(x, x), x))
     with pytest.raises(ValueError, match="the workspace has room for 4 bytes"):
-        small.graph.execute(small.pack, floats(1))
+        small.graph.execute(small.pack, floats(999)[:1])
 
 
 def test_shape_overrides(backend):

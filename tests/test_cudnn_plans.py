@@ -55,13 +55,35 @@ def test_a_chosen_engine_is_serialized(backend):
     graph, loaded = product()[0].graph, cudnn.pygraph()
     last = graph.get_engine_count() - 1
     assert graph.get_knobs_for_engine(last) == []
-    with pytest.raises(NotSupported, match="no knobs"):
+    with pytest.raises(NotSupported, match="no knob TILE_M"):
         graph.create_execution_plan(last, {cudnn.knob_type.TILE_M: 2})
     graph.create_execution_plan(last, {})
     graph.build_plan_at_index(0)
     loaded.deserialize(graph.serialize())
     (first, *_) = loaded._plans.executable(loaded._plans.chosen).graph.kernels
     assert first.identifier == graph.get_plan_name_at_index(0)
+
+
+def test_plans_made_only_from_knobs(backend):
+    small, c, expected = product()
+    graph, kind = small.graph, cudnn.knob_type.KERNEL_CFG
+    graph.build()
+    for engine in range(graph.get_engine_count()):
+        for knob in graph.get_knobs_for_engine(engine):
+            with pytest.raises(NotSupported, match=f"must be 0 to {knob.max_value}"):
+                graph.create_execution_plan(engine, {kind: knob.max_value + 1})
+            for value in (knob.min_value, knob.max_value):
+                graph.create_execution_plan(engine, {knob.type: value})
+    graph.check_support()
+    graph.build_plans(cudnn.build_plan_policy.ALL)
+    names = [*map(graph.get_plan_name_at_index, range(graph.get_execution_plan_count()))]
+    assert names[::2] == ["heuristic", "heuristic_exact"] and len({*names}) == 4
+    for index, name in enumerate(names):
+        c.zero_()
+        graph.execute_plan_at_index(small.pack, None, index)
+        assert (c - expected).norm() < (1e-6 if "exact" in name else 2e-3) * expected.norm()
+        (first, *_) = graph._plans.executable(graph._plans.at(index)).graph.kernels
+        assert name.startswith(("heuristic", first.identifier))
 
 
 def test_deselecting_tf32_or_atomics_changes_the_plan():

@@ -112,7 +112,11 @@ class AttentionOps(Ops):
         sink_token: Maybe = None,
     ) -> list[Any]:
         """O, the stats or None, and the largest magnitudes of the weights and of O."""
-        return self._forward(_options(locals()), {"amax_s": "Amax_S", "amax_o": "Amax_O"})
+        options = _options(locals())
+        if paged_attention_k_table is None and paged_attention_v_table is None:
+            # With no pages to limit, cuDNN drops it here, though `sdpa` refuses it.
+            del options["paged_attention_max_seq_len_kv"]
+        return self._forward(options, {"amax_s": "Amax_S", "amax_o": "Amax_O"})
 
     def sdpa_backward(
         self,

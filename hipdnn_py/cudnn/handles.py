@@ -10,6 +10,7 @@ import torch
 
 from hipdnn_py.dispatch.target import find_target
 from hipdnn_py.errors import refuse, require
+from hipdnn_py.torch_internals import current_stream_address
 
 
 @attrs.define
@@ -21,7 +22,7 @@ class Handle:
     def call(self, function: Callable[..., None], *arguments: Any) -> None:
         """With this handle's stream as the current one."""
         index = self.device.index
-        if index is None or torch._C._cuda_getCurrentRawStream(index) == self.stream:
+        if index is None or current_stream_address(index) == self.stream:
             return function(*arguments)
         if self._torch_stream is None or self._torch_stream.cuda_stream != self.stream:
             self._torch_stream = torch.cuda.default_stream(index)

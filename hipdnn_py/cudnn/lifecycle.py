@@ -92,9 +92,7 @@ class pygraph(AttentionOps):
 
     @with_cudnn_errors
     def create_execution_plan(self, engine_id: int, knobs: Mapping[enums.knob_type, int]) -> None:
-        self.get_knobs_for_engine(engine_id)
-        supported_if(not knobs, f"engine {engine_id} has no knobs")
-        self._plans.added.append(self._plans.engines[engine_id])
+        self._plans.add(engine_id, knobs)
 
     @with_cudnn_errors
     def check_support(self) -> None:
@@ -125,10 +123,9 @@ class pygraph(AttentionOps):
     def get_engine_count(self) -> int:
         return len(self._plans.engines)
 
+    @with_cudnn_errors
     def get_knobs_for_engine(self, engine_id: int) -> list[knob]:
-        count = self.get_engine_count()
-        require(0 <= engine_id < count, f"there is no engine {engine_id}; there are {count}")
-        return []
+        return self._plans.knobs_of(engine_id)
 
     def get_execution_plan_count(self) -> int:
         return len(self._made_plans.recipes) if self._made_plans else 0
@@ -180,7 +177,7 @@ class pygraph(AttentionOps):
         override_shapes: Shapes = None,
         override_strides: Shapes = None,
     ) -> None:
-        """Only the buffers' addresses count. With no handle at all, it uses the current stream."""
+        """Buffers are read as declared. With no handle at all, it uses the current stream."""
         overrides = override_uids, override_shapes, override_strides
         self._run(None, tensor_to_device_buffer, workspace, handle, overrides)
 

@@ -2,14 +2,14 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import attrs
 import torch
 
 from hipdnn_py.cudnn.addresses import Executable
-from hipdnn_py.cudnn.enums import behavior_note, knob_type, numerical_note
+from hipdnn_py.cudnn.enums import behavior_note, knob_type, member, numerical_note
 from hipdnn_py.cudnn.errors import cudnnGraphNotSupportedError, supported_if, with_cudnn_errors
 from hipdnn_py.cudnn.tensors import Layout
 from hipdnn_py.cudnn.translation import Variant
@@ -26,7 +26,7 @@ _SHAPES_KEPT = 64
 
 
 class knob(NamedTuple):
-    """No engine here has one: each choice of kernel is an engine of its own."""
+    """A setting of an engine, with the values that it takes. `max_value` is one of them."""
 
     type: knob_type
     min_value: int
@@ -40,10 +40,9 @@ class Recipe(NamedTuple):
 
     @property
     def name(self) -> str:
-        words = ["exact"] * self.variant.is_exact + [
-            "deterministic"
-        ] * self.variant.is_deterministic
-        return self.kernel or "_".join(["heuristic", *words])
+        exact = "_exact" if self.variant.is_exact else ""
+        deterministic = "_deterministic" if self.variant.is_deterministic else ""
+        return f"{self.kernel or 'heuristic'}{exact}{deterministic}"
 
 
 class Placement(NamedTuple):
@@ -64,7 +63,10 @@ class Placement(NamedTuple):
 
 
 class Plans:
-    """Engines are the heuristic's variants, and then each candidate kernel. A plan is an engine."""
+    """Engines are the heuristic's variants, and then each candidate kernel.
+
+    A plan is an engine. A variant's knob can pin one of that variant's candidates.
+    """
 
     def __init__(
         self,
@@ -76,6 +78,7 @@ class Plans:
         self._placement, self._translate = placement, translate
         self._graph = graph
         self._notes = functools.cache(lambda variant: _notes_of(self._graph_for(variant)))
+        self._kernels = functools.cache(self._kernels_of)
         self._built: dict[Recipe, Executable] = {}
         self.reshaped = functools.lru_cache(_SHAPES_KEPT)(self._compiled)
         self.has_every_engine = False
@@ -104,10 +107,35 @@ class Plans:
 
     @functools.cached_property
     def engines(self) -> list[Recipe]:
-        keys = self._placed.candidates()
-        return self._variants + [
-            Recipe(kernel=name) for name in dict.fromkeys(k.identifier for k in keys)
-        ]
+        return self._variants + [Recipe(kernel=name) for name in self._kernels(Variant())]
+
+    def _kernels_of(self, variant: Variant) -> list[str]:
+        graph = self._placement.apply(self._graph_for(variant))
+        return list(dict.fromkeys(key.identifier for key in graph.candidates()))
+
+    def knobs_of(self, engine_id: int) -> list[knob]:
+        engine = self._engine(engine_id)
+        if engine.kernel is not None:
+            return []
+        return [knob(knob_type.KERNEL_CFG, 0, len(self._kernels(engine.variant)), 1)]
+
+    def add(self, engine_id: int, settings: Mapping[knob_type, int]) -> None:
+        """`KERNEL_CFG` counts the candidate kernels from 1. At 0 the heuristic chooses."""
+        knobs = {one.type: one for one in self.knobs_of(engine_id)}
+        for kind, value in settings.items():
+            name = member(knob_type, kind).name
+            supported_if(kind in knobs, f"engine {engine_id} has no knob {name}")
+            least, most = knobs[kind].min_value, knobs[kind].max_value
+            supported_if(least <= value <= most, f"{name} is {value}; it must be {least} to {most}")
+        recipe = self._engine(engine_id)
+        if choice := settings.get(knob_type.KERNEL_CFG):
+            recipe = recipe._replace(kernel=self._kernels(recipe.variant)[choice - 1])
+        self.added.append(recipe)
+
+    def _engine(self, engine_id: int) -> Recipe:
+        count = len(self.engines)
+        require(0 <= engine_id < count, f"there is no engine {engine_id}; there are {count}")
+        return self.engines[engine_id]
 
     @property
     def recipes(self) -> list[Recipe]:

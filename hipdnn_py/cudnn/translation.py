@@ -51,8 +51,16 @@ class Translation:
         self.graph.build_operation_graph()
 
     def layout_of(self, given: tensor) -> Layout:
-        stated = self._overrides.get(given.uid, Layout(given.dim, given.stride))  # type: ignore[arg-type]
-        return self.layouts.get(given, stated)
+        if given in self.layouts:
+            return self.layouts[given]
+        if given.uid is None or given.uid not in self._overrides:
+            return Layout(given.dim, given.stride)
+        dim, stride = self._overrides[given.uid]
+        if given.ragged_offset and (len(dim), len(stride)) == (4, 3):
+            # The strides are those of its buffer, which is [tokens, heads, head dim].
+            token, head, column = stride
+            stride = (dim[2] * token, head, token, column)
+        return Layout(dim, stride)
 
     def twin_of(self, given: tensor) -> TensorAttributes:
         if given not in self.twins:
