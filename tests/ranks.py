@@ -2,13 +2,24 @@
 
 import functools
 
+import pytest
 import torch
 import torch.distributed as distributed
+from torch.distributed import _functional_collectives as collectives
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.tensor import Replicate, Shard, distribute_tensor
 from torch.distributed.tensor.debug import CommDebugMode
+from torch.distributed.tensor.experimental import _attention as pytorch_ring
 
-from hipdnn_py.pytorch import context_parallel_attention, gather_sequence, plans, shard_sequence
+from hipdnn_py import Graph, HipdnnError
+from hipdnn_py.pytorch import (
+    as_function,
+    context_parallel_attention,
+    gather_sequence,
+    packed_attention,
+    plans,
+    shard_sequence,
+)
 from hipdnn_py.pytorch import scaled_dot_product_attention as attention
 
 
@@ -77,6 +88,90 @@ def shards_drop_different_weights(mesh):
     assert not torch.equal(o[0], o[1])
 
 
+def ranks_that_differ_all_get_an_error():
+    (x,) = leaves((1, 2, 8, 4))
+    is_last = distributed.get_rank() == distributed.get_world_size() - 1
+    for q, k, v in (
+        (x, x[:, :, :4], x[:, :, :4]),
+        (x, x.view(2, 1, 8, 4), x),
+        (x, x, x[..., :2]),
+        (x[0], x, x),
+        (x[:, :, :6], x, x),
+        (x.float(), x.float(), x.float()),
+    ):
+        with pytest.raises(HipdnnError, match="the ranks must agree"):
+            context_parallel_attention(*((q, k, v) if is_last else (x, x, x)), is_causal=True)
+    with pytest.raises(HipdnnError, match=r"has \[1, 2, 4, 4\]"):
+        gather_sequence(x[:, :, :4] if is_last else x, 2)
+    q = x[:, :, :3] if is_last else x
+    torch.testing.assert_close(context_parallel_attention(q, x, x), attention(q, x, x))
+
+
+def keys_and_values_from_other_ranks(mesh):
+    """With a plain query. Every rank has the same share of the ring, which changes no softmax."""
+    q, k, v, do = leaves(*[(4, 4, 4, 8)] * 4)
+    o = torch.nn.functional.scaled_dot_product_attention(q, k, v)
+    expected = [o, *torch.autograd.grad(o, (q, k, v), do)]
+
+    graph = Graph(io_data_type=torch.float64)
+    inputs = [graph.tensor_like(q) for _ in range(3)]
+    output = graph.sdpa(*inputs)[0].set_output(True)
+    graph.build()
+
+    def execute(*buffers):
+        return graph.execute(dict(zip(inputs, buffers, strict=True)))[output]
+
+    functions = attention, as_function(graph, inputs, output), context_parallel_attention
+    for function in (*functions, execute):
+        own = (tensor.detach().chunk(mesh.size())[mesh.get_rank()] for tensor in (k, v))
+        gathered = [collectives.all_gather_tensor(part, 0, mesh) for part in own]
+        torch.testing.assert_close(function(q, *gathered), o)
+        for placement in (Replicate(), Shard(1)):
+            shards = [distribute_tensor(tensor, mesh, [placement]) for tensor in (k, v)]
+            found = function(q, *shards)
+            assert type(found) is torch.Tensor
+            torch.testing.assert_close(found, o)
+            if function is not execute:
+                dq, dk, dv = torch.autograd.grad(found, (q, *shards), do)
+                torch.testing.assert_close([dq, dk.full_tensor(), dv.full_tensor()], expected[1:])
+
+    def spread(tensor, placement):
+        return distribute_tensor(tensor.detach(), mesh, [placement])
+
+    pack = dict(zip(inputs, (q, k, v), strict=True))
+    graph.execute(pack | {output: (written := spread(do.clone(), Replicate()))})
+    torch.testing.assert_close(written.to_local(), o)
+    with pytest.raises(HipdnnError, match="must be replicated"):
+        graph.execute(pack | {output: spread(do, Shard(0))})
+    found = context_parallel_attention(spread(q, Shard(1)), k, v)
+    torch.testing.assert_close(found.full_tensor(), o)
+    with pytest.raises(HipdnnError, match="key is a DTensor that is sharded by token"):
+        context_parallel_attention(q, spread(k, Shard(2)), v)
+
+
+def the_ring_of_pytorch_is_refused(mesh):
+    x, starts = torch.randn(1, 2, 16, 8), torch.tensor([0, 2], dtype=torch.int32)
+    compiled = torch.compile(lambda x: attention(x, x, x), backend="eager")
+    with pytorch_ring.context_parallel(mesh, buffers=[x], buffer_seq_dims=[2]):
+        share = x.clone()
+    compiled(share)
+    with pytorch_ring.context_parallel(mesh, buffers=[x], buffer_seq_dims=[2]):
+        for call in (
+            lambda: attention(x, x, x),
+            lambda: compiled(share),
+            lambda: packed_attention(x[0], x[0], x[0], starts, starts),
+        ):
+            with pytest.raises(HipdnnError, match="context_parallel is active"):
+                call()
+    # Its other form wraps a module's inputs as DTensors, and leaves the function alone.
+    shards = distribute_tensor(x, mesh, [Shard(2)])
+    pytorch_ring._enable_context_parallel_dispatcher()
+    with pytest.raises(HipdnnError, match="context_parallel is active"):
+        attention(shards, shards, shards, is_causal=True)
+    pytorch_ring._disable_context_parallel_dispatcher()
+    torch.testing.assert_close(attention(shards, shards, shards).full_tensor(), attention(x, x, x))
+
+
 def by_head(graph, scores):
     return graph.mul(scores, graph.gen_index(scores, 1))
 
@@ -96,7 +191,10 @@ if __name__ == "__main__":
     sharded(line, [Shard(1)], kv_heads=1)
     sharded(line, [Shard(1)], kv_heads=2, is_local=ranks == 2)
     sharded(line, [Shard(1)], is_local=False, score_mod=by_head)
-    sharded(line, [Shard(2)], is_local=False)
+    sharded(line, [Shard(2)], is_local=False, compiles=ranks == 2)
     sharded(grid, [Shard(0), Shard(1)], compiles=True)
     shards_drop_different_weights(line)
+    ranks_that_differ_all_get_an_error()
+    keys_and_values_from_other_ranks(line)
+    the_ring_of_pytorch_is_refused(line)
     distributed.destroy_process_group()

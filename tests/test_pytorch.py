@@ -5,7 +5,6 @@ import functools
 
 import pytest
 import torch
-from torch.autograd import forward_ad
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
@@ -227,10 +226,18 @@ def test_deterministic_algorithms_are_honoured(request):
     assert all(all(map(torch.equal, first, other)) for other in others)
 
 
-def test_second_and_forward_derivatives_are_refused():
+def test_the_lse_alone_does_not_depend_on_v(backend):
+    q, k, v = leaves(*[(1, 2, 5, 8)] * 3)
+    v.data[0, 0, 1] = torch.inf
+    assert_same(
+        lambda q, k: attention(q, k, v, scale=1.0, return_lse=True)[1],
+        lambda q, k: (q @ k.mT).logsumexp(3),
+        [q, k],
+    )
+
+
+def test_second_derivatives_are_refused():
     (q,) = leaves((1, 1, 4, 8))
-    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
-        attention(forward_ad.make_dual(q.detach(), q.detach()), q.detach(), q.detach())
     (gradient,) = torch.autograd.grad(attention(q, q, q).sum(), q, create_graph=True)
     with pytest.raises(RuntimeError, match="no autograd formula"):
         gradient.sum().backward()
@@ -274,6 +281,18 @@ def test_compile_keeps_values_and_strides_at_any_length(graphs, layout):
         for found, expected in pairs:
             torch.testing.assert_close(found, expected, check_stride=True)
     assert graphs() == 1
+
+
+def test_in_place_of_the_function_of_pytorch(graphs, monkeypatch):
+    (q,) = leaves((1, 2, 5, 8))
+    expected = attention(q, q, q)
+    monkeypatch.setattr(functional, "scaled_dot_product_attention", attention)
+
+    def attend(q):
+        return functional.scaled_dot_product_attention(q, q, q)
+
+    for function in (attend, torch.compile(attend, fullgraph=True, backend="eager")):
+        assert torch.equal(function(q), expected)
 
 
 def test_compile_takes_every_extra(graphs):

@@ -88,11 +88,14 @@ def test_a_linear_layer_stays_fused_and_in_16_bits(backend):
     inputs = leaves((24, 32), (16, 32), (16,), dtype=BF16)
     function = function_of(linear, inputs)
     assert_same(function, lambda *given: functional.gelu(functional.linear(*given)), inputs)
-    forward, backward = function.forward((True,) * 3), function.backward((True,) * 3, False)
+    forward, backward = (
+        function.forward((True,) * 3),
+        function.backward((True,) * 3, (True,), False),
+    )
     assert len(forward.graph.kernels) == 1
     assert backward.graph.explain().count("with bf16 products") == 2
     assert len(function.forward((False,) * 3).outputs) == 1
-    assert "matmul" not in function.backward((False, False, True), False).graph.explain()
+    assert "matmul" not in function.backward((False, False, True), (True,), False).graph.explain()
 
 
 def test_a_layer_with_attention(backend):
@@ -126,6 +129,27 @@ def test_several_outputs_and_other_strides():
     assert_same(
         lambda x: sum(function(x)), lambda x: x.exp() + x.exp().sin() + (x > 0), leaves((3, 4))
     )
+
+
+@pytest.mark.parametrize("compiles", [False, True])
+def test_an_unused_output_adds_nothing_to_the_gradient(backend, compiles):
+    graph = Graph(io_data_type=torch.float32)
+    x = graph.tensor([1, 1])
+    outputs = graph.sqrt(graph.matmul(x, x)), graph.neg(x), graph.sqrt(x)
+    for output in outputs:
+        output.set_output(True)
+    graph.build(DEVICE)
+    function = as_function(graph, [x], outputs)
+
+    def gradient(at, value):
+        def one_output(x):
+            return function(x)[at]
+
+        x = torch.full([1, 1], value, device=DEVICE, requires_grad=True)
+        run = torch.compile(one_output, backend="aot_eager") if compiles else one_output
+        return torch.autograd.grad(run(x), x)[0].item()
+
+    assert [gradient(1, 0.0), gradient(2, 4.0), gradient(0, -3.0)] == [-1, 0.25, -1]
 
 
 def test_frozen_quantized_weights():

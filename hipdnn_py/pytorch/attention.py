@@ -9,9 +9,11 @@ import torch
 from hipdnn_py.errors import refuse, require
 from hipdnn_py.nodes.sdpa.attributes import DiagonalAlignment
 from hipdnn_py.pytorch import sharding
-from hipdnn_py.pytorch.ops import attend, attend_plainly, is_eager, need_no_broadcast
+from hipdnn_py.pytorch.operands import causal_bias_alignment, require_understood
+from hipdnn_py.pytorch.ops import attend, attend_plainly, need_no_broadcast
 from hipdnn_py.pytorch.plans import Inputs, Options
 from hipdnn_py.pytorch.recording import recorded
+from hipdnn_py.torch_internals import is_any_autocast_enabled, is_attention_wrapped_for_ring
 
 Window = tuple[int | None, int | None]
 _TOP_LEFT = DiagonalAlignment.TOP_LEFT
@@ -36,14 +38,29 @@ def scaled_dot_product_attention(
     return_lse: bool = False,
 ) -> Any:
     """As PyTorch's function of this name. docs/pytorch.md has the options after `enable_gqa`."""
-    query, key, value, attn_mask = autocast(query, key, value, attn_mask)
+    if is_attention_wrapped_for_ring():
+        refuse(sharding.INSIDE_CONTEXT_PARALLEL)
+    if is_any_autocast_enabled():
+        query, key, value = autocast(query, key, value)
     if (
-        is_eager(query)
-        and attn_mask is window is soft_cap is sinks is score_mod is None  # type: ignore[comparison-overlap]
+        attn_mask is window is soft_cap is sinks is score_mod is None  # type: ignore[comparison-overlap]
         and (alibi is False and alignment is _TOP_LEFT and not dropout_p and not return_lse)
         and (o := attend_plainly(query, key, value, is_causal, scale, enable_gqa)) is not None
     ):
         return o
+
+    _require_understood(query, key, value)
+    if attn_mask is not None:
+        corner = causal_bias_alignment(attn_mask, query, key)
+        if corner is None:
+            require_understood(attn_mask, "attn_mask")
+            _, attn_mask = autocast(query, attn_mask)
+        elif is_causal:
+            refuse("attn_mask is a CausalBias, and is_causal is set too; choose one")
+        elif corner is alignment or (window is None and alibi is False):
+            attn_mask, is_causal, alignment = None, True, corner
+        else:  # The window and ALiBi keep their own corner.
+            attn_mask = _causal_mask(query, key, corner)
 
     options = (dropout_p, is_causal, scale, window, alignment, alibi, soft_cap, sinks, score_mod)
     q, k, v = query.shape, key.shape, value.shape
@@ -84,6 +101,11 @@ def packed_attention(
     return_lse: bool = False,
 ) -> Any:
     """On `[tokens, heads, head dim]`, with the sequences' prefix sums. LSE is `[heads, tokens]`."""
+    if is_attention_wrapped_for_ring():
+        refuse(sharding.INSIDE_CONTEXT_PARALLEL)
+    _require_understood(query, key, value)
+    require_understood(cu_seqlens_q, "cu_seqlens_q")
+    require_understood(cu_seqlens_k, "cu_seqlens_k")
     require(
         query.dim() == key.dim() == value.dim() == 3,
         "query, key and value must be [tokens, heads, head dim]",
@@ -96,6 +118,18 @@ def packed_attention(
     return (o, results[1][0, :, :, 0]) if return_lse else o
 
 
+def _require_understood(query: object, key: object, value: object) -> None:
+    require_understood(query, "query")
+    require_understood(key, "key")
+    require_understood(value, "value")
+
+
+def _causal_mask(query: torch.Tensor, key: torch.Tensor, corner: DiagonalAlignment) -> torch.Tensor:
+    queries, keys = query.shape[-2], key.shape[-2]
+    every_pair = torch.ones(queries, keys, dtype=torch.bool, device=query.device)
+    return every_pair.tril(0 if corner is _TOP_LEFT else keys - queries)
+
+
 def _of_rank_4(tensor: torch.Tensor, batch: Sequence[int], is_expanded: bool) -> torch.Tensor:
     """The axes before the heads become one. A mask that broadcasts over all of them stays so."""
     last = (1, 1, 1, *tensor.shape)[-3:]
@@ -106,7 +140,7 @@ def _of_rank_4(tensor: torch.Tensor, batch: Sequence[int], is_expanded: bool) ->
 
 def autocast(*tensors: Any) -> Sequence[Any]:
     """As autocast treats the operands of PyTorch's own attention."""
-    if not torch._C._is_any_autocast_enabled():
+    if not is_any_autocast_enabled():
         return tensors
     kind = tensors[0].device.type
     if kind == "meta" or not torch.is_autocast_enabled(kind):
@@ -145,11 +179,13 @@ def _attend(
         left, right = (-1 if side is None else side for side in window)
     slopes = alibi if isinstance(alibi, torch.Tensor) else None
     if slopes is not None:
+        require_understood(slopes, "alibi")
         require(
             not (slopes.requires_grad and torch.is_grad_enabled()),
             "ALiBi's slopes get no gradient; detach them",
         )
     if sinks is not None:
+        require_understood(sinks, "sinks")
         sinks = sinks.float().reshape(1, -1, 1, 1)
     inputs = Inputs(q, k, v, mask, sinks, slopes, new_seed(q) if dropout_p else None, *given[7:])
     captured: Sequence[torch.Tensor] = ()
@@ -164,6 +200,6 @@ def _attend(
         *(scale, left, 0 if is_causal else right, alignment == DiagonalAlignment.BOTTOM_RIGHT),
         *(slopes is None and bool(alibi), dropout_p, program, numbers),
     )
-    if type(q) is not torch.Tensor and sharding.is_distributed(q):
-        return sharding.attend_to_shards(inputs, captured, options, indexed_axes)
+    if sharding.has_dtensor((*inputs, *captured)):
+        return sharding.attend_to_dtensors(inputs, captured, options, indexed_axes)
     return attend(inputs, captured, options, with_stats)

@@ -11,12 +11,17 @@ from typing import Any, NamedTuple
 import torch
 import torch.distributed as distributed
 
-from hipdnn_py.errors import require
-from hipdnn_py.pytorch import plans
+from hipdnn_py.buffers import as_memory, require_address
+from hipdnn_py.errors import refuse, require
+from hipdnn_py.pytorch import plans, sharding
 from hipdnn_py.pytorch.attention import autocast, new_seed
+from hipdnn_py.pytorch.operands import are_plain, refuse_tangents, require_understood
 from hipdnn_py.pytorch.plans import Inputs, Options
+from hipdnn_py.subclasses import is_dtensor
+from hipdnn_py.torch_internals import is_lazy_zero, never_compiled
 
 _ROWS = 2
+_DESCRIPTION_BYTES = 256
 
 
 def shard_sequence(tensor: torch.Tensor, dim: int, group: Any = None) -> torch.Tensor:
@@ -32,15 +37,15 @@ def shard_sequence(tensor: torch.Tensor, dim: int, group: Any = None) -> torch.T
 
 def gather_sequence(tensor: torch.Tensor, dim: int, group: Any = None) -> torch.Tensor:
     """The whole sequence, from every rank's share. It has no gradient."""
-    own = tensor.detach().contiguous()
+    own = _readable(tensor.detach(), "the tensor").contiguous()
+    _require_ranks_agree(f"{list(own.shape)} of {own.dtype}", own.device, group)
     shares = [torch.empty_like(own) for _ in range(distributed.get_world_size(group))]
     distributed.all_gather(shares, own, group)
     early, late = zip(*(share.tensor_split(2, dim) for share in shares), strict=True)
     return torch.cat([*early, *reversed(late)], dim)
 
 
-# The public form imports Dynamo at once, which takes seconds.
-@torch._disable_dynamo  # type: ignore[attr-defined]
+@never_compiled
 def context_parallel_attention(
     query: torch.Tensor,
     key: torch.Tensor,
@@ -52,15 +57,89 @@ def context_parallel_attention(
     group: Any = None,
 ) -> torch.Tensor:
     """On `[batch, heads, tokens, head dim]`, where the tokens are from `shard_sequence`."""
-    dims = [list(tensor.shape) for tensor in (query, key, value)]
+    for name, tensor in (("query", query), ("key", key), ("value", value)):
+        require_understood(tensor, name)
+        require(
+            not sharding.is_sharded_by_token(tensor),
+            f"{name} is a DTensor that is sharded by token; the ring takes shard_sequence's shares",
+        )
+    q, k, v = autocast(*map(sharding.gathered, (query, key, value)))
+    refuse_tangents([q, k, v])
+    # Once the ranks agree, a fault in the dims is an error on all of them, so none hangs.
+    _require_ranks_agree(_description(q, k, v, is_causal), q.device, group)
+    dims = [list(tensor.shape) for tensor in (q, k, v)]
     require(all(len(sizes) == 4 for sizes in dims), f"the dims are {dims}; each needs 4")
     require(
         not is_causal or (dims[0][_ROWS] == dims[1][_ROWS] and dims[0][_ROWS] % 2 == 0),
         f"the dims are {dims}; a causal mask needs one even count of queries and of keys",
     )
-    ring = _Ring(group, is_causal, Options(scale, dropout=dropout_p), dropout_p and new_seed(query))
-    o: torch.Tensor = _RingAttention.apply(ring, *autocast(query, key, value))  # type: ignore[no-untyped-call]
+    ring = _Ring(group, is_causal, Options(scale, dropout=dropout_p), dropout_p and new_seed(q))
+    o: torch.Tensor = _RingAttention.apply(ring, q, k, v)  # type: ignore[no-untyped-call]
+    if is_dtensor(query):
+        return type(query).from_local(o, query.device_mesh, run_check=False)
     return o
+
+
+def _readable(tensor: torch.Tensor, what: str) -> torch.Tensor:
+    """The ring launches and sends with no op in between, where PyTorch would resolve a tensor."""
+    if are_plain([tensor]):
+        return tensor
+    memory = as_memory(tensor.resolve_neg(), what)
+    if is_lazy_zero(memory):
+        return torch.zeros_like(memory)
+    require_address(memory, what)
+    return memory
+
+
+def _description(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, is_causal: bool) -> str:
+    """What all ranks must have in common. With no mask, each may have any count of queries."""
+    sizes = [
+        "any" if axis == _ROWS and not is_causal else str(size) for axis, size in enumerate(q.shape)
+    ]
+    return (
+        f"query [{', '.join(sizes)}] of {q.dtype}, key {list(k.shape)} of {k.dtype}, "
+        f"value {list(v.shape)} of {v.dtype} and is_causal={bool(is_causal)}"
+    )
+
+
+def _require_ranks_agree(
+    description: str, device: torch.device, group: distributed.ProcessGroup | None
+) -> None:
+    """A message of an unexpected size would hang, or be misread."""
+    if device.type == "cuda" and torch.cuda.is_current_stream_capturing():
+        return  # Nothing can be read back now. The call that warmed up has made the check.
+    text = description.encode()[:_DESCRIPTION_BYTES].ljust(_DESCRIPTION_BYTES)
+    own = torch.frombuffer(bytearray(text), dtype=torch.uint8).to(device)
+    of_ranks = own.new_empty(distributed.get_world_size(group), _DESCRIPTION_BYTES)
+    distributed.all_gather(list(of_ranks), own, group)
+    first, *others = (row.tobytes().decode().rstrip() for row in of_ranks.cpu().numpy())
+    for rank, other in enumerate(others, 1):
+        if other != first:
+            refuse(f"the ranks must agree, but rank 0 has {first}, and rank {rank} has {other}")
+
+
+def start_exchange(
+    tensors: Sequence[torch.Tensor], to: int, source: int, group: distributed.ProcessGroup | None
+) -> Iterator[torch.Tensor]:
+    """Sends them to one rank. Reading the result waits for the like from the rank `source`."""
+    sent = [tensor.contiguous() for tensor in tensors]
+    received = [torch.empty_like(tensor) for tensor in sent]
+    moves = (distributed.isend, sent, to), (distributed.irecv, received, source)
+    requests = distributed.batch_isend_irecv(
+        [
+            distributed.P2POp(move, tensor, group=group, group_peer=peer)
+            for move, moved, peer in moves
+            for tensor in moved
+        ]
+    )
+
+    def arrived() -> Iterator[torch.Tensor]:
+        for request in requests:
+            request.wait()
+        sent.clear()  # Kept until here.
+        yield from received
+
+    return arrived()
 
 
 class _Meeting(NamedTuple):
@@ -83,24 +162,7 @@ class _Ring(NamedTuple):
         rank, ranks = distributed.get_rank(self.group), distributed.get_world_size(self.group)
         if ranks == 1:
             return iter(tensors)
-        sent = [tensor.contiguous() for tensor in tensors]
-        received = [torch.empty_like(tensor) for tensor in sent]
-        moves = (distributed.isend, sent, rank + 1), (distributed.irecv, received, rank - 1)
-        requests = distributed.batch_isend_irecv(
-            [
-                distributed.P2POp(move, tensor, group=self.group, group_peer=peer % ranks)
-                for move, moved, peer in moves
-                for tensor in moved
-            ]
-        )
-
-        def arrived() -> Iterator[torch.Tensor]:
-            for request in requests:
-                request.wait()
-            sent.clear()  # Kept until here.
-            yield from received
-
-        return arrived()
+        return start_exchange(tensors, (rank + 1) % ranks, (rank - 1) % ranks, self.group)
 
     def meetings(self, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> Iterator[_Meeting]:
         rank, ranks = distributed.get_rank(self.group), distributed.get_world_size(self.group)
@@ -126,6 +188,7 @@ def _new_total(like: torch.Tensor) -> torch.Tensor:
 class _RingAttention(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, ring: _Ring, q: Any, k: Any, v: Any) -> Any:
+        q, k, v = _readable(q, "query"), _readable(k, "key"), _readable(v, "value")
         o, stats = plans.new_results(q, v)
         total = _new_total(o)
         stats.fill_(-torch.inf)
@@ -141,9 +204,12 @@ class _RingAttention(torch.autograd.Function):
         return o
 
     @staticmethod
+    @never_compiled
     @torch.autograd.function.once_differentiable
     def backward(context: Any, do: Any) -> Any:
+        refuse_tangents([do])
         q, k, v, o, stats = context.saved_tensors
+        do = _readable(do, "the gradient of the result")
         dq, coming = _new_total(q), iter([_new_total(k), _new_total(v)])
         # The sums of dK and dV follow their keys, and one more step brings them home.
         for rows, columns, inputs, options in context.ring.meetings(q, k, v):

@@ -6,6 +6,7 @@ other node's results, the forward graph keeps.
 
 import copy
 import functools
+import itertools
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -31,12 +32,23 @@ class Pass(NamedTuple):
     kept: Sequence[int] = ()  # Which of its inputs and then outputs the backward pass takes.
 
 
-class _Derived(NamedTuple):
-    forward: list[AnyNode]
-    backward: list[AnyNode]
+class _Forward(NamedTuple):
+    """A copy of the graph, and what its backward passes need of it."""
+
+    nodes: list[AnyNode]
     inputs: list[TensorAttributes]
-    results: list[TensorAttributes]  # The outputs, and then the intermediates that are kept.
+    varied: list[TensorAttributes]  # The inputs that need a gradient.
+    results: list[TensorAttributes]  # The outputs, and then those intermediates.
     kept: list[int]
+
+    def store_results(self) -> None:
+        """Only after the gradients are derived, since their rules ask which tensors are virtual."""
+        for tensor in self.results:
+            tensor.set_output(True)
+
+
+class _Backward(NamedTuple):
+    nodes: list[AnyNode]
     of_outputs: list[TensorAttributes]
     of_inputs: list[TensorAttributes]
 
@@ -73,19 +85,24 @@ class Source:
         self._nodes, self.inputs, self.outputs = copy.deepcopy((nodes, [*inputs], [*outputs]))
 
     def forward(self, wanted: Sequence[bool]) -> Pass:
-        derived = self._derived(wanted, is_deterministic=False)
-        graph = self._built(derived.forward, self._pins)
-        return Pass(graph, derived.inputs, derived.results, derived.kept)
+        forward = self._forward(wanted)
+        forward.store_results()
+        graph = self._built(forward.nodes, self._pins)
+        return Pass(graph, forward.inputs, forward.results, forward.kept)
 
-    def backward(self, wanted: Sequence[bool], is_deterministic: bool) -> Pass:
-        derived = self._derived(wanted, is_deterministic)
-        known, read = (
-            [*derived.inputs, *derived.results],
-            set(topology.tensors_of(derived.backward)),
-        )
-        inputs = [*(known[at] for at in derived.kept), *derived.of_outputs]
+    def backward(
+        self, wanted: Sequence[bool], used: Sequence[bool], is_deterministic: bool
+    ) -> Pass:
+        """It takes what was kept, and then a gradient for each output that was `used`."""
+        forward = self._forward(wanted)
+        outputs = [*itertools.compress(forward.results, used)]
+        backward = _derived(forward.nodes, forward.varied, outputs, is_deterministic)
+        forward.store_results()
+        known = [*forward.inputs, *forward.results]
+        inputs = [*(known[at] for at in forward.kept), *backward.of_outputs]
+        read = set(topology.tensors_of(backward.nodes))
         inputs_read = [tensor if tensor in read else None for tensor in inputs]
-        return Pass(self._built(derived.backward), inputs_read, derived.of_inputs)
+        return Pass(self._built(backward.nodes), inputs_read, backward.of_inputs)
 
     def _built(self, nodes: list[AnyNode], pins: Sequence[object] = ()) -> Graph:
         graph = Graph()
@@ -93,40 +110,49 @@ class Source:
         graph.build(*self._placement, tune=self._tune)
         return graph
 
-    def _derived(self, wanted: Sequence[bool], is_deterministic: bool) -> _Derived:
+    def _forward(self, wanted: Sequence[bool]) -> _Forward:
+        """Which outputs will be used is not known yet, so it keeps enough for all of them."""
         nodes, inputs, outputs = copy.deepcopy((self._nodes, self.inputs, self.outputs))
         varied = [tensor for tensor, is_wanted in zip(inputs, wanted, strict=True) if is_wanted]
-        types = {tensor.data_type for tensor in topology.tensors_of(nodes, Output)}
-        wide = DataType.DOUBLE if DataType.DOUBLE in types else DataType.FLOAT
-        backward = Backward(_depending_on(varied, nodes), wide, is_deterministic)
-        of_outputs = [Graph.tensor_like(tensor, f"d({tensor.name})") for tensor in outputs]
-        terms = {tensor: [seed] for tensor, seed in zip(outputs, of_outputs, strict=True)}
-        for node in reversed(nodes):
-            totals = {
-                port: functools.reduce(backward.add, terms[tensor])
-                for port, tensor in node._ports(Output).items()
-                if tensor in terms and tensor in backward.varying
-            }
-            with naming_node(node._name):
-                for tensor, term in backward.through(node, totals) if totals else ():
-                    terms.setdefault(tensor, []).append(term)
-        of_inputs = []
-        for tensor in varied:
-            total = functools.reduce(backward.add, terms.get(tensor, [backward.identity(0.0)]))
-            result = backward.identity(total).set_data_type(tensor.data_type).set_dim(tensor.dim)
-            of_inputs.append(result.set_stride(layout.packed_like(tensor.dim, tensor.stride)))
-            result.set_output(True)
-
-        again = [node for node in nodes if node._node_type in _RUN_AGAIN]
-        again = [n for n in again if all(t.is_virtual for t in n._ports(Output).values())]
-        used = _needed_for(of_inputs, [*again, *backward._nodes])
-        read, made = set(topology.tensors_of(used, Input)), topology.tensors_of(used, Output)
-        saved = read.difference(made, outputs)
+        backward = _derived(nodes, varied, outputs, is_deterministic=False)
+        read = set(topology.tensors_of(backward.nodes, Input))
+        saved = read.difference(topology.tensors_of(backward.nodes, Output), outputs)
         results = [*outputs, *(t for t in topology.tensors_of(nodes, Output) if t in saved)]
-        for tensor in results:
-            tensor.set_output(True)
         kept = [at for at, tensor in enumerate([*inputs, *results]) if tensor in read]
-        return _Derived(nodes, used, inputs, results, kept, of_outputs, of_inputs)
+        return _Forward(nodes, inputs, varied, results, kept)
+
+
+def _derived(
+    nodes: Sequence[AnyNode],
+    varied: Sequence[TensorAttributes],
+    outputs: Sequence[TensorAttributes],
+    is_deterministic: bool,
+) -> _Backward:
+    """The nodes that lead from the gradients of `outputs` to those of `varied`."""
+    types = {tensor.data_type for tensor in topology.tensors_of(nodes, Output)}
+    wide = DataType.DOUBLE if DataType.DOUBLE in types else DataType.FLOAT
+    backward = Backward(_depending_on(varied, nodes), wide, is_deterministic)
+    of_outputs = [Graph.tensor_like(tensor, f"d({tensor.name})") for tensor in outputs]
+    terms = {tensor: [seed] for tensor, seed in zip(outputs, of_outputs, strict=True)}
+    for node in reversed(nodes):
+        totals = {
+            port: functools.reduce(backward.add, terms[tensor])
+            for port, tensor in node._ports(Output).items()
+            if tensor in terms and tensor in backward.varying
+        }
+        with naming_node(node._name):
+            for tensor, term in backward.through(node, totals) if totals else ():
+                terms.setdefault(tensor, []).append(term)
+    of_inputs = []
+    for tensor in varied:
+        total = functools.reduce(backward.add, terms.get(tensor, [backward.identity(0.0)]))
+        result = backward.identity(total).set_data_type(tensor.data_type).set_dim(tensor.dim)
+        of_inputs.append(result.set_stride(layout.packed_like(tensor.dim, tensor.stride)))
+        result.set_output(True)
+
+    again = [node for node in nodes if node._node_type in _RUN_AGAIN]
+    again = [n for n in again if all(t.is_virtual for t in n._ports(Output).values())]
+    return _Backward(_needed_for(of_inputs, [*again, *backward._nodes]), of_outputs, of_inputs)
 
 
 def _depending_on(

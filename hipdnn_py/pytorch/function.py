@@ -10,9 +10,11 @@ import torch
 
 from hipdnn_py import layout
 from hipdnn_py.dtypes import TORCH_TYPES
-from hipdnn_py.errors import ErrorCode, require
+from hipdnn_py.errors import ErrorCode, refuse, require
 from hipdnn_py.graph import Graph
 from hipdnn_py.pytorch.derivation import Pass, Source
+from hipdnn_py.pytorch.operands import refuse_tangents, require_understood
+from hipdnn_py.pytorch.sharding import gathered
 from hipdnn_py.tensor import TensorAttributes
 
 _VARIANTS_KEPT = 16
@@ -42,8 +44,11 @@ class _Function:
     def __call__(self, *buffers: torch.Tensor) -> Any:
         if len(buffers) != self._inputs:
             raise TypeError(f"the function takes {self._inputs} tensors, not {len(buffers)}")
+        for position, buffer in enumerate(buffers):
+            require_understood(buffer, f"input {position}")
+        refuse_tangents(buffers)
         wanted = [torch.is_grad_enabled() and buffer.requires_grad for buffer in buffers]
-        results = torch.ops.hipdnn.graph(self._name, [*buffers], wanted)
+        results = torch.ops.hipdnn.graph(self._name, [gathered(one) for one in buffers], wanted)
         return results[0] if self._is_single else tuple(results[: self.outputs])
 
 
@@ -76,8 +81,9 @@ def _empty_outputs(built: Pass) -> list[torch.Tensor]:
     ]
 
 
-def _backward_of(name: str, wanted: Sequence[bool]) -> Pass:
-    return _FUNCTIONS[name].backward(tuple(wanted), torch.are_deterministic_algorithms_enabled())
+def _backward_of(name: str, wanted: Sequence[bool], used: Sequence[bool]) -> Pass:
+    is_deterministic = torch.are_deterministic_algorithms_enabled()
+    return _FUNCTIONS[name].backward(tuple(wanted), tuple(used), is_deterministic)
 
 
 @torch.library.custom_op("hipdnn::graph", mutates_args=())
@@ -87,8 +93,22 @@ def _forward(name: str, buffers: list[torch.Tensor], wanted: list[bool]) -> list
 
 
 @torch.library.custom_op("hipdnn::graph_backward", mutates_args=())
-def _backward(name: str, buffers: list[torch.Tensor], wanted: list[bool]) -> list[torch.Tensor]:
-    return _run(_backward_of(name, wanted), buffers)
+def _backward(
+    name: str, buffers: list[torch.Tensor], wanted: list[bool], used: list[bool]
+) -> list[torch.Tensor]:
+    """From what was kept, and the gradients of the outputs that were `used`."""
+    return _run(_backward_of(name, wanted, used), buffers)
+
+
+def _fake_forward(name: str, buffers: list[torch.Tensor], wanted: list[bool]) -> list[torch.Tensor]:
+    """One buffer on the meta device is enough for PyTorch to call this in place of the op."""
+    built = _FUNCTIONS[name].forward(tuple(wanted))
+    device = built.graph._placed()[1].device
+    for tensor, buffer in zip(built.inputs, buffers, strict=True):
+        if tensor and not tensor.is_pass_by_value and buffer.device != device:
+            message = f"{tensor._label} is on {buffer.device}; the graph was built for {device}"
+            refuse(message, ErrorCode.INVALID_VARIANT_PACK)
+    return _empty_outputs(built)
 
 
 def _save(ctx: Any, inputs: Any, output: list[torch.Tensor]) -> None:
@@ -97,14 +117,21 @@ def _save(ctx: Any, inputs: Any, output: list[torch.Tensor]) -> None:
     known = [*buffers, *output]
     ctx.save_for_backward(*(known[at] for at in ctx.function.forward(tuple(ctx.wanted)).kept))
     ctx.mark_non_differentiable(*output[ctx.function.outputs :])
+    # Zeros for an unused output would turn an infinite slope on the way to it into NaN.
+    ctx.set_materialize_grads(False)
 
 
-def _gradients(context: Any, of_results: list[torch.Tensor]) -> Any:
-    buffers = [*context.saved_tensors, *of_results[: context.function.outputs]]
-    found = iter(torch.ops.hipdnn.graph_backward(context.name, buffers, context.wanted))
+def _gradients(context: Any, of_results: list[torch.Tensor | None]) -> Any:
+    of_outputs = of_results[: context.function.outputs]
+    used = [gradient is not None for gradient in of_outputs]
+    if not any(used):
+        return None, [None] * len(context.wanted), None
+    buffers = [*context.saved_tensors, *(one for one in of_outputs if one is not None)]
+    refuse_tangents(buffers)
+    found = iter(torch.ops.hipdnn.graph_backward(context.name, buffers, context.wanted, used))
     return None, [next(found) if is_wanted else None for is_wanted in context.wanted], None
 
 
-_forward.register_fake(lambda name, _, wanted: _empty_outputs(_FUNCTIONS[name].forward((*wanted,))))
-_backward.register_fake(lambda name, _, wanted: _empty_outputs(_backward_of(name, wanted)))
+_forward.register_fake(_fake_forward)
+_backward.register_fake(lambda name, _, *which: _empty_outputs(_backward_of(name, *which)))
 _forward.register_autograd(_gradients, setup_context=_save)

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.autograd import forward_ad
 
+from hipdnn_py.buffers import require_address
+from hipdnn_py.errors import refuse
 from hipdnn_py.pytorch import plans
+from hipdnn_py.pytorch.operands import are_plain, refuse_tangents
 from hipdnn_py.pytorch.plans import Inputs, Options, described
+from hipdnn_py.torch_internals import is_eager, needs_gradient, quick_apply
 
 _INPUTS = len(Inputs._fields)
 _ARGUMENTS = ", ".join(
@@ -19,46 +22,28 @@ _ARGUMENTS = ", ".join(
     ]
 )
 _OF_BACKWARD = "Tensor o, Tensor stats, Tensor grad_o, Tensor? grad_stats, bool[] wanted"
-_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
-
-
-def is_eager(q: torch.Tensor) -> bool:
-    """Whether no tracer, mode or subclass needs to see an op."""
-    return not (
-        torch.compiler.is_compiling()
-        or type(q) not in _PLAIN_TYPES
-        or q.is_meta
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._get_tracing_state()
-    )
-
-
-def _is_recorded(*tensors: Any) -> bool:
-    """In forward mode too, so that autograd refuses it and no tangent is dropped."""
-    if torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors):
-        return True
-    return forward_ad._current_level >= 0
 
 
 def attend(
     inputs: Inputs, captured: Sequence[torch.Tensor], options: Options, with_stats: bool
 ) -> Any:
     """O, and the stats at least if they are asked for."""
-    if not is_eager(inputs.q):
+    tensors = (*inputs, *captured)
+    if not (is_eager() and are_plain(tensors)) or inputs.q.is_meta:
+        refuse_tangents(tensors)
         return torch.ops.hipdnn.attention(*inputs, [*captured], *options)
-    if _is_recorded(*inputs):
-        return _apply(
-            (functools.partial(plans.forward, options=options), options), *inputs, *captured
-        )
-    return plans.forward((*inputs, *captured), options, with_stats)
+    if needs_gradient(*inputs):
+        return _apply((functools.partial(plans.forward, options=options), options), *tensors)
+    return plans.forward(tensors, options, with_stats)
 
 
 def attend_plainly(
     q: Any, k: Any, v: Any, is_causal: bool, scale: float | None, is_gqa: bool
 ) -> Any:
     """The commonest eager call, in the least host time. None if the tensors need more care."""
-    is_recorded = _is_recorded(q, k, v)
+    if not (is_eager() and are_plain((q, k, v))):
+        return None
+    is_recorded = needs_gradient(q, k, v)
     plan = _plain_plan(
         described(q), described(k), described(v), is_causal, scale, is_gqa, is_recorded
     )
@@ -72,6 +57,8 @@ def _plain_plan(
     q: Any, k: Any, v: Any, is_causal: bool, scale: float | None, is_gqa: bool, with_stats: bool
 ) -> tuple[plans.Run, Options] | None:
     if not (need_no_broadcast(q[0], k[0], v[0], is_gqa) and q[2] == k[2] == v[2]):
+        return None
+    if q[3].type == "meta":
         return None
     options = Options(scale, right=0 if is_causal else -1)
     return plans.planned(Inputs(q, k, v), options, with_stats), options
@@ -87,12 +74,25 @@ def _split(arguments: Sequence[Any]) -> tuple[list[Any], Options]:
     return [*arguments[:_INPUTS], *arguments[_INPUTS]], Options._make([*options, tuple(numbers)])
 
 
-def _gradients(context: Any, do: Any, dstats: Any, needs: Sequence[bool], run: Any) -> list[Any]:
+def _gradients(context: Any, do: Any, dstats: Any, needs: Sequence[bool]) -> list[Any]:
     """For each of the inputs."""
     *tensors, o, stats = context.saved_tensors
     tensors += [None] * (_INPUTS - len(tensors))
-    results, wanted = (o, stats, torch.zeros_like(o) if do is None else do, dstats), needs[3:5]
-    dq, dk, dv, *others = run(tensors, context.options, results, wanted)
+    if do is None:  # Only the stats were used. V has no part in them, even if it is not finite.
+        o = do = torch.zeros_like(o)
+        tensors[2] = torch.zeros_like(tensors[2])
+    results, wanted = (o, stats, do, dstats), needs[3:5]
+    given = (*tensors, *results)
+    # The op has no gradient of its own, and says so if one is asked for.
+    if is_eager() and not torch.is_grad_enabled() and are_plain(given) and not o.is_meta:
+        found = plans.backward(tensors, context.options, results, wanted)
+    else:
+        refuse_tangents(given)
+        inputs, captured = tensors[:_INPUTS], tensors[_INPUTS:]
+        found = torch.ops.hipdnn.attention_backward(
+            *inputs, captured, *context.options, *results, wanted
+        )
+    dq, dk, dv, *others = found
     return [dq, dk, dv, *(others.pop(0) if is_on else None for is_on in wanted), *[None] * 4]
 
 
@@ -112,9 +112,7 @@ class _Attention(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, do: Any, dstats: Any = None) -> Any:
         needs = context.needs_input_grad[1:]
-        # The op has no gradient of its own, and says so if one is asked for.
-        run = _backward_by_op if torch.is_grad_enabled() else plans.backward
-        gradients = _gradients(context, do, dstats, [*needs, False, False], run)
+        gradients = _gradients(context, do, dstats, [*needs, False, False])
         return None, *gradients[: len(needs)], *[None] * (len(needs) - _INPUTS)
 
 
@@ -129,36 +127,60 @@ class _PlainAttention(_Attention):
         return o
 
 
-# Past the Python that only functorch needs.
-_apply: Any = super(torch.autograd.Function, _Attention).apply
-_apply_plainly: Any = super(torch.autograd.Function, _PlainAttention).apply
-
-
-def _backward_by_op(tensors: list[Any], options: Options, results: Any, wanted: Any) -> Any:
-    inputs, captured = tensors[:_INPUTS], tensors[_INPUTS:]
-    return torch.ops.hipdnn.attention_backward(*inputs, captured, *options, *results, wanted)
+_apply = quick_apply(_Attention)
+_apply_plainly = quick_apply(_PlainAttention)
 
 
 def _op_backward(context: Any, do: Any, dstats: Any) -> Any:
     needs = context.needs_input_grad
-    gradients = _gradients(context, do, dstats, needs, _backward_by_op)
+    gradients = _gradients(context, do, dstats, needs)
     rest = ([None] * len(need) if isinstance(need, list) else None for need in needs[_INPUTS:])
     return *gradients, *rest
 
 
+def _op_forward(*arguments: Any) -> tuple[torch.Tensor, ...]:
+    tensors, options = _split(arguments)
+    for name, tensor in _named(tensors):
+        require_address(tensor, name)
+    return tuple(plans.forward(tensors, options))
+
+
+def _op_results(*arguments: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    """One tensor on the meta device is enough for PyTorch to call this in place of the op."""
+    tensors, _ = _split(arguments)
+    q, _, v, *_ = tensors
+    for name, tensor in _named(tensors):
+        if tensor.device != q.device:
+            refuse(f"{name} is on {tensor.device}, and q on {q.device}; use one device")
+    return plans.new_results(q, v)
+
+
+def _op_gradients(*arguments: Any) -> Sequence[torch.Tensor]:
+    tensors, options = _split(arguments)
+    *results, wanted = arguments[-5:]
+    for name, tensor in _named(tensors):
+        require_address(tensor, name)
+    return plans.backward(tensors, options, results, wanted)
+
+
+def _named(tensors: Sequence[torch.Tensor | None]) -> list[tuple[str, torch.Tensor]]:
+    names = [*Inputs._fields, *["a tensor that score_mod reads"] * (len(tensors) - _INPUTS)]
+    return [(name, t) for name, t in zip(names, tensors, strict=True) if t is not None]
+
+
 _forward_op = torch.library.custom_op(
     "hipdnn::attention",
-    lambda *arguments: tuple(plans.forward(*_split(arguments))),
+    _op_forward,
     mutates_args=(),
     schema=f"({_ARGUMENTS}) -> (Tensor, Tensor)",
 )
-_forward_op.register_fake(lambda q, k, v, *others: plans.new_results(q, v))
+_forward_op.register_fake(_op_results)
 _forward_op.register_autograd(
     _op_backward, setup_context=lambda ctx, inputs, output: _save(ctx, *_split(inputs), output)
 )
 _backward_op = torch.library.custom_op(
     "hipdnn::attention_backward",
-    lambda *arguments: plans.backward(*_split(arguments), arguments[-5:-1], arguments[-1]),
+    _op_gradients,
     mutates_args=(),
     schema=f"({_ARGUMENTS}, {_OF_BACKWARD}) -> Tensor[]",
 )

@@ -10,6 +10,7 @@ import torch
 
 from hipdnn_py.builder import Builder
 from hipdnn_py.errors import require
+from hipdnn_py.pytorch.operands import require_understood
 from hipdnn_py.tensor import TensorAttributes
 
 _METHODS = frozenset(name for name in vars(Builder) if not name.startswith(("_", "tensor")))
@@ -49,6 +50,7 @@ class Recorder:
         if isinstance(value, Step):
             return str(value.number)
         if isinstance(value, torch.Tensor):
+            require_understood(value, "a tensor that score_mod reads")
             require(
                 not (value.requires_grad and torch.is_grad_enabled()),
                 "a tensor that score_mod reads gets no gradient; detach it, or make it attn_mask",

@@ -1,26 +1,60 @@
 """Attention on DTensors: each rank takes the sequences and the heads that it has of the query."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 
+from hipdnn_py.errors import refuse
 from hipdnn_py.pytorch.ops import attend
 from hipdnn_py.pytorch.plans import Inputs, Options
+from hipdnn_py.subclasses import PLAIN_CLASSES, is_dtensor
+from hipdnn_py.torch_internals import has_context_parallel_dispatch
 
-_MODULE = "torch.distributed.tensor"  # Slow to import, and absent from some builds.
-_BATCH, _HEADS = range(2)
+INSIDE_CONTEXT_PARALLEL = (
+    "PyTorch's context_parallel is active, and would leave this function with only this rank's "
+    "keys; use shard_sequence and context_parallel_attention in its place"
+)
+_BATCH, _HEADS, _TOKENS = range(3)
 
 
-def is_distributed(tensor: torch.Tensor) -> bool:
-    return _MODULE in sys.modules and isinstance(tensor, sys.modules[_MODULE].DTensor)
+def has_dtensor(tensors: Sequence[torch.Tensor | None]) -> bool:
+    for tensor in tensors:  # A generator would cost every call more host time.
+        if tensor is not None and type(tensor) not in PLAIN_CLASSES and is_dtensor(tensor):
+            return True
+    return False
 
 
-def attend_to_shards(
+def is_sharded_by_token(tensor: torch.Tensor) -> bool:
+    if not is_dtensor(tensor):
+        return False
+    placements = enumerate(tensor.placements)
+    return any(one.is_shard(_TOKENS) and tensor.device_mesh.size(at) > 1 for at, one in placements)
+
+
+def gathered(tensor: torch.Tensor) -> torch.Tensor:
+    """The whole of a DTensor, with its gradient. Any other tensor stays as it is."""
+    return tensor.full_tensor() if is_dtensor(tensor) else tensor
+
+
+def attend_to_dtensors(
     inputs: Inputs, captured: Sequence[torch.Tensor], options: Options, indexed_axes: Sequence[int]
 ) -> Sequence[torch.Tensor]:
-    """A plain tensor among the others counts as replicated."""
+    """A plain tensor among them counts as replicated. The results are DTensors if the query is."""
+    is_split = any(is_sharded_by_token(tensor) for tensor in inputs[:3])
+    # To balance its work, PyTorch's ring keeps the tokens in another order than the DTensor says.
+    if is_split and has_context_parallel_dispatch():
+        refuse(INSIDE_CONTEXT_PARALLEL)
+    if is_dtensor(inputs.q):
+        return _attend_to_shards(inputs, captured, options, indexed_axes)
+    whole = Inputs._make([None if tensor is None else gathered(tensor) for tensor in inputs])
+    results: Sequence[torch.Tensor] = attend(whole, [*map(gathered, captured)], options, True)
+    return results
+
+
+def _attend_to_shards(
+    inputs: Inputs, captured: Sequence[torch.Tensor], options: Options, indexed_axes: Sequence[int]
+) -> Sequence[torch.Tensor]:
     from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
 
     query: Any = inputs.q

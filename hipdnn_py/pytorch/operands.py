@@ -1,0 +1,85 @@
+"""What a tensor can carry beside its memory, and what our functions do about it."""
+
+import sys
+from collections.abc import Sequence
+
+import torch
+
+from hipdnn_py import subclasses, torch_internals
+from hipdnn_py.errors import refuse
+from hipdnn_py.nodes.sdpa.attributes import DiagonalAlignment
+from hipdnn_py.subclasses import PLAIN_CLASSES
+
+
+def are_plain(tensors: Sequence[torch.Tensor | None]) -> bool:
+    """Whether kernels can read them as they lie. PyTorch resolves the others for a custom op."""
+    try:
+        for tensor in tensors:
+            if tensor is not None and (
+                type(tensor) not in PLAIN_CLASSES or tensor.is_neg() or not tensor.data_ptr()
+            ):
+                return False
+    except RuntimeError:  # Sparse and batched tensors have no address to ask for.
+        return False
+    return True
+
+
+def require_understood(tensor: object, what: str) -> None:
+    """Refuses what a custom op would misread."""
+    if not isinstance(tensor, torch.Tensor):
+        refuse(f"{what} is of type {type(tensor).__name__}; it must be a torch tensor")
+    if tensor.is_nested or tensor.layout != torch.strided:
+        refuse(f"{what} is sparse or nested; it must be dense")
+    kind = type(tensor)
+    if kind in PLAIN_CLASSES or subclasses.overrides_ops(kind):
+        return
+    if subclasses.overrides_functions(kind):
+        refuse(subclasses.unknown_subclass(tensor, what))
+
+
+def causal_bias_alignment(
+    mask: object, query: torch.Tensor, key: torch.Tensor
+) -> DiagonalAlignment | None:
+    """The corner of one of PyTorch's `CausalBias` objects, whose memory means nothing."""
+    module = sys.modules.get("torch.nn.attention.bias")  # It is slow to import.
+    if module is None or not isinstance(mask, module.CausalBias):
+        return None
+    sizes = mask.seq_len_q, mask.seq_len_kv
+    # PyTorch takes these two for `is_causal=True`, whatever their sizes.
+    if mask.variant == module.CausalVariant.UPPER_LEFT or sizes[0] == sizes[1]:
+        return DiagonalAlignment.TOP_LEFT
+    if sizes != (query.shape[-2], key.shape[-2]):
+        refuse(
+            f"attn_mask is a CausalBias for {sizes[0]} queries and {sizes[1]} keys; there are "
+            f"{query.shape[-2]} and {key.shape[-2]}"
+        )
+    return DiagonalAlignment.BOTTOM_RIGHT
+
+
+def refuse_tangents(tensors: Sequence[torch.Tensor | None]) -> None:
+    """A custom op would drop them, and its derivative would seem to be 0."""
+    if torch_internals.is_forward_mode():
+        _look_for_tangents([tensor for tensor in tensors if tensor is not None])
+
+
+@torch_internals.never_compiled  # Dynamo would trace only `forward`.
+def _look_for_tangents(tensors: Sequence[torch.Tensor]) -> None:
+    _WithoutTangents.apply(*tensors)  # type: ignore[no-untyped-call]
+
+
+class _WithoutTangents(torch.autograd.Function):
+    """PyTorch calls `jvp` only if an input has a tangent, however deep in nested transforms."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(*tensors: torch.Tensor) -> torch.Tensor:
+        return torch.zeros(())
+
+    @staticmethod
+    def setup_context(context: object, inputs: object, output: object) -> None:
+        """It keeps nothing, but `torch.func` needs the method."""
+
+    @staticmethod
+    def jvp(context: object, *tangents: torch.Tensor) -> torch.Tensor:
+        raise NotImplementedError("hipdnn_py has no forward-mode derivatives (jvp)")
