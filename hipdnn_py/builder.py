@@ -8,8 +8,9 @@ import attrs
 import torch
 
 from hipdnn_py.dtypes import DataType
+from hipdnn_py.errors import naming_node
 from hipdnn_py.graph_attributes import GraphAttributes
-from hipdnn_py.nodes.base import Node, OpAttributes, merged
+from hipdnn_py.nodes.base import Node, OpAttributes, check_field_types, merged
 from hipdnn_py.nodes.pointwise.modes import MODES, PointwiseMode
 from hipdnn_py.nodes.pointwise.node import PointwiseAttributes, PointwiseNode
 from hipdnn_py.tensor import TensorAttributes, modelled_on
@@ -34,11 +35,15 @@ class Builder(GraphAttributes):
 
         `fields` are those of `TensorAttributes`, such as `name` and `uid`.
         """
+        has_default_strides = stride is None and not isinstance(dim, TensorAttributes)
         if not isinstance(dim, TensorAttributes):
             dim = TensorAttributes.create(dim, data_type or DataType.NOT_SET)
         stated = {"stride": stride, "data_type": data_type}
         fields |= {name: value for name, value in stated.items() if value is not None}
-        return attrs.evolve(dim, **fields)
+        tensor = attrs.evolve(dim, **fields)
+        if has_default_strides:
+            tensor._default_strides = list(tensor.stride)
+        return tensor
 
     @staticmethod
     def tensor_like(template: Any, name: str = "") -> TensorAttributes:
@@ -95,10 +100,13 @@ class Builder(GraphAttributes):
     ) -> list[TensorAttributes]:
         """Add a node, creating the outputs that its attributes do not bring along."""
         attributes.name = attributes.name or f"{node_class._name_prefix}_{len(self._nodes)}"
+        with naming_node(attributes.name):
+            check_field_types(attributes)
         for port in output_suffixes:
             if getattr(attributes, port) is None:
                 setattr(attributes, port, TensorAttributes(is_virtual=True))
         node = node_class(attributes, GraphAttributes().fill_missing_properties(self))
+        node._trace_callbacks()
         for port, tensor in node._ports().items():
             suffix = output_suffixes.get(port, port.upper())
             tensor.set_name(tensor.name or f"{attributes.name}::{suffix}")

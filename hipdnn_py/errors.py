@@ -10,6 +10,9 @@ import attrs
 
 P = ParamSpec("P")
 
+_LONGEST_MESSAGE = 1000
+_LONGEST_NAME = 200
+
 
 class ErrorCode(enum.Enum):
     OK = 0
@@ -54,6 +57,10 @@ class HipdnnError(RuntimeError):
 
 
 def refuse(message: str, code: ErrorCode = ErrorCode.INVALID_VALUE) -> NoReturn:
+    """A message that quotes a huge value keeps its start and its end, which name the cause."""
+    if code is ErrorCode.INVALID_VALUE and len(message) > _LONGEST_MESSAGE:
+        kept = _LONGEST_MESSAGE * 2 // 5
+        message = f"{message[:kept]} … {message[-kept:]}"
     raise HipdnnError(code, message)
 
 
@@ -66,13 +73,18 @@ def require_good(error: Error) -> None:
     require(error.is_good(), error.err_msg, error.code)
 
 
+def quoted(name: str) -> str:
+    """A user's name for something, as messages give it."""
+    return repr(name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}…")
+
+
 @contextlib.contextmanager
 def naming_node(name: str) -> Iterator[None]:
     """Say which node a failure is about."""
     try:
         yield
     except HipdnnError as failure:
-        message = f"node {name!r}: {failure.err_msg}"
+        message = f"node {quoted(str(name))}: {failure.err_msg}"
         raise HipdnnError(failure.code, message) from failure.__cause__
 
 

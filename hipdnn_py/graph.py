@@ -1,5 +1,6 @@
 """The graph that users build: declaring tensors and ops, and the lifecycle."""
 
+import copy
 import logging
 import time
 from typing import Any, TypeVar
@@ -23,6 +24,7 @@ from hipdnn_py.operation_graph import OperationGraph
 from hipdnn_py.ops import Ops
 from hipdnn_py.pack import Pack
 from hipdnn_py.plan import Plan
+from hipdnn_py.snapshot import Snapshot
 from hipdnn_py.storage import loading, saving
 from hipdnn_py.tensor import TensorAttributes
 
@@ -36,7 +38,8 @@ class Graph(Ops):
     """Declare tensors and ops, `build`, then `execute` as often as you like.
 
     A node copies the graph's attributes when it is added. A lifecycle step first runs any
-    earlier one that has not run yet.
+    earlier one that has not run yet. Once the graph is built, it means what it meant then: edits of
+    its tensors wait for the next build.
     """
 
     def __init__(
@@ -55,25 +58,34 @@ class Graph(Ops):
             compute_data_type=compute_data_type,
             strict_hipdnn=strict_hipdnn,
         )
+        # Of the nodes added here. Any others came from a file or a graph, with nothing unset.
+        self._settings_when_added: dict[topology.AnyNode, GraphAttributes] = {}
+        self._snapshot: Snapshot | None = None  # What the operation graph was made from.
         self._operation_graph: OperationGraph | None = None
         self._schedule: Schedule | None = None
+        # Questions freeze the graph too, but only a build holds it frozen through later edits.
+        self._is_held = False
         self._placement: tuple[Registry, Target] | None = None
         self._pins: list[Pin] = []
         self._plan: Plan | None = None
 
     def __getstate__(self) -> tuple[Any, ...]:
         """A copy has the declarations and the pins, and is not built."""
-        return attrs.asdict(self, recurse=False), [*self._nodes], [*self._pins]
+        settings = attrs.asdict(self, recurse=False)
+        return settings, [*self._nodes], [*self._pins], {**self._settings_when_added}
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         Graph.__init__(self, **state[0])
-        self._nodes, self._pins = state[1:]
+        self._nodes, self._pins, self._settings_when_added = state[1:]
 
     def _add(
         self, node_class: type[Node[A]], attributes: A, output_suffixes: dict[str, str]
     ) -> list[TensorAttributes]:
-        self._operation_graph = self._schedule = self._plan = None
-        return super()._add(node_class, attributes, output_suffixes)
+        outputs = super()._add(node_class, attributes, output_suffixes)
+        node = self._nodes[-1]
+        self._settings_when_added[node] = copy.copy(node.graph_attributes)
+        self._thaw()
+        return outputs
 
     # Lifecycle
 
@@ -84,8 +96,9 @@ class Graph(Ops):
 
     def build_operation_graph(self) -> None:
         """Validate, give every tensor a uid, and freeze the result."""
-        self._operation_graph = self._schedule = self._plan = None
+        self._thaw()
         self._frozen()
+        self._is_held = True
 
     def create_execution_plans(
         self, device: Device | None = None, backend: str | None = None
@@ -127,6 +140,7 @@ class Graph(Ops):
         selector = Selector(*self._placed(), tuple(self._pins), tune)
         start = time.perf_counter()
         self._plan = Plan(self._frozen(), self._fused(), selector)
+        self._is_held = True
         if _LOG.isEnabledFor(logging.INFO):
             seconds, text = (
                 time.perf_counter() - start,
@@ -138,14 +152,16 @@ class Graph(Ops):
         self, device: Device | None = None, backend: str | None = None, tune: bool = False
     ) -> None:
         """All the steps from `validate` to `build_plans`. If one fails, an earlier build stays."""
-        before = self._operation_graph, self._schedule, self._placement, self._plan
+        before = dict(vars(self))
         try:
             self.build_operation_graph()
             self.create_execution_plans(device, backend)
             self.build_plans(tune=tune)
         except BaseException:
-            if before[-1] is not None:
-                self._operation_graph, self._schedule, self._placement, self._plan = before
+            if before["_plan"] is None:
+                self._is_held = False
+            else:
+                vars(self).update(before)
             raise
 
     def execute(
@@ -189,10 +205,9 @@ class Graph(Ops):
         return found[0]
 
     def to_json(self) -> str:
-        """Validate, give every tensor a uid, and describe the result. Kernels are no part of it."""
-        self._validated_nodes()
-        topology.assign_uids(self.tensors)
-        return saving.text_of(self, self._nodes)
+        """The graph as it was built, or else as it is now, validated and with every uid given."""
+        snapshot = self._meaning()
+        return saving.text_of(snapshot.settings, snapshot.nodes)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Graph":
@@ -220,22 +235,50 @@ class Graph(Ops):
         return graph
 
     def _picture(self) -> Picture:
-        return Picture.of(self, self._nodes)
+        if self._is_held:
+            snapshot = self._meaning()
+            return Picture.of(snapshot.settings, snapshot.nodes)
+        graph = copy.deepcopy(self)  # Drawing leaves the user's tensors as they are.
+        graph._forget_inferred()
+        return Picture.of(graph, graph._nodes)
 
-    def _validated_nodes(self) -> list[topology.AnyNode]:
+    def _forget_inferred(self) -> None:
+        for node, settings in self._settings_when_added.items():
+            node.graph_attributes = copy.copy(settings)
         for node in self._nodes:
             node.graph_attributes.fill_missing_properties(self)
+        topology.forget_inferred(list(self._settings_when_added))
+
+    def _validated_nodes(self) -> list[topology.AnyNode]:
+        self._forget_inferred()
         return topology.validate(self._nodes, must_be_connected=self.strict_hipdnn)
 
+    def _meaning(self) -> Snapshot:
+        """The graph as it was built, or else as it is now."""
+        if self._is_held and self._snapshot is not None:
+            return self._snapshot
+        ordered = self._validated_nodes()
+        topology.assign_uids(self.tensors)
+        return Snapshot(self, self._nodes, ordered)
+
+    def _thaw(self) -> None:
+        self._snapshot = self._operation_graph = self._schedule = self._plan = None
+        self._is_held = False
+
     def _frozen(self) -> OperationGraph:
+        if not self._is_held and self._snapshot and self._snapshot.is_outdated(self):
+            self._thaw()
         if self._operation_graph is None:
             require(self._nodes, "the graph has no nodes")
-            self._operation_graph = OperationGraph.of(self._validated_nodes())
+            ordered = self._validated_nodes()
+            self._operation_graph = OperationGraph.of(ordered)
+            self._snapshot = Snapshot(self, self._nodes, ordered)
         return self._operation_graph
 
     def _fused(self) -> Schedule:
+        graph = self._frozen()
         if self._schedule is None:
-            self._schedule = Schedule(self._frozen())
+            self._schedule = Schedule(graph)
         return self._schedule
 
     def _placed(self) -> tuple[Registry, Target]:

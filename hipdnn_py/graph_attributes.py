@@ -3,6 +3,7 @@
 import attrs
 
 from hipdnn_py.accessors import Accessors
+from hipdnn_py.converters import as_name, flag_field
 from hipdnn_py.dtypes import DataType, as_data_type
 
 
@@ -10,11 +11,11 @@ from hipdnn_py.dtypes import DataType, as_data_type
 class GraphAttributes(Accessors):
     """Default types for tensors and nodes. `strict_hipdnn` refuses what hipDNN refuses."""
 
-    name: str = ""
+    name: str = attrs.field(default="", converter=as_name)
     io_data_type: DataType = attrs.field(default=DataType.NOT_SET, converter=as_data_type)
     intermediate_data_type: DataType = attrs.field(default=DataType.NOT_SET, converter=as_data_type)
     compute_data_type: DataType = attrs.field(default=DataType.NOT_SET, converter=as_data_type)
-    strict_hipdnn: bool = False
+    strict_hipdnn: bool = flag_field()
 
     def fill_missing_properties(self, other: "GraphAttributes") -> "GraphAttributes":
         """Take over from `other` whatever is still unset."""

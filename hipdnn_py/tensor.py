@@ -1,8 +1,8 @@
 """A tensor as the user declares it, and as a built graph remembers it."""
 
+import copy
 import math
 import numbers
-import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -12,8 +12,9 @@ import torch
 from hipdnn_py import layout
 from hipdnn_py.accessors import Accessors
 from hipdnn_py.buffers import as_torch
+from hipdnn_py.converters import as_axes, as_name, as_uid, flag_field, integer_field
 from hipdnn_py.dtypes import PACKED_TYPES, TORCH_TYPES, DataType, as_data_type
-from hipdnn_py.errors import ErrorCode, HipdnnError, question, require
+from hipdnn_py.errors import ErrorCode, question, quoted, refuse, require
 from hipdnn_py.graph_attributes import GraphAttributes
 
 Scalar = bool | int | float
@@ -33,14 +34,6 @@ _SCALAR_TYPES = (
 )
 
 
-def _integers(values: Iterable[int]) -> list[int]:
-    try:
-        return [operator.index(value) for value in values]
-    except TypeError:
-        message = f"dims and strides must be sequences of integers, got {values!r}"
-        raise HipdnnError(ErrorCode.INVALID_VALUE, message) from None
-
-
 def as_scalar(value: Any, data_type: DataType) -> Scalar:
     """`value` as `data_type` holds it. Raises TypeError or ValueError if it cannot."""
     if not issubclass(type(value), numbers.Real):
@@ -58,25 +51,54 @@ def as_scalar(value: Any, data_type: DataType) -> Scalar:
     return int(value)
 
 
-@attrs.define(eq=False, kw_only=True)
+def _as_ragged_offset(value: "TensorAttributes | None") -> "TensorAttributes | None":
+    if value is not None and not isinstance(value, TensorAttributes):
+        refuse(f"ragged_offset is of type {type(value).__name__}; it must be a graph tensor")
+    return value
+
+
+def _now_stated(tensor: "TensorAttributes", field: "attrs.Attribute[Any]", value: Any) -> Any:
+    """A field that is set is the user's, even if inference had given it the same value."""
+    if field.name in tensor._inferred:
+        tensor._inferred = {name: v for name, v in tensor._inferred.items() if name != field.name}
+    if field.name == "dim" and tensor._has_default_strides():
+        tensor.stride = tensor._dense_strides(value)
+        tensor._default_strides = list(tensor.stride)
+    elif field.name == "stride":
+        tensor._default_strides = None
+    return value
+
+
+@attrs.define(eq=False, kw_only=True, on_setattr=[attrs.setters.convert, _now_stated])
 class TensorAttributes(Accessors):
     """One tensor of a graph. Tensors compare by identity, and every setter returns the tensor."""
 
-    name: str = ""
+    name: str = attrs.field(default="", converter=as_name)
     data_type: DataType = attrs.field(default=DataType.NOT_SET, converter=as_data_type)
-    dim: list[int] = attrs.field(factory=list, converter=_integers)
-    stride: list[int] = attrs.field(factory=list, converter=_integers)
-    uid: int | None = None
-    is_virtual: bool = False
-    alignment: int = FULL_ALIGNMENT
-    ragged_offset: "TensorAttributes | None" = None
-    ragged_offset_multiplier: int = 1
-    is_pass_by_value: bool = False
+    dim: list[int] = attrs.field(factory=list, converter=as_axes)
+    stride: list[int] = attrs.field(factory=list, converter=as_axes)
+    uid: int | None = attrs.field(default=None, converter=as_uid)
+    is_virtual: bool = flag_field()
+    alignment: int = integer_field(FULL_ALIGNMENT)
+    ragged_offset: "TensorAttributes | None" = attrs.field(
+        default=None, converter=_as_ragged_offset
+    )
+    ragged_offset_multiplier: int = integer_field(1)
+    is_pass_by_value: bool = flag_field()
     _value: Scalar | None = None
     # Its ragged buffer has no known end, so only its sequences' own rows may be touched.
     _is_open_ended: bool = False
     # Where the buffer that this tensor was modelled on lives.
     _device: torch.device | None = None
+
+    # The fields that a graph filled in, with the values that it gave them.
+    _inferred: dict[str, Any] = attrs.field(init=False, repr=False, factory=dict)
+    # Whether they were inferred for a node's result. If so, a graph that only reads it keeps them.
+    _is_result: bool = attrs.field(init=False, repr=False, default=False)
+    # The strides, if `Graph.tensor` chose them. They then follow the dims.
+    _default_strides: list[int] | None = attrs.field(init=False, repr=False, default=None)
+    # The highest uid in any graph that has numbered this tensor.
+    _highest_uid_beside: int = attrs.field(init=False, repr=False, default=-1)
 
     @staticmethod
     def create(dims: Sequence[int], data_type: DataType | torch.dtype) -> "TensorAttributes":
@@ -88,8 +110,28 @@ class TensorAttributes(Accessors):
     def _infer_strides(self, order: Sequence[int] = ()) -> None:
         """If they are unset: dense, with axes that rank as in the strides `order`, or row-major."""
         if not self.stride:
-            row_multiple = 2 if self.data_type in PACKED_TYPES else 1
-            self.stride = layout.packed_like(self.dim, order or [0] * len(self.dim), row_multiple)
+            self.stride = self._dense_strides(self.dim, order)
+
+    def _dense_strides(self, dims: Sequence[int], order: Sequence[int] = ()) -> list[int]:
+        row_multiple = 2 if self.data_type in PACKED_TYPES else 1
+        return layout.packed_like(dims, order or [0] * len(dims), row_multiple)
+
+    def _has_default_strides(self) -> bool:
+        return self.stride == self._default_strides
+
+    def _mark_inferred(self, field: str) -> None:
+        self._inferred = self._inferred | {field: copy.copy(getattr(self, field))}
+
+    def _is_inferred(self, field: str) -> bool:
+        """The values are compared since dims and strides can also be edited in place."""
+        return field in self._inferred and self._inferred[field] == getattr(self, field)
+
+    def _declared(self) -> tuple[object, ...]:
+        """All that it says, to compare with what it says later."""
+        place = tuple(self.dim), tuple(self.stride), self.alignment, self.is_virtual
+        ragged = self.ragged_offset, self.ragged_offset_multiplier
+        scalar = self.is_pass_by_value, repr(self._value)
+        return self.name, self.uid, self.data_type, place, ragged, scalar
 
     def set_name(self, name: str) -> "TensorAttributes":
         self.name = name
@@ -100,11 +142,11 @@ class TensorAttributes(Accessors):
         return self
 
     def set_dim(self, dim: Iterable[int]) -> "TensorAttributes":
-        self.dim = _integers(dim)
+        self.dim = as_axes(dim)
         return self
 
     def set_stride(self, stride: Iterable[int]) -> "TensorAttributes":
-        self.stride = _integers(stride)
+        self.stride = as_axes(stride)
         return self
 
     def set_uid(self, uid: int) -> "TensorAttributes":
@@ -208,10 +250,15 @@ class TensorAttributes(Accessors):
             self.has_ragged_offset() or not self.has_ragged_offset_multiplier(),
             f"{label} has a ragged offset multiplier but no ragged offset",
         )
+        if self._value is not None and self.is_pass_by_value:
+            try:
+                as_scalar(self._value, self.data_type)
+            except ValueError as failure:
+                refuse(f"{label} is a constant, and {failure}")
 
     @property
     def _label(self) -> str:
-        return f"tensor {self.name!r}" if self.name else "an unnamed tensor"
+        return f"tensor {quoted(self.name)}" if self.name else "an unnamed tensor"
 
 
 def modelled_on(template: Any, name: str) -> TensorAttributes:

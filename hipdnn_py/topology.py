@@ -1,11 +1,11 @@
 """Checks of a graph as a whole, and the order of its nodes."""
 
+import contextlib
 import copy
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-import attrs
 import networkx as nx
 
 from hipdnn_py.default_types import DefaultTypes
@@ -15,6 +15,9 @@ from hipdnn_py.nodes.base import Input, Node, Output, check_addressable
 from hipdnn_py.tensor import TensorAttributes
 
 AnyNode = Node[Any]
+
+# The fields of a tensor that validation fills in, each with its value when it is unset.
+_UNSET = {"dim": [], "stride": [], "data_type": DataType.NOT_SET}
 
 
 def tensors_of(nodes: Sequence[AnyNode], *roles: Any) -> list[TensorAttributes]:
@@ -30,20 +33,60 @@ def validate(nodes: Sequence[AnyNode], *, must_be_connected: bool) -> list[AnyNo
     _check_unique_uids(tensors_of(nodes))
     producers = _producers(nodes)
     ordered = _in_running_order(nodes, producers, must_be_connected)
+    with _marking_what_is_inferred(nodes):
+        _complete(ordered, producers)
+    return ordered
+
+
+def forget_inferred(nodes: Sequence[AnyNode]) -> None:
+    """Unset what validation filled in, so that the next one starts from what the user stated."""
+    for node in _with_inner_nodes(nodes):
+        node.attributes.compute_data_type = node._stated_compute_type
+        for tensor in node._ports(Output).values():
+            for field in filter(tensor._is_inferred, _UNSET):
+                setattr(tensor, field, _UNSET[field])
+        if node.graph_attributes.io_data_type is not DataType.NOT_SET:
+            for tensor in node._ports(Input).values():
+                if tensor._is_inferred("data_type") and not tensor._is_result:
+                    tensor.data_type = DataType.NOT_SET
+
+
+def _with_inner_nodes(nodes: Sequence[AnyNode]) -> list[AnyNode]:
+    return [*nodes, *(inner for node in nodes for inner in node._inner_nodes())]
+
+
+@contextlib.contextmanager
+def _marking_what_is_inferred(nodes: Sequence[AnyNode]) -> Iterator[None]:
+    nodes = _with_inner_nodes(nodes)
+    results = set(tensors_of(nodes, Output))
+    unset = [
+        (tensor, field)
+        for tensor in tensors_of(nodes)
+        for field, blank in _UNSET.items()
+        if getattr(tensor, field) == blank
+    ]
+    try:
+        yield
+    finally:  # A validation that fails has filled in some of them too.
+        for tensor, field in unset:
+            tensor._mark_inferred(field)
+            tensor._is_result = tensor in results
+
+
+def _complete(ordered: Sequence[AnyNode], producers: dict[TensorAttributes, int]) -> None:
     for node in ordered:
         with naming_node(node._name):
             for port, tensor in node._ports(Input).items():
                 tensor.set_name(tensor.name or f"{node._name}::{port.upper()}")
                 if tensor not in producers:
                     _check_graph_input(tensor.fill_from_context(node.graph_attributes))
-    types = DefaultTypes(ordered, [t for t in tensors_of(nodes, Input) if t not in producers])
+    types = DefaultTypes(ordered, [t for t in tensors_of(ordered, Input) if t not in producers])
     for node in ordered:
         types.narrow_operands(node)
         require_good(node.pre_validate_node())
         require_good(node.infer_properties_node())
         types.type_results(node)
         require_good(node.post_validate_node())
-    return ordered
 
 
 def infer(node: AnyNode) -> None:
@@ -63,30 +106,52 @@ def infer(node: AnyNode) -> None:
     node._stated_compute_type = node.attributes.compute_data_type
 
 
-def copied(nodes: Sequence[AnyNode]) -> list[AnyNode]:
-    """With tensors of their own. Callbacks are traced first, since they know only the originals."""
-    callbacks: dict[int, Any] = {}
-    for node in nodes:
-        with naming_node(node._name):
-            node._prepare()
-        options = attrs.astuple(node.attributes, recurse=False)
-        callbacks |= {id(option): option for option in options if callable(option)}
-    return copy.deepcopy([*nodes], callbacks)
+def copied(
+    nodes: Sequence[AnyNode], copies: dict[TensorAttributes, TensorAttributes] | None = None
+) -> list[AnyNode]:
+    """With tensors of their own. `copies` receives the copy of each."""
+    copies = {} if copies is None else copies
+
+    def copy_of(tensor: TensorAttributes) -> TensorAttributes:
+        if tensor not in copies:
+            copies[tensor] = twin = copy.copy(tensor)
+            twin._default_strides = None
+            twin.set_dim(tensor.dim).set_stride(tensor.stride)  # Lists of its own.
+            twin.ragged_offset = tensor.ragged_offset and copy_of(tensor.ragged_offset)
+        return copies[tensor]
+
+    return [node._copied(copy_of) for node in nodes]
 
 
 def assign_uids(tensors: Sequence[TensorAttributes]) -> None:
-    """Give each tensor that lacks a uid the lowest free one."""
-    taken = {tensor.uid for tensor in tensors}
-    free = (uid for uid in itertools.count() if uid not in taken)
+    """Give each tensor that lacks a uid the lowest free one.
+
+    A uid that a graph gave is kept, unless another tensor here has it too. The new one is then past
+    all those of the earlier graphs, so that a pack for one of them cannot mix up two buffers.
+    """
+    taken = {tensor.uid for tensor in tensors if not tensor._is_inferred("uid")}
+    lacking = [tensor for tensor in tensors if tensor.uid is None]
+    clashing = []
     for tensor in tensors:
-        if not tensor.has_uid():
-            tensor.set_uid(next(free))
+        if tensor._is_inferred("uid"):
+            if tensor.uid in taken:
+                clashing.append(tensor)
+            taken.add(tensor.uid)
+    first_unused = max((tensor._highest_uid_beside + 1 for tensor in clashing), default=0)
+    for group, first in ((lacking, 0), (clashing, first_unused)):
+        free = (uid for uid in itertools.count(first) if uid not in taken)
+        for tensor in group:
+            tensor.set_uid(next(free))._mark_inferred("uid")
+            taken.add(tensor.uid)
+    highest = max((tensor.get_uid() for tensor in tensors), default=0)
+    for tensor in tensors:
+        tensor._highest_uid_beside = max(tensor._highest_uid_beside, highest)
 
 
 def _check_unique_uids(tensors: Sequence[TensorAttributes]) -> None:
     owners: dict[int, TensorAttributes] = {}
     for tensor in tensors:
-        if tensor.uid is not None:
+        if tensor.uid is not None and not tensor._is_inferred("uid"):
             owner = owners.setdefault(tensor.uid, tensor)
             require(
                 owner is tensor,

@@ -8,7 +8,7 @@ import hipdnn_py as hipdnn
 import narrow
 from hipdnn_py import Graph, HipdnnError, ReductionMode
 from memory import DEVICE, randn
-from twin import Twin
+from twin import REDUCTIONS, Twin
 
 BF16, FP32 = torch.bfloat16, torch.float32
 
@@ -142,6 +142,25 @@ def test_a_transformer_block_is_one_plan(tier, settings):
     exact = in_torch(**{name: buffer.double() for name, buffer in buffers.items()})
     found, plain = graph.execute(buffers)[y], in_torch(**buffers)
     assert (found - exact).norm() <= 2 * (plain - exact).norm()
+
+
+@pytest.mark.parametrize(
+    ("view", "argument"), [("transpose", [1, 0]), ("reshape", [2, 2, 3]), ("slice", [slice(1, 3)])]
+)
+def test_a_typed_view_of_an_expanded_tensor_is_a_copy(tier, view, argument):
+    twin = Twin()
+    seen = twin.view(view, twin.given(randn(1, 3).expand(4, 3)), argument)
+    seen.tensor.set_data_type(torch.float32)
+    twin.output(twin.op("neg", seen))
+    twin.check(tier)
+
+
+def test_a_reduction_of_one_term_applies_its_mode(tier):
+    twin = Twin()
+    x = twin.input([1, 5])
+    for mode in REDUCTIONS:
+        twin.output(twin.reduce(x, mode, [0]))
+    twin.check(tier)
 
 
 def test_a_result_is_written_as_its_view_needs_it(tier):

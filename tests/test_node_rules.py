@@ -29,7 +29,6 @@ def quantize(graph, x, y_type=DataType.FP8_E4M3, scale_type=DataType.FP8_E8M0, *
         (lambda g: g.matmul(t(2, 4), t(4, 3)).set_dim([2, 4]), INVALID, "give [2, 3]"),
         (lambda g: g.matmul(t(2, 4), t(4, 3)).set_stride([1, 1]), INVALID, "overlap"),
         (lambda g: g.matmul(t(2, 4), None), NOT_SET, "b is not set"),
-        (lambda g: g.matmul(t(2, 4), torch.ones(4, 2)), INVALID, "must be a graph tensor"),
         (lambda g: g.conv_fprop(t(2, 4), t(2, 4)), INVALID, "rank of at least 3"),
         (lambda g: g.conv_fprop(t(1, 4, 8), t(2, 4, 3, 3)), INVALID, "same rank"),
         (lambda g: g.conv_fprop(t(1, 4, 8), t(2, 3, 3)), INVALID, "divide the image's"),
@@ -37,7 +36,7 @@ def quantize(graph, x, y_type=DataType.FP8_E4M3, scale_type=DataType.FP8_E8M0, *
         (lambda g: g.conv_fprop(t(1, 4, 2, 2), t(2, 4, 3, 3), stride=2), INVALID, "spans 3"),
         (lambda g: g.conv_fprop(t(1, 4, 8), t(2, 4, 3), stride=0), INVALID, "stride is 0"),
         (lambda g: g.conv_fprop(t(1, 4, 8), t(2, 4, 3), padding=[1, 1]), INVALID, "1 spatial"),
-        (lambda g: g.conv_fprop(t(1, 4, 8), t(2, 4, 3), dilation=1.5), INVALID, "dilation"),
+        (lambda g: g.conv_fprop(t(1, 4, 8), t(2, 4, 3), dilation=[1.5]), INVALID, "dilation"),
         (lambda g: g.conv_fprop(t(1, 4, 8), t(2, 4, 3)).set_dim([1, 2, 8]), INVALID, "give [6]"),
         (lambda g: g.conv_dgrad(t(1, 2, 3), t(2, 4, 3), stride=2), NOT_SET, "set the dims of dx"),
         (lambda g: g.conv_dgrad(t(1, 3, 3), t(2, 4, 3)), INVALID, "makes one channel"),
@@ -47,12 +46,10 @@ def quantize(graph, x, y_type=DataType.FP8_E4M3, scale_type=DataType.FP8_E8M0, *
         (lambda g: g.reduction(t(2, 4), mode=ADD), NOT_SET, "1 on each axis to reduce"),
         (lambda g: g.reduction(t(2, 4), t(2), mode=ADD), INVALID, "same rank"),
         (lambda g: g.reduction(t(2, 4), t(2, 2), mode=ADD), INVALID, "x's or 1"),
-        (lambda g: g.reduction(t(2, 4), t(2, 4), mode=ADD), INVALID, "must shrink"),
         (lambda g: g.reshape(t(2, 4)), NOT_SET, "dims are not set"),
         (lambda g: g.reshape(t(2, 4), [3, -1]), INVALID, "do not fill"),
         (lambda g: g.reshape(t(2, 4), [2, 2]), INVALID, "do not fill"),
         (lambda g: g.reshape(t(2, 4), [-1, -1]), INVALID, "one may be -1"),
-        (lambda g: g.reshape(t(2, 4), 8), INVALID, "must be Sequence"),
         (lambda g: g.transpose(t(2, 4), [0, 0]), INVALID, "each axis"),
         (lambda g: g.transpose(t(2, 4), [1, 0]).set_dim([2, 4]), INVALID, "gives [4, 2]"),
         (lambda g: g.slice(t(2, 4), [slice(2, 9)]), INVALID, "leaves nothing"),
@@ -97,6 +94,7 @@ def test_a_broken_rule_is_named(ops, code, cause):
 @pytest.mark.parametrize(
     ("ops", "cause"),
     [
+        (lambda g: g.reduction(t(2, 4), t(2, 4), mode=ADD), "must shrink"),
         (lambda g: quantize(g, t(2, 48), block_size=32), "multiple of 32"),
         (lambda g: quantize(g, t(2, 64), block_size=32, axis=-1), "axis is -1"),
         (

@@ -110,6 +110,14 @@ def test_numpy_numbers_are_saved_as_numbers():
     assert (nodes[0]["pre_padding"], nodes[1]["elu_alpha"]) == (1, 0.5)
 
 
+def test_flags_and_numbers_that_stand_in_for_each_other_are_saved_so_that_they_load():
+    graph = Graph(name=None, io_data_type=torch.float32, strict_hipdnn=0)
+    x = graph.tensor([2, 3], uid=True, is_virtual=np.False_)
+    graph.elu(graph.gen_index(x, True).set_is_virtual(1), elu_alpha=True)
+    text = graph.to_json()
+    assert Graph.from_json(text).to_json() == text
+
+
 def test_an_invalid_graph_is_not_saved():
     graph = Graph(io_data_type=torch.float32)
     graph.matmul(graph.tensor([2, 3]), graph.tensor([2, 3]))
@@ -164,6 +172,13 @@ def edited(name, *path_and_value):
         (lambda: edited("matmul", "nodes", 0, "a", -1), "node 0: a: it is -1"),
         (lambda: edited("matmul", "tensors", 1, "data_type", "FP7"), "tensor 1: data_type: .*FP7"),
         (lambda: edited("matmul", "tensors", 0, "dim", [2, 3, 9]), "a's columns"),
+        (lambda: edited("matmul", "tensors", 0, "dim", [2] * 100_000), "100,000 axes; the limit"),
+        (lambda: edited("matmul", "tensors", 0, "stride", ["a"] * 100_000), "must be sequences"),
+        (lambda: edited("reshape", "nodes", 0, "dim", [2] * 100_000), "100,000 axes; the limit"),
+        (lambda: edited("transpose", "nodes", 0, "permutation", [0] * 100_000), "each axis"),
+        (lambda: edited("convolution_fprop", "nodes", 0, "stride", [1] * 100_000), "2 spatial"),
+        (lambda: edited("sdpa_fwd", "nodes", 0, "window", [1] * 100_000), "must be .left, right"),
+        (lambda: edited("pointwise", "tensors", 1, "value", None), "tensor 1: value: it is null"),
         (lambda: edited("matmul", "tensors", 0, "ragged_offset", 0), "listed before it"),
         (lambda: edited("sdpa_fwd", "nodes", 0, "score_mod", "__import__('os')"), "type dict"),
         (
@@ -174,14 +189,9 @@ def edited(name, *path_and_value):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_broken_file_names_its_fault(text, cause):
-    with pytest.raises(HipdnnError, match=cause):
+    with pytest.raises(HipdnnError, match=cause) as raised:
         Graph.from_json(text())
-
-
-def test_rank_has_a_limit():
-    graph = Graph(io_data_type=torch.float32)
-    graph.relu(graph.tensor([1] * 70))
-    assert "70 axes; the limit is 32" in graph.validate().err_msg
+    assert len(raised.value.err_msg) <= 1000
 
 
 def places_in(value, path=()):

@@ -40,9 +40,8 @@ class Picture:
     @classmethod
     def of(cls, settings: GraphAttributes, nodes: Sequence[AnyNode]) -> "Picture":
         """The nodes stay as they are. A faulty graph is drawn too, with the fault as its title."""
-        title, groups = settings.name, {}
+        title, groups, nodes = settings.name, {}, topology.copied(nodes)
         try:
-            nodes = topology.copied(nodes)
             groups = _groups(settings, nodes)
         except HipdnnError as failure:
             title = str(failure)
@@ -64,8 +63,6 @@ class Picture:
 
 def _groups(settings: GraphAttributes, nodes: Sequence[AnyNode]) -> dict[int, list[int]]:
     """Validates the nodes. By position, the groups that compute each."""
-    for node in nodes:
-        node.graph_attributes.fill_missing_properties(settings)
     ordered = topology.validate(nodes, must_be_connected=settings.strict_hipdnn)
     OperationGraph.of(ordered).check_implemented()
     numbered = topology.copied(nodes)  # Groups know nodes by name, and names may repeat.

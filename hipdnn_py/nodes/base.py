@@ -6,6 +6,7 @@ import difflib
 import enum
 import functools
 import numbers
+import sys
 import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
@@ -15,6 +16,7 @@ import attrs
 
 from hipdnn_py import layout
 from hipdnn_py.accessors import Accessors
+from hipdnn_py.converters import MAX_RANK
 from hipdnn_py.dtypes import PACKED_TYPES, DataType, as_data_type
 from hipdnn_py.errors import (
     ErrorCode,
@@ -54,7 +56,7 @@ Output = Annotated[TensorAttributes | None, "output"]
 # Makes a virtual tensor of a type and dims, whose axes rank as in some strides or else row-major.
 Temporary = Callable[..., TensorSpec]
 
-_MAX_TENSOR_SPAN, _MAX_RANK = 2**48, 32
+_MAX_TENSOR_SPAN = 2**48
 _UNIMPLEMENTED_TYPES = (
     *(DataType.FP6_E2M3, DataType.FP6_E3M2),
     *(DataType.FP8_E4M3_FNUZ, DataType.FP8_E5M2_FNUZ),
@@ -82,6 +84,9 @@ def merged(kind: type[A], attributes: A | None, keywords: Mapping[str, Any]) -> 
         f"the attributes are of type {type(attributes).__name__}; they must be {kind.__name__}",
     )
     result = copy.copy(attributes) if attributes is not None else kind()
+    for name, value in attrs.asdict(result, recurse=False).items() if attributes else ():
+        if isinstance(value, list):
+            setattr(result, name, value.copy())
     known = [*attrs.fields_dict(kind), *kind._aliases, *kind._tuple_options]
     for keyword, value in keywords.items():
         if keyword not in known:
@@ -111,6 +116,26 @@ def accepted_types(annotation: Any) -> tuple[type, ...]:
     is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
     choices = typing.get_args(annotation) if is_union else (annotation,)
     return tuple(widened.get(choice, typing.get_origin(choice) or choice) for choice in choices)
+
+
+@functools.cache
+def _port_fields(kind: type[OpAttributes]) -> list[tuple[str, bool]]:
+    """The name of each port, and whether it is an input."""
+    fields = attrs.fields(kind)
+    return [(field.name, field.type is Input) for field in fields if field.type in (Input, Output)]
+
+
+def check_field_types(attributes: OpAttributes) -> None:
+    for field in attrs.fields(type(attributes)):
+        value = getattr(attributes, field.name)
+        accepted = accepted_types(field.type)
+        if not isinstance(value, accepted):
+            needed = accepted[0].__name__
+            if TensorAttributes in accepted:
+                needed = "a graph tensor, such as graph.tensor_like returns"
+            refuse(f"{field.name} is of type {type(value).__name__}; it must be {needed}")
+        if isinstance(value, int) and numbers.Real in accepted:
+            require(abs(value) <= sys.float_info.max, f"{field.name} is too large for a float")
 
 
 class Node(abc.ABC, Generic[A]):
@@ -197,14 +222,15 @@ class Node(abc.ABC, Generic[A]):
 
     def _ports(self, *roles: Any) -> dict[str, TensorAttributes]:
         """The attached tensors by port: all of them, or only the `Input`s or the `Output`s."""
-        roles = roles or (Input, Output)
+        wants_inputs = not roles or any(role is Input for role in roles)
+        wants_outputs = not roles or any(role is Output for role in roles)
         ports = {}
-        for field in attrs.fields(type(self.attributes)):
-            if isinstance(tensor := getattr(self.attributes, field.name), TensorAttributes):
-                if field.type in roles:
-                    ports[field.name] = tensor
-                if isinstance(tensor.ragged_offset, TensorAttributes) and Input in roles:
-                    ports[f"{field.name}_ragged_offset"] = tensor.ragged_offset
+        for name, is_input in _port_fields(type(self.attributes)):
+            if isinstance(tensor := getattr(self.attributes, name), TensorAttributes):
+                if wants_inputs if is_input else wants_outputs:
+                    ports[name] = tensor
+                if tensor.ragged_offset is not None and wants_inputs:
+                    ports[f"{name}_ragged_offset"] = tensor.ragged_offset
         return ports
 
     def _specs(self) -> dict[str, TensorSpec]:
@@ -228,20 +254,26 @@ class Node(abc.ABC, Generic[A]):
 
     def _prepare(self) -> None:
         """What must hold before the ports are looked at. hipDNN too refuses options first."""
-        self._check_field_types()
+        check_field_types(self.attributes)
         if self.graph_attributes.strict_hipdnn:
             self._check_hipdnn_accepts()
 
-    def _check_field_types(self) -> None:
-        for field in attrs.fields(type(self.attributes)):
-            value = getattr(self.attributes, field.name)
-            accepted = accepted_types(field.type)
-            if not isinstance(value, accepted):
-                needed = accepted[0].__name__
-                if TensorAttributes in accepted:
-                    needed = "a graph tensor, such as graph.tensor_like returns"
-                message = f"{field.name} is of type {type(value).__name__}; it must be {needed}"
-                refuse(message)
+    def _trace_callbacks(self) -> None:
+        """Called as the node is added, while a callback's variables hold what the user meant."""
+
+    def _inner_nodes(self) -> Sequence["Node[Any]"]:
+        """Those that its callbacks added."""
+        return ()
+
+    def _copied(self, copy_of: Callable[[TensorAttributes], TensorAttributes]) -> "Node[A]":
+        """A node that shares nothing with this one, on the tensors that `copy_of` gives."""
+        node = copy.copy(self)
+        node.graph_attributes = copy.copy(self.graph_attributes)
+        node.attributes = copy.copy(self.attributes)
+        for name, _ in _port_fields(type(self.attributes)):
+            if isinstance(tensor := getattr(self.attributes, name), TensorAttributes):
+                setattr(node.attributes, name, copy_of(tensor))
+        return node
 
     def _check_hipdnn_accepts(self) -> None:
         refused = self._refused_by_hipdnn
@@ -258,7 +290,7 @@ def check_addressable(tensor: TensorAttributes) -> None:
     """The tensor's own rules, and the limits on strides that hipDNN leaves out."""
     require_good(tensor.validate())
     rank = len(tensor.dim)
-    require(rank <= _MAX_RANK, f"{tensor._label} has {rank} axes; the limit is {_MAX_RANK}")
+    require(rank <= MAX_RANK, f"{tensor._label} has {rank} axes; the limit is {MAX_RANK}")
     found = f"{tensor._label} has dims {tensor.dim} and strides {tensor.stride}"
     require(min(tensor.stride) >= 0, f"{found}; a stride cannot be negative")
     require(

@@ -63,7 +63,10 @@ class ReductionNode(Node[ReductionAttributes]):
                 all(kept in (1, size) for kept, size in zip(y.dim, x.dim, strict=True)),
                 f"{found}; each of y's must be x's or 1",
             )
-            require(x.dim != y.dim, f"{found}; at least one must shrink to 1")
+            require(
+                x.dim != y.dim or not self.graph_attributes.strict_hipdnn,
+                f"{found}; under strict_hipdnn, at least one must shrink to 1",
+            )
 
     def _infer(self) -> None:
         self._ports()["y"]._infer_strides()
@@ -89,4 +92,6 @@ class ReductionNode(Node[ReductionAttributes]):
             mode, *names = recipe.split()
             return elementwise(PointwiseMode[mode], [operands[n] for n in names], output, sum_type)
 
+        if x.dims == y.dims:  # Each total has one term.
+            return [step(before, total), step(after, y)]
         return [step(before, terms), Fold(terms, total, combine), step(after, y)]

@@ -10,6 +10,7 @@ import attrs
 import torch
 
 from hipdnn_py import layout
+from hipdnn_py.converters import MAX_RANK
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.nodes.base import Input, Node, NodeType, OpAttributes, Output, Temporary
@@ -72,7 +73,10 @@ class _ViewNode(Node[V]):
             y.set_data_type(x.data_type)
         if y.is_virtual and x.stride and not y.stride:
             view = self._view(x.stride)
-            y.set_stride(() if view is None else view.stride())
+            if view is not None and y.data_type is x.data_type:
+                y.set_stride(view.stride())
+            elif view is not None:  # A copy needs an address for each element.
+                y._infer_strides(view.stride())
         y._infer_strides()
 
     def _check_completeness(self) -> None:
@@ -122,6 +126,7 @@ class ReshapeNode(_ViewNode[ReshapeAttributes]):
     def _check_rules(self) -> None:
         x, dims = self._x, self._dims
         require(dims, "the new dims are not set", ErrorCode.ATTRIBUTE_NOT_SET)
+        require(len(dims) <= MAX_RANK, f"y has {len(dims):,} axes; the limit is {MAX_RANK}")
         stated = [size for size in dims if size != -1]
         require(
             all(isinstance(size, numbers.Integral) and size > 0 for size in stated)

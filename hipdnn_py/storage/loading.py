@@ -121,7 +121,8 @@ class _Reader:
 
     def _new_tensor(self, record: Any) -> TensorAttributes:
         tensor = TensorAttributes(**self._fields(record, TensorAttributes))
-        if tensor._value is not None:
+        if "value" in record:
+            require(tensor._value is not None, "value: it is null, and a constant needs a number")
             as_scalar(tensor._value, tensor.data_type)
         return tensor
 

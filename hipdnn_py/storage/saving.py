@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 
 from hipdnn_py.graph_attributes import GraphAttributes
-from hipdnn_py.nodes.base import is_stated
+from hipdnn_py.nodes.base import accepted_types, is_stated
 from hipdnn_py.nodes.sdpa.score_mod import ScoreMod
 from hipdnn_py.storage import schema
 from hipdnn_py.tensor import TensorAttributes
@@ -43,8 +43,13 @@ class _Writer:
 
     def fields(self, record: Any, kind: type) -> dict[str, Any]:
         """Those that differ from their defaults."""
-        fields = schema.saved_fields(kind).items()
-        return {k: self._plain(getattr(record, f.name)) for k, f in fields if is_stated(record, f)}
+        saved = {}
+        for key, field in schema.saved_fields(kind).items():
+            if is_stated(record, field):
+                value = getattr(record, field.name)
+                is_number = isinstance(value, bool) and bool not in accepted_types(field.type)
+                saved[key] = self._plain(int(value) if is_number else value)
+        return saved
 
     def _plain(self, value: Any) -> Any:
         match value:

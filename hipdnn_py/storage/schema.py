@@ -35,7 +35,8 @@ def attributes_class(kind: Any) -> Any:
 
 def saved_fields(kind: Any) -> dict[str, Any]:
     """Of an attrs class, by keyword. A graph may be loaded for any device."""
-    return {field.alias: field for field in attrs.fields(kind) if field.alias != "device"}
+    fields = attrs.fields(kind)
+    return {field.alias: field for field in fields if field.init and field.alias != "device"}
 
 
 def is_tensor_field(field: Any) -> bool:

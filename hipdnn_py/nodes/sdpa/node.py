@@ -1,7 +1,8 @@
 """What the forward and backward attention nodes share."""
 
 import abc
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import torch
 
@@ -10,6 +11,7 @@ from hipdnn_py.dtypes import FLOAT_TYPES, INTEGER_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.nodes.base import Input, Node, Output, Temporary
+from hipdnn_py.nodes.pointwise.node import PointwiseNode
 from hipdnn_py.nodes.pointwise.program import Program
 from hipdnn_py.nodes.sdpa import lowering, rules
 from hipdnn_py.nodes.sdpa.attributes import CommonSdpaAttributes
@@ -21,7 +23,8 @@ from hipdnn_py.tensor import TensorAttributes
 A = TypeVar("A", bound=CommonSdpaAttributes)
 
 _SIDES = {"q": QUERY_PORTS, "kv": KEY_PORTS}
-_MAY_BE_RAGGED = (*QUERY_PORTS, *KEY_PORTS, "page_table_k", "page_table_v")
+_PAGE_TABLES = ("page_table_k", "page_table_v")
+_MAY_BE_RAGGED = (*QUERY_PORTS, *KEY_PORTS, *_PAGE_TABLES)
 FACTORS = tuple(port for ports in lowering.FACTOR_PORTS for port in ports)
 _SCALAR_PORTS = ("attn_scale", "seed", "offset", "dropout_scale", "dropout_scale_inv", *FACTORS)
 _ROW_RESULTS = ("stats", "max", "sum_exp")
@@ -58,15 +61,36 @@ class SdpaNode(Node[A]):
         return self._qkv()[1].dim[LENGTH]
 
     def _prepare(self) -> None:
-        """Also calls the score modifiers, once, since the tensors that they read are ports."""
+        """A node that stands alone has not called its score modifiers yet."""
         super()._prepare()
+        self._trace_callbacks()
+        for option, mod in self._score_mods.items():
+            require(
+                isinstance(mod.result, TensorAttributes),
+                f"{option} returned a {type(mod.result).__name__}; it must return a graph tensor",
+            )
+
+    def _trace_callbacks(self) -> None:
+        """Each score modifier is called once, and what it added then takes its place."""
         for option in ("score_mod", "score_mod_bprop"):
             callback = getattr(self.attributes, option, None)
             if callback is not None and option not in self._score_mods:
                 ports = self._ports()
-                are_known = all(port in ports and len(ports[port].dim) == 4 for port in "qkv")
-                dims = self._score_dims() if are_known else []
-                self._score_mods[option] = ScoreMod.traced(option, callback, dims)
+                needed = ["q", "k", "v", *(port for port in _PAGE_TABLES if port in ports)]
+                are_known = all(port in ports and len(ports[port].dim) == 4 for port in needed)
+                mod = ScoreMod.traced(callback, self._score_dims() if are_known else [])
+                self._score_mods[option] = mod
+                setattr(self.attributes, option, mod)
+
+    def _inner_nodes(self) -> list[PointwiseNode]:
+        return [node for mod in self._score_mods.values() for node in mod.nodes]
+
+    def _copied(self, copy_of: Callable[[TensorAttributes], TensorAttributes]) -> Node[A]:
+        node = cast("SdpaNode[A]", super()._copied(copy_of))
+        node._score_mods = {option: mod.copied(copy_of) for option, mod in self._score_mods.items()}
+        for option, mod in node._score_mods.items():
+            setattr(node.attributes, option, mod)
+        return node
 
     def _ports(self, *roles: Any) -> dict[str, TensorAttributes]:
         ports = super()._ports(*roles)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import attrs
 
@@ -28,20 +29,19 @@ class ScoreMod:
 
     scores: TensorAttributes
     nodes: Sequence[PointwiseNode]
-    result: TensorAttributes
+    result: TensorAttributes  # Whatever the callback returned, until validation has checked it.
 
     @classmethod
-    def traced(
-        cls, option: str, callback: Callable[..., TensorAttributes], dims: Sequence[int]
-    ) -> "ScoreMod":
+    def traced(cls, callback: Callable[..., TensorAttributes], dims: Sequence[int]) -> "ScoreMod":
         graph = Builder()
         scores = TensorAttributes.create(dims, DataType.FLOAT).set_name("scores")
         result = callback(graph, scores.set_is_virtual(True))
-        require(
-            isinstance(result, TensorAttributes),
-            f"{option} returned a {type(result).__name__}; it must return a graph tensor",
-        )
         return cls(scores, [n for n in graph._nodes if isinstance(n, PointwiseNode)], result)
+
+    def copied(self, copy_of: Callable[[TensorAttributes], TensorAttributes]) -> "ScoreMod":
+        nodes = [cast(PointwiseNode, node._copied(copy_of)) for node in self.nodes]
+        result = copy_of(self.result) if isinstance(self.result, TensorAttributes) else self.result
+        return ScoreMod(copy_of(self.scores), nodes, result)
 
     def __call__(self, graph: Builder, scores: TensorAttributes) -> TensorAttributes:
         shared = {id(tensor): tensor for tensor in self.inputs} | {id(self.scores): scores}
@@ -55,7 +55,9 @@ class ScoreMod:
 
     @property
     def inputs(self) -> list[TensorAttributes]:
-        own, used = set(self.own), [*topology.tensors_of(self.nodes, Input), self.result]
+        own, used = set(self.own), topology.tensors_of(self.nodes, Input)
+        if isinstance(self.result, TensorAttributes):
+            used.append(self.result)
         return [tensor for tensor in dict.fromkeys(used) if tensor not in own]
 
     def infer(self, option: str, score_dims: Sequence[int]) -> None:
