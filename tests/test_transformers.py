@@ -6,6 +6,7 @@ import functools
 import pytest
 import torch
 
+from hipdnn_py import HipdnnError
 from hipdnn_py.pytorch import plans, register_with_transformers
 from memory import DEVICE
 
@@ -61,9 +62,9 @@ def masks(monkeypatch):
     """The dims of every mask that reaches the graph."""
     seen, forward = [], plans.forward
 
-    def noting(tensors, *others):
+    def noting(tensors, *others, **keywords):
         seen.append(None if tensors[3] is None else tuple(tensors[3].shape))
-        return forward(tensors, *others)
+        return forward(tensors, *others, **keywords)
 
     monkeypatch.setattr(plans, "forward", noting)
     return seen
@@ -119,10 +120,69 @@ def test_an_encoder_and_decoder_with_position_biases():
     assert_same_generation(models, inputs)
 
 
-def test_a_model_compiles_whole():
-    (ours, stock), inputs = tiny("llama"), batch("left")
+@pytest.mark.parametrize("is_reentrant", [False, True])
+def test_activation_checkpointing_keeps_the_structure(masks, is_reentrant):
+    models, inputs = tiny("mistral"), batch("right")
+    for model in models:
+        model.activation_checkpointing_enable({"use_reentrant": is_reentrant})
+        model.train()(**inputs, labels=inputs["input_ids"], use_cache=False).loss.backward()
+    gradients = ([weights.grad for weights in model.parameters()] for model in models)
+    torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-6)
+    assert set(masks) == {(2, 1, 1, 12)}
+
+
+@pytest.mark.parametrize("unit", ["model", "layer"])
+def test_compiling_keeps_the_structure(masks, unit):
+    ours, stock = tiny("mistral", **SIZES | TINY["mistral"] | {"num_hidden_layers": 1})
     torch.compiler.reset()
-    assert_same_logits([torch.compile(ours, fullgraph=True, backend="eager"), stock], inputs)
+    (ours if unit == "model" else ours.model.layers[0]).compile(fullgraph=True, backend="eager")
+    assert_same_logits([ours, stock], batch("left"))
+    assert set(masks) == {(2, 1, 1, 12)}
+
+
+def test_a_model_exports():
+    ours, stock = tiny("mistral", **SIZES | TINY["mistral"] | {"num_hidden_layers": 1})
+    inputs = batch("left") | {"use_cache": False}
+    assert_same_logits([torch.export.export(ours, (), inputs).module(), stock], inputs)
+
+
+def test_a_model_that_we_cannot_serve_is_refused_as_it_loads(tmp_path):
+    config = transformers.BloomConfig(vocab_size=50, hidden_size=32, n_layer=1, n_head=2)
+    transformers.BloomModel(config).save_pretrained(tmp_path)
+    with pytest.raises(HipdnnError, match=r"BloomModel cannot use .* attention code of its own"):
+        transformers.AutoModel.from_pretrained(tmp_path, attn_implementation="hipdnn")
+
+
+def test_a_users_subclass_is_judged_by_its_bases():
+    class Accepted(transformers.LlamaModel): ...
+
+    class Refused(transformers.MPNetModel): ...
+
+    Accepted(transformers.LlamaConfig(**SIZES, attn_implementation="hipdnn"))
+    with pytest.raises(HipdnnError, match="Refused cannot use"):
+        Refused(transformers.MPNetConfig(**SIZES, attn_implementation="hipdnn"))
+
+
+def test_a_loaded_model_can_be_switched(masks):
+    stock = tiny("llama")[1]
+    ours = copy.deepcopy(stock)
+    ours.set_attn_implementation("hipdnn")
+    assert_same_logits([ours, stock], batch("left"))
+    assert masks
+
+
+def test_an_old_transformers_is_refused(monkeypatch):
+    monkeypatch.setattr("transformers.__version__", "5.17.0.dev0")
+    with pytest.raises(HipdnnError, match=r"5\.17\.0\.dev0 is too old.* 5\.27 or later"):
+        register_with_transformers()
+
+
+def test_asking_for_the_weights_warns_as_sdpa_does(caplog, monkeypatch):
+    logger = transformers.logging.get_logger()
+    monkeypatch.setattr(logger, "propagate", True)
+    logger.warning_once.cache_clear()
+    assert not tiny("llama")[0](**batch("none"), output_attentions=True).attentions
+    assert "`output_attentions=True` returns none" in caplog.text
 
 
 @pytest.mark.parametrize("name", ["distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])

@@ -1,0 +1,29 @@
+"""Our attention inside the models of Hugging Face Transformers.
+
+A model runs as it does under `eager`, with only its attention function replaced.
+"""
+
+import functools
+import importlib
+
+from hipdnn_py.errors import require
+from hipdnn_py.pytorch.hugging_face.attention import attention
+from hipdnn_py.pytorch.hugging_face.loading import NAME, check_models_as_they_load
+from hipdnn_py.pytorch.hugging_face.masks import make_mask
+
+OLDEST_TRANSFORMERS = (5, 27)
+
+
+def register_with_transformers() -> None:
+    """Makes `attn_implementation="hipdnn"` available."""
+    transformers = importlib.import_module("transformers")
+    major, minor = transformers.__version__.split(".")[:2]
+    require(
+        (int(major), int(minor)) >= OLDEST_TRANSFORMERS,
+        f"Transformers {transformers.__version__} is too old: some of its models hide their masks "
+        "from custom attention. Install {}.{} or later".format(*OLDEST_TRANSFORMERS),
+    )
+    masking = importlib.import_module("transformers.masking_utils")
+    transformers.AttentionInterface.register(NAME, attention)
+    transformers.AttentionMaskInterface.register(NAME, functools.partial(make_mask, masking))
+    check_models_as_they_load()
