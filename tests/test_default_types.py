@@ -1,5 +1,9 @@
 """The types that results get when the user names none, and the values that follow from them."""
 
+import operator
+import random
+
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -136,6 +140,42 @@ def test_what_follows_exactly_from_an_index_is_exact(tier, stated):
 
     found = run(tier, ops, torch.ones(2000, 1), intermediate_data_type=BF16)
     assert found.tolist() == [[(index * 1103515245 + 1001) % 1009 for index in range(2000)]]
+
+
+EXACT_OPS = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "add_square": lambda a, b: a + b * b,
+    "min": np.minimum,
+    "max": np.maximum,
+    "cmp_lt": lambda a, b: (a < b).astype(int).astype(object),
+    "matmul": np.dot,
+}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_arithmetic_on_indices_never_wraps(seed):
+    """Against Python's integers. A result may be a float only if its bounds pass 64 bits."""
+    draw, z = random.Random(seed), torch.zeros(6, 6)
+    for _ in range(15):
+        graph = Graph(io_data_type=INT64, intermediate_data_type=BF16)
+        source, exact = graph.tensor_like(z), {}
+        for axis, index in enumerate(np.indices([6, 6]).astype(object)):
+            factor = draw.choice([-(2**29), -46341, 3, 2**15, 2**28])
+            exact[graph.mul(graph.gen_index(source, axis), factor)] = index * factor
+        for name in draw.choices(list(EXACT_OPS), k=5):
+            a, b = draw.choices(list(exact), k=2)
+            exact[getattr(graph, name)(a, b)] = EXACT_OPS[name](exact[a], exact[b])
+        assert graph.validate().is_good()
+        whole = [tensor for tensor in exact if tensor.data_type is DataType.INT32]
+        whole += [tensor for tensor in exact if tensor.data_type is DataType.INT64]
+        outputs = {graph.identity(tensor).set_output(True): exact[tensor] for tensor in whole}
+        graph.build("cpu", "reference")
+        results = graph.execute({source: z})
+        assert len(outputs) >= 2
+        for output, values in outputs.items():
+            assert results[output].tolist() == values.tolist()
 
 
 def test_only_its_own_type_rounds_an_index(tier):

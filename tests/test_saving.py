@@ -179,6 +179,7 @@ def edited(name, *path_and_value):
         (lambda: edited("convolution_fprop", "nodes", 0, "stride", [1] * 100_000), "2 spatial"),
         (lambda: edited("sdpa_fwd", "nodes", 0, "window", [1] * 100_000), "must be .left, right"),
         (lambda: edited("pointwise", "tensors", 1, "value", None), "tensor 1: value: it is null"),
+        (lambda: edited("pointwise", "tensors", 1, "value", "n/a"), "must be a number"),
         (lambda: edited("matmul", "tensors", 0, "ragged_offset", 0), "listed before it"),
         (lambda: edited("sdpa_fwd", "nodes", 0, "score_mod", "__import__('os')"), "type dict"),
         (

@@ -119,7 +119,7 @@ def accepted_types(annotation: Any) -> tuple[type, ...]:
 
 
 @functools.cache
-def _port_fields(kind: type[OpAttributes]) -> list[tuple[str, bool]]:
+def _port_fields(kind: type) -> list[tuple[str, bool]]:
     """The name of each port, and whether it is an input."""
     fields = attrs.fields(kind)
     return [(field.name, field.type is Input) for field in fields if field.type in (Input, Output)]
@@ -220,12 +220,17 @@ class Node(abc.ABC, Generic[A]):
     def _name(self) -> str:
         return self.attributes.name or self._name_prefix
 
+    @property
+    def _port_roles(self) -> list[tuple[str, bool]]:
+        kind: type = type(self.attributes)
+        return _port_fields(kind)
+
     def _ports(self, *roles: Any) -> dict[str, TensorAttributes]:
         """The attached tensors by port: all of them, or only the `Input`s or the `Output`s."""
         wants_inputs = not roles or any(role is Input for role in roles)
         wants_outputs = not roles or any(role is Output for role in roles)
         ports = {}
-        for name, is_input in _port_fields(type(self.attributes)):
+        for name, is_input in self._port_roles:
             if isinstance(tensor := getattr(self.attributes, name), TensorAttributes):
                 if wants_inputs if is_input else wants_outputs:
                     ports[name] = tensor
@@ -270,7 +275,7 @@ class Node(abc.ABC, Generic[A]):
         node = copy.copy(self)
         node.graph_attributes = copy.copy(self.graph_attributes)
         node.attributes = copy.copy(self.attributes)
-        for name, _ in _port_fields(type(self.attributes)):
+        for name, _ in self._port_roles:
             if isinstance(tensor := getattr(self.attributes, name), TensorAttributes):
                 setattr(node.attributes, name, copy_of(tensor))
         return node

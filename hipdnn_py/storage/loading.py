@@ -85,9 +85,10 @@ def _check_format(saved: Any) -> None:
 
 def _check_is(value: Any, *kinds: type) -> None:
     is_number_for_flag = isinstance(value, bool) and bool not in kinds
+    needed = "a number" if numbers.Real in kinds else f"of type {kinds[0].__name__}"
     require(
         isinstance(value, kinds) and not is_number_for_flag,
-        f"it is {value!r:.60}, and must be of type {kinds[0].__name__}",
+        f"it is {value!r:.60}, and must be {needed}",
     )
 
 
