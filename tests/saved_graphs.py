@@ -61,7 +61,8 @@ def pointwise(graph):
     x = graph.add(
         graph.tensor([3, 4], name='"x" é\n'), 2**40, compute_data_type=torch.float64
     ).set_data_type(torch.float64)
-    return [graph.relu(graph.sub(x, 2.0**40), negative_slope=0.1, upper_clip=math.inf)]
+    x = graph.sub(x, 2.0**40).set_data_type(torch.float32)
+    return [graph.relu(x, negative_slope=0.1, upper_clip=math.inf)]
 
 
 def reduction(graph):
