@@ -191,7 +191,7 @@ if __name__ == "__main__":
     sharded(line, [Shard(1)], kv_heads=1)
     sharded(line, [Shard(1)], kv_heads=2, is_local=ranks == 2)
     sharded(line, [Shard(1)], is_local=False, score_mod=by_head)
-    sharded(line, [Shard(2)], is_local=False, compiles=ranks == 2)
+    sharded(line, [Shard(2)], is_local=False)
     sharded(grid, [Shard(0), Shard(1)], compiles=True)
     shards_drop_different_weights(line)
     ranks_that_differ_all_get_an_error()

@@ -6,6 +6,7 @@ import pytest
 import torch
 import torch.distributed as distributed
 from torch.autograd import forward_ad
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
 from torch.nn.attention.bias import causal_lower_right, causal_upper_left
 
@@ -97,6 +98,7 @@ def freed(tensor):
         (lambda t: t.cpu().numpy(), "is of type ndarray"),
         (lambda t: t.to(torch.complex64).conj(), "complex64"),
         (lambda t: t.to("meta"), "meta"),
+        (lambda t: torch.stack([t, t]).to("meta")[1], "meta"),
         (freed, "has no memory"),
     ],
 )
@@ -152,6 +154,8 @@ def test_a_causal_bias_that_does_not_fit():
         attention(q, q, q, causal_lower_right(2, 4))
     with pytest.raises(HipdnnError, match="is_causal is set too"):
         attention(q, q, q, causal_upper_left(4, 4), is_causal=True)
+    with pytest.raises(HipdnnError, match="a copy or a view of a CausalBias"):
+        attention(q, q, q, causal_upper_left(4, 4).clone())
 
 
 def no_tangents():
@@ -189,6 +193,14 @@ def test_forward_mode_is_refused_when_compiled():
         torch.compile(attention, backend="eager")(q, q, forward_ad.make_dual(q.clone(), q))
 
 
+def test_forward_mode_is_refused_in_a_traced_program():
+    q, k, v = (randn(*DIMS, dtype=FP32) for _ in range(3))
+    program = make_fx(lambda v: attention(q, k, v))(v)
+    torch.testing.assert_close(program(v), stock(q, k, v))
+    with no_tangents():
+        torch.func.jvp(program, (v,), (torch.ones_like(v),))
+
+
 def test_forward_mode_beside_attention_works():
     q = randn(*DIMS, dtype=FP32)
     _, slope = torch.func.jvp(lambda x: x * attention(q, q, q), (q.clone(),), (torch.ones_like(q),))
@@ -200,9 +212,8 @@ def test_compiled_autograd_after_an_eager_forward_pass(attend):
     _, *expected = with_gradients(lambda *qkv: attend(*qkv).square().sum(), inputs, torch.ones(()))
     loss = attend(*inputs).square().sum()
     torch.compiler.reset()
-    counts = torch._dynamo.utils.counters["compiled_autograd"]
-    before = counts["captures"]
-    with torch._dynamo.config.patch(compiled_autograd=True):
-        torch.compile(lambda: loss.backward(), backend="aot_eager")()
-    assert counts["captures"] == before + 1
+    is_whole = attend is not context_parallel_attention  # The ring is never compiled.
+    compiler = torch.compile(backend="aot_eager", fullgraph=is_whole)
+    with torch._dynamo.compiled_autograd._enable(compiler):
+        loss.backward()
     torch.testing.assert_close([tensor.grad for tensor in inputs], expected)

@@ -50,6 +50,8 @@ def scaled_dot_product_attention(
         return o
 
     _require_understood(query, key, value)
+    q, k, v = query.shape, key.shape, value.shape
+    require(min(len(q), len(k), len(v)) >= 2, "query, key and value need at least 2 dims each")
     if attn_mask is not None:
         corner = causal_bias_alignment(attn_mask, query, key)
         if corner is None:
@@ -63,12 +65,10 @@ def scaled_dot_product_attention(
             attn_mask = _causal_mask(query, key, corner)
 
     options = (dropout_p, is_causal, scale, window, alignment, alibi, soft_cap, sinks, score_mod)
-    q, k, v = query.shape, key.shape, value.shape
     if need_no_broadcast(q, k, v, enable_gqa) and (attn_mask is None or attn_mask.dim() <= 4):
         results = _attend(Inputs(query, key, value, attn_mask), *options, return_lse)
         return (results[0], results[1][..., 0]) if return_lse else results[0]
 
-    require(min(len(q), len(k), len(v)) >= 2, "query, key and value need at least 2 dims each")
     if enable_gqa:
         require(min(len(q), len(k), len(v)) >= 3, "enable_gqa needs an axis of heads")
         k, v = (torch.Size([*dims[:-3], 1, *dims[-2:]]) for dims in (k, v))
@@ -146,7 +146,9 @@ def autocast(*tensors: Any) -> Sequence[Any]:
     if kind == "meta" or not torch.is_autocast_enabled(kind):
         return tensors
     dtype, stay = torch.get_autocast_dtype(kind), (torch.bool, torch.float64)
-    return [t if t is None or t.dtype in stay else t.to(dtype) for t in tensors]
+    return [
+        t.to(dtype) if isinstance(t, torch.Tensor) and t.dtype not in stay else t for t in tensors
+    ]
 
 
 def new_seed(like: torch.Tensor) -> torch.Tensor:

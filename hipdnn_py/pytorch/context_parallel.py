@@ -15,7 +15,8 @@ from hipdnn_py.buffers import as_memory, require_address
 from hipdnn_py.errors import refuse, require
 from hipdnn_py.pytorch import plans, sharding
 from hipdnn_py.pytorch.attention import autocast, new_seed
-from hipdnn_py.pytorch.operands import are_plain, refuse_tangents, require_understood
+from hipdnn_py.pytorch.forward_mode import refuse_tangents
+from hipdnn_py.pytorch.operands import are_plain, require_understood
 from hipdnn_py.pytorch.plans import Inputs, Options
 from hipdnn_py.subclasses import is_dtensor
 from hipdnn_py.torch_internals import is_lazy_zero, never_compiled

@@ -13,7 +13,8 @@ from hipdnn_py.dtypes import TORCH_TYPES
 from hipdnn_py.errors import ErrorCode, refuse, require
 from hipdnn_py.graph import Graph
 from hipdnn_py.pytorch.derivation import Pass, Source
-from hipdnn_py.pytorch.operands import refuse_tangents, require_understood
+from hipdnn_py.pytorch.forward_mode import call_op, refuse_unseen_tangents
+from hipdnn_py.pytorch.operands import require_understood
 from hipdnn_py.pytorch.sharding import gathered
 from hipdnn_py.tensor import TensorAttributes
 
@@ -46,13 +47,14 @@ class _Function:
             raise TypeError(f"the function takes {self._inputs} tensors, not {len(buffers)}")
         for position, buffer in enumerate(buffers):
             require_understood(buffer, f"input {position}")
-        refuse_tangents(buffers)
         wanted = [torch.is_grad_enabled() and buffer.requires_grad for buffer in buffers]
-        results = torch.ops.hipdnn.graph(self._name, [gathered(one) for one in buffers], wanted)
+        whole = [gathered(buffer) for buffer in buffers]
+        results = call_op(torch.ops.hipdnn.graph, whole, self._name, whole, wanted)
         return results[0] if self._is_single else tuple(results[: self.outputs])
 
 
 def _run(built: Pass, buffers: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    refuse_unseen_tangents()
     pairs = zip(built.inputs, buffers, strict=True)
     results = built.graph.execute({t: _as_declared(t, buffer) for t, buffer in pairs if t})
     return [results[tensor] for tensor in built.outputs]
@@ -127,8 +129,8 @@ def _gradients(context: Any, of_results: list[torch.Tensor | None]) -> Any:
     if not any(used):
         return None, [None] * len(context.wanted), None
     buffers = [*context.saved_tensors, *(one for one in of_outputs if one is not None)]
-    refuse_tangents(buffers)
-    found = iter(torch.ops.hipdnn.graph_backward(context.name, buffers, context.wanted, used))
+    arguments = context.name, buffers, context.wanted, used
+    found = iter(call_op(torch.ops.hipdnn.graph_backward, buffers, *arguments))
     return None, [next(found) if is_wanted else None for is_wanted in context.wanted], None
 
 

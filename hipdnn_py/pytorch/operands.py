@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import torch
 
-from hipdnn_py import subclasses, torch_internals
+from hipdnn_py import subclasses
 from hipdnn_py.errors import refuse
 from hipdnn_py.nodes.sdpa.attributes import DiagonalAlignment
 from hipdnn_py.subclasses import PLAIN_CLASSES
@@ -44,6 +44,8 @@ def causal_bias_alignment(
     module = sys.modules.get("torch.nn.attention.bias")  # It is slow to import.
     if module is None or not isinstance(mask, module.CausalBias):
         return None
+    if not hasattr(mask, "variant"):
+        refuse("attn_mask is a copy or a view of a CausalBias, and has lost its meaning")
     sizes = mask.seq_len_q, mask.seq_len_kv
     # PyTorch takes these two for `is_causal=True`, whatever their sizes.
     if mask.variant == module.CausalVariant.UPPER_LEFT or sizes[0] == sizes[1]:
@@ -54,32 +56,3 @@ def causal_bias_alignment(
             f"{query.shape[-2]} and {key.shape[-2]}"
         )
     return DiagonalAlignment.BOTTOM_RIGHT
-
-
-def refuse_tangents(tensors: Sequence[torch.Tensor | None]) -> None:
-    """A custom op would drop them, and its derivative would seem to be 0."""
-    if torch_internals.is_forward_mode():
-        _look_for_tangents([tensor for tensor in tensors if tensor is not None])
-
-
-@torch_internals.never_compiled  # Dynamo would trace only `forward`.
-def _look_for_tangents(tensors: Sequence[torch.Tensor]) -> None:
-    _WithoutTangents.apply(*tensors)  # type: ignore[no-untyped-call]
-
-
-class _WithoutTangents(torch.autograd.Function):
-    """PyTorch calls `jvp` only if an input has a tangent, however deep in nested transforms."""
-
-    generate_vmap_rule = True
-
-    @staticmethod
-    def forward(*tensors: torch.Tensor) -> torch.Tensor:
-        return torch.zeros(())
-
-    @staticmethod
-    def setup_context(context: object, inputs: object, output: object) -> None:
-        """It keeps nothing, but `torch.func` needs the method."""
-
-    @staticmethod
-    def jvp(context: object, *tangents: torch.Tensor) -> torch.Tensor:
-        raise NotImplementedError("hipdnn_py has no forward-mode derivatives (jvp)")

@@ -9,7 +9,8 @@ import torch
 from hipdnn_py.buffers import require_address
 from hipdnn_py.errors import refuse
 from hipdnn_py.pytorch import plans
-from hipdnn_py.pytorch.operands import are_plain, refuse_tangents
+from hipdnn_py.pytorch.forward_mode import call_op, refuse_unseen_tangents
+from hipdnn_py.pytorch.operands import are_plain
 from hipdnn_py.pytorch.plans import Inputs, Options, described
 from hipdnn_py.torch_internals import is_eager, needs_gradient, quick_apply
 
@@ -30,8 +31,7 @@ def attend(
     """O, and the stats at least if they are asked for."""
     tensors = (*inputs, *captured)
     if not (is_eager() and are_plain(tensors)) or inputs.q.is_meta:
-        refuse_tangents(tensors)
-        return torch.ops.hipdnn.attention(*inputs, [*captured], *options)
+        return call_op(torch.ops.hipdnn.attention, tensors, *inputs, [*captured], *options)
     if needs_gradient(*inputs):
         return _apply((functools.partial(plans.forward, options=options), options), *tensors)
     return plans.forward(tensors, options, with_stats)
@@ -76,24 +76,23 @@ def _split(arguments: Sequence[Any]) -> tuple[list[Any], Options]:
 
 def _gradients(context: Any, do: Any, dstats: Any, needs: Sequence[bool]) -> list[Any]:
     """For each of the inputs."""
-    *tensors, o, stats = context.saved_tensors
-    tensors += [None] * (_INPUTS - len(tensors))
+    *saved, o, stats = context.saved_tensors
+    tensors = [*saved, *[None] * (_INPUTS - len(saved))]
     if do is None:  # Only the stats were used. V has no part in them, even if it is not finite.
         o = do = torch.zeros_like(o)
-        tensors[2] = torch.zeros_like(tensors[2])
+        tensors[2] = torch.zeros_like(saved[2])
     results, wanted = (o, stats, do, dstats), needs[3:5]
     given = (*tensors, *results)
     # The op has no gradient of its own, and says so if one is asked for.
     if is_eager() and not torch.is_grad_enabled() and are_plain(given) and not o.is_meta:
         found = plans.backward(tensors, context.options, results, wanted)
     else:
-        refuse_tangents(given)
         inputs, captured = tensors[:_INPUTS], tensors[_INPUTS:]
-        found = torch.ops.hipdnn.attention_backward(
-            *inputs, captured, *context.options, *results, wanted
-        )
-    dq, dk, dv, *others = found
-    return [dq, dk, dv, *(others.pop(0) if is_on else None for is_on in wanted), *[None] * 4]
+        arguments = *inputs, captured, *context.options, *results, wanted
+        found = call_op(torch.ops.hipdnn.attention_backward, given, *arguments)
+    dbias = found[3] if wanted[0] else None
+    dsinks = found[-1] if wanted[1] else None
+    return [*found[:3], dbias, dsinks, *[None] * 4]
 
 
 def _save(context: Any, tensors: Sequence[Any], options: Options, results: Any) -> None:
@@ -140,8 +139,7 @@ def _op_backward(context: Any, do: Any, dstats: Any) -> Any:
 
 def _op_forward(*arguments: Any) -> tuple[torch.Tensor, ...]:
     tensors, options = _split(arguments)
-    for name, tensor in _named(tensors):
-        require_address(tensor, name)
+    _check_in_op(tensors)
     return tuple(plans.forward(tensors, options))
 
 
@@ -158,9 +156,14 @@ def _op_results(*arguments: Any) -> tuple[torch.Tensor, torch.Tensor]:
 def _op_gradients(*arguments: Any) -> Sequence[torch.Tensor]:
     tensors, options = _split(arguments)
     *results, wanted = arguments[-5:]
+    _check_in_op(tensors)
+    return plans.backward(tensors, options, results, wanted)
+
+
+def _check_in_op(tensors: Sequence[torch.Tensor | None]) -> None:
+    refuse_unseen_tangents()
     for name, tensor in _named(tensors):
         require_address(tensor, name)
-    return plans.backward(tensors, options, results, wanted)
 
 
 def _named(tensors: Sequence[torch.Tensor | None]) -> list[tuple[str, torch.Tensor]]:

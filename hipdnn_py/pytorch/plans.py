@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from hipdnn_py.errors import require
 from hipdnn_py.graph import Graph
 from hipdnn_py.nodes.sdpa.attributes import DiagonalAlignment
 from hipdnn_py.pytorch.recording import replay
@@ -102,6 +103,8 @@ def described(t: torch.Tensor) -> tuple[Any, ...]:
 @functools.lru_cache(PLANS_KEPT)
 def planned(key: tuple[Any, ...], options: Options, how: bool | tuple[bool, ...]) -> Run:
     """`how` says if there are stats, or else if there are dBias, dSink and determinism."""
+    devices = {str(tensor[3]) for tensor in key if tensor}
+    require(len(devices) == 1, f"the tensors are on {sorted(devices)}; use one device")
     if 0 in (*key[0][0][:3], key[1][0][2], key[2][0][3]):
         return functools.partial(_of_no_scores, how)
     declared = [tensor and _declared(*tensor) for tensor in key]
