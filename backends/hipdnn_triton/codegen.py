@@ -3,18 +3,14 @@
 Values are named by position, and the only literals are numbers: no user text enters the source.
 """
 
-import functools
-import hashlib
-import linecache
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import triton
 import triton.language as tl
 
 from hipdnn_py.dtypes import FLOAT_TYPES, INTEGER_TYPES, TORCH_TYPES, DataType
-from hipdnn_triton import compat, formats, primitives
+from hipdnn_triton import compat, formats, generated, primitives
 
 _NAMES = {
     data_type: str(TORCH_TYPES[data_type]).removeprefix("torch.")
@@ -143,18 +139,5 @@ class Writer:
         lines = [*self._first_lines, *lines, *self._last_lines]
         lines += [f"return {', '.join(result.name for result in results)}"] * bool(results)
         body = "".join(f"    {line}\n" for line in lines)
-        return _jit(f"({parameters}):\n{body}", tuple(helpers.items()))
-
-
-@functools.cache
-def _jit(definition: str, helpers: tuple[tuple[str, Any], ...]) -> Any:
-    # Triton tells functions apart by name, so different code must never share one.
-    name = f"pointwise_{hashlib.sha256(definition.encode()).hexdigest()[:24]}"
-    source, file_name = f"def {name}{definition}", f"<{name}>"
-    linecache.cache[file_name] = (len(source), None, source.splitlines(keepends=True), file_name)
-    scope = {"__name__": __name__, "tl": tl, "compat": compat, "primitives": primitives}
-    scope.update(helpers, formats=formats)
-    exec(compile(source, file_name, "exec"), scope)
-    function = triton.jit(scope[name])
-    function.generated = source
-    return function
+        scope = {"tl": tl, "compat": compat, "formats": formats, "primitives": primitives}
+        return generated.function(f"({parameters}):\n{body}", scope | helpers)
