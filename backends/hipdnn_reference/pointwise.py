@@ -1,5 +1,6 @@
 """The primitives of pointwise programs, on torch tensors."""
 
+import math
 from typing import Any
 
 import torch
@@ -9,7 +10,7 @@ from hipdnn_reference import formats
 
 
 class TorchMath:
-    """FLOAT is widened to float64, like the rest of the reference."""
+    """A node of type FLOAT computes in float64, and only its result is rounded."""
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
@@ -29,6 +30,17 @@ class TorchMath:
             return value.to(torch.float64)
         return formats.rounded(value, data_type)
 
+    def rounded(self, value: Any, data_type: DataType) -> Any:
+        value = self.cast(value, data_type)
+        return value.float() if data_type is DataType.FLOAT else value
+
+    def unfused(self, value: torch.Tensor) -> torch.Tensor:
+        """PyTorch rounds every product before it is added to."""
+        return value
+
+    def normal_density(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
+
     def fmod(self, a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-        """An integer's remainder by 0 is undefined, and PyTorch would raise."""
-        return torch.fmod(a, b if b.is_floating_point() else b.where(b != 0, 1))
+        """An integer's remainder by 0 is 0 here, where PyTorch would raise."""
+        return torch.fmod(a, b if b.is_floating_point() else b.where((b != 0) & (b != -1), 1))

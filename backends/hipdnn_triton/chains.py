@@ -160,7 +160,7 @@ class _HookWriter:
     def _read(self, read: Read) -> Value:
         tensor, emit = read.tensor, self._writer.emit
         if tensor.is_pass_by_value:
-            return self._scalar(tensor)
+            return self._writer.number(self._scalar(tensor))
         indices, masks, grouped = {}, [], {}
         pairs = next((a for a in _moving_axes(tensor) if tensor.strides[a] == 1), None)
         pairs = pairs if tensor.data_type in PACKED_TYPES else None

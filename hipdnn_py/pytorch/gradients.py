@@ -9,10 +9,10 @@ import attrs
 from hipdnn_py.dtypes import FLOAT_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.graph import Graph
-from hipdnn_py.nodes.base import Input, NodeType
+from hipdnn_py.nodes.base import Input, NodeType, Output
 from hipdnn_py.nodes.convolution import ConvAttributes
+from hipdnn_py.nodes.pointwise.derivatives import Derivative, partial_derivative, sign
 from hipdnn_py.nodes.pointwise.modes import MODES, PointwiseMode
-from hipdnn_py.nodes.pointwise.program import partial_derivative
 from hipdnn_py.nodes.reduction import ReductionMode
 from hipdnn_py.nodes.sdpa.attributes import CommonSdpaAttributes
 from hipdnn_py.pytorch.symbols import Symbol, SymbolMath
@@ -30,6 +30,8 @@ class Backward(Graph):
     def __init__(self, varying: Collection[Tensor], wide: DataType, is_deterministic: bool) -> None:
         super().__init__(intermediate_data_type=wide)
         self.varying, self._is_deterministic = varying, is_deterministic
+        self._guarded: set[Tensor] = set()  # See `_is_guarded`.
+        self._nodes_traced = 0
 
     def through(self, node: Any, gradients: Gradients) -> Terms:
         rules = {
@@ -64,22 +66,52 @@ class Backward(Graph):
             return gradient
         return self.identity(gradient).set_data_type(types.pop())
 
+    def _is_guarded(self, gradient: Tensor) -> bool:
+        """Whether some of its zeros may stand for a branch that was not taken."""
+        for node in self._nodes[self._nodes_traced :]:
+            if not self._guarded.isdisjoint(node._ports(Input).values()):
+                self._guarded.update(node._ports(Output).values())
+        self._nodes_traced = len(self._nodes)
+        return gradient in self._guarded
+
+    def _zeroed(self, term: Tensor, skipped: Tensor) -> Tensor:
+        """The gradient of a branch, which is exactly 0 where that was not taken."""
+        term = self.binary_select(0.0, term, skipped)
+        self._guarded.add(term)
+        return term
+
+    def _keeping_zeros(self, term: Tensor, gradient: Tensor) -> Tensor:
+        """`term` is `gradient` times a slope, which may be NaN in a branch that was not taken."""
+        if not self._is_guarded(gradient):
+            return term
+        return self._zeroed(term, self.cmp_eq(gradient, 0.0))
+
+    def _times(self, gradient: Tensor, derivative: Derivative) -> Tensor:
+        term: Tensor = (Symbol(self, gradient) * derivative.slope).tensor
+        if isinstance(derivative.slope, Symbol):
+            term = self._keeping_zeros(term, gradient)
+        if derivative.skipped is None:
+            return term
+        return self._zeroed(term, derivative.skipped.tensor)
+
     def _of_pointwise(self, node: Any, gradient: Tensor) -> Terms:
         mode, operands, dims = node.attributes.mode, node._operands, node._output.dim
         values = node._instruction(()).options
         for position, operand in enumerate(operands):
             if operand not in self.varying or mode is PointwiseMode.GEN_INDEX:
                 continue
-            if mode.name.endswith("_FWD"):
+            # RELU_BWD has hipDNN's gradient at the upper clip, which is not PyTorch's.
+            if mode.name.endswith("_FWD") and mode is not PointwiseMode.RELU_FWD:
                 options = dict(zip(MODES[mode].options, values, strict=True))
                 backward = PointwiseMode[mode.name.replace("_FWD", "_BWD")]
                 term = self.pointwise(gradient, operand, mode=backward, **options)
+                term = self._keeping_zeros(term, gradient)
             else:
                 symbols = [Symbol(self, tensor) for tensor in operands]
-                slope = partial_derivative(mode, SymbolMath(self), symbols, values, position)
-                if slope is None:
+                derivative = partial_derivative(mode, SymbolMath(self), symbols, values, position)
+                if derivative is None:
                     continue
-                term = (Symbol(self, gradient) * slope).tensor
+                term = self._times(gradient, derivative)
             yield operand, self._summed(term, dims, operand.dim)
 
     def _of_matmul(self, node: Any, gradient: Tensor) -> Terms:
@@ -130,19 +162,37 @@ class Backward(Graph):
             total = self.reduction(values.tensor, mode=ReductionMode[mode]).set_dim(result.dim)
             return Symbol(self, total)
 
-        sign, mode = m.where(x > 0, 1.0, m.where(x < 0, -1.0, 0.0)), node.attributes.mode.name
-        slope: Any = result.get_volume() / source.get_volume() if mode == "AVG" else 1.0
-        if mode in ("MIN", "MAX", "AMAX"):  # Ties share. The result may have been rounded since.
-            is_extreme = (m.abs(x) if mode == "AMAX" else x) == reduced(x, mode)
-            slope = is_extreme / reduced(is_extreme, "ADD") * (sign if mode == "AMAX" else 1.0)
-        elif mode in ("NORM1", "NORM2"):
-            slope = sign if mode == "NORM1" else m.where(y == 0, 0.0, x / y)
-        elif mode == "MUL_NO_ZEROS":
-            slope = m.where(x == 0, 0.0, y / x)
-        elif mode == "MUL":
-            at_zero = m.where(reduced(x == 0, "ADD") == 1, reduced(x, "MUL_NO_ZEROS"), 0.0)
-            slope = m.where(x == 0, at_zero, y / x)
-        yield source, self.identity((Symbol(self, gradient) * slope).tensor).set_dim(source.dim)
+        def of_extreme(values: Symbol, mode: str) -> Derivative:
+            """Ties share. The result may have been rounded, so the extreme is found again."""
+            extreme = reduced(values, mode)
+            if source.data_type is DataType.DOUBLE:
+                extreme.tensor.set_data_type(DataType.DOUBLE)
+            is_extreme = m.where(values == extreme, 1.0, 0.0)
+            is_beaten = values > extreme if mode == "MIN" else values < extreme
+            return Derivative(is_extreme / reduced(is_extreme, "ADD"), skipped=is_beaten)
+
+        match mode := node.attributes.mode.name:
+            case "ADD":
+                derivative = Derivative(1.0)
+            case "AVG":
+                derivative = Derivative(result.get_volume() / source.get_volume())
+            case "MIN" | "MAX":
+                derivative = of_extreme(x, mode)
+            case "AMAX":
+                share, is_beaten = of_extreme(m.abs(x), "MAX")
+                derivative = Derivative(share * sign(m, x), is_beaten)
+            case "NORM1":
+                derivative = Derivative(sign(m, x))
+            case "NORM2":
+                derivative = Derivative(x / y, skipped=y == 0)
+            case "MUL_NO_ZEROS":
+                derivative = Derivative(y / x, skipped=x == 0)
+            case "MUL":
+                is_zero = x == 0
+                zeros = reduced(m.where(is_zero, 1.0, 0.0), "ADD")
+                at_zero = m.where(zeros == 1, reduced(x, "MUL_NO_ZEROS"), 0.0)
+                derivative = Derivative(m.where(is_zero, at_zero, y / x))
+        yield source, self.identity(self._times(gradient, derivative)).set_dim(source.dim)
 
     def _of_reshape(self, node: Any, gradient: Tensor) -> Terms:
         yield node._x, self.reshape(gradient, node._x.dim)
@@ -170,7 +220,7 @@ class Backward(Graph):
             remainder = self.mod(index, step).set_data_type(DataType.INT64)
             inside = self.logical_and(self.cmp_ge(index, taken[0]), self.cmp_le(index, taken[-1]))
             is_taken = self.logical_and(inside, self.cmp_eq(remainder, taken[0] % step))
-            gradient, dims[axis] = self.binary_select(line, 0.0, is_taken), size
+            gradient, dims[axis] = self._zeroed(line, self.logical_not(is_taken)), size
         yield node._x, gradient
 
     def _of_attention(self, node: Any, gradients: Gradients) -> Terms:

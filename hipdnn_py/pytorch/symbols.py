@@ -6,6 +6,9 @@ from typing import Any
 from hipdnn_py.builder import Builder
 from hipdnn_py.tensor import TensorAttributes
 
+# The primitives that a graph knows by another name.
+_METHODS = {"divide": "div", "fmod": "mod", "maximum": "max", "minimum": "min"}
+
 
 def _node(graph: Builder, method: str, *operands: Any) -> "Symbol":
     tensors = (one.tensor if isinstance(one, Symbol) else one for one in operands)
@@ -41,7 +44,7 @@ class SymbolMath:
         self._graph = graph
 
     def __getattr__(self, primitive: str) -> Any:
-        method = {"divide": "div", "fmod": "mod"}.get(primitive, primitive)
+        method = _METHODS.get(primitive, primitive)
         return lambda *operands: _node(self._graph, method, *operands)
 
     def where(self, condition: Any, chosen: Any, other: Any) -> Symbol:
@@ -49,3 +52,6 @@ class SymbolMath:
 
     def ndtr(self, x: Symbol) -> Any:
         return (self.erf(x * math.sqrt(0.5)) + 1.0) * 0.5
+
+    def normal_density(self, x: Symbol) -> Any:
+        return self.exp(x * x * -0.5) * (2 * math.pi) ** -0.5

@@ -18,7 +18,7 @@ from hipdnn_py.fusion.problems import Quantize
 from hipdnn_py.layout import cdiv, round_up
 from hipdnn_py.nodes.lowered import Quantization
 from hipdnn_py.tensor import TensorSpec
-from hipdnn_triton import formats
+from hipdnn_triton import formats, primitives
 from hipdnn_triton.arguments import Integer, Scratch
 from hipdnn_triton.axes import Extent, extent_of, index_bits, size_argument, unravel
 from hipdnn_triton.chains import hook_of, storing
@@ -100,9 +100,7 @@ def _scaled(values: tl.tensor, RULES: tl.constexpr) -> tl.tuple:
         wanted = tl.minimum(tl.div_rn(size, RULES.largest_value), RULES.largest_scale)
         binade = (wanted.to(tl.int32, bitcast=True) & _INFINITY_BITS).to(tl.float32, bitcast=True)
         step = tl.maximum(binade, RULES.smallest_normal_scale) * RULES.scale_epsilon
-        steps = tl.maximum(
-            tl.ceil(tl.div_rn(wanted, step)), wanted > 0
-        )  # `ceil` flushes tiny ones.
+        steps = primitives.ceil(tl.div_rn(wanted, step))
         scale = tl.where(is_finite, steps * step, float("nan"))
         return tl.where(scale > 0, tl.div_rn(values, scale), 0.0), scale
 

@@ -56,7 +56,8 @@ def _of_each_row(values: tl.tensor, COMBINE: tl.constexpr) -> tl.tensor:
         return tl.reduce(values, 1, _product)
     else:
         extreme = tl.min(values, 1) if COMBINE == "MIN" else tl.max(values, 1)
-        return extreme + tl.sum(tl.where(values != values, values, 0), 1)  # Those two drop NaN.
+        nan = tl.sum(tl.where(values != values, values, 0), 1)  # Those two drop it.
+        return tl.where(nan != nan, nan, extreme)
 
 
 @triton.jit

@@ -1,7 +1,8 @@
 """What every pointwise mode computes.
 
-A formula is written against `m`, a namespace of the `PRIMITIVES`, and Python's operators. Each
-backend brings its own `m`, so one table gives tensors, kernel source and derivatives.
+A formula is written against Python's operators and `m`, a namespace of primitives that are named as
+in PyTorch. Each backend brings its own `m`, so one table gives tensors, kernel source and
+derivatives. `ndtr` and `normal_density` are the standard normal's distribution and density.
 """
 
 import enum
@@ -69,35 +70,6 @@ class PointwiseMode(enum.Enum):
 Formula = Callable[..., Any]
 
 
-def _normal_density(m: Any, x: Any) -> Any:
-    return m.exp(-0.5 * x * x) * (2 * math.pi) ** -0.5
-
-
-# Each primitive's partial derivatives, from its result `y` and its arguments. None is zero.
-# `where` and `divide` are primitives too, with rules of their own.
-PRIMITIVES: Mapping[str, Formula] = {
-    "abs": lambda m, y, a: [m.where(a > 0, 1.0, m.where(a < 0, -1.0, 0.0))],
-    "ceil": lambda m, y, a: [None],
-    "cos": lambda m, y, a: [-m.sin(a)],
-    "erf": lambda m, y, a: [2 / math.sqrt(math.pi) * m.exp(-a * a)],
-    "exp": lambda m, y, a: [y],
-    "expm1": lambda m, y, a: [y + 1],
-    "floor": lambda m, y, a: [None],
-    "fmod": lambda m, y, a, b: [1.0, (y - a) / b],
-    "log": lambda m, y, a: [1 / a],
-    "log1p": lambda m, y, a: [1 / (1 + a)],
-    "ndtr": lambda m, y, a: [_normal_density(m, a)],  # The normal distribution function.
-    "pow": lambda m, y, a, b: [
-        m.where(b == 0, 0.0, b * m.pow(a, b - 1)),
-        m.where(a == 0, 0.0, y * m.log(a)),
-    ],
-    "sigmoid": lambda m, y, a: [y * (1 - y)],
-    "sin": lambda m, y, a: [m.cos(a)],
-    "sqrt": lambda m, y, a: [0.5 / y],
-    "tanh": lambda m, y, a: [1 - y * y],
-}
-
-
 class Result(enum.Enum):
     FLOAT = enum.auto()
     LIKE_OPERANDS = enum.auto()  # Exact on integers.
@@ -113,13 +85,18 @@ class Mode:
 
 
 def _relu(m: Any, x: Any, low: float, high: float | None, slope: float) -> Any:
-    y = m.where(x <= low, low + slope * (x - low) if slope else low, x)
-    return y if high is None else m.where(x > high, high, y)
+    """A clip itself counts as outside, which gives PyTorch's derivative there."""
+    if slope:
+        y = m.where(x > low, x, low + slope * (x - low) if low else slope * x)
+    else:
+        y = m.where(x <= low, low, x)
+    return y if high is None else m.where(x >= high, high, y)
 
 
 def _relu_backward(m: Any, dy: Any, x: Any, low: float, high: float | None, slope: float) -> Any:
-    dx = m.where(x <= low, slope * dy if slope else 0.0, dy)
-    return dx if high is None else m.where(x > high, 0.0, dx)
+    """As in hipDNN, the loss passes at the upper clip, where the derivative of `_relu` is 0."""
+    dx = m.where(x <= low, slope * dy if slope else 0, dy)
+    return dx if high is None else m.where(x > high, 0, dx)
 
 
 _GELU_LINEAR = 2 * math.sqrt(2 / math.pi)
@@ -140,10 +117,6 @@ def _softplus(m: Any, x: Any, beta: float) -> Any:
     return m.where(above, x, 0.0) + m.log1p(m.exp(m.where(above, -x, x) * beta)) / beta
 
 
-def _elu_exponent(m: Any, x: Any) -> Any:
-    return m.where(x > 0, 0.0, x)
-
-
 _ONE, _TWO, _PAIR = ("input",), ("a", "b"), ("input0", "input1")
 _COMPARED, _BACKWARD = ("input", "comparison"), ("loss", "input")
 _EXACT, _BOOLEAN = Result.LIKE_OPERANDS, Result.BOOLEAN
@@ -155,7 +128,7 @@ _MODES = {
     "ADD": Mode(_TWO, lambda m, a, b: a + b, _EXACT),
     "ADD_SQUARE": Mode(_TWO, lambda m, a, b: a + b * b, _EXACT),
     "BINARY_SELECT": Mode(("mask", *_PAIR), lambda m, mask, a, b: m.where(mask, a, b), _EXACT),
-    "CEIL": Mode(_ONE, lambda m, x: m.ceil(x)),
+    "CEIL": Mode(_ONE, lambda m, x: m.ceil(x), _EXACT),
     "CMP_EQ": Mode(_COMPARED, lambda m, a, b: a == b, _BOOLEAN),
     "CMP_GE": Mode(_COMPARED, lambda m, a, b: a >= b, _BOOLEAN),
     "CMP_GT": Mode(_COMPARED, lambda m, a, b: a > b, _BOOLEAN),
@@ -166,17 +139,17 @@ _MODES = {
     "DIV": Mode(_TWO, lambda m, a, b: m.divide(a, b)),
     "ELU_BWD": Mode(
         _BACKWARD,
-        lambda m, dy, x, alpha: m.where(x > 0, dy, dy * alpha * m.exp(_elu_exponent(m, x))),
+        lambda m, dy, x, alpha: m.where(x <= 0, dy * alpha * m.exp(x), dy),
         options=_ELU,
     ),
     "ELU_FWD": Mode(
         _ONE,
-        lambda m, x, alpha: m.where(x > 0, x, alpha * m.expm1(_elu_exponent(m, x))),
+        lambda m, x, alpha: m.where(x <= 0, alpha * m.expm1(x), x),
         options=_ELU,
     ),
     "ERF": Mode(_ONE, lambda m, x: m.erf(x)),
     "EXP": Mode(_ONE, lambda m, x: m.exp(x)),
-    "FLOOR": Mode(_ONE, lambda m, x: m.floor(x)),
+    "FLOOR": Mode(_ONE, lambda m, x: m.floor(x), _EXACT),
     "GELU_APPROX_TANH_BWD": Mode(
         _BACKWARD,
         lambda m, dy, x: _gated_backward(
@@ -186,7 +159,7 @@ _MODES = {
     "GELU_APPROX_TANH_FWD": Mode(_ONE, lambda m, x: x * _gelu_tanh_gate(m, x)),
     "GELU_BWD": Mode(
         _BACKWARD,
-        lambda m, dy, x: dy * (m.ndtr(x) + x * _normal_density(m, x)),
+        lambda m, dy, x: dy * (m.ndtr(x) + x * m.normal_density(x)),
     ),
     "GELU_FWD": Mode(_ONE, lambda m, x: x * m.ndtr(x)),
     # Its operand gives only a shape, and the evaluator puts the index in its place.
@@ -196,17 +169,16 @@ _MODES = {
     "LOGICAL_AND": Mode(_TWO, lambda m, a, b: (a != 0) & (b != 0), _BOOLEAN),
     "LOGICAL_NOT": Mode(_ONE, lambda m, x: x == 0, _BOOLEAN),
     "LOGICAL_OR": Mode(_TWO, lambda m, a, b: (a != 0) | (b != 0), _BOOLEAN),
-    # A NaN on either side wins.
-    "MAX": Mode(_PAIR, lambda m, a, b: m.where((a >= b) | (a != a), a, b), _EXACT),
-    "MIN": Mode(_PAIR, lambda m, a, b: m.where((a <= b) | (a != a), a, b), _EXACT),
+    "MAX": Mode(_PAIR, lambda m, a, b: m.maximum(a, b), _EXACT),
+    "MIN": Mode(_PAIR, lambda m, a, b: m.minimum(a, b), _EXACT),
     "MOD": Mode(_PAIR, lambda m, a, b: m.fmod(a, b), _EXACT),
     "MUL": Mode(_TWO, lambda m, a, b: a * b, _EXACT),
     "NEG": Mode(_ONE, lambda m, x: -x, _EXACT),
-    "POW": Mode(_PAIR, lambda m, a, b: m.pow(a, b)),
-    "RECIPROCAL": Mode(_ONE, lambda m, x: 1 / x),
-    "RELU_BWD": Mode(_BACKWARD, _relu_backward, options=_RELU),
-    "RELU_FWD": Mode(_ONE, _relu, options=_RELU),
-    "RSQRT": Mode(_ONE, lambda m, x: 1 / m.sqrt(x)),
+    "POW": Mode(_PAIR, lambda m, a, b: m.pow(a, b), _EXACT),
+    "RECIPROCAL": Mode(_ONE, lambda m, x: m.reciprocal(x)),
+    "RELU_BWD": Mode(_BACKWARD, _relu_backward, _EXACT, options=_RELU),
+    "RELU_FWD": Mode(_ONE, _relu, _EXACT, options=_RELU),
+    "RSQRT": Mode(_ONE, lambda m, x: m.rsqrt(x)),
     "SIGMOID_BWD": Mode(_BACKWARD, lambda m, dy, x: dy * m.sigmoid(x) * m.sigmoid(-x)),
     "SIGMOID_FWD": Mode(_ONE, lambda m, x: m.sigmoid(x)),
     "SIN": Mode(_ONE, lambda m, x: m.sin(x)),
@@ -223,7 +195,7 @@ _MODES = {
     ),
     "SWISH_FWD": Mode(_ONE, lambda m, x, beta: x * m.sigmoid(beta * x), options=_SWISH),
     "TAN": Mode(_ONE, lambda m, x: m.sin(x) / m.cos(x)),
-    "TANH_BWD": Mode(_BACKWARD, lambda m, dy, x: dy * 4 * m.sigmoid(2 * x) * m.sigmoid(-2 * x)),
+    "TANH_BWD": Mode(_BACKWARD, lambda m, dy, x: 4 * m.sigmoid(2 * x) * m.sigmoid(-2 * x) * dy),
     "TANH_FWD": Mode(_ONE, lambda m, x: m.tanh(x)),
 }
 MODES = {PointwiseMode[name]: mode for name, mode in _MODES.items()}
