@@ -48,6 +48,8 @@ from hipdnn_py.nodes.views import (
 )
 from hipdnn_py.tensor import TensorAttributes
 
+__version__ = "0.2.0"
+
 # Their names in hipDNN's Python bindings.
 Tensor = TensorAttributes
 ConvolutionFpropAttributes = ConvFpropAttributes

@@ -151,6 +151,25 @@ def test_depthwise(triton_tier, many_processors, direction, image, taps, options
     assert twin.check(triton_tier).kernels[0].algorithm.scheduler == "direct"
 
 
+@pytest.mark.parametrize("direction", DIRECTIONS)
+@pytest.mark.parametrize(
+    ("x", "w"),
+    [
+        ([1, 1, 8], [1, 1, 3]),
+        ([2, 1, 1, 8], [1, 1, 1, 3]),
+        ([1, 1, 8, 1], [1, 1, 3, 1]),
+        ([1, 1, 3], [1, 1, 3]),
+        ([1, 2, 1], [2, 1, 1]),
+        ([1, 1, 3], [2, 1, 3]),
+    ],
+    ids=str,
+)
+def test_sizes_of_one(triton_tier, direction, x, w):
+    twin, result = convolution(direction, x, w)
+    twin.output(twin.op("add", result, twin.input(result.dims, torch.bfloat16)))
+    twin.check(triton_tier)
+
+
 @pytest.mark.parametrize(("direction", "reached"), [("fprop", 1), ("dgrad", 9), ("wgrad", 1)])
 def test_an_infinity_meets_no_tap_or_pixel_that_is_not_there(triton_tier, direction, reached):
     twin, result = convolution(direction, [1, 2, 19], [2, 1, 9])

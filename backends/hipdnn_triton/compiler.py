@@ -19,6 +19,7 @@ from hipdnn_triton.arguments import Capacity, Descriptor, HostScalar, Integer, P
 
 Path = tuple[int, ...]
 _PASSING = (OSError, MemoryError)  # Such as a full disk.
+_KERNELS_KEPT = 512  # Each holds its IR and its code. Older ones come from Triton's cache on disk.
 _FUSED = {"enable_fp_fusion": True}  # Triton 3.10 drops it as the default.
 
 
@@ -93,7 +94,7 @@ def _specialize(argument: Any) -> Any:
     raise TypeError(f"{argument!r} is no kind of kernel argument")
 
 
-@functools.cache
+@functools.lru_cache(_KERNELS_KEPT)
 def _compile(
     kernel: Any, arguments: tuple[Any, ...], options: tuple[tuple[str, int], ...], arch: str
 ) -> Any:

@@ -12,7 +12,7 @@ from hipdnn_py.dispatch.key import KernelKey, KeyPart
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES
 from hipdnn_py.errors import question, require
-from hipdnn_py.fusion.problems import Contraction, Matmul, Reduction
+from hipdnn_py.fusion.problems import Contraction, Matmul, ProductType, Reduction
 from hipdnn_py.layout import cdiv
 from hipdnn_py.nodes.lowered import Combine
 from hipdnn_triton.arguments import Scratch
@@ -22,6 +22,7 @@ from hipdnn_triton.launch import Launch, TooLarge, TritonStep, first_that_fits, 
 from hipdnn_triton.matmul.jobs import job_count
 from hipdnn_triton.matmul.keys import Algorithm
 from hipdnn_triton.pointwise.reduction import ReductionPlanner
+from hipdnn_triton.support import has_tf32
 
 _MOST_CANDIDATES = 8
 _SPLITS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
@@ -48,6 +49,13 @@ class Cost(NamedTuple):
 
 def _types_in(value: Any) -> Any:
     return [type(member) for member in value] if isinstance(value, tuple) else type(value)
+
+
+def _as_target_multiplies(given: P, target: Target) -> P:
+    """Where there is no TF32, float32 takes its place, which holds all of its values."""
+    if given.product_type is ProductType.TF32 and not has_tf32(target):
+        return attrs.evolve(given, product_type=ProductType.FP32)
+    return given
 
 
 class ContractionEngine(abc.ABC, Generic[P, A]):
@@ -77,15 +85,17 @@ class ContractionEngine(abc.ABC, Generic[P, A]):
 
     @question
     def check_support(self, given: Any, target: Target) -> None:
-        self.check(self.normalized(given), target)
+        self.check(self.normalized(_as_target_multiplies(given, target)), target)
 
     def candidates(self, given: Any, target: Target) -> list[KernelKey]:
+        given = _as_target_multiplies(given, target)
         ways = self._ranked(self.normalized(given), target)[:_MOST_CANDIDATES]
         return [self._key(given, *way, target) for way in ways]
 
     def changed(
         self, given: Any, target: Target, kernel: KernelKey, changes: Mapping[str, Any]
     ) -> KernelKey:
+        given = _as_target_multiplies(given, target)
         problem = self.normalized(given)
         usual = {**dict(kernel.algorithm.fields), "split_k": kernel.signature.split_k}
         fields = usual | dict(KeyPart.of({**changes, "identifier": ""}).fields)
@@ -114,6 +124,7 @@ class ContractionEngine(abc.ABC, Generic[P, A]):
         )
 
     def build(self, given: Any, target: Target, kernel: KernelKey | None) -> TritonStep:
+        given = _as_target_multiplies(given, target)
         if kernel is None:
             *first_ways, last_way = self._ranked(self.normalized(given), target)
             for way in first_ways:
@@ -168,5 +179,8 @@ class ContractionEngine(abc.ABC, Generic[P, A]):
             last = ReductionPlanner(total, target).at_once(scratch)
             problem = attrs.evolve(problem, epilogue=storing(partial))
         kernel, blocks, arguments, options = self.call(problem, algorithm, splits, target)
-        main = Launch(kernel, self.signature(given, splits), algorithm, blocks, arguments, options)
+        signature = self.signature(given, splits)
+        main = Launch(
+            kernel, signature, algorithm, blocks, arguments, options, algorithm.persistent
+        )
         return [main, *last], scratch.size

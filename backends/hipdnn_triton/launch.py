@@ -1,6 +1,6 @@
 """Launches: described by an engine, compiled at build, and given addresses at execute."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import attrs
@@ -10,9 +10,10 @@ from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.dispatch.key import KernelKey, KeyPart
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
-from hipdnn_triton.binding import addressed_uids, constant_of, saved_launch
+from hipdnn_triton.binding import addressed_uids, constant_of
 from hipdnn_triton.compat import INTERPRETED
 from hipdnn_triton.compiler import compile_kernel, leaves
+from hipdnn_triton.launcher import Call, Launcher, has_launch_hook
 
 if INTERPRETED:
     from hipdnn_triton.interpreter import interpret
@@ -30,6 +31,11 @@ class Launch:
     blocks: int  # Grids have one axis, since the other two stop at 65,535.
     arguments: Mapping[str, Any]
     options: dict[str, int]
+    is_persistent: bool = False  # Its blocks loop over the work, so fewer would do it too.
+
+    def blocks_on(self, processors: int) -> int:
+        """The grid's size when only so many processors may be used."""
+        return min(self.blocks, max(processors, 1)) if self.is_persistent else self.blocks
 
     @property
     def ordered_arguments(self) -> tuple[Any, ...]:
@@ -77,15 +83,15 @@ class TritonStep:
         self.kernels = tuple(
             key for one in launches for key in keys_of(one.signature, [one.algorithm], target)
         )
-        self._device_index = target.device.index
+        self._device_index, self._processors = target.device.index, target.processors
         self._uids = addressed_uids(tuple(launch.ordered_arguments for launch in launches))
-        self._calls: dict[tuple[int, ...], list[Callable[[], None]]] = {}  # By their addresses.
+        self._calls: dict[tuple[int, ...], list[Call]] = {}  # By their addresses.
         kernels = [] if INTERPRETED else [compiled(launch, target) for launch in launches]
         # A kernel for an absent GPU can be compiled and inspected, but not loaded.
         if kernels and target.is_gpu:
             with torch.cuda.device(target.device):
-                self._saved = [
-                    saved_launch(kernel, launch.blocks, launch.ordered_arguments)
+                self._launchers = [
+                    Launcher(kernel, launch.ordered_arguments)
                     for kernel, launch in zip(kernels, launches, strict=True)
                 ]
 
@@ -104,9 +110,16 @@ class TritonStep:
                 return self.run(buffers, scratch)
         scratch_address = 0 if scratch is None else scratch.data_ptr()
         stream = torch._C._cuda_getCurrentRawStream(self._device_index)
-        key = stream, scratch_address, *[buffers[uid].data_ptr() for uid in self._uids or ()]
+        addresses = [buffers[uid].data_ptr() for uid in self._uids or ()]
+        # PyTorch's users keep these free for NCCL. A block that waited for one would end late.
+        reserved_processors = torch._C._get_sm_carveout_experimental() or 0
+        key = stream, scratch_address, reserved_processors, has_launch_hook(), *addresses
         if (calls := self._calls.get(key)) is None:
-            calls = [saved(buffers, scratch_address, stream) for saved in self._saved]
+            processors = self._processors - reserved_processors
+            calls = [
+                launcher.bind(launch.blocks_on(processors), buffers, scratch_address, stream)
+                for launch, launcher in zip(self.launches, self._launchers, strict=True)
+            ]
             if len(self._calls) >= _ADDRESSES_KEPT:
                 self._calls.clear()
             if self._uids is not None:

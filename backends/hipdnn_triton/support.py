@@ -10,12 +10,23 @@ from hipdnn_py.tensor import FULL_ALIGNMENT
 from hipdnn_triton.compat import INTERPRETED
 
 _MAX_TMA_STRIDE_BYTES = 2**40
+_OLDEST_CAPABILITY = 80
+
+
+def _compute_capability(target: Target) -> int | None:
+    """90 for sm_90. None if the target is no NVIDIA GPU."""
+    return int(target.arch.removeprefix("sm_")) if target.arch.startswith("sm_") else None
 
 
 def check_triton_runs(target: Target) -> None:
     supported_if(
         target.is_gpu or INTERPRETED or target.device.type == "meta",
         f"Triton needs a GPU, or TRITON_INTERPRET=1 to run on {target.device}",
+    )
+    capability = _compute_capability(target)
+    supported_if(
+        capability is None or capability >= _OLDEST_CAPABILITY,
+        f"{target.arch} is too old for Triton, which needs sm_{_OLDEST_CAPABILITY} or later",
     )
 
 
@@ -25,8 +36,12 @@ def check_is_hopper(target: Target) -> None:
 
 
 def _compiles_for_nvidia(target: Target, first_arch: int) -> bool:
-    family, _, number = target.arch.partition("_")
-    return family == "sm" and int(number) >= first_arch and not INTERPRETED
+    return (_compute_capability(target) or 0) >= first_arch and not INTERPRETED
+
+
+def has_tf32(target: Target) -> bool:
+    """Of AMD's GPUs, Triton has TF32 products only for gfx942."""
+    return target.arch == "gfx942" or not target.arch.startswith("gfx")
 
 
 def has_fp8_types(target: Target) -> bool:

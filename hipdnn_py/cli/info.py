@@ -1,7 +1,7 @@
 """Show the versions, the device, and the tiers of kernels that can run on it."""
 
 import argparse
-import importlib.metadata
+import importlib
 import platform
 
 import torch
@@ -11,12 +11,12 @@ from hipdnn_py.dispatch.target import Target, find_target
 from hipdnn_py.errors import HipdnnError
 from hipdnn_py.graph import Graph
 
-_PACKAGES = ("hipdnn_py", "torch", "triton", "numpy", "nvidia-cudnn-frontend")
+_MODULES = ("hipdnn_py", "torch", "triton", "numpy", "cudnn")
 
 
 def run(arguments: argparse.Namespace) -> None:
     target = find_target("cuda" if torch.cuda.is_available() else "cpu")
-    facts = {"Python": platform.python_version(), **{name: _version(name) for name in _PACKAGES}}
+    facts = {"Python": platform.python_version(), **{name: _version(name) for name in _MODULES}}
     facts["device"] = str(target.device)
     if target.is_gpu:
         name, runtime = torch.cuda.get_device_name(), torch.version.cuda or torch.version.hip
@@ -27,10 +27,11 @@ def run(arguments: argparse.Namespace) -> None:
     print("\n".join(f"{name:<23}{value}" for name, value in facts.items()))
 
 
-def _version(package: str) -> str:
+def _version(module: str) -> str:
+    """By the module, since ROCm's Triton is installed under another name."""
     try:
-        return importlib.metadata.version(package)
-    except importlib.metadata.PackageNotFoundError:
+        return str(importlib.import_module(module).__version__)
+    except ImportError:
         return "not installed"
 
 

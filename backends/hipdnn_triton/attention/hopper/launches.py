@@ -64,7 +64,8 @@ def forward_step(problem: AttentionForward, target: Target, tiling: HopperTiling
     }
     blocks = min(jobs.at_most, target.processors)
     kernel = forward.sdpa_forward_hopper
-    step.add([step.launch(kernel, "fwd", tiling, blocks, arguments, **_options(tiling))])
+    launch = step.launch(kernel, "fwd", tiling, blocks, arguments, **_options(tiling))
+    step.add([attrs.evolve(launch, is_persistent=is_counted)])
     add_for_short_sequences(step)
     return step.finish()
 
@@ -161,4 +162,5 @@ def _add_backward(
     }
     name, blocks = f"bwd_{''.join(gradients)}", min(jobs.at_most, step.target.processors)
     kernel = backward.sdpa_backward_hopper
-    step.add([step.launch(kernel, name, tiling, blocks, arguments, **_options(tiling))])
+    launch = step.launch(kernel, name, tiling, blocks, arguments, **_options(tiling))
+    step.add([attrs.evolve(launch, is_persistent=True)])

@@ -119,7 +119,9 @@ def _filter_axes(
 ) -> tl.tuple:
     """Also whether the tap exists."""
     LAST: tl.constexpr = len(part.walks) - 1
-    steps = chunk.steps[:LAST] + (chunk.steps[LAST] + TAP,)
+    # A lone filter is indexed by this alone, and Triton loads under a tile's mask only from a tile.
+    last_step = chunk.steps[LAST] + tl.full([1, 1], TAP, tl.int32)
+    steps = chunk.steps[:LAST] + (last_step,)
     exists = steps[LAST] < part.walks[LAST][0]
     which, inside = gather.channel_axis(part.columns, part, geometry.outer)
     terms = ((which, 0),) + gather.taps_at(steps, part, geometry, TILE) + ((0, 0),)
