@@ -71,7 +71,7 @@ class Sequences:
         buffer = laid_out(
             batch.new_full(dims, torch.nan), "bshd" if self.form == "ragged" else layout
         )
-        for rows, sequence in zip(self._rows(buffer), batch, strict=True):
+        for rows, sequence in zip(self.rows_of(buffer), batch, strict=True):
             rows.copy_(sequence[:, : rows.shape[1]])
         if self.form != "ragged":
             return buffer
@@ -83,13 +83,13 @@ class Sequences:
         buffer = (stored.buffer if isinstance(stored, Ragged) else stored).clone()
         _, heads, _, columns = buffer.shape
         batch = buffer.new_full((len(self.lengths), heads, self.longest, columns), padding)
-        for rows, sequence in zip(self._rows(buffer), batch, strict=True):
+        for rows, sequence in zip(self.rows_of(buffer), batch, strict=True):
             sequence[:, : rows.shape[1]] = rows
             rows.fill_(padding)
         assert (buffer == padding).all(), f"rows outside the sequences are not {padding}"
         return batch
 
-    def _rows(self, buffer):
+    def rows_of(self, buffer):
         for index, (start, length) in enumerate(zip(self.starts, self.lengths, strict=False)):
             if self.form == "batch":
                 yield buffer[index, :, :length]

@@ -1,5 +1,7 @@
 """Padded, packed and ragged sequences; and lengths and offsets that are wrong."""
 
+import functools
+
 import pytest
 import torch
 
@@ -100,31 +102,38 @@ def test_cuda_graph_replays_see_new_lengths_and_draw_new_masks(triton_tier):
         case.assert_right(new.results(), inputs)
 
 
-# By form: a port, an entry of it, and a value that it must not have.
+LENGTHS = [70, 9, 140]
+# By form: a port, an entry of it, a value that it must not have, and the sequences that it spoils.
 FAULTS = [
-    ("batch", "seq_len_q", 1, -5),
-    ("batch", "seq_len_kv", 2, 141),
-    ("batch", "seq_len_kv", 0, 2**31 - 1),
-    ("packed", "cu_seq_len_q", 0, -(2**31)),
-    ("packed", "cu_seq_len_q", 2, 10),
-    ("packed", "cu_seq_len_kv", 3, 2**31 - 1),
-    ("packed", "cu_seq_len_kv", 1, 10**6),
-    ("ragged", "seq_len_q", 2, 10**6),
-    ("ragged", "k_offsets", 1, -128),
-    ("ragged", "k_offsets", 2, 2**62),
-    ("ragged", "q_offsets", 1, 0),
-    ("ragged", "o_offsets", 1, 70 * 128 + 3),
-    ("ragged", "o_offsets", 2, 210 * 128),
+    ("batch", "seq_len_q", 1, -5, [1]),
+    ("batch", "seq_len_kv", 2, 141, [2]),
+    ("batch", "seq_len_kv", 0, 2**31 - 1, [0]),
+    ("packed", "cu_seq_len_q", 0, -(2**31), [0, 1, 2]),
+    ("packed", "cu_seq_len_q", 2, 10, [0, 1, 2]),
+    ("packed", "cu_seq_len_kv", 3, 2**31 - 1, [2]),
+    ("packed", "cu_seq_len_kv", 1, 10**6, [0, 1, 2]),
+    ("ragged", "seq_len_q", 2, 10**6, [2]),
+    ("ragged", "k_offsets", 1, -128, [1, 2]),
+    ("ragged", "k_offsets", 2, 2**62, [2]),
+    ("ragged", "q_offsets", 1, 0, [0, 1, 2]),
+    ("ragged", "o_offsets", 1, 70 * 128 + 3, [1, 2]),
+    ("ragged", "o_offsets", 2, 210 * 128, [2]),
 ]
+
+
+def passes_of(form):
+    torch.manual_seed(0)
+    sequences = Sequences(form, LENGTHS)
+    case = Case(bias="1hss", dbias=True, sink=True, right=0, deterministic=True)
+    case = case.with_sequences(sequences, sequences)
+    return Passes(case, case.random_inputs(), case.random_extras())
 
 
 def faulty_passes(form, port, entry, value):
     """Each buffer is moved to the middle of a larger one, which is returned too."""
-    sequences = Sequences(form, [70, 9, 140])
-    case = Case(bias="1hss", dbias=True, right=0).with_sequences(sequences, sequences)
-    passes, surroundings = Passes(case, case.random_inputs(), case.random_extras()), []
+    passes, surroundings = passes_of(form), []
     for stored in passes.backward.values():
-        buffer = stored.buffer if isinstance(stored, Ragged) else stored
+        buffer = buffer_of(stored)
         if isinstance(buffer, torch.Tensor) and buffer.is_floating_point():
             size, values = buffer.numel(), buffer.nan_to_num()
             margin = -(-size // 8) * 8
@@ -137,18 +146,70 @@ def faulty_passes(form, port, entry, value):
     return passes, surroundings
 
 
-@pytest.mark.parametrize(("form", "port", "entry", "value"), FAULTS)
-def test_wrong_lengths_reach_no_memory_outside_the_buffers(triton_tier, form, port, entry, value):
+def buffer_of(stored):
+    return stored.buffer if isinstance(stored, Ragged) else stored
+
+
+@functools.cache
+def results_without_a_fault(tier, form):
+    passes = passes_of(form)
+    tier.prepare("sdpa", **passes.forward)()
+    tier.prepare("sdpa_backward", **passes.backward)()
+    return passes.results()
+
+
+@pytest.mark.parametrize(("form", "port", "entry", "value", "bad"), FAULTS, ids=str)
+def test_wrong_lengths_give_nan_and_stay_in_the_buffers(triton_tier, form, port, entry, value, bad):
     passes, surroundings = faulty_passes(form, port, entry, value)
     triton_tier.prepare("sdpa", **passes.forward)()
     triton_tier.prepare("sdpa_backward", **passes.backward)()
     assert all(memory.isnan().all() for memory in surroundings), "a write outside"
-    for name in ("o", "dv"):
-        stored = passes.backward[name]
-        assert not getattr(stored, "buffer", stored).isnan().any(), "a read outside"
+
+    expected = results_without_a_fault(triton_tier, form)
+    sequences = Sequences(form, LENGTHS)
+    for name in ("o", "stats", "dq", "dk", "dv"):
+        found = sequences.rows_of(buffer_of(passes.backward[name]))
+        for index, (rows, right) in enumerate(zip(found, expected[name], strict=True)):
+            if index in bad:
+                assert rows.isnan().all(), (name, index)
+            else:
+                assert torch.equal(rows, right[:, : LENGTHS[index]]), (name, index)
+    assert passes.backward["dbias"].isnan().all() and passes.backward["dsink_token"].isnan().all()
 
 
-@pytest.mark.parametrize(("form", "port", "entry", "value"), FAULTS)
+def test_a_bad_sequence_spoils_only_its_own_part_of_dbias(triton_tier):
+    sequences = Sequences("batch", [20, 9])
+    case = Case(bias="b1ss", dbias=True).with_sequences(sequences, sequences)
+    passes = Passes(case, case.random_inputs(), case.random_extras())
+    passes.forward["seq_len_kv"][1] = 21
+    triton_tier.prepare("sdpa", **passes.forward)()
+    triton_tier.prepare("sdpa_backward", **passes.backward)()
+    good, bad = passes.backward["dbias"]
+    assert good.isfinite().all() and bad.isnan().all()
+
+
+def test_sequences_past_the_promised_total_are_nan(triton_tier):
+    sequences = Sequences("batch", [30, 30])
+    case = Case().with_sequences(sequences, sequences)
+    forward = Passes(case, case.random_inputs(), {}).forward
+    triton_tier.prepare("sdpa", **forward, max_total_seq_len_q=59)()
+    assert forward["o"][0].isfinite().all() and forward["o"][1].isnan().all()
+
+
+def test_offsets_that_are_not_in_use_are_not_judged(tier):
+    sequences = Sequences("ragged", [20, 0, 9, 0], spare=2)
+    case = Case().with_sequences(sequences, sequences)
+    inputs = case.random_inputs()
+    passes = Passes(case, inputs, {})
+    for port in ("q", "k", "v", "o", "stats"):
+        passes.forward[port].offsets[[1, 3, 4], 0, 0, 0] = integers(
+            [-1, 10**9, 0], torch.int64
+        ).view(3)
+    tier.prepare("sdpa", **passes.forward)(check_lengths=True)
+    case.assert_right(passes.results(forward_only=True), inputs)
+
+
+@pytest.mark.parametrize(("form", "port", "entry", "value"), [fault[:4] for fault in FAULTS])
 def test_checked_mode_names_the_entry_and_writes_nothing(tier, form, port, entry, value):
     passes, _ = faulty_passes(form, port, entry, value)
     with pytest.raises(HipdnnError, match=f"entry {entry} of tensor '{port}' is {value};"):

@@ -123,12 +123,13 @@ def test_unused_slots_and_entries_change_no_bit(tier, queries, size):
 
 @pytest.mark.parametrize("page", [-1, 10**6, 2**31 - 1, -(2**31)])
 @pytest.mark.parametrize("queries", [1, 70])
-def test_a_bad_page_is_not_read_and_is_named(triton_tier, queries, page):
+def test_a_bad_page_gives_nan_and_is_named(triton_tier, queries, page):
     arguments = step_arguments(queries, 8)
     arguments["k"].nan_to_num_(0)
     arguments["page_table_k"][0, 0, 1] = page
     run = triton_tier.prepare("sdpa", **arguments)
-    assert all(result.isfinite().all() for result in run().values())
+    run()
+    assert arguments["o"][0].isnan().all() and arguments["o"][1].isfinite().all()
     with pytest.raises(HipdnnError, match=rf"entry \[0, 0, 1, 0\] of .*page_table_k.* is {page}"):
         run(check_lengths=True)
 
@@ -148,7 +149,32 @@ def test_a_packed_page_table(tier, queries):
     for starts[0] in (3, -(2**31), 2**31 - 1):
         with pytest.raises(HipdnnError, match=r"entry 0 of .*offsets.* 2 entries from there"):
             run(check_lengths=True)
-        assert tier.name == "reference" or all(one.isfinite().all() for one in run().values())
+        if tier.name != "reference":
+            run()
+            assert arguments["o"][0].isnan().all() and torch.equal(arguments["o"][1], expected[1])
+
+
+@pytest.mark.parametrize(("queries", "size"), [(1, 4), (20, 8)])
+def test_pages_behind_a_window_are_not_judged(tier, queries, size):
+    arguments = step_arguments(queries, size, lengths=(40, 37))
+    arguments["k"].nan_to_num_(0)
+    run = tier.prepare("sdpa", **arguments, window=(4, 0), causal_mask_bottom_right=True)
+    run()
+    expected, first_page = arguments["o"].clone(), (40 - queries - 4) // size
+    arguments["page_table_k"][0, 0, :first_page] = -1
+    run(check_lengths=True)
+    assert torch.equal(arguments["o"], expected)
+    arguments["page_table_k"][0, 0, first_page] = -1
+    with pytest.raises(HipdnnError, match=rf"entry \[0, 0, {first_page}, 0\]"):
+        run(check_lengths=True)
+
+
+def test_a_bad_page_spoils_an_fp8_result_and_its_amax(triton_tier):
+    arguments = step_arguments()
+    arguments["page_table_k"][1, 0, 0] = -1
+    o, amax = arguments.pop("o").to(torch.float8_e4m3fn), randn(1, 1, 1, 1, dtype=torch.float32)
+    triton_tier.prepare("sdpa", **arguments, o=o, amax_o=amax)()
+    assert o[0].float().isfinite().all() and o[1].float().isnan().all() and amax.isnan().all()
 
 
 def test_a_length_past_the_table_is_named(tier):

@@ -104,12 +104,15 @@ def _add_gradients(
 
     logits, slope = _logits(chunk, q @ k.mT)
     weights, factor = (logits - stats).exp(), _dropout_factor(chunk)
+    sink = -torch.inf if problem.sink is None else chunk.buffers[problem.sink.uid]
+    sink_weight = (sink - stats).exp()
+    excess = _excess_of_rounding(chunk, stats, weights.sum(KEY, keepdim=True) + sink_weight)
+    weights, sink_weight = weights / excess, sink_weight / excess
     ds = weights * (do @ v.mT * factor - delta)
     if problem.dbias is not None:
         dbias = chunk.of_scores(problem.dbias, sums[problem.dbias])
         dbias += ds.sum_to_size(dbias.shape)
-    if problem.dsink is not None and problem.sink is not None:
-        sink_weight = (chunk.buffers[problem.sink.uid] - stats).exp()
+    if problem.dsink is not None:
         sums[problem.dsink] -= (sink_weight * delta).sum_to_size(problem.dsink.dims)
     if problem.score_mod_bprop is not None:
         ds = _apply(problem.score_mod_bprop, chunk, ds)[0]
@@ -119,6 +122,17 @@ def _add_gradients(
     chunk.of_queries(problem.dq).copy_(ds @ k)
     dk += ds.mT @ q
     dv += (weights * factor).mT @ do
+
+
+def _excess_of_rounding(chunk: Chunk, stats: torch.Tensor, row_sums: torch.Tensor) -> torch.Tensor:
+    """The weights' sums where the rounding of the stats explains that they are not 1, and else 1.
+
+    A sum may also fall short because the stats cover more keys than this call has, as in a ring.
+    """
+    is_double = chunk.problem.tensors["stats"].data_type is DataType.DOUBLE
+    eps = torch.finfo(torch.float64 if is_double else torch.float32).eps
+    most = (2 * eps * stats.abs()).clamp(max=math.log(chunk.keys + 2))
+    return row_sums.where(row_sums.log().abs() <= most, 1.0)
 
 
 def _value(scalar: float | TensorSpec, buffers: Buffers) -> Any:

@@ -47,16 +47,19 @@ class Chunk:
     def keys_or_values(self, port: str) -> torch.Tensor:
         """In float64, with one head for each query head."""
         tensor, table = self.problem.tensors[port], self.problem.page_tables.get(port)
-        if table is None:
-            rows = self.of_keys(tensor)
-        else:
-            cache, keys, size = self.buffers[tensor.uid], self.index(-1), tensor.dims[2]
-            entries = page_entries(
-                table, self.batch.start, layout.cdiv(self.keys, size), self.buffers
-            )
-            pages = entries[keys // size]
-            rows = cache[pages, :, keys % size].transpose(0, 1)[None]
+        rows = self.of_keys(tensor) if table is None else self._from_pages(tensor, table)
         return torch.repeat_interleave(rows.double(), self.problem.heads // tensor.dims[1], dim=1)
+
+    def _from_pages(self, tensor: TensorSpec, table: TensorSpec) -> torch.Tensor:
+        """Keys that no query sees are zeros, since their page numbers may be anything."""
+        cache, (_, heads, size, columns) = self.buffers[tensor.uid], tensor.dims
+        rows = torch.zeros(self.keys, heads, columns, dtype=torch.float64, device=cache.device)
+        if visible := self.problem.band.visible_keys(self.queries, self.keys):
+            count = layout.cdiv(visible.stop, size)
+            entries = page_entries(table, self.batch.start, count, self.buffers)
+            keys = self.index(-1)[visible.start : visible.stop]
+            rows[keys] = cache[entries[keys // size], :, keys % size].double()
+        return rows.transpose(0, 1)[None]
 
     def of_scores(self, tensor: TensorSpec, buffer: torch.Tensor | None = None) -> torch.Tensor:
         """Axes that broadcast keep their size of 1."""

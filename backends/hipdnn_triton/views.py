@@ -50,6 +50,12 @@ def bytes_view_of(tensor: TensorSpec, tile_columns: int) -> View:
     return view_of(attrs.evolve(tensor, data_type=DataType.UINT8), tile_columns)
 
 
+def fp8_view_of(tensor: TensorSpec, tile_columns: int) -> View:
+    """For any GPU: tiles are converted from and to the bytes by integer arithmetic."""
+    name = tl.constexpr(tensor.data_type.name)
+    return bytes_view_of(tensor, tile_columns)._replace(fp8_as_bytes=name)
+
+
 @triton.jit
 def read(scalar: tl.tensor) -> tl.tensor:
     """The value of a `scalar_argument`."""

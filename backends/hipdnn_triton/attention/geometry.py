@@ -115,6 +115,18 @@ def column_tiles(shape: Shape, work: Work, ROWS: tl.constexpr, COLUMNS: tl.const
 
 
 @triton.jit
+def visible_keys(shape: Shape, work: Work) -> tl.tuple:
+    """The first key that some query of the sequence sees, and the one after the last."""
+    diagonal = scores_of(shape, work).diagonal
+    first, end = tl.cast(0, tl.int32), tl.where(work.queries > 0, work.keys, 0)
+    if shape.band.left is not None:
+        first = tl.maximum(diagonal - shape.band.left, 0)
+    if shape.band.right is not None:
+        end = tl.minimum(work.queries + diagonal + shape.band.right, end)
+    return first, end
+
+
+@triton.jit
 def count_edge_tiles(tiles: TileRange) -> tl.tensor:
     return (tiles.end - tiles.first) - (tiles.end_whole - tiles.first_whole)
 
@@ -151,6 +163,12 @@ def block_is_kept(
 
 
 @triton.jit
+def split_offsets(column_offsets: tl.tensor) -> tl.tuple:
+    """In an MMA layout, bits 1 and 2 come from the thread's id, and the rest are constants."""
+    return column_offsets & 6, column_offsets & ~6
+
+
+@triton.jit
 def visible(
     shape: Shape, work: Work, rows: tl.tensor, first_column: tl.tensor, column_offsets: tl.tensor
 ) -> tl.tensor:
@@ -161,10 +179,8 @@ def visible(
     if shape.band.right is not None:
         last = tl.minimum(rows + scores.diagonal + shape.band.right, last)
     last = tl.where(rows < scores.rows, last, -1)
-    # In an MMA layout these two bits come from the thread's id, and the rest are constants.
     # Comparing constants with a per-row limit takes one instruction and no register each.
-    by_thread = column_offsets & 6
-    constant = column_offsets & ~6
+    by_thread, constant = split_offsets(column_offsets)
     mask = constant <= last - first_column - by_thread
     if shape.band.left is not None:
         mask &= constant >= rows + scores.diagonal - shape.band.left - first_column - by_thread

@@ -98,6 +98,7 @@ def gradients_of(
     products: tl.tensor,
     dp: tl.tensor,
     stats: tl.tensor,
+    residuals: tl.tensor,
     delta: tl.tensor,
     modifiers: Modifiers,
     state: HeadState,
@@ -108,7 +109,7 @@ def gradients_of(
     None has the band's mask yet, and the weights lack dropout's scale.
     """
     logits, slope = logits_of(products, load_bias(modifiers, tile), modifiers, state, tile)
-    weights = softmax.recomputed_weights(logits, stats)
+    weights = softmax.recomputed_weights(logits, stats, residuals)
     kept = dropout.dropped(weights, modifiers.dropout, state.dropout_stream, tile)
     if modifiers.dropout.scale is not None:
         dlogits = kept * dp * dropout.scale_of(modifiers.dropout) - weights * delta

@@ -9,6 +9,7 @@ from hipdnn_triton.attention.lengths import Vector
 from hipdnn_triton.views import View, row_pointers
 
 _MOST_RUNS = tl.constexpr(8)
+_ENTRIES_AT_ONCE = tl.constexpr(2048)
 
 
 class Pages(NamedTuple):
@@ -20,17 +21,39 @@ class Pages(NamedTuple):
 
 
 @triton.jit
-def page_of(pages: Pages, batch: tl.tensor, keys: tl.tensor, key_count: tl.tensor) -> tl.tensor:
-    """Always a page of the cache. The entries of keys that are not there are not read."""
-    exists = keys < key_count
+def _entries(
+    pages: Pages, batch: tl.tensor, index: tl.tensor, exists: tl.tensor, other: tl.constexpr
+) -> tl.tensor:
+    """Of a sequence's table. `other` stands in for those that are outside a ragged one."""
     if pages.offsets.base is not None:
         table, offsets = pages.table, pages.offsets
         start = tl.load(offsets.base + batch * offsets.stride) * table.batch_stride
-        at = start + keys // pages.size * table.row_stride
+        at = start + index * table.row_stride
         entries, exists = table.base + at, exists & (at >= 0) & (at < pages.capacity)
     else:
-        entries = row_pointers(pages.table, batch, 0, keys // pages.size)
-    return tl.minimum(tl.maximum(tl.load(entries, exists, 0), 0), pages.last)
+        entries = row_pointers(pages.table, batch, 0, index)
+    return tl.load(entries, exists, other)
+
+
+@triton.jit
+def page_of(pages: Pages, batch: tl.tensor, keys: tl.tensor, key_count: tl.tensor) -> tl.tensor:
+    """Always a page of the cache. The entries of keys that are not there are not read."""
+    page = _entries(pages, batch, keys // pages.size, keys < key_count, 0)
+    return tl.minimum(tl.maximum(page, 0), pages.last)
+
+
+@triton.jit
+def has_wrong_entry(
+    pages: Pages, batch: tl.tensor, first_key: tl.tensor, end_key: tl.tensor
+) -> tl.tensor:
+    """Whether one of these keys is on no page of the cache."""
+    end = tl.where(first_key < end_key, tl.cdiv(end_key, pages.size), 0)
+    is_wrong = tl.zeros([_ENTRIES_AT_ONCE], tl.int1)
+    for first in range(first_key // pages.size, end, _ENTRIES_AT_ONCE):
+        index = first + tl.arange(0, _ENTRIES_AT_ONCE)
+        page = _entries(pages, batch, index, index < end, -1)
+        is_wrong |= (index < end) & ((page < 0) | (page > pages.last))
+    return tl.max(is_wrong.to(tl.int32), 0) != 0
 
 
 @triton.jit

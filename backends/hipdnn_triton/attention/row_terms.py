@@ -1,6 +1,6 @@
 """What the backward pass needs of each query: its stats, and `delta`, its sum of dO * O.
 
-Both are laid out in scratch memory in whole granules, so that kernels read them without masks.
+They are laid out in scratch memory in whole granules, so that kernels read them without masks.
 """
 
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from hipdnn_triton.attention.dropout import Dropout
 from hipdnn_triton.attention.geometry import Shape, Work
 from hipdnn_triton.attention.lengths import GRANULE, granules_in
 from hipdnn_triton.attention.order import Order, total_of, work_at, work_on
-from hipdnn_triton.attention.softmax import INFINITY
+from hipdnn_triton.attention.softmax import INFINITY, recomputed_weights
 from hipdnn_triton.compat import rounded
 from hipdnn_triton.views import View, head_pointer, load_tile, read, row_pointers
 
@@ -21,6 +21,8 @@ from hipdnn_triton.views import View, head_pointer, load_tile, read, row_pointer
 class RowTerms(NamedTuple):
     stats: Any
     delta: Any
+    residuals: Any  # Zeros, unless `residuals.py` finds others and sets the next field's one flag.
+    has_residuals: Any
 
 
 @triton.jit
@@ -36,6 +38,8 @@ def sdpa_backward_prepare(
     stats: View,
     dstats: View,
     terms: RowTerms,
+    large_stats: tl.tensor,
+    has_large_stats: tl.tensor,
     zeroed_sums: tl.tensor,
     zeroed_counters: tl.tensor,
     given_dropout: Dropout,
@@ -47,8 +51,10 @@ def sdpa_backward_prepare(
 ) -> None:
     """Also zeroes what the Hopper kernels add to: `WIDTH` sums for each row, and four counters.
 
-    It runs against the order of the next kernel, which so finds its first heads in the cache.
+    `has_large_stats` gets a flag for each block, on whether some stats reach `large_stats`.
+    It runs against the order of the main kernel, which so finds its first heads in the cache.
     """
+    tl.store(terms.has_residuals, 0, tl.program_id(0) == 0)
     if zeroed_counters is not None:
         tl.store(zeroed_counters + tl.arange(0, 4), 0, tl.program_id(0) == 0)
     position = total_of(order) - 1 - tl.program_id(0)
@@ -56,6 +62,7 @@ def sdpa_backward_prepare(
         work = work_at(order, shape, position)
         batch, head, columns = work.batch, work.head, tl.arange(0, WIDTH)
         first = first_term(shape, work, head)
+        any_is_large = 0
         for part in tl.static_range(GRANULE // ROWS):
             first_row = work.tile * GRANULE + part * ROWS
             rows = first_row + tl.arange(0, ROWS)
@@ -65,19 +72,25 @@ def sdpa_backward_prepare(
             delta = tl.sum(o_tile * do_tile, 1)
             if inverse_scale is not None:
                 delta *= dropout.scale_of(given_dropout) * read(inverse_scale).to(tl.float32)
+            has_gradient = tl.sum(tl.abs(do_tile), 1) != 0
             if dstats.base is not None:
-                delta -= tl.load(row_pointers(dstats, batch, head, rows), exists, 0.0).to(
-                    tl.float32
-                )
+                row_dstats = tl.load(row_pointers(dstats, batch, head, rows), exists, 0.0)
+                delta -= row_dstats.to(tl.float32)
+                has_gradient |= row_dstats != 0
             row_stats = tl.load(row_pointers(stats, batch, head, rows), exists, -INFINITY)
-            # Empty and absent rows get +inf, and so no weight.
-            is_empty = row_stats == -INFINITY
+            is_large = tl.abs(row_stats.to(tl.float32)) >= large_stats
+            # Empty and absent rows get +inf, and so no weight. So do rows with large stats and no
+            # gradient, such as padding under a mask of -1e9, which are not worth the slow path.
+            is_empty = (row_stats == -INFINITY) | (is_large & ~has_gradient)
+            any_is_large |= tl.max((is_large & ~is_empty).to(tl.int32), 0)
             row_stats = tl.where(is_empty, INFINITY, row_stats.to(tl.float32))
             tl.store(terms.stats + first + rows, row_stats)
             tl.store(terms.delta + first + rows, tl.where(is_empty, 0.0, delta))
+            tl.store(terms.residuals + first + rows, 0.0)
             if zeroed_sums is not None:
                 start = (first + first_row).to(tl.int64) * WIDTH
                 tl.store(zeroed_sums + start + tl.arange(0, ROWS * WIDTH), 0.0)
+        tl.store(has_large_stats + position, any_is_large)
 
 
 @triton.jit
@@ -93,6 +106,7 @@ def sdpa_backward_sink(
         for first_row in range(0, work.queries, ROWS):
             rows = first_row + tl.arange(0, ROWS)
             index, exists = first_term(shape, work, head) + rows, rows < work.queries
-            weight = tl.exp(logit - tl.load(terms.stats + index, exists, INFINITY))
+            stats = tl.load(terms.stats + index, exists, INFINITY)
+            weight = recomputed_weights(logit, stats, tl.load(terms.residuals + index, exists, 0.0))
             total -= weight * tl.load(terms.delta + index, exists, 0.0)
     tl.store(head_pointer(dsink, 0, head), rounded(tl.sum(total, 0), dsink.base.dtype.element_ty))

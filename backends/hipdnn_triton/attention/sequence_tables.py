@@ -10,10 +10,11 @@ from hipdnn_py.dtypes import FP8_TYPES
 from hipdnn_py.nodes.sdpa.problem import Attention, AttentionForward, Side
 from hipdnn_py.tensor import TensorSpec
 from hipdnn_triton.arguments import Capacity, Integer, Pointer, Scratch
-from hipdnn_triton.attention.lengths import Lengths, Placed, Ragged, SideInputs, Vector
+from hipdnn_triton.attention.lengths import Lengths, Vector
 from hipdnn_triton.attention.padding import Padded
 from hipdnn_triton.attention.planning import granules_at_most, tiles_keys
-from hipdnn_triton.views import bytes_view_of, view_of
+from hipdnn_triton.attention.schedule import Placed, Ragged, SideInputs
+from hipdnn_triton.views import fp8_view_of, view_of
 
 
 class SequenceTables:
@@ -22,6 +23,10 @@ class SequenceTables:
         self.queries = self._lengths(problem.query_side, is_tiled=True)
         self.keys = self._lengths(problem.key_side, tiles_keys(problem))
         self.short_queries = 0  # Sequences with no more are left to the decode kernel.
+        if problem.has_variable_lengths:
+            self.bad_flags = self._table(torch.int32)
+            self.clamped_queries = self._table(torch.int32)
+            self._clamped_keys = self._table(torch.int32)
         self._placed: list[Placed] = []
         self._ragged: dict[bool, list[Ragged]] = {True: [], False: []}  # By "holds queries".
         self._starts: dict[tuple[TensorSpec, bool], Pointer] = {}
@@ -70,7 +75,7 @@ class SequenceTables:
         return tuple(
             self._padded(tensor, port in problem.query_tensors, empty[port])
             for port, tensor in problem.tensors.items()
-            if port in empty and not tensor.is_open_ended
+            if port in empty
         )
 
     def schedule_arguments(self) -> dict[str, Any]:
@@ -78,12 +83,18 @@ class SequenceTables:
         return {
             "batch": self._problem.batch,
             "query_inputs": _side_inputs(
-                self._problem.query_side, self.short_queries, self._ragged[True]
+                self._problem.query_side,
+                self.short_queries,
+                self._ragged[True],
+                self.clamped_queries,
             ),
-            "key_inputs": _side_inputs(self._problem.key_side, 0, self._ragged[False]),
+            "key_inputs": _side_inputs(
+                self._problem.key_side, 0, self._ragged[False], self._clamped_keys
+            ),
             "placed": tuple(self._placed),
             "queries": self.queries,
             "keys": self.keys,
+            "bad_flags": self.bad_flags,
         }
 
     def _table(self, dtype: torch.dtype, size: int | None = None) -> Pointer:
@@ -102,12 +113,14 @@ class SequenceTables:
     def _padded(self, tensor: TensorSpec, holds_queries: bool, value: float) -> Padded:
         side = self._problem.query_side if holds_queries else self._problem.key_side
         capacity: Any = Integer(layout.span(tensor.dims, tensor.strides), 64)
-        plain_view_of = bytes_view_of if tensor.data_type in FP8_TYPES else view_of
+        view = view_of(tensor, tile_columns=0)
+        if tensor.data_type in FP8_TYPES:
+            view = fp8_view_of(tensor, tile_columns=0)
         return Padded(
-            self.located(plain_view_of(tensor, tile_columns=0), tensor, holds_queries),
+            self.located(view, tensor, holds_queries),
             tensor.dims[1],
-            (self.queries if holds_queries else self.keys).table,
-            value,
+            self.clamped_queries if holds_queries else self._clamped_keys,
+            None if tensor.is_open_ended else value,
             None if side.starts or tensor.ragged_offset else side.rows,
             Capacity(tensor.uid) if tensor.ragged_offset else capacity,
             _row_span(tensor),
@@ -122,7 +135,7 @@ def vector_of(tensor: TensorSpec | None) -> Vector:
     return Vector(Pointer(tensor), Integer(tensor.strides[0], 64)) if tensor else Vector()
 
 
-def _side_inputs(side: Side, short: int, ragged: list[Ragged]) -> SideInputs:
+def _side_inputs(side: Side, short: int, ragged: list[Ragged], clamped: Pointer) -> SideInputs:
     vectors = vector_of(side.lengths), vector_of(side.starts)
     limits = side.max_length, Integer(side.max_total, 64), short
-    return SideInputs(*vectors, min(side.rows, 2**31 - 1), *limits, (*ragged,))
+    return SideInputs(*vectors, min(side.rows, 2**31 - 1), *limits, (*ragged,), clamped)

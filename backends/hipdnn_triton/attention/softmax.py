@@ -156,6 +156,9 @@ def finish(
 
 
 @triton.jit
-def recomputed_weights(logits: tl.tensor, stats: tl.tensor) -> tl.tensor:
-    """The logits are rounded as the stats were, so that even a huge one cancels against them."""
-    return tl.exp2((logits - stats) * LOG2_E)
+def recomputed_weights(logits: tl.tensor, stats: tl.tensor, residuals: tl.tensor) -> tl.tensor:
+    """The logits are rounded as the stats were, so that even a huge one cancels against them.
+
+    `residuals.py` tells what the residuals are.
+    """
+    return tl.exp2((logits - stats) * LOG2_E - residuals)

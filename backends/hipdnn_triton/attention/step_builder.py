@@ -11,16 +11,23 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import FP8_TYPES, DataType
 from hipdnn_py.layout import cdiv
 from hipdnn_py.nodes.pointwise.program import Program, evaluate
-from hipdnn_py.nodes.sdpa.problem import Attention, AttentionForward, MaskDropout, RandomDropout
+from hipdnn_py.nodes.sdpa.problem import (
+    Attention,
+    AttentionBackward,
+    AttentionForward,
+    MaskDropout,
+    RandomDropout,
+)
 from hipdnn_py.tensor import TensorSpec
 from hipdnn_triton.arguments import Capacity, HostScalar, Integer, Pointer, Scratch, scalar_argument
-from hipdnn_triton.attention import dropout, lengths, padding
+from hipdnn_triton.attention import dropout, padding, schedule
 from hipdnn_triton.attention.dropout import Dropout
 from hipdnn_triton.attention.geometry import Band, Shape
 from hipdnn_triton.attention.keys import RowTiling, signature_of
 from hipdnn_triton.attention.lengths import GRANULE
 from hipdnn_triton.attention.modifiers import Alibi, Modifiers
 from hipdnn_triton.attention.order import Order
+from hipdnn_triton.attention.padding import PageCheck
 from hipdnn_triton.attention.pages import Pages
 from hipdnn_triton.attention.planning import granules_at_most, tiles_keys
 from hipdnn_triton.attention.scaling import OutputScaling, sdpa_reset_amax
@@ -30,7 +37,7 @@ from hipdnn_triton.attention.softmax import RowOutputs, Scale
 from hipdnn_triton.codegen import Hook, Writer
 from hipdnn_triton.launch import Launch, TritonStep, first_that_fits
 from hipdnn_triton.support import has_fp8_types
-from hipdnn_triton.views import View, bytes_view_of, view_of
+from hipdnn_triton.views import View, fp8_view_of, view_of
 
 # What the heads in flight may keep in the L2 cache: about half of a data-centre GPU's.
 _CACHE_BUDGET_BYTES = 24 * 2**20
@@ -81,27 +88,11 @@ class StepBuilder:
         self.add([self.launch(kernel, name, tiling, blocks, arguments, num_warps=tiling.warps)])
 
     def finish(self) -> TritonStep:
-        """Put the passes that options need before the launches added so far."""
+        """Put the passes that options need around the launches added so far."""
         problem, scaling, main = self.problem, self.problem.scaling, self._launches
         self._launches = []
         if problem.has_variable_lengths:
-            results = self.tables.padded_results()
-            arguments = self.tables.schedule_arguments()
-            self.add_pass(lengths.sdpa_schedule, "schedule", RowTiling(256, 4), 1, **arguments)
-            heads = problem.batch * problem.heads
-            rows = max(problem.query_side.rows, problem.key_side.rows * tiles_keys(problem))
-            parts = min(cdiv(4 * self.target.processors, heads), cdiv(rows, padding.ROWS.value))
-            if results:
-                self.add_pass(
-                    padding.sdpa_fill_padding,
-                    "fill_padding",
-                    RowTiling(padding.ROWS.value, 4),
-                    heads * parts,
-                    results=results,
-                    batch=problem.batch,
-                    heads=problem.heads,
-                    parts=parts,
-                )
+            self._add_sequence_passes()
         if amaxes := tuple(filter(None, map(_bits, (scaling.amax_s, scaling.amax_o)))):
             self.add_pass(sdpa_reset_amax, "reset_amax", RowTiling(1, 1), 1, amaxes=amaxes)
         if isinstance(problem.dropout, RandomDropout) and (dump := problem.dropout.dump):
@@ -116,7 +107,54 @@ class StepBuilder:
                 heads=heads,
                 queries=queries,
             )
-        return TritonStep([*self._launches, *main], self.scratch.size, self.target)
+        self._launches += main
+        if problem.has_variable_lengths:
+            self._add_marking_of_bad_sums()
+        return TritonStep(self._launches, self.scratch.size, self.target)
+
+    def _add_sequence_passes(self) -> None:
+        problem, tables = self.problem, self.tables
+        results, arguments = tables.padded_results(), tables.schedule_arguments()
+        self.add_pass(schedule.sdpa_schedule, "schedule", RowTiling(256, 4), 1, **arguments)
+
+        page_check = PageCheck()
+        if problem.page_tables:
+            distinct = tuple(dict.fromkeys(map(self.pages, problem.page_tables)))
+            page_check = PageCheck(distinct, self.shape(), tables.clamped_queries)
+        heads = problem.batch * problem.heads
+        rows = max(problem.query_side.rows, problem.key_side.rows * tiles_keys(problem))
+        parts = min(cdiv(4 * self.target.processors, heads), cdiv(rows, padding.ROWS.value))
+        self.add_pass(
+            padding.sdpa_fill_padding,
+            "fill_padding",
+            RowTiling(padding.ROWS.value, 4),
+            heads * parts,
+            results=results,
+            bad_flags=tables.bad_flags,
+            page_check=page_check,
+            batch=problem.batch,
+            heads=problem.heads,
+            parts=parts,
+        )
+
+    def _add_marking_of_bad_sums(self) -> None:
+        problem = self.problem
+        sums = [problem.scaling.amax_s, problem.scaling.amax_o]
+        if isinstance(problem, AttentionBackward):
+            sums += [problem.dbias, problem.dsink]
+        for total in filter(None, sums):
+            batch, heads, rows, _ = total.with_rank(4).dims
+            self.add_pass(
+                padding.sdpa_mark_bad_sum,
+                "mark_bad_sum",
+                RowTiling(padding.ROWS.value, 4),
+                batch * heads,
+                total=view_of(total.with_rank(4), tile_columns=0),
+                bad_flags=self.tables.bad_flags,
+                sequences=problem.batch // batch,
+                heads=heads,
+                rows=rows,
+            )
 
     # Tensors
 
@@ -126,8 +164,7 @@ class StepBuilder:
             return View()
         view = view_of(tensor, tile_columns)
         if tensor.data_type in FP8_TYPES and not has_fp8_types(self.target):
-            name = tl.constexpr(tensor.data_type.name)
-            view = bytes_view_of(tensor, tile_columns)._replace(fp8_as_bytes=name)
+            view = fp8_view_of(tensor, tile_columns)
         if port in self.problem.page_tables:
             return view
         return self.tables.located(view, tensor, port in self.problem.query_tensors)
@@ -153,12 +190,13 @@ class StepBuilder:
             unit = 1
         per_sequence, per_head, per_query, per_key = tensor.effective_strides
         key_stride = tl.constexpr(1) if per_key == 1 else Integer(per_key, 64)
+        query_stride_bits = 32 if per_query < 2**31 else 64  # A narrow factor saves registers.
         view = ScoreView(
             Pointer(tensor),
             None,
             Integer(per_sequence, 64, unit),
             Integer(per_head, 64, unit),
-            Integer(per_query, 64, unit) if queries > 1 else None,
+            Integer(per_query, query_stride_bits, unit) if queries > 1 else None,
             key_stride if keys > 1 else None,
             tl.constexpr(unit),
         )

@@ -29,6 +29,13 @@ class Band:
     def hides_keys(self) -> bool:
         return self.left is not None or self.right is not None
 
+    def visible_keys(self, queries: int, keys: int) -> range:
+        """Those that some query of a sequence with these lengths sees."""
+        diagonal = keys - queries if self.bottom_right else 0
+        first = 0 if self.left is None else max(diagonal - self.left, 0)
+        end = keys if self.right is None else min(queries + diagonal + self.right, keys)
+        return range(first, end if queries else 0)
+
     def describe(self) -> str:
         if not self.hides_keys:
             return "no mask"

@@ -24,18 +24,21 @@ def read_extents(problem: Attention, buffers: Mapping[int, Any]) -> tuple[Extent
     queries = _read_side(query_side, problem.query_tensors, problem.batch, buffers)
     keys = _read_side(key_side, problem.key_tensors, problem.batch, buffers)
     for port, table in problem.page_tables.items():
-        _check_pages(problem.tensors[port], table, keys.lengths, buffers)
+        visible = map(problem.band.visible_keys, queries.lengths, keys.lengths)
+        _check_pages(problem.tensors[port], table, list(visible), buffers)
     return queries, keys
 
 
 def _check_pages(
-    cache: TensorSpec, table: TensorSpec, lengths: list[int], buffers: Mapping[int, Any]
+    cache: TensorSpec, table: TensorSpec, visible_keys: list[range], buffers: Mapping[int, Any]
 ) -> None:
+    """Entries that no query needs are not judged: a server frees the pages behind a window."""
     count, _, size, _ = cache.dims
     need = f"{cache.name!r} has pages 0 to {count - 1}"
-    for sequence, length in enumerate(lengths):
-        pages = page_entries(table, sequence, layout.cdiv(length, size), buffers)
-        for index, page in enumerate(pages.tolist()):
+    for sequence, keys in enumerate(visible_keys):
+        first, end = keys.start // size, layout.cdiv(keys.stop, size) if keys else 0
+        pages = page_entries(table, sequence, end, buffers)
+        for index, page in enumerate(pages[first:].tolist(), first):
             _check(0 <= page < count, table, [sequence, 0, index, 0], page, need)
 
 
@@ -96,16 +99,19 @@ def _read_ragged(
     entries = buffers[source.uid].flatten().tolist()
     offsets = [entry * tensor.ragged_multiplier for entry in entries]
     for index, length in enumerate(lengths):
+        if not length:  # Its offset is not in use.
+            continue
         offset, entry = offsets[index], (source, index, entries[index])
         unit = math.lcm(tensor.start_unit, tensor.ragged_multiplier) // tensor.ragged_multiplier
         need = f"it must be a multiple of {unit}, and not negative"
         _check(offset >= 0 and offset % tensor.start_unit == 0, *entry, need)
         need = f"{length} rows from there need more than the {capacity} elements of {tensor.name!r}"
         dims = (1, tensor.dims[1], length, tensor.dims[3])
-        _check(not length or offset + layout.span(dims, tensor.strides) <= capacity, *entry, need)
-        end = offset + length * tensor.strides[2]
-        need = f"sequence {index} reaches element {end}, and the next cannot start before that"
-        _check(end <= offsets[index + 1], source, index + 1, entries[index + 1], need)
+        _check(offset + layout.span(dims, tensor.strides) <= capacity, *entry, need)
+        if index + 1 < len(lengths) and lengths[index + 1]:
+            end = offset + length * tensor.strides[2]
+            need = f"sequence {index} reaches element {end}, and the next cannot start before that"
+            _check(end <= offsets[index + 1], source, index + 1, entries[index + 1], need)
     return offsets
 
 

@@ -39,7 +39,11 @@ from hipdnn_triton.attention.row_terms import first_term
 from hipdnn_triton.hopper import pipeline
 from hipdnn_triton.hopper.compat import tma_load
 from hipdnn_triton.hopper.pipeline import GROUPS, at
+from hipdnn_triton.primitives import LOG2_E
 from hipdnn_triton.views import View
+
+# As the end of a job's whole tiles, it sends every tile down the edge tiles' slower path.
+_HAS_RESIDUALS = gl.constexpr(-1)
 
 
 class Roles(NamedTuple):
@@ -53,6 +57,13 @@ class Results(NamedTuple):
     own_qk_gradient: View
     dv: View
     dq_sums: Any
+
+
+class Residuals(NamedTuple):
+    """Of the stats. They are seldom needed, so they stay in global memory."""
+
+    base: Any
+    are_needed: Any
 
 
 class Shared(NamedTuple):
@@ -76,6 +87,7 @@ class Job(NamedTuple):
     first_row: Any
     tiles: TileRange
     head_state: Any
+    residuals: Any
 
 
 @gluon.jit
@@ -86,6 +98,7 @@ def sdpa_backward_hopper(
     other_v: tma.tensor_descriptor,
     stats: tma.tensor_descriptor,
     delta: tma.tensor_descriptor,
+    residuals: Residuals,
     origins: Roles,
     results: Results,
     counter: gl.tensor,
@@ -122,11 +135,31 @@ def sdpa_backward_hopper(
         [
             (
                 _differentiate,
-                (results, shared, shape, heads_per_block, modifiers, TILE, PLAIN, gl.constexpr(0)),
+                (
+                    results,
+                    residuals,
+                    shared,
+                    shape,
+                    heads_per_block,
+                    modifiers,
+                    TILE,
+                    PLAIN,
+                    gl.constexpr(0),
+                ),
             ),
             (
                 _differentiate,
-                (results, shared, shape, heads_per_block, modifiers, TILE, PLAIN, gl.constexpr(1)),
+                (
+                    results,
+                    residuals,
+                    shared,
+                    shape,
+                    heads_per_block,
+                    modifiers,
+                    TILE,
+                    PLAIN,
+                    gl.constexpr(1),
+                ),
             ),
             (
                 _load,
@@ -251,6 +284,7 @@ def _fetch_terms(
 @gluon.jit
 def _differentiate(
     results: Results,
+    residuals: Residuals,
     shared: Shared,
     shape: Shape,
     heads_per_block: gl.tensor,
@@ -263,10 +297,14 @@ def _differentiate(
     work = mailbox.receive(shared.mailbox, shared.own_ring, jobs, shape)
     while work.head != NO_MORE_WORK:
         tiles = _column_tiles(shape, work, TILE)
+        has_residuals = pipeline.uniform(gl.load(residuals.are_needed)) != 0
+        end_whole = gl.where(has_residuals, _HAS_RESIDUALS, tiles.end_whole)
+        tiles = TileRange(tiles.first, tiles.first_whole, end_whole, tiles.end)
         first_row = work.tile * TILE.rows + GROUP * WARPGROUP_ROWS
         totals = (layouts.zeros(TILE.qk_width), layouts.zeros(TILE.v_width))
         for head in range(work.head * heads_per_block, (work.head + 1) * heads_per_block):
-            job = Job(jobs, work, head, first_row, tiles, head_state(modifiers, work.batch, head))
+            state = head_state(modifiers, work.batch, head)
+            job = Job(jobs, work, head, first_row, tiles, state, residuals.base)
             for tile in range(tiles.first, tiles.end):
                 if _is_kept(shape, work, head, tile, TILE):
                     totals = _step(
@@ -377,6 +415,17 @@ def _term(
 
 
 @gluon.jit
+def _load_residuals(shape: Shape, job: Job, tile: gl.tensor, TILE: gl.constexpr) -> gl.tensor:
+    """Ready to broadcast. No part of their addresses may take registers from the usual path."""
+    start = job.residuals + first_term(shape, job.work, pipeline.recomputed_here(job.head))
+    if shape.transposed:
+        by_thread, constant = geometry.split_offsets(layouts.column_offsets(TILE.columns))
+        return gl.load(start + tile * TILE.columns + by_thread + constant)[None, :]
+    else:
+        return gl.load(start + layouts.row_indices(job.first_row, TILE.columns))[:, None]
+
+
+@gluon.jit
 def _weights_and_ds(
     products: gl.tensor,
     dp: gl.tensor,
@@ -403,13 +452,15 @@ def _weights_and_ds(
     products = warpgroup_mma_wait(1 if NEEDS_DP else 0, deps=[products])
     if PLAIN:  # The weights are computed while dP is. Anything more would not fit the registers.
         stats = _term(shared.stats, shape, job, steps, TILE, GROUP)
-        weights = softmax.recomputed_weights(
-            softmax.scaled_early(products, modifiers.scale, 1.0), stats
-        )
         if geometry.is_edge_tile(job.tiles, tile):
-            weights = gl.where(
-                geometry.visible(shape, job.work, rows, first, offsets), weights, 0.0
-            )
+            logits = softmax.scaled_early(products, modifiers.scale, 1.0)
+            weights = softmax.recomputed_weights(logits, stats, 0.0)
+            if job.tiles.end_whole == _HAS_RESIDUALS:
+                weights *= gl.exp2(-_load_residuals(shape, job, tile, TILE))
+            mask = geometry.visible(shape, job.work, rows, first, offsets)
+            weights = gl.where(mask, weights, 0.0)
+        else:  # No stats are large here, so one multiply-add gives the exponent well enough.
+            weights = gl.exp2(products * (modifiers.scale.early * LOG2_E) - stats * LOG2_E)
         if NEEDS_DP:
             weights = pipeline.end_basic_block(weights, shared.own_ring, job.number)
     if NEEDS_DP:
@@ -421,9 +472,19 @@ def _weights_and_ds(
         ds = weights * (dp - delta)
     else:
         stats = _term(shared.stats, shape, job, steps, TILE, GROUP)
+        # Else the compiler carries an address for each score's bias round the loop, and spills.
+        rows, first = layouts.paired(rows), pipeline.recomputed_here(tile) * TILE.columns
         place = geometry.tile_at(shape, job.work, job.head, rows, first + offsets)
-        weights, _, ds = gradients_of(products, dp, stats, delta, modifiers, job.head_state, place)
+        # Residuals are applied last, on the rare path, unless a user's function may not be linear.
+        IS_LINEAR: gl.constexpr = modifiers.score_mod_bprop.function is None
+        residuals = 0.0 if IS_LINEAR else _load_residuals(shape, job, tile, TILE)
+        weights, _, ds = gradients_of(
+            products, dp, stats, residuals, delta, modifiers, job.head_state, place
+        )
         if geometry.is_edge_tile(job.tiles, tile):
+            if IS_LINEAR and job.tiles.end_whole == _HAS_RESIDUALS:
+                factor = gl.exp2(-_load_residuals(shape, job, tile, TILE))
+                weights, ds = weights * factor, ds * factor
             mask = geometry.visible(shape, job.work, rows, first, offsets)
             weights, ds = gl.where(mask, weights, 0.0), gl.where(mask, ds, 0.0)
     return weights, ds

@@ -14,7 +14,7 @@ from hipdnn_triton.attention.backward_steps import add_preparation, scratch_rows
 from hipdnn_triton.attention.decode.launches import add_for_short_sequences
 from hipdnn_triton.attention.head_groups import HeadGroups
 from hipdnn_triton.attention.hopper import backward, dq_sums, forward, fp8
-from hipdnn_triton.attention.hopper.backward import Results, Roles
+from hipdnn_triton.attention.hopper.backward import Residuals, Results, Roles
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
 from hipdnn_triton.attention.hopper.sources import source_of, tile_descriptor
 from hipdnn_triton.attention.hopper.tilings import (
@@ -148,8 +148,9 @@ def _add_backward(
             name: descriptor(
                 term.tensor, [*term.tensor.dims], [1], [columns if of_keys else ROWS], 0
             )
-            for name, term in terms._asdict().items()
+            for name, term in {"stats": terms.stats, "delta": terms.delta}.items()
         },
+        "residuals": Residuals(terms.residuals, terms.has_residuals),
         "origins": Roles._make(source_of(step, port) for port in ports),
         "results": results,
         "counter": counter,

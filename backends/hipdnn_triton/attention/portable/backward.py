@@ -58,13 +58,15 @@ def _add_dq(
     MASKED: tl.constexpr,
 ) -> tl.tensor:
     queries, rows, state = own
-    q, do, stats, delta = queries
+    q, do, stats, residuals, delta = queries
     first_key, offsets = column_tile * TILE.columns, tl.arange(0, TILE.columns)
     if geometry.block_is_kept(shape, work.batch, work.head, work.tile * TILE.rows, first_key):
         k, v = load_keys(operands, shape, work, work.head, first_key, TILE.columns, TILE, q.dtype)
         tile = geometry.tile_at(shape, work, work.head, rows, first_key + offsets)
         products, dp = dot(q, k.T, None), dot(do, v.T, None)
-        ds = gradients_of(products, dp, stats[:, None], delta[:, None], modifiers, state, tile)[2]
+        ds = gradients_of(
+            products, dp, stats[:, None], residuals[:, None], delta[:, None], modifiers, state, tile
+        )[2]
         if MASKED:
             ds = tl.where(geometry.visible(shape, work, rows, first_key, offsets), ds, 0.0)
         total = dot(rounded(ds, k.dtype), k, total)
@@ -135,13 +137,13 @@ def _add_dkdv(
     first_query, offsets = column_tile * TILE.columns, tl.arange(0, TILE.columns)
     if geometry.block_is_kept(shape, work.batch, head, work.tile * TILE.rows, first_query):
         columns = first_query + offsets
-        q, do, stats, delta = load_queries(
+        q, do, stats, residuals, delta = load_queries(
             operands, terms, shape, work, head, columns, TILE, k.dtype
         )
         tile = geometry.tile_at(shape, work, head, rows, columns)
         products, dp = dot(k, q.T, None), dot(v, do.T, None)
         weights, _, ds = gradients_of(
-            products, dp, stats[None, :], delta[None, :], modifiers, state, tile
+            products, dp, stats[None, :], residuals[None, :], delta[None, :], modifiers, state, tile
         )
         if MASKED:
             mask = geometry.visible(shape, work, rows, first_query, offsets)

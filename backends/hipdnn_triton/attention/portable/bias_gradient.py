@@ -170,7 +170,7 @@ def _add_row_tile(
     for column_tile in tl.range(first, end, num_stages=1):
         first_key = column_tile * TILE.columns
         if geometry.block_is_kept(shape, work.batch, work.head, first_row, first_key):
-            q, do, stats, delta = load_queries(
+            q, do, stats, residuals, delta = load_queries(
                 operands, terms, shape, work, work.head, rows, TILE, OPERAND
             )
             k, v = load_keys(
@@ -180,6 +180,7 @@ def _add_row_tile(
                 dot(q, k.T, None),
                 dot(do, v.T, None),
                 stats[:, None],
+                residuals[:, None],
                 delta[:, None],
                 modifiers,
                 head_state(modifiers, work.batch, work.head),

@@ -76,8 +76,9 @@ def load_queries(
     TILE: tl.constexpr,
     OPERAND: tl.constexpr,
 ) -> tl.tuple:
-    """Q, dO, stats and delta. The tile must start inside one of the sequence's granules."""
+    """Q, dO, stats, residuals and delta. The tile must start inside a granule of the sequence."""
     q = load_tile(operands.q, work.batch, head, queries, tl.arange(0, TILE.qk_width), work.queries)
     do = load_tile(operands.do, work.batch, head, queries, tl.arange(0, TILE.v_width), work.queries)
     index = first_term(shape, work, head) + queries
-    return q.to(OPERAND), do.to(OPERAND), tl.load(terms.stats + index), tl.load(terms.delta + index)
+    stats, residuals = tl.load(terms.stats + index), tl.load(terms.residuals + index)
+    return q.to(OPERAND), do.to(OPERAND), stats, residuals, tl.load(terms.delta + index)
