@@ -124,7 +124,7 @@ def test_edits_wait_for_the_next_build():
     y.set_data_type(FP16).set_name("y")
     graph.set_name("edited")
     assert graph.validate().is_good()
-    assert graph.execute({x: one})[y] == 2
+    assert graph.execute({x: one})[y] == as_function(graph, [x], y)(one) == 2
     assert (graph.to_json(), graph.to_dot()) == before
     found = result_of(graph, x=one)
     assert (found, found.dtype) == (5, FP16)

@@ -20,6 +20,7 @@ from hipdnn_py.fusion.problems import Problem
 
 _BUILT_IN_BACKENDS = {"triton": "hipdnn_triton", "reference": "hipdnn_reference"}
 _ENTRY_POINT_GROUP = "hipdnn_py.backends"
+_KERNELS_LISTED = 4096
 
 
 @attrs.frozen
@@ -130,6 +131,8 @@ class Registry:
     ) -> Step:
         step = engine.build(problem, target, key)
         self._built.update(dict.fromkeys(step.kernels))
+        if len(self._built) > _KERNELS_LISTED:
+            self._built = dict.fromkeys(list(self._built)[-_KERNELS_LISTED:])
         return step
 
     def _engines_for(self, problem: Problem) -> list[Engine]:

@@ -62,14 +62,18 @@ class Source:
         registry, target = graph._placed()
         self._placement, self._pins = (target.device, registry.backend), list(graph._pins)
         self._tune = graph._plan is not None and graph._plan.is_tuned
-        nodes = graph._validated_nodes()
-        made = set(topology.tensors_of(nodes, Output))
-        needed = [t for t in topology.tensors_of(nodes, Input) if t not in made]
-        needed = [tensor for tensor in needed if not tensor.get_has_compile_time_constant()]
         for tensor in (*inputs, *outputs):
             require(
                 isinstance(tensor, TensorAttributes), "inputs and outputs must be graph tensors"
             )
+        snapshot = graph._meaning()  # A built graph means what it meant at its build.
+        nodes = snapshot.running_order
+        inputs = [snapshot.copies.get(tensor, tensor) for tensor in inputs]
+        outputs = [snapshot.copies.get(tensor, tensor) for tensor in outputs]
+        made = set(topology.tensors_of(nodes, Output))
+        needed = [t for t in topology.tensors_of(nodes, Input) if t not in made]
+        needed = [tensor for tensor in needed if not tensor.get_has_compile_time_constant()]
+        for tensor in (*inputs, *outputs):
             require(not tensor.ragged_offset, f"{tensor._label} is ragged; use cu_seqlens instead")
         for tensor in needed:
             require(
@@ -79,7 +83,10 @@ class Source:
             require(tensor in needed, f"{tensor._label} is no input of the graph")
         for tensor in outputs:
             is_output = tensor in made and not tensor.is_virtual
-            require(is_output, f"{tensor._label} is no output of the graph; call set_output(True)")
+            require(
+                is_output,
+                f"{tensor._label} is no output of the graph; call set_output(True) before build",
+            )
         listed = [*inputs, *outputs]
         require(len(set(listed)) == len(listed), "a tensor is listed twice")
         self._nodes, self.inputs, self.outputs = copy.deepcopy((nodes, [*inputs], [*outputs]))
