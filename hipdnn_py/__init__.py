@@ -9,15 +9,24 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import Error, ErrorCode, HipdnnError
 from hipdnn_py.graph import Graph
 from hipdnn_py.graph_attributes import GraphAttributes
-from hipdnn_py.nodes.base import NodeType
-from hipdnn_py.nodes.block_scale import (
+from hipdnn_py.ir.scalar.modes import PointwiseMode
+from hipdnn_py.ops.attention.attributes import (
+    AttentionImplementation,
+    DiagonalAlignment,
+    SdpaAttributes,
+    SdpaBackwardAttributes,
+)
+from hipdnn_py.ops.attention.backward import SdpaBwdNode
+from hipdnn_py.ops.attention.forward import SdpaFwdNode
+from hipdnn_py.ops.base import NodeType
+from hipdnn_py.ops.block_scale import (
     BlockScaleDequantizeAttributes,
     BlockScaleDequantizeNode,
     BlockScaleQuantizeAttributes,
     BlockScaleQuantizeNode,
     mx_scale_dims,
 )
-from hipdnn_py.nodes.convolution import (
+from hipdnn_py.ops.convolution import (
     ConvDgradAttributes,
     ConvFpropAttributes,
     ConvolutionDgradNode,
@@ -26,19 +35,10 @@ from hipdnn_py.nodes.convolution import (
     ConvolutionWgradNode,
     ConvWgradAttributes,
 )
-from hipdnn_py.nodes.matmul import MatmulAttributes, MatmulNode
-from hipdnn_py.nodes.pointwise.modes import PointwiseMode
-from hipdnn_py.nodes.pointwise.node import PointwiseAttributes, PointwiseNode
-from hipdnn_py.nodes.reduction import ReductionAttributes, ReductionMode, ReductionNode
-from hipdnn_py.nodes.sdpa.attributes import (
-    AttentionImplementation,
-    DiagonalAlignment,
-    SdpaAttributes,
-    SdpaBackwardAttributes,
-)
-from hipdnn_py.nodes.sdpa.backward import SdpaBwdNode
-from hipdnn_py.nodes.sdpa.forward import SdpaFwdNode
-from hipdnn_py.nodes.views import (
+from hipdnn_py.ops.matmul import MatmulAttributes, MatmulNode
+from hipdnn_py.ops.pointwise import PointwiseAttributes, PointwiseNode
+from hipdnn_py.ops.reduction import ReductionAttributes, ReductionMode, ReductionNode
+from hipdnn_py.ops.views import (
     ReshapeAttributes,
     ReshapeNode,
     SliceAttributes,

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from hipdnn_py.cli import bench, check, explain, info, kernels
 from hipdnn_py.errors import HipdnnError
+from hipdnn_py.tools.cli import bench, check, explain, info, kernels
 
 _COMMANDS: tuple[Any, ...] = (info, check, explain, kernels, bench)
 

@@ -10,9 +10,9 @@ import torch
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import naming_node
 from hipdnn_py.graph_attributes import GraphAttributes
-from hipdnn_py.nodes.base import Node, OpAttributes, check_field_types, merged
-from hipdnn_py.nodes.pointwise.modes import MODES, PointwiseMode
-from hipdnn_py.nodes.pointwise.node import PointwiseAttributes, PointwiseNode
+from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode
+from hipdnn_py.ops.base import Node, OpAttributes, check_field_types, merged
+from hipdnn_py.ops.pointwise import PointwiseAttributes, PointwiseNode
 from hipdnn_py.tensor import TensorAttributes, modelled_on
 
 A = TypeVar("A", bound=OpAttributes)

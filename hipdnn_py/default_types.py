@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from hipdnn_py.dtypes import FLOAT_TYPES, LARGEST, WHOLE_NUMBER_TYPES, DataType
-from hipdnn_py.nodes import integers
-from hipdnn_py.nodes.base import Input, Node, NodeType, Output
-from hipdnn_py.nodes.integers import Integers
-from hipdnn_py.nodes.pointwise.modes import MODES, PointwiseMode, Result
+from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode, Result
+from hipdnn_py.ops import integers
+from hipdnn_py.ops.base import Input, Node, NodeType, Output
+from hipdnn_py.ops.integers import Integers
 from hipdnn_py.tensor import TensorAttributes
 
 AnyNode = Node[Any]

@@ -17,13 +17,13 @@ from hipdnn_py.drawing import dot, svg
 from hipdnn_py.drawing.picture import Picture
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import question, refuse, require, require_good
-from hipdnn_py.fusion.schedule import Schedule
 from hipdnn_py.graph_attributes import GraphAttributes
-from hipdnn_py.nodes.base import Node, OpAttributes
+from hipdnn_py.graph_ops import Ops
 from hipdnn_py.operation_graph import OperationGraph
-from hipdnn_py.ops import Ops
-from hipdnn_py.pack import Pack
-from hipdnn_py.plan import Plan
+from hipdnn_py.ops.base import Node, OpAttributes
+from hipdnn_py.passes.fusion.schedule import Schedule
+from hipdnn_py.runtime.pack import Pack
+from hipdnn_py.runtime.plan import Plan
 from hipdnn_py.snapshot import Snapshot
 from hipdnn_py.storage import loading, saving
 from hipdnn_py.tensor import TensorAttributes

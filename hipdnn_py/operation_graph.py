@@ -6,12 +6,14 @@ from typing import Any
 import attrs
 import torch
 
-from hipdnn_py import layout, topology
+from hipdnn_py import topology
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, naming_node, refuse, require
-from hipdnn_py.nodes.base import Input, Output
-from hipdnn_py.nodes.lowered import Elementwise, tensors_of
-from hipdnn_py.tensor import FULL_ALIGNMENT, TensorAttributes, TensorSpec
+from hipdnn_py.ir import layout
+from hipdnn_py.ir.primitives import Elementwise, tensors_of
+from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
+from hipdnn_py.ops.base import Input, Output
+from hipdnn_py.tensor import TensorAttributes, spec_of
 
 _ONLY_QUANTIZED = (*PACKED_TYPES, DataType.FP8_E8M0)
 
@@ -58,7 +60,7 @@ class OperationGraph:
     def of(cls, ordered_nodes: Sequence[topology.AnyNode]) -> "OperationGraph":
         declared = topology.tensors_of(ordered_nodes)
         topology.assign_uids(declared)
-        specs = {tensor: TensorSpec.of(tensor) for tensor in declared}
+        specs = {tensor: spec_of(tensor) for tensor in declared}
         tensors = Tensors({spec.uid: spec for spec in specs.values()})
         operations: list[Operation] = []
         unimplemented = {}

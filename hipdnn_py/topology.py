@@ -11,7 +11,7 @@ import networkx as nx
 from hipdnn_py.default_types import DefaultTypes
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import naming_node, refuse, require, require_good
-from hipdnn_py.nodes.base import Input, Node, Output, check_addressable
+from hipdnn_py.ops.base import Input, Node, Output, check_addressable
 from hipdnn_py.tensor import TensorAttributes
 
 AnyNode = Node[Any]

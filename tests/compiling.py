@@ -9,7 +9,8 @@ from harness import Passes, graph_of
 from hipdnn_py import DataType, Graph, HipdnnError, ReductionMode, Tensor
 from hipdnn_py.dispatch.target import Target
 
-SHARED_MEMORY_BYTES = {"sm_90": 232448, "sm_80": 166912, "sm_86": 101376, "gfx942": 65536}
+SHARED_MEMORY_BYTES = {"sm_90": 232448, "sm_80": 166912, "sm_86": 101376, "gfx950": 163840}
+SHARED_MEMORY_BYTES |= dict.fromkeys(("sm_75", "gfx90a", "gfx942", "gfx1100"), 65536)
 
 
 def build_for(arch, graph):
@@ -161,6 +162,23 @@ def fused_kernels(arch):
     for result in results:
         result.set_output(True)
     return [key.identifier for key in build_for(arch, graph).kernels]
+
+
+def product_types_for_tf32(arch):
+    """Of a matmul of fp16 with bf16, and of a convolution that allows TF32."""
+    graph = Graph(io_data_type=torch.float32)
+    a, b = (graph.tensor([32, 32], data_type=dtype) for dtype in (torch.float16, torch.bfloat16))
+    graph.matmul(a, b).set_output(True)
+    x, w = graph.tensor([1, 16, 9]), graph.tensor([16, 16, 3])
+    graph.conv_fprop(x, w, allow_tf32=True).set_output(True)
+    return [key.signature.product_type for key in build_for(arch, graph).kernels]
+
+
+def refusal_of_attention(arch):
+    try:
+        build(arch, [1, 1, 256, 64], dtype=torch.float16)
+    except HipdnnError as failure:
+        return failure.err_msg
 
 
 def conv_kernels(arch):

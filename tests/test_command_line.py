@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from hipdnn_py.__main__ import main
-from hipdnn_py.cli import check
+from hipdnn_py.tools.cli import check
 from test_programs import python
 
 SAVED = str(Path(__file__).parent / "data" / "graph_format_1" / "matmul.json")
@@ -82,8 +82,8 @@ def test_the_benchmark_says_that_it_needs_a_gpu():
 
 
 def test_benchmark_report(monkeypatch):
-    from hipdnn_py.bench import contest, report
-    from hipdnn_py.bench.attention.workloads import Workload
+    from hipdnn_py.tools.bench import contest, report
+    from hipdnn_py.tools.bench.attention.workloads import Workload
 
     monkeypatch.setattr(report, "_machine", lambda: {"GPU": "none"})
     speeds = {"hipdnn_py": 600, "cudnn": 500, "flash": 300}

@@ -183,7 +183,7 @@ def test_an_infinity_meets_no_tap_or_pixel_that_is_not_there(triton_tier, direct
 @pytest.mark.parametrize("direction", ["fprop", "dgrad"])
 @pytest.mark.parametrize("w", [[12, 1, 3, 3], [20, 3, 3, 3]])
 def test_filters_of_few_channels_are_copied_first(tier, direction, w, monkeypatch):
-    monkeypatch.setattr("hipdnn_py.fusion.operands._FEW_PRODUCTS", 0)
+    monkeypatch.setattr("hipdnn_py.passes.fusion.operands._FEW_PRODUCTS", 0)
     twin, result = convolution(direction, [2, 12, 20, 20], w)
     twin.output(result)
     assert "to put its filters last" in twin.check(tier).explain()

@@ -11,7 +11,7 @@ import torch
 import hipdnn_py as hipdnn
 from hipdnn_py import Error, ErrorCode, Graph, HipdnnError, KernelKey
 from hipdnn_py.dispatch.registry import Registry
-from hipdnn_py.fusion.problems import Matmul
+from hipdnn_py.ir.problems import Matmul
 from twin import Twin
 
 

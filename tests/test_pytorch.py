@@ -10,9 +10,9 @@ from torch.utils.checkpoint import checkpoint
 
 import oracle
 from hipdnn_py import DiagonalAlignment, HipdnnError
-from hipdnn_py.bench import llama
 from hipdnn_py.pytorch import packed_attention, plans
 from hipdnn_py.pytorch import scaled_dot_product_attention as attention
+from hipdnn_py.tools.bench import llama
 from memory import DEVICE, randn
 
 FP32, FP16, BF16 = torch.float32, torch.float16, torch.bfloat16

@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional
 
 from hipdnn_py import ConvolutionMode, DataType, Graph, HipdnnError, PointwiseMode, ReductionMode
-from hipdnn_py.nodes.pointwise.modes import MODES
+from hipdnn_py.ir.scalar.modes import MODES
 from hipdnn_py.pytorch import as_function
 from memory import DEVICE, randn
 from test_pytorch import BF16, assert_same, leaves, with_gradients

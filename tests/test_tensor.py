@@ -8,7 +8,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hipdnn_py import DataType, ErrorCode, Graph, GraphAttributes, HipdnnError, Tensor, layout
+from hipdnn_py import DataType, ErrorCode, Graph, GraphAttributes, HipdnnError, Tensor
+from hipdnn_py.ir import layout
 
 
 def test_a_new_tensor_is_blank():

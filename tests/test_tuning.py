@@ -13,7 +13,8 @@ import torch
 import hipdnn_py as hipdnn
 from case import Case
 from harness import Passes, graph_of
-from hipdnn_py import ReductionMode, timing
+from hipdnn_py import ReductionMode
+from hipdnn_py.dispatch import timing
 from memory import DEVICE, Sequences
 from twin import Twin
 

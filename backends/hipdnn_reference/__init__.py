@@ -1,8 +1,8 @@
 """Plain PyTorch on any device: the oracle, and the default where there is no GPU."""
 
 from hipdnn_py.dispatch.engine import Engine
-from hipdnn_py.fusion.problems import Convolution, Matmul, Pointwise, Quantize, Reduction
-from hipdnn_py.nodes.sdpa.problem import AttentionBackward, AttentionForward
+from hipdnn_py.ir.attention import AttentionBackward, AttentionForward
+from hipdnn_py.ir.problems import Convolution, Matmul, Pointwise, Quantize, Reduction
 from hipdnn_reference import attention, fused
 from hipdnn_reference.engine import ReferenceEngine
 

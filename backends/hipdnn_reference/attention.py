@@ -8,8 +8,7 @@ import torch
 
 from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.nodes.pointwise.program import Program, evaluate
-from hipdnn_py.nodes.sdpa.problem import (
+from hipdnn_py.ir.attention import (
     MASK_BLOCK,
     Attention,
     AttentionBackward,
@@ -17,7 +16,8 @@ from hipdnn_py.nodes.sdpa.problem import (
     MaskDropout,
     RandomDropout,
 )
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir.scalar.program import Program, evaluate
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_reference.chunks import Chunk, chunks_of, fill_rows
 from hipdnn_reference.dropout import random_bits
 from hipdnn_reference.formats import rounded

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 import attrs
 import torch
 
-from hipdnn_py import layout
 from hipdnn_py.dispatch.engine import Buffers
-from hipdnn_py.nodes.sdpa.problem import Attention
-from hipdnn_py.nodes.sdpa.sequences import Extents, page_entries, read_extents
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir import layout
+from hipdnn_py.ir.attention import Attention
+from hipdnn_py.ir.sequences import Extents, page_entries, read_extents
+from hipdnn_py.ir.values import TensorSpec
 
 _SCORES_AT_ONCE = 2**24
 

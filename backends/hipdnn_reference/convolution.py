@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import torch
 
-from hipdnn_py.nodes.window import Direction, Window
+from hipdnn_py.ir.window import Direction, Window
 
 
 def _spatial(tensor: torch.Tensor, indices: Iterable[slice | int]) -> torch.Tensor:

@@ -11,7 +11,7 @@ from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import question
-from hipdnn_py.nodes.sdpa.problem import Attention
+from hipdnn_py.ir.attention import Attention
 
 Function = Callable[[Any, Buffers], None]
 

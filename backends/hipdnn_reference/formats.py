@@ -3,7 +3,7 @@
 import torch
 
 from hipdnn_py.dtypes import FP8_TYPES, INTEGER_TYPES, LARGEST, TORCH_TYPES, DataType
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir.values import TensorSpec
 
 _E2M1 = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0)
 _BY_NIBBLE = {

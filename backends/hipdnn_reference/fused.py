@@ -5,12 +5,12 @@ from typing import Any
 
 import torch
 
-from hipdnn_py import layout
 from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.dtypes import LARGEST, DataType
-from hipdnn_py.fusion.chain import Chain, Read
-from hipdnn_py.fusion.problems import Convolution, Matmul, Pointwise, Quantize, Reduction
-from hipdnn_py.nodes.lowered import Combine, Quantization
+from hipdnn_py.ir import layout
+from hipdnn_py.ir.chain import Chain, Read
+from hipdnn_py.ir.primitives import Combine, Quantization
+from hipdnn_py.ir.problems import Convolution, Matmul, Pointwise, Quantize, Reduction
 from hipdnn_reference import formats
 from hipdnn_reference.convolution import convolve
 from hipdnn_reference.pointwise import TorchMath

@@ -13,10 +13,10 @@ import attrs
 import numpy as np
 import torch
 
-from hipdnn_py import layout
-from hipdnn_py.dispatch.engine import round_up_to_alignment
 from hipdnn_py.dtypes import as_data_type
-from hipdnn_py.tensor import FULL_ALIGNMENT, TensorSpec
+from hipdnn_py.ir import layout
+from hipdnn_py.ir.layout import round_up_to_alignment
+from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 
 
 @attrs.frozen

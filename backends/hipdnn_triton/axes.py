@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import triton
 import triton.language as tl
 
-from hipdnn_py.fusion.chain import Chain
+from hipdnn_py.ir.chain import Chain
 from hipdnn_triton.arguments import Integer
 
 # Up to here, an index that a tile's overhang is added to still fits 32 bits.

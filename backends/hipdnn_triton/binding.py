@@ -5,8 +5,8 @@ from typing import Any
 
 import triton.language as tl
 
-from hipdnn_py import layout
 from hipdnn_py.dispatch.engine import Buffers
+from hipdnn_py.ir import layout
 from hipdnn_triton.arguments import (
     Capacity,
     Descriptor,

@@ -14,9 +14,9 @@ import attrs
 import triton.language as tl
 
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
-from hipdnn_py.fusion.chain import Chain, Read, Write
-from hipdnn_py.layout import cdiv
-from hipdnn_py.tensor import FULL_ALIGNMENT, TensorSpec
+from hipdnn_py.ir.chain import Chain, Read, Write
+from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton import axes
 from hipdnn_triton.arguments import HostScalar, Integer, Pointer, bits_of, scalar_argument
 from hipdnn_triton.codegen import Hook, Value, Writer, is_stored_as_bytes

@@ -14,7 +14,7 @@ from triton.runtime.jit import MockTensor, mangle_type
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
-from hipdnn_py.tensor import FULL_ALIGNMENT
+from hipdnn_py.ir.values import FULL_ALIGNMENT
 from hipdnn_triton.arguments import Capacity, Descriptor, HostScalar, Integer, Pointer
 
 Path = tuple[int, ...]

@@ -12,9 +12,9 @@ from hipdnn_py.dispatch.key import KernelKey, KeyPart
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES
 from hipdnn_py.errors import question, require
-from hipdnn_py.fusion.problems import Contraction, Matmul, ProductType, Reduction
-from hipdnn_py.layout import cdiv
-from hipdnn_py.nodes.lowered import Combine
+from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.primitives import Combine
+from hipdnn_py.ir.problems import Contraction, Matmul, ProductType, Reduction
 from hipdnn_triton.arguments import Scratch
 from hipdnn_triton.axes import MAX_NARROW_INDEX
 from hipdnn_triton.chains import reading, storing

@@ -6,7 +6,7 @@ from typing import Any
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
-from hipdnn_py.tensor import FULL_ALIGNMENT
+from hipdnn_py.ir.values import FULL_ALIGNMENT
 from hipdnn_triton.compat import INTERPRETED
 
 _MAX_TMA_STRIDE_BYTES = 2**40

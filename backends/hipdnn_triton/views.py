@@ -11,7 +11,7 @@ import triton
 import triton.language as tl
 
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton import formats
 from hipdnn_triton.arguments import Integer, Pointer
 from hipdnn_triton.compat import rounded

@@ -11,8 +11,8 @@ from hipdnn_py.cudnn.memory import Buffer
 from hipdnn_py.cudnn.tensors import tensor
 from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.graph import Graph
+from hipdnn_py.ir.values import Scalar, TensorSpec
 from hipdnn_py.subclasses import PLAIN_CLASSES
-from hipdnn_py.tensor import Scalar, TensorSpec
 from hipdnn_py.torch_internals import likeness_check
 
 _CPU = torch.device("cpu")

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from hipdnn_py import layout
 from hipdnn_py.cudnn import enums, score_mods
 from hipdnn_py.cudnn.enums import as_type, attention_implementation, member
 from hipdnn_py.cudnn.ops import Ops
@@ -11,7 +10,8 @@ from hipdnn_py.cudnn.recorder import NOT_SET, Tensor, Type, new_output
 from hipdnn_py.cudnn.score_mods import ScoreMod
 from hipdnn_py.cudnn.translation import Translation
 from hipdnn_py.errors import require
-from hipdnn_py.nodes.sdpa.attributes import DiagonalAlignment
+from hipdnn_py.ir import layout
+from hipdnn_py.ops.attention.attributes import DiagonalAlignment
 
 _TOP_LEFT = enums.diagonal_alignment.TOP_LEFT
 Callback = Callable[..., Tensor] | None

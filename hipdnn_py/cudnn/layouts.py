@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from hipdnn_py import layout
 from hipdnn_py.cudnn.enums import tensor_reordering
 from hipdnn_py.cudnn.errors import supported_if
 from hipdnn_py.cudnn.tensors import Layout, tensor
 from hipdnn_py.cudnn.translation import Translation
 from hipdnn_py.dtypes import DataType
+from hipdnn_py.ir import layout
 from hipdnn_py.tensor import TensorAttributes
 
 # A tile of `F8_128x4` is stored as [row % 32, row // 32, block].

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import torch
 
-from hipdnn_py import layout
 from hipdnn_py.buffers import as_torch
 from hipdnn_py.errors import ErrorCode, refuse, require
-from hipdnn_py.pack import MAX_RAGGED_SPAN
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir import layout
+from hipdnn_py.ir.values import TensorSpec
+from hipdnn_py.runtime.pack import MAX_RAGGED_SPAN
 from hipdnn_py.torch_internals import bytes_at
 
 Buffer = torch.Tensor | int | None  # A plain tensor, an address, or left out of the pack.

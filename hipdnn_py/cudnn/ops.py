@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from hipdnn_py import layout
 from hipdnn_py.cudnn import enums, layouts
 from hipdnn_py.cudnn.enums import as_type, member
 from hipdnn_py.cudnn.errors import supported_if
@@ -13,8 +12,9 @@ from hipdnn_py.cudnn.layouts import channels_last
 from hipdnn_py.cudnn.recorder import NOT_SET, Recorder, Tensor, Type, new_output
 from hipdnn_py.cudnn.translation import Translation
 from hipdnn_py.errors import ErrorCode, require
-from hipdnn_py.nodes.convolution import ConvolutionMode
-from hipdnn_py.nodes.reduction import ReductionMode
+from hipdnn_py.ir import layout
+from hipdnn_py.ops.convolution import ConvolutionMode
+from hipdnn_py.ops.reduction import ReductionMode
 
 _ABSENT = (
     *("adalayernorm", "batchnorm", "instancenorm", "layernorm", "rmsnorm"),

@@ -16,8 +16,8 @@ from hipdnn_py.cudnn.translation import Variant
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import refuse, require, require_good
 from hipdnn_py.graph import Graph
-from hipdnn_py.nodes.base import Input
-from hipdnn_py.nodes.sdpa.node import SdpaNode
+from hipdnn_py.ops.attention.node import SdpaNode
+from hipdnn_py.ops.base import Input
 
 Note = numerical_note | behavior_note
 Overrides = tuple[tuple[int, Layout], ...]

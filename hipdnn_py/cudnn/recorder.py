@@ -14,7 +14,7 @@ from hipdnn_py.cudnn import enums, layouts, tensors
 from hipdnn_py.cudnn.enums import as_type, member, scalar_type, tensor_reordering
 from hipdnn_py.cudnn.errors import with_cudnn_errors
 from hipdnn_py.cudnn.translation import Call, Translation
-from hipdnn_py.nodes.pointwise.modes import MODES
+from hipdnn_py.ir.scalar.modes import MODES
 from hipdnn_py.tensor import modelled_on
 
 NOT_SET = enums.data_type.NOT_SET

@@ -13,7 +13,7 @@ from hipdnn_py.cudnn.lifecycle import pygraph
 from hipdnn_py.cudnn.tensors import tensor
 from hipdnn_py.dtypes import PACKED_TYPES, TORCH_TYPES
 from hipdnn_py.errors import require
-from hipdnn_py.layout import cdiv, span
+from hipdnn_py.ir.layout import cdiv, span
 
 _PASSED_ON = (
     *("tensor", "tensor_like", "tensor_scalar", "query_tensor_attributes_of_uid"),

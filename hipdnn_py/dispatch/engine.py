@@ -9,17 +9,10 @@ from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import FP8_TYPES, DataType
 from hipdnn_py.errors import Error, ErrorCode, require
-from hipdnn_py.nodes.sdpa.problem import Attention, AttentionForward
+from hipdnn_py.ir.attention import Attention, AttentionForward
 
 # By uid: a checked torch tensor, or the number of a pass-by-value tensor.
 Buffers = Mapping[int, Any]
-
-# Bytes. Scratch memory and virtual tensors start on a multiple of this.
-WORKSPACE_ALIGNMENT = 256
-
-
-def round_up_to_alignment(size: int) -> int:
-    return -(-size // WORKSPACE_ALIGNMENT) * WORKSPACE_ALIGNMENT
 
 
 class Step(Protocol):

@@ -16,7 +16,7 @@ from hipdnn_py.dispatch.engine import Engine, Step
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError, require
-from hipdnn_py.fusion.problems import Problem
+from hipdnn_py.ir.problems import Problem
 
 _BUILT_IN_BACKENDS = {"triton": "hipdnn_triton", "reference": "hipdnn_reference"}
 _ENTRY_POINT_GROUP = "hipdnn_py.backends"

@@ -10,8 +10,8 @@ from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.registry import Candidate, Choice, Registry
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import naming_node, require
-from hipdnn_py.fusion.grouping import Group
-from hipdnn_py.fusion.schedule import Schedule
+from hipdnn_py.passes.fusion.grouping import Group
+from hipdnn_py.passes.fusion.schedule import Schedule
 
 
 @attrs.frozen

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from hipdnn_py import layout, timing
+from hipdnn_py.dispatch import timing
 from hipdnn_py.dispatch.engine import Step
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.registry import Choice, Registry
@@ -15,10 +15,11 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dispatch.tuning_cache import Entry
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.errors import HipdnnError
-from hipdnn_py.fusion.grouping import Group
-from hipdnn_py.nodes.sdpa.problem import Attention
-from hipdnn_py.nodes.sdpa.sequences import even_extents
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir import layout
+from hipdnn_py.ir.attention import Attention
+from hipdnn_py.ir.sequences import even_extents
+from hipdnn_py.ir.values import TensorSpec
+from hipdnn_py.passes.fusion.grouping import Group
 
 # Relative, in the Frobenius norm. Tiles round 16-bit intermediates differently.
 _MAX_DIFFERENCE = 2e-2

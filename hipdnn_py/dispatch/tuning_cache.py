@@ -14,8 +14,8 @@ import torch
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import HipdnnError
-from hipdnn_py.fusion.problems import Problem
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir.problems import Problem
+from hipdnn_py.ir.values import TensorSpec
 
 # Every later release must read this format, and must spell a problem's `subject` the same.
 _FORMAT = 1

@@ -7,10 +7,10 @@ import attrs
 from hipdnn_py import topology
 from hipdnn_py.dtypes import DataType, short_name
 from hipdnn_py.errors import HipdnnError
-from hipdnn_py.fusion.schedule import Schedule
 from hipdnn_py.graph_attributes import GraphAttributes
-from hipdnn_py.nodes.base import Input, Output
 from hipdnn_py.operation_graph import OperationGraph
+from hipdnn_py.ops.base import Input, Output
+from hipdnn_py.passes.fusion.schedule import Schedule
 from hipdnn_py.tensor import TensorAttributes
 from hipdnn_py.topology import AnyNode
 

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from hipdnn_py.errors import refuse, require
-from hipdnn_py.nodes.sdpa.attributes import DiagonalAlignment
+from hipdnn_py.ops.attention.attributes import DiagonalAlignment
 from hipdnn_py.pytorch import sharding
 from hipdnn_py.pytorch.operands import causal_bias_alignment, require_understood
 from hipdnn_py.pytorch.ops import attend, attend_plainly, need_no_broadcast

@@ -10,11 +10,12 @@ import itertools
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from hipdnn_py import layout, topology
+from hipdnn_py import topology
 from hipdnn_py.dtypes import WHOLE_NUMBER_TYPES, DataType
 from hipdnn_py.errors import naming_node, require
 from hipdnn_py.graph import Graph
-from hipdnn_py.nodes.base import Input, NodeType, Output
+from hipdnn_py.ir import layout
+from hipdnn_py.ops.base import Input, NodeType, Output
 from hipdnn_py.pytorch.gradients import Backward
 from hipdnn_py.tensor import TensorAttributes
 from hipdnn_py.topology import AnyNode

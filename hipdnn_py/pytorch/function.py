@@ -8,10 +8,10 @@ from typing import Any
 
 import torch
 
-from hipdnn_py import layout
 from hipdnn_py.dtypes import TORCH_TYPES
 from hipdnn_py.errors import ErrorCode, refuse, require
 from hipdnn_py.graph import Graph
+from hipdnn_py.ir import layout
 from hipdnn_py.pytorch.derivation import Pass, Source
 from hipdnn_py.pytorch.forward_mode import call_op, refuse_unseen_tangents
 from hipdnn_py.pytorch.operands import require_understood

@@ -9,12 +9,12 @@ import attrs
 from hipdnn_py.dtypes import FLOAT_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.graph import Graph
-from hipdnn_py.nodes.base import Input, NodeType, Output
-from hipdnn_py.nodes.convolution import ConvAttributes
-from hipdnn_py.nodes.pointwise.derivatives import Derivative, partial_derivative, sign
-from hipdnn_py.nodes.pointwise.modes import MODES, PointwiseMode
-from hipdnn_py.nodes.reduction import ReductionMode
-from hipdnn_py.nodes.sdpa.attributes import CommonSdpaAttributes
+from hipdnn_py.ir.scalar.derivatives import Derivative, partial_derivative, sign
+from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode
+from hipdnn_py.ops.attention.attributes import CommonSdpaAttributes
+from hipdnn_py.ops.base import Input, NodeType, Output
+from hipdnn_py.ops.convolution import ConvAttributes
+from hipdnn_py.ops.reduction import ReductionMode
 from hipdnn_py.pytorch.symbols import Symbol, SymbolMath
 from hipdnn_py.tensor import TensorAttributes as Tensor
 

@@ -7,7 +7,7 @@ import torch
 
 from hipdnn_py import subclasses
 from hipdnn_py.errors import refuse
-from hipdnn_py.nodes.sdpa.attributes import DiagonalAlignment
+from hipdnn_py.ops.attention.attributes import DiagonalAlignment
 from hipdnn_py.subclasses import PLAIN_CLASSES
 
 

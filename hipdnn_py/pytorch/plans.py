@@ -9,9 +9,10 @@ import torch
 
 from hipdnn_py.errors import require
 from hipdnn_py.graph import Graph
-from hipdnn_py.nodes.sdpa.attributes import DiagonalAlignment
+from hipdnn_py.ir.values import FULL_ALIGNMENT
+from hipdnn_py.ops.attention.attributes import DiagonalAlignment
 from hipdnn_py.pytorch.recording import replay
-from hipdnn_py.tensor import FULL_ALIGNMENT, TensorAttributes
+from hipdnn_py.tensor import TensorAttributes
 
 PLANS_KEPT = 1024
 

@@ -9,10 +9,11 @@ from typing import Any
 
 from hipdnn_py.errors import ErrorCode, HipdnnError, require
 from hipdnn_py.graph_attributes import GraphAttributes
-from hipdnn_py.nodes.base import accepted_types
-from hipdnn_py.nodes.sdpa.score_mod import ScoreMod
+from hipdnn_py.ir.values import as_scalar
+from hipdnn_py.ops.attention.score_mod import ScoreMod
+from hipdnn_py.ops.base import accepted_types
 from hipdnn_py.storage import schema
-from hipdnn_py.tensor import TensorAttributes, as_scalar
+from hipdnn_py.tensor import TensorAttributes
 from hipdnn_py.topology import AnyNode
 
 _MAX_NESTING = 16

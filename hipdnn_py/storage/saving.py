@@ -10,8 +10,8 @@ from typing import Any
 import attrs
 
 from hipdnn_py.graph_attributes import GraphAttributes
-from hipdnn_py.nodes.base import accepted_types, is_stated
-from hipdnn_py.nodes.sdpa.score_mod import ScoreMod
+from hipdnn_py.ops.attention.score_mod import ScoreMod
+from hipdnn_py.ops.base import accepted_types, is_stated
 from hipdnn_py.storage import schema
 from hipdnn_py.tensor import TensorAttributes
 from hipdnn_py.topology import AnyNode

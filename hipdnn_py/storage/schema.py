@@ -6,11 +6,11 @@ from typing import Any
 import attrs
 
 from hipdnn_py.errors import require
-from hipdnn_py.nodes import block_scale, convolution, matmul, reduction, views
-from hipdnn_py.nodes.base import Input, Node, Output
-from hipdnn_py.nodes.pointwise.node import PointwiseNode
-from hipdnn_py.nodes.sdpa.backward import SdpaBwdNode
-from hipdnn_py.nodes.sdpa.forward import SdpaFwdNode
+from hipdnn_py.ops import block_scale, convolution, matmul, reduction, views
+from hipdnn_py.ops.attention.backward import SdpaBwdNode
+from hipdnn_py.ops.attention.forward import SdpaFwdNode
+from hipdnn_py.ops.base import Input, Node, Output
+from hipdnn_py.ops.pointwise import PointwiseNode
 
 FORMAT, VERSION = "hipdnn_py graph", 1
 SCORE_MODS = ("score_mod", "score_mod_bprop")

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 import triton.language as tl
 
-from hipdnn_py.nodes.sdpa.problem import AttentionBackward, MaskDropout
+from hipdnn_py.ir.attention import AttentionBackward, MaskDropout
 from hipdnn_triton.arguments import Pointer, scalar_argument
 from hipdnn_triton.attention import residuals, row_terms
 from hipdnn_triton.attention.dropout import Dropout

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import triton
 import triton.language as tl
 
-from hipdnn_py.nodes.sdpa.problem import MASK_BLOCK
+from hipdnn_py.ir.attention import MASK_BLOCK
 from hipdnn_triton.attention.lengths import Lengths
 from hipdnn_triton.views import View, head_pointer
 

@@ -12,9 +12,9 @@ import triton
 import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.layout import cdiv
-from hipdnn_py.nodes.sdpa.problem import Attention
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir.attention import Attention
+from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.attention.geometry import Shape
 from hipdnn_triton.attention.keys import RowTiling, padded_width
 from hipdnn_triton.attention.lengths import GRANULE

@@ -4,7 +4,7 @@ import attrs
 import triton
 
 from hipdnn_py.dtypes import DataType, short_name
-from hipdnn_py.nodes.sdpa.problem import Attention
+from hipdnn_py.ir.attention import Attention
 
 _PER_ROW = ("stats", "dstats", "max", "sum_exp")
 

@@ -3,8 +3,8 @@
 from hipdnn_py.dispatch.engine import require_types, supported_if
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import FP8_TYPES, DataType
-from hipdnn_py.layout import cdiv
-from hipdnn_py.nodes.sdpa.problem import Attention, AttentionBackward, Side
+from hipdnn_py.ir.attention import Attention, AttentionBackward, Side
+from hipdnn_py.ir.layout import cdiv
 from hipdnn_triton.attention.lengths import GRANULE
 from hipdnn_triton.support import check_triton_runs
 

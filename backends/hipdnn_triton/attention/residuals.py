@@ -9,8 +9,8 @@ Such rows are rare, so this pass usually ends after one look at its flags.
 import triton
 import triton.language as tl
 
-from hipdnn_py.layout import cdiv
-from hipdnn_py.nodes.sdpa.problem import Attention
+from hipdnn_py.ir.attention import Attention
+from hipdnn_py.ir.layout import cdiv
 from hipdnn_triton.arguments import Pointer
 from hipdnn_triton.attention import geometry
 from hipdnn_triton.attention.dropout import Dropout

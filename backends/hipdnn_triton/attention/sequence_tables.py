@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 
-from hipdnn_py import layout
 from hipdnn_py.dtypes import FP8_TYPES
-from hipdnn_py.nodes.sdpa.problem import Attention, AttentionForward, Side
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir import layout
+from hipdnn_py.ir.attention import Attention, AttentionForward, Side
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.arguments import Capacity, Integer, Pointer, Scratch
 from hipdnn_triton.attention.lengths import Lengths, Vector
 from hipdnn_triton.attention.padding import Padded

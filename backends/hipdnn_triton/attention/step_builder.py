@@ -9,16 +9,16 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import FP8_TYPES, DataType
-from hipdnn_py.layout import cdiv
-from hipdnn_py.nodes.pointwise.program import Program, evaluate
-from hipdnn_py.nodes.sdpa.problem import (
+from hipdnn_py.ir.attention import (
     Attention,
     AttentionBackward,
     AttentionForward,
     MaskDropout,
     RandomDropout,
 )
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.scalar.program import Program, evaluate
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.arguments import Capacity, HostScalar, Integer, Pointer, Scratch, scalar_argument
 from hipdnn_triton.attention import dropout, padding, schedule
 from hipdnn_triton.attention.dropout import Dropout

@@ -7,9 +7,9 @@ import attrs
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import require
-from hipdnn_py.fusion.chain import merged_axes
-from hipdnn_py.fusion.problems import Convolution, Matmul
-from hipdnn_py.nodes.window import Direction
+from hipdnn_py.ir.chain import merged_axes
+from hipdnn_py.ir.problems import Convolution, Matmul
+from hipdnn_py.ir.window import Direction
 from hipdnn_triton.contraction import Call, ContractionEngine, Cost
 from hipdnn_triton.conv.keys import Algorithm, Signature, signature_of
 from hipdnn_triton.matmul.planning import MatmulEngine

@@ -10,8 +10,8 @@ convolution at stride 1, over only the taps that reach its pixels.
 import math
 from typing import Any, NamedTuple
 
-from hipdnn_py.layout import cdiv
-from hipdnn_py.nodes.window import Direction, SpatialAxis, Window
+from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.window import Direction, SpatialAxis, Window
 from hipdnn_triton.arguments import Integer
 from hipdnn_triton.axes import multiple_of
 from hipdnn_triton.matmul.jobs import Divisor, divisor_of

@@ -2,9 +2,9 @@
 
 import attrs
 
-from hipdnn_py.fusion.problems import Convolution
-from hipdnn_py.nodes.window import Direction, Window
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir.problems import Convolution
+from hipdnn_py.ir.values import TensorSpec
+from hipdnn_py.ir.window import Direction, Window
 from hipdnn_triton.matmul import keys as matmul
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.fusion.chain import Chain
-from hipdnn_py.fusion.problems import Convolution, Matmul
-from hipdnn_py.nodes.window import Direction, Window
+from hipdnn_py.ir.chain import Chain
+from hipdnn_py.ir.problems import Convolution, Matmul
+from hipdnn_py.ir.window import Direction, Window
 from hipdnn_triton.axes import MAX_NARROW_INDEX
 from hipdnn_triton.contraction import ContractionEngine, Cost
 from hipdnn_triton.conv.geometry import STRIP

@@ -4,7 +4,7 @@ from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.nvidia.hopper import TensorDescriptor
 from triton.runtime.jit import MockTensor
 
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.arguments import Descriptor
 
 SWIZZLE_BYTES = 128  # The widest.

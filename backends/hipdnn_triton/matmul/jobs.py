@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import triton
 import triton.language as tl
 
-from hipdnn_py.fusion.problems import Matmul
-from hipdnn_py.layout import cdiv
+from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.problems import Matmul
 from hipdnn_triton.arguments import Integer
 from hipdnn_triton.axes import Extent, extent_of, size_argument, unravel
 

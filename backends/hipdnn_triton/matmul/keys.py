@@ -5,9 +5,9 @@ from typing import Any
 import attrs
 
 from hipdnn_py.dtypes import DataType, short_name
-from hipdnn_py.fusion.chain import Chain
-from hipdnn_py.fusion.problems import Contraction, Matmul
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir.chain import Chain
+from hipdnn_py.ir.problems import Contraction, Matmul
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.chains import spelling
 
 

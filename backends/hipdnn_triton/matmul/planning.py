@@ -6,8 +6,8 @@ import attrs
 
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.fusion.chain import merged_axes
-from hipdnn_py.fusion.problems import Matmul
+from hipdnn_py.ir.chain import merged_axes
+from hipdnn_py.ir.problems import Matmul
 from hipdnn_triton.axes import MAX_NARROW_INDEX
 from hipdnn_triton.contraction import Call, ContractionEngine
 from hipdnn_triton.matmul.jobs import Shape, job_count, shape_of

@@ -9,7 +9,7 @@ import triton.language as tl
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES, DataType
 from hipdnn_py.errors import require
-from hipdnn_py.fusion.problems import Contraction, Matmul, ProductType
+from hipdnn_py.ir.problems import Contraction, Matmul, ProductType
 from hipdnn_triton import compat, formats
 from hipdnn_triton.axes import run_along
 from hipdnn_triton.chains import Run, hook_of

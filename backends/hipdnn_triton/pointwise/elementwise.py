@@ -6,9 +6,9 @@ import triton
 import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.fusion.chain import Chain, merged_axes
-from hipdnn_py.fusion.problems import Pointwise
-from hipdnn_py.layout import cdiv
+from hipdnn_py.ir.chain import Chain, merged_axes
+from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.problems import Pointwise
 from hipdnn_triton.arguments import Scratch
 from hipdnn_triton.axes import Extent, unravel
 from hipdnn_triton.chains import Run, hook_of

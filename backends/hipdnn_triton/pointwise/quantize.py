@@ -13,11 +13,11 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import LARGEST, DataType
-from hipdnn_py.fusion.chain import Chain
-from hipdnn_py.fusion.problems import Quantize
-from hipdnn_py.layout import cdiv, round_up
-from hipdnn_py.nodes.lowered import Quantization
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir.chain import Chain
+from hipdnn_py.ir.layout import cdiv, round_up
+from hipdnn_py.ir.primitives import Quantization
+from hipdnn_py.ir.problems import Quantize
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton import formats, primitives
 from hipdnn_triton.arguments import Integer, Scratch
 from hipdnn_triton.axes import Extent, extent_of, index_bits, size_argument, unravel

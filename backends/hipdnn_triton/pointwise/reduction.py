@@ -14,10 +14,10 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES
-from hipdnn_py.fusion.chain import merged_axes
-from hipdnn_py.fusion.problems import Reduction
-from hipdnn_py.layout import cdiv
-from hipdnn_py.nodes.lowered import Combine
+from hipdnn_py.ir.chain import merged_axes
+from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.primitives import Combine
+from hipdnn_py.ir.problems import Reduction
 from hipdnn_triton.arguments import Scratch
 from hipdnn_triton.axes import Extent, along, unravel
 from hipdnn_triton.chains import hook_of, reading, storing

@@ -13,8 +13,8 @@ from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType, short_name
 from hipdnn_py.errors import question
-from hipdnn_py.fusion.chain import Chain
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir.chain import Chain
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.arguments import Scratch
 from hipdnn_triton.axes import Extent, extent_of, index_bits, size_argument
 from hipdnn_triton.chains import spelling

@@ -5,7 +5,7 @@ import importlib
 import torch
 
 from hipdnn_py.errors import ErrorCode, refuse
-from hipdnn_py.nodes.sdpa.attributes import DiagonalAlignment
+from hipdnn_py.ops.attention.attributes import DiagonalAlignment
 from hipdnn_py.pytorch.attention import scaled_dot_product_attention
 from hipdnn_py.pytorch.hugging_face.loading import EAGER_ONLY_SOURCES
 from hipdnn_py.pytorch.hugging_face.masks import LazyMask, Window

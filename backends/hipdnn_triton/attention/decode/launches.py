@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 import torch
 import triton.language as tl
 
-from hipdnn_py.layout import cdiv
-from hipdnn_py.nodes.sdpa.problem import Attention
+from hipdnn_py.ir.attention import Attention
+from hipdnn_py.ir.layout import cdiv
 from hipdnn_triton.arguments import Pointer
 from hipdnn_triton.attention.decode import kernels
 from hipdnn_triton.attention.decode.kernels import Partials, Split

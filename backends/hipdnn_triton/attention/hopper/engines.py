@@ -1,13 +1,13 @@
 """Which problems the Hopper kernels take."""
 
-from hipdnn_py import layout
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import question
-from hipdnn_py.nodes.sdpa.problem import Attention, AttentionBackward, AttentionForward
-from hipdnn_py.tensor import FULL_ALIGNMENT, TensorSpec
+from hipdnn_py.ir import layout
+from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
+from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.hopper import tilings
 from hipdnn_triton.attention.keys import signature_of

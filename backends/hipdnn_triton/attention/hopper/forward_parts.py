@@ -10,12 +10,7 @@ from hipdnn_triton.attention import dropout, geometry, softmax
 from hipdnn_triton.attention.geometry import Shape, Tile, TileRange, Work
 from hipdnn_triton.attention.hopper import fp8, layouts, mailbox
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
-from hipdnn_triton.attention.modifiers import (
-    Modifiers,
-    head_state,
-    logits_of,
-    output_factor,
-)
+from hipdnn_triton.attention.modifiers import Modifiers, head_state, logits_of, output_factor
 from hipdnn_triton.attention.scaling import scaled_output
 from hipdnn_triton.attention.score_tensors import ScoreView, locate
 from hipdnn_triton.attention.softmax import INFINITY, LOWEST_FLOAT, RowOutputs

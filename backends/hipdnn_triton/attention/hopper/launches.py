@@ -7,7 +7,7 @@ import torch
 import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.nodes.sdpa.problem import AttentionBackward, AttentionForward
+from hipdnn_py.ir.attention import AttentionBackward, AttentionForward
 from hipdnn_triton.arguments import Descriptor, Pointer, Scratch
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.backward_steps import add_preparation, scratch_rows

@@ -2,8 +2,8 @@
 
 import attrs
 
-from hipdnn_py.nodes.sdpa.problem import Attention, AttentionBackward, AttentionForward
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.attention.keys import Tiling, padded_width
 from hipdnn_triton.attention.planning import is_all_fp8
 

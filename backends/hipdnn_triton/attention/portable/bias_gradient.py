@@ -12,8 +12,8 @@ import torch
 import triton
 import triton.language as tl
 
-from hipdnn_py.layout import cdiv
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.attention import geometry
 from hipdnn_triton.attention.geometry import Shape, Tile, Work
 from hipdnn_triton.attention.keys import RowTiling, Tiling

@@ -6,7 +6,7 @@ from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import question
-from hipdnn_py.nodes.sdpa.problem import Attention, AttentionBackward, AttentionForward
+from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.backward_steps import add_preparation
 from hipdnn_triton.attention.decode import launches as decode

@@ -7,7 +7,7 @@ import attrs
 import triton.language as tl
 
 from hipdnn_py.dtypes import FP8_TYPES, DataType
-from hipdnn_py.nodes.sdpa.problem import Attention
+from hipdnn_py.ir.attention import Attention
 from hipdnn_triton.attention.keys import Tiling, padded_width
 from hipdnn_triton.attention.portable.operands import Operands
 from hipdnn_triton.attention.step_builder import StepBuilder

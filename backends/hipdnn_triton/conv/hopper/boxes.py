@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import triton.language as tl
 
-from hipdnn_py.layout import cdiv
-from hipdnn_py.nodes.window import Window
-from hipdnn_py.tensor import FULL_ALIGNMENT, TensorSpec
+from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
+from hipdnn_py.ir.window import Window
 from hipdnn_triton.conv.geometry import axis_of
 from hipdnn_triton.matmul.jobs import Divisor, divisor_of
 from hipdnn_triton.support import suits_tma

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.fusion.chain import merged_axes
-from hipdnn_py.fusion.problems import Convolution, ProductType, operand_names
-from hipdnn_py.layout import cdiv
-from hipdnn_py.nodes.window import Direction, Window
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir.chain import merged_axes
+from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.problems import Convolution, ProductType, operand_names
+from hipdnn_py.ir.values import TensorSpec
+from hipdnn_py.ir.window import Direction, Window
 from hipdnn_triton.contraction import Call, Cost
 from hipdnn_triton.conv.geometry import inner_and_outer
 from hipdnn_triton.conv.hopper import boxes

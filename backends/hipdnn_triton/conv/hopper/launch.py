@@ -4,10 +4,10 @@ import attrs
 import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.fusion.problems import Convolution
-from hipdnn_py.layout import cdiv
-from hipdnn_py.nodes.window import Direction
-from hipdnn_py.tensor import TensorSpec
+from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.problems import Convolution
+from hipdnn_py.ir.values import TensorSpec
+from hipdnn_py.ir.window import Direction
 from hipdnn_triton.arguments import Descriptor
 from hipdnn_triton.axes import size_argument
 from hipdnn_triton.chains import hook_of

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import triton
 import triton.language as tl
 
-from hipdnn_py.layout import cdiv
-from hipdnn_py.nodes.window import Direction, Window
+from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.window import Direction, Window
 from hipdnn_triton.codegen import Hook
 from hipdnn_triton.contraction import Cost
 from hipdnn_triton.conv.geometry import STRIP, Geometry, axis_of, geometry_of, run_length

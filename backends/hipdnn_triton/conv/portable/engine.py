@@ -9,8 +9,8 @@ import triton.language as tl
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES
 from hipdnn_py.errors import require
-from hipdnn_py.fusion.problems import Convolution
-from hipdnn_py.nodes.window import Direction, Window
+from hipdnn_py.ir.problems import Convolution
+from hipdnn_py.ir.window import Direction, Window
 from hipdnn_triton.chains import hook_of
 from hipdnn_triton.codegen import triton_type
 from hipdnn_triton.compat import compile_time

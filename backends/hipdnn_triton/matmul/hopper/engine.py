@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES
-from hipdnn_py.fusion.problems import Contraction, Matmul
+from hipdnn_py.ir.problems import Contraction, Matmul
 from hipdnn_triton.contraction import Call, Cost
 from hipdnn_triton.matmul import planning
 from hipdnn_triton.matmul.hopper import operands

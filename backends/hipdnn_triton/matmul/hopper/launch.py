@@ -8,9 +8,9 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES, DataType
-from hipdnn_py.fusion.chain import Chain
-from hipdnn_py.fusion.problems import Matmul
-from hipdnn_py.tensor import FULL_ALIGNMENT, TensorSpec
+from hipdnn_py.ir.chain import Chain
+from hipdnn_py.ir.problems import Matmul
+from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton.arguments import Descriptor
 from hipdnn_triton.axes import size_argument
 from hipdnn_triton.chains import hook_of

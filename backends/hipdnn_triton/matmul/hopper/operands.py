@@ -7,11 +7,11 @@ import attrs
 
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES, DataType
-from hipdnn_py.fusion.chain import Chain, Read
-from hipdnn_py.fusion.problems import Contraction, Matmul, ProductType
-from hipdnn_py.layout import cdiv
-from hipdnn_py.nodes.pointwise.modes import PointwiseMode
-from hipdnn_py.tensor import FULL_ALIGNMENT, TensorSpec
+from hipdnn_py.ir.chain import Chain, Read
+from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.problems import Contraction, Matmul, ProductType
+from hipdnn_py.ir.scalar.modes import PointwiseMode
+from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton.support import suits_tma
 
 _SMALLEST_BLOCK = 16

@@ -1,0 +1,1 @@
+"""The intermediate representation: what ops lower to, passes rewrite and backends run."""

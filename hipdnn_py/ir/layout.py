@@ -1,0 +1,100 @@
+"""Arithmetic on dims and strides. Strides count elements."""
+
+import math
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+# Layouts that people use are decided in a few steps; this only stops contrived ones.
+_OVERLAP_SEARCH_STEPS: Any = 100_000
+
+
+def row_major(dims: Sequence[int]) -> list[int]:
+    return [math.prod(dims[axis + 1 :]) for axis in range(len(dims))]
+
+
+def packed_like(dims: Sequence[int], strides: Sequence[int], row_multiple: int = 1) -> list[int]:
+    """Strides whose axes rank as in `strides`, with no gaps but what rounds up the innermost."""
+    result, step = [0] * len(dims), 1
+    for axis in sorted(range(len(dims)), key=lambda axis: (strides[axis], -axis)):
+        result[axis], step = step, round_up(step * dims[axis], row_multiple)
+    return result
+
+
+def cdiv(size: int, unit: int) -> int:
+    return -(-size // unit)
+
+
+def round_up(size: int, unit: int) -> int:
+    return cdiv(size, unit) * unit
+
+
+def unit_stride_axis(dims: Sequence[int], strides: Sequence[int]) -> int | None:
+    """Of several, the longest, and then the last."""
+    found = [(size, axis) for axis, size in enumerate(dims) if strides[axis] == 1]
+    return max(found)[1] if found else None
+
+
+def broadcasts_to(dims: Sequence[int], target: Sequence[int]) -> bool:
+    pairs = zip(reversed(dims), reversed(target), strict=False)
+    return len(dims) <= len(target) and all(size in (1, needed) for size, needed in pairs)
+
+
+def span(dims: Sequence[int], strides: Sequence[int]) -> int:
+    """How many elements lie from a tensor's first to its last, gaps included."""
+    if 0 in dims:
+        return 0
+    return 1 + sum((size - 1) * stride for size, stride in zip(dims, strides, strict=True))
+
+
+def effective_strides(dims: Sequence[int], strides: Sequence[int]) -> tuple[int, ...]:
+    """Strides with 0 on axes of size 1, where the stated stride addresses nothing."""
+    return tuple(stride if size > 1 else 0 for size, stride in zip(dims, strides, strict=True))
+
+
+def footprint(address: int, dims: Sequence[int], strides: Sequence[int], item_bytes: int) -> Any:
+    """The bytes that a tensor covers, as an array for `overlap`. It must never be read."""
+    interface = {
+        "version": 3,
+        "data": (address, True),
+        "shape": tuple(dims),
+        "strides": tuple(stride * item_bytes for stride in strides),
+        "typestr": f"|V{item_bytes}",
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+def overlap(first: Any, second: Any) -> bool:
+    """Whether two footprints share a byte. Interleaved views of one buffer do not."""
+    try:
+        return bool(np.shares_memory(first, second, _OVERLAP_SEARCH_STEPS))
+    except np.exceptions.TooHardError:
+        return True
+
+
+def overlaps_itself(dims: Sequence[int], strides: Sequence[int]) -> bool:
+    """Whether two indices reach one element."""
+    elements = footprint(1, dims, strides, 1)
+    # Two such indices can be shifted until they are 0 before the first axis where they differ.
+    for _ in dims:
+        if overlap(elements[:1], elements[1:]):
+            return True
+        elements = elements[0, ...]
+    return False
+
+
+def keeps_pairs_whole(dims: Sequence[int], strides: Sequence[int]) -> bool:
+    """Whether every row of 4-bit elements starts on a byte."""
+    pairs = unit_stride_axis(dims, strides)
+    others = (s for axis, s in enumerate(effective_strides(dims, strides)) if axis != pairs)
+    return pairs is not None and not any(stride % 2 for stride in others)
+
+
+# Bytes. Scratch memory and virtual tensors start on a multiple of this.
+WORKSPACE_ALIGNMENT = 256
+
+
+def round_up_to_alignment(size: int) -> int:
+    return -(-size // WORKSPACE_ALIGNMENT) * WORKSPACE_ALIGNMENT

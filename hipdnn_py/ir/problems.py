@@ -1,0 +1,144 @@
+"""What engines get, beside attention: an op with the pointwise work around it."""
+
+import enum
+from typing import Protocol, TypeVar
+
+import attrs
+
+from hipdnn_py.dtypes import DataType, short_name
+from hipdnn_py.ir.chain import Chain, Regrouping
+from hipdnn_py.ir.primitives import Combine, Quantization
+from hipdnn_py.ir.window import Direction, Window
+
+C = TypeVar("C", bound="Contraction")
+
+_MOST_NAMES = 12
+_OPERAND_NAMES = {
+    Direction.FPROP: ("x", "w"),
+    Direction.DGRAD: ("dy", "w"),
+    Direction.WGRAD: ("x", "dy"),
+}
+
+
+class Problem(Protocol):
+    def describe(self) -> str: ...
+
+
+class ProductType(enum.Enum):
+    """What both operands become before they are multiplied."""
+
+    INT8 = "int8"
+    FP16 = "fp16"
+    BF16 = "bf16"
+    TF32 = "tf32"
+    FP32 = "fp32"
+    FP64 = "fp64"
+
+    @property
+    def data_type(self) -> DataType:
+        names = {"FP16": "HALF", "BF16": "BFLOAT16", "FP64": "DOUBLE", "INT8": "INT8"}
+        return DataType[names.get(self.name, "FLOAT")]
+
+
+def _listed(label: str, chain: Chain) -> str:
+    names = chain.op_names
+    if len(names) > _MOST_NAMES:
+        names[_MOST_NAMES:] = [f"{len(names) - _MOST_NAMES} more"]
+    return f"; {label} {', '.join(names)}" if names else ""
+
+
+@attrs.frozen
+class Pointwise:
+    chain: Chain
+
+    def describe(self) -> str:
+        return f"pointwise over {list(self.chain.dims)}{_listed('ops:', self.chain) or '; a copy'}"
+
+
+@attrs.frozen
+class Reduction:
+    """`terms` are combined along the axes where the epilogue has size 1."""
+
+    terms: Chain
+    combine: Combine
+    sum_type: DataType
+    epilogue: Chain
+
+    def describe(self) -> str:
+        return (
+            f"reduction of {list(self.terms.dims)} to {list(self.epilogue.dims)} by "
+            f"{self.combine.name} in {short_name(self.sum_type)}"
+            f"{_listed('before:', self.terms)}{_listed('after:', self.epilogue)}"
+        )
+
+
+@attrs.frozen
+class Contraction:
+    """Sums of products of two operands' elements."""
+
+    a: Chain
+    b: Chain
+    product_type: ProductType
+    sum_type: DataType
+    epilogue: Chain
+
+    @property
+    def operand_type(self) -> DataType:
+        return self.product_type.data_type
+
+    def regrouped(self: C, groups: Regrouping) -> C:
+        a, b, epilogue = (chain.regrouped(groups) for chain in (self.a, self.b, self.epilogue))
+        return attrs.evolve(self, a=a, b=b, epilogue=epilogue)
+
+    def _describe(self, op: str, names: tuple[str, str], options: str = "") -> str:
+        return (
+            f"{op} of {list(self.a.dims)} and {list(self.b.dims)}{options} with "
+            f"{self.product_type.value} products and {short_name(self.sum_type)} sums"
+            f"{_listed(f'on {names[0]}:', self.a)}{_listed(f'on {names[1]}:', self.b)}"
+            f"{_listed('after:', self.epilogue)}"
+        )
+
+
+@attrs.frozen
+class Matmul(Contraction):
+    """On a batch axis where an operand is shorter, each of its matrices serves a run of C's."""
+
+    def describe(self) -> str:
+        return self._describe("matmul", operand_names(None))
+
+
+@attrs.frozen
+class Convolution(Contraction):
+    """Padding is zero, whatever an operand's chain would make of a zero."""
+
+    window: Window
+
+    def describe(self) -> str:
+        window = self.window
+        options = "".join(
+            f", {name} {[getattr(axis, name) for axis in window.axes]}"
+            for name in ("padding", "stride", "dilation")
+        )
+        options += f", {window.groups} groups" * (window.groups > 1)
+        options += ", flipped" * window.is_flipped
+        return self._describe(
+            f"conv_{window.direction.value}", operand_names(window), f"{options},"
+        )
+
+
+def operand_names(window: Window | None) -> tuple[str, str]:
+    return ("A", "B") if window is None else _OPERAND_NAMES[window.direction]
+
+
+@attrs.frozen
+class Quantize:
+    source: Chain
+    quantization: Quantization
+
+    def describe(self) -> str:
+        how = self.quantization
+        return (
+            f"quantization of {list(self.source.dims)} to {short_name(how.output.data_type)}, with "
+            f"one {short_name(how.scale.data_type)} scale for {how.block_size} along axis "
+            f"{how.axis}{_listed('before:', self.source)}"
+        )

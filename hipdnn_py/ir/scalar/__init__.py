@@ -1,0 +1,1 @@
+"""Scalar programs: the pointwise work of maps, prologues, epilogues and score modifiers."""

@@ -1,1 +1,0 @@
-"""Elementwise ops, alone or as a score modifier."""

@@ -1,0 +1,92 @@
+"""The backward attention node."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from hipdnn_py.dtypes import FLOAT_TYPES, DataType
+from hipdnn_py.errors import ErrorCode, require
+from hipdnn_py.ir.attention import AttentionBackward
+from hipdnn_py.ops.attention import rules
+from hipdnn_py.ops.attention.attributes import SdpaBackwardAttributes
+from hipdnn_py.ops.attention.node import SdpaNode
+from hipdnn_py.ops.attention.rules import HEAD_DIM
+from hipdnn_py.ops.attention.score_mod import ScoreMod
+from hipdnn_py.ops.base import NodeType
+
+
+class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
+    _node_type = NodeType.SDPA_BWD
+    _name_prefix = "SdpaBwd"
+    _required_ports = ("q", "k", "v", "o", "do", "stats", "dq", "dk", "dv")
+    _refused_by_hipdnn: ClassVar[Mapping[str, str]] = {
+        "score_mod": "a score modifier",
+        "score_mod_bprop": "score-modifier backprop",
+        "max_total_seq_len_q": "max_total_seq_len_q",
+        "max_total_seq_len_kv": "max_total_seq_len_kv",
+        "deterministic_algorithm": "Deterministic backward",
+        "rng_dump": "an RNG dump",
+        "sink_token": "a sink token",
+        "dsink_token": "a sink-token gradient",
+    }
+
+    def _check_rules(self) -> None:
+        rules.check_bounds(self.attributes)
+        self._check_qkv()
+        self._check_ports()
+        forward, bprop = self._mods
+        require(
+            not (forward and bprop and {*bprop.own} & {*forward.own, *forward.inputs}),
+            "score_mod reads or writes a tensor of score_mod_bprop, which runs after it",
+        )
+
+    @property
+    def _mods(self) -> tuple[ScoreMod | None, ScoreMod | None]:
+        return self._score_mods.get("score_mod"), self._score_mods.get("score_mod_bprop")
+
+    def _implied_dims(self) -> dict[str, list[int]]:
+        q, k, v = self._qkv()
+        rows = q.dim[:HEAD_DIM]
+        o = [*rows, v.dim[HEAD_DIM]]
+        dims = {"o": o, "do": o, "dq": q.dim, "dk": k.dim, "dv": v.dim}
+        dims |= {"stats": [*rows, 1], "dstats": [*rows, 1]}
+        for source in ("bias", "sink_token"):
+            if (tensor := getattr(self.attributes, source)) is not None:
+                dims[f"d{source}"] = tensor.dim
+        return dims
+
+    def _infer(self) -> None:
+        ports = self._ports()
+        for source in ("bias", "sink_token"):
+            if gradient := ports.get(f"d{source}"):
+                message = f"d{source} needs {source}, which is not set"
+                require(source in ports, message, ErrorCode.ATTRIBUTE_NOT_SET)
+                rules.check_type(f"{source}, to have a gradient,", ports[source], FLOAT_TYPES)
+                if gradient.data_type is DataType.NOT_SET:
+                    gradient.set_data_type(ports[source].data_type)
+        super()._infer()
+
+    def _dependent_bprop(self) -> ScoreMod | None:
+        """`score_mod_bprop`, if it reads what `score_mod` computes."""
+        forward, bprop = self._mods
+        return bprop if forward and bprop and bprop.reads_from(forward) else None
+
+    def _unimplemented_options(self) -> list[str]:
+        found, bprop = super()._unimplemented_options(), self._dependent_bprop()
+        if bprop and not bprop.is_linear():
+            found.append("a score_mod_bprop that reads score_mod's tensors and is not linear")
+        return found
+
+    def _problem(self) -> AttentionBackward:
+        specs, fields = self._specs(), self._common_problem_fields()
+        if bprop := self._dependent_bprop():
+            fields["score_mod"] = self._score_mods["score_mod"].lower(bprop)
+        fields.update(
+            {port: specs.get(port) for port in ("do", "stats", "dstats", "dq", "dk", "dv")}
+        )
+        return AttentionBackward(
+            **fields,
+            dbias=specs["dbias"].with_rank(4) if "dbias" in specs else None,
+            dsink=specs.get("dsink_token"),
+            score_mod_bprop=None if bprop else self._program("score_mod_bprop"),
+            deterministic=self.attributes.deterministic_algorithm,
+        )

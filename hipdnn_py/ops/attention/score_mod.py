@@ -1,0 +1,158 @@
+"""Score modifiers: a user's callback, traced into pointwise nodes and frozen into a program."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import cast
+
+import attrs
+
+from hipdnn_py import topology
+from hipdnn_py.builder import Builder
+from hipdnn_py.dtypes import FLOAT_TYPES, INTEGER_TYPES, DataType
+from hipdnn_py.errors import naming_node, require, require_good
+from hipdnn_py.ir import layout
+from hipdnn_py.ir.primitives import constant
+from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode, Result
+from hipdnn_py.ir.scalar.program import Program
+from hipdnn_py.ops import integers
+from hipdnn_py.ops.base import Input, Output
+from hipdnn_py.ops.integers import Integers
+from hipdnn_py.ops.pointwise import PointwiseNode
+from hipdnn_py.tensor import TensorAttributes, spec_of
+
+_VALUE_TYPES = (*FLOAT_TYPES, *INTEGER_TYPES, DataType.BOOLEAN)
+_COMPUTE_TYPES = (DataType.FLOAT, DataType.INT32, DataType.INT64)
+
+
+@attrs.frozen(eq=False)
+class ScoreMod:
+    """Called like the callback that it was traced from, it adds the same nodes again."""
+
+    scores: TensorAttributes
+    nodes: Sequence[PointwiseNode]
+    result: TensorAttributes  # Whatever the callback returned, until validation has checked it.
+
+    @classmethod
+    def traced(cls, callback: Callable[..., TensorAttributes], dims: Sequence[int]) -> "ScoreMod":
+        graph = Builder()
+        scores = TensorAttributes.create(dims, DataType.FLOAT).set_name("scores")
+        result = callback(graph, scores.set_is_virtual(True))
+        return cls(scores, [n for n in graph._nodes if isinstance(n, PointwiseNode)], result)
+
+    def copied(self, copy_of: Callable[[TensorAttributes], TensorAttributes]) -> "ScoreMod":
+        nodes = [cast(PointwiseNode, node._copied(copy_of)) for node in self.nodes]
+        result = copy_of(self.result) if isinstance(self.result, TensorAttributes) else self.result
+        return ScoreMod(copy_of(self.scores), nodes, result)
+
+    def __call__(self, graph: Builder, scores: TensorAttributes) -> TensorAttributes:
+        shared = {id(tensor): tensor for tensor in self.inputs} | {id(self.scores): scores}
+        nodes, result = copy.deepcopy((self.nodes, self.result), shared)
+        graph._nodes += nodes
+        return result
+
+    @property
+    def own(self) -> list[TensorAttributes]:
+        return [self.scores, *topology.tensors_of(self.nodes, Output)]
+
+    @property
+    def inputs(self) -> list[TensorAttributes]:
+        own, used = set(self.own), topology.tensors_of(self.nodes, Input)
+        if isinstance(self.result, TensorAttributes):
+            used.append(self.result)
+        return [tensor for tensor in dict.fromkeys(used) if tensor not in own]
+
+    def infer(self, option: str, score_dims: Sequence[int]) -> None:
+        self.scores.set_dim(score_dims).set_stride(layout.row_major(score_dims))
+        known = {tensor: integers.held_by(tensor) for tensor in (self.scores, *self.inputs)}
+        for node in self.nodes:
+            require_good(node.pre_validate_node())
+            with naming_node(node._name):
+                are_ready = all(operand in known for operand in node._operands)
+                require(are_ready, "it reads a result that comes later")
+                require(node._output not in known, f"{node._output._label} is written twice")
+                require(node._output.is_virtual, f"a result inside {option} must be virtual")
+                operands = [known[operand] for operand in node._operands]
+                known[node._output] = _fill_types(node, operands, score_dims)
+            require_good(node.infer_properties_node())
+        for tensor in known:
+            require(
+                layout.broadcasts_to(tensor.dim, score_dims),
+                f"{tensor._label} in {option} has dims {tensor.dim}; it must broadcast to "
+                f"the scores, {list(score_dims)}",
+            )
+            require(
+                tensor.data_type in _VALUE_TYPES and not tensor.has_ragged_offset(),
+                f"{tensor._label} in {option} is ragged, or its type "
+                f"({tensor.data_type.name}) is no plain float, integer or boolean",
+            )
+
+    def reads_from(self, other: "ScoreMod") -> bool:
+        return not set(other.own).isdisjoint(self.inputs)
+
+    def is_linear(self) -> bool:
+        """Whether the result is the argument times something that does not depend on it."""
+        linear = {self.scores}
+        for node in self.nodes:
+            mode, operands = node.attributes.mode, node._operands
+            if any(tensor in linear for tensor in operands):
+                roles = ("x" if t in linear else "0" if t._value == 0 else "c" for t in operands)
+                if "".join(roles) not in _linear_forms(mode):
+                    return False
+                linear.add(node._output)
+        return self.result in linear
+
+    def lower(self, bprop: "ScoreMod | None" = None) -> Program:
+        """A linear `bprop` gives the derivative: its result for an argument of 1."""
+        mods = [self, bprop] if bprop else [self]
+        nodes = [node for mod in mods for node in mod.nodes]
+        inputs = {t: spec_of(t) for mod in mods for t in mod.inputs if t not in self.own}
+        if bprop:
+            inputs[bprop.scores] = constant(1.0)
+        values = [self.scores, *inputs, *(node._output for node in nodes)]
+        position = {tensor: index for index, tensor in enumerate(values)}
+        return Program(
+            tuple(inputs.values()),
+            tuple(n._instruction(tuple(position[t] for t in n._operands)) for n in nodes),
+            position[self.result],
+            position[bprop.result] if bprop else None,
+        )
+
+
+def _linear_forms(mode: PointwiseMode) -> Sequence[str]:
+    """A letter for each operand: x is linear in the argument, 0 is zero, and c is free of it."""
+    forms = {
+        PointwiseMode.ADD: "xx",
+        PointwiseMode.BINARY_SELECT: "cxx cx0 c0x",
+        PointwiseMode.DIV: "xc",
+        PointwiseMode.IDENTITY: "x",
+        PointwiseMode.MUL: "xc cx x0 0x",
+        PointwiseMode.NEG: "x",
+        PointwiseMode.SUB: "xx",
+    }
+    return ["xc"] if mode.name.endswith("_BWD") else forms.get(mode, "").split()
+
+
+def _fill_types(
+    node: PointwiseNode, operands: Sequence[Integers | None], score_dims: Sequence[int]
+) -> Integers | None:
+    """Unless told otherwise, what is exact on integers stays in integers. Returns the result's."""
+    attributes, mode = node.attributes, MODES[node.attributes.mode]
+    rank = len(node._output.dim or node._common_dims())
+    exact = integers.of_pointwise(attributes, operands, score_dims[-rank:])
+    # cuDNN's users state BOOLEAN for a comparison, and mean its result.
+    if attributes.compute_data_type in (DataType.NOT_SET, DataType.BOOLEAN):
+        whole = [operand for operand in operands if operand is not None]
+        if mode.result is Result.BOOLEAN:
+            are_whole = len(whole) == len(operands)
+            attributes.compute_data_type = integers.widest(whole) if are_whole else DataType.FLOAT
+        else:
+            attributes.compute_data_type = exact.data_type if exact else DataType.FLOAT
+    compute_type = attributes.compute_data_type
+    require(
+        compute_type in _COMPUTE_TYPES[: 1 if mode.result is Result.FLOAT else None],
+        f"{attributes.mode.name} cannot compute in {compute_type.name}",
+    )
+    if node._output.data_type is DataType.NOT_SET:
+        is_boolean = mode.result is Result.BOOLEAN
+        node._output.set_data_type(DataType.BOOLEAN if is_boolean else compute_type)
+    return integers.held_by(node._output, exact)

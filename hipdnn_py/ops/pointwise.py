@@ -1,0 +1,123 @@
+"""The pointwise node."""
+
+import itertools
+from collections.abc import Mapping
+from typing import ClassVar
+
+import attrs
+
+from hipdnn_py.dtypes import DataType
+from hipdnn_py.errors import ErrorCode, refuse, require
+from hipdnn_py.ir import layout
+from hipdnn_py.ir.primitives import Elementwise, constant, elementwise
+from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode
+from hipdnn_py.ir.scalar.program import Instruction
+from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output, Temporary
+from hipdnn_py.tensor import TensorAttributes, spec_of
+
+_OPTIONS = {option for mode in MODES.values() for option in mode.options}
+
+
+@attrs.define(kw_only=True)
+class PointwiseAttributes(OpAttributes):
+    _aliases: ClassVar[Mapping[str, str]] = {
+        "lower_clip": "relu_lower_clip",
+        "upper_clip": "relu_upper_clip",
+        "negative_slope": "relu_lower_clip_slope",
+    }
+
+    input_0: Input = None
+    input_1: Input = None
+    input_2: Input = None
+    output_0: Output = None
+
+    mode: PointwiseMode = PointwiseMode.NOT_SET
+    relu_lower_clip: float | None = None
+    relu_upper_clip: float | None = None
+    relu_lower_clip_slope: float | None = None
+    swish_beta: float | None = None
+    elu_alpha: float | None = None
+    softplus_beta: float | None = None
+    axis: int | None = None
+
+
+class PointwiseNode(Node[PointwiseAttributes]):
+    _node_type = NodeType.POINTWISE
+    _name_prefix = "Pointwise"
+    _required_ports = ("output_0",)
+
+    @property
+    def _operands(self) -> list[TensorAttributes]:
+        attributes = self.attributes
+        ports = (attributes.input_0, attributes.input_1, attributes.input_2)
+        return [tensor for tensor in ports if tensor is not None]
+
+    @property
+    def _output(self) -> TensorAttributes:
+        return self._ports()["output_0"]
+
+    def _check_rules(self) -> None:
+        attributes, operands = self.attributes, self._operands
+        name = attributes.mode.name
+        require(attributes.mode in MODES, "mode is not set", ErrorCode.ATTRIBUTE_NOT_SET)
+        mode = MODES[attributes.mode]
+        require(
+            len(operands) == len(mode.operands),
+            f"{name} takes {len(mode.operands)} inputs; it has {len(operands)}",
+        )
+        own_options = ["axis"] if attributes.mode is PointwiseMode.GEN_INDEX else mode.options
+        for option in self._fields_in_use():
+            is_foreign = option in {*_OPTIONS, "axis"} and option not in own_options
+            require(not is_foreign, f"{name} has no option {option}")
+        require(attributes.softplus_beta != 0, "softplus_beta is 0; it is a divisor")
+        dims = self._output.dim or self._common_dims()
+        for tensor in operands:
+            require(
+                layout.broadcasts_to(tensor.dim, dims),
+                f"{tensor._label} has dims {tensor.dim}; it must broadcast to the output's, {dims}",
+            )
+        if attributes.mode is PointwiseMode.GEN_INDEX:
+            require(attributes.axis is not None, "axis is not set", ErrorCode.ATTRIBUTE_NOT_SET)
+            require(
+                not dims or attributes.axis in range(-len(dims), len(dims)),
+                f"axis is {attributes.axis}, but the output has dims {dims}",
+            )
+
+    def _common_dims(self) -> list[int]:
+        all_dims = [tensor.dim for tensor in self._operands]
+        by_axis = itertools.zip_longest(*map(reversed, all_dims), fillvalue=1)
+        common = [max(sizes) for sizes in by_axis][::-1]
+        if not all(layout.broadcasts_to(dims, common) for dims in all_dims):
+            message = f"the inputs have dims {all_dims}, which do not broadcast together"
+            refuse(message)
+        return common
+
+    def _infer(self) -> None:
+        output = self._output
+        output.set_dim(output.dim or self._common_dims())
+        output._infer_strides(next((t.stride for t in self._operands if t.dim == output.dim), ()))
+
+    def _instruction(self, operands: tuple[int, ...]) -> Instruction:
+        attributes, rank = self.attributes, len(self._output.dim)
+        options = [
+            default if (value := getattr(attributes, name)) is None else float(value)
+            for name, default in MODES[attributes.mode].options.items()
+        ]
+        return Instruction(
+            attributes.mode,
+            operands,
+            tuple(options),
+            None if attributes.axis is None else attributes.axis % rank - rank,
+            attributes.compute_data_type,
+            self._output.data_type,
+        )
+
+    def _lower(self, temporary: Temporary) -> list[Elementwise]:
+        stated, output = self._instruction(()), spec_of(self._output)
+        operands = [spec_of(tensor) for tensor in self._operands]
+        if stated.axis is not None and output.dims[stated.axis] == 1:  # It may be broadcast later.
+            return [elementwise(PointwiseMode.IDENTITY, [constant(0)], output)]
+        if stated.axis is not None:
+            index = attrs.evolve(stated, compute_type=DataType.INT64)
+            return [Elementwise(index, (), output)]
+        return [elementwise(stated.mode, operands, output, stated.compute_type, stated.options)]

@@ -1,0 +1,191 @@
+"""Reshape, transpose and slice: nodes that move no data unless their result must be a copy."""
+
+import abc
+import math
+import numbers
+from collections.abc import Sequence
+from typing import TypeVar
+
+import attrs
+import torch
+
+from hipdnn_py.converters import MAX_RANK
+from hipdnn_py.dtypes import PACKED_TYPES, DataType
+from hipdnn_py.errors import ErrorCode, require
+from hipdnn_py.ir import layout
+from hipdnn_py.ir.primitives import Alias, Elementwise, copy
+from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output, Temporary
+from hipdnn_py.tensor import TensorAttributes
+
+
+@attrs.define(kw_only=True)
+class _ViewAttributes(OpAttributes):
+    x: Input = None
+    y: Output = None
+
+
+@attrs.define(kw_only=True)
+class ReshapeAttributes(_ViewAttributes):
+    dim: Sequence[int] = ()  # One may be -1. Left out, they are the ones set on y.
+
+
+@attrs.define(kw_only=True)
+class TransposeAttributes(_ViewAttributes):
+    permutation: Sequence[int] = ()
+
+
+@attrs.define(kw_only=True)
+class SliceAttributes(_ViewAttributes):
+    slices: Sequence[slice] = ()
+
+
+V = TypeVar("V", bound=_ViewAttributes)
+
+
+class _ViewNode(Node[V]):
+    _required_ports = ("x", "y")
+
+    @abc.abstractmethod
+    def _apply(self, x: torch.Tensor) -> torch.Tensor:
+        """The same op in PyTorch."""
+
+    def _view(self, strides: Sequence[int]) -> torch.Tensor | None:
+        """The result if x has these strides, on the meta device. None if it takes a copy."""
+        x = torch.empty_strided(self._x.dim, strides, device="meta")
+        result = self._apply(x)
+        return result if result.untyped_storage() is x.untyped_storage() else None
+
+    @property
+    def _x(self) -> TensorAttributes:
+        return self._ports()["x"]
+
+    @property
+    def _y(self) -> TensorAttributes:
+        return self._ports()["y"]
+
+    def _implied_dims(self) -> list[int]:
+        return list(self._apply(torch.empty(self._x.dim, device="meta")).shape)
+
+    def _infer(self) -> None:
+        x, y = self._x, self._y
+        y.set_dim(y.dim or self._implied_dims())
+        if y.data_type is DataType.NOT_SET:
+            y.set_data_type(x.data_type)
+        if y.is_virtual and x.stride and not y.stride:
+            view = self._view(x.stride)
+            if view is not None and y.data_type is x.data_type:
+                y.set_stride(view.stride())
+            elif view is not None:  # A copy needs an address for each element.
+                y._infer_strides(view.stride())
+        y._infer_strides()
+
+    def _check_completeness(self) -> None:
+        x, y, implied = self._x, self._y, self._implied_dims()
+        require(y.dim == implied, f"y ({y._label}) has dims {y.dim}; x gives {implied}")
+        view = self._view(x.stride) if x.data_type in PACKED_TYPES else None
+        require(
+            view is None
+            or (view.storage_offset() % 2 == 0 and layout.keeps_pairs_whole(y.dim, view.stride())),
+            f"x ({x._label}) has two elements in each byte; a view must not part them",
+        )
+
+    def _writes(self, output: TensorAttributes) -> bool:
+        x = self._x
+        if x.is_pass_by_value or not output.is_virtual or output.data_type is not x.data_type:
+            return True
+        view = self._view(x.stride)
+        return view is None or output.stride != list(view.stride())
+
+    def _lower(self, temporary: Temporary) -> list[Alias | Elementwise]:
+        x, y = self._specs().values()
+        records: list[Alias | Elementwise] = []
+        view = self._view(x.strides)
+        if view is None or x.is_pass_by_value:
+            dense = temporary(x.data_type, x.dims)
+            records, x, view = [copy(x, dense)], dense, self._view(dense.strides)
+            assert view is not None
+        offset = int(view.storage_offset()) * x.torch_type.itemsize
+        offset //= 2 if x.data_type in PACKED_TYPES else 1
+        strides = layout.effective_strides(y.dims, view.stride())
+        if y.is_virtual and y.data_type is x.data_type and y.effective_strides == strides:
+            return [*records, Alias(x, y, offset)]
+        seen = attrs.evolve(temporary(x.data_type, y.dims), strides=view.stride())
+        return [*records, Alias(x, seen, offset), copy(seen, y)]
+
+
+class ReshapeNode(_ViewNode[ReshapeAttributes]):
+    """Keeps the elements' row-major order, whatever the strides are."""
+
+    _node_type = NodeType.RESHAPE
+    _name_prefix = "Reshape"
+
+    @property
+    def _dims(self) -> list[int]:
+        return list(self.attributes.dim or self._y.dim)
+
+    def _check_rules(self) -> None:
+        x, dims = self._x, self._dims
+        require(dims, "the new dims are not set", ErrorCode.ATTRIBUTE_NOT_SET)
+        require(len(dims) <= MAX_RANK, f"y has {len(dims):,} axes; the limit is {MAX_RANK}")
+        stated = [size for size in dims if size != -1]
+        require(
+            all(isinstance(size, numbers.Integral) and size > 0 for size in stated)
+            and len(dims) - len(stated) <= 1,
+            f"the new dims are {dims}; they must be positive integers, and one may be -1",
+        )
+        free, rest = divmod(x.get_volume(), math.prod(stated))
+        require(
+            rest == 0 and (free == 1 or -1 in dims),
+            f"x ({x._label}) has dims {x.dim}, whose {x.get_volume()} elements do not fill {dims}",
+        )
+
+    def _apply(self, x: torch.Tensor) -> torch.Tensor:
+        return x.reshape([*map(int, self._dims)])
+
+
+class TransposeNode(_ViewNode[TransposeAttributes]):
+    _node_type = NodeType.TRANSPOSE
+    _name_prefix = "Transpose"
+
+    def _check_rules(self) -> None:
+        x, permutation = self._x, list(self.attributes.permutation)
+        rank = len(x.dim)
+        require(
+            all(isinstance(axis, numbers.Integral) and -rank <= axis < rank for axis in permutation)
+            and sorted(axis % rank for axis in permutation) == list(range(rank)),
+            f"the permutation is {permutation}; it must name each axis of x ({x._label}) once, "
+            f"and x has dims {x.dim}",
+        )
+
+    def _apply(self, x: torch.Tensor) -> torch.Tensor:
+        return x.permute([*map(int, self.attributes.permutation)])
+
+
+class SliceNode(_ViewNode[SliceAttributes]):
+    """Axes past the last slice are kept whole."""
+
+    _node_type = NodeType.SLICE
+    _name_prefix = "Slice"
+
+    def _check_rules(self) -> None:
+        x, slices = self._x, self.attributes.slices
+        found = f"x ({x._label}) has dims {x.dim}"
+        require(len(slices) <= len(x.dim), f"{found}, but there are {len(slices)} slices")
+        for axis, (part, size) in enumerate(zip(slices, x.dim, strict=False)):
+            require(
+                isinstance(part, slice)
+                and all(
+                    isinstance(bound, numbers.Integral | None)
+                    for bound in (part.start, part.stop, part.step)
+                )
+                and (part.step is None or part.step > 0),
+                f"axis {axis} has {part!r}; it needs a slice of integers with a positive step",
+            )
+            require(range(size)[part], f"{found}; {part!r} leaves nothing of axis {axis}")
+
+    def _apply(self, x: torch.Tensor) -> torch.Tensor:
+        # Python's bounds may be of any size, and PyTorch's may not.
+        kept = (
+            range(size)[part] for size, part in zip(x.shape, self.attributes.slices, strict=False)
+        )
+        return x[tuple(slice(at[0], at[-1] + 1, at.step if len(at) > 1 else 1) for at in kept)]

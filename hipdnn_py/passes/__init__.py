@@ -1,0 +1,1 @@
+"""Functions from IR to IR, and from IR to a schedule of kernels."""

@@ -1,0 +1,73 @@
+"""When an operand of a matmul or convolution is better stored first, in a pass of its own."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hipdnn_py.ir.primitives import Elementwise, Product
+from hipdnn_py.ir.problems import ProductType, operand_names
+from hipdnn_py.ir.values import TensorSpec
+from hipdnn_py.ir.window import Window
+
+ROW_UNIT = 8  # The 16-bit elements in the widest load.
+# A prologue runs again for every tile that the operand meets. Past this many products for each
+# element, a pass of its own costs less, unless the whole is as short as a few launches.
+_MOST_REUSE, _FEW_PRODUCTS = 512, 2**30
+_FEWEST_CHANNELS = 16  # With fewer in a group, a convolution gathers them in any layout.
+
+
+class Staging(NamedTuple):
+    remark: str
+    order: Sequence[int]  # Strides whose ranking a 16-bit copy takes. Empty for no such copy.
+
+
+def staging(
+    product: Product, side: int, made_by: Sequence[Sequence[Elementwise]], kind: ProductType
+) -> Staging | None:
+    """`made_by` has each operand's pending records. None if this side is best read as it is."""
+    operand, other = (product.a, product.b)[side], (product.b, product.a)[side]
+    window, records = product.window, made_by[side]
+    products = window.products if window else math.prod(product.output.dims) * product.a.dims[-1]
+    reuse = products // math.prod(operand.dims)
+    is_16_bit, name = kind in (ProductType.FP16, ProductType.BF16), operand_names(window)[side]
+    if reuse <= _MOST_REUSE:
+        return None
+    if is_16_bit and window and name == "w" and _wants_filters_last(window, operand):
+        remark = "w is copied first, to put its filters last"
+        return Staging(remark, (0, *range(len(operand.dims), 1, -1)))
+    if products <= _FEW_PRODUCTS:
+        return None
+    order: Sequence[int] = operand.strides
+    if window:
+        order = (len(order), 0, *range(len(order) - 2, 0, -1))
+    elif is_16_bit and _dequantizes_along(records, -1 - side):
+        is_larger = (math.prod(operand.dims), side) > (math.prod(other.dims), 1 - side)
+        if is_larger or not made_by[1 - side]:
+            return None
+    if records:
+        uses = f"{reuse:,} {'products' if window else ('columns', 'rows')[side]}"
+        remark = f"{name} is computed first: fused, each element would be computed for {uses}"
+        return Staging(remark, order if is_16_bit else ())
+    if not is_16_bit or (window and min(window.channels, window.filters) < _FEWEST_CHANNELS):
+        return None
+    if window and operand.strides[1] != 1:
+        return Staging(f"{name} is copied first, to put its channels last", order)
+    if _has_odd_strides(operand):
+        return Staging(f"{name} is copied first, since its rows are not aligned to 16 bytes", order)
+    return None
+
+
+def _wants_filters_last(window: Window, w: TensorSpec) -> bool:
+    """Few channels make no wide loads, and products off the tensor cores take far longer."""
+    has_odd_channels = window.channels < _FEWEST_CHANNELS and window.channels % ROW_UNIT > 0
+    is_long = window.products > _FEW_PRODUCTS * window.channels // _FEWEST_CHANNELS
+    return has_odd_channels and is_long and w.strides[0] != 1
+
+
+def _has_odd_strides(tensor: TensorSpec) -> bool:
+    return any(stride % ROW_UNIT for stride in tensor.effective_strides if stride > 1)
+
+
+def _dequantizes_along(records: Sequence[Elementwise], axis: int) -> bool:
+    """One such operand, dense along K, can be decoded as fast as it is multiplied."""
+    return len(records) == 1 and all(r.block and r.inputs[0].strides[axis] == 1 for r in records)

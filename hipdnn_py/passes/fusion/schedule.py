@@ -1,0 +1,77 @@
+"""The groups in running order, and when each piece of memory is in use."""
+
+import math
+from collections.abc import Mapping
+
+import attrs
+
+from hipdnn_py.ir.chain import Read
+from hipdnn_py.ir.primitives import Alias
+from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec, map_specs
+from hipdnn_py.operation_graph import OperationGraph, Tensors
+from hipdnn_py.passes.fusion.grouping import Group, grouped
+from hipdnn_py.passes.fusion.relayout import without_copies
+
+
+class Schedule:
+    """An alias owns no memory: to use it is to use its owner."""
+
+    def __init__(self, graph: OperationGraph, misaligned: frozenset[int] = frozenset()) -> None:
+        """`misaligned` has the uids of buffers that may start anywhere."""
+        graph.check_implemented()
+        tensors = Tensors(graph.tensors)
+        operations = without_copies(graph.operations, tensors)
+        groups = grouped(operations, tensors)
+        self.tensors: Mapping[int, TensorSpec] = tensors
+        self.views = [op for op in operations if isinstance(op.record, Alias)]
+        self.aliases: list[Alias] = [view.record for view in self.views]
+
+        self._owners: dict[int, int] = {}
+        alignments = dict.fromkeys(misaligned, 1)
+        for alias in self.aliases:
+            source, uid = alias.source, alias.output.uid
+            self._owners[uid] = self.owner(source.uid)
+            alignments[uid] = math.gcd(alignments.get(source.uid, source.alignment), alias.offset)
+        alignments = {uid: size for uid, size in alignments.items() if size < FULL_ALIGNMENT}
+        self.groups = [_realigned(group, alignments) for group in groups]
+
+        # By owner, the positions of the group that writes it and of the last that reads it.
+        self.written_at: dict[int, int] = {}
+        self.last_read_at: dict[int, int] = {}
+        for position, group in enumerate(groups):
+            self.written_at |= dict.fromkeys(map(self.owner, group.outputs), position)
+            self.last_read_at |= dict.fromkeys(map(self.owner, group.inputs), position)
+
+    def owner(self, uid: int) -> int:
+        return self._owners.get(uid, uid)
+
+    def why_not_overwritten(self, source: int, output: int, *, same_addresses: bool) -> str | None:
+        """Why an output may not share memory with an input of the graph. None if it may."""
+        written_at, read_at = self.written_at[output], self.last_read_at.get(source, -1)
+        if read_at < written_at:
+            return None
+        group = self.groups[read_at]
+        if read_at > written_at:
+            return f"node {group.name!r} reads it after it is overwritten"
+        if same_addresses and self._reads_only_in_step(group, source, output):
+            return None
+        return f"node {group.name!r} needs other elements of it than the ones it is writing"
+
+    def _reads_only_in_step(self, group: Group, source: int, output: int) -> bool:
+        """Whether each element is read only by the chain that writes the one of the same index."""
+        return all(
+            any(write.tensor.uid == output for write in chain.writes)
+            and read == Read.of(self.tensors[source], len(chain.dims))
+            for chain in group.chains
+            for read in chain.reads
+            if self.owner(read.tensor.uid) == source
+        ) and bool(group.chains)
+
+
+def _realigned(group: Group, alignments: Mapping[int, int]) -> Group:
+    def lowered(spec: TensorSpec) -> TensorSpec:
+        return attrs.evolve(spec, alignment=alignments.get(spec.uid, spec.alignment))
+
+    if alignments.keys().isdisjoint([*group.inputs, *group.outputs]):
+        return group
+    return attrs.evolve(group, problem=map_specs(group.problem, lowered))

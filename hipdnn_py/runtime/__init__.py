@@ -1,0 +1,1 @@
+"""Running a built graph: checking buffers, and launching its steps."""

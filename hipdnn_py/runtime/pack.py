@@ -1,0 +1,280 @@
+"""Matching the buffers that `execute` gets to a graph's tensors. Nothing here launches."""
+
+import numbers
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple, NoReturn
+
+import torch
+
+from hipdnn_py import torch_internals
+from hipdnn_py.buffers import as_memory, mark_written, require_address
+from hipdnn_py.dtypes import DataType
+from hipdnn_py.errors import ErrorCode, HipdnnError, out_of_memory
+from hipdnn_py.ir import layout
+from hipdnn_py.ir.values import Scalar, TensorSpec, as_scalar
+from hipdnn_py.operation_graph import OperationGraph
+from hipdnn_py.passes.fusion.schedule import Schedule
+from hipdnn_py.tensor import TensorAttributes
+
+Pack = Mapping[Any, Any]
+
+_CODE = ErrorCode.INVALID_VARIANT_PACK
+MAX_RAGGED_SPAN = 2**33
+_MAPPINGS = dict, Mapping  # The first is the quicker to test.
+_START = operator.itemgetter(0)
+_FORMS_KEPT = 8
+_OTHER_TORCH_TYPES = {
+    DataType.FP4_E2M1: (torch.float4_e2m1fn_x2,),
+    DataType.INT4: (torch.int8,),
+    DataType.FP8_E8M0: (torch.uint8,),
+}
+
+
+def _refuse(message: str) -> NoReturn:
+    raise HipdnnError(_CODE, message)
+
+
+class _Slot:
+    """One tensor's needs, worked out once since `execute` is on the hot path."""
+
+    def __init__(self, tensor: TensorAttributes, spec: TensorSpec, is_written: bool) -> None:
+        self.tensor = tensor
+        self.spec = spec
+        self.is_written = is_written
+        self.label = f"tensor {spec.name!r}"
+        self.stored = stored = spec.stored
+        self.usual = stored.dims, stored.strides, spec.torch_type
+        self.torch_type = spec.torch_type
+        self.span_bytes = spec.span_bytes
+        self.is_ragged = spec.ragged_offset is not None
+        flat = ((layout.span(spec.dims, spec.strides),), (1,))
+        self.allocation = flat if self.is_ragged else (stored.dims, stored.strides)
+
+    def declared(self, what: str) -> str:
+        declared, stored = (list(getattr(spec, what)) for spec in (self.spec, self.stored))
+        in_bytes = f", which with two elements in a byte is {stored}"
+        return f"it was declared as {declared}{in_bytes * (declared != stored)}"
+
+
+class _Form(NamedTuple):
+    """Of a pack that passed the checks. One with the same keys and like buffers would too."""
+
+    slots: list[_Slot]
+    has_like_buffers: Callable[..., bool]
+
+
+# Its first and its end address, its slot or None for the workspace, and its buffer.
+_Region = tuple[int, int, _Slot | None, torch.Tensor]
+# The buffers by uid, the outputs, and the uids of buffers less aligned than their tensors promise.
+Binding = tuple[dict[int, Any], dict[TensorAttributes, torch.Tensor], list[int]]
+
+
+class Binder:
+    def __init__(self, graph: OperationGraph, schedule: Schedule, device: torch.device) -> None:
+        self._schedule, self._device = schedule, device
+        slots = [_Slot(t, spec, t in graph.written) for t, spec in graph.specs.items()]
+        self._needed = [s for s in slots if not s.spec.is_virtual and s.spec.constant is None]
+        self._slots_by_key: dict[Any, _Slot | None] = {}
+        for slot in slots:
+            self._slots_by_key[slot.tensor] = self._slots_by_key[slot.spec.uid] = slot
+            is_ambiguous = slot.spec.name in self._slots_by_key
+            self._slots_by_key[slot.spec.name] = None if is_ambiguous else slot
+        self._outputs = [slot for slot in self._needed if slot.is_written]
+        self._forms: dict[tuple[Any, ...], _Form] = {}  # By the pack's keys.
+        needed = set(self._needed)
+        self._needed_by_key = {k: s for k, s in self._slots_by_key.items() if s and s in needed}
+        self._output_keys = {key for key, slot in self._needed_by_key.items() if slot.is_written}
+
+    def bind(self, pack: Pack, workspace: torch.Tensor | None) -> Binding:
+        """Check every buffer, and allocate the outputs that the pack leaves out."""
+        if not isinstance(pack, _MAPPINGS):
+            _refuse(f"the pack is of type {type(pack).__name__}; it must map tensors to buffers")
+        values: Iterable[Any]
+        form = self._forms.get(tuple(pack))
+        if form is not None and form.has_like_buffers(*pack.values()):
+            slots, values = form.slots, pack.values()
+        else:
+            slots, values = self._checked_pack(pack)
+        buffers: dict[int, Any] = {}
+        misaligned = []
+        regions: list[_Region] = []
+        may_clash = workspace is not None
+        for slot, value in zip(slots, values, strict=True):
+            spec = slot.spec
+            buffers[spec.uid] = value
+            if not spec.is_pass_by_value:
+                start = value.data_ptr()
+                if not start:
+                    require_address(value, slot.label)
+                if start % spec.alignment:
+                    misaligned.append(spec.uid)
+                end = start + (_span_bytes(value) if slot.is_ragged else slot.span_bytes)
+                if not spec.is_open_ended:
+                    regions.append((start, end, slot, value))
+                may_clash |= slot.is_written
+        if workspace is not None:
+            start = workspace.data_ptr()
+            regions.append((start, start + workspace.nbytes, None, workspace))
+        if may_clash:
+            self._check_sharing(regions)
+            self._mark_written(pack, workspace)
+        outputs = {}
+        for slot in self._outputs:
+            if (uid := slot.spec.uid) not in buffers:
+                try:
+                    buffers[uid] = torch.empty_strided(
+                        *slot.allocation, dtype=slot.torch_type, device=self._device
+                    )
+                except RuntimeError as failure:
+                    raise out_of_memory(slot.label, slot.span_bytes, failure) from None
+            outputs[slot.tensor] = buffers[uid]
+        return buffers, outputs, misaligned
+
+    def checked_workspace(self, workspace: Any, needed_bytes: int) -> torch.Tensor:
+        """The user's workspace, as bytes."""
+        memory = as_memory(workspace, "the workspace", is_written=True)
+        if memory.device != self._device:
+            _refuse(f"the workspace is on {memory.device}; the graph was built for {self._device}")
+        if not memory.is_contiguous():
+            _refuse(f"the workspace has strides {list(memory.stride())}; it must be contiguous")
+        if memory.nbytes < needed_bytes:
+            _refuse(f"the workspace has {memory.nbytes} bytes; it needs {needed_bytes}")
+        require_address(memory, "the workspace")
+        is_bytes = memory.dtype is torch.uint8 and memory.dim() == 1
+        return memory if is_bytes else memory.detach().view(-1).view(torch.uint8)
+
+    def _mark_written(self, pack: Pack, workspace: torch.Tensor | None) -> None:
+        for key in pack:
+            if key in self._output_keys:
+                mark_written(pack[key])
+        if workspace is not None:
+            mark_written(workspace)
+
+    def _checked_pack(self, pack: Pack) -> tuple[list[_Slot], Iterable[Any]]:
+        """All but the addresses. The form of a pack of plain tensors is remembered."""
+        given, checked = self._by_slot(pack), {}
+        for slot, value in given.items():
+            if value is not None:
+                check = _host_scalar if slot.spec.is_pass_by_value else self._checked
+                checked[slot] = check(slot, value)
+        for slot in self._needed:
+            if not (slot in checked or slot.is_written):
+                _refuse(f"input {slot.label} is missing from the pack")
+        slots, keys = list(checked), tuple(pack)
+        if (
+            keys not in self._forms
+            and len(self._forms) < _FORMS_KEPT
+            and all(isinstance(v, torch.Tensor) and v is checked[s] for s, v in given.items())
+            and (is_like := torch_internals.likeness_check(given.values()))
+        ):
+            self._forms[keys] = _Form(slots, is_like)
+        return slots, checked.values()
+
+    def _by_slot(self, pack: Pack) -> dict[_Slot, Any]:
+        given = {}
+        for key, value in pack.items():
+            if (slot := self._needed_by_key.get(key)) is None:
+                self._refuse_key(key)
+            if slot in given:
+                _refuse(f"{slot.label} is in the pack twice")
+            given[slot] = value
+        return given
+
+    def _refuse_key(self, key: Any) -> NoReturn:
+        if slot := self._slots_by_key.get(key):
+            if slot.spec.is_virtual:
+                _refuse(f"{slot.label} is virtual; call set_output(True) on it before build")
+            _refuse(f"{slot.label} is a constant, and takes no value from the pack")
+        if key in self._slots_by_key:
+            _refuse(f"several tensors are named {key!r}; use the tensor or its uid as the key")
+        if isinstance(key, TensorAttributes):
+            _refuse(f"the pack has {key._label}, which no node of this graph uses")
+        if isinstance(key, int | str):
+            _refuse(f"the pack has the key {key!r}, which is no uid or name in this graph")
+        _refuse(f"the pack has a key of type {type(key).__name__}; use a graph tensor, uid or name")
+
+    def _checked(self, slot: _Slot, value: Any) -> torch.Tensor:
+        spec, label = slot.stored, slot.label
+        buffer = as_memory(value, label, is_written=slot.is_written)
+        if buffer.device != self._device:
+            _refuse(f"{label} is on {buffer.device}; the graph was built for {self._device}")
+        if (buffer.shape, buffer.stride(), buffer.dtype) == slot.usual and not slot.is_ragged:
+            return buffer
+        if buffer.dtype != slot.torch_type:
+            if buffer.dtype not in _OTHER_TORCH_TYPES.get(slot.spec.data_type, ()):
+                _refuse(f"{label} has type {buffer.dtype}; it was declared as {slot.torch_type}")
+            buffer = buffer.view(slot.torch_type)
+        if slot.is_ragged:  # Its dims are only bounds, and its offsets say where the rows are.
+            if layout.span(buffer.shape, buffer.stride()) > MAX_RAGGED_SPAN:
+                _refuse(f"{label} is ragged, and spans more than the limit of 2^33 elements")
+            return buffer
+        if buffer.shape != spec.dims:
+            if buffer.dim() == 0 and spec.dims == (1,):
+                return buffer.view(1)
+            _refuse(f"{label} has dims {list(buffer.shape)}; {slot.declared('dims')}")
+        strides = buffer.stride()
+        if strides != spec.strides and (
+            layout.effective_strides(spec.dims, strides)
+            != layout.effective_strides(spec.dims, spec.strides)
+        ):
+            _refuse(f"{label} has strides {list(strides)}; {slot.declared('strides')}")
+        return buffer
+
+    def _check_sharing(self, regions: list[_Region]) -> None:
+        """Kernels read while they write, so what is written may only replace what is done with."""
+        regions.sort(key=_START)
+        reach = 0
+        for index, region in enumerate(regions):
+            if region[0] < reach:
+                for earlier in regions[:index]:
+                    if region[0] < earlier[1]:
+                        self._check_pair(earlier, region)
+            if region[1] > reach:
+                reach = region[1]
+
+    def _check_pair(self, *pair: _Region) -> None:
+        (*_, read, first), (*_, written, second) = sorted(pair, key=lambda r: _is_written(r[2]))
+        if not (_is_written(written) and layout.overlap(_footprint(first), _footprint(second))):
+            return
+        labels = (slot.label if slot else "the workspace" for slot in (read, written))
+        found = f"{' and '.join(labels)} overlap in memory"
+        if read is None or read.is_written or written is None:
+            _refuse(f"{found}, and {'both are' if _is_written(read) else 'one is'} written")
+        uids, same = (read.spec.uid, written.spec.uid), _addresses(first) == _addresses(second)
+        if why := self._schedule.why_not_overwritten(*uids, same_addresses=same):
+            _refuse(f"{found}, and {why}")
+
+
+def _is_written(slot: _Slot | None) -> bool:
+    return slot is None or slot.is_written
+
+
+def _host_scalar(slot: _Slot, value: Any) -> Scalar:
+    if not isinstance(value, numbers.Real):
+        buffer = as_memory(value, slot.label)
+        if not buffer.is_cpu or buffer.numel() != 1:
+            _refuse(
+                f"{slot.label} is pass-by-value and needs a number or one element on the CPU; "
+                f"it has dims {list(buffer.shape)} on {buffer.device}"
+            )
+        value = buffer.item()
+    if slot.spec.data_type is DataType.INT64 and isinstance(value, int) and 2**63 <= value < 2**64:
+        value -= 2**64  # An unsigned seed or offset.
+    try:
+        return as_scalar(value, slot.spec.data_type)
+    except (TypeError, ValueError) as failure:
+        _refuse(f"{slot.label}: {failure}")
+
+
+def _addresses(buffer: torch.Tensor) -> tuple[Any, ...]:
+    strides = layout.effective_strides(buffer.shape, buffer.stride())
+    return buffer.data_ptr(), buffer.itemsize, buffer.shape, strides
+
+
+def _span_bytes(buffer: torch.Tensor) -> int:
+    return layout.span(buffer.shape, buffer.stride()) * buffer.itemsize
+
+
+def _footprint(buffer: torch.Tensor) -> Any:
+    return layout.footprint(buffer.data_ptr(), buffer.shape, buffer.stride(), buffer.itemsize)

@@ -1,0 +1,90 @@
+"""The time to declare and build attention forward, in new processes with a cache of their own."""
+
+import concurrent.futures
+import multiprocessing
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import attrs
+import torch
+
+from hipdnn_py.graph import Graph
+from hipdnn_py.tools.bench import cudnn_graphs
+from hipdnn_py.tools.bench.contest import OURS, Measurement, Row
+
+Build = Callable[[torch.Tensor], None]
+
+
+@attrs.frozen
+class Workload:
+    label: str
+
+
+SUITES = {
+    "standard": [
+        Workload("empty cache, first in a process"),
+        Workload("empty cache, another kernel"),
+        Workload("from disk, first in a process"),
+        Workload("from disk, another kernel"),
+        Workload("a new length"),
+    ]
+}
+
+
+def _ours(like: torch.Tensor) -> None:
+    graph = Graph(io_data_type=like.dtype)
+    q, k, v = (graph.tensor_like(like) for _ in range(3))
+    graph.sdpa(q, k, v, causal_mask=True)[0].set_output(True)
+    graph.build(backend="triton")
+
+
+def _cudnn_graph(like: torch.Tensor) -> None:
+    def declare(graph: Any, *qkv: Any) -> Any:
+        o, _ = graph.sdpa(*qkv, use_causal_mask=True, generate_stats=False)
+        return o.set_dim(like.shape).set_stride(like.stride())
+
+    cudnn_graphs.run_of(declare, [like] * 3, like)
+
+
+PEERS: dict[str, Build] = {"cudnn_graph": _cudnn_graph}
+
+
+def _timed(build: Build, length: int, head_dim: int) -> Measurement:
+    like = torch.empty(4, 16, length, head_dim, dtype=torch.bfloat16, device="cuda")
+    torch.cuda.reset_peak_memory_stats()
+    before, start = torch.cuda.memory_allocated(), time.perf_counter()
+    build(like)
+    seconds, peak = time.perf_counter() - start, torch.cuda.max_memory_allocated() - before
+    return Measurement(seconds * 1e3, 60 / seconds, peak / 2**20)
+
+
+def _builds(build: Build, cache: str) -> list[Measurement]:
+    os.environ |= dict.fromkeys(("TRITON_CACHE_DIR", "CUDA_CACHE_PATH"), cache)
+    first, other = _timed(build, 4096, 128), _timed(build, 4096, 64)
+    lengths = [_timed(build, length, 128) for length in range(1000, 4000, 333)]
+    return [first, other, sorted(lengths, key=lambda one: one.rate)[len(lengths) // 2]]
+
+
+def _in_a_new_process(build: Build, cache: str) -> list[Measurement]:
+    with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_builds, build, cache).result()
+
+
+def measure(suites: Sequence[str], peers: Sequence[str]) -> Iterator[Row]:
+    found, failures = {}, {}
+    for name, build in {OURS: _ours, **{peer: PEERS[peer] for peer in peers}}.items():
+        with tempfile.TemporaryDirectory() as cache:
+            try:
+                cold, warm = _in_a_new_process(build, cache), _in_a_new_process(build, cache)
+                found[name] = [*cold[:2], *warm]
+            except Exception as failure:
+                if name == OURS:
+                    raise
+                failures[name] = str(failure).partition("\n")[0]
+    for suite in suites:
+        for number, workload in enumerate(SUITES[suite]):
+            measurements = {name: each[number] for name, each in found.items()}
+            yield Row(suite, workload, "builds/min", measurements, failures)

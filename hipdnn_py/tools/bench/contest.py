@@ -1,0 +1,85 @@
+"""One row of the benchmark: check each contender, then time them side by side."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+import torch
+
+from hipdnn_py.dispatch import timing
+from hipdnn_py.errors import ErrorCode, require
+
+OURS = "hipdnn_py"
+Run = Callable[[], Any]
+
+# Relative, in the Frobenius norm. Right bfloat16 results are near a third of this.
+MAX_ERROR = 1e-2
+
+
+@attrs.frozen
+class Measurement:
+    milliseconds: float
+    rate: float  # In the row's unit.
+    peak_mib: float
+
+
+@attrs.frozen
+class Row:
+    suite: str
+    workload: Any  # A frozen record with a `label`.
+    unit: str
+    measurements: dict[str, Measurement]
+    failures: dict[str, str]  # Why a peer has no measurement.
+
+    @property
+    def ratio(self) -> float | None:
+        """Our speed over the fastest peer's."""
+        peers = [found.rate for name, found in self.measurements.items() if name != OURS]
+        return self.measurements[OURS].rate / max(peers) if peers else None
+
+
+def with_progress(suites: Mapping[str, Sequence[Any]]) -> Iterator[tuple[str, Any]]:
+    jobs = [(suite, workload) for suite, workloads in suites.items() for workload in workloads]
+    for number, (suite, workload) in enumerate(jobs, 1):
+        print(f"[{number}/{len(jobs)}] {suite}: {workload.label}", file=sys.stderr, flush=True)
+        yield suite, workload
+
+
+def check_close(
+    found: torch.Tensor, expected: torch.Tensor, who: str, limit: float = MAX_ERROR
+) -> None:
+    error = float((found.float() - expected).norm() / expected.float().norm())
+    message = f"{who} differs from the reference by {error:.2g}"
+    require(error < limit, message, ErrorCode.HIPDNN_BACKEND_ERROR)
+
+
+def contest(
+    ours: Run,
+    peers: Mapping[str, Callable[[], Run | None]],
+    check: Callable[[str, Any], None],
+    work: float,
+) -> tuple[dict[str, Measurement], dict[str, str]]:
+    """A peer that cannot express the workload gives None. A rate is `work` per second."""
+    check(OURS, ours())
+    runs, failures = {OURS: ours}, {}
+    for name, prepare in peers.items():
+        try:
+            if run := prepare():
+                check(name, run())
+                runs[name] = run
+        except Exception as failure:  # Each has its own kinds of refusal.
+            failures[name] = str(failure).partition("\n")[0]
+    measurements = {
+        name: Measurement(seconds * 1e3, work / seconds, _peak_bytes(runs[name]) / 2**20)
+        for name, seconds in timing.median_seconds(runs, torch.device("cuda")).items()
+    }
+    return measurements, failures
+
+
+def _peak_bytes(run: Run) -> int:
+    """The most memory that one run adds: its results and its workspace."""
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    run()
+    return torch.cuda.max_memory_allocated() - before

@@ -1,0 +1,175 @@
+"""Attention's forward pass as a server runs it: decode, paged caches and FP8."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import attrs
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from hipdnn_py.graph import Graph
+from hipdnn_py.tools.bench import cudnn_graphs
+from hipdnn_py.tools.bench.contest import MAX_ERROR, Row, Run, check_close, contest, with_progress
+
+_HEAD_DIM = 128
+_FP8 = torch.float8_e4m3fn
+_FP8_RESULT_SCALE = 16.0  # On Hopper, cuDNN's result is FP8 too.
+_FP8_ERROR = 5e-2  # Its weights have three bits.
+
+
+@attrs.frozen
+class Workload:
+    batch: int
+    heads: int
+    kv_heads: int
+    queries: int
+    keys: int
+    causal: bool = False
+    page_size: int | None = None
+    fp8: str = ""  # The ports that have it.
+
+    @property
+    def label(self) -> str:
+        words = {
+            f"B{self.batch} H{self.heads}/{self.kv_heads} S{self.queries}/{self.keys}": True,
+            "causal": self.causal,
+            f"pages of {self.page_size}": self.page_size,
+        }
+        return " ".join(word for word, applies in words.items() if applies)
+
+
+_DECODE = [Workload(64, 32, 8, 1, 4096), Workload(1, 32, 8, 1, 65536)]
+SUITES = {
+    "decode": _DECODE,
+    "paged": [attrs.evolve(workload, page_size=16) for workload in _DECODE],
+    "fp8": [
+        Workload(16384 // length, 16, 16, length, length, causal, fp8="qkv")
+        for length in (4096, 16384)
+        for causal in (False, True)
+    ],
+    "fp8_cache": [attrs.evolve(workload, fp8="kv") for workload in _DECODE],
+    "prefill": [Workload(4, 32, 8, 2048, 8192, True, size) for size in (16, 128)],
+}
+
+
+def _random_inputs(workload: Workload) -> dict[str, torch.Tensor]:
+    """In bfloat16, with values that their own types hold exactly."""
+    shapes = {
+        "q": (workload.heads, workload.queries),
+        **dict.fromkeys("kv", (workload.kv_heads, workload.keys)),
+    }
+    return {
+        port: torch.randn(workload.batch, *shape, _HEAD_DIM, dtype=torch.bfloat16, device="cuda")
+        .to(_FP8 if port in workload.fp8 else torch.bfloat16)
+        .bfloat16()
+        for port, shape in shapes.items()
+    }
+
+
+def _buffers(workload: Workload, inputs: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """By the keywords that we and cuDNN share. Pages lie in random order."""
+    buffers = {port: t.to(_FP8) if port in workload.fp8 else t for port, t in inputs.items()}
+    device = inputs["q"].device
+    buffers |= {f"descale_{p}": torch.ones(1, 1, 1, 1, device=device) for p in workload.fp8}
+    if size := workload.page_size:
+        order = torch.randperm(workload.batch * workload.keys // size, device=device)
+        table = order.argsort().int().view(workload.batch, 1, -1, 1)
+        for port in "kv":
+            pages = torch.unflatten(buffers[port], 2, (-1, size)).transpose(1, 2).flatten(0, 1)
+            buffers |= {port: pages[order].contiguous(), f"paged_attention_{port}_table": table}
+        for side, length in ("q", workload.queries), ("kv", workload.keys):
+            buffers[f"seq_len_{side}"] = table.new_full((workload.batch, 1, 1, 1), length)
+    return buffers
+
+
+def graph_of(
+    workload: Workload, inputs: dict[str, torch.Tensor], backend: str = "triton"
+) -> tuple[Graph, Run]:
+    graph, buffers = Graph(io_data_type=torch.bfloat16), _buffers(workload, inputs)
+    ports: dict[str, Any] = {port: graph.tensor_like(buffer) for port, buffer in buffers.items()}
+    o, _ = graph.sdpa(**ports, causal_mask_bottom_right=workload.causal)
+    o.set_output(True)
+    graph.build(backend=backend)
+    pack = {ports[port]: buffer for port, buffer in buffers.items()}
+    return graph, lambda: graph.execute(pack)[o]
+
+
+def _plain(workload: Workload, inputs: dict[str, torch.Tensor]) -> Run | None:
+    """Our own kernels, on dense bfloat16."""
+    plain = attrs.evolve(workload, page_size=None, fp8="")
+    return None if plain == workload else graph_of(plain, inputs)[1]
+
+
+def _cudnn(workload: Workload, inputs: dict[str, torch.Tensor]) -> Run | None:
+    def attend() -> torch.Tensor:
+        with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
+            return torch.nn.functional.scaled_dot_product_attention(
+                inputs["q"], inputs["k"], inputs["v"], enable_gqa=True
+            )
+
+    return None if workload.page_size or workload.fp8 else attend
+
+
+def _cudnn_graph(workload: Workload, inputs: dict[str, torch.Tensor]) -> Run | None:
+    if workload.fp8 == "kv":
+        return None
+    buffers = _buffers(workload, inputs)
+    if workload.fp8:
+        names = "descale_s", "scale_s", "scale_o", "amax_s", "amax_o"
+        values = 2.0**-8, 2.0**8, _FP8_RESULT_SCALE, 0.0, 0.0
+        buffers |= {n: v * buffers["descale_q"] for n, v in zip(names, values, strict=True)}
+    cudnn, handle, graph = cudnn_graphs.new_graph("FP8_E4M3" if workload.fp8 else "BFLOAT16")
+    ports = {port: graph.tensor_like(b) for port, b in buffers.items() if "amax" not in port}
+    options = {"attn_scale": _HEAD_DIM**-0.5, "generate_stats": False}
+    if workload.fp8:
+        o, _, ports["amax_s"], ports["amax_o"] = graph.sdpa_fp8(
+            **ports, **options, use_causal_mask=workload.causal
+        )
+    else:
+        options["use_padding_mask"] = bool(workload.page_size)
+        o, _ = graph.sdpa(**ports, **options, use_causal_mask_bottom_right=workload.causal)
+    ports["o"], buffers["o"] = o, torch.empty_like(buffers["q"])
+    for port in buffers.keys() & {"o", "amax_s", "amax_o"}:
+        like = buffers[port]
+        ports[port].set_output(True).set_dim(like.shape).set_stride(like.stride())
+        ports[port].set_data_type(like.dtype)
+    graph.build([cudnn.heur_mode.A])
+    pack = {ports[port]: buffer for port, buffer in buffers.items()}
+    workspace = torch.empty(max(graph.get_workspace_size(), 1), dtype=torch.uint8, device="cuda")
+
+    def run() -> torch.Tensor:
+        graph.execute(pack, workspace, handle=handle)
+        return buffers["o"]
+
+    return run
+
+
+PEERS = {"cudnn": _cudnn, "cudnn_graph": _cudnn_graph, "dense_bf16": _plain}
+
+
+def measure(suites: Sequence[str], peers: Sequence[str]) -> Iterator[Row]:
+    for suite, workload in with_progress({suite: SUITES[suite] for suite in suites}):
+        yield _measure(suite, workload, _random_inputs(workload), peers)
+
+
+def _measure(
+    suite: str, workload: Workload, inputs: dict[str, torch.Tensor], peers: Sequence[str]
+) -> Row:
+    group = workload.heads // workload.kv_heads
+    sample = {port: t[-1:, -(group if port == "q" else 1) :] for port, t in inputs.items()}
+    expected = graph_of(attrs.evolve(workload, page_size=None, fp8=""), sample, "reference")[1]()
+
+    def check(who: str, found: torch.Tensor) -> None:
+        found = found[-1:, -group:].float() / (_FP8_RESULT_SCALE if found.dtype is _FP8 else 1)
+        check_close(found, expected, who, _FP8_ERROR if workload.fp8 == "qkv" else MAX_ERROR)
+
+    if workload.queries == 1:
+        unit, work = "GB/s", 2 * inputs["k"].numel() * (1 if workload.fp8 else 2) / 1e9
+    else:
+        seen = workload.keys - workload.causal * (workload.queries - 1) / 2
+        unit, work = "TFLOP/s", 4 * inputs["q"].numel() * seen / 1e12
+    prepared = {name: functools.partial(PEERS[name], workload, inputs) for name in peers}
+    return Row(
+        suite, workload, unit, *contest(graph_of(workload, inputs)[1], prepared, check, work)
+    )
