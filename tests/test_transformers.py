@@ -122,7 +122,10 @@ def test_an_encoder_and_decoder_with_position_biases():
 
 @pytest.mark.parametrize("is_reentrant", [False, True])
 def test_activation_checkpointing_keeps_the_structure(masks, is_reentrant):
-    models, inputs = tiny("mistral"), batch("right")
+    # GPT-2 passes the mask by position, so checkpointing saves and restores it.
+    dropouts = dict.fromkeys(["attn_pdrop", "embd_pdrop", "resid_pdrop"], 0.0)
+    models = tiny("gpt2", vocab_size=50, n_embd=32, n_head=2, n_layer=2, **dropouts)
+    inputs = batch("right")
     for model in models:
         model.activation_checkpointing_enable({"use_reentrant": is_reentrant})
         model.train()(**inputs, labels=inputs["input_ids"], use_cache=False).loss.backward()

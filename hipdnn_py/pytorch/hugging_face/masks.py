@@ -16,12 +16,13 @@ _PROPERTIES = (
 )
 _METHODS = (
     *("size", "dim", "numel", "stride", "storage_offset", "untyped_storage"),
-    *("is_floating_point", "is_conj", "is_neg", "_is_view"),
+    *("get_device", "is_floating_point", "is_conj", "is_neg", "_is_view"),
 )
 _READ_NO_VALUES = (
     *(getattr(torch.Tensor, name).__get__ for name in _PROPERTIES),
     *(getattr(torch.Tensor, name) for name in _METHODS),
 )
+_SET_REQUIRES_GRAD = torch.Tensor.requires_grad.__set__  # type: ignore[attr-defined]
 
 
 class LazyMask(torch.Tensor):
@@ -44,7 +45,8 @@ class LazyMask(torch.Tensor):
         args: Sequence[object] = (),
         kwargs: dict[str, object] | None = None,
     ) -> object:
-        if func in _READ_NO_VALUES:
+        # Reentrant checkpointing sets `requires_grad` to the False that it already is.
+        if func in _READ_NO_VALUES or (func == _SET_REQUIRES_GRAD and not args[1]):
             return super().__torch_function__(func, types, args, kwargs)  # type: ignore[no-untyped-call]
         keywords = {name: _with_values(value) for name, value in (kwargs or {}).items()}
         return func(*map(_with_values, args), **keywords)
@@ -76,8 +78,9 @@ class LazyMask(torch.Tensor):
                 visible = visible.tril(keys - queries + after)
             if self.visible is not None:
                 visible = visible & self.visible
-            zeros = torch.zeros(self.shape, dtype=self.dtype, device=self.device)
-            self.written_out = zeros.masked_fill(~visible, torch.finfo(self.dtype).min)
+            lowest = torch.finfo(self.dtype).min
+            hidden = torch.full(self.shape, lowest, dtype=self.dtype, device=self.device)
+            self.written_out = hidden.masked_fill_(visible, 0)
         return self.written_out
 
 
@@ -98,7 +101,8 @@ def make_mask(masking: ModuleType, **request: Any) -> torch.Tensor:
     function = request.get("mask_function", masking.causal_mask_function)
     is_full = function is masking.bidirectional_mask_function
     window = None if is_full else _window(masking, request)
-    is_dense = not is_full and window is None
+    flags = request.get("attention_mask")
+    is_dense = (not is_full and window is None) or (flags is not None and flags.dim() != 2)
     # Code that reads the memory directly finds NaN, and so cannot go wrong in silence.
     nan = torch.full((), torch.nan, dtype=request.get("dtype"), device=request.get("device"))
 
@@ -111,7 +115,8 @@ def make_mask(masking: ModuleType, **request: Any) -> torch.Tensor:
 
     mask = nan.expand(request["batch_size"], 1, queries, keys).as_subclass(LazyMask)
     mask.visible = masking.sdpa_mask(**no_skip) if is_dense else _real_keys(masking, request)
-    mask.window, mask.lengths, mask.written_out = window, (queries, keys), None
+    mask.window = None if is_dense else window
+    mask.lengths, mask.written_out = (queries, keys), None
     return mask
 
 
