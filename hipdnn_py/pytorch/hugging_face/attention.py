@@ -18,7 +18,7 @@ _TENSORS_FOR_OTHERS = frozenset(
         # For the loss.
         *("labels", "shift_labels", "num_items_in_batch"),
         # For embeddings, caches and other kinds of layer.
-        *("token_type_ids", "mm_token_type_ids", "cache_position", "seq_idx"),
+        *("input_ids", "token_type_ids", "mm_token_type_ids", "cache_position", "seq_idx"),
     }
 )
 

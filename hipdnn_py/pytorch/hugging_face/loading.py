@@ -14,7 +14,8 @@ from hipdnn_py.errors import ErrorCode, refuse
 
 NAME = "hipdnn"
 
-# Source files whose models only ever ran under `eager`, which does not read a layer's `is_causal`.
+# Source files of the models, and their configurations, that support only `eager`. It never reads a
+# layer's `is_causal`, so theirs can be wrong.
 EAGER_ONLY_SOURCES: set[str] = set()
 
 # Model types that treat every attention function but Transformers' own in a way that we cannot use.
@@ -71,6 +72,7 @@ def _check(model: Model, base: type) -> None:
         flags = ("_supports_sdpa", "_supports_flash_attn")
         if not any(getattr(cls, flag) for cls in models for flag in flags):
             EAGER_ONLY_SOURCES.add(source.__name__)
+            EAGER_ONLY_SOURCES.add(source.__name__.replace(".modeling_", ".configuration_"))
 
 
 def _has_only_own_attention(sources: Sequence[ModuleType], config: Config) -> bool:

@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 
+from hipdnn_py.pytorch.hugging_face.loading import EAGER_ONLY_SOURCES
+
 Window = tuple[int | None, int | None]
 
 _CAUSAL: Window = (None, 0)
@@ -92,11 +94,8 @@ def _with_values(argument: object) -> object:
     return argument
 
 
-def make_mask(masking: ModuleType, **request: Any) -> torch.Tensor:
-    """Takes the keywords of `masking.sdpa_mask`.
-
-    It never returns None, which would leave it to each layer to know whether it is causal.
-    """
+def make_mask(masking: ModuleType, **request: Any) -> torch.Tensor | None:
+    """Takes the keywords of `masking.sdpa_mask`."""
     queries, keys = request["q_length"], request["kv_length"]
     function = request.get("mask_function", masking.causal_mask_function)
     is_full = function is masking.bidirectional_mask_function
@@ -113,11 +112,23 @@ def make_mask(masking: ModuleType, **request: Any) -> torch.Tensor:
         written_out: torch.Tensor = masking.eager_mask(**no_skip)
         return written_out
 
+    visible = masking.sdpa_mask(**no_skip) if is_dense else _real_keys(masking, request)
+    if is_full and visible is None and _may_go_without(request):
+        return None
     mask = nan.expand(request["batch_size"], 1, queries, keys).as_subclass(LazyMask)
-    mask.visible = masking.sdpa_mask(**no_skip) if is_dense else _real_keys(masking, request)
-    mask.window = None if is_dense else window
+    mask.visible, mask.window = visible, None if is_dense else window
     mask.lengths, mask.written_out = (queries, keys), None
     return mask
+
+
+def _may_go_without(request: dict[str, Any]) -> bool:
+    """Whether None may stand for a mask that hides nothing, as it does under `eager`.
+
+    Some models count on that. But None leaves causality to the layers, so it is only for the models
+    whose layers we never ask.
+    """
+    is_eager_only = type(request.get("config")).__module__ in EAGER_ONLY_SOURCES
+    return is_eager_only and bool(request.get("allow_is_bidirectional_skip"))
 
 
 def _window(masking: ModuleType, request: dict[str, Any]) -> Window | None:
