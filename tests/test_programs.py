@@ -79,7 +79,7 @@ def test_examples_of_a_page(page, request, caplog):
             if "from_pretrained" not in block:
                 raise
             warnings.warn(f"the model could not be downloaded: {failure}", stacklevel=1)
-    if isinstance(names["graph"], hipdnn_py.Graph):
+    if isinstance(names.get("graph"), hipdnn_py.Graph):
         names["graph"].build("cpu")
 
 

@@ -18,9 +18,10 @@ NAME = "hipdnn"
 # layer's `is_causal`, so theirs can be wrong.
 EAGER_ONLY_SOURCES: set[str] = set()
 
-# Model types that treat every attention function but Transformers' own in a way that we cannot use.
+# Model types that accept `sdpa`, but keep a custom attention function from doing its work.
 _UNSUPPORTED_TYPES = {
     "minimax_m3_vl_text": "its sparse layers give custom attention block numbers, and no mask",
+    "rag": "it does not pass the name on to its question encoder and its generator",
 }
 
 

@@ -1,0 +1,1 @@
+"""Compares a tiny model of each type in Transformers on our attention and on `eager`."""
