@@ -4,13 +4,16 @@ import concurrent.futures
 import functools
 import multiprocessing
 import os
+import re
 
 import attrs
 import pytest
 import torch
 
 import compiling
+import hopper_families
 from case import EVERY_OPTION
+from hopper_families import FAMILIES
 from memory import Sequences
 
 pytest.importorskip("triton")
@@ -28,18 +31,20 @@ def compiler():
         yield lambda function, *args, **kwargs: pool.submit(function, *args, **kwargs).result()
 
 
-@pytest.mark.parametrize(
-    ("head_dim", "dtype", "options"),
-    [
-        (64, torch.float16, {}),
-        (128, torch.bfloat16, {"causal_mask": True}),
-        (96, torch.bfloat16, {"window": (100, 5), "attn_scale": -1.0}),
-    ],
-    ids=str,
-)
-def test_hopper(compiler, head_dim, dtype, options):
-    dims = [1, 32, 1000, head_dim], [1, 1, 1000, head_dim]
-    names = list(compiler(compiling.kernels, "sm_90", *dims, dtype=dtype, **options))
+@pytest.mark.parametrize("name", FAMILIES)
+def test_hopper_kernels_keep_their_budget(compiler, name):
+    family, found = FAMILIES[name], compiler(hopper_families.usage_of, name)
+    assert found
+    for identifier, usage in found.items():
+        assert re.match(family.identifier, identifier)
+        assert usage.spilled_bytes <= family.budget.spilled_bytes, identifier
+        assert usage.shared_kib <= family.budget.shared_kib, identifier
+
+
+def test_hopper_with_padded_head_dims_and_shared_heads(compiler):
+    dims = [1, 32, 1000, 96], [1, 1, 1000, 96]
+    options = {"dtype": torch.float16, "window": (100, 5), "attn_scale": -1.0}
+    names = list(compiler(compiling.kernels, "sm_90", *dims, **options))
     assert sum("hopper" in name for name in names) == 2
     assert any("sum_dk" in name for name in names)
 
@@ -94,7 +99,7 @@ def test_an_unused_option_leaves_no_instructions(compiler):
 def test_tiles_step_down_to_fit_shared_memory(compiler, arch, qk_dim, v_dim):
     qk, v = [1, 2, 512, qk_dim], [1, 2, 512, v_dim]
     sizes = compiler(compiling.kernels, arch, qk, qk, v).values()
-    assert 0 < max(sizes) <= compiling.SHARED_MEMORY_BYTES[arch]
+    assert 0 < max(sizes) <= {"sm_86": 101376, "sm_90": 232448}[arch]
 
 
 @pytest.mark.parametrize("arch", ["sm_90", "sm_80"])
@@ -169,6 +174,18 @@ def test_convolution_kernels(compiler, arch):
     )
     assert all(word in name for word, name in zip(words, found[:-1], strict=True)), found
     assert sum("hopper" in name for name in pinned) == (3 if arch == "sm_90" else 0)
+
+
+@pytest.mark.parametrize(
+    ("arch", "expected"),
+    [("gfx90a", "FP32"), ("gfx950", "FP32"), ("gfx1100", "FP32"), ("gfx942", "TF32")],
+)
+def test_float32_stands_in_where_there_is_no_tf32(compiler, arch, expected):
+    assert compiler(compiling.product_types_for_tf32, arch) == [expected] * 2
+
+
+def test_a_gpu_that_triton_does_not_serve_is_refused_by_name(compiler):
+    assert "sm_75 is too old" in compiler(compiling.refusal_of_attention, "sm_75")
 
 
 def test_hopper_takes_a_dgrad_whose_image_is_much_larger_than_dy(compiler):
