@@ -5,6 +5,7 @@ The names in `__all__` are the public API. The modules behind them may change.
 
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.registry import get_registry
+from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import Error, ErrorCode, HipdnnError
 from hipdnn_py.graph import Graph
@@ -93,6 +94,7 @@ __all__ = [
     "SdpaFwdNode",
     "SliceAttributes",
     "SliceNode",
+    "Target",
     "Tensor",
     "TensorAttributes",
     "TransposeAttributes",

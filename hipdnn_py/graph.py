@@ -9,10 +9,11 @@ import attrs
 import torch
 
 from hipdnn_py import topology
+from hipdnn_py.dispatch.dispatcher import Dispatcher
 from hipdnn_py.dispatch.key import KernelKey
-from hipdnn_py.dispatch.registry import Registry, default_backend, get_registry
+from hipdnn_py.dispatch.registry import default_backend, get_registry
 from hipdnn_py.dispatch.selection import Pin, Selector
-from hipdnn_py.dispatch.target import Target, find_target
+from hipdnn_py.dispatch.target import Target, as_target, find_target
 from hipdnn_py.drawing import dot, svg
 from hipdnn_py.drawing.picture import Picture
 from hipdnn_py.dtypes import DataType
@@ -65,7 +66,7 @@ class Graph(Ops):
         self._schedule: Schedule | None = None
         # Questions freeze the graph too, but only a build holds it frozen through later edits.
         self._is_held = False
-        self._placement: tuple[Registry, Target] | None = None
+        self._dispatcher: Dispatcher | None = None
         self._pins: list[Pin] = []
         self._plan: Plan | None = None
 
@@ -101,23 +102,32 @@ class Graph(Ops):
         self._is_held = True
 
     def create_execution_plans(
-        self, device: Device | None = None, backend: str | None = None
+        self,
+        device: Device | None = None,
+        backend: str | None = None,
+        *,
+        target: Target | str | None = None,
+        tier: str | None = None,
     ) -> None:
-        """Choose the device and the backend."""
+        """Choose the device and the backend. `build` describes the arguments."""
         graph = self._frozen()
-        target = find_target(graph.default_device() if device is None else device)
-        self._placement = get_registry(backend or default_backend(target)), target
+        require(device is None or target is None, "give a device or a target, not both")
+        if target is None:
+            target = find_target(graph.default_device() if device is None else device)
+        target = as_target(target)
+        registry = get_registry(backend or default_backend(target))
+        self._dispatcher = Dispatcher(registry, target, tier)
         self._plan = None
 
     @question
     def check_support(self) -> None:
         """Whether the backend can run the graph, and if not, why. Compiles nothing."""
-        Selector(*self._placed()).check_support(self._fused())
+        Selector(self._placed()).check_support(self._fused())
 
     def candidates(self, node: str | None = None) -> list[KernelKey]:
         """The kernels that could run the graph, or the node of this name. Compiles nothing."""
         require_good(self.check_support())
-        found = Selector(*self._placed()).candidates(self._fused(), node)
+        found = Selector(self._placed()).candidates(self._fused(), node)
         return list(dict.fromkeys(candidate.key for _, candidate in found))
 
     def pin(self, kernel: KernelKey | str, node: str | None = None, **changes: Any) -> None:
@@ -130,14 +140,14 @@ class Graph(Ops):
             f"the kernel is of type {type(kernel).__name__}; it must be a key or an identifier",
         )
         pin = Pin(kernel, node, changes)
-        Selector(*self._placed(), [pin]).pinned(self._fused())
+        Selector(self._placed(), [pin]).pinned(self._fused())
         self._pins.append(pin)
         self._plan = None
 
     def build_plans(self, *, tune: bool = False) -> None:
         """Choose and compile the kernels. `tune` times the candidates, and remembers the winner."""
         require_good(self.check_support())
-        selector = Selector(*self._placed(), tuple(self._pins), tune)
+        selector = Selector(self._placed(), tuple(self._pins), tune)
         start = time.perf_counter()
         self._plan = Plan(self._frozen(), self._fused(), selector)
         self._is_held = True
@@ -149,13 +159,28 @@ class Graph(Ops):
             _LOG.info("built graph %r in %.3f s: %s", self.name, seconds, text)
 
     def build(
-        self, device: Device | None = None, backend: str | None = None, tune: bool = False
+        self,
+        device: Device | None = None,
+        backend: str | None = None,
+        tune: bool = False,
+        *,
+        target: Target | str | None = None,
+        tier: str | None = None,
     ) -> None:
-        """All the steps from `validate` to `build_plans`. If one fails, an earlier build stays."""
+        """All the steps from `validate` to `build_plans`. If one fails, an earlier build stays.
+
+        Args:
+            device: Defaults to that of the `tensor_like` buffers, else the current GPU or the CPU.
+            backend: "triton" or "reference". Defaults to Triton on a GPU.
+            tune: Time the candidates for each kernel, and remember the winners.
+            target: In place of a device, an architecture such as "sm_90". The graph then compiles
+                with no GPU and can be inspected, but not executed.
+            tier: "portable" or "hopper", to use no other tier for the ops that it has kernels for.
+        """
         before = dict(vars(self))
         try:
             self.build_operation_graph()
-            self.create_execution_plans(device, backend)
+            self.create_execution_plans(device, backend, target=target, tier=tier)
             self.build_plans(tune=tune)
         except BaseException:
             if before["_plan"] is None:
@@ -281,11 +306,11 @@ class Graph(Ops):
             self._schedule = Schedule(graph)
         return self._schedule
 
-    def _placed(self) -> tuple[Registry, Target]:
-        if self._placement is None:
+    def _placed(self) -> Dispatcher:
+        if self._dispatcher is None:
             self.create_execution_plans()
-        assert self._placement is not None
-        return self._placement
+        assert self._dispatcher is not None
+        return self._dispatcher
 
     def _built(self) -> Plan:
         if self._plan is None:

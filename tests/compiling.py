@@ -7,17 +7,12 @@ import torch
 
 from harness import Passes, graph_of
 from hipdnn_py import DataType, Graph, HipdnnError, ReductionMode, Tensor
-from hipdnn_py.dispatch.target import Target
-
-SHARED_MEMORY_BYTES = {"sm_90": 232448, "sm_80": 166912, "sm_86": 101376, "gfx950": 163840}
-SHARED_MEMORY_BYTES |= dict.fromkeys(("sm_75", "gfx90a", "gfx942", "gfx1100"), 65536)
 
 
 def build_for(arch, graph):
-    target = Target(torch.device("meta"), arch, 132, SHARED_MEMORY_BYTES[arch])
-    with mock.patch("hipdnn_py.graph.find_target", return_value=target), warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.simplefilter("error", RuntimeWarning)  # No giving way to a slower kernel.
-        graph.build(backend="triton")
+        graph.build(target=arch)
     assert all(key.arch == arch for key in graph.kernels)
     return graph
 

@@ -1,12 +1,12 @@
 import os
 from unittest import mock
 
-import attrs
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
+from hipdnn_py import Target
 from hipdnn_py.pytorch import ops, plans
 
 HAS_GPU = torch.cuda.is_available()
@@ -80,19 +80,16 @@ def _tier_for(request):
         request.getfixturevalue("_quick_interpreter")
     if request.param == "hopper" and torch.cuda.get_device_capability() != (9, 0):
         pytest.skip("needs a Hopper GPU")
-    return Tier(request.param)
+    has_many_processors = "many_processors" in request.fixturenames
+    return Tier(
+        request.param, request.getfixturevalue("many_processors") if has_many_processors else None
+    )
 
 
 @pytest.fixture
-def many_processors(monkeypatch):
+def many_processors():
     """Has the interpreter plan as for a GPU, which splits work that is too narrow to fill it."""
-    from hipdnn_py import graph
-
-    find_target = graph.find_target
-    if not HAS_GPU:
-        monkeypatch.setattr(
-            graph, "find_target", lambda d: attrs.evolve(find_target(d), processors=32)
-        )
+    return None if HAS_GPU else Target(torch.device("cpu"), "cpu", processors=32)
 
 
 @pytest.fixture(params=["reference", "triton"])

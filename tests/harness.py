@@ -3,7 +3,6 @@
 import functools
 import math
 import re
-from unittest import mock
 
 import attrs
 import torch
@@ -43,16 +42,14 @@ def nan_like(tensor, layout="bhsd"):
 @attrs.frozen
 class Tier:
     name: str
+    target: hipdnn.Target | None = None
 
     def build(self, graph):
         """The "hopper" tier is the default build, which may also choose portable kernels."""
-        if self.name != "portable":
-            graph.build(DEVICE, "reference" if self.name == "reference" else "triton")
-            return
-        registry = hipdnn.get_registry("triton")
-        portable = [engine for engine in registry.engines if engine.name.startswith("portable")]
-        with mock.patch.object(registry, "_engines", portable):
-            graph.build(DEVICE, "triton")
+        backend = "reference" if self.name == "reference" else "triton"
+        tier = "portable" if self.name == "portable" else None
+        place = {"target": self.target} if self.target else {"device": DEVICE}
+        graph.build(backend=backend, tier=tier, **place)
 
     def prepare(self, op, **arguments):
         """A function that executes the op. Its keywords go to `execute`."""

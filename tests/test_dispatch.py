@@ -10,6 +10,7 @@ import torch
 
 import hipdnn_py as hipdnn
 from hipdnn_py import Error, ErrorCode, Graph, HipdnnError, KernelKey
+from hipdnn_py.dispatch.dispatcher import Dispatcher
 from hipdnn_py.dispatch.registry import Registry
 from hipdnn_py.ir.problems import Matmul
 from twin import Twin
@@ -52,6 +53,10 @@ def attention_graph(dtype=torch.float32, head_dim=16, **context):
     return graph
 
 
+def dispatcher_of(*engines):
+    return Dispatcher(Registry("fake", engines), None)
+
+
 def test_priority_then_registration_order():
     engines = [
         FakeEngine("slow", 1),
@@ -60,21 +65,21 @@ def test_priority_then_registration_order():
         FakeEngine("picky", 3, refusal="too odd"),
         FakeEngine("other op", 4, problem_type=int),
     ]
-    choice = Registry("fake", engines)._build("problem", None)
+    choice = dispatcher_of(*engines).build("problem")
     assert (choice.engine.name, choice.passed_over) == ("first", ("picky: too odd",))
 
 
 def test_a_refusal_gives_every_reason():
-    registry = Registry("fake", [FakeEngine("a", 1, "too big"), FakeEngine("b", 2, "too odd")])
+    dispatcher = dispatcher_of(FakeEngine("a", 1, "too big"), FakeEngine("b", 2, "too odd"))
     with pytest.raises(HipdnnError, match="b: too odd; a: too big"):
-        registry._check_support("problem", None)
+        dispatcher.check_support("problem")
 
 
 def test_a_failed_compile_gives_way_with_one_warning():
-    registry = Registry("fake", [FakeEngine("fast", 2, compiles=False), FakeEngine("slow", 1)])
+    dispatcher = dispatcher_of(FakeEngine("fast", 2, compiles=False), FakeEngine("slow", 1))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        assert [registry._build("problem", None).engine.name for _ in range(3)] == ["slow"] * 3
+        assert [dispatcher.build("problem").engine.name for _ in range(3)] == ["slow"] * 3
     assert [str(w.message) for w in caught] == ["fast gives way to the slower slow: no compiler"]
 
 
@@ -227,3 +232,41 @@ def test_an_engine_from_another_package(monkeypatch):
     for other, cause in ((engine, "already has"), (object(), "lacks name, priority")):
         with pytest.raises(HipdnnError, match=cause):
             registry.register(other)
+
+
+def relu_of_a_product():
+    graph = Graph(io_data_type=torch.float16)
+    x = graph.tensor([64, 64], name="x")
+    graph.relu(graph.matmul(x, x)).set_output(True)
+    return graph
+
+
+def test_a_tier_has_the_problems_that_it_has_engines_for():
+    pytest.importorskip("triton")
+    graph = relu_of_a_product()
+    graph.create_execution_plans(target="sm_80", tier="portable")
+    assert graph.check_support().is_good()
+    graph.create_execution_plans(target="sm_80", tier="hopper")
+    assert "needs an sm_90 GPU" in graph.check_support().err_msg
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"target": "sm90"}, "one of sm_75, sm_80"),
+        ({"target": "sm_90", "device": "cpu"}, "a device or a target, not both"),
+        ({"tier": "portable", "backend": "reference"}, "has no tier 'portable'"),
+        ({"target": "sm_90", "backend": "reference", "tune": True}, "needs a real sm_90"),
+    ],
+    ids=str,
+)
+def test_a_wrong_target_or_tier_is_named(arguments, message):
+    with pytest.raises(HipdnnError, match=message):
+        relu_of_a_product().build(**arguments)
+
+
+def test_a_graph_for_an_absent_gpu_does_not_execute():
+    graph = relu_of_a_product()
+    graph.build(target="sm_90", backend="reference")
+    with pytest.raises(HipdnnError, match="built for target 'sm_90'"):
+        graph.execute({"x": torch.empty(64, 64, dtype=torch.float16, device="meta")})

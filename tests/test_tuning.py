@@ -38,8 +38,8 @@ def matmul(size=32, k=None):
     return twin
 
 
-def tuned(twin):
-    twin.graph.build(backend="triton", tune=True)
+def tuned(twin, target=None):
+    twin.graph.build(backend="triton", tune=True, target=target)
     return twin.check()
 
 
@@ -60,8 +60,9 @@ def test_the_winner_is_remembered(last_wins, capsys, cache):
 def test_tuning_leaves_the_users_buffers_alone(many_processors):
     twin = Twin()
     twin.output(twin.reduce(twin.input([120], torch.float32), ReductionMode.ADD, [0]))
-    tuned(twin)
-    assert any(key.signature.split_k > 1 for key in tuned(matmul(16, 1024)).candidates())
+    tuned(twin, many_processors)
+    candidates = tuned(matmul(16, 1024), many_processors).candidates()
+    assert any(key.signature.split_k > 1 for key in candidates)
 
 
 @pytest.mark.parametrize("form", ["batch", "packed", "ragged"])

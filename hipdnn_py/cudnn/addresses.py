@@ -24,7 +24,7 @@ _READY_TYPES = _ADDRESS_TYPES | {*PLAIN_CLASSES}
 class Executable:
     def __init__(self, graph: Graph) -> None:
         self.graph, self._plan = graph, graph._built()
-        self.device = graph._placed()[1].device
+        self.device = graph._placed().target.device
         frozen = graph._frozen()
         specs = [s for s in frozen.specs.values() if not s.is_virtual and s.constant is None]
         self._specs = [spec for spec in specs if not spec.is_pass_by_value]

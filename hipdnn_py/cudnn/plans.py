@@ -52,13 +52,13 @@ class Placement(NamedTuple):
 
     def apply(self, graph: Graph) -> Graph:
         graph.create_execution_plans(self.device)
-        registry, target = graph._placed()
+        target = graph._placed().target
         supported_if(
             self.sm_version is None or target.arch == f"sm_{self.sm_version}",
             f"the graph is for sm_{self.sm_version}, and this device is {target.arch}",
         )
         if self.sm_count is not None and 0 < self.sm_count < target.processors:
-            graph._placement = registry, attrs.evolve(target, processors=self.sm_count)
+            graph.create_execution_plans(target=attrs.evolve(target, processors=self.sm_count))
         return graph
 
 

@@ -1,4 +1,4 @@
-"""Which engines there are, and which of them gets a problem."""
+"""Which backends and engines there are."""
 
 import functools
 import importlib
@@ -8,34 +8,16 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
-import attrs
-
-from hipdnn_py.dispatch.engine import Engine, Step
+from hipdnn_py.dispatch.engine import Engine
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError, require
-from hipdnn_py.ir.problems import Problem
 
 _BUILT_IN_BACKENDS = {"triton": "hipdnn_triton", "reference": "hipdnn_reference"}
 _ENTRY_POINT_GROUP = "hipdnn_py.backends"
 _KERNELS_LISTED = 4096
-
-
-@attrs.frozen
-class Choice:
-    """The engine that runs a problem, and why each one before it does not."""
-
-    engine: Engine
-    step: Step
-    passed_over: tuple[str, ...] = ()
-    chosen_by: str = ""  # If not by the heuristic.
-
-
-class Candidate(NamedTuple):
-    engine: Engine
-    key: KernelKey
 
 
 class Registry:
@@ -45,7 +27,6 @@ class Registry:
         self.backend = backend
         self._engines: list[Engine] = []
         self._built: dict[KernelKey, None] = {}
-        self._warned_about: set[str] = set()
         for engine in engines:
             self.register(engine)
 
@@ -81,77 +62,18 @@ class Registry:
         kernels = [key.to_dict() for key in self.kernels()]
         return json.dumps({"backend": self.backend, "engines": engines, "kernels": kernels})
 
-    # What a graph's build asks.
-
-    def _check_support(self, problem: Problem, target: Target) -> None:
-        refusals = []
-        for engine in self._engines_for(problem):
-            answer = engine.check_support(problem, target)
-            if answer.is_good():
-                return
-            refusals.append(f"{engine.name}: {answer.err_msg}")
-        raise HipdnnError(ErrorCode.GRAPH_NOT_SUPPORTED, self._none_can_run(refusals))
-
-    def _candidates(self, problem: Problem, target: Target) -> list[Candidate]:
-        return [
-            Candidate(engine, key)
-            for engine in self._engines_for(problem)
-            if engine.check_support(problem, target).is_good()
-            for key in engine.candidates(problem, target)
-        ]
-
-    def _build(self, problem: Problem, target: Target) -> Choice:
-        passed_over = []
-        failures: dict[str, HipdnnError] = {}
-        for engine in self._engines_for(problem):
-            answer = engine.check_support(problem, target)
-            if answer.is_bad():
-                passed_over.append(f"{engine.name}: {answer.err_msg}")
-                continue
-            try:
-                step = self._step(engine, problem, target, None)
-            except HipdnnError as failure:
-                failures[engine.name] = failure
-                passed_over.append(f"{engine.name}: {failure.err_msg}")
-                continue
-            self._warn_once(failures, engine)
-            return Choice(engine, step, tuple(passed_over))
-        raise HipdnnError(
-            ErrorCode.GRAPH_EXECUTION_PLAN_CREATION_FAILED, self._none_can_run(passed_over)
-        ) from next(reversed(failures.values()), None)
-
-    def _build_exactly(
-        self, candidate: Candidate, problem: Problem, target: Target, chosen_by: str
-    ) -> Choice:
-        step = self._step(candidate.engine, problem, target, candidate.key)
-        return Choice(candidate.engine, step, chosen_by=chosen_by)
-
-    def _step(
-        self, engine: Engine, problem: Problem, target: Target, key: KernelKey | None
-    ) -> Step:
-        step = engine.build(problem, target, key)
-        self._built.update(dict.fromkeys(step.kernels))
+    def note_built(self, keys: Iterable[KernelKey]) -> None:
+        """Add to what `kernels` lists."""
+        self._built.update(dict.fromkeys(keys))
         if len(self._built) > _KERNELS_LISTED:
             self._built = dict.fromkeys(list(self._built)[-_KERNELS_LISTED:])
-        return step
-
-    def _engines_for(self, problem: Problem) -> list[Engine]:
-        return [engine for engine in self._engines if isinstance(problem, engine.problem_type)]
-
-    def _none_can_run(self, reasons: list[str]) -> str:
-        found = "; ".join(reasons) or "it has no engine for this op"
-        return f"the {self.backend} backend cannot run it ({found})"
-
-    def _warn_once(self, failures: dict[str, HipdnnError], substitute: Engine) -> None:
-        for name in failures.keys() - self._warned_about:
-            self._warned_about.add(name)
-            message = f"{name} gives way to the slower {substitute.name}: {failures[name].err_msg}"
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
 def default_backend(target: Target) -> str:
     if chosen := os.environ.get("HIPDNN_PY_BACKEND"):
         return chosen
+    if target.is_absent:
+        return "triton"
     if not target.is_gpu:
         return "reference"
     if importlib.util.find_spec("triton") is None:

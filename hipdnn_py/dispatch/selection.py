@@ -6,9 +6,8 @@ from typing import Any
 import attrs
 
 from hipdnn_py.dispatch import tuning
+from hipdnn_py.dispatch.dispatcher import Candidate, Choice, Dispatcher
 from hipdnn_py.dispatch.key import KernelKey
-from hipdnn_py.dispatch.registry import Candidate, Choice, Registry
-from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import naming_node, require
 from hipdnn_py.passes.fusion.grouping import Group
 from hipdnn_py.passes.fusion.schedule import Schedule
@@ -26,15 +25,14 @@ class Pin:
 
 @attrs.frozen
 class Selector:
-    registry: Registry
-    target: Target
+    dispatcher: Dispatcher
     pins: Sequence[Pin] = ()
     tune: bool = False
 
     def check_support(self, schedule: Schedule) -> None:
         for group in schedule.groups:
             with naming_node(group.name):
-                self.registry._check_support(group.problem, self.target)
+                self.dispatcher.check_support(group.problem)
 
     def candidates(self, schedule: Schedule, node: str | None) -> Iterator[tuple[int, Candidate]]:
         """With the position of each one's group, for the groups that run `node`, or for all."""
@@ -42,7 +40,7 @@ class Selector:
         chosen = [at for at, group in enumerate(groups) if node is None or node in group.nodes]
         require(chosen or node is None, f"no kernel runs a node named {node!r}")
         for position in chosen:
-            for candidate in self.registry._candidates(groups[position].problem, self.target):
+            for candidate in self.dispatcher.candidates(groups[position].problem):
                 yield position, candidate
 
     def pinned(self, schedule: Schedule) -> dict[int, Candidate]:
@@ -63,7 +61,7 @@ class Selector:
         engine: Any = candidate.engine
         with naming_node(group.name):
             require(hasattr(engine, "changed"), f"{engine.name} builds only its own candidates")
-            key = engine.changed(group.problem, self.target, candidate.key, changes)
+            key = engine.changed(group.problem, self.dispatcher.target, candidate.key, changes)
         return Candidate(engine, key)
 
     def choose(self, schedule: Schedule) -> list[Choice]:
@@ -76,7 +74,7 @@ class Selector:
     def _choose(self, group: Group, schedule: Schedule, pinned: Candidate | None) -> Choice:
         with naming_node(group.name):
             if pinned:
-                return self.registry._build_exactly(pinned, group.problem, self.target, "pinned")
+                return self.dispatcher.build_exactly(pinned, group.problem, "pinned")
             if self.tune:
-                return tuning.fastest(group, schedule.tensors, self.registry, self.target)
-            return self.registry._build(group.problem, self.target)
+                return tuning.fastest(group, schedule.tensors, self.dispatcher)
+            return self.dispatcher.build(group.problem)

@@ -8,9 +8,26 @@ import torch
 
 from hipdnn_py.errors import ErrorCode, HipdnnError, require
 
+# The processors of a typical GPU of each architecture, and the shared memory of one of its blocks.
+_ARCHITECTURES = {
+    "sm_75": (40, 64 * 2**10),
+    "sm_80": (108, 163 * 2**10),
+    "sm_86": (84, 99 * 2**10),
+    "sm_89": (128, 99 * 2**10),
+    "sm_90": (132, 227 * 2**10),
+    "sm_100": (148, 227 * 2**10),
+    "sm_120": (170, 99 * 2**10),
+    "gfx90a": (104, 64 * 2**10),
+    "gfx942": (304, 64 * 2**10),
+    "gfx950": (256, 160 * 2**10),
+    "gfx1100": (48, 64 * 2**10),
+}
+
 
 @attrs.frozen
 class Target:
+    """What a graph is built for: a device, or a GPU that is not there, whose device is "meta"."""
+
     device: torch.device
     arch: str  # "sm_90" or "gfx942" for a GPU, else the device's type.
     processors: int = 1
@@ -19,6 +36,22 @@ class Target:
     @property
     def is_gpu(self) -> bool:
         return self.device.type == "cuda"
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether kernels for it can be compiled and inspected, but not run."""
+        return self.device.type == "meta" and self.arch != "meta"
+
+
+def as_target(target: Target | str) -> Target:
+    """A name such as "sm_90" stands for a typical GPU of that architecture, which is not there."""
+    if isinstance(target, Target):
+        return target
+    require(
+        isinstance(target, str) and target in _ARCHITECTURES,
+        f"the target is {target!r}; it must be a Target or one of {', '.join(_ARCHITECTURES)}",
+    )
+    return Target(torch.device("meta"), target, *_ARCHITECTURES[target])
 
 
 def find_target(device: torch.device | str | int) -> Target:

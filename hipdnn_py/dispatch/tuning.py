@@ -8,13 +8,12 @@ from typing import Any
 import torch
 
 from hipdnn_py.dispatch import timing
+from hipdnn_py.dispatch.dispatcher import Choice, Dispatcher
 from hipdnn_py.dispatch.engine import Step
 from hipdnn_py.dispatch.key import KernelKey
-from hipdnn_py.dispatch.registry import Choice, Registry
-from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dispatch.tuning_cache import Entry
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
-from hipdnn_py.errors import HipdnnError
+from hipdnn_py.errors import HipdnnError, require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.sequences import even_extents
@@ -25,18 +24,18 @@ from hipdnn_py.passes.fusion.grouping import Group
 _MAX_DIFFERENCE = 2e-2
 
 
-def fastest(
-    group: Group, tensors: Mapping[int, TensorSpec], registry: Registry, target: Target
-) -> Choice:
-    problem, candidates = group.problem, registry._candidates(group.problem, target)
+def fastest(group: Group, tensors: Mapping[int, TensorSpec], dispatcher: Dispatcher) -> Choice:
+    problem, target = group.problem, dispatcher.target
+    require(not target.is_absent, f"tuning runs the kernels, so it needs a real {target.arch}")
+    candidates = dispatcher.candidates(problem)
     if len(candidates) == 1:
-        return registry._build(problem, target)
+        return dispatcher.build(problem)
     specs = [tensors[uid] for uid in (*group.inputs, *group.outputs)]
-    entry = Entry.of(problem, specs, registry.backend, target)
+    entry = Entry.of(problem, specs, dispatcher.registry.backend, target)
     remembered = entry.load()
     for candidate in candidates:
         if candidate.key == remembered:
-            return registry._build_exactly(candidate, problem, target, "tuned earlier")
+            return dispatcher.build_exactly(candidate, problem, "tuned earlier")
 
     trial = _Trial(group, tensors, target.device)
     choices: dict[KernelKey, Choice] = {}
@@ -44,7 +43,7 @@ def fastest(
         name = candidate.key.identifier
         print(f"tuning {group.name!r} [{number}/{len(candidates)}] {name}", file=sys.stderr)
         try:
-            choice = registry._build_exactly(candidate, problem, target, "tuned")
+            choice = dispatcher.build_exactly(candidate, problem, "tuned")
         except HipdnnError:  # It does not fit this GPU, or this Triton.
             continue
         if trial.agrees_with_the_first(choice.step):
@@ -53,7 +52,7 @@ def fastest(
             first = next(iter(choices)).identifier
             warnings.warn(f"{name} disagrees with {first}, and is left out", RuntimeWarning, 2)
     if not choices:
-        return registry._build(problem, target)
+        return dispatcher.build(problem)
     runs = {key: lambda step=choice.step: trial.run(step) for key, choice in choices.items()}
     seconds = timing.median_seconds(runs, target.device)
     winner = min(seconds, key=seconds.__getitem__)

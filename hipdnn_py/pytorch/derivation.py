@@ -60,8 +60,7 @@ class Source:
     def __init__(
         self, graph: Graph, inputs: Sequence[TensorAttributes], outputs: Sequence[TensorAttributes]
     ) -> None:
-        registry, target = graph._placed()
-        self._placement, self._pins = (target.device, registry.backend), list(graph._pins)
+        self._dispatcher, self._pins = graph._placed(), list(graph._pins)
         self._tune = graph._plan is not None and graph._plan.is_tuned
         for tensor in (*inputs, *outputs):
             require(
@@ -115,7 +114,12 @@ class Source:
     def _built(self, nodes: list[AnyNode], pins: Sequence[object] = ()) -> Graph:
         graph = Graph()
         graph._nodes, graph._pins = nodes, [*pins]  # type: ignore[list-item]
-        graph.build(*self._placement, tune=self._tune)
+        backend, target, tier = (
+            self._dispatcher.registry.backend,
+            self._dispatcher.target,
+            self._dispatcher.tier,
+        )
+        graph.build(backend=backend, tune=self._tune, target=target, tier=tier)
         return graph
 
     def _forward(self, wanted: Sequence[bool]) -> _Forward:

@@ -76,7 +76,7 @@ def _as_declared(tensor: TensorAttributes, buffer: torch.Tensor) -> torch.Tensor
 
 
 def _empty_outputs(built: Pass) -> list[torch.Tensor]:
-    device = built.graph._placed()[1].device
+    device = built.graph._placed().target.device
     return [
         torch.empty_strided(t.dim, t.stride, dtype=TORCH_TYPES[t.data_type], device=device)
         for t in built.outputs
@@ -105,7 +105,7 @@ def _backward(
 def _fake_forward(name: str, buffers: list[torch.Tensor], wanted: list[bool]) -> list[torch.Tensor]:
     """One buffer on the meta device is enough for PyTorch to call this in place of the op."""
     built = _FUNCTIONS[name].forward(tuple(wanted))
-    device = built.graph._placed()[1].device
+    device = built.graph._placed().target.device
     for tensor, buffer in zip(built.inputs, buffers, strict=True):
         if tensor and not tensor.is_pass_by_value and buffer.device != device:
             message = f"{tensor._label} is on {buffer.device}; the graph was built for {device}"

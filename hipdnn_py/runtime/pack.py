@@ -9,6 +9,7 @@ import torch
 
 from hipdnn_py import torch_internals
 from hipdnn_py.buffers import as_memory, mark_written, require_address
+from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, HipdnnError, out_of_memory
 from hipdnn_py.ir import layout
@@ -71,8 +72,8 @@ Binding = tuple[dict[int, Any], dict[TensorAttributes, torch.Tensor], list[int]]
 
 
 class Binder:
-    def __init__(self, graph: OperationGraph, schedule: Schedule, device: torch.device) -> None:
-        self._schedule, self._device = schedule, device
+    def __init__(self, graph: OperationGraph, schedule: Schedule, target: Target) -> None:
+        self._schedule, self._target, self._device = schedule, target, target.device
         slots = [_Slot(t, spec, t in graph.written) for t, spec in graph.specs.items()]
         self._needed = [s for s in slots if not s.spec.is_virtual and s.spec.constant is None]
         self._slots_by_key: dict[Any, _Slot | None] = {}
@@ -153,6 +154,8 @@ class Binder:
 
     def _checked_pack(self, pack: Pack) -> tuple[list[_Slot], Iterable[Any]]:
         """All but the addresses. The form of a pack of plain tensors is remembered."""
+        if self._target.is_absent:
+            _refuse(f"the graph was built for target {self._target.arch!r}; build it for a device")
         given, checked = self._by_slot(pack), {}
         for slot, value in given.items():
             if value is not None:

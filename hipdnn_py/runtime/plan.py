@@ -7,9 +7,9 @@ from typing import Any
 import torch
 
 from hipdnn_py import torch_internals
+from hipdnn_py.dispatch.dispatcher import Choice
 from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.dispatch.key import KernelKey
-from hipdnn_py.dispatch.registry import Choice
 from hipdnn_py.dispatch.selection import Selector
 from hipdnn_py.errors import naming_node, out_of_memory
 from hipdnn_py.ir.attention import Attention
@@ -31,9 +31,9 @@ class Plan:
 
     def __init__(self, graph: OperationGraph, schedule: Schedule, selector: Selector) -> None:
         self._graph, self._schedule, self._selector = graph, schedule, selector
-        self._target = selector.target
+        self._target = selector.dispatcher.target
         self._choices = selector.choose(schedule)
-        self._binder = Binder(graph, schedule, self._target.device)
+        self._binder = Binder(graph, schedule, self._target)
         self._misaligned_plans: dict[frozenset[int], Plan] = {}
         scratch_bytes = max((choice.step.scratch_bytes for choice in self._choices), default=0)
         offsets, used = placement.lay_out(schedule, scratch_bytes)
@@ -111,9 +111,9 @@ class Plan:
         return run
 
     def explain(self, with_source: bool) -> str:
-        target = self._target
+        target, backend = self._target, self._selector.dispatcher.registry.backend
         lines = [
-            f"{self._selector.registry.backend} backend on {target.device} ({target.arch}), "
+            f"{backend} backend on {target.device} ({target.arch}), "
             f"workspace {self.workspace_bytes:,} bytes"
         ]
         for group, choice in zip(self._schedule.groups, self._choices, strict=True):
@@ -126,7 +126,7 @@ class Plan:
         if (uids := frozenset(misaligned)) not in self._misaligned_plans:
             names = [self._graph.tensors[uid].name for uid in sorted(uids)]
             _LOG.info("building slower kernels, for the misaligned buffers of %s", names)
-            by_rule = Selector(self._selector.registry, self._target)
+            by_rule = Selector(self._selector.dispatcher)
             self._misaligned_plans[uids] = Plan(self._graph, Schedule(self._graph, uids), by_rule)
         return self._misaligned_plans[uids]
 

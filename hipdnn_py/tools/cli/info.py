@@ -44,7 +44,9 @@ def _tiers(target: Target) -> dict[str, str]:
     for tier in ("portable", "hopper"):
         try:
             graph.create_execution_plans(target.device, "triton")
-            (engine,) = (e for e in graph._placed()[0].engines if e.name == f"{tier}_sdpa_fwd")
+            (engine,) = (
+                e for e in graph._placed().registry.engines if e.name == f"{tier}_sdpa_fwd"
+            )
             reason = engine.check_support(graph._fused().groups[0].problem, target).err_msg
         except HipdnnError as failure:
             reason = failure.err_msg

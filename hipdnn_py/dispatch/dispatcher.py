@@ -1,0 +1,112 @@
+"""Giving one problem to the best engine that can run it."""
+
+import warnings
+from typing import NamedTuple
+
+import attrs
+
+from hipdnn_py.dispatch.engine import Engine, Step
+from hipdnn_py.dispatch.key import KernelKey
+from hipdnn_py.dispatch.registry import Registry
+from hipdnn_py.dispatch.target import Target
+from hipdnn_py.errors import ErrorCode, HipdnnError, require
+from hipdnn_py.ir.problems import Problem
+
+_engines_warned_about: set[str] = set()
+
+
+@attrs.frozen
+class Choice:
+    """The engine that runs a problem, and why each one before it does not."""
+
+    engine: Engine
+    step: Step
+    passed_over: tuple[str, ...] = ()
+    chosen_by: str = ""  # If not by the heuristic.
+
+
+class Candidate(NamedTuple):
+    engine: Engine
+    key: KernelKey
+
+
+def _tier_of(engine: Engine) -> str:
+    return engine.name.partition("_")[0]
+
+
+@attrs.frozen
+class Dispatcher:
+    """A backend's engines on one target. A `tier` has each kind of problem that it can serve."""
+
+    registry: Registry
+    target: Target
+    tier: str | None = None
+
+    def __attrs_post_init__(self) -> None:
+        tiers = list(dict.fromkeys(map(_tier_of, self.registry.engines)))
+        require(
+            self.tier is None or self.tier in tiers,
+            f"the {self.registry.backend} backend has no tier {self.tier!r}; choose from {tiers}",
+        )
+
+    def check_support(self, problem: Problem) -> None:
+        refusals = []
+        for engine in self._engines_for(problem):
+            answer = engine.check_support(problem, self.target)
+            if answer.is_good():
+                return
+            refusals.append(f"{engine.name}: {answer.err_msg}")
+        raise HipdnnError(ErrorCode.GRAPH_NOT_SUPPORTED, self._none_can_run(refusals))
+
+    def candidates(self, problem: Problem) -> list[Candidate]:
+        return [
+            Candidate(engine, key)
+            for engine in self._engines_for(problem)
+            if engine.check_support(problem, self.target).is_good()
+            for key in engine.candidates(problem, self.target)
+        ]
+
+    def build(self, problem: Problem) -> Choice:
+        """On the engine of highest priority that supports the problem and compiles."""
+        passed_over = []
+        failures: dict[str, HipdnnError] = {}
+        for engine in self._engines_for(problem):
+            answer = engine.check_support(problem, self.target)
+            if answer.is_bad():
+                passed_over.append(f"{engine.name}: {answer.err_msg}")
+                continue
+            try:
+                step = self._step(engine, problem, None)
+            except HipdnnError as failure:
+                failures[engine.name] = failure
+                passed_over.append(f"{engine.name}: {failure.err_msg}")
+                continue
+            _warn_once(failures, engine)
+            return Choice(engine, step, tuple(passed_over))
+        raise HipdnnError(
+            ErrorCode.GRAPH_EXECUTION_PLAN_CREATION_FAILED, self._none_can_run(passed_over)
+        ) from next(reversed(failures.values()), None)
+
+    def build_exactly(self, candidate: Candidate, problem: Problem, chosen_by: str) -> Choice:
+        step = self._step(candidate.engine, problem, candidate.key)
+        return Choice(candidate.engine, step, chosen_by=chosen_by)
+
+    def _step(self, engine: Engine, problem: Problem, key: KernelKey | None) -> Step:
+        step = engine.build(problem, self.target, key)
+        self.registry.note_built(step.kernels)
+        return step
+
+    def _engines_for(self, problem: Problem) -> list[Engine]:
+        engines = [one for one in self.registry.engines if isinstance(problem, one.problem_type)]
+        return [one for one in engines if _tier_of(one) == self.tier] or engines
+
+    def _none_can_run(self, reasons: list[str]) -> str:
+        found = "; ".join(reasons) or "it has no engine for this op"
+        return f"the {self.registry.backend} backend cannot run it ({found})"
+
+
+def _warn_once(failures: dict[str, HipdnnError], substitute: Engine) -> None:
+    for name in failures.keys() - _engines_warned_about:
+        _engines_warned_about.add(name)
+        message = f"{name} gives way to the slower {substitute.name}: {failures[name].err_msg}"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
