@@ -73,7 +73,7 @@ def triton_tier(request):
 
 
 def _tier_for(request):
-    from harness import Tier
+    from tests.support.harness import Tier
 
     if request.param != "reference":
         pytest.importorskip("triton")

@@ -8,7 +8,7 @@ import torch
 
 from hipdnn_py import HipdnnError
 from hipdnn_py.pytorch import plans, register_with_transformers
-from memory import DEVICE
+from tests.support.memory import DEVICE
 
 transformers = pytest.importorskip("transformers")
 register_with_transformers()

@@ -6,7 +6,7 @@ import torch
 from hipdnn_py import HipdnnError
 from hipdnn_py.pytorch import register_with_transformers
 from hipdnn_py.pytorch.hugging_face import attention
-from memory import DEVICE
+from tests.support.memory import DEVICE
 
 transformers = pytest.importorskip("transformers")
 masking = pytest.importorskip("transformers.masking_utils")

@@ -13,9 +13,9 @@ import pytest
 
 transformers = pytest.importorskip("transformers")
 
-from model_sweep.compare import Outcome, judge  # noqa: E402
-from model_sweep.configs import TYPES  # noqa: E402
-from model_sweep.known_limits import NOT_COMPARED, REFUSED_THOUGH_SDPA_IS_ACCEPTED  # noqa: E402
+from tests.model_sweep.compare import Outcome, judge  # noqa: E402
+from tests.model_sweep.configs import TYPES  # noqa: E402
+from tests.model_sweep.known_limits import NOT_COMPARED, REFUSED_THOUGH_SDPA_IS_ACCEPTED  # noqa: E402
 
 SAMPLE_SIZE = 8
 MOST_SECONDS, MOST_BYTES = 120, 12 << 30  # For each type of a requested sweep.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import attrs
 import torch
 
-from model_sweep import inputs
+from tests.model_sweep import inputs
 
 
 @attrs.frozen

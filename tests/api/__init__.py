@@ -1,0 +1,1 @@
+"""Graphs and tensors: building, executing, saving, drawing and tuning."""

@@ -1,0 +1,1 @@
+"""Compiling for GPUs that need not be there."""

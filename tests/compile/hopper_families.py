@@ -1,0 +1,149 @@
+"""One graph for each family of Hopper kernel, and what its main kernels may use.
+
+A kernel that spills registers in its inner loop can lose half of its speed, and a new Triton can
+bring that about with no change of ours. A budget is a little above the most that Triton 3.6, 3.8
+and 3.9 use. Raise one only after the benchmark has shown that the family is no slower.
+"""
+
+import functools
+import re
+import subprocess
+import tempfile
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+
+from hipdnn_py import DataType, Graph
+from tests.compile.compiling import build_for, compiled_kernels
+
+BF16, FP8 = torch.bfloat16, torch.float8_e4m3fn
+
+
+class Usage(NamedTuple):
+    spilled_bytes: int  # Of each thread's stack, where ptxas puts what the registers cannot hold.
+    shared_kib: float
+
+
+class Family(NamedTuple):
+    add_nodes: Callable
+    identifier: str  # A pattern for the kernels' identifiers, so that no other takes their place.
+    budget: Usage
+
+
+def soft_cap(graph, scores):
+    return graph.mul(graph.tanh(graph.div(scores, 30.0)), 30.0)
+
+
+def attention(graph, backward, head_dim=128, dtype=BF16, length=4096, **options):
+    dims = [4, 16, length, head_dim]
+    q, k, v, o, do = (graph.tensor(dims, data_type=dtype) for _ in range(5))
+    if options.pop("has_bias", False):
+        options["bias"] = graph.tensor([1, 16, length, length])
+    if options.pop("has_lengths", False):
+        lengths = graph.tensor([4, 1, 1, 1], data_type=torch.int32)
+        options |= {"seq_len_q": lengths, "seq_len_kv": lengths}
+    if not backward:
+        return graph.sdpa(q, k, v, generate_stats=True, **options)
+    stats = graph.tensor([*dims[:3], 1], data_type=torch.float32)
+    return graph.sdpa_backward(q, k, v, o, do, stats, **options)
+
+
+def paged_attention(graph):
+    q, cache = graph.tensor([4, 8, 300, 128]), graph.tensor([99, 2, 16, 128])
+    table = graph.tensor([4, 1, 50, 1], data_type=torch.int32)
+    lengths = graph.tensor([4, 1, 1, 1], data_type=torch.int32)
+    options = {"page_table_k": table, "page_table_v": table, "causal_mask_bottom_right": True}
+    return graph.sdpa(q, cache, cache, seq_len_q=lengths, seq_len_kv=lengths, **options)[:1]
+
+
+def matmul(graph, a_type=BF16, b_type=BF16, rows=2048, depth=512, with_gelu=False):
+    a = graph.tensor([rows, depth], data_type=a_type)
+    b = graph.tensor([depth, 2048], [1, depth], b_type)
+    if b_type is DataType.FP4_E2M1:
+        scales = graph.tensor([depth // 32, 2048], [1, depth // 32], DataType.FP8_E8M0)
+        b = graph.block_scale_dequantize(b, scales, block_size=[32, 1])
+    c = graph.matmul(a, b)
+    if a_type is torch.int8:
+        c.set_data_type(torch.int32)
+    return [graph.gelu(graph.add(c, graph.tensor([2048]))) if with_gelu else c]
+
+
+def convolution(graph, direction):
+    def channels_last(outer, size):
+        return graph.tensor([outer, 256, size, size], [size * size * 256, 1, size * 256, 256])
+
+    second = channels_last(128, 14) if direction == "wgrad" else channels_last(256, 3)
+    return [getattr(graph, f"conv_{direction}")(channels_last(128, 14), second, padding=1)]
+
+
+def forward(identifier, spilled_bytes, shared_kib, **options):
+    add_nodes = functools.partial(attention, backward=False, **options)
+    return Family(add_nodes, f"sdpa_fwd_.*hopper_{identifier}", Usage(spilled_bytes, shared_kib))
+
+
+def backward(identifier, spilled_bytes, shared_kib, **options):
+    add_nodes = functools.partial(attention, backward=True, **options)
+    return Family(add_nodes, f"sdpa_bwd_.*hopper_{identifier}", Usage(spilled_bytes, shared_kib))
+
+
+def product(add_nodes, identifier, spilled_bytes, shared_kib, **options):
+    add_nodes = functools.partial(add_nodes, **options)
+    return Family(add_nodes, f".*hopper_{identifier}", Usage(spilled_bytes, shared_kib))
+
+
+DROPOUT = (0.1, 1, 2)
+# After the identifier come the spilled bytes and the KiB of shared memory.
+FAMILIES = {
+    "forward": forward("128x128", 0, 193, causal_mask=True),
+    "forward, D 64": forward("128x128", 0, 97, head_dim=64, length=256),
+    "forward, D 256": forward("128x64", 128, 193, head_dim=256, causal_mask=True),
+    "forward, lengths": forward("128x128", 0, 193, has_lengths=True, causal_mask=True),
+    "forward, bias": forward("128x128", 128, 193, has_bias=True),
+    "forward, dropout": forward("128x128", 160, 193, dropout=DROPOUT, causal_mask=True),
+    "forward, soft cap": forward("128x128", 0, 193, score_mod=soft_cap, causal_mask=True),
+    "forward, FP8": forward("128x128", 96, 161, dtype=FP8, length=256),
+    "forward, FP8, long": forward("192x128", 64, 177, dtype=FP8),
+    "forward, pages": Family(paged_attention, "sdpa_fwd_.*paged_hopper", Usage(0, 193)),
+    "backward": backward("128x64", 64, 226, causal_mask=True),
+    "backward, D 64": backward("128x128", 96, 195, head_dim=64),
+    "backward, D 256": backward("128x64", 96, 227, head_dim=256, causal_mask=True),
+    "backward, deterministic": backward("128x", 0, 195, deterministic_algorithm=True),
+    "backward, lengths": backward("128x64", 64, 226, has_lengths=True, causal_mask=True),
+    "backward, bias": backward("128x64", 192, 226, has_bias=True),
+    "backward, dropout": backward("128x64", 288, 226, dropout=DROPOUT, causal_mask=True),
+    "backward, soft cap": backward("128x64", 64, 226, score_mod=soft_cap, causal_mask=True),
+    "matmul": product(matmul, "cooperative", 0, 225, rows=8192, depth=8192),
+    "matmul, GELU": product(matmul, "pingpong", 0, 225, rows=16384, with_gelu=True),
+    "matmul, FP8": product(matmul, "", 0, 225, a_type=FP8, b_type=torch.float8_e5m2),
+    "matmul, int8": product(matmul, "", 0, 225, a_type=torch.int8, b_type=torch.int8),
+    "matmul, MXFP4": product(matmul, "", 0, 215, b_type=DataType.FP4_E2M1, rows=4096),
+    "matmul, MXFP4, few rows": product(matmul, "", 0, 111, b_type=DataType.FP4_E2M1, rows=16),
+    "convolution": product(convolution, "", 0, 225, direction="fprop"),
+    "convolution, dgrad": product(convolution, "", 0, 225, direction="dgrad"),
+    "convolution, wgrad": product(convolution, "", 192, 193, direction="wgrad"),
+}
+
+
+def usage_of(name):
+    """Of each Hopper kernel of a family's graph, by identifier."""
+    graph = Graph(io_data_type=BF16)
+    for result in FAMILIES[name].add_nodes(graph):
+        result.set_output(True)
+    kernels = compiled_kernels(build_for("sm_90", graph))
+    return {
+        identifier: Usage(_stack_bytes(kernel), kernel.metadata.shared / 1024)
+        for identifier, kernel in kernels.items()
+        if "hopper" in identifier
+    }
+
+
+def _stack_bytes(kernel):
+    import triton
+
+    with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
+        file.write(kernel.asm["cubin"])
+        file.flush()
+        command = [triton.knobs.nvidia.cuobjdump.path, "--dump-resource-usage", file.name]
+        report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return int(re.search(r"STACK:(\d+)", report)[1])

@@ -1,0 +1,195 @@
+"""Every kernel family compiles, with no GPU needed."""
+
+import concurrent.futures
+import functools
+import multiprocessing
+import os
+import re
+
+import attrs
+import pytest
+import torch
+
+from tests.compile import compiling, hopper_families
+from tests.compile.hopper_families import FAMILIES
+from tests.support.attention_case import EVERY_OPTION
+from tests.support.memory import Sequences
+
+pytest.importorskip("triton")
+
+
+@pytest.fixture(scope="module")
+def compiler():
+    """Calls a function in a process of its own, since this one may be interpreting."""
+    context = multiprocessing.get_context("spawn")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(os.environ, "TRITON_INTERPRET", "0")
+        pool = concurrent.futures.ProcessPoolExecutor(1, context)
+        pool.submit(int).result()
+    with pool:
+        yield lambda function, *args, **kwargs: pool.submit(function, *args, **kwargs).result()
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_hopper_kernels_keep_their_budget(compiler, name):
+    family, found = FAMILIES[name], compiler(hopper_families.usage_of, name)
+    assert found
+    for identifier, usage in found.items():
+        assert re.match(family.identifier, identifier)
+        assert usage.spilled_bytes <= family.budget.spilled_bytes, identifier
+        assert usage.shared_kib <= family.budget.shared_kib, identifier
+
+
+def test_hopper_with_padded_head_dims_and_shared_heads(compiler):
+    dims = [1, 32, 1000, 96], [1, 1, 1000, 96]
+    options = {"dtype": torch.float16, "window": (100, 5), "attn_scale": -1.0}
+    names = list(compiler(compiling.kernels, "sm_90", *dims, **options))
+    assert sum("hopper" in name for name in names) == 2
+    assert any("sum_dk" in name for name in names)
+
+
+@pytest.mark.parametrize(
+    ("arch", "head_dim", "dtype"),
+    [
+        ("sm_90", 31, torch.bfloat16),
+        ("sm_90", 64, torch.float32),
+        ("sm_80", 128, torch.bfloat16),
+        ("sm_80", 1, torch.float32),
+        ("gfx942", 128, torch.float16),
+        ("gfx942", 64, torch.float32),
+    ],
+    ids=str,
+)
+def test_portable(compiler, arch, head_dim, dtype):
+    found = compiler(compiling.kernels, arch, [2, 4, 300, head_dim], dtype=dtype, window=(70, 0))
+    assert sum("portable" in name for name in found) == 3
+
+
+@pytest.mark.parametrize(
+    ("arch", "form", "head_dims", "tier"),
+    [
+        ("sm_90", "packed", (64, 64), "hopper"),
+        ("sm_90", "ragged", (192, 128), "hopper"),
+        ("sm_80", "batch", (128, 128), "portable"),
+        ("gfx942", "ragged", (64, 64), "portable"),
+    ],
+    ids=str,
+)
+def test_every_option(compiler, arch, form, head_dims, tier):
+    sequences = Sequences(form, [70, 150])
+    case = attrs.evolve(EVERY_OPTION, head_dims=head_dims).with_sequences(sequences, sequences)
+    names = compiler(compiling.kernels_of_case, arch, case)
+    assert sum(tier in name and "dbias" not in name for name in names) >= 2
+
+
+def test_an_unused_option_leaves_no_instructions(compiler):
+    plain = compiler(compiling.hopper_ptx)
+    assert plain == compiler(compiling.hopper_ptx, dropout=(0.0, 1, 2), alibi_mask=False)
+    # Q, K and V come by TMA, so only an option loads; and only dropout has Philox's multiplier.
+    traces = {"ld.global": {"padded": True}, str(0xD256D193 - 2**32): {"dropout": (0.1, 1, 2)}}
+    for trace, options in traces.items():
+        assert not any(trace in ptx for ptx in plain)
+        assert all(trace in ptx for ptx in compiler(compiling.hopper_ptx, **options))
+
+
+@pytest.mark.parametrize(
+    ("arch", "qk_dim", "v_dim"), [("sm_86", 256, 256), ("sm_86", 192, 128), ("sm_90", 512, 512)]
+)
+def test_tiles_step_down_to_fit_shared_memory(compiler, arch, qk_dim, v_dim):
+    qk, v = [1, 2, 512, qk_dim], [1, 2, 512, v_dim]
+    sizes = compiler(compiling.kernels, arch, qk, qk, v).values()
+    assert 0 < max(sizes) <= {"sm_86": 101376, "sm_90": 232448}[arch]
+
+
+@pytest.mark.parametrize("arch", ["sm_90", "sm_80"])
+def test_a_new_length_compiles_nothing(compiler, arch):
+    count = functools.partial(compiler, compiling.compilations_over_lengths, arch)
+    assert count([(n, n) for n in (65, 80, 128, 1000)]) == 1
+    # Hopper adds the one-line kernel that zeroes its counter of jobs.
+    assert count([(65, 65), (9000, 9000)]) == 1 + (arch == "sm_90")
+    decoding = [(1, keys) for keys in (*range(1, 601), 9000)]
+    assert count([*decoding, (16, 16)]) == 2  # The decode kernel, and the one that combines.
+
+
+@pytest.mark.parametrize("arch", ["sm_90", "sm_80", "gfx942"])
+def test_serving_kernels(compiler, arch):
+    found = map(" ".join, compiler(compiling.serving_kernels, arch))
+    paged, fp8, fp8_cache, long_fp8, modified_fp8 = found
+    assert "decode_combine" in paged and "decode_combine" in fp8_cache
+    assert ("hopper" in paged) == ("hopper_128" in fp8) == (arch == "sm_90")
+    assert ("hopper_192" in long_fp8) == ("hopper_128" in modified_fp8) == (arch == "sm_90")
+
+
+@pytest.mark.parametrize("deterministic", [False, True])
+def test_workspace_is_linear_in_length(compiler, deterministic):
+    short, long = (
+        compiler(compiling.workspace_size, [1, 8, length, 128], deterministic=deterministic)
+        for length in (8192, 131072)
+    )
+    assert 0 < long <= 16 * short
+
+
+def test_a_total_length_bounds_the_workspace(compiler):
+    dims, totals = [16, 8, 8192, 128], {"max_total_seq_len_q": 8192, "max_total_seq_len_kv": 8192}
+    whole, bounded = (
+        compiler(compiling.workspace_size, dims, padded=True, **options) for options in ({}, totals)
+    )
+    assert bounded < whole / 12
+
+
+def test_broken_gluon_gives_way_to_the_portable_kernel(compiler):
+    explanation, warnings = compiler(compiling.explain_with_broken_gluon)
+    assert "runs on portable_sdpa_fwd" in explanation
+    assert "Gluon has changed" in explanation
+    assert warnings == 1
+
+
+def test_a_passing_failure_is_told_and_not_remembered(compiler):
+    message, kernels = compiler(compiling.builds_around_a_full_disk)
+    assert "No space left on device" in message and len(kernels) == 1
+
+
+def test_triton_on_the_cpu_needs_the_interpreter(compiler):
+    assert "TRITON_INTERPRET=1" in compiler(compiling.support_on_the_cpu)
+
+
+@pytest.mark.parametrize("arch", ["sm_90", "sm_80", "gfx942"])
+def test_fused_kernels(compiler, arch):
+    found = compiler(compiling.fused_kernels, arch)
+    assert len(found) == 11
+    assert sum("hopper" in name for name in found) == (6 if arch == "sm_90" else 0)
+
+
+@pytest.mark.parametrize("arch", ["sm_90", "sm_80", "gfx942"])
+def test_convolution_kernels(compiler, arch):
+    found, pinned = compiler(compiling.conv_kernels, arch)
+    words = (
+        "Default_hopper" if arch == "sm_90" else "Filter3x3",
+        "Filter1x1Stride1Pad0",
+        "Filter1x1Pad0_merge",
+        "direct",
+        "Default",
+        "splitk",
+    )
+    assert all(word in name for word, name in zip(words, found[:-1], strict=True)), found
+    assert sum("hopper" in name for name in pinned) == (3 if arch == "sm_90" else 0)
+
+
+@pytest.mark.parametrize(
+    ("arch", "expected"),
+    [("gfx90a", "FP32"), ("gfx950", "FP32"), ("gfx1100", "FP32"), ("gfx942", "TF32")],
+)
+def test_float32_stands_in_where_there_is_no_tf32(compiler, arch, expected):
+    assert compiler(compiling.product_types_for_tf32, arch) == [expected] * 2
+
+
+def test_a_gpu_that_triton_does_not_serve_is_refused_by_name(compiler):
+    assert "sm_75 is too old" in compiler(compiling.refusal_of_attention, "sm_75")
+
+
+def test_hopper_takes_a_dgrad_whose_image_is_much_larger_than_dy(compiler):
+    assert "hopper" in compiler(compiling.dgrad_tiers, [64, 64, 2, 2], [64, 64, 3, 3])
+
+
+def test_other_sizes_and_constants_compile_nothing(compiler):
+    assert compiler(compiling.compilations_over_rows, range(4000, 4090)) == 1

@@ -1,0 +1,1 @@
+"""The results of every backend's kernels, against independent oracles."""

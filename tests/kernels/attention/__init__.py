@@ -1,0 +1,1 @@
+"""The results of attention, on every tier."""

@@ -1,0 +1,92 @@
+"""Masks, biases and score modifiers on inputs that random normal data misses."""
+
+import attrs
+import pytest
+import torch
+
+from tests.support.attention_case import Case
+from tests.support.harness import Passes
+from tests.support.memory import DEVICE, integers, randn
+
+
+def test_rows_and_keys_that_a_mask_hides_give_zeros(tier):
+    mask = torch.zeros(8, 8, dtype=torch.bool, device=DEVICE)
+    mask[:4, :4] = True
+    for dtype in (torch.float32, torch.bfloat16):
+        results = tier.check(Case(8, 8, head_dims=(8, 8), dtype=dtype), attn_mask=mask)
+        assert not any(results[name][:, :, 4:].any() for name in ("o", "dq", "dk", "dv"))
+        assert results["stats"][:, :, 4:].isneginf().all()
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+def test_the_lowest_float_as_a_mask(tier, dtype):
+    case = Case(441, 441, heads=(1, 1, 1), dtype=dtype)
+    q, k, v, do = case.random_inputs()
+    bias = torch.zeros(441, 441, dtype=dtype, device=DEVICE)
+    bias[:, :128] = bias[392] = torch.finfo(dtype).min
+    bias[100] = -torch.inf
+    results = tier.attend([q, k, v, do], case, {"bias": bias})
+    assert all(result.isfinite().all() for name, result in results.items() if name != "stats")
+    torch.testing.assert_close(results["o"][:, :, 392], v.float().mean(2).to(dtype))
+    assert not results["o"][:, :, 100].any()
+    # Such a row is padding, which a loss leaves out. Then every gradient is right.
+    do[:, :, 392] = 0
+    tier.check(case, [q, k, v, do], bias=bias)
+
+
+@pytest.mark.parametrize("form", ["float32 bias", "boolean bias", "attn_mask"])
+def test_a_mask_whose_type_is_not_the_queries(tier, form):
+    case = Case(32, 32, 2, (4, 4, 4), (16, 16), torch.float16)
+    inputs, causal = case.random_inputs(), torch.ones(32, 32, device=DEVICE).tril()
+    mask = causal.log() if form == "float32 bias" else causal.bool()
+    results = tier.attend(inputs, case, {form.split()[-1]: mask})
+    attrs.evolve(case, right=0).assert_right(results, inputs)
+
+
+@pytest.mark.parametrize("length", [64, 65, 192])
+def test_very_negative_stats_under_a_mask(tier, length):
+    case = Case(length, length, heads=(1, 1, 1))
+    q, k, v, do = case.random_inputs()
+    q, k = q * 0.1, k * 0.1
+    q[..., 0], k[..., 0] = 1, -960
+    tier.check(case, [q, k, v, do], attn_mask=randn(length, length) < torch.inf)
+
+
+def test_a_score_modifier_that_overflows_where_it_is_hidden(tier):
+    case = Case(1025, 1025, heads=(1, 1, 1), right=0, score_mod="relative")
+    q, k, v, do = case.random_inputs()
+    tier.check(case, [q, k, v, torch.full_like(do, 1 / do.numel())])
+
+
+def test_a_bias_sliced_from_a_table_full_of_nan(tier):
+    table = torch.full((2, 80, 160), torch.nan, dtype=torch.bfloat16, device=DEVICE)
+    for first, keys in [(0, 136), (8, 131), (3, 136)]:
+        bias = table.clone()[:, :70, first : first + keys].copy_(randn(2, 70, keys))
+        tier.check(Case(70, keys), bias=bias)
+
+
+def test_hidden_blocks_are_skipped(triton_tier):
+    """A kernel that only masked them would multiply their NaN by zero."""
+    case = Case(256, 384, heads=(1, 1, 1))
+    q, k, v, do = inputs = case.random_inputs()
+    blocks = {"block_mask": integers([0b101, 0b001], torch.uint8).view(1, 1, 2, 1)}
+    hidden = torch.arange(128, 256, device=DEVICE)
+    dirty = [q, k.index_fill(2, hidden, torch.nan), v.index_fill(2, hidden, torch.nan), do]
+    case.assert_right(triton_tier.attend(dirty, case, blocks), inputs, blocks)
+
+
+def test_score_mod_bprop_replaces_the_derivative(tier):
+    case = Case(40, 70, score_mod="stripes", dtype=torch.float32)
+    inputs = case.random_inputs()
+    passes = Passes(case, inputs, {})
+    tier.prepare("sdpa", **passes.forward)()
+    tier.prepare(
+        "sdpa_backward",
+        **passes.backward,
+        score_mod_bprop=lambda graph, ds, declare: graph.mul(ds, 2.0),
+    )()
+    found, automatic = passes.results(), tier.check(case, inputs)
+    # The modifier's own derivatives are 0.5 in the first head and 2 in the second.
+    factors = torch.tensor([4.0, 1.0], device=DEVICE).view(2, 1, 1)
+    for name in ("dq", "dk"):
+        torch.testing.assert_close(found[name], automatic[name] * factors)

@@ -1,0 +1,1 @@
+"""Each op's rules and inference."""

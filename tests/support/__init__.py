@@ -1,0 +1,1 @@
+"""Oracles, harnesses and inputs that several folders of tests share."""
