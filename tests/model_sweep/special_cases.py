@@ -94,6 +94,12 @@ FIELDS = {
     "mask2former": {"feature_size": 64, "mask_feature_size": 64},
     "mllama_vision_model": {"intermediate_layers_indices": [0, 1], "vision_output_dim": 192},
     "mllama": {"text_config": {"cross_attention_layers": [1]}},
+    **each("internvl_vision qianfan_ocr_vision", {"image_size": [56, 56]}),
+    "vipllava": {"vision_feature_layers": [-2, -1]},
+    "voxtral_encoder": {"intermediate_size": 256},
+    "voxtral": {"audio_token_id": 300},
+    **each("granite_speech granite_speech_plus", {"downsample_rate": 15}),
+    **each("minicpm_ocr minicpmv4_6 minicpmv4_7", {"image_token_id": 300}),
     "blt": {"num_hidden_layers": 2},
     "cohere_asr_v2_alignment_head": {"word_timestamp_layer": 1},
     "cohere_compass_text": {
@@ -390,6 +396,8 @@ INPUTS = {
     "lw_detr": lambda: {"pixel_values": randn(1, 3, 128, 128)},
     **each("grounding-dino mm-grounding-dino", lambda: {"pixel_values": randn(2, 3, 128, 128)}),
     "mask2former": lambda: {"pixel_values": randn(2, 3, 64, 64)},
+    "voxtral": lambda: {"input_features": randn(2, 128, 72)},
+    **each("granite_speech granite_speech_plus", lambda: {"input_features": randn(2, 15, 160)}),
     "udop": lambda: {"bbox": torch.rand(2, 14, 4)},
     **each(
         "evolla EvollaModel",
