@@ -1,5 +1,5 @@
+import gc
 import os
-from unittest import mock
 
 import pytest
 import torch
@@ -8,6 +8,8 @@ from hypothesis.internal.conjecture import providers
 
 from hipdnn_py import Target
 from hipdnn_py.pytorch import ops, plans
+from tests.support.quick_interpreter import quick_interpreter
+from tests.support.sweeps import outside_the_samples, tier_of
 
 HAS_GPU = torch.cuda.is_available()
 if not HAS_GPU:
@@ -24,6 +26,39 @@ settings.load_profile("seeded")
 providers._get_local_constants = lambda: providers._local_constants
 
 
+def pytest_addoption(parser):
+    parser.addoption("--sweeps", action="store_true", help="run every case of each sweep")
+
+
+def pytest_configure(config):
+    settings.register_profile("sweep", max_examples=20 if config.getoption("sweeps") else 5)
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` reads the markers.
+def pytest_collection_modifyitems(config, items):
+    outside, left_out = outside_the_samples(items), []
+    for item in items:
+        if tier_of(item) in ("portable", "triton"):
+            item.add_marker("interpreter")
+        if item in outside and tier_of(item) == "reference":
+            item.add_marker("slow")  # It is cheap enough for every run but the quick one.
+        elif item in outside and not config.getoption("sweeps"):
+            left_out.append(item)
+        if not any(map(item.get_closest_marker, ("gpu", "interpreter", "compile", "slow"))):
+            item.add_marker("quick")
+    config.hook.pytest_deselected(items=left_out)
+    unwanted = set(left_out)
+    items[:] = [item for item in items if item not in unwanted]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Else each full collection walks through all of PyTorch and Transformers.
+
+
+def pytest_unconfigure():
+    gc.unfreeze()  # Triton reports at exit whatever of its own was never collected.
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not HAS_GPU:
         pytest.skip("needs a GPU")
@@ -31,18 +66,7 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session")
 def _quick_interpreter():
-    """The interpreter patches Triton's language again in every nested call: most of its time."""
-    from triton.runtime.interpreter import InterpretedFunction
-
-    patching_call, patched_modules = InterpretedFunction.__call__, set()
-
-    def call(self, *args, **kwargs):
-        if self.fn.__module__ in patched_modules:
-            return self.rewrite()(*args, **kwargs)
-        patched_modules.add(self.fn.__module__)
-        return patching_call(self, *args, **kwargs)
-
-    with mock.patch.object(InterpretedFunction, "__call__", call):
+    with quick_interpreter():
         yield
 
 

@@ -17,38 +17,34 @@ def build_for(arch, graph):
     return graph
 
 
-def build(arch, q, k=None, v=None, *, dtype=torch.bfloat16, backward=True, padded=False, **options):
+def build(arch, q, k=None, v=None, *, dtype=torch.bfloat16, backward=True, **options):
     """Attention on tensors of these dims, as one graph."""
     graph = Graph(io_data_type=dtype, intermediate_data_type=dtype)
     q, k, v = (graph.tensor(dims) for dims in (q, k or q, v or k or q))
-    for side in ("q", "kv") if padded else ():
-        options[f"seq_len_{side}"] = graph.tensor([q.dim[0], 1, 1, 1], data_type=torch.int32)
-    is_deterministic = options.pop("deterministic", False)
     o, stats = graph.sdpa(q, k, v, generate_stats=True, **options)
     outputs = [o, stats]
     if backward:
         do = graph.tensor([*q.dim[:3], v.dim[3]])
-        options["deterministic_algorithm"] = is_deterministic
         outputs += graph.sdpa_backward(q, k, v, o, do, stats, **options)
     for output in outputs:
         output.set_output(True)
     return build_for(arch, graph)
 
 
-def compiled_kernels(graph):
-    """By identifier."""
+def compiled_launches(graph):
+    """The identifier and Triton's compiled kernel of each launch."""
     from hipdnn_triton.launch import compiled
 
     plan = graph._plan
     launches = [launch for choice in plan._choices for launch in choice.step.launches]
     pairs = zip(graph.kernels, launches, strict=True)
-    return {key.identifier: compiled(launch, plan._target) for key, launch in pairs}
+    return [(key.identifier, compiled(launch, plan._target)) for key, launch in pairs]
 
 
 def kernels(arch, *dims, **options):
     """The identifier and shared memory of each launch."""
-    found = compiled_kernels(build(arch, *dims, **options))
-    return {name: kernel.metadata.shared for name, kernel in found.items()}
+    found = compiled_launches(build(arch, *dims, **options))
+    return {name: kernel.metadata.shared for name, kernel in found}
 
 
 def kernels_of_case(arch, case):
@@ -76,15 +72,6 @@ def serving_kernels(arch):
     cases = [(300, bf16, bf16, True), (300, fp8, fp8, False), (1, bf16, fp8, True)]
     cases += [(9000, fp8, fp8, False)]
     return [kernels_of(*case) for case in cases] + [kernels_of(*cases[1], alibi_mask=True)]
-
-
-def hopper_ptx(**options):
-    found = compiled_kernels(build("sm_90", [1, 2, 256, 64], **options))
-    return [kernel.asm["ptx"] for name, kernel in found.items() if "hopper" in name]
-
-
-def workspace_size(*dims, **options):
-    return build("sm_90", *dims, **options).get_workspace_size()
 
 
 def compilations_over_lengths(arch, lengths):

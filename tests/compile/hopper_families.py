@@ -15,7 +15,7 @@ from typing import NamedTuple
 import torch
 
 from hipdnn_py import DataType, Graph
-from tests.compile.compiling import build_for, compiled_kernels
+from tests.compile.compiling import build_for, compiled_launches
 
 BF16, FP8 = torch.bfloat16, torch.float8_e4m3fn
 
@@ -35,13 +35,13 @@ def soft_cap(graph, scores):
     return graph.mul(graph.tanh(graph.div(scores, 30.0)), 30.0)
 
 
-def attention(graph, backward, head_dim=128, dtype=BF16, length=4096, **options):
-    dims = [4, 16, length, head_dim]
+def attention(graph, backward, head_dim=128, dtype=BF16, batch=4, length=4096, **options):
+    dims = [batch, 16, length, head_dim]
     q, k, v, o, do = (graph.tensor(dims, data_type=dtype) for _ in range(5))
     if options.pop("has_bias", False):
         options["bias"] = graph.tensor([1, 16, length, length])
     if options.pop("has_lengths", False):
-        lengths = graph.tensor([4, 1, 1, 1], data_type=torch.int32)
+        lengths = graph.tensor([batch, 1, 1, 1], data_type=torch.int32)
         options |= {"seq_len_q": lengths, "seq_len_kv": lengths}
     if not backward:
         return graph.sdpa(q, k, v, generate_stats=True, **options)
@@ -125,17 +125,32 @@ FAMILIES = {
 }
 
 
+def built(name, **changes):
+    """A family's graph. Tests that build on these compile nothing that the budgets do not."""
+    graph = Graph(io_data_type=BF16)
+    for result in FAMILIES[name].add_nodes(graph, **changes):
+        result.set_output(True)
+    return build_for("sm_90", graph)
+
+
 def usage_of(name):
     """Of each Hopper kernel of a family's graph, by identifier."""
-    graph = Graph(io_data_type=BF16)
-    for result in FAMILIES[name].add_nodes(graph):
-        result.set_output(True)
-    kernels = compiled_kernels(build_for("sm_90", graph))
     return {
         identifier: Usage(_stack_bytes(kernel), kernel.metadata.shared / 1024)
-        for identifier, kernel in kernels.items()
-        if "hopper" in identifier
+        for identifier, kernel in _hopper_launches(built(name))
     }
+
+
+def ptx_of(name, **changes):
+    return [kernel.asm["ptx"] for _, kernel in _hopper_launches(built(name, **changes))]
+
+
+def workspace_size(name, **changes):
+    return built(name, **changes).get_workspace_size()
+
+
+def _hopper_launches(graph):
+    return [launch for launch in compiled_launches(graph) if "hopper" in launch[0]]
 
 
 def _stack_bytes(kernel):

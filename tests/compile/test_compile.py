@@ -16,6 +16,17 @@ from tests.support.attention_case import EVERY_OPTION
 from tests.support.memory import Sequences
 
 pytest.importorskip("triton")
+pytestmark = pytest.mark.compile
+
+
+def in_sweeps(*values):
+    """A case that runs only with `--sweeps`."""
+    return pytest.param(*values, marks=pytest.mark.sweep(0))
+
+
+def under_the_oldest(*values):
+    """Together these show that each portable family compiles under the oldest Triton."""
+    return pytest.param(*values, marks=[pytest.mark.sweep(0), pytest.mark.oldest_triton])
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +41,7 @@ def compiler():
         yield lambda function, *args, **kwargs: pool.submit(function, *args, **kwargs).result()
 
 
+@pytest.mark.oldest_triton
 @pytest.mark.parametrize("name", FAMILIES)
 def test_hopper_kernels_keep_their_budget(compiler, name):
     family, found = FAMILIES[name], compiler(hopper_families.usage_of, name)
@@ -52,10 +64,10 @@ def test_hopper_with_padded_head_dims_and_shared_heads(compiler):
     ("arch", "head_dim", "dtype"),
     [
         ("sm_90", 31, torch.bfloat16),
-        ("sm_90", 64, torch.float32),
-        ("sm_80", 128, torch.bfloat16),
-        ("sm_80", 1, torch.float32),
-        ("gfx942", 128, torch.float16),
+        in_sweeps("sm_90", 64, torch.float32),
+        in_sweeps("sm_80", 128, torch.bfloat16),
+        in_sweeps("sm_80", 1, torch.float32),
+        in_sweeps("gfx942", 128, torch.float16),
         ("gfx942", 64, torch.float32),
     ],
     ids=str,
@@ -69,9 +81,9 @@ def test_portable(compiler, arch, head_dim, dtype):
     ("arch", "form", "head_dims", "tier"),
     [
         ("sm_90", "packed", (64, 64), "hopper"),
-        ("sm_90", "ragged", (192, 128), "hopper"),
-        ("sm_80", "batch", (128, 128), "portable"),
-        ("gfx942", "ragged", (64, 64), "portable"),
+        in_sweeps("sm_90", "ragged", (192, 128), "hopper"),
+        under_the_oldest("sm_80", "batch", (128, 128), "portable"),
+        in_sweeps("gfx942", "ragged", (64, 64), "portable"),
     ],
     ids=str,
 )
@@ -82,18 +94,24 @@ def test_every_option(compiler, arch, form, head_dims, tier):
     assert sum(tier in name and "dbias" not in name for name in names) >= 2
 
 
-def test_an_unused_option_leaves_no_instructions(compiler):
-    plain = compiler(compiling.hopper_ptx)
-    assert plain == compiler(compiling.hopper_ptx, dropout=(0.0, 1, 2), alibi_mask=False)
-    # Q, K and V come by TMA, so only an option loads; and only dropout has Philox's multiplier.
-    traces = {"ld.global": {"padded": True}, str(0xD256D193 - 2**32): {"dropout": (0.1, 1, 2)}}
-    for trace, options in traces.items():
-        assert not any(trace in ptx for ptx in plain)
-        assert all(trace in ptx for ptx in compiler(compiling.hopper_ptx, **options))
+@pytest.mark.parametrize("family", ["forward", "backward"])
+def test_an_unused_option_leaves_no_instructions(compiler, family):
+    ptx_of = functools.partial(compiler, hopper_families.ptx_of)
+    (plain,) = ptx_of(f"{family}, D 64")
+    assert [plain] == ptx_of(f"{family}, D 64", dropout=(0.0, 1, 2), alibi_mask=False)
+
+    philox_multiplier = str(0xD256D193 - 2**32)
+    assert philox_multiplier not in plain and philox_multiplier in ptx_of(f"{family}, dropout")[0]
+
+    # Operands come by TMA, so only an option loads, but for the backward pass's residuals.
+    assert family == "backward" or "ld.global" not in plain
+    (without_lengths,), (with_lengths,) = ptx_of(family), ptx_of(f"{family}, lengths")
+    assert without_lengths.count("ld.global") < with_lengths.count("ld.global")
 
 
 @pytest.mark.parametrize(
-    ("arch", "qk_dim", "v_dim"), [("sm_86", 256, 256), ("sm_86", 192, 128), ("sm_90", 512, 512)]
+    ("arch", "qk_dim", "v_dim"),
+    [in_sweeps("sm_86", 256, 256), ("sm_86", 192, 128), in_sweeps("sm_90", 512, 512)],
 )
 def test_tiles_step_down_to_fit_shared_memory(compiler, arch, qk_dim, v_dim):
     qk, v = [1, 2, 512, qk_dim], [1, 2, 512, v_dim]
@@ -101,7 +119,7 @@ def test_tiles_step_down_to_fit_shared_memory(compiler, arch, qk_dim, v_dim):
     assert 0 < max(sizes) <= {"sm_86": 101376, "sm_90": 232448}[arch]
 
 
-@pytest.mark.parametrize("arch", ["sm_90", "sm_80"])
+@pytest.mark.parametrize("arch", ["sm_90", in_sweeps("sm_80")])
 def test_a_new_length_compiles_nothing(compiler, arch):
     count = functools.partial(compiler, compiling.compilations_over_lengths, arch)
     assert count([(n, n) for n in (65, 80, 128, 1000)]) == 1
@@ -111,7 +129,7 @@ def test_a_new_length_compiles_nothing(compiler, arch):
     assert count([*decoding, (16, 16)]) == 2  # The decode kernel, and the one that combines.
 
 
-@pytest.mark.parametrize("arch", ["sm_90", "sm_80", "gfx942"])
+@pytest.mark.parametrize("arch", [in_sweeps("sm_90"), under_the_oldest("sm_80"), "gfx942"])
 def test_serving_kernels(compiler, arch):
     found = map(" ".join, compiler(compiling.serving_kernels, arch))
     paged, fp8, fp8_cache, long_fp8, modified_fp8 = found
@@ -120,21 +138,19 @@ def test_serving_kernels(compiler, arch):
     assert ("hopper_192" in long_fp8) == ("hopper_128" in modified_fp8) == (arch == "sm_90")
 
 
-@pytest.mark.parametrize("deterministic", [False, True])
-def test_workspace_is_linear_in_length(compiler, deterministic):
+@pytest.mark.parametrize("family", ["forward", "backward", "backward, deterministic"])
+def test_workspace_is_linear_in_length(compiler, family):
     short, long = (
-        compiler(compiling.workspace_size, [1, 8, length, 128], deterministic=deterministic)
+        compiler(hopper_families.workspace_size, family, batch=1, length=length)
         for length in (8192, 131072)
     )
     assert 0 < long <= 16 * short
 
 
 def test_a_total_length_bounds_the_workspace(compiler):
-    dims, totals = [16, 8, 8192, 128], {"max_total_seq_len_q": 8192, "max_total_seq_len_kv": 8192}
-    whole, bounded = (
-        compiler(compiling.workspace_size, dims, padded=True, **options) for options in ({}, totals)
-    )
-    assert bounded < whole / 12
+    size = functools.partial(compiler, hopper_families.workspace_size, batch=16, length=8192)
+    totals = {"max_total_seq_len_q": 8192, "max_total_seq_len_kv": 8192}
+    assert size("backward, lengths", **totals) < size("backward, lengths") / 12
 
 
 def test_broken_gluon_gives_way_to_the_portable_kernel(compiler):
@@ -153,14 +169,14 @@ def test_triton_on_the_cpu_needs_the_interpreter(compiler):
     assert "TRITON_INTERPRET=1" in compiler(compiling.support_on_the_cpu)
 
 
-@pytest.mark.parametrize("arch", ["sm_90", "sm_80", "gfx942"])
+@pytest.mark.parametrize("arch", ["sm_90", under_the_oldest("sm_80"), in_sweeps("gfx942")])
 def test_fused_kernels(compiler, arch):
     found = compiler(compiling.fused_kernels, arch)
     assert len(found) == 11
     assert sum("hopper" in name for name in found) == (6 if arch == "sm_90" else 0)
 
 
-@pytest.mark.parametrize("arch", ["sm_90", "sm_80", "gfx942"])
+@pytest.mark.parametrize("arch", ["sm_90", under_the_oldest("sm_80"), in_sweeps("gfx942")])
 def test_convolution_kernels(compiler, arch):
     found, pinned = compiler(compiling.conv_kernels, arch)
     words = (
@@ -177,7 +193,12 @@ def test_convolution_kernels(compiler, arch):
 
 @pytest.mark.parametrize(
     ("arch", "expected"),
-    [("gfx90a", "FP32"), ("gfx950", "FP32"), ("gfx1100", "FP32"), ("gfx942", "TF32")],
+    [
+        ("gfx90a", "FP32"),
+        in_sweeps("gfx950", "FP32"),
+        in_sweeps("gfx1100", "FP32"),
+        ("gfx942", "TF32"),
+    ],
 )
 def test_float32_stands_in_where_there_is_no_tf32(compiler, arch, expected):
     assert compiler(compiling.product_types_for_tf32, arch) == [expected] * 2

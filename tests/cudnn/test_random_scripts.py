@@ -34,18 +34,21 @@ def check(seed):
     return results
 
 
+@pytest.mark.sweep(4)
 @pytest.mark.parametrize("first", range(0, 240, 24))
 def test_on_the_default_backend(first):
     for seed in range(first, first + 24):
         check(seed)
 
 
+@pytest.mark.sweep(8)
 @pytest.mark.parametrize("backend", ["triton"], indirect=True)
 @pytest.mark.parametrize("seed", range(240, 256))
 def test_on_triton(backend, seed):
     check(seed)
 
 
+@pytest.mark.sweep(32)
 @pytest.mark.gpu
 @pytest.mark.parametrize("number", range(AGREEING_GRAPHS))
 def test_nvidia_agrees(nvidia, number):

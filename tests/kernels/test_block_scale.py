@@ -99,6 +99,7 @@ def test_seven_in_fp4(tier, round_scale_down, expected):
     assert narrow.VALUES[FP4][values[0, 0].item() % 16] * scales[0, 0].float().item() == expected
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", ["mxfp4", "mxfp8"])
 @pytest.mark.parametrize(("axis", "transpose"), [(2, False), (1, False), (1, True), (0, False)])
 def test_any_axis_and_a_ragged_last_block(tier, name, axis, transpose):
@@ -137,6 +138,7 @@ def scaled(twin, dims, axis, name="mxfp4", padded=True, dtype=FP32):
     return twin.dequantize(values, scales, [1, block_size][:: 1 if axis == -1 else -1], dtype)
 
 
+@pytest.mark.sweep(6)
 @pytest.mark.parametrize(("m", "n", "k", "batch", "padded_m", "padded_n", "blocks"), PADDING)
 def test_padded_scales(tier, m, n, k, batch, padded_m, padded_n, blocks):
     graph = Graph(io_data_type=BF16)
@@ -153,6 +155,7 @@ def test_padded_scales(tier, m, n, k, batch, padded_m, padded_n, blocks):
     assert len(twin.check(tier).kernels) == 1
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", ["mxfp4", "mxfp8", "nvfp4"])
 @pytest.mark.parametrize("side", "ab")
 @pytest.mark.parametrize("padded", [True, False])

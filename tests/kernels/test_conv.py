@@ -84,11 +84,13 @@ def random_convolution(seed, wide=False):
     return twin
 
 
+@pytest.mark.sweep(15)
 @pytest.mark.parametrize("seed", range(90))
 def test_random_convolution(tier, seed):
     assert len(random_convolution(seed).check(tier).kernels) <= 2
 
 
+@pytest.mark.sweep(9)
 @pytest.mark.gpu
 @pytest.mark.parametrize("seed", range(36))
 @pytest.mark.parametrize("triton_tier", ["hopper"], indirect=True)
@@ -114,6 +116,7 @@ def test_every_tile_on_hopper(triton_tier, direction, monkeypatch):
         assert twin.check(triton_tier).kernels[0] == key
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("direction", DIRECTIONS)
 @pytest.mark.parametrize(
     ("w", "options", "specialization"),
@@ -134,6 +137,7 @@ def test_the_dispatcher_specializes(triton_tier, direction, w, options, speciali
     assert f"_s{key.algorithm.stages}_" in key.identifier
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("direction", DIRECTIONS)
 @pytest.mark.parametrize(
     ("image", "taps", "options"),
@@ -151,6 +155,7 @@ def test_depthwise(triton_tier, many_processors, direction, image, taps, options
     assert twin.check(triton_tier).kernels[0].algorithm.scheduler == "direct"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("direction", DIRECTIONS)
 @pytest.mark.parametrize(
     ("x", "w"),

@@ -29,6 +29,7 @@ def runs_on(graph, tier):
     return f"runs on {tier.name}_matmul" in graph.explain()
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("layouts", [*map("".join, itertools.product("rc", repeat=3))])
 @pytest.mark.parametrize("sizes", [(136, 72, 200), (8, 264, 72)], ids=str)
 def test_every_layout(tier, layouts, sizes):
@@ -124,6 +125,7 @@ def test_int8_sums_past_float32s_digits(tier):
     twin.check(tier)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("dtype", [BF16, FP16], ids=str)
 @pytest.mark.parametrize(("k", "dense_axis"), [(96, 0), (77, 0), (96, 1)])
 def test_packed_int4_weights(tier, dtype, k, dense_axis):
@@ -133,6 +135,7 @@ def test_packed_int4_weights(tier, dtype, k, dense_axis):
     assert runs_on(twin.check(tier), tier) or (k, dense_axis) != (96, 0)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("sizes", list(itertools.product((1, 24), (1, 40), (1, 72))), ids=str)
 @pytest.mark.parametrize("layouts", ["rcr", "crc"])
 def test_axes_of_size_one(tier, sizes, layouts):

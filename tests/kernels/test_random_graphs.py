@@ -121,11 +121,13 @@ class RandomGraph:
         return self.twin.dequantize(*self.twin.quantize(x, axis, size, *types), block)
 
 
+@pytest.mark.sweep(16)
 @pytest.mark.parametrize("seed", range(80))
 def test_random_graph(tier, seed):
     RandomGraph(seed).twin.check(tier)
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("seed", range(0, 300, 30))
 def test_larger_graphs_that_overwrite_an_input_are_right_or_refused(seed):
     """On the reference, since what this tries is the grouping and the workspace."""

@@ -20,6 +20,7 @@ MASKS = {
 }
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("mask", MASKS)
 @pytest.mark.parametrize(("queries", "keys"), [(256, 256), (130, 499), (515, 131)])
 @pytest.mark.parametrize("head_dim", [64, 128])
@@ -27,18 +28,21 @@ def test_masks(tier, head_dim, queries, keys, mask):
     tier.check(Case(queries, keys, heads=(1, 1, 1), head_dims=(head_dim, head_dim), **MASKS[mask]))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32], ids=str)
 @pytest.mark.parametrize("layout", ["bhsd", "bshd", "sbhd", "bhds", "padded"])
 def test_types_and_layouts(tier, layout, dtype):
     tier.check(Case(70, 140, batch=2, dtype=dtype, layout=layout, right=0, bottom_right=True))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("heads", [(4, 2, 2), (6, 1, 1), (4, 1, 2), (6, 3, 2), (2, 2, 1)], ids=str)
 @pytest.mark.parametrize("head_dim", [64, 128])
 def test_shared_heads(tier, head_dim, heads):
     tier.check(Case(66, 130, 2, heads, (head_dim, head_dim), layout="bshd", right=0))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "head_dims",
     [(1, 1), (8, 24), (31, 31), (72, 72), (80, 80), (96, 96), (192, 128), (64, 128), (256, 256)],
@@ -49,6 +53,7 @@ def test_head_dims_touch_only_their_own_memory(tier, queries, head_dims):
     tier.check(Case(queries, 130, head_dims=head_dims, layout="padded"))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32], ids=str)
 @pytest.mark.parametrize("head_dim", [256, 512])
 def test_wide_heads(tier, head_dim, dtype):
@@ -61,6 +66,7 @@ def test_lengths(tier, queries, keys):
     tier.check(Case(queries, keys, right=0, bottom_right=True))
 
 
+@pytest.mark.sweep
 @pytest.mark.gpu
 @pytest.mark.parametrize("mask", MASKS)
 @pytest.mark.parametrize("head_dim", [64, 128])
@@ -93,7 +99,7 @@ def cases(draw):
     )
 
 
-@settings(max_examples=20)
+@settings.get_profile("sweep")
 @given(cases())
 def test_random_cases(tier, case):
     torch.manual_seed(0)

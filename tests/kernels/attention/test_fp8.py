@@ -48,6 +48,7 @@ def check(tier, case, types=(E4M3, E4M3, E4M3, BF16), pages=(None, None), **fact
     torch.testing.assert_close(stats, rows, rtol=2**-10, atol=2**-7 if on_fp8_cores else 1e-4)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "types",
     [

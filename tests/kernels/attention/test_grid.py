@@ -32,6 +32,7 @@ def test_the_grid_is_whole():
     assert len(GRID) == 2 * 1392 + 1055
 
 
+@pytest.mark.sweep(40)
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", GRID)
 def test_grid(name):
@@ -39,6 +40,7 @@ def test_grid(name):
     Tier("hopper" if is_hopper else "portable").check(GRID[name])
 
 
+@pytest.mark.sweep(6)
 @pytest.mark.parametrize("name", [name for suite in SUITES for name in sample_of(suite)])
 def test_sample(tier, name):
     tier.check(GRID[name])

@@ -31,6 +31,7 @@ def test_rows_and_keys_that_see_nothing_give_zeros(tier):
     assert not results["dv"][:, :, 20:].any()
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("length", [64, 65, 127, 192, 704, 1000])
 def test_very_negative_stats_with_a_partial_key_tile(tier, length):
     case = Case(length, length, heads=(1, 1, 1))
@@ -40,6 +41,7 @@ def test_very_negative_stats_with_a_partial_key_tile(tier, length):
     tier.check(case, [q, k, v, do])
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("scale", [0.25, 0.3])
 @pytest.mark.parametrize("logit_root", [133120, -133120, 3000, 9000, 20000, 1e15])
 def test_huge_logits(tier, logit_root, scale):
@@ -61,6 +63,7 @@ def test_a_huge_logit_among_ordinary_ones(tier):
     assert all(result.isfinite().all() for result in results.values())
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("level", [-200, -100, 100, 200])
 @pytest.mark.parametrize("deterministic", [False, True])
 def test_gradients_do_not_mind_the_level_of_the_logits(triton_tier, level, deterministic):

@@ -11,6 +11,7 @@ from tests.support.memory import DEVICE, Sequences
 LOWEST = torch.finfo(torch.float32).min
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
 @pytest.mark.parametrize("level", [-1e4, -1e7, -1e9, LOWEST, 1e9])
 def test_keys_that_tie_share_the_gradient(tier, level, dtype):

@@ -34,6 +34,7 @@ def test_each_option_alone(tier, option):
     tier.check(case, [3 * q, k, v, do])  # Scores large enough for a cap to matter.
 
 
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize(
     ("form", "head_dims"),
     [("batch", (64, 64)), ("packed", (128, 128)), ("ragged", (192, 128)), ("packed", (256, 256))],
@@ -44,6 +45,7 @@ def test_all_options_at_once(tier, form, head_dims):
     tier.check(case.with_sequences(Sequences(form, [70, 0, 150]), Sequences(form, [190, 9, 130])))
 
 
+@pytest.mark.sweep(4)
 @pytest.mark.parametrize("axes", ["bhss", "b1ss", "11ss", "b11s", "1h1s", "bhs1", "11s1", "1h11"])
 def test_bias_and_its_gradient_in_every_shape(tier, axes):
     tier.check(Case(70, 136, 2, bias=axes, dbias=True, dstats=True, right=40))
@@ -61,6 +63,7 @@ def test_bias_with_packed_sequences(tier, axes):
     tier.check(case.with_sequences(queries, Sequences("packed", [61, 20, 136])))
 
 
+@pytest.mark.sweep(6)
 @pytest.mark.parametrize("head_dim", range(8, 257, 8))
 @pytest.mark.gpu
 def test_every_head_dim(tier, head_dim):
@@ -124,7 +127,7 @@ def cases(draw):
     return case
 
 
-@settings(max_examples=20)
+@settings.get_profile("sweep")
 @given(cases())
 def test_random_combinations(tier, case):
     torch.manual_seed(0)

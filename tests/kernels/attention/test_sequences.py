@@ -34,6 +34,7 @@ def test_spare_tokens_are_written_as_zeros(tier, form):
     tier.check(Case(heads=(1, 1, 1), right=0).with_sequences(sequences, sequences))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("head_dim", [64, 256])
 @pytest.mark.parametrize("form", FORMS)
 def test_sequences_of_no_length(tier, form, head_dim):
@@ -158,6 +159,7 @@ def results_without_a_fault(tier, form):
     return passes.results()
 
 
+@pytest.mark.sweep(5)
 @pytest.mark.parametrize(("form", "port", "entry", "value", "bad"), FAULTS, ids=str)
 def test_wrong_lengths_give_nan_and_stay_in_the_buffers(triton_tier, form, port, entry, value, bad):
     passes, surroundings = faulty_passes(form, port, entry, value)

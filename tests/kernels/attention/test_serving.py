@@ -55,6 +55,7 @@ def random_batch(seed):
     return case, draw.choice((*[(size, size)] * 3, (size, other), (size, None), (None, size)))
 
 
+@pytest.mark.sweep(8)
 @pytest.mark.parametrize("seed", range(48))
 def test_paged_equals_dense(tier, many_processors, seed):
     case, pages = random_batch(seed)
@@ -64,6 +65,7 @@ def test_paged_equals_dense(tier, many_processors, seed):
         case.assert_right(results, inputs, extras)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("heads", [(1, 1, 1), (7, 1, 1), (12, 4, 6), (80, 1, 1)], ids=str)
 @pytest.mark.parametrize("queries", [1, 3])
 def test_decode_splits_the_keys_for_any_group(triton_tier, many_processors, heads, queries):
@@ -85,6 +87,7 @@ def test_more_sequences_than_one_look_takes(triton_tier, many_processors):
     check(triton_tier, batch_of([1] * 300, keys, "packed", heads=(1, 1, 1)), (8, 8))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("size", [16, 24, 128])
 @pytest.mark.parametrize("head_dims", [(64, 64), (128, 128), (256, 256), (192, 128)], ids=str)
 def test_prefill_and_decode_in_one_batch(tier, many_processors, size, head_dims):
@@ -121,6 +124,7 @@ def test_unused_slots_and_entries_change_no_bit(tier, queries, size):
     assert torch.equal(with_nan, arguments["o"])
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("page", [-1, 10**6, 2**31 - 1, -(2**31)])
 @pytest.mark.parametrize("queries", [1, 70])
 def test_a_bad_page_gives_nan_and_is_named(triton_tier, queries, page):
