@@ -38,7 +38,7 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     outside, left_out = outside_the_samples(items), []
     for item in items:
-        if tier_of(item) in ("portable", "triton"):
+        if tier_of(item) in ("portable", "triton") or "_quick_interpreter" in item.fixturenames:
             item.add_marker("interpreter")
         if item in outside and tier_of(item) == "reference":
             item.add_marker("slow")  # It is cheap enough for every run but the quick one.

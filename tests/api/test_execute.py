@@ -180,6 +180,7 @@ print([graph.execute({x: torch.full([2], n)})[y].tolist() for n in (1.0, 2.0)])
 """
 
 
+@pytest.mark.slow
 def test_the_private_names_of_dynamo_are_not_needed():
     run = python("-c", WITHOUT_DYNAMO)
     assert run.stdout.strip() == "[[-1.0, -1.0], [-2.0, -2.0]]", run.stderr

@@ -200,6 +200,7 @@ def test_the_reference_computes_in_double():
     torch.testing.assert_close(graph.execute({q: x})[o], expected, rtol=1e-13, atol=1e-13)
 
 
+@pytest.mark.slow
 def test_the_frontend_needs_no_triton():
     script = """
 import sys

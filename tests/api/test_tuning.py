@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import json
-import multiprocessing
 import shutil
 
 import attrs
@@ -16,6 +15,7 @@ from tests.support.attention_case import Case
 from tests.support.harness import Passes, graph_of
 from tests.support.memory import DEVICE, Sequences
 from tests.support.paths import DATA
+from tests.support.processes import process_pool
 from tests.support.twin import Twin
 
 pytest.importorskip("triton")
@@ -65,6 +65,7 @@ def test_tuning_leaves_the_users_buffers_alone(many_processors):
     assert any(key.signature.split_k > 1 for key in candidates)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("form", ["batch", "packed", "ragged"])
 def test_attention_is_tuned_on_valid_lengths(last_wins, form, recwarn):
     case = Case(right=0).with_sequences(*[Sequences(form, [70, 40])] * 2)
@@ -137,7 +138,7 @@ def test_many_tune_at_once(cache, kind, monkeypatch):
         monkeypatch.setattr(timing, name, getattr(timing, name))
     pool = concurrent.futures.ThreadPoolExecutor(8)
     if kind == "processes":
-        pool = concurrent.futures.ProcessPoolExecutor(8, multiprocessing.get_context("spawn"))
+        pool = process_pool(8)
     with pool:
         winners = list(pool.map(tune_and_check, range(8)))
     assert len([*cache.iterdir()]) == 1

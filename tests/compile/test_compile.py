@@ -14,14 +14,10 @@ from tests.compile import compiling, hopper_families
 from tests.compile.hopper_families import FAMILIES
 from tests.support.attention_case import EVERY_OPTION
 from tests.support.memory import Sequences
+from tests.support.sweeps import in_sweeps
 
 pytest.importorskip("triton")
 pytestmark = pytest.mark.compile
-
-
-def in_sweeps(*values):
-    """A case that runs only with `--sweeps`."""
-    return pytest.param(*values, marks=pytest.mark.sweep(0))
 
 
 def under_the_oldest(*values):

@@ -20,17 +20,20 @@ def blocks_of(page, language="python"):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)
 
 
+@pytest.mark.slow
 def test_attention_sample():
     run = python(ROOT / "samples" / "attention.py")
     assert run.returncode == 0, run.stderr
     assert ("TFLOP/s" if torch.cuda.is_available() else "No GPU") in run.stdout
 
 
+@pytest.mark.slow
 def test_score_modifier_sample():
     run = python(ROOT / "samples" / "score_modifiers.py")
     assert (run.returncode, run.stdout.count("are within")) == (0, 3), run.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sample", "last_line"),
     [
@@ -49,6 +52,7 @@ def test_other_samples(sample, last_line, cache):
     assert run.stdout.splitlines()[-1].startswith(last_line)
 
 
+@pytest.mark.slow
 def test_readme_example():
     (example,) = blocks_of(ROOT / "README.md")
     run = python("-c", example)

@@ -194,6 +194,8 @@ def test_results_that_nothing_reads(tier):
     tier.build(graph)
 
 
+@pytest.mark.slow
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize("kind", ["chain", "ladder", "fan", "anchors"])
 def test_ten_thousand_nodes(kind):
     graph = Graph(io_data_type=FP32)

@@ -240,6 +240,7 @@ def test_an_algorithm_that_does_not_fit_is_refused(changes, cause):
         twin.graph.pin(twin.graph.candidates()[0], **changes)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("direction", DIRECTIONS)
 def test_a_long_reduction_is_split_and_repeats_its_bits(triton_tier, many_processors, direction):
     x, w = {

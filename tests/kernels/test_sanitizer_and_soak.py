@@ -41,6 +41,7 @@ def drift_over(count, seed, stream, cases):
         return drift.tolist()
 
 
+@pytest.mark.slow
 def test_soak():
     def first_results(family):
         return {t: result.float() for t, result in family.graph.execute(family.pack).items()}

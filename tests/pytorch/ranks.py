@@ -1,5 +1,6 @@
-"""What each rank of `test_distributed.py` runs, under torchrun. All ranks draw the same tensors."""
+"""What each rank of `test_distributed.py` runs. All ranks draw the same tensors."""
 
+import datetime
 import functools
 
 import pytest
@@ -176,10 +177,11 @@ def by_head(graph, scores):
     return graph.mul(scores, graph.gen_index(scores, 1))
 
 
-if __name__ == "__main__":
-    distributed.init_process_group("gloo")
+def run_rank(rank, ranks, meeting_place):
+    distributed.init_process_group(
+        "gloo", meeting_place.as_uri(), datetime.timedelta(minutes=3), world_size=ranks, rank=rank
+    )
     torch.manual_seed(0)
-    ranks = distributed.get_world_size()
     line, grid = init_device_mesh("cpu", (ranks,)), init_device_mesh("cpu", (2, ranks // 2))
     context_parallel(is_causal=False)
     context_parallel(is_causal=True)

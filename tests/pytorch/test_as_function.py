@@ -186,6 +186,7 @@ def test_bad_lists(inputs, outputs, cause):
         as_function(graph, [named[n] for n in inputs], [named[n] for n in outputs])
 
 
+@pytest.mark.slow
 def test_opcheck_and_compile():
     inputs = leaves((24, 32), (16, 32), (16,))
     function = function_of(linear, inputs)

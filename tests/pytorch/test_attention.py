@@ -295,6 +295,7 @@ def test_in_place_of_the_function_of_pytorch(graphs, monkeypatch):
         assert torch.equal(function(q), expected)
 
 
+@pytest.mark.slow
 def test_compile_takes_every_extra(graphs):
     compiled = torch.compile(with_extras, fullgraph=True, dynamic=True, backend="aot_eager")
     for queries, cap in ((10, 3.0), (17, 3.0), (17, 1.5)):

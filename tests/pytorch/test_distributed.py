@@ -1,5 +1,6 @@
 """DTensors and context-parallel attention, on CPU ranks that talk over loopback, and on NCCL."""
 
+import concurrent.futures
 import functools
 
 import pytest
@@ -9,9 +10,10 @@ from torch.nn import functional
 
 from hipdnn_py.pytorch import context_parallel_attention, gather_sequence, shard_sequence
 from hipdnn_py.pytorch.context_parallel import start_exchange
+from tests.pytorch.ranks import run_rank
 from tests.pytorch.test_attention import BF16, assert_same, leaves
 from tests.support.paths import ROOT
-from tests.support.processes import python
+from tests.support.processes import process_pool, python
 
 
 def torchrun(ranks, script):
@@ -27,12 +29,17 @@ def _on_the_cpu(monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_on_the_cpu")
 @pytest.mark.parametrize("ranks", [2, 4])
-def test_sharded_attention(ranks):
-    torchrun(ranks, ROOT / "tests" / "pytorch" / "ranks.py")
+def test_sharded_attention(ranks, tmp_path):
+    with process_pool(ranks) as pool:
+        jobs = [pool.submit(run_rank, rank, ranks, tmp_path / "store") for rank in range(ranks)]
+        for job in concurrent.futures.as_completed(jobs):
+            job.result()
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_on_the_cpu")
 def test_the_sample():
     assert "Relative error" in torchrun(2, ROOT / "samples" / "context_parallel.py")

@@ -207,6 +207,7 @@ def test_forward_mode_beside_attention_works():
     torch.testing.assert_close(slope, stock(q, q, q))
 
 
+@pytest.mark.slow
 def test_compiled_autograd_after_an_eager_forward_pass(attend):
     inputs = leaves(*[DIMS] * 3)
     _, *expected = with_gradients(lambda *qkv: attend(*qkv).square().sum(), inputs, torch.ones(()))

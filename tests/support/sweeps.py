@@ -3,6 +3,13 @@
 import collections
 import random
 
+import pytest
+
+
+def in_sweeps(*values):
+    """A case that runs only with `--sweeps`."""
+    return pytest.param(*values, marks=pytest.mark.sweep(0))
+
 
 def tier_of(item):
     """The tier or the backend that a test's fixture gives it, if any."""

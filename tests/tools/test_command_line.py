@@ -75,6 +75,7 @@ def test_a_mistake_gets_a_message(words, message):
         main(words)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
 def test_the_benchmark_says_that_it_needs_a_gpu():
     run = python("-m", "hipdnn_py", "bench", "attention")

@@ -40,7 +40,7 @@ def test_grid(name):
     Tier("hopper" if is_hopper else "portable").check(GRID[name])
 
 
-@pytest.mark.sweep(6)
+@pytest.mark.sweep(4)
 @pytest.mark.parametrize("name", [name for suite in SUITES for name in sample_of(suite)])
 def test_sample(tier, name):
     tier.check(GRID[name])

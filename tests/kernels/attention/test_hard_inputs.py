@@ -10,6 +10,7 @@ import hipdnn_py as hipdnn
 from tests.support.attention_case import Case
 from tests.support.memory import DEVICE, randn
 from tests.support.paths import DATA
+from tests.support.sweeps import in_sweeps
 
 
 def forward_graph(tier, buffers, **options):
@@ -31,8 +32,7 @@ def test_rows_and_keys_that_see_nothing_give_zeros(tier):
     assert not results["dv"][:, :, 20:].any()
 
 
-@pytest.mark.sweep(3)
-@pytest.mark.parametrize("length", [64, 65, 127, 192, 704, 1000])
+@pytest.mark.parametrize("length", [64, 65, 127, 192, in_sweeps(704), in_sweeps(1000)])
 def test_very_negative_stats_with_a_partial_key_tile(tier, length):
     case = Case(length, length, heads=(1, 1, 1))
     q, k, v, do = case.random_inputs()
@@ -122,7 +122,7 @@ def test_any_view_of_do(tier, view):
     tier.check(case, [*case.random_inputs()[:3], do])
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("dtype", [in_sweeps(torch.float32), torch.bfloat16], ids=str)
 def test_misaligned_buffers_after_aligned_ones(tier, dtype):
     case = Case(64, 64, 2, dtype=dtype)
     inputs = case.random_inputs()
@@ -239,7 +239,9 @@ def test_threads_share_one_graph(tier):
             assert all(torch.equal(o, wanted) for o in results)
 
 
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32], ids=str)
+@pytest.mark.parametrize(
+    "dtype", [torch.float16, torch.bfloat16, in_sweeps(torch.float32)], ids=str
+)
 def test_activations_of_a_pretrained_model(tier, dtype):
     heads = np.load(DATA / "distilgpt2_heads.npz")
     q, k, v = (torch.from_numpy(heads[name])[None].to(DEVICE, dtype) for name in "qkv")

@@ -7,6 +7,7 @@ import torch
 from tests.support.attention_case import Case
 from tests.support.harness import Passes
 from tests.support.memory import DEVICE, integers, randn
+from tests.support.sweeps import in_sweeps
 
 
 def test_rows_and_keys_that_a_mask_hides_give_zeros(tier):
@@ -18,7 +19,7 @@ def test_rows_and_keys_that_a_mask_hides_give_zeros(tier):
         assert results["stats"][:, :, 4:].isneginf().all()
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("dtype", [in_sweeps(torch.float32), torch.bfloat16], ids=str)
 def test_the_lowest_float_as_a_mask(tier, dtype):
     case = Case(441, 441, heads=(1, 1, 1), dtype=dtype)
     q, k, v, do = case.random_inputs()

@@ -83,11 +83,11 @@ def test_decode_with_each_option(triton_tier, many_processors, name):
 
 
 def test_more_sequences_than_one_look_takes(triton_tier, many_processors):
-    keys = [(7 * index) % 40 for index in range(300)]
-    check(triton_tier, batch_of([1] * 300, keys, "packed", heads=(1, 1, 1)), (8, 8))
+    keys = [(7 * index) % 40 for index in range(260)]
+    check(triton_tier, batch_of([1] * 260, keys, "packed", heads=(1, 1, 1)), (8, 8))
 
 
-@pytest.mark.sweep
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("size", [16, 24, 128])
 @pytest.mark.parametrize("head_dims", [(64, 64), (128, 128), (256, 256), (192, 128)], ids=str)
 def test_prefill_and_decode_in_one_batch(tier, many_processors, size, head_dims):

@@ -13,9 +13,9 @@ import pytest
 
 transformers = pytest.importorskip("transformers")
 
-from tests.model_sweep.compare import Outcome, judge  # noqa: E402
-from tests.model_sweep.configs import TYPES  # noqa: E402
-from tests.model_sweep.known_limits import NOT_COMPARED, REFUSED_THOUGH_SDPA_IS_ACCEPTED  # noqa: E402
+from tests.support.model_sweep.compare import Outcome, judge  # noqa: E402
+from tests.support.model_sweep.configs import TYPES  # noqa: E402
+from tests.support.model_sweep.known_limits import NOT_COMPARED, REFUSED_THOUGH_SDPA_IS_ACCEPTED  # noqa: E402
 
 SAMPLE_SIZE = 8
 MOST_SECONDS, MOST_BYTES = 120, 12 << 30  # For each type of a requested sweep.
@@ -68,6 +68,7 @@ def outcomes(request):
         print("", *lines, sep="\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["reference"], indirect=True)
 @pytest.mark.parametrize("kind", chosen_types())
 def test_a_type_agrees_or_is_refused(backend, outcomes, kind):

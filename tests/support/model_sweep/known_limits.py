@@ -1,6 +1,6 @@
 """The types for which the sweep accepts less than agreement, each with its reason."""
 
-from tests.model_sweep.special_cases import each
+from tests.support.model_sweep.special_cases import each
 
 REFUSED_THOUGH_SDPA_IS_ACCEPTED = {
     **each(

@@ -11,8 +11,8 @@ import transformers
 from hipdnn_py import HipdnnError
 from hipdnn_py.pytorch import register_with_transformers
 from hipdnn_py.pytorch.hugging_face import attention
-from tests.model_sweep import configs, inputs, models, scenarios
-from tests.model_sweep.special_cases import WITHOUT_EAGER
+from tests.support.model_sweep import configs, inputs, models, scenarios
+from tests.support.model_sweep.special_cases import WITHOUT_EAGER
 
 TOLERANCE = 5e-4  # As a share of a tensor's largest element.
 MOST_WEIGHTS = 60_000_000

@@ -8,7 +8,7 @@ import re
 import transformers
 from transformers.models.auto import configuration_auto
 
-from tests.model_sweep.special_cases import FIELDS, NO_DEFAULTS, RESNET, Tiny
+from tests.support.model_sweep.special_cases import FIELDS, NO_DEFAULTS, RESNET, Tiny
 
 TYPES = sorted(configuration_auto.CONFIG_MAPPING_NAMES)
 WIDTH, HEADS, VOCABULARY, WINDOW = 64, 2, 400, 5

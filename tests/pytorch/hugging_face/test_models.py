@@ -134,6 +134,7 @@ def test_activation_checkpointing_keeps_the_structure(masks, is_reentrant):
     assert set(masks) == {(2, 1, 1, 12)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["model", "layer"])
 def test_compiling_keeps_the_structure(masks, unit):
     ours, stock = tiny("mistral", **SIZES | TINY["mistral"] | {"num_hidden_layers": 1})
@@ -188,6 +189,7 @@ def test_asking_for_the_weights_warns_as_sdpa_does(caplog, monkeypatch):
     assert "`output_attentions=True` returns none" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])
 def test_a_pretrained_model(name):
     load = transformers.AutoModelForCausalLM.from_pretrained

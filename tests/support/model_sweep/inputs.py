@@ -6,8 +6,8 @@ import re
 
 import torch
 
-from tests.model_sweep.configs import WIDTH
-from tests.model_sweep.special_cases import INPUTS
+from tests.support.model_sweep.configs import WIDTH
+from tests.support.model_sweep.special_cases import INPUTS
 
 BATCH, TOKENS, DECODER_TOKENS, FRAMES = 2, 14, 9, 72
 _MASK = re.compile(r"(attention|features?|padding)_mask$")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import attrs
 import torch
 
-from tests.model_sweep import inputs
+from tests.support.model_sweep import inputs
 
 
 @attrs.frozen

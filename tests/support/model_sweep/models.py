@@ -6,7 +6,7 @@ import torch
 import transformers
 from transformers.models.auto import modeling_auto
 
-from tests.model_sweep.configs import modeling_file, tiny_config
+from tests.support.model_sweep.configs import modeling_file, tiny_config
 
 # The classes that run the most of a model come first.
 _TASKS = [
