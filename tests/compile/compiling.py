@@ -53,25 +53,18 @@ def kernels_of_case(arch, case):
     return [key.identifier for graph, _ in graphs for key in build_for(arch, graph).kernels]
 
 
-def serving_kernels(arch):
-    """Of a mixed batch over pages, of decode over an FP8 cache, and of FP8 in three forms."""
-    fp8, bf16 = torch.float8_e4m3fn, torch.bfloat16
-
-    def kernels_of(queries, q_type, kv_type, is_paged, **options):
-        graph = Graph(io_data_type=torch.int32)
-        q = graph.tensor([4, 8, queries, 128], data_type=q_type)
-        cache = graph.tensor([99, 2, 16, 128] if is_paged else [4, 2, 9999, 128], data_type=kv_type)
-        options |= {"descale_k": 0.5, "amax_o": Tensor(), "causal_mask_bottom_right": True}
-        if is_paged:
-            options["page_table_k"] = graph.tensor([4, 1, 50, 1])
-            options["page_table_v"] = graph.tensor([4, 1, 50, 1], ragged_offset=graph.tensor([5]))
-            options |= dict.fromkeys(("seq_len_q", "seq_len_kv"), graph.tensor([4, 1, 1, 1]))
-        graph.sdpa(q, cache, cache, **options)[0].set_data_type(q_type).set_output(True)
-        return [key.identifier for key in build_for(arch, graph).kernels]
-
-    cases = [(300, bf16, bf16, True), (300, fp8, fp8, False), (1, bf16, fp8, True)]
-    cases += [(9000, fp8, fp8, False)]
-    return [kernels_of(*case) for case in cases] + [kernels_of(*cases[1], alibi_mask=True)]
+def serving_kernels(arch, queries, q_type, kv_type, is_paged, **options):
+    """Their identifiers, as one string."""
+    graph = Graph(io_data_type=torch.int32)
+    q = graph.tensor([4, 8, queries, 128], data_type=q_type)
+    cache = graph.tensor([99, 2, 16, 128] if is_paged else [4, 2, 9999, 128], data_type=kv_type)
+    options |= {"descale_k": 0.5, "amax_o": Tensor(), "causal_mask_bottom_right": True}
+    if is_paged:
+        options["page_table_k"] = graph.tensor([4, 1, 50, 1])
+        options["page_table_v"] = graph.tensor([4, 1, 50, 1], ragged_offset=graph.tensor([5]))
+        options |= dict.fromkeys(("seq_len_q", "seq_len_kv"), graph.tensor([4, 1, 1, 1]))
+    graph.sdpa(q, cache, cache, **options)[0].set_data_type(q_type).set_output(True)
+    return " ".join(key.identifier for key in build_for(arch, graph).kernels)
 
 
 def compilations_over_lengths(arch, lengths):

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from tests.compile import compiling, hopper_families
-from tests.compile.hopper_families import FAMILIES
+from tests.compile.hopper_families import BF16, FAMILIES, FP8
 from tests.support.attention_case import EVERY_OPTION
 from tests.support.memory import Sequences
 from tests.support.sweeps import in_sweeps
@@ -70,7 +70,8 @@ def test_hopper_with_padded_head_dims_and_shared_heads(compiler):
 )
 def test_portable(compiler, arch, head_dim, dtype):
     found = compiler(compiling.kernels, arch, [2, 4, 300, head_dim], dtype=dtype, window=(70, 0))
-    assert sum("portable" in name for name in found) == 3
+    # Forward, and the backward pass's residuals, dQ, and dK with dV.
+    assert sum("portable" in name for name in found) == 4
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,8 @@ def test_portable(compiler, arch, head_dim, dtype):
     [
         ("sm_90", "packed", (64, 64), "hopper"),
         in_sweeps("sm_90", "ragged", (192, 128), "hopper"),
-        under_the_oldest("sm_80", "batch", (128, 128), "portable"),
+        under_the_oldest("sm_80", "batch", (32, 32), "portable"),
+        in_sweeps("sm_80", "batch", (128, 128), "portable"),
         in_sweeps("gfx942", "ragged", (64, 64), "portable"),
     ],
     ids=str,
@@ -126,12 +128,27 @@ def test_a_new_length_compiles_nothing(compiler, arch):
 
 
 @pytest.mark.parametrize("arch", [in_sweeps("sm_90"), under_the_oldest("sm_80"), "gfx942"])
-def test_serving_kernels(compiler, arch):
-    found = map(" ".join, compiler(compiling.serving_kernels, arch))
-    paged, fp8, fp8_cache, long_fp8, modified_fp8 = found
-    assert "decode_combine" in paged and "decode_combine" in fp8_cache
-    assert ("hopper" in paged) == ("hopper_128" in fp8) == (arch == "sm_90")
-    assert ("hopper_192" in long_fp8) == ("hopper_128" in modified_fp8) == (arch == "sm_90")
+def test_a_mixed_batch_over_pages(compiler, arch):
+    found = compiler(compiling.serving_kernels, arch, 300, BF16, BF16, is_paged=True)
+    assert "decode_combine" in found and ("hopper" in found) == (arch == "sm_90")
+
+
+@pytest.mark.parametrize("arch", ["sm_90", in_sweeps("sm_80"), in_sweeps("gfx942")])
+def test_decode_over_an_fp8_cache(compiler, arch):
+    assert "decode_combine" in compiler(
+        compiling.serving_kernels, arch, 1, BF16, FP8, is_paged=True
+    )
+
+
+@pytest.mark.sweep(0)  # The budgets compile Hopper's FP8 kernels in every run.
+@pytest.mark.parametrize("arch", ["sm_90", "sm_80", "gfx942"])
+@pytest.mark.parametrize(
+    ("queries", "alibi", "tile"), [(300, False, 128), (9000, False, 192), (300, True, 128)]
+)
+def test_fp8_attention(compiler, arch, queries, alibi, tile):
+    options = {"is_paged": False, "alibi_mask": alibi}
+    found = compiler(compiling.serving_kernels, arch, queries, FP8, FP8, **options)
+    assert (f"hopper_{tile}" in found) == (arch == "sm_90")
 
 
 @pytest.mark.parametrize("family", ["forward", "backward", "backward, deterministic"])
@@ -190,10 +207,10 @@ def test_convolution_kernels(compiler, arch):
 @pytest.mark.parametrize(
     ("arch", "expected"),
     [
-        ("gfx90a", "FP32"),
-        in_sweeps("gfx950", "FP32"),
-        in_sweeps("gfx1100", "FP32"),
-        ("gfx942", "TF32"),
+        ("gfx90a", "fp32"),
+        in_sweeps("gfx950", "fp32"),
+        in_sweeps("gfx1100", "fp32"),
+        ("gfx942", "tf32"),
     ],
 )
 def test_float32_stands_in_where_there_is_no_tf32(compiler, arch, expected):
