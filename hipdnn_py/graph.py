@@ -20,6 +20,7 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import question, refuse, require, require_good
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.graph_ops import Ops
+from hipdnn_py.ir.text import text_of
 from hipdnn_py.operation_graph import OperationGraph
 from hipdnn_py.ops.base import Node, OpAttributes
 from hipdnn_py.passes.fusion.schedule import Schedule
@@ -68,7 +69,7 @@ class Graph(Ops):
         self._is_held = False
         self._dispatcher: Dispatcher | None = None
         self._pins: list[Pin] = []
-        self._plan: Plan | None = None
+        self._plan: Plan[TensorAttributes] | None = None
 
     def __getstate__(self) -> tuple[Any, ...]:
         """A copy has the declarations and the pins, and is not built."""
@@ -149,7 +150,7 @@ class Graph(Ops):
         require_good(self.check_support())
         selector = Selector(self._placed(), tuple(self._pins), tune)
         start = time.perf_counter()
-        self._plan = Plan(self._frozen(), self._fused(), selector)
+        self._plan = Plan(self._frozen().specs, self._fused(), selector)
         self._is_held = True
         if _LOG.isEnabledFor(logging.INFO):
             seconds, text = (
@@ -209,12 +210,14 @@ class Graph(Ops):
         """One key per launch, in order."""
         return self._built().kernels
 
-    def explain(self, *, source: bool = False) -> str:
+    def explain(self, *, source: bool = False, ir: bool = False) -> str:
         """What was fused, which kernels run it, and why a faster engine was passed over.
 
-        `source` adds the code that was generated for the pointwise nodes.
+        `source` adds the code that was generated for the pointwise nodes. `ir` adds the IR that the
+        backend got, after its passes.
         """
-        return self._built().explain(source)
+        explanation = self._built().explain(source)
+        return f"{explanation}\n\n{text_of(self._fused().function)}" if ir else explanation
 
     # Saving and drawing
 
@@ -296,14 +299,14 @@ class Graph(Ops):
         if self._operation_graph is None:
             require(self._nodes, "the graph has no nodes")
             ordered = self._validated_nodes()
-            self._operation_graph = OperationGraph.of(ordered)
+            self._operation_graph = OperationGraph.of(self._nodes, ordered)
             self._snapshot = Snapshot(self, self._nodes, ordered)
         return self._operation_graph
 
     def _fused(self) -> Schedule:
-        graph = self._frozen()
-        if self._schedule is None:
-            self._schedule = Schedule(graph)
+        graph, fuses = self._frozen(), self._placed().registry.fuses
+        if self._schedule is None or self._schedule.is_fused != fuses:
+            self._schedule = Schedule(graph.function(), fuses=fuses)
         return self._schedule
 
     def _placed(self) -> Dispatcher:
@@ -312,7 +315,7 @@ class Graph(Ops):
         assert self._dispatcher is not None
         return self._dispatcher
 
-    def _built(self) -> Plan:
+    def _built(self) -> Plan[TensorAttributes]:
         if self._plan is None:
             refuse("the graph is not built; call build() first")
         return self._plan

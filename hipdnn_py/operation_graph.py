@@ -1,7 +1,6 @@
-"""A validated graph, frozen, so that later changes to its tensors cannot reach a plan."""
+"""A validated graph, lowered to the IR, where later changes to its tensors cannot reach it."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import attrs
 import torch
@@ -9,80 +8,47 @@ import torch
 from hipdnn_py import topology
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, naming_node, refuse, require
-from hipdnn_py.ir import layout
-from hipdnn_py.ir.primitives import Elementwise, tensors_of
-from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
-from hipdnn_py.ops.base import Input, Output
+from hipdnn_py.ir.builder import Builder
+from hipdnn_py.ir.function import Function, Operation, Origin
+from hipdnn_py.ir.primitives import Map
+from hipdnn_py.ir.values import TensorSpec
+from hipdnn_py.ir.verifier import verify
+from hipdnn_py.passes.gradient import expand_gradients
 from hipdnn_py.tensor import TensorAttributes, spec_of
+from hipdnn_py.topology import AnyNode
 
 _ONLY_QUANTIZED = (*PACKED_TYPES, DataType.FP8_E8M0)
 
 
 @attrs.frozen
-class Operation:
-    """One of the records that a node became, with the uids of its tensors."""
-
-    node: str
-    record: Any
-    inputs: tuple[int, ...]
-    outputs: tuple[int, ...]
-
-
-class Tensors(dict[int, TensorSpec]):
-    """By uid."""
-
-    def __init__(self, specs: Mapping[int, TensorSpec]) -> None:
-        super().__init__(specs)
-        self._last_uid = max([0, *specs])
-
-    def temporary(
-        self,
-        data_type: DataType,
-        dims: tuple[int, ...],
-        order: Sequence[int] = (),
-        row_unit: int = 1,
-    ) -> TensorSpec:
-        self._last_uid = uid = self._last_uid + 1
-        strides = tuple(layout.packed_like(dims, order or [0] * len(dims), row_unit))
-        self[uid] = TensorSpec(uid, "temporary", data_type, dims, strides, FULL_ALIGNMENT, True)
-        return self[uid]
-
-
-@attrs.frozen
 class OperationGraph:
-    operations: tuple[Operation, ...]  # In running order.
-    specs: Mapping[TensorAttributes, TensorSpec]  # The user's tensors.
-    tensors: Mapping[int, TensorSpec]  # Those and the temporary ones, by uid.
-    written: frozenset[TensorAttributes]
-    unimplemented: Mapping[str, list[str]]  # By node, what it asks for that no backend has.
+    specs: Mapping[TensorAttributes, TensorSpec]  # The value of each of the user's tensors.
+    _lowered: Function
+    _unimplemented: Mapping[str, list[str]]  # By node, what it asks for that no backend has.
 
     @classmethod
-    def of(cls, ordered_nodes: Sequence[topology.AnyNode]) -> "OperationGraph":
-        declared = topology.tensors_of(ordered_nodes)
+    def of(cls, nodes: Sequence[AnyNode], running_order: Sequence[AnyNode]) -> "OperationGraph":
+        declared = topology.tensors_of(running_order)
         topology.assign_uids(declared)
         specs = {tensor: spec_of(tensor) for tensor in declared}
-        tensors = Tensors({spec.uid: spec for spec in specs.values()})
-        operations: list[Operation] = []
+        builder = Builder(Function((), {spec.uid: spec for spec in specs.values()}))
+        positions = {node: position for position, node in enumerate(nodes)}
         unimplemented = {}
-        for node in ordered_nodes:
-            missing = node._unimplemented_options()
-            records = () if missing else node._lower(tensors.temporary)
-            if missing := missing or list(_unimplemented_results(records)):
+        for node in running_order:
+            builder.origin, first = Origin(node._name, positions[node]), len(builder.operations)
+            if not (missing := node._unimplemented_options()):
+                node._lower(builder)
+                missing = _unimplemented_results(builder.operations[first:])
+            if missing:
                 unimplemented[node._name] = missing
-            ports = [[specs[t] for t in node._ports(role).values()] for role in (Input, Output)]
-            for record in records:
-                inputs, outputs = (
-                    tuple(t.uid for t in side) for side in tensors_of(record) or ports
-                )
-                operations.append(Operation(node._name, record, inputs, outputs))
-        written = frozenset(topology.tensors_of(ordered_nodes, Output))
-        return cls(tuple(operations), specs, tensors, written, unimplemented)
+        return cls(specs, builder.finish(), unimplemented)
 
-    def check_implemented(self) -> None:
-        for node, missing in self.unimplemented.items():
+    def function(self) -> Function:
+        """A graph may be valid and yet ask for what no backend has. This refuses it."""
+        for node, missing in self._unimplemented.items():
             with naming_node(node):
-                message = f"not implemented: {', '.join(missing)}"
-                refuse(message, ErrorCode.GRAPH_NOT_SUPPORTED)
+                refuse(f"not implemented: {', '.join(missing)}", ErrorCode.GRAPH_NOT_SUPPORTED)
+        return verify(expand_gradients(self._lowered))
 
     def default_device(self) -> torch.device:
         """That of the `tensor_like` buffers, else the current GPU, else the CPU."""
@@ -96,7 +62,10 @@ class OperationGraph:
         return next(iter(homes), torch.device("cuda" if torch.cuda.is_available() else "cpu"))
 
 
-def _unimplemented_results(records: Sequence[Any]) -> Iterator[str]:
-    for record in records:
-        if isinstance(record, Elementwise) and record.output.data_type in _ONLY_QUANTIZED:
-            yield f"writing {record.output.data_type.name} other than by block_scale_quantize"
+def _unimplemented_results(operations: Sequence[Operation]) -> list[str]:
+    maps = [one.primitive for one in operations if isinstance(one.primitive, Map)]
+    return [
+        f"writing {one.output.data_type.name} other than by block_scale_quantize"
+        for one in maps
+        if one.output.data_type in _ONLY_QUANTIZED
+    ]

@@ -6,7 +6,7 @@ import torch
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
-from hipdnn_py import Target
+from hipdnn_py import Target, get_registry
 from hipdnn_py.pytorch import ops, plans
 from tests.support.quick_interpreter import quick_interpreter
 from tests.support.sweeps import outside_the_samples, tier_of
@@ -108,6 +108,12 @@ def _tier_for(request):
     return Tier(
         request.param, request.getfixturevalue("many_processors") if has_many_processors else None
     )
+
+
+@pytest.fixture
+def fusing(monkeypatch):
+    """Hands the reference engines fused problems, so that the passes are tested at their speed."""
+    monkeypatch.setattr(get_registry("reference"), "fuses", True)
 
 
 @pytest.fixture

@@ -3,15 +3,17 @@
 from hipdnn_py.dispatch.engine import Engine
 from hipdnn_py.ir.attention import AttentionBackward, AttentionForward
 from hipdnn_py.ir.problems import Convolution, Matmul, Pointwise, Quantize, Reduction
-from hipdnn_reference import attention, fused
+from hipdnn_reference import attention, primitives
 from hipdnn_reference.engine import ReferenceEngine
 
+# An oracle for the passes must get the IR before any of them has run.
+FUSES = False
 ENGINES: list[Engine] = [
     ReferenceEngine("sdpa_fwd", AttentionForward, attention.forward),
     ReferenceEngine("sdpa_bwd", AttentionBackward, attention.backward),
-    ReferenceEngine("pointwise", Pointwise, fused.pointwise),
-    ReferenceEngine("reduction", Reduction, fused.reduction),
-    ReferenceEngine("matmul", Matmul, fused.matmul),
-    ReferenceEngine("convolution", Convolution, fused.convolution),
-    ReferenceEngine("quantize", Quantize, fused.quantize),
+    ReferenceEngine("pointwise", Pointwise, primitives.pointwise),
+    ReferenceEngine("reduction", Reduction, primitives.reduction),
+    ReferenceEngine("matmul", Matmul, primitives.matmul),
+    ReferenceEngine("convolution", Convolution, primitives.convolution),
+    ReferenceEngine("quantize", Quantize, primitives.quantize),
 ]

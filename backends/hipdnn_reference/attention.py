@@ -16,12 +16,13 @@ from hipdnn_py.ir.attention import (
     MaskDropout,
     RandomDropout,
 )
-from hipdnn_py.ir.scalar.program import Program, evaluate
+from hipdnn_py.ir.scalar.program import Program
 from hipdnn_py.ir.values import TensorSpec
+from hipdnn_reference import pointwise
 from hipdnn_reference.chunks import Chunk, chunks_of, fill_rows
 from hipdnn_reference.dropout import random_bits
 from hipdnn_reference.formats import rounded
-from hipdnn_reference.pointwise import TorchMath
+from hipdnn_reference.slopes import slope_of
 
 BATCH, HEAD, QUERY, KEY = range(-4, 0)
 
@@ -115,7 +116,8 @@ def _add_gradients(
     if problem.dsink is not None:
         sums[problem.dsink] -= (sink_weight * delta).sum_to_size(problem.dsink.dims)
     if problem.score_mod_bprop is not None:
-        ds = _apply(problem.score_mod_bprop, chunk, ds)[0]
+        bprop = problem.score_mod_bprop
+        ds = _values_of(bprop, chunk, ds)[bprop.result].double().expand_as(ds)
     else:
         ds = ds * slope
     ds = ds.masked_fill(logits.isneginf(), 0) * _value(problem.scale, chunk.buffers)
@@ -153,26 +155,28 @@ def _raise_amax(amax: TensorSpec | None, values: torch.Tensor, buffers: Buffers)
         buffers[amax.uid].copy_(torch.maximum(buffers[amax.uid], values.abs().max()))
 
 
-def _apply(program: Program, chunk: Chunk, scores: torch.Tensor) -> tuple[Any, Any]:
+def _values_of(program: Program, chunk: Chunk, scores: torch.Tensor) -> list[torch.Tensor]:
     inputs = [
-        _value(tensor, chunk.buffers)
+        pointwise.as_tensor(_value(tensor, chunk.buffers), scores.device)
         if tensor.is_pass_by_value
         else chunk.of_scores(tensor.with_rank(4))
         for tensor in program.inputs
     ]
-    result, slope = evaluate(program, TorchMath(scores.device), scores, inputs, chunk.index)
-    return result.expand_as(scores), slope
+    return pointwise.run(program, scores, inputs, chunk.index)
 
 
-def _logits(chunk: Chunk, products: torch.Tensor) -> tuple[torch.Tensor, Any]:
-    """What enters the softmax, and the score modifier's derivative."""
+def _logits(chunk: Chunk, products: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """What enters the softmax, and for the backward pass the score modifier's derivative."""
     problem, band = chunk.problem, chunk.problem.band
     scale = _value(problem.scale, chunk.buffers) * _product(
         problem.scaling.of_scores, chunk.buffers
     )
-    logits, slope = products * scale, 1.0
+    logits, slope = products * scale, products.new_ones(())
     if problem.score_mod is not None:
-        logits, slope = _apply(problem.score_mod, chunk, logits)
+        values = _values_of(problem.score_mod, chunk, logits)
+        logits = values[problem.score_mod.result].double().expand_as(logits)
+        if isinstance(problem, AttentionBackward) and problem.score_mod_bprop is None:
+            slope = slope_of(problem.score_mod, values)
     if problem.bias is not None:
         logits = logits + chunk.of_scores(problem.bias)
     diagonal = chunk.index(QUERY) + band.bottom_right * (chunk.keys - chunk.queries)
@@ -209,9 +213,8 @@ def _alibi_slopes(chunk: Chunk) -> torch.Tensor:
 
 
 def _kept(dropout: RandomDropout, buffers: Buffers, indices: list[torch.Tensor]) -> torch.Tensor:
-    ops = TorchMath(indices[0].device)
     seed, offset = (
-        ops.cast(_value(scalar, buffers), DataType.INT64).view(())
+        pointwise.as_tensor(_value(scalar, buffers), indices[0].device).long().view(())
         for scalar in (dropout.seed, dropout.offset)
     )
     return random_bits(seed, offset, *indices) >= dropout.threshold

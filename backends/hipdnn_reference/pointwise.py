@@ -1,46 +1,150 @@
-"""The primitives of pointwise programs, on torch tensors."""
+"""Scalar instructions on torch tensors.
 
-import math
-from typing import Any
+The formulas are PyTorch's own functions. None is shared with the kernels, so a mistake in one of
+theirs shows.
+"""
+
+from collections.abc import Callable, Sequence
 
 import torch
+from torch.nn import functional
 
 from hipdnn_py.dtypes import DataType
+from hipdnn_py.ir.scalar.modes import PointwiseMode as Mode
+from hipdnn_py.ir.scalar.program import Instruction, Program
+from hipdnn_py.ir.values import Scalar
 from hipdnn_reference import formats
 
+Index = Callable[[int], torch.Tensor]  # Gives the indices along an axis, shaped to broadcast.
 
-class TorchMath:
-    """A node of type FLOAT computes in float64, and only its result is rounded."""
 
-    def __init__(self, device: torch.device) -> None:
-        self._device = device
+def _relu(x: torch.Tensor, low: float, high: float | None, slope: float) -> torch.Tensor:
+    below = low + slope * (x - low) if low else slope * x
+    y = torch.where(x <= low, below if slope else torch.full_like(x, low), x)
+    return y if high is None else y.masked_fill(x >= high, high)
 
-    def __getattr__(self, primitive: str) -> Any:
-        return getattr(torch, primitive, None) or getattr(torch.special, primitive)
 
-    def where(self, condition: torch.Tensor, a: Any, b: Any) -> torch.Tensor:
-        a, b = (self.cast(x, DataType.FLOAT) if isinstance(x, float) else x for x in (a, b))
-        return torch.where(condition, a, b)
+def _relu_backward(
+    loss: torch.Tensor, x: torch.Tensor, low: float, high: float | None, slope: float
+) -> torch.Tensor:
+    gradient = torch.where(x <= low, slope * loss if slope else torch.zeros_like(loss), loss)
+    return gradient if high is None else gradient.masked_fill(x > high, 0)
 
-    def cast(self, value: Any, data_type: DataType) -> Any:
-        if not isinstance(value, torch.Tensor):
-            exact = torch.float64 if isinstance(value, float) else torch.int64
-            value = torch.full((), value, dtype=exact, device=self._device)
-        if data_type is DataType.FLOAT:
-            return value.to(torch.float64)
-        return formats.rounded(value, data_type)
 
-    def rounded(self, value: Any, data_type: DataType) -> Any:
-        value = self.cast(value, data_type)
-        return value.float() if data_type is DataType.FLOAT else value
+def _mod(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    """An integer's remainder by 0 is 0 here, where PyTorch would raise."""
+    return torch.fmod(a, b if b.is_floating_point() else b.where((b != 0) & (b != -1), 1))
 
-    def unfused(self, value: torch.Tensor) -> torch.Tensor:
-        """PyTorch rounds every product before it is added to."""
+
+def _gelu_backward(loss: torch.Tensor, x: torch.Tensor, approximate: str = "none") -> torch.Tensor:
+    gradient: torch.Tensor = torch.ops.aten.gelu_backward(loss, x, approximate=approximate)
+    return gradient
+
+
+_SOFTPLUS_THRESHOLD = 40  # Past it, softplus is the identity to the last bit of float64.
+# Each takes the operands, and then the mode's options in order.
+FUNCTIONS: dict[Mode, Callable[..., torch.Tensor]] = {
+    Mode.ABS: torch.abs,
+    Mode.ADD: torch.add,
+    Mode.ADD_SQUARE: lambda a, b: a + b * b,
+    Mode.BINARY_SELECT: torch.where,
+    Mode.CEIL: torch.ceil,
+    Mode.CMP_EQ: torch.eq,
+    Mode.CMP_GE: torch.ge,
+    Mode.CMP_GT: torch.gt,
+    Mode.CMP_LE: torch.le,
+    Mode.CMP_LT: torch.lt,
+    Mode.CMP_NEQ: torch.ne,
+    Mode.COS: torch.cos,
+    Mode.DIV: torch.div,
+    Mode.ELU_BWD: lambda loss, x, alpha: torch.where(x <= 0, loss * alpha * x.exp(), loss),
+    Mode.ELU_FWD: functional.elu,
+    Mode.ERF: torch.erf,
+    Mode.EXP: torch.exp,
+    Mode.FLOOR: torch.floor,
+    Mode.GELU_APPROX_TANH_BWD: lambda loss, x: _gelu_backward(loss, x, "tanh"),
+    Mode.GELU_APPROX_TANH_FWD: lambda x: functional.gelu(x, approximate="tanh"),
+    Mode.GELU_BWD: _gelu_backward,
+    Mode.GELU_FWD: functional.gelu,
+    Mode.GEN_INDEX: torch.clone,
+    Mode.IDENTITY: torch.clone,
+    Mode.LOG: torch.log,
+    Mode.LOGICAL_AND: torch.logical_and,
+    Mode.LOGICAL_NOT: torch.logical_not,
+    Mode.LOGICAL_OR: torch.logical_or,
+    Mode.MAX: torch.maximum,
+    Mode.MIN: torch.minimum,
+    Mode.MOD: _mod,
+    Mode.MUL: torch.mul,
+    Mode.NEG: torch.neg,
+    Mode.POW: torch.pow,
+    Mode.RECIPROCAL: torch.reciprocal,
+    Mode.RELU_BWD: _relu_backward,
+    Mode.RELU_FWD: _relu,
+    Mode.RSQRT: torch.rsqrt,
+    Mode.SIGMOID_BWD: lambda loss, x: loss * torch.sigmoid(x) * torch.sigmoid(-x),
+    Mode.SIGMOID_FWD: torch.sigmoid,
+    Mode.SIN: torch.sin,
+    Mode.SOFTPLUS_BWD: lambda loss, x, beta: loss * torch.sigmoid(beta * x),
+    Mode.SOFTPLUS_FWD: lambda x, beta: functional.softplus(x, beta, _SOFTPLUS_THRESHOLD),
+    Mode.SQRT: torch.sqrt,
+    Mode.SUB: torch.sub,
+    Mode.SWISH_BWD: lambda loss, x, beta: (
+        loss * torch.sigmoid(beta * x) * (1 + beta * x * torch.sigmoid(-beta * x))
+    ),
+    Mode.SWISH_FWD: lambda x, beta: x * torch.sigmoid(beta * x),
+    Mode.TAN: torch.tan,
+    Mode.TANH_BWD: lambda loss, x: loss * torch.cosh(x) ** -2,
+    Mode.TANH_FWD: torch.tanh,
+}
+
+
+def as_tensor(value: torch.Tensor | Scalar, device: torch.device) -> torch.Tensor:
+    if isinstance(value, torch.Tensor):
         return value
+    exact_type = torch.float64 if isinstance(value, float) else torch.int64
+    return torch.full((), value, dtype=exact_type, device=device)
 
-    def normal_density(self, x: torch.Tensor) -> torch.Tensor:
-        return torch.exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
 
-    def fmod(self, a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-        """An integer's remainder by 0 is 0 here, where PyTorch would raise."""
-        return torch.fmod(a, b if b.is_floating_point() else b.where((b != 0) & (b != -1), 1))
+def _in_type(values: torch.Tensor, data_type: DataType, keeps_digits: bool) -> torch.Tensor:
+    """FLOAT values come as float64, so that a formula's own steps round nothing."""
+    if data_type is DataType.FLOAT:
+        return values.double() if keeps_digits else values.float().double()
+    return formats.rounded(values, data_type)
+
+
+def typed_operands(
+    instruction: Instruction, operands: Sequence[torch.Tensor], keeps_digits: bool
+) -> list[torch.Tensor]:
+    """In the instruction's compute type, and broadcast against each other."""
+    types = [instruction.compute_type] * len(operands)
+    if instruction.mode is Mode.BINARY_SELECT:
+        types[0] = DataType.BOOLEAN
+    typed = (_in_type(*pair, keeps_digits) for pair in zip(operands, types, strict=True))
+    return list(torch.broadcast_tensors(*typed))  # type: ignore[no-untyped-call]
+
+
+def apply(
+    instruction: Instruction,
+    values: Sequence[torch.Tensor],
+    index: Index,
+    *,
+    keeps_digits: bool = False,
+) -> torch.Tensor:
+    """`values` are those that the instruction's operands refer to."""
+    operands = [values[position] for position in instruction.operands]
+    if instruction.axis is not None:
+        operands = [index(instruction.axis)]
+    operands = typed_operands(instruction, operands, keeps_digits)
+    result = FUNCTIONS[instruction.mode](*operands, *instruction.typed_options)
+    return _in_type(result, instruction.result_type, keeps_digits)
+
+
+def run(
+    program: Program, argument: torch.Tensor, inputs: Sequence[torch.Tensor], index: Index
+) -> list[torch.Tensor]:
+    """Every value of a score modifier. Attention in float64 keeps all its digits through one."""
+    values = [argument, *inputs]
+    for instruction in program.instructions:
+        values.append(apply(instruction, values, index, keeps_digits=True))
+    return values

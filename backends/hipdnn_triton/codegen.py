@@ -163,8 +163,6 @@ class Writer:
             self._factors[result.name] = self._factors[value.name]
         return result
 
-    rounded = cast
-
     def typed(self, expression: str, data_type: DataType) -> Value:
         """An expression known to have this type."""
         value = self.emit(expression)

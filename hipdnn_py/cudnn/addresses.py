@@ -30,7 +30,7 @@ class Executable:
         self._specs = [spec for spec in specs if not spec.is_pass_by_value]
         self._scalars = [spec for spec in specs if spec.is_pass_by_value]
         self._uids = [spec.uid for spec in self._specs]
-        outputs = {frozen.specs[written].uid for written in frozen.written}
+        outputs = set(graph._fused().function.outputs)
         self._written = [uid for uid in self._uids if uid in outputs]
         self._is_like_first_pack: Callable[..., bool] | None = None
         self._runs: dict[tuple[Hashable, ...], Callable[[Buffers], None]] = {}

@@ -23,8 +23,9 @@ _KERNELS_LISTED = 4096
 class Registry:
     """The engines of one backend, and the kernels that they have built in this process."""
 
-    def __init__(self, backend: str, engines: Iterable[Engine]) -> None:
+    def __init__(self, backend: str, engines: Iterable[Engine], fuses: bool = True) -> None:
         self.backend = backend
+        self.fuses = fuses  # If not, its engines get the IR as it was lowered, one operation each.
         self._engines: list[Engine] = []
         self._built: dict[KernelKey, None] = {}
         for engine in engines:
@@ -97,7 +98,8 @@ def _imported(backend: str) -> Registry:
         modules = {**modules, **{plugin.name: plugin.module for plugin in plugins}}
     require(backend in modules, f"there is no backend {backend!r}; choose from {list(modules)}")
     try:
-        return Registry(backend, importlib.import_module(modules[backend]).ENGINES)
+        module = importlib.import_module(modules[backend])
     except ImportError as failure:
         message = f"the {backend} backend cannot be imported: {failure}"
         raise HipdnnError(ErrorCode.HIPDNN_BACKEND_ERROR, message) from failure
+    return Registry(backend, module.ENGINES, getattr(module, "FUSES", True))

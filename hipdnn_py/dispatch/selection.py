@@ -9,7 +9,7 @@ from hipdnn_py.dispatch import tuning
 from hipdnn_py.dispatch.dispatcher import Candidate, Choice, Dispatcher
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.errors import naming_node, require
-from hipdnn_py.passes.fusion.grouping import Group
+from hipdnn_py.passes.fusion.group import Group
 from hipdnn_py.passes.fusion.schedule import Schedule
 
 

@@ -18,7 +18,7 @@ from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.sequences import even_extents
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_py.passes.fusion.grouping import Group
+from hipdnn_py.passes.fusion.group import Group
 
 # Relative, in the Frobenius norm. Tiles round 16-bit intermediates differently.
 _MAX_DIFFERENCE = 2e-2

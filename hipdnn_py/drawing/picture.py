@@ -64,15 +64,11 @@ class Picture:
 def _groups(settings: GraphAttributes, nodes: Sequence[AnyNode]) -> dict[int, list[int]]:
     """Validates the nodes. By position, the groups that compute each."""
     ordered = topology.validate(nodes, must_be_connected=settings.strict_hipdnn)
-    OperationGraph.of(ordered).check_implemented()
-    numbered = topology.copied(nodes)  # Groups know nodes by name, and names may repeat.
-    for position, node in enumerate(numbered):
-        node.attributes.name = str(position)
-    schedule = Schedule(OperationGraph.of(topology.validate(numbered, must_be_connected=False)))
+    schedule = Schedule(OperationGraph.of(nodes, ordered).function())
     groups: dict[int, list[int]] = {}
     for number, group in enumerate(schedule.groups, 1):
-        for name in group.nodes:
-            groups.setdefault(int(name), []).append(number)
+        for origin in group.origins:
+            groups.setdefault(origin.position, []).append(number)
     return groups
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from hipdnn_py.ir import layout
-from hipdnn_py.ir.primitives import Elementwise
+from hipdnn_py.ir.primitives import Map
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ir.scalar.program import Instruction
 from hipdnn_py.ir.values import TensorSpec
@@ -48,7 +48,7 @@ class Chain:
     def of(
         cls,
         dims: tuple[int, ...],
-        records: Collection[Elementwise],
+        records: Collection[Map],
         written: Collection[int],
         argument: TensorSpec | None,
         result: TensorSpec | None,
@@ -160,7 +160,7 @@ def merged_axes(axes: Iterable[int], *chains: Chain) -> list[list[int]]:
     return groups
 
 
-def _scales_of(dequantization: Elementwise, rank: int) -> Read:
+def _scales_of(dequantization: Map, rank: int) -> Read:
     """Without their padding, so that nothing can read it."""
     scales, values = (
         dequantization.inputs[-1].with_rank(rank),

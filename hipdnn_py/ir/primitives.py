@@ -1,4 +1,4 @@
-"""What nodes become before fusion: a few kinds of frozen record, with every type settled."""
+"""The primitives that ops lower to, beside attention, and the rule for their compute types."""
 
 import enum
 from collections.abc import Iterable, Sequence
@@ -6,40 +6,66 @@ from collections.abc import Iterable, Sequence
 import attrs
 
 from hipdnn_py.dtypes import WHOLE_NUMBER_TYPES, DataType
+from hipdnn_py.ir.index_maps import IndexMap
 from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode, Result
 from hipdnn_py.ir.scalar.program import Instruction
 from hipdnn_py.ir.values import FULL_ALIGNMENT, Scalar, TensorSpec, as_scalar
 from hipdnn_py.ir.window import Window
 
 
+class _HasOneResult:
+    output: TensorSpec
+
+    @property
+    def results(self) -> Sequence[TensorSpec]:
+        return [self.output]
+
+
 @attrs.frozen
-class Elementwise:
+class Map(_HasOneResult):
+    """One scalar instruction, over operands that broadcast to the result."""
+
     instruction: Instruction  # Its operands are `inputs`.
     inputs: tuple[TensorSpec, ...]
     output: TensorSpec
     # For a dequantization: on each axis, how many elements share one of the last input's.
     block: tuple[int, ...] = ()
+    # Its gradient is 0 where its one operand is, as PyTorch has it for the root in a norm.
+    is_flat_at_zero: bool = False
+
+    @property
+    def operands(self) -> Sequence[TensorSpec]:
+        return self.inputs
 
 
 @attrs.frozen
-class Alias:
+class View(_HasOneResult):
     """`output` is another way to index the memory of `source`, from `offset` bytes on."""
 
     source: TensorSpec
     output: TensorSpec
     offset: int
-    is_written: bool = False  # Whether it is by writing `output` that `source` gets its values.
+    # None once fusion has turned the view round: writing `output` then gives `source` its values.
+    index_map: IndexMap | None
+
+    @property
+    def operands(self) -> Sequence[TensorSpec]:
+        return [self.source]
 
 
 @attrs.frozen
-class Product:
-    """Up to the sums. `output` has their type, and only the next record reads it."""
+class Dot(_HasOneResult):
+    """Sums of products. `output` has the accumulator's type."""
 
     a: TensorSpec
     b: TensorSpec
     output: TensorSpec
     allow_tf32: bool
     window: Window | None = None  # With one it is a convolution, and else a matmul.
+
+    @property
+    def operands(self) -> Sequence[TensorSpec]:
+        return [self.a, self.b]
 
 
 class Combine(enum.Enum):
@@ -50,12 +76,16 @@ class Combine(enum.Enum):
 
 
 @attrs.frozen
-class Fold:
-    """Combines along the axes where `output` has size 1. Only the next record reads that."""
+class Reduce(_HasOneResult):
+    """Combines along the axes where `output` has size 1."""
 
     source: TensorSpec
     output: TensorSpec
     combine: Combine
+
+    @property
+    def operands(self) -> Sequence[TensorSpec]:
+        return [self.source]
 
 
 @attrs.frozen
@@ -67,19 +97,28 @@ class Quantization:
     block_size: int
     round_scale_down: bool
 
+    @property
+    def operands(self) -> Sequence[TensorSpec]:
+        return [self.source]
 
-def tensors_of(record: object) -> tuple[Sequence[TensorSpec], Sequence[TensorSpec]] | None:
-    """The inputs and the outputs. None for a record of another kind, such as attention."""
-    match record:
-        case Elementwise():
-            return [tensor for tensor in record.inputs if tensor.constant is None], [record.output]
-        case Alias() | Fold():
-            return [record.source], [record.output]
-        case Product():
-            return [record.a, record.b], [record.output]
-        case Quantization():
-            return [record.source], [record.output, record.scale]
-    return None
+    @property
+    def results(self) -> Sequence[TensorSpec]:
+        return [self.output, self.scale]
+
+
+@attrs.frozen
+class Gradient:
+    """Stands for the operations that the gradient pass puts in its place."""
+
+    outputs: tuple[TensorSpec, ...]
+    seeds: tuple[TensorSpec, ...]  # The gradient of each output.
+    inputs: tuple[TensorSpec, ...]
+    results: tuple[TensorSpec, ...]  # The gradient of each input.
+    is_deterministic: bool
+
+    @property
+    def operands(self) -> Sequence[TensorSpec]:
+        return [*self.outputs, *self.seeds, *self.inputs]
 
 
 def constant(value: Scalar) -> TensorSpec:
@@ -115,13 +154,13 @@ def _in_float(number: TensorSpec) -> TensorSpec:
     return attrs.evolve(number, data_type=DataType.FLOAT, constant=rounded)
 
 
-def elementwise(
+def map_of(
     mode: PointwiseMode,
     operands: Sequence[TensorSpec],
     output: TensorSpec,
     stated_type: DataType = DataType.NOT_SET,
     options: tuple[float | None, ...] = (),
-) -> Elementwise:
+) -> Map:
     names, kind = MODES[mode].operands, MODES[mode].result
     compute_type = working_type(
         stated_type,
@@ -136,8 +175,8 @@ def elementwise(
         for operand in operands
     ]
     instruction = Instruction(mode, (), options, None, compute_type, output.data_type)
-    return Elementwise(instruction, tuple(inputs), output)
+    return Map(instruction, tuple(inputs), output)
 
 
-def copy(source: TensorSpec, output: TensorSpec) -> Elementwise:
-    return elementwise(PointwiseMode.IDENTITY, [source], output)
+def copy(source: TensorSpec, output: TensorSpec) -> Map:
+    return map_of(PointwiseMode.IDENTITY, [source], output)

@@ -61,6 +61,9 @@ class TensorSpec:
     ragged_multiplier: int = 1
     is_open_ended: bool = False
 
+    def as_virtual(self) -> "TensorSpec":
+        return attrs.evolve(self, is_virtual=True)
+
     def with_rank(self, rank: int) -> "TensorSpec":
         """With leading axes of size 1 added."""
         added = rank - len(self.dims)

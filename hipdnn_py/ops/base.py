@@ -20,6 +20,7 @@ from hipdnn_py.dtypes import PACKED_TYPES, DataType, as_data_type
 from hipdnn_py.errors import ErrorCode, naming_node, question, refuse, require, require_good
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.ir import layout
+from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.tensor import TensorAttributes, spec_of
 
@@ -46,9 +47,6 @@ class NodeType(enum.Enum):
 # A field's annotation makes it a port. All other fields are options.
 Input = Annotated[TensorAttributes | None, "input"]
 Output = Annotated[TensorAttributes | None, "output"]
-
-# Makes a virtual tensor of a type and dims, whose axes rank as in some strides or else row-major.
-Temporary = Callable[..., TensorSpec]
 
 _MAX_TENSOR_SPAN = 2**48
 _UNIMPLEMENTED_TYPES = (
@@ -200,8 +198,8 @@ class Node(abc.ABC, Generic[A]):
     def _infer(self) -> None: ...
 
     @abc.abstractmethod
-    def _lower(self, temporary: Temporary) -> Sequence[Any]:
-        """The node as the records of `lowered.py`, or as one problem that fuses with nothing."""
+    def _lower(self, builder: Builder) -> None:
+        """Add the operations that compute the node's outputs."""
 
     def _writes(self, output: TensorAttributes) -> bool:
         """False for an output that only describes memory."""

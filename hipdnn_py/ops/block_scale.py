@@ -8,9 +8,10 @@ import attrs
 from hipdnn_py.dtypes import LARGEST, PACKED_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir import layout
-from hipdnn_py.ir.primitives import Elementwise, Quantization, constant, elementwise
+from hipdnn_py.ir.builder import Builder
+from hipdnn_py.ir.primitives import Quantization, constant, map_of
 from hipdnn_py.ir.scalar.modes import PointwiseMode
-from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output, Temporary
+from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output
 from hipdnn_py.tensor import TensorAttributes
 
 _BLOCKS_MULTIPLE, _ROWS_MULTIPLE = 8, 32
@@ -142,10 +143,10 @@ class BlockScaleQuantizeNode(Node[BlockScaleQuantizeAttributes]):
             found.append("quantizing with a compute type of DOUBLE")
         return found + ["a block_size above 2^14"] * (self._block_size > _MAX_BLOCK_SIZE)
 
-    def _lower(self, temporary: Temporary) -> list[Quantization]:
+    def _lower(self, builder: Builder) -> None:
         x, y, scale = self._specs().values()
         down = self.attributes.round_scale_down
-        return [Quantization(x, y, scale, self._axis, self._block_size, down)]
+        builder.add(Quantization(x, y, scale, self._axis, self._block_size, down))
 
 
 @attrs.define(kw_only=True)
@@ -197,12 +198,11 @@ class BlockScaleDequantizeNode(Node[BlockScaleDequantizeAttributes]):
         ports = self._ports()
         _check_scale_covers(ports["x"], ports["scale"], self._block, may_broadcast=True)
 
-    def _lower(self, temporary: Temporary) -> list[Elementwise]:
+    def _lower(self, builder: Builder) -> None:
         (x, scale, y), stated = self._specs().values(), self.attributes.compute_data_type
-        records = []
         if self.attributes.is_negative_scale:
-            factor = temporary(DataType.FLOAT, scale.dims, scale.strides)
-            records.append(elementwise(PointwiseMode.POW, [constant(0.5), scale], factor, stated))
+            factor = builder.temporary(DataType.FLOAT, scale.dims, scale.strides)
+            builder.add(map_of(PointwiseMode.POW, [constant(0.5), scale], factor, stated))
             scale = factor
-        product = elementwise(PointwiseMode.MUL, [x, scale], y, stated)
-        return [*records, attrs.evolve(product, block=self._block)]
+        product = map_of(PointwiseMode.MUL, [x, scale], y, stated)
+        builder.add(attrs.evolve(product, block=self._block))

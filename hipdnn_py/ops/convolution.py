@@ -8,9 +8,10 @@ from typing import ClassVar, TypeVar
 import attrs
 
 from hipdnn_py.errors import ErrorCode, require
+from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.window import Direction, SpatialAxis, Window
-from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output, Temporary
-from hipdnn_py.ops.products import Record, lower_product
+from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output
+from hipdnn_py.ops.products import lower_product
 
 PerAxis = Sequence[int] | int  # One number serves every spatial axis.
 
@@ -204,13 +205,13 @@ class _ConvolutionNode(Node[A]):
         """How many products each sum has."""
         return self._window().terms
 
-    def _lower(self, temporary: Temporary) -> list[Record]:
+    def _lower(self, builder: Builder) -> None:
         specs = self._specs()
         a, b, result = (specs[port] for port in self._required_ports)
-        return lower_product(
+        lower_product(
+            builder,
             [a, b],
             result,
-            temporary,
             terms=self._terms(),
             compute_type=self.attributes.compute_data_type,
             allow_tf32=self.attributes.allow_tf32,

@@ -3,8 +3,9 @@
 import attrs
 
 from hipdnn_py.errors import require
-from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output, Temporary
-from hipdnn_py.ops.products import Record, lower_product
+from hipdnn_py.ir.builder import Builder
+from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output
+from hipdnn_py.ops.products import lower_product
 
 
 @attrs.define(kw_only=True)
@@ -51,12 +52,12 @@ class MatmulNode(Node[MatmulAttributes]):
         c, implied = self._ports()["c"], self._implied_dims()
         require(c.dim == implied, f"c ({c._label}) has dims {c.dim}; a and b give {implied}")
 
-    def _lower(self, temporary: Temporary) -> list[Record]:
+    def _lower(self, builder: Builder) -> None:
         specs = self._specs()
-        return lower_product(
+        lower_product(
+            builder,
             [specs["a"], specs["b"]],
             specs["c"],
-            temporary,
             terms=self._terms(),
             compute_type=self.attributes.compute_data_type,
             allow_tf32=self.attributes.allow_tf32,

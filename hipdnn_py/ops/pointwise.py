@@ -6,13 +6,13 @@ from typing import ClassVar
 
 import attrs
 
-from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, refuse, require
 from hipdnn_py.ir import layout
-from hipdnn_py.ir.primitives import Elementwise, constant, elementwise
+from hipdnn_py.ir.builder import Builder
+from hipdnn_py.ir.primitives import map_of
 from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode
 from hipdnn_py.ir.scalar.program import Instruction
-from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output, Temporary
+from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output
 from hipdnn_py.tensor import TensorAttributes, spec_of
 
 _OPTIONS = {option for mode in MODES.values() for option in mode.options}
@@ -112,12 +112,10 @@ class PointwiseNode(Node[PointwiseAttributes]):
             self._output.data_type,
         )
 
-    def _lower(self, temporary: Temporary) -> list[Elementwise]:
+    def _lower(self, builder: Builder) -> None:
         stated, output = self._instruction(()), spec_of(self._output)
-        operands = [spec_of(tensor) for tensor in self._operands]
-        if stated.axis is not None and output.dims[stated.axis] == 1:  # It may be broadcast later.
-            return [elementwise(PointwiseMode.IDENTITY, [constant(0)], output)]
         if stated.axis is not None:
-            index = attrs.evolve(stated, compute_type=DataType.INT64)
-            return [Elementwise(index, (), output)]
-        return [elementwise(stated.mode, operands, output, stated.compute_type, stated.options)]
+            builder.index(stated.axis, output)
+        else:
+            operands = [spec_of(tensor) for tensor in self._operands]
+            builder.add(map_of(stated.mode, operands, output, stated.compute_type, stated.options))

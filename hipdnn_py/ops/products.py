@@ -10,14 +10,12 @@ from collections.abc import Sequence
 
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, require
+from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.layout import cdiv
-from hipdnn_py.ir.primitives import Elementwise, Product, constant, copy, elementwise
+from hipdnn_py.ir.primitives import Dot, constant, copy
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.window import Window
-from hipdnn_py.ops.base import Temporary
-
-Record = Product | Elementwise
 
 # No magnitude of these types is above 2 to this power.
 _INTEGER_BITS = {
@@ -37,22 +35,23 @@ _MAX_INTEGER_TERMS = 2**31
 
 
 def lower_product(
+    builder: Builder,
     operands: Sequence[TensorSpec],
     result: TensorSpec,
-    temporary: Temporary,
     *,
     terms: int,
     compute_type: DataType,
     allow_tf32: bool,
     window: Window | None = None,
-) -> list[Record]:
+) -> None:
     """Each element of the result is a sum of so many `terms`."""
     a, b = operands
     bits = [_INTEGER_BITS.get(operand.data_type, 0) for operand in operands]
     if all(bits) and sum(bits) + (terms - 1).bit_length() > _DOUBLE_BITS:
-        return _LimbProduct(temporary, window).lowered(a, b, result, terms)
-    sums = temporary(_sum_type(a, b, compute_type, terms), result.dims)
-    return [Product(a, b, sums, allow_tf32, window), copy(sums, result)]
+        _LimbProduct(builder, window).lower(a, b, result, terms)
+        return
+    sums = builder.temporary(_sum_type(a, b, compute_type, terms), result.dims)
+    builder.add(Dot(a, b, sums, allow_tf32, window), copy(sums, result))
 
 
 def _sum_type(a: TensorSpec, b: TensorSpec, stated: DataType, terms: int) -> DataType:
@@ -73,11 +72,10 @@ def _limb_widths(a_bits: int, b_bits: int, terms: int) -> tuple[int, int]:
 
 
 class _LimbProduct:
-    def __init__(self, temporary: Temporary, window: Window | None) -> None:
-        self._temporary, self._window = temporary, window
-        self._records: list[Record] = []
+    def __init__(self, builder: Builder, window: Window | None) -> None:
+        self._builder, self._window = builder, window
 
-    def lowered(self, a: TensorSpec, b: TensorSpec, result: TensorSpec, terms: int) -> list[Record]:
+    def lower(self, a: TensorSpec, b: TensorSpec, result: TensorSpec, terms: int) -> None:
         require(
             terms <= _MAX_INTEGER_TERMS,
             f"an integer product has sums of {terms:,} terms; the limit is 2^31",
@@ -97,7 +95,7 @@ class _LimbProduct:
             if in_int64:
                 partial = self._as_int64(partial, shift)
             total = self._apply(PointwiseMode.ADD, [partial, total], partial.data_type)
-        return [*self._records, copy(total, result)]
+        self._builder.add(copy(total, result))
 
     def _limbs(self, operand: TensorSpec, width: int) -> dict[int, TensorSpec]:
         """Parts that add up to the operand, by the position of their lowest bit."""
@@ -112,8 +110,8 @@ class _LimbProduct:
         return limbs | {shifts[-1]: rest}
 
     def _product(self, a: TensorSpec, b: TensorSpec, dims: tuple[int, ...]) -> TensorSpec:
-        sums, partial = (self._temporary(DataType.DOUBLE, dims) for _ in range(2))
-        self._records += [Product(a, b, sums, False, self._window), copy(sums, partial)]
+        sums, partial = (self._builder.temporary(DataType.DOUBLE, dims) for _ in range(2))
+        self._builder.add(Dot(a, b, sums, False, self._window), copy(sums, partial))
         return partial
 
     def _as_int64(self, partial: TensorSpec, shift: int) -> TensorSpec:
@@ -125,6 +123,4 @@ class _LimbProduct:
     def _apply(
         self, mode: PointwiseMode, operands: Sequence[TensorSpec], data_type: DataType
     ) -> TensorSpec:
-        result = self._temporary(data_type, operands[0].dims, operands[0].strides)
-        self._records.append(elementwise(mode, operands, result))
-        return result
+        return self._builder.map(mode, *operands, data_type=data_type)

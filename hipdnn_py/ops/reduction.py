@@ -6,10 +6,10 @@ import math
 import attrs
 
 from hipdnn_py.errors import ErrorCode, require
-from hipdnn_py.ir.primitives import Combine, Elementwise, Fold, constant, elementwise, working_type
+from hipdnn_py.ir.builder import Builder
+from hipdnn_py.ir.primitives import Combine, constant, map_of, working_type
 from hipdnn_py.ir.scalar.modes import PointwiseMode
-from hipdnn_py.ir.values import TensorSpec
-from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output, Temporary
+from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output
 
 
 class ReductionMode(enum.Enum):
@@ -25,17 +25,16 @@ class ReductionMode(enum.Enum):
     MUL_NO_ZEROS = enum.auto()
 
 
-# A pointwise mode and its operands, how the results combine, and the same for the total.
-_RECIPES = {
-    ReductionMode.ADD: ("IDENTITY x", Combine.ADD, "IDENTITY total"),
-    ReductionMode.MUL: ("IDENTITY x", Combine.MUL, "IDENTITY total"),
-    ReductionMode.MIN: ("IDENTITY x", Combine.MIN, "IDENTITY total"),
-    ReductionMode.MAX: ("IDENTITY x", Combine.MAX, "IDENTITY total"),
-    ReductionMode.AMAX: ("ABS x", Combine.MAX, "IDENTITY total"),
-    ReductionMode.AVG: ("IDENTITY x", Combine.ADD, "DIV total count"),
-    ReductionMode.NORM1: ("ABS x", Combine.ADD, "IDENTITY total"),
-    ReductionMode.NORM2: ("MUL x x", Combine.ADD, "SQRT total"),
-    ReductionMode.MUL_NO_ZEROS: ("BINARY_SELECT x x one", Combine.MUL, "IDENTITY total"),
+_COMBINES = {
+    ReductionMode.ADD: Combine.ADD,
+    ReductionMode.MUL: Combine.MUL,
+    ReductionMode.MIN: Combine.MIN,
+    ReductionMode.MAX: Combine.MAX,
+    ReductionMode.AMAX: Combine.MAX,
+    ReductionMode.AVG: Combine.ADD,
+    ReductionMode.NORM1: Combine.ADD,
+    ReductionMode.NORM2: Combine.ADD,
+    ReductionMode.MUL_NO_ZEROS: Combine.MUL,
 }
 
 
@@ -54,7 +53,7 @@ class ReductionNode(Node[ReductionAttributes]):
     _required_ports = ("x", "y")
 
     def _check_rules(self) -> None:
-        require(self.attributes.mode in _RECIPES, "mode is not set", ErrorCode.ATTRIBUTE_NOT_SET)
+        require(self.attributes.mode in _COMBINES, "mode is not set", ErrorCode.ATTRIBUTE_NOT_SET)
         x, y = self._ports()["x"], self._ports()["y"]
         if x.dim and y.dim:
             found = f"x ({x._label}) has dims {x.dim}, and y ({y._label}) has {y.dim}"
@@ -79,19 +78,31 @@ class ReductionNode(Node[ReductionAttributes]):
             ErrorCode.ATTRIBUTE_NOT_SET,
         )
 
-    def _lower(self, temporary: Temporary) -> list[Elementwise | Fold]:
-        (x, y), stated = self._specs().values(), self.attributes.compute_data_type
-        before, combine, after = _RECIPES[self.attributes.mode]
-        is_exact = after.startswith("IDENTITY")
+    def _lower(self, builder: Builder) -> None:
+        (x, y), mode = self._specs().values(), self.attributes.mode
+        is_exact = mode not in (ReductionMode.AVG, ReductionMode.NORM2)
+        stated = self.attributes.compute_data_type
         sum_type = working_type(stated, [x], y.data_type, exact_on_integers=is_exact)
-        terms, total = temporary(sum_type, x.dims), temporary(sum_type, y.dims)
-        count = constant(float(math.prod(x.dims) // math.prod(y.dims)))
-        operands = {"x": x, "total": total, "count": count, "one": constant(1)}
 
-        def step(recipe: str, output: TensorSpec) -> Elementwise:
-            mode, *names = recipe.split()
-            return elementwise(PointwiseMode[mode], [operands[n] for n in names], output, sum_type)
+        terms = builder.temporary(sum_type, x.dims)
+        match mode:
+            case ReductionMode.AMAX | ReductionMode.NORM1:
+                builder.add(map_of(PointwiseMode.ABS, [x], terms, sum_type))
+            case ReductionMode.NORM2:
+                builder.add(map_of(PointwiseMode.MUL, [x, x], terms, sum_type))
+            case ReductionMode.MUL_NO_ZEROS:
+                operands = [x, x, constant(1)]
+                builder.add(map_of(PointwiseMode.BINARY_SELECT, operands, terms, sum_type))
+            case _:
+                builder.add(map_of(PointwiseMode.IDENTITY, [x], terms, sum_type))
 
-        if x.dims == y.dims:  # Each total has one term.
-            return [step(before, total), step(after, y)]
-        return [step(before, terms), Fold(terms, total, combine), step(after, y)]
+        total = builder.reduce(terms, _COMBINES[mode], y.dims)
+        match mode:
+            case ReductionMode.AVG:
+                count = constant(float(math.prod(x.dims) // math.prod(y.dims)))
+                builder.add(map_of(PointwiseMode.DIV, [total, count], y, sum_type))
+            case ReductionMode.NORM2:
+                root = map_of(PointwiseMode.SQRT, [total], y, sum_type)
+                builder.add(attrs.evolve(root, is_flat_at_zero=True))
+            case _:
+                builder.add(map_of(PointwiseMode.IDENTITY, [total], y, sum_type))

@@ -1,6 +1,7 @@
 """Reshape, transpose and slice: nodes that move no data unless their result must be a copy."""
 
 import abc
+import itertools
 import math
 import numbers
 from collections.abc import Sequence
@@ -13,8 +14,9 @@ from hipdnn_py.converters import MAX_RANK
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir import layout
-from hipdnn_py.ir.primitives import Alias, Elementwise, copy
-from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output, Temporary
+from hipdnn_py.ir.builder import Builder
+from hipdnn_py.ir.index_maps import IndexMap, Permute, Reshape, Slice, dims_after, viewed
+from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output
 from hipdnn_py.tensor import TensorAttributes
 
 
@@ -46,14 +48,10 @@ class _ViewNode(Node[V]):
     _required_ports = ("x", "y")
 
     @abc.abstractmethod
-    def _apply(self, x: torch.Tensor) -> torch.Tensor:
-        """The same op in PyTorch."""
+    def _index_map(self) -> IndexMap: ...
 
-    def _view(self, strides: Sequence[int]) -> torch.Tensor | None:
-        """The result if x has these strides, on the meta device. None if it takes a copy."""
-        x = torch.empty_strided(self._x.dim, strides, device="meta")
-        result = self._apply(x)
-        return result if result.untyped_storage() is x.untyped_storage() else None
+    def _view(self) -> torch.Tensor | None:
+        return viewed(self._index_map(), tuple(self._x.dim), tuple(self._x.stride))
 
     @property
     def _x(self) -> TensorAttributes:
@@ -64,7 +62,7 @@ class _ViewNode(Node[V]):
         return self._ports()["y"]
 
     def _implied_dims(self) -> list[int]:
-        return list(self._apply(torch.empty(self._x.dim, device="meta")).shape)
+        return list(dims_after(self._index_map(), tuple(self._x.dim)))
 
     def _infer(self) -> None:
         x, y = self._x, self._y
@@ -72,7 +70,7 @@ class _ViewNode(Node[V]):
         if y.data_type is DataType.NOT_SET:
             y.set_data_type(x.data_type)
         if y.is_virtual and x.stride and not y.stride:
-            view = self._view(x.stride)
+            view = self._view()
             if view is not None and y.data_type is x.data_type:
                 y.set_stride(view.stride())
             elif view is not None:  # A copy needs an address for each element.
@@ -82,7 +80,7 @@ class _ViewNode(Node[V]):
     def _check_completeness(self) -> None:
         x, y, implied = self._x, self._y, self._implied_dims()
         require(y.dim == implied, f"y ({y._label}) has dims {y.dim}; x gives {implied}")
-        view = self._view(x.stride) if x.data_type in PACKED_TYPES else None
+        view = self._view() if x.data_type in PACKED_TYPES else None
         require(
             view is None
             or (view.storage_offset() % 2 == 0 and layout.keeps_pairs_whole(y.dim, view.stride())),
@@ -93,24 +91,12 @@ class _ViewNode(Node[V]):
         x = self._x
         if x.is_pass_by_value or not output.is_virtual or output.data_type is not x.data_type:
             return True
-        view = self._view(x.stride)
+        view = self._view()
         return view is None or output.stride != list(view.stride())
 
-    def _lower(self, temporary: Temporary) -> list[Alias | Elementwise]:
+    def _lower(self, builder: Builder) -> None:
         x, y = self._specs().values()
-        records: list[Alias | Elementwise] = []
-        view = self._view(x.strides)
-        if view is None or x.is_pass_by_value:
-            dense = temporary(x.data_type, x.dims)
-            records, x, view = [copy(x, dense)], dense, self._view(dense.strides)
-            assert view is not None
-        offset = int(view.storage_offset()) * x.torch_type.itemsize
-        offset //= 2 if x.data_type in PACKED_TYPES else 1
-        strides = layout.effective_strides(y.dims, view.stride())
-        if y.is_virtual and y.data_type is x.data_type and y.effective_strides == strides:
-            return [*records, Alias(x, y, offset)]
-        seen = attrs.evolve(temporary(x.data_type, y.dims), strides=view.stride())
-        return [*records, Alias(x, seen, offset), copy(seen, y)]
+        builder.view(x, self._index_map(), y)
 
 
 class ReshapeNode(_ViewNode[ReshapeAttributes]):
@@ -139,8 +125,8 @@ class ReshapeNode(_ViewNode[ReshapeAttributes]):
             f"x ({x._label}) has dims {x.dim}, whose {x.get_volume()} elements do not fill {dims}",
         )
 
-    def _apply(self, x: torch.Tensor) -> torch.Tensor:
-        return x.reshape([*map(int, self._dims)])
+    def _index_map(self) -> Reshape:
+        return Reshape(tuple(map(int, self._dims)))
 
 
 class TransposeNode(_ViewNode[TransposeAttributes]):
@@ -157,8 +143,8 @@ class TransposeNode(_ViewNode[TransposeAttributes]):
             f"and x has dims {x.dim}",
         )
 
-    def _apply(self, x: torch.Tensor) -> torch.Tensor:
-        return x.permute([*map(int, self.attributes.permutation)])
+    def _index_map(self) -> Permute:
+        return Permute(tuple(int(axis) % len(self._x.dim) for axis in self.attributes.permutation))
 
 
 class SliceNode(_ViewNode[SliceAttributes]):
@@ -183,9 +169,8 @@ class SliceNode(_ViewNode[SliceAttributes]):
             )
             require(range(size)[part], f"{found}; {part!r} leaves nothing of axis {axis}")
 
-    def _apply(self, x: torch.Tensor) -> torch.Tensor:
-        # Python's bounds may be of any size, and PyTorch's may not.
-        kept = (
-            range(size)[part] for size, part in zip(x.shape, self.attributes.slices, strict=False)
-        )
-        return x[tuple(slice(at[0], at[-1] + 1, at.step if len(at) > 1 else 1) for at in kept)]
+    def _index_map(self) -> Slice:
+        parts = itertools.chain(self.attributes.slices, itertools.repeat(slice(None)))
+        kept = (range(size)[part] for size, part in zip(self._x.dim, parts, strict=False))
+        # Python's bounds and steps may be of any size, and PyTorch's may not.
+        return Slice(tuple(range(at[0], at[-1] + 1, at.step if len(at) > 1 else 1) for at in kept))

@@ -1,139 +1,162 @@
-"""A graph as a PyTorch function, on a pair of custom ops."""
+"""A graph as a PyTorch function. One custom op runs it, and its derivatives of every order."""
 
-import functools
-import uuid
-import weakref
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, overload
 
 import torch
 
-from hipdnn_py.dtypes import TORCH_TYPES
+from hipdnn_py.dtypes import FLOAT_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, refuse, require
 from hipdnn_py.graph import Graph
 from hipdnn_py.ir import layout
-from hipdnn_py.pytorch.derivation import Pass, Source
+from hipdnn_py.ir.values import TensorSpec
+from hipdnn_py.pytorch import layers
 from hipdnn_py.pytorch.forward_mode import call_op, refuse_unseen_tangents
 from hipdnn_py.pytorch.operands import require_understood
 from hipdnn_py.pytorch.sharding import gathered
 from hipdnn_py.tensor import TensorAttributes
 
-_VARIANTS_KEPT = 16
-# An op takes no objects, so it finds them by a name that no compiled code from another run has.
-_FUNCTIONS: "weakref.WeakValueDictionary[str, _Function]" = weakref.WeakValueDictionary()
+_AUTOCAST_STEPS = {
+    torch.float16: layers.with_autocast(DataType.HALF),
+    torch.bfloat16: layers.with_autocast(DataType.BFLOAT16),
+}
 
 
+@overload
+def as_function(
+    graph: Graph, inputs: Sequence[TensorAttributes], outputs: TensorAttributes
+) -> Callable[..., torch.Tensor]: ...
+@overload
+def as_function(
+    graph: Graph, inputs: Sequence[TensorAttributes], outputs: Sequence[TensorAttributes]
+) -> Callable[..., tuple[torch.Tensor, ...]]: ...
 def as_function(
     graph: Graph,
     inputs: Sequence[TensorAttributes],
     outputs: TensorAttributes | Sequence[TensorAttributes],
-) -> Any:
+) -> Callable[..., torch.Tensor | tuple[torch.Tensor, ...]]:
     """A function with autograd from a buffer for each of `inputs` to `outputs`, one or several."""
-    is_single = isinstance(outputs, TensorAttributes)
-    listed = [outputs] if isinstance(outputs, TensorAttributes) else outputs
-    return _Function(Source(graph, inputs, listed), is_single)
+    return _Layer(graph, inputs, outputs)
 
 
-class _Function:
-    def __init__(self, source: Source, is_single: bool) -> None:
-        self._name, self._is_single = uuid.uuid4().hex, is_single
-        self._inputs, self.outputs = len(source.inputs), len(source.outputs)
-        self.forward = functools.lru_cache(_VARIANTS_KEPT)(source.forward)
-        self.backward = functools.lru_cache(_VARIANTS_KEPT)(source.backward)
-        _FUNCTIONS[self._name] = self
+class _Layer:
+    """It holds only plain data, so it can be copied and pickled."""
 
-    def __call__(self, *buffers: torch.Tensor) -> Any:
-        if len(buffers) != self._inputs:
-            raise TypeError(f"the function takes {self._inputs} tensors, not {len(buffers)}")
+    def __init__(
+        self,
+        graph: Graph,
+        inputs: Sequence[TensorAttributes],
+        outputs: TensorAttributes | Sequence[TensorAttributes],
+    ) -> None:
+        listed = [outputs] if isinstance(outputs, TensorAttributes) else outputs
+        self.text = layers.described(graph, inputs, listed)
+        self._output_count = None if isinstance(outputs, TensorAttributes) else len(outputs)
+        self._device_type = graph._placed().target.device.type
+        specs = [graph._frozen().specs[tensor] for tensor in inputs]
+        self._float_types = [s.torch_type if s.data_type in FLOAT_TYPES else None for s in specs]
+
+    def __call__(self, *buffers: torch.Tensor) -> torch.Tensor | tuple[torch.Tensor, ...]:
+        if len(buffers) != len(self._float_types):
+            raise TypeError(
+                f"the function takes {len(self._float_types)} tensors, not {len(buffers)}"
+            )
         for position, buffer in enumerate(buffers):
             require_understood(buffer, f"input {position}")
-        wanted = [torch.is_grad_enabled() and buffer.requires_grad for buffer in buffers]
-        whole = [gathered(buffer) for buffer in buffers]
-        results = call_op(torch.ops.hipdnn.graph, whole, self._name, whole, wanted)
-        return results[0] if self._is_single else tuple(results[: self.outputs])
+        whole, steps = [gathered(buffer) for buffer in buffers], layers.NO_STEPS
+        if self._device_type != "meta" and torch.is_autocast_enabled(self._device_type):
+            steps = _AUTOCAST_STEPS[torch.get_autocast_dtype(self._device_type)]
+            whole = [
+                buffer.to(dtype) if dtype is not None and buffer.is_floating_point() else buffer
+                for buffer, dtype in zip(whole, self._float_types, strict=True)
+            ]
+        results = _call(self.text, steps, whole)
+        return results[0] if self._output_count is None else tuple(results[: self._output_count])
 
 
-def _run(built: Pass, buffers: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+def _call(layer: str, steps: str, buffers: list[torch.Tensor]) -> list[torch.Tensor]:
+    wanted = [torch.is_grad_enabled() and buffer.requires_grad for buffer in buffers]
+    results: list[torch.Tensor] = call_op(
+        torch.ops.hipdnn.graph, buffers, layer, steps, buffers, wanted
+    )
+    return results
+
+
+@torch.library.custom_op("hipdnn::graph", mutates_args=())
+def _graph(
+    layer: str, steps: str, buffers: list[torch.Tensor], wanted: list[bool]
+) -> list[torch.Tensor]:
+    """The outputs, and then what else the gradients of the `wanted` buffers need."""
     refuse_unseen_tangents()
+    built = layers.built(layer, steps, tuple(wanted))
     pairs = zip(built.inputs, buffers, strict=True)
-    results = built.graph.execute({t: _as_declared(t, buffer) for t, buffer in pairs if t})
-    return [results[tensor] for tensor in built.outputs]
+    pack = {value.uid: _with_declared_strides(value, buffer) for value, buffer in pairs}
+    results = built.plan.execute(pack, None, False)
+    return [results[value.uid] for value in built.outputs]
 
 
-def _as_declared(tensor: TensorAttributes, buffer: torch.Tensor) -> torch.Tensor:
-    """With the graph's strides. `execute` names any other difference."""
-    dims, strides = tensor.dim, tensor.stride
-    if list(buffer.shape) != dims or (
-        layout.effective_strides(dims, buffer.stride()) == layout.effective_strides(dims, strides)
+def _with_declared_strides(value: TensorSpec, buffer: torch.Tensor) -> torch.Tensor:
+    """`execute` names any other difference."""
+    dims, strides = value.dims, value.strides
+    if buffer.shape != dims or (
+        layout.effective_strides(dims, buffer.stride()) == value.effective_strides
     ):
         return buffer
     require(
         not layout.overlaps_itself(dims, strides),
-        f"{tensor._label} has strides {list(buffer.stride())}; it was declared as {strides}",
+        f"tensor {value.name!r} has strides {list(buffer.stride())}; "
+        f"it was declared as {list(strides)}",
         ErrorCode.INVALID_VARIANT_PACK,
     )
     return buffer.new_empty_strided(dims, strides).copy_(buffer)
 
 
-def _empty_outputs(built: Pass) -> list[torch.Tensor]:
-    device = built.graph._placed().target.device
+@_graph.register_fake
+def _fake(
+    layer: str, steps: str, buffers: list[torch.Tensor], wanted: list[bool]
+) -> list[torch.Tensor]:
+    """One buffer on the meta device is enough for PyTorch to call this in place of the op."""
+    built = layers.built(layer, steps, tuple(wanted))
+    for value, buffer in zip(built.inputs, buffers, strict=True):
+        if not value.is_pass_by_value and buffer.device != built.device:
+            found = f"tensor {value.name!r} is on {buffer.device}"
+            refuse(
+                f"{found}; the graph was built for {built.device}", ErrorCode.INVALID_VARIANT_PACK
+            )
+    stored = [value.stored for value in built.outputs]
     return [
-        torch.empty_strided(t.dim, t.stride, dtype=TORCH_TYPES[t.data_type], device=device)
-        for t in built.outputs
+        torch.empty_strided(one.dims, one.strides, dtype=one.torch_type, device=built.device)
+        for one in stored
     ]
 
 
-def _backward_of(name: str, wanted: Sequence[bool], used: Sequence[bool]) -> Pass:
-    is_deterministic = torch.are_deterministic_algorithms_enabled()
-    return _FUNCTIONS[name].backward(tuple(wanted), tuple(used), is_deterministic)
-
-
-@torch.library.custom_op("hipdnn::graph", mutates_args=())
-def _forward(name: str, buffers: list[torch.Tensor], wanted: list[bool]) -> list[torch.Tensor]:
-    """The outputs, and then what else the backward pass reads."""
-    return _run(_FUNCTIONS[name].forward(tuple(wanted)), buffers)
-
-
-@torch.library.custom_op("hipdnn::graph_backward", mutates_args=())
-def _backward(
-    name: str, buffers: list[torch.Tensor], wanted: list[bool], used: list[bool]
-) -> list[torch.Tensor]:
-    """From what was kept, and the gradients of the outputs that were `used`."""
-    return _run(_backward_of(name, wanted, used), buffers)
-
-
-def _fake_forward(name: str, buffers: list[torch.Tensor], wanted: list[bool]) -> list[torch.Tensor]:
-    """One buffer on the meta device is enough for PyTorch to call this in place of the op."""
-    built = _FUNCTIONS[name].forward(tuple(wanted))
-    device = built.graph._placed().target.device
-    for tensor, buffer in zip(built.inputs, buffers, strict=True):
-        if tensor and not tensor.is_pass_by_value and buffer.device != device:
-            message = f"{tensor._label} is on {buffer.device}; the graph was built for {device}"
-            refuse(message, ErrorCode.INVALID_VARIANT_PACK)
-    return _empty_outputs(built)
-
-
-def _save(ctx: Any, inputs: Any, output: list[torch.Tensor]) -> None:
-    ctx.name, buffers, ctx.wanted = inputs
-    ctx.function = _FUNCTIONS[ctx.name]  # Keeps it alive.
+def _save(
+    ctx: Any, inputs: tuple[str, str, list[torch.Tensor], list[bool]], output: list[torch.Tensor]
+) -> None:
+    ctx.layer, ctx.steps, buffers, ctx.wanted = inputs
+    ctx.needs_gradient = [buffer.requires_grad for buffer in buffers]
     known = [*buffers, *output]
-    ctx.save_for_backward(*(known[at] for at in ctx.function.forward(tuple(ctx.wanted)).kept))
-    ctx.mark_non_differentiable(*output[ctx.function.outputs :])
+    kept = layers.built(ctx.layer, ctx.steps, tuple(ctx.wanted)).kept
+    ctx.save_for_backward(*(known[position] for position in kept))
     # Zeros for an unused output would turn an infinite slope on the way to it into NaN.
     ctx.set_materialize_grads(False)
 
 
-def _gradients(context: Any, of_results: list[torch.Tensor | None]) -> Any:
-    of_outputs = of_results[: context.function.outputs]
+def _gradients(
+    ctx: Any, of_outputs: list[torch.Tensor | None]
+) -> tuple[None, None, list[torch.Tensor | None], None]:
+    require(
+        all(
+            wanted or not needed
+            for wanted, needed in zip(ctx.wanted, ctx.needs_gradient, strict=True)
+        ),
+        "an input needs a gradient that it did not need when this was traced; trace it again",
+    )
     used = [gradient is not None for gradient in of_outputs]
     if not any(used):
-        return None, [None] * len(context.wanted), None
-    buffers = [*context.saved_tensors, *(one for one in of_outputs if one is not None)]
-    arguments = context.name, buffers, context.wanted, used
-    found = iter(call_op(torch.ops.hipdnn.graph_backward, buffers, *arguments))
-    return None, [next(found) if is_wanted else None for is_wanted in context.wanted], None
+        return None, None, [None] * len(ctx.wanted), None
+    buffers = [*ctx.saved_tensors, *(one for one in of_outputs if one is not None)]
+    found = iter(_call(ctx.layer, layers.with_gradient(ctx.steps, ctx.wanted, used), buffers))
+    return None, None, [next(found) if is_wanted else None for is_wanted in ctx.wanted], None
 
 
-_forward.register_fake(_fake_forward)
-_backward.register_fake(lambda name, _, *which: _empty_outputs(_backward_of(name, *which)))
-_forward.register_autograd(_gradients, setup_context=_save)
+_graph.register_autograd(_gradients, setup_context=_save)

@@ -1,9 +1,10 @@
 """Matching the buffers that `execute` gets to a graph's tensors. Nothing here launches."""
 
+import functools
 import numbers
 import operator
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 import torch
 
@@ -13,12 +14,13 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, HipdnnError, out_of_memory
 from hipdnn_py.ir import layout
+from hipdnn_py.ir.function import Function
 from hipdnn_py.ir.values import Scalar, TensorSpec, as_scalar
-from hipdnn_py.operation_graph import OperationGraph
 from hipdnn_py.passes.fusion.schedule import Schedule
 from hipdnn_py.tensor import TensorAttributes
 
 Pack = Mapping[Any, Any]
+K = TypeVar("K", bound=Hashable)
 
 _CODE = ErrorCode.INVALID_VARIANT_PACK
 MAX_RAGGED_SPAN = 2**33
@@ -39,8 +41,8 @@ def _refuse(message: str) -> NoReturn:
 class _Slot:
     """One tensor's needs, worked out once since `execute` is on the hot path."""
 
-    def __init__(self, tensor: TensorAttributes, spec: TensorSpec, is_written: bool) -> None:
-        self.tensor = tensor
+    def __init__(self, key: Hashable, spec: TensorSpec, is_written: bool) -> None:
+        self.key = key
         self.spec = spec
         self.is_written = is_written
         self.label = f"tensor {spec.name!r}"
@@ -68,17 +70,20 @@ class _Form(NamedTuple):
 # Its first and its end address, its slot or None for the workspace, and its buffer.
 _Region = tuple[int, int, _Slot | None, torch.Tensor]
 # The buffers by uid, the outputs, and the uids of buffers less aligned than their tensors promise.
-Binding = tuple[dict[int, Any], dict[TensorAttributes, torch.Tensor], list[int]]
+Binding = tuple[dict[int, Any], dict[K, torch.Tensor], list[int]]
 
 
-class Binder:
-    def __init__(self, graph: OperationGraph, schedule: Schedule, target: Target) -> None:
+class Binder(Generic[K]):
+    def __init__(
+        self, declared: Mapping[K, TensorSpec], schedule: Schedule, target: Target
+    ) -> None:
         self._schedule, self._target, self._device = schedule, target, target.device
-        slots = [_Slot(t, spec, t in graph.written) for t, spec in graph.specs.items()]
+        written = set(schedule.function.outputs)
+        slots = [_Slot(key, spec, spec.uid in written) for key, spec in declared.items()]
         self._needed = [s for s in slots if not s.spec.is_virtual and s.spec.constant is None]
         self._slots_by_key: dict[Any, _Slot | None] = {}
         for slot in slots:
-            self._slots_by_key[slot.tensor] = self._slots_by_key[slot.spec.uid] = slot
+            self._slots_by_key[slot.key] = self._slots_by_key[slot.spec.uid] = slot
             is_ambiguous = slot.spec.name in self._slots_by_key
             self._slots_by_key[slot.spec.name] = None if is_ambiguous else slot
         self._outputs = [slot for slot in self._needed if slot.is_written]
@@ -87,7 +92,7 @@ class Binder:
         self._needed_by_key = {k: s for k, s in self._slots_by_key.items() if s and s in needed}
         self._output_keys = {key for key, slot in self._needed_by_key.items() if slot.is_written}
 
-    def bind(self, pack: Pack, workspace: torch.Tensor | None) -> Binding:
+    def bind(self, pack: Pack, workspace: torch.Tensor | None) -> Binding[K]:
         """Check every buffer, and allocate the outputs that the pack leaves out."""
         if not isinstance(pack, _MAPPINGS):
             _refuse(f"the pack is of type {type(pack).__name__}; it must map tensors to buffers")
@@ -120,7 +125,7 @@ class Binder:
         if may_clash:
             self._check_sharing(regions)
             self._mark_written(pack, workspace)
-        outputs = {}
+        outputs: dict[Any, torch.Tensor] = {}
         for slot in self._outputs:
             if (uid := slot.spec.uid) not in buffers:
                 try:
@@ -129,7 +134,7 @@ class Binder:
                     )
                 except RuntimeError as failure:
                     raise out_of_memory(slot.label, slot.span_bytes, failure) from None
-            outputs[slot.tensor] = buffers[uid]
+            outputs[slot.key] = buffers[uid]
         return buffers, outputs, misaligned
 
     def checked_workspace(self, workspace: Any, needed_bytes: int) -> torch.Tensor:
@@ -164,6 +169,8 @@ class Binder:
         for slot in self._needed:
             if not (slot in checked or slot.is_written):
                 _refuse(f"input {slot.label} is missing from the pack")
+        if not self._outputs:
+            _refuse("the graph has no output; call set_output(True) on a result before build")
         slots, keys = list(checked), tuple(pack)
         if (
             keys not in self._forms
@@ -224,6 +231,11 @@ class Binder:
             _refuse(f"{label} has strides {list(strides)}; {slot.declared('strides')}")
         return buffer
 
+    @functools.cached_property
+    def _fused_schedule(self) -> Schedule:
+        """The rules for working in place are a fused graph's on every backend."""
+        return self._schedule if self._schedule.is_fused else Schedule(self._schedule.function)
+
     def _check_sharing(self, regions: list[_Region]) -> None:
         """Kernels read while they write, so what is written may only replace what is done with."""
         regions.sort(key=_START)
@@ -245,8 +257,24 @@ class Binder:
         if read is None or read.is_written or written is None:
             _refuse(f"{found}, and {'both are' if _is_written(read) else 'one is'} written")
         uids, same = (read.spec.uid, written.spec.uid), _addresses(first) == _addresses(second)
-        if why := self._schedule.why_not_overwritten(*uids, same_addresses=same):
+        if why := self._fused_schedule.why_not_overwritten(*uids, same_addresses=same):
             _refuse(f"{found}, and {why}")
+
+
+def copy_inputs_that_are_overwritten(buffers: dict[int, Any], function: Function) -> None:
+    """A fused kernel reads an element before it writes it. Unfused, a later step may need it."""
+
+    def extent(buffer: torch.Tensor) -> tuple[int, int]:
+        return buffer.data_ptr(), buffer.data_ptr() + _span_bytes(buffer)
+
+    bounded = {uid: one for uid, one in buffers.items() if not function.values[uid].is_open_ended}
+    written = [extent(bounded.pop(uid)) for uid in function.outputs if uid in bounded]
+    for uid, buffer in bounded.items():
+        if isinstance(buffer, torch.Tensor):
+            start, end = extent(buffer)
+            if any(start < other_end and other_start < end for other_start, other_end in written):
+                memory = buffer.as_strided([layout.span(buffer.shape, buffer.stride())], [1])
+                buffers[uid] = memory.clone().as_strided(buffer.shape, buffer.stride())
 
 
 def _is_written(slot: _Slot | None) -> bool:

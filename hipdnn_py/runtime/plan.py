@@ -1,8 +1,8 @@
 """A compiled graph: its steps, and where its intermediates live."""
 
 import logging
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic
 
 import torch
 
@@ -15,26 +15,28 @@ from hipdnn_py.errors import naming_node, out_of_memory
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.layout import WORKSPACE_ALIGNMENT, round_up_to_alignment
 from hipdnn_py.ir.sequences import read_extents
-from hipdnn_py.operation_graph import OperationGraph
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes import memory as placement
-from hipdnn_py.passes.fusion.grouping import Group
+from hipdnn_py.passes.fusion.group import Group
 from hipdnn_py.passes.fusion.schedule import Schedule
-from hipdnn_py.runtime.pack import Binder, Pack
-from hipdnn_py.tensor import TensorAttributes
+from hipdnn_py.runtime.pack import Binder, K, Pack, copy_inputs_that_are_overwritten
 
 _LOG = logging.getLogger("hipdnn_py")
 _MOST_NAMES = 12
 
 
-class Plan:
+class Plan(Generic[K]):
     """The workspace holds the scratch memory that the steps share, then the virtual tensors."""
 
-    def __init__(self, graph: OperationGraph, schedule: Schedule, selector: Selector) -> None:
-        self._graph, self._schedule, self._selector = graph, schedule, selector
+    def __init__(
+        self, declared: Mapping[K, TensorSpec], schedule: Schedule, selector: Selector
+    ) -> None:
+        """`declared` has the values that a pack may name, by the keys that results come under."""
+        self._declared, self._schedule, self._selector = declared, schedule, selector
         self._target = selector.dispatcher.target
         self._choices = selector.choose(schedule)
-        self._binder = Binder(graph, schedule, self._target)
-        self._misaligned_plans: dict[frozenset[int], Plan] = {}
+        self._binder = Binder(declared, schedule, self._target)
+        self._misaligned_plans: dict[frozenset[int], Plan[K]] = {}
         scratch_bytes = max((choice.step.scratch_bytes for choice in self._choices), default=0)
         offsets, used = placement.lay_out(schedule, scratch_bytes)
         self._virtual = [(schedule.tensors[uid].stored, at) for uid, at in offsets.items()]
@@ -50,9 +52,7 @@ class Plan:
     def kernels(self) -> list[KernelKey]:
         return [key for choice in self._choices for key in choice.step.kernels]
 
-    def execute(
-        self, pack: Pack, workspace: Any, check_lengths: bool
-    ) -> dict[TensorAttributes, torch.Tensor]:
+    def execute(self, pack: Pack, workspace: Any, check_lengths: bool) -> dict[K, torch.Tensor]:
         if workspace is not None:
             workspace = self._binder.checked_workspace(workspace, self.workspace_bytes)
         buffers, outputs, misaligned = self._binder.bind(pack, workspace)
@@ -64,7 +64,8 @@ class Plan:
         """Checks the buffers once, for many runs. Each run takes the host scalars by uid."""
         buffers, _, misaligned = self._binder.bind(pack, workspace)
         plan = self._for_misaligned(misaligned) if misaligned else self
-        if plan.workspace_bytes > (0 if workspace is None else workspace.nbytes):
+        has_room = plan.workspace_bytes <= (0 if workspace is None else workspace.nbytes)
+        if not (has_room and plan._schedule.is_fused):
             # Each run allocates its own, since runs on different streams must not share one.
             return lambda scalars: plan._run({**buffers, **scalars}, None, False)
         scratch = plan._place_virtual(buffers, workspace)
@@ -78,10 +79,10 @@ class Plan:
         return run
 
     def unchecked(
-        self, inputs: Sequence[TensorAttributes | None], outputs: Sequence[TensorAttributes]
+        self, inputs: Sequence[K | None], outputs: Sequence[K]
     ) -> Callable[[Sequence[Any]], list[torch.Tensor]]:
         """From buffers that are known to be as `inputs` declare, to new ones for `outputs`."""
-        specs = self._graph.specs
+        specs = self._declared
         given = [(at, specs[t]) for at, t in enumerate(inputs) if t is not None and t in specs]
         places = [(at, spec.uid) for at, spec in given]
         scalars = [spec.uid for _, spec in given if spec.is_pass_by_value]
@@ -118,21 +119,25 @@ class Plan:
         ]
         for group, choice in zip(self._schedule.groups, self._choices, strict=True):
             lines += _explained(group, choice, with_source)
-        if views := list(dict.fromkeys(view.node for view in self._schedule.views)):
+        if views := list(dict.fromkeys(view.origin.name for view in self._schedule.views)):
             lines.append(f"{_listed(views)}: only another view of the same memory")
         return "\n".join(lines)
 
-    def _for_misaligned(self, misaligned: Sequence[int]) -> "Plan":
+    def _for_misaligned(self, misaligned: Sequence[int]) -> "Plan[K]":
         if (uids := frozenset(misaligned)) not in self._misaligned_plans:
-            names = [self._graph.tensors[uid].name for uid in sorted(uids)]
+            names = [self._schedule.tensors[uid].name for uid in sorted(uids)]
             _LOG.info("building slower kernels, for the misaligned buffers of %s", names)
             by_rule = Selector(self._selector.dispatcher)
-            self._misaligned_plans[uids] = Plan(self._graph, Schedule(self._graph, uids), by_rule)
+            function, fuses = self._schedule.function, self._schedule.is_fused
+            schedule = Schedule(function, fuses=fuses, misaligned=uids)
+            self._misaligned_plans[uids] = Plan(self._declared, schedule, by_rule)
         return self._misaligned_plans[uids]
 
     def _run(
         self, buffers: dict[int, Any], workspace: torch.Tensor | None, check_lengths: bool
     ) -> None:
+        if not self._schedule.is_fused:
+            copy_inputs_that_are_overwritten(buffers, self._schedule.function)
         scratch = self._place_virtual(buffers, workspace)
         checks = self._length_checks() if check_lengths else {}
         for position, choice in enumerate(self._choices):

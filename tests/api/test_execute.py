@@ -260,7 +260,7 @@ def test_bad_host_scalars(value, fragment):
 
 
 @pytest.mark.parametrize(("is_output", "what"), [(True, "tensor 'huge'"), (False, "the workspace")])
-def test_running_out_of_memory_names_what_for(is_output, what):
+def test_running_out_of_memory_names_what_for(is_output, what, fusing):
     graph, x = Graph(io_data_type=torch.float32), torch.ones(1, 1, device=DEVICE)
     column = graph.tensor([2**23, 1], [0, 0], name="column")
     huge = graph.matmul(column, graph.transpose(column, [1, 0])).set_name("huge")

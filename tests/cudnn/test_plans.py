@@ -64,7 +64,7 @@ def test_a_chosen_engine_is_serialized(backend):
     assert first.identifier == graph.get_plan_name_at_index(0)
 
 
-def test_plans_made_only_from_knobs(backend):
+def test_plans_made_only_from_knobs(backend, fusing):
     small, c, expected = product()
     graph, kind = small.graph, cudnn.knob_type.KERNEL_CFG
     graph.build()

@@ -11,6 +11,7 @@ from tests.support.memory import DEVICE, randn
 from tests.support.twin import REDUCTIONS, Twin
 
 BF16, FP32 = torch.bfloat16, torch.float32
+pytestmark = pytest.mark.usefixtures("fusing")
 
 
 def test_prologues_and_an_epilogue_with_many_inputs_and_outputs(tier):
@@ -188,7 +189,9 @@ def test_results_that_nothing_reads(tier):
     x = graph.tensor([4, 32], name="x")
     graph.transpose(x, [1, 0])
     tier.build(graph)
-    assert (graph.kernels, graph.execute({x: torch.ones(4, 32, device=DEVICE)})) == ([], {})
+    assert graph.kernels == []
+    with pytest.raises(HipdnnError, match="the graph has no output; call set_output"):
+        graph.execute({x: torch.ones(4, 32, device=DEVICE)})
     scale = graph.tensor([4, 1], data_type=narrow.E8M0)
     graph.block_scale_dequantize(x, scale, block_size=32)
     tier.build(graph)
@@ -267,7 +270,11 @@ def test_an_input_that_is_done_with_may_be_overwritten(tier):
         (lambda g, x: g.add(x, g.transpose(x, [1, 0])), lambda t: t, "needs other elements"),
         (lambda g, x: g.neg(x).set_stride([1, 8]), lambda t: t.mT, "needs other elements"),
         (lambda g, x: g.neg(x), lambda t: t._base[1:], "needs other elements"),
-        (lambda g, x: [y := g.neg(x), g.matmul(y, x)][0], lambda t: t, "reads it after"),
+        (
+            lambda g, x: [y := g.neg(x), g.matmul(y, x).set_output(True)][0],
+            lambda t: t,
+            "reads it after",
+        ),
     ],
 )
 def test_an_unsafe_overwrite_is_refused(ops, place, cause):

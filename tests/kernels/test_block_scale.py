@@ -140,7 +140,7 @@ def scaled(twin, dims, axis, name="mxfp4", padded=True, dtype=FP32):
 
 @pytest.mark.sweep(6)
 @pytest.mark.parametrize(("m", "n", "k", "batch", "padded_m", "padded_n", "blocks"), PADDING)
-def test_padded_scales(tier, m, n, k, batch, padded_m, padded_n, blocks):
+def test_padded_scales(tier, m, n, k, batch, padded_m, padded_n, blocks, fusing):
     graph = Graph(io_data_type=BF16)
     a, b = graph.tensor([batch, m, k]), graph.tensor([batch, k, n], [k * n, 1, k])
     _, a_scale = graph.block_scale_quantize(a, block_size=32)
@@ -159,7 +159,7 @@ def test_padded_scales(tier, m, n, k, batch, padded_m, padded_n, blocks):
 @pytest.mark.parametrize("name", ["mxfp4", "mxfp8", "nvfp4"])
 @pytest.mark.parametrize("side", "ab")
 @pytest.mark.parametrize("padded", [True, False])
-def test_one_scaled_operand(tier, name, side, padded):
+def test_one_scaled_operand(tier, name, side, padded, fusing):
     twin = Twin()
     a = scaled(twin, [2, 136, 352], -1, name, padded) if side == "a" else twin.input([2, 20, 352])
     b = scaled(twin, [1, 352, 136], -2, name, padded) if side == "b" else twin.input([2, 352, 24])

@@ -86,7 +86,7 @@ def random_convolution(seed, wide=False):
 
 @pytest.mark.sweep(15)
 @pytest.mark.parametrize("seed", range(90))
-def test_random_convolution(tier, seed):
+def test_random_convolution(tier, seed, fusing):
     assert len(random_convolution(seed).check(tier).kernels) <= 2
 
 
@@ -187,7 +187,7 @@ def test_an_infinity_meets_no_tap_or_pixel_that_is_not_there(triton_tier, direct
 
 @pytest.mark.parametrize("direction", ["fprop", "dgrad"])
 @pytest.mark.parametrize("w", [[12, 1, 3, 3], [20, 3, 3, 3]])
-def test_filters_of_few_channels_are_copied_first(tier, direction, w, monkeypatch):
+def test_filters_of_few_channels_are_copied_first(tier, direction, w, monkeypatch, fusing):
     monkeypatch.setattr("hipdnn_py.passes.fusion.operands._FEW_PRODUCTS", 0)
     twin, result = convolution(direction, [2, 12, 20, 20], w)
     twin.output(result)
@@ -268,7 +268,7 @@ def test_eight_bit_forward(tier, data_type):
 
 
 @pytest.mark.parametrize("direction", DIRECTIONS)
-def test_padding_stays_zero_after_a_prologue(tier, direction):
+def test_padding_stays_zero_after_a_prologue(tier, direction, fusing):
     twin = Twin()
     a, b, dims = dims_of(direction, [2, 8, 5, 1], [8, 8, 3, 3], {"padding": 2})
     a, b = (twin.op("exp", twin.input(one), dtype=torch.bfloat16) for one in (a, b))

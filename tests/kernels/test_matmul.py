@@ -58,7 +58,7 @@ def test_every_layout(tier, layouts, sizes):
     ],
     ids=str,
 )
-def test_types(tier, types, products, suits_hopper):
+def test_types(tier, types, products, suits_hopper, fusing):
     slack = {"slack": 2.0**-48} if types[0] is FP64 else {}
     if tier.name == "hopper" and {*types[:2]} <= {E4M3, E5M2}:
         slack = {"slack": 2.0**-13}  # What FP8 tensor cores keep of a sum.
@@ -187,7 +187,7 @@ def test_misaligned_buffers_after_aligned_ones(tier, shift):
     assert torch.equal(buffers[-1], expected)
 
 
-def test_float32_is_exact_unless_tf32_is_allowed(tier):
+def test_float32_is_exact_unless_tf32_is_allowed(tier, fusing):
     numbers = torch.arange(2116.0, device=DEVICE).view(46, 46)
     for allow_tf32, slack in ((False, 0), (True, 2.0**-11)):
         twin = Twin()

@@ -129,7 +129,7 @@ def test_random_graph(tier, seed):
 
 @pytest.mark.sweep(3)
 @pytest.mark.parametrize("seed", range(0, 300, 30))
-def test_larger_graphs_that_overwrite_an_input_are_right_or_refused(seed):
+def test_larger_graphs_that_overwrite_an_input_are_right_or_refused(seed, fusing):
     """On the reference, since what this tries is the grouping and the workspace."""
     for number in range(seed, seed + 30):
         drawn = RandomGraph(number, most_nodes=40)

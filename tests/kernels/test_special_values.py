@@ -53,7 +53,7 @@ def test_alone(tier, dtype):
 
 
 @pytest.mark.parametrize("dtype", [FP32, FP64], ids=str)
-def test_as_an_epilogue(tier, dtype):
+def test_as_an_epilogue(tier, dtype, fusing):
     """The product is 1 everywhere, and multiplies the special values."""
     values = special_values(dtype)
     a, b = all_pairs(F.pad(values, (0, 64 - len(values))))

@@ -253,7 +253,7 @@ def indices(graph, last):
         (BF16, lambda g: (indices(g, 257), t([8, 8])), "fp32"),
     ],
 )
-def test_the_products_of_computed_operands(io_type, operands, products):
+def test_the_products_of_computed_operands(io_type, operands, products, fusing):
     graph = Graph(io_data_type=io_type)
     graph.matmul(*operands(graph)).set_data_type(FP32).set_output(True)
     graph.build("cpu", "reference")

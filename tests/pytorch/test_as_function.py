@@ -1,6 +1,9 @@
 """Graphs as PyTorch functions, whose gradients are derived from the forward graph."""
 
+import copy
 import functools
+import os
+import pickle
 
 import pytest
 import torch
@@ -8,9 +11,10 @@ from torch.nn import functional
 
 from hipdnn_py import ConvolutionMode, DataType, Graph, HipdnnError, PointwiseMode, ReductionMode
 from hipdnn_py.ir.scalar.modes import MODES
-from hipdnn_py.pytorch import as_function
+from hipdnn_py.pytorch import as_function, layers
 from tests.pytorch.test_attention import BF16, assert_same, leaves, with_gradients
 from tests.support.memory import DEVICE, randn
+from tests.support.processes import python
 
 FP64 = torch.float64
 
@@ -27,6 +31,8 @@ def function_of(declare, inputs, backend=None):
 def check_numerically(declare, inputs, backend=None):
     function = function_of(declare, inputs, backend)
     assert torch.autograd.gradcheck(function, inputs, fast_mode=True, check_batched_grad=False)
+    if backend == "reference" and function(*inputs).requires_grad:
+        assert torch.autograd.gradgradcheck(function, inputs, fast_mode=True)
 
 
 @pytest.mark.parametrize("mode", MODES, ids=lambda mode: mode.name)
@@ -77,25 +83,50 @@ GRAPHS = {
 @pytest.mark.parametrize("name", GRAPHS)
 def test_gradients(backend, name):
     declare, *dims = GRAPHS[name]
-    check_numerically(declare, leaves(*dims, dtype=FP64))
+    check_numerically(declare, leaves(*dims, dtype=FP64), os.environ["HIPDNN_PY_BACKEND"])
+
+
+def test_a_gradient_penalty(backend):
+    def penalty(layer, x, w, bias):
+        (slope,) = torch.autograd.grad(layer(x, w, bias).sum(), x, create_graph=True)
+        return torch.autograd.grad(slope.square().sum(), (x, w, bias))
+
+    inputs = leaves((5, 8), (3, 8), (3,), dtype=FP64)
+    found = penalty(function_of(linear, inputs), *inputs)
+    torch.testing.assert_close(found, penalty(linear_in_pytorch, *inputs))
 
 
 def linear(graph, x, w, bias):
     return graph.gelu(graph.bias(graph.matmul(x, graph.transpose(w, [1, 0])), bias))
 
 
-def test_a_linear_layer_stays_fused_and_in_16_bits(backend):
+def linear_in_pytorch(x, w, bias):
+    return functional.gelu(functional.linear(x, w, bias))
+
+
+def backward_explained(function, wanted):
+    steps = layers.with_gradient(layers.NO_STEPS, wanted, [True])
+    return layers.built(function.text, steps, ()).plan.explain(with_source=False)
+
+
+def test_a_linear_layer_stays_fused_and_in_16_bits(backend, fusing):
     inputs = leaves((24, 32), (16, 32), (16,), dtype=BF16)
     function = function_of(linear, inputs)
-    assert_same(function, lambda *given: functional.gelu(functional.linear(*given)), inputs)
-    forward, backward = (
-        function.forward((True,) * 3),
-        function.backward((True,) * 3, (True,), False),
-    )
-    assert len(forward.graph.kernels) == 1
-    assert backward.graph.explain().count("with bf16 products") == 2
-    assert len(function.forward((False,) * 3).outputs) == 1
-    assert "matmul" not in function.backward((False, False, True), (True,), False).graph.explain()
+    assert_same(function, linear_in_pytorch, inputs)
+    assert len(layers.built(function.text, layers.NO_STEPS, (True,) * 3).plan.kernels) == 1
+    assert backward_explained(function, [True] * 3).count("with bf16 products") == 2
+    assert len(layers.built(function.text, layers.NO_STEPS, (False,) * 3).outputs) == 1
+    assert "matmul" not in backward_explained(function, [False, False, True])
+
+
+def test_autocast_narrows_the_products(backend):
+    inputs = leaves((24, 32), (32, 16))
+    function = function_of(lambda graph, x, w: graph.relu(graph.matmul(x, w)), inputs)
+    with torch.autocast(DEVICE, BF16):
+        found = with_gradients(function, inputs)
+        expected = with_gradients(lambda x, w: torch.relu(x @ w), inputs)
+    assert {one.dtype for one in found} == {torch.float32}
+    torch.testing.assert_close([one.to(BF16) for one in found], [one.to(BF16) for one in expected])
 
 
 def test_a_layer_with_attention(backend):
@@ -164,7 +195,7 @@ def test_frozen_quantized_weights():
     x, w = leaves((4, 32), (32, 32))
     function, w.data = function_of(declare, [x, w]), w.round()
     assert_same(function, torch.matmul, [x, w.detach()])
-    with pytest.raises(HipdnnError, match="no gradient passes through a BLOCK_SCALE_DEQUANTIZE"):
+    with pytest.raises(HipdnnError, match="no gradient passes through block scaling"):
         function(x, w)
 
 
@@ -190,8 +221,42 @@ def test_bad_lists(inputs, outputs, cause):
 def test_opcheck_and_compile():
     inputs = leaves((24, 32), (16, 32), (16,))
     function = function_of(linear, inputs)
-    torch.library.opcheck(torch.ops.hipdnn.graph, (function._name, inputs, [True] * 3))
+    torch.library.opcheck(
+        torch.ops.hipdnn.graph, (function.text, layers.NO_STEPS, inputs, [True] * 3)
+    )
     torch.compiler.reset()
     compiled = torch.compile(lambda *given: function(*given) * 2, fullgraph=True)
     doubled = functools.partial(with_gradients, lambda *given: function(*given) * 2)
     torch.testing.assert_close(with_gradients(compiled, inputs), doubled(inputs))
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))])
+def test_a_layer_can_be_copied_and_pickled(copied):
+    inputs = leaves((24, 32), (16, 32), (16,))
+    assert_same(copied(function_of(linear, inputs)), linear_in_pytorch, inputs)
+
+
+@pytest.mark.slow
+def test_a_layer_runs_in_another_process(tmp_path):
+    class Model(torch.nn.Module):
+        def forward(self, *given):
+            return function(*given)
+
+    inputs = tuple(leaves((24, 32), (16, 32), (16,)))
+    function = function_of(linear, inputs)
+    torch.export.save(torch.export.export(Model(), inputs), tmp_path / "model.pt2")
+    torch.save((function, inputs), tmp_path / "saved.pt")
+    script = """
+import sys, torch, hipdnn_py.pytorch
+exported = torch.export.load(f"{sys.argv[1]}/model.pt2").module()
+pickled, inputs = torch.load(f"{sys.argv[1]}/saved.pt", weights_only=False)
+layers = exported, pickled
+gradients = [torch.autograd.grad(layer(*inputs).sum(), inputs) for layer in layers]
+torch.save(([layer(*inputs) for layer in layers], gradients), f"{sys.argv[1]}/found.pt")
+"""
+    finished = python("-c", script, str(tmp_path))
+    assert finished.returncode == 0, finished.stderr
+    results, gradients = torch.load(tmp_path / "found.pt")
+    expected = function(*inputs)
+    torch.testing.assert_close(results, [expected] * 2)
+    torch.testing.assert_close(gradients, [torch.autograd.grad(expected.sum(), inputs)] * 2)

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from hipdnn_py.__main__ import main
+from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode
 from hipdnn_py.tools.cli import check
 from tests.support.paths import DATA
 from tests.support.processes import python
@@ -29,6 +30,19 @@ def test_info(backend, capsys):
 def test_check(backend, capsys):
     main(["check"])
     assert [line[:2] for line in capsys.readouterr().out.splitlines()] == ["ok"] * 7
+
+
+@on_triton
+def test_check_finds_a_wrong_formula(backend, monkeypatch):
+    doubled = attrs.evolve(MODES[PointwiseMode.GELU_FWD], formula=lambda m, x: 2 * x * m.ndtr(x))
+    monkeypatch.setitem(MODES, PointwiseMode.GELU_FWD, doubled)
+
+    def gelu_of_a_sum(trial):  # No other test has this chain, so its code is not cached.
+        return [trial.graph.gelu(trial.graph.add_square(trial.normal(8, 8), 0.5))]
+
+    monkeypatch.setattr(check, "_CHECKS", {"GELU": gelu_of_a_sum})
+    with pytest.raises(SystemExit, match="1 of 1 checks failed"):
+        main(["check"])
 
 
 @on_triton

@@ -170,5 +170,3 @@ class DualMath:
     def cast(self, dual: Dual, data_type: DataType) -> Dual:
         derivative = dual.derivative if data_type in FLOAT_TYPES else None
         return Dual(self._m, self._m.cast(dual.value, data_type), derivative)
-
-    rounded = cast  # Attention in float64 keeps all its digits through a score modifier.

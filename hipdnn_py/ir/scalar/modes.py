@@ -1,8 +1,9 @@
 """What every pointwise mode computes.
 
 A formula is written against Python's operators and `m`, a namespace of primitives that are named as
-in PyTorch. Each backend brings its own `m`, so one table gives tensors, kernel source and
-derivatives. `ndtr` and `normal_density` are the standard normal's distribution and density.
+in PyTorch. So one table gives kernel source, derivatives and gradients in the IR. `ndtr` and
+`normal_density` are the standard normal's distribution and density. The reference backend has
+formulas of its own.
 """
 
 import enum

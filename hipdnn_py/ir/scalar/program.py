@@ -22,21 +22,21 @@ class Instruction:
     result_type: DataType
 
     def apply(self, m: Any, values: Sequence[Any], index: Callable[[int], Any]) -> Any:
-        """Besides the primitives, `m` has `cast` and `rounded`, of a value and a data type.
-
-        `cast` may give more digits than the type has, and `rounded` may not.
-        """
+        """Besides the primitives, `m` has `cast`, of a value and a data type."""
         mode = MODES[self.mode]
         operands = [values[at] for at in self.operands] if self.axis is None else [index(self.axis)]
         operands = [
             m.cast(operand, DataType.BOOLEAN if name == "mask" else self.compute_type)
             for name, operand in zip(mode.operands, operands, strict=True)
         ]
-        options = [
+        return m.cast(mode.formula(m, *operands, *self.typed_options), self.result_type)
+
+    @property
+    def typed_options(self) -> list[float | None]:
+        return [
             _clip_in(self.compute_type, option) if name.endswith("_clip") else option
-            for name, option in zip(mode.options, self.options, strict=True)
+            for name, option in zip(MODES[self.mode].options, self.options, strict=True)
         ]
-        return m.rounded(mode.formula(m, *operands, *options), self.result_type)
 
 
 def _clip_in(compute_type: DataType, clip: float | None) -> float | None:

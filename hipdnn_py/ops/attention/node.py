@@ -11,12 +11,13 @@ from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import KEY_PORTS, MASK_BLOCK, QUERY_PORTS, Attention
+from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.scalar.program import Program
 from hipdnn_py.ops.attention import lowering, rules
 from hipdnn_py.ops.attention.attributes import CommonSdpaAttributes
 from hipdnn_py.ops.attention.rules import BATCH, HEAD_DIM, HEADS, LENGTH
 from hipdnn_py.ops.attention.score_mod import ScoreMod
-from hipdnn_py.ops.base import Input, Node, Output, Temporary
+from hipdnn_py.ops.base import Input, Node, Output
 from hipdnn_py.ops.pointwise import PointwiseNode
 from hipdnn_py.tensor import TensorAttributes
 
@@ -247,8 +248,11 @@ class SdpaNode(Node[A]):
     @abc.abstractmethod
     def _problem(self) -> Attention: ...
 
-    def _lower(self, temporary: Temporary) -> list[Attention]:
-        return [self._problem()]
+    def _lower(self, builder: Builder) -> None:
+        inputs, outputs = (self._ports(role).values() for role in (Input, Output))
+        builder.add_attention(
+            self._problem(), [t.get_uid() for t in inputs], [t.get_uid() for t in outputs]
+        )
 
     def _program(self, option: str) -> Program | None:
         return self._score_mods[option].lower() if option in self._score_mods else None

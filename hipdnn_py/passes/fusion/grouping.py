@@ -1,4 +1,4 @@
-"""Which records share a kernel, decided in one pass over the running order.
+"""Which operations share a kernel, decided in one pass over the running order.
 
 A pointwise result stays *pending* until something needs it. Its consumer then computes it, along
 with the pending results behind it, or has it placed in a group that writes it to memory. Work only
@@ -6,48 +6,27 @@ joins a group that runs after all that it reads, so groups never depend on each 
 """
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import cast
 
 import attrs
 
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.ir.chain import Chain
-from hipdnn_py.ir.primitives import Alias, Elementwise, Fold, Product, Quantization, copy
+from hipdnn_py.ir.function import Operation, Values
+from hipdnn_py.ir.primitives import Dot, Map, Quantization, Reduce, View, copy
 from hipdnn_py.ir.problems import (
-    Convolution,
-    Matmul,
-    Pointwise,
-    Problem,
     ProductType,
-    Quantize,
-    Reduction,
 )
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_py.operation_graph import Operation, Tensors
 from hipdnn_py.passes.fusion import operands, precision
+from hipdnn_py.passes.fusion.group import Group
 
 # These bound the time that one kernel takes to compile.
 _LONGEST_CHAIN, _LONGEST_EPILOGUE = 128, 64
 
 # Pointwise operations in running order, by the uids of their results.
 Cone = dict[int, Operation]
-
-
-@attrs.frozen
-class Group:
-    """What runs as one problem."""
-
-    nodes: tuple[str, ...]
-    problem: Problem
-    inputs: tuple[int, ...]
-    outputs: tuple[int, ...]
-    chains: tuple[Chain, ...] = ()
-    remarks: tuple[str, ...] = ()
-
-    @property
-    def name(self) -> str:
-        return self.nodes[0]
 
 
 @attrs.define(eq=False)
@@ -69,28 +48,30 @@ class _Draft:
     remarks: list[str] = attrs.Factory(list)
 
 
-def grouped(operations: Sequence[Operation], tensors: Tensors) -> list[Group]:
+def grouped(operations: Sequence[Operation], tensors: Values) -> list[Group]:
     return _Grouper(operations, tensors).groups()
 
 
-def _records(cone: Cone) -> list[Elementwise]:
-    return [operation.record for operation in cone.values()]
+def _maps(cone: Cone) -> list[Map]:
+    return [cast(Map, operation.primitive) for operation in cone.values()]
 
 
 def _leaves(cone: Cone) -> Iterator[tuple[int, bool]]:
     """The uids that it takes from outside, and whether each could come in registers."""
-    for record in _records(cone):
-        for number, tensor in enumerate(record.inputs, 1):
-            is_scale = bool(record.block) and number == len(record.inputs)
+    for one_map in _maps(cone):
+        for number, tensor in enumerate(one_map.inputs, 1):
+            is_scale = bool(one_map.block) and number == len(one_map.inputs)
             if not tensor.is_pass_by_value and (is_scale or tensor.uid not in cone):
                 yield tensor.uid, not is_scale
 
 
 class _Grouper:
-    def __init__(self, operations: Sequence[Operation], tensors: Tensors) -> None:
+    def __init__(self, operations: Sequence[Operation], tensors: Values) -> None:
         self._tensors = tensors
         self._used = {uid for operation in operations for uid in operation.inputs}
-        self._folded = {op.record.source.uid for op in operations if isinstance(op.record, Fold)}
+        self._reduced = {
+            op.primitive.source.uid for op in operations if isinstance(op.primitive, Reduce)
+        }
         self._order = {uid: at for at, op in enumerate(operations) for uid in op.outputs}
         self._drafts: list[_Draft] = []
         self._pending: dict[int, Cone] = {}
@@ -99,69 +80,74 @@ class _Grouper:
         self._stored: set[int] = set()
         self._stored_operands: dict[tuple[int, DataType, Sequence[int]], TensorSpec] = {}
         self._newest_by_dims: dict[tuple[int, ...], _Stage] = {}
-        adders: Mapping[type, Any] = {
-            Elementwise: self._add_elementwise,
-            Alias: self._add_alias,
-            Product: self._add_product,
-            Fold: self._add_fold,
-            Quantization: self._add_quantization,
-        }
         for operation in operations:
-            adders.get(type(operation.record), self._add_whole)(operation)
+            match primitive := operation.primitive:
+                case Map():
+                    self._add_map(operation, primitive)
+                case View():
+                    self._add_view(primitive)
+                case Dot():
+                    self._add_dot(operation, primitive)
+                case Reduce():
+                    self._add_reduce(operation, primitive)
+                case Quantization():
+                    self._add_quantization(operation, primitive)
+                case _:
+                    self._add_whole(operation)
 
-    # Each kind of record
+    # Each kind of primitive
 
-    def _add_elementwise(self, operation: Operation) -> None:
-        record: Elementwise = operation.record
-        output = record.output
+    def _add_map(self, operation: Operation, one_map: Map) -> None:
+        output = one_map.output
         cone: Cone = {}
-        if record.block:
-            self._store(record.inputs[-1])
-        for tensor in record.inputs:
+        if one_map.block:
+            self._store(one_map.inputs[-1])
+        for tensor in one_map.inputs:
             cone |= self._pending.get(tensor.uid, {})
         self._pending[output.uid] = cone = cone | {output.uid: operation}
         if not output.is_virtual or output.uid not in self._used or len(cone) >= _LONGEST_CHAIN:
             self._store(output)
-        elif output.uid not in self._folded and any(
-            home.argument for tensor in record.inputs if (home := self._homes.get(tensor.uid))
+        elif output.uid not in self._reduced and any(
+            home.argument for tensor in one_map.inputs if (home := self._homes.get(tensor.uid))
         ):
             stage = self._stage_that_takes(cone, output.dims)
             if stage and stage.argument:
                 self._place(output, stage)
 
-    def _add_alias(self, operation: Operation) -> None:
-        source, output = operation.record.source, operation.record.output
-        if operation.record.is_written:
+    def _add_view(self, view: View) -> None:
+        source, output = view.source, view.output
+        if view.index_map is None:
             source, output = output, source
         self._store(source)
         self._ready_after[output.uid] = self._ready_after.get(source.uid, -1)
 
-    def _add_product(self, operation: Operation) -> None:
-        product: Product = operation.record
+    def _add_dot(self, operation: Operation, product: Dot) -> None:
         values = (
-            precision.values_of(tensor, _records(self._pending.get(tensor.uid, {})))
+            precision.values_of(tensor, _maps(self._pending.get(tensor.uid, {})))
             for tensor in (product.a, product.b)
         )
         draft = _Draft(operation, product_type=precision.product_type(product, *values))
-        prepared = [self._prepared(operation, side, draft) for side in (0, 1)]
+        prepared = [self._prepared(operation, product, side, draft) for side in (0, 1)]
         position = self._start(draft)
         draft.stages += [self._prologue(position, operand) for operand in prepared]
         self._add_epilogue(position, product.output)
 
-    def _add_fold(self, operation: Operation) -> None:
-        fold: Fold = operation.record
-        cone = self._pending.get(fold.source.uid, {})
-        stage = self._stage_that_takes(cone, fold.source.dims) if cone else None
+    def _add_reduce(self, operation: Operation, reduce: Reduce) -> None:
+        cone = self._pending.get(reduce.source.uid, {})
+        stage = self._stage_that_takes(cone, reduce.source.dims) if cone else None
         if stage is None or self._drafts[stage.position].anchor:
-            stage = self._new_chain(fold.source.dims)
+            stage = self._new_chain(reduce.source.dims)
         if cone:
-            self._place(fold.source, stage)
-        stage.result, self._drafts[stage.position].anchor = fold.source, operation
-        self._add_epilogue(stage.position, fold.output)
+            self._place(reduce.source, stage)
+            self._pending[reduce.source.uid] = cone  # Any other reader computes the terms again.
+        else:
+            self._store(reduce.source)
+        stage.result, self._drafts[stage.position].anchor = reduce.source, operation
+        self._add_epilogue(stage.position, reduce.output)
 
-    def _add_quantization(self, operation: Operation) -> None:
+    def _add_quantization(self, operation: Operation, quantization: Quantization) -> None:
         position = self._start(draft := _Draft(operation))
-        draft.stages.append(self._prologue(position, operation.record.source))
+        draft.stages.append(self._prologue(position, quantization.source))
         self._ready_after |= dict.fromkeys(operation.outputs, position)
 
     def _add_whole(self, operation: Operation) -> None:
@@ -171,12 +157,11 @@ class _Grouper:
 
     # Prologues and epilogues
 
-    def _prepared(self, operation: Operation, side: int, draft: _Draft) -> TensorSpec:
+    def _prepared(self, operation: Operation, product: Dot, side: int, draft: _Draft) -> TensorSpec:
         """An operand of a product, stored first if that makes the whole faster."""
-        product: Product = operation.record
         cones = [self._pending.get(tensor.uid, {}) for tensor in (product.a, product.b)]
         operand, cone = (product.a, product.b)[side], cones[side]
-        staging = operands.staging(product, side, list(map(_records, cones)), draft.product_type)
+        staging = operands.staging(product, side, list(map(_maps, cones)), draft.product_type)
         if staging is None:
             return operand
         draft.remarks.append(staging.remark)
@@ -187,7 +172,7 @@ class _Grouper:
         if wanted not in self._stored_operands:
             stored = self._tensors.temporary(wanted[1], operand.dims, wanted[2], operands.ROW_UNIT)
             conversion = attrs.evolve(
-                cone.get(operand.uid, operation), record=copy(operand, stored)
+                cone.get(operand.uid, operation), primitive=copy(operand, stored)
             )
             self._pending[stored.uid] = cone | {stored.uid: conversion}
             self._order[stored.uid] = sys.maxsize
@@ -204,6 +189,8 @@ class _Grouper:
         self._homes[argument.uid] = stage = _Stage(position, argument.dims, argument=argument)
         self._ready_after[argument.uid] = position
         self._drafts[position].stages.append(stage)
+        if not argument.is_virtual:
+            self._store(argument)
 
     # Placing pending results
 
@@ -251,35 +238,13 @@ class _Grouper:
         return list(map(self._group, self._drafts))
 
     def _chain(self, stage: _Stage) -> Chain:
-        written = {uid for uid in self._stored & stage.cone.keys() if self._homes.get(uid) is stage}
+        held = [*stage.cone, stage.argument.uid] if stage.argument else stage.cone
+        written = {uid for uid in held if uid in self._stored and self._homes.get(uid) is stage}
         # Joined cones may be out of order: one can compute a result that another only reads.
-        records = sorted(_records(stage.cone), key=lambda record: self._order[record.output.uid])
-        return Chain.of(stage.dims, records, written, stage.argument, stage.result)
+        maps = sorted(_maps(stage.cone), key=lambda one_map: self._order[one_map.output.uid])
+        return Chain.of(stage.dims, maps, written, stage.argument, stage.result)
 
     def _group(self, draft: _Draft) -> Group:
-        anchor, chains = draft.anchor, list(map(self._chain, draft.stages))
-        problem: Any = anchor and anchor.record
-        outputs = [write.tensor.uid for chain in chains for write in chain.writes]
-        match problem:
-            case None:
-                problem = Pointwise(*chains)
-            case Product(output=sums, window=window):
-                parts = chains[0], chains[1], draft.product_type, sums.data_type, chains[2]
-                problem = Convolution(*parts, window) if window else Matmul(*parts)
-            case Fold(output=total, combine=combine):
-                problem = Reduction(chains[0], combine, total.data_type, chains[1])
-            case Quantization(output=output, scale=scale):
-                problem, outputs = Quantize(chains[0], problem), [output.uid, scale.uid]
-            case _:
-                assert anchor is not None
-                return Group((anchor.node,), problem, anchor.inputs, anchor.outputs)
-        members = [anchor, *(member for stage in draft.stages for member in stage.cone.values())]
-        reads = [read.tensor for chain in chains for read in chain.reads]
-        return Group(
-            nodes=tuple(dict.fromkeys(member.node for member in members if member)),
-            problem=problem,
-            inputs=tuple(dict.fromkeys(read.uid for read in reads if read.constant is None)),
-            outputs=tuple(outputs),
-            chains=tuple(chains),
-            remarks=tuple(draft.remarks),
-        )
+        chains = [self._chain(stage) for stage in draft.stages]
+        members = [member for stage in draft.stages for member in stage.cone.values()]
+        return Group.of(draft.anchor, chains, members, draft.product_type, draft.remarks)

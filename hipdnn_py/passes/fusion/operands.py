@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hipdnn_py.ir.primitives import Elementwise, Product
+from hipdnn_py.ir.primitives import Dot, Map
 from hipdnn_py.ir.problems import ProductType, operand_names
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.window import Window
@@ -22,7 +22,7 @@ class Staging(NamedTuple):
 
 
 def staging(
-    product: Product, side: int, made_by: Sequence[Sequence[Elementwise]], kind: ProductType
+    product: Dot, side: int, made_by: Sequence[Sequence[Map]], kind: ProductType
 ) -> Staging | None:
     """`made_by` has each operand's pending records. None if this side is best read as it is."""
     operand, other = (product.a, product.b)[side], (product.b, product.a)[side]
@@ -68,6 +68,6 @@ def _has_odd_strides(tensor: TensorSpec) -> bool:
     return any(stride % ROW_UNIT for stride in tensor.effective_strides if stride > 1)
 
 
-def _dequantizes_along(records: Sequence[Elementwise], axis: int) -> bool:
+def _dequantizes_along(records: Sequence[Map], axis: int) -> bool:
     """One such operand, dense along K, can be decoded as fast as it is multiplied."""
     return len(records) == 1 and all(r.block and r.inputs[0].strides[axis] == 1 for r in records)

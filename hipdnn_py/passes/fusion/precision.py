@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.ir.primitives import Elementwise, Product
+from hipdnn_py.ir.primitives import Dot, Map
 from hipdnn_py.ir.problems import ProductType
 from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode, Result
 from hipdnn_py.ir.values import TensorSpec
@@ -37,7 +37,7 @@ _CHOOSING = ("IDENTITY", "ABS", "NEG", "MAX", "MIN", "BINARY_SELECT")
 _PLAIN_RELU = (PointwiseMode.RELU_FWD, (0.0, None, 0.0))
 
 
-def values_of(tensor: TensorSpec, made_by: Iterable[Elementwise]) -> Values:
+def values_of(tensor: TensorSpec, made_by: Iterable[Map]) -> Values:
     known: dict[int, Values] = {}
 
     def of(spec: TensorSpec) -> Values:
@@ -60,7 +60,7 @@ def _either(*choices: Values) -> Values:
     return Values(max(one.bits for one in choices), any(one.is_wide for one in choices))
 
 
-def product_type(product: Product, a: Values, b: Values) -> ProductType:
+def product_type(product: Dot, a: Values, b: Values) -> ProductType:
     if product.output.data_type is not DataType.FLOAT:
         return ProductType.INT8 if product.output.data_type is DataType.INT32 else ProductType.FP64
     bits, is_wide = _either(a, b)

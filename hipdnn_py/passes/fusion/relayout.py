@@ -12,29 +12,31 @@ import attrs
 import torch
 
 from hipdnn_py.ir import layout
-from hipdnn_py.ir.primitives import Alias, Elementwise, copy
-from hipdnn_py.ir.values import TensorSpec, map_specs
-from hipdnn_py.operation_graph import Operation, Tensors
+from hipdnn_py.ir.function import Operation, Values
+from hipdnn_py.ir.primitives import Map, View, copy
+from hipdnn_py.ir.values import TensorSpec
 
 
-def without_copies(operations: Sequence[Operation], tensors: Tensors) -> list[Operation]:
+def without_copies(operations: Sequence[Operation], tensors: Values) -> list[Operation]:
     readers = collections.Counter(uid for operation in operations for uid in set(operation.inputs))
     kept = dict(enumerate(operations))
     makers: dict[int, int] = {}  # Positions, by uid. Only of tensors whose layout is still free.
     for position, operation in enumerate(operations):
-        if _is_plain_copy(operation.record):
-            (source,), wanted = operation.record.inputs, operation.record.output
+        if isinstance(operation.primitive, Map) and _is_plain_copy(operation.primitive):
+            (source,), wanted = operation.primitive.inputs, operation.primitive.output
             origin, views = source, []
             while origin.uid in makers and isinstance(
-                view := kept[makers[origin.uid]].record, Alias
+                view := kept[makers[origin.uid]].primitive, View
             ):
                 views.append(makers[origin.uid])
                 origin = view.source
             if origin.uid in makers and views and (placed := _placed(origin, source, wanted)):
                 tensors[origin.uid] = placed
-                kept[makers[origin.uid]] = _with(kept[makers[origin.uid]], placed)
-                alias = Alias(wanted, placed, 0, is_written=True)
-                kept[position] = Operation(operation.node, alias, (origin.uid,), (wanted.uid,))
+                kept[makers[origin.uid]] = kept[makers[origin.uid]].with_values(
+                    {placed.uid: placed}
+                )
+                view = View(wanted, placed, 0, index_map=None)
+                kept[position] = Operation(operation.origin, view, (origin.uid,), (wanted.uid,))
                 for at in views:
                     del kept[at]
                 continue
@@ -44,16 +46,11 @@ def without_copies(operations: Sequence[Operation], tensors: Tensors) -> list[Op
     return list(kept.values())
 
 
-def _is_plain_copy(record: object) -> bool:
-    if not isinstance(record, Elementwise) or len(record.inputs) != 1:
+def _is_plain_copy(primitive: Map) -> bool:
+    if len(primitive.inputs) != 1:
         return False
-    (source,), output = record.inputs, record.output
-    return record == copy(source, output) and source.data_type is output.data_type
-
-
-def _with(operation: Operation, tensor: TensorSpec) -> Operation:
-    changed: Operation = map_specs(operation, lambda old: tensor if old.uid == tensor.uid else old)
-    return changed
+    (source,), output = primitive.inputs, primitive.output
+    return primitive == copy(source, output) and source.data_type is output.data_type
 
 
 def _placed(origin: TensorSpec, source: TensorSpec, wanted: TensorSpec) -> TensorSpec | None:

@@ -6,25 +6,33 @@ from collections.abc import Mapping
 import attrs
 
 from hipdnn_py.ir.chain import Read
-from hipdnn_py.ir.primitives import Alias
+from hipdnn_py.ir.function import Function, Values
+from hipdnn_py.ir.primitives import View
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec, map_specs
-from hipdnn_py.operation_graph import OperationGraph, Tensors
-from hipdnn_py.passes.fusion.grouping import Group, grouped
+from hipdnn_py.passes.fusion.group import Group, one_group_each
+from hipdnn_py.passes.fusion.grouping import grouped
 from hipdnn_py.passes.fusion.relayout import without_copies
+from hipdnn_py.passes.simplify import simplify
 
 
 class Schedule:
     """An alias owns no memory: to use it is to use its owner."""
 
-    def __init__(self, graph: OperationGraph, misaligned: frozenset[int] = frozenset()) -> None:
-        """`misaligned` has the uids of buffers that may start anywhere."""
-        graph.check_implemented()
-        tensors = Tensors(graph.tensors)
-        operations = without_copies(graph.operations, tensors)
-        groups = grouped(operations, tensors)
-        self.tensors: Mapping[int, TensorSpec] = tensors
-        self.views = [op for op in operations if isinstance(op.record, Alias)]
-        self.aliases: list[Alias] = [view.record for view in self.views]
+    def __init__(
+        self, function: Function, *, fuses: bool = True, misaligned: frozenset[int] = frozenset()
+    ) -> None:
+        """Without `fuses` no pass runs. `misaligned` lists buffers that may start anywhere."""
+        self.function, self.is_fused = simplify(function) if fuses else function, fuses
+        values = Values(function.values)
+        if fuses:
+            operations = without_copies(self.function.operations, values)
+            groups = grouped(operations, values)
+        else:
+            operations = list(function.operations)
+            groups = one_group_each(operations)
+        self.tensors: Mapping[int, TensorSpec] = values
+        self.views = [one for one in operations if isinstance(one.primitive, View)]
+        self.aliases = [one.primitive for one in operations if isinstance(one.primitive, View)]
 
         self._owners: dict[int, int] = {}
         alignments = dict.fromkeys(misaligned, 1)

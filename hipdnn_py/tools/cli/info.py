@@ -43,11 +43,8 @@ def _tiers(target: Target) -> dict[str, str]:
     answers = {"reference": "available"}
     for tier in ("portable", "hopper"):
         try:
-            graph.create_execution_plans(target.device, "triton")
-            (engine,) = (
-                e for e in graph._placed().registry.engines if e.name == f"{tier}_sdpa_fwd"
-            )
-            reason = engine.check_support(graph._fused().groups[0].problem, target).err_msg
+            graph.create_execution_plans(target.device, "triton", tier=tier)
+            reason = graph.check_support().err_msg
         except HipdnnError as failure:
             reason = failure.err_msg
         answers[tier] = f"not available: {reason}" if reason else "available"

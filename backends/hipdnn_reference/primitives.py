@@ -1,4 +1,4 @@
-"""Pointwise chains, and the ops that they are fused with."""
+"""Maps, reductions, products and quantization, each computed in float64 and then rounded."""
 
 import math
 from typing import Any
@@ -13,24 +13,7 @@ from hipdnn_py.ir.primitives import Combine, Quantization
 from hipdnn_py.ir.problems import Convolution, Matmul, Pointwise, Quantize, Reduction
 from hipdnn_reference import formats
 from hipdnn_reference.convolution import convolve
-from hipdnn_reference.pointwise import TorchMath
-
-
-class _RoundingMath:
-    """Formulas run in float64, but a FLOAT operand or result holds no more than float32 does."""
-
-    def __init__(self, device: torch.device) -> None:
-        self._wide = TorchMath(device)
-
-    def __getattr__(self, primitive: str) -> Any:
-        return getattr(self._wide, primitive)
-
-    def cast(self, value: Any, data_type: DataType) -> Any:
-        if data_type is not DataType.FLOAT:
-            return self._wide.cast(value, data_type)
-        if not torch.is_tensor(value):
-            value = self._wide.cast(value, DataType.DOUBLE)
-        return value.float().double()
+from hipdnn_reference.pointwise import apply, as_tensor
 
 
 def _device(chain: Chain, buffers: Buffers) -> Any:
@@ -53,16 +36,12 @@ def _run(chain: Chain, buffers: Buffers, device: torch.device, argument: Any = N
                 values = values.index_select(axis, index(axis).flatten() // size)
         return values
 
-    m = _RoundingMath(device)
-    values = chain.evaluate(m, argument, read, index)
+    values = [argument, *(as_tensor(read(source), device) for source in chain.reads)]
+    for instruction in chain.instructions:
+        values.append(apply(instruction, values, index))
     for write in chain.writes:
         buffers[write.tensor.uid].copy_(values[write.value])
-    if chain.result is None:
-        return None
-    result = values[chain.result]
-    return (result if torch.is_tensor(result) else m.cast(result, DataType.DOUBLE)).expand(
-        chain.dims
-    )
+    return None if chain.result is None else values[chain.result].expand(chain.dims)
 
 
 def pointwise(problem: Pointwise, buffers: Buffers) -> None:
@@ -72,6 +51,7 @@ def pointwise(problem: Pointwise, buffers: Buffers) -> None:
 def reduction(problem: Reduction, buffers: Buffers) -> None:
     device = _device(problem.epilogue, buffers)
     total = _run(problem.terms, buffers, device)
+    total = total.double() if total.is_floating_point() else total
     combine: Any = {
         Combine.ADD: torch.sum,
         Combine.MUL: torch.prod,
