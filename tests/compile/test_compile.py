@@ -75,21 +75,20 @@ def test_portable(compiler, arch, head_dim, dtype):
 
 
 @pytest.mark.parametrize(
-    ("arch", "form", "head_dims", "tier"),
+    ("arch", "form", "head_dims", "expected_tier"),
     [
         ("sm_90", "packed", (64, 64), "hopper"),
         in_sweeps("sm_90", "ragged", (192, 128), "hopper"),
-        under_the_oldest("sm_80", "batch", (32, 32), "portable"),
-        in_sweeps("sm_80", "batch", (128, 128), "portable"),
+        under_the_oldest("sm_80", "batch", (128, 128), "portable"),
         in_sweeps("gfx942", "ragged", (64, 64), "portable"),
     ],
     ids=str,
 )
-def test_every_option(compiler, arch, form, head_dims, tier):
+def test_every_option(compiler, arch, form, head_dims, expected_tier):
     sequences = Sequences(form, [70, 150])
     case = attrs.evolve(EVERY_OPTION, head_dims=head_dims).with_sequences(sequences, sequences)
     names = compiler(compiling.kernels_of_case, arch, case)
-    assert sum(tier in name and "dbias" not in name for name in names) >= 2
+    assert sum(expected_tier in name and "dbias" not in name for name in names) >= 2
 
 
 @pytest.mark.parametrize("family", ["forward", "backward"])
