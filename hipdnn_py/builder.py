@@ -1,22 +1,68 @@
 """Declaring tensors and pointwise nodes: what a graph and a score modifier's graph share."""
 
+import functools
+import inspect
 import numbers
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Generic, ParamSpec, TypeVar
 
 import attrs
 import torch
 
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.errors import naming_node
+from hipdnn_py.errors import naming_node, require, users_line
+from hipdnn_py.expressions import IS_IDENTITY, Home
 from hipdnn_py.graph_attributes import GraphAttributes
-from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode
-from hipdnn_py.ops.base import Node, OpAttributes, check_field_types, merged
+from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode, Result
+from hipdnn_py.ops.attributes import OpAttributes, check_field_types, merged
+from hipdnn_py.ops.base import Node
 from hipdnn_py.ops.pointwise import PointwiseAttributes, PointwiseNode
+from hipdnn_py.ops.registry import with_options
 from hipdnn_py.tensor import TensorAttributes, modelled_on
 
 A = TypeVar("A", bound=OpAttributes)
+P = ParamSpec("P")
 Operand = TensorAttributes | float
+
+
+def _new_tensor(
+    dim: Sequence[int] | TensorAttributes = (),
+    stride: Sequence[int] | None = None,
+    data_type: DataType | torch.dtype | None = None,
+    *,
+    name: str | None = None,
+    uid: int | None = None,
+    **fields: object,
+) -> TensorAttributes:
+    """A new tensor, row-major unless `stride` says otherwise; or a full copy of one.
+
+    `fields` are the other fields of `TensorAttributes`.
+    """
+    has_default_strides = stride is None and not isinstance(dim, TensorAttributes)
+    if not isinstance(dim, TensorAttributes):
+        dim = TensorAttributes.create(dim, data_type or DataType.NOT_SET)
+    stated = {"stride": stride, "data_type": data_type, "name": name, "uid": uid}
+    fields |= {field: value for field, value in stated.items() if value is not None}
+    tensor = attrs.evolve(dim, **fields)  # type: ignore[arg-type]
+    if has_default_strides:
+        tensor._default_strides = list(tensor.stride)
+    return tensor
+
+
+class _Declaring(Generic[P]):
+    """A static method that makes a tensor. Called on a graph, it also gives it that home."""
+
+    def __init__(self, make: Callable[P, TensorAttributes]) -> None:
+        self._make = make
+
+    def __get__(self, graph: "Builder | None", _: type) -> Callable[P, TensorAttributes]:
+        @functools.wraps(self._make)
+        def declare(*arguments: P.args, **keywords: P.kwargs) -> TensorAttributes:
+            tensor = self._make(*arguments, **keywords)
+            tensor._home = Home(graph)
+            return tensor
+
+        return declare
 
 
 class Builder(GraphAttributes):
@@ -24,31 +70,8 @@ class Builder(GraphAttributes):
         super().__init__(**settings)
         self._nodes: list[Node[Any]] = []
 
-    @staticmethod
-    def tensor(
-        dim: Sequence[int] | TensorAttributes = (),
-        stride: Sequence[int] | None = None,
-        data_type: DataType | torch.dtype | None = None,
-        **fields: Any,
-    ) -> TensorAttributes:
-        """A new tensor, row-major unless `stride` says otherwise; or a full copy of one.
-
-        `fields` are those of `TensorAttributes`, such as `name` and `uid`.
-        """
-        has_default_strides = stride is None and not isinstance(dim, TensorAttributes)
-        if not isinstance(dim, TensorAttributes):
-            dim = TensorAttributes.create(dim, data_type or DataType.NOT_SET)
-        stated = {"stride": stride, "data_type": data_type}
-        fields |= {name: value for name, value in stated.items() if value is not None}
-        tensor = attrs.evolve(dim, **fields)
-        if has_default_strides:
-            tensor._default_strides = list(tensor.stride)
-        return tensor
-
-    @staticmethod
-    def tensor_like(template: Any, name: str = "") -> TensorAttributes:
-        """A new tensor like a torch tensor, a DLPack object or another graph tensor."""
-        return modelled_on(template, name)
+    tensor = _Declaring(_new_tensor)
+    tensor_like = _Declaring(modelled_on)
 
     def pointwise(self, *arguments: Any, **options: Any) -> TensorAttributes:
         """One to three operands, then `PointwiseAttributes` or its fields as keywords.
@@ -61,39 +84,48 @@ class Builder(GraphAttributes):
         for position, operand in enumerate(operands):
             options[f"input_{position}"] = _as_tensor(operand)
         chosen = merged(PointwiseAttributes, attributes, options)
-        return self._add(PointwiseNode, chosen, {"output_0": "OUT_0"})[0]
+        (result,) = self._add(PointwiseNode, chosen, {"output_0": "OUT_0"})
+        result._is_comparison = chosen.mode in MODES and MODES[chosen.mode].result is Result.BOOLEAN
+        return result
 
-    if TYPE_CHECKING:  # Each mode has a method, added below.
-
-        def __getattr__(self, mode: str) -> Callable[..., TensorAttributes]: ...
-
-    # The methods whose arguments differ from their mode's.
+    # Each mode has a method, added below. The arguments of these differ from their mode's.
 
     def binary_select(
-        self, input0: Operand, input1: Operand, mask: Operand, **options: Any
+        self, input0: Operand, input1: Operand, mask: Operand, **options: object
     ) -> TensorAttributes:
         """`input0` where the mask is true, else `input1`."""
+        require(not isinstance(mask, bool), IS_IDENTITY)
         return self.pointwise(mask, input0, input1, mode=PointwiseMode.BINARY_SELECT, **options)
 
-    def gen_index(self, input: TensorAttributes, axis: int, **options: Any) -> TensorAttributes:
+    def gen_index(self, input: TensorAttributes, axis: int, **options: object) -> TensorAttributes:
         """A tensor of the input's shape, in which each element is its own index on `axis`."""
         return self.pointwise(input, mode=PointwiseMode.GEN_INDEX, axis=axis, **options)
 
-    def leaky_relu(self, input: Operand, negative_slope: float, **options: Any) -> TensorAttributes:
+    def leaky_relu(
+        self, input: Operand, negative_slope: float, **options: object
+    ) -> TensorAttributes:
+        """`input` where it is positive, else that times the slope."""
         mode = PointwiseMode.RELU_FWD
         return self.pointwise(input, mode=mode, negative_slope=negative_slope, **options)
 
     def leaky_relu_backward(
-        self, loss: Operand, input: Operand, negative_slope: float, **options: Any
+        self, loss: Operand, input: Operand, negative_slope: float, **options: object
     ) -> TensorAttributes:
+        """The gradient of `leaky_relu`, where `input` is the forward input."""
         mode = PointwiseMode.RELU_BWD
         return self.pointwise(loss, input, mode=mode, negative_slope=negative_slope, **options)
 
-    def bias(self, input: Operand, bias: Operand, **options: Any) -> TensorAttributes:
+    def bias(self, input: Operand, bias: Operand, **options: object) -> TensorAttributes:
+        """The same as `add`."""
         return self.pointwise(input, bias, mode=PointwiseMode.ADD, **options)
 
-    def scale(self, input: Operand, scale: Operand, **options: Any) -> TensorAttributes:
+    def scale(self, input: Operand, scale: Operand, **options: object) -> TensorAttributes:
+        """The same as `mul`."""
         return self.pointwise(input, scale, mode=PointwiseMode.MUL, **options)
+
+    def silu(self, input: Operand, **options: object) -> TensorAttributes:
+        """PyTorch's name for `swish`."""
+        return self.pointwise(input, mode=PointwiseMode.SWISH_FWD, **options)
 
     def _add(
         self, node_class: type[Node[A]], attributes: A, output_suffixes: dict[str, str]
@@ -106,12 +138,31 @@ class Builder(GraphAttributes):
             if getattr(attributes, port) is None:
                 setattr(attributes, port, TensorAttributes(is_virtual=True))
         node = node_class(attributes, GraphAttributes().fill_missing_properties(self))
+        node._source_line = users_line()
         node._trace_callbacks()
-        for port, tensor in node._ports().items():
+        ports = node._ports()
+        for port, tensor in ports.items():
             suffix = output_suffixes.get(port, port.upper())
             tensor.set_name(tensor.name or f"{attributes.name}::{suffix}")
+        self._adopt(ports.values())
         self._nodes.append(node)
         return [getattr(attributes, port) for port in output_suffixes]
+
+    def _adopt(self, tensors: Iterable[TensorAttributes]) -> None:
+        """Their operators then add nodes to this graph."""
+        home = Home(self)
+        for tensor in tensors:
+            tensor._home = home
+
+    def _dims_of(self, tensor: TensorAttributes) -> list[int]:
+        return self._completed(tensor).dim
+
+    def _type_of(self, tensor: TensorAttributes) -> DataType:
+        return self._completed(tensor).data_type
+
+    def _completed(self, tensor: TensorAttributes) -> TensorAttributes:
+        """A copy of the tensor, as a validation would leave it."""
+        raise NotImplementedError
 
 
 def _as_tensor(operand: Any) -> Any:
@@ -126,10 +177,15 @@ def _as_tensor(operand: Any) -> Any:
 def _method_for(mode: PointwiseMode) -> Callable[..., TensorAttributes]:
     names = MODES[mode].operands
 
-    def method(self: Builder, *operands: Operand, **options: Any) -> TensorAttributes:
+    def method(self: Builder, *operands: Operand, **options: object) -> TensorAttributes:
         by_keyword = [options.pop(name) for name in names[len(operands) :] if name in options]
         return self.pointwise(*operands, *by_keyword, mode=mode, **options)
 
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    graph, _, options = inspect.signature(method).parameters.values()
+    operands = [inspect.Parameter(name, kind, annotation=Operand) for name in names]
+    signature = inspect.Signature([graph, *operands, options], return_annotation=TensorAttributes)
+    vars(method)["__signature__"] = signature
     method.__doc__ = f"Pointwise {mode.name} of {', '.join(names)}."
     return method
 
@@ -138,6 +194,19 @@ def method_name(mode: PointwiseMode) -> str:
     return mode.name.lower().removesuffix("_fwd").replace("_bwd", "_backward")
 
 
-for _mode in MODES:
-    if not hasattr(Builder, method_name(_mode)):
-        setattr(Builder, method_name(_mode), _method_for(_mode))
+def _add_pointwise_methods() -> None:
+    """Each one's signature lists the options of its own mode."""
+    modes = {method_name(mode): mode for mode in MODES}
+    modes |= {"leaky_relu": PointwiseMode.RELU_FWD, "leaky_relu_backward": PointwiseMode.RELU_BWD}
+    modes |= {"bias": PointwiseMode.ADD, "scale": PointwiseMode.MUL}
+    modes |= {"silu": PointwiseMode.SWISH_FWD}
+    aliases = PointwiseAttributes._aliases
+    for name, mode in modes.items():
+        own = {"name", "compute_data_type", "output_0", *MODES[mode].options}
+        own |= {alias for alias, field in aliases.items() if field in own}
+        foreign = {*attrs.fields_dict(PointwiseAttributes), *aliases} - own
+        method = vars(Builder).get(name) or _method_for(mode)
+        setattr(Builder, name, with_options(method, PointwiseAttributes, foreign))
+
+
+_add_pointwise_methods()

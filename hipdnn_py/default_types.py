@@ -6,7 +6,8 @@ from typing import Any
 from hipdnn_py.dtypes import FLOAT_TYPES, LARGEST, WHOLE_NUMBER_TYPES, DataType
 from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode, Result
 from hipdnn_py.ops import integers
-from hipdnn_py.ops.base import Input, Node, NodeType, Output
+from hipdnn_py.ops.attributes import Input, Output
+from hipdnn_py.ops.base import Node, NodeType
 from hipdnn_py.ops.integers import Integers
 from hipdnn_py.tensor import TensorAttributes
 

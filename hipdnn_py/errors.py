@@ -3,6 +3,8 @@
 import contextlib
 import enum
 import functools
+import inspect
+import os
 from collections.abc import Callable, Iterator
 from typing import NoReturn, ParamSpec
 
@@ -12,6 +14,8 @@ P = ParamSpec("P")
 
 _LONGEST_MESSAGE = 1000
 _LONGEST_NAME = 200
+_ADDED_AT = " (added at "
+_PACKAGE = os.path.dirname(__file__) + os.sep
 
 
 class ErrorCode(enum.Enum):
@@ -79,13 +83,23 @@ def quoted(name: str) -> str:
 
 
 @contextlib.contextmanager
-def naming_node(name: str) -> Iterator[None]:
+def naming_node(name: str, source_line: str = "") -> Iterator[None]:
     """Say which node a failure is about."""
     try:
         yield
     except HipdnnError as failure:
         message = f"node {quoted(str(name))}: {failure.err_msg}"
+        if source_line and _ADDED_AT not in message:  # A score modifier's node has the nearer line.
+            message += f"{_ADDED_AT}{source_line})"
         raise HipdnnError(failure.code, message) from failure.__cause__
+
+
+def users_line() -> str:
+    """The innermost place on the stack that is outside this package, as "file:number"."""
+    frame = inspect.currentframe()
+    while frame and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}" if frame else ""
 
 
 def out_of_memory(what: str, size: int, failure: Exception) -> Exception:

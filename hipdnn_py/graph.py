@@ -22,8 +22,10 @@ from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.graph_ops import Ops
 from hipdnn_py.ir.text import text_of
 from hipdnn_py.operation_graph import OperationGraph
-from hipdnn_py.ops.base import Node, OpAttributes
+from hipdnn_py.ops.attributes import OpAttributes
+from hipdnn_py.ops.base import Node
 from hipdnn_py.passes.fusion.schedule import Schedule
+from hipdnn_py.preview import Preview
 from hipdnn_py.runtime.pack import Pack
 from hipdnn_py.runtime.plan import Plan
 from hipdnn_py.snapshot import Snapshot
@@ -31,6 +33,7 @@ from hipdnn_py.storage import loading, saving
 from hipdnn_py.tensor import TensorAttributes
 
 A = TypeVar("A", bound=OpAttributes)
+G = TypeVar("G", bound="Graph")
 Device = torch.device | str | int
 
 _LOG = logging.getLogger("hipdnn_py")
@@ -70,6 +73,7 @@ class Graph(Ops):
         self._dispatcher: Dispatcher | None = None
         self._pins: list[Pin] = []
         self._plan: Plan[TensorAttributes] | None = None
+        self._preview = Preview()
 
     def __getstate__(self) -> tuple[Any, ...]:
         """A copy has the declarations and the pins, and is not built."""
@@ -79,6 +83,7 @@ class Graph(Ops):
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         Graph.__init__(self, **state[0])
         self._nodes, self._pins, self._settings_when_added = state[1:]
+        self._adopt(self.tensors)
 
     def _add(
         self, node_class: type[Node[A]], attributes: A, output_suffixes: dict[str, str]
@@ -88,6 +93,16 @@ class Graph(Ops):
         self._settings_when_added[node] = copy.copy(node.graph_attributes)
         self._thaw()
         return outputs
+
+    def _dims_of(self, tensor: TensorAttributes) -> list[int]:
+        return self._preview.dims_of(tensor, self._nodes) or super()._dims_of(tensor)
+
+    def _completed(self, tensor: TensorAttributes) -> TensorAttributes:
+        if not tensor.is_virtual and tensor not in topology.tensors_of(self._nodes):
+            return copy.copy(tensor).fill_from_context(self)
+        graph, twin = copy.deepcopy((self, tensor))
+        graph._validated_nodes()
+        return twin
 
     # Lifecycle
 
@@ -238,11 +253,12 @@ class Graph(Ops):
         return saving.text_of(snapshot.settings, snapshot.nodes)
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> "Graph":
+    def from_json(cls: type[G], text: str | bytes) -> G:
         """A new graph, valid but not yet built."""
         settings, nodes = loading.parts_of(text)
         graph = cls._of(settings, nodes)
         graph._validated_nodes()
+        graph._adopt(graph.tensors)
         return graph
 
     def to_dot(self) -> str:
@@ -257,7 +273,7 @@ class Graph(Ops):
         return self.to_svg()
 
     @classmethod
-    def _of(cls, settings: GraphAttributes, nodes: list[topology.AnyNode]) -> "Graph":
+    def _of(cls: type[G], settings: GraphAttributes, nodes: list[topology.AnyNode]) -> G:
         graph = cls(**attrs.asdict(settings, recurse=False))
         graph._nodes = nodes
         return graph

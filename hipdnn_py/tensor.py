@@ -8,11 +8,11 @@ from typing import Any
 import attrs
 import torch
 
-from hipdnn_py.accessors import Accessors
 from hipdnn_py.buffers import as_torch
 from hipdnn_py.converters import as_axes, as_name, as_uid, flag_field, integer_field
-from hipdnn_py.dtypes import PACKED_TYPES, DataType, as_data_type
+from hipdnn_py.dtypes import PACKED_TYPES, TORCH_TYPES, DataType, as_data_type
 from hipdnn_py.errors import ErrorCode, question, quoted, refuse, require
+from hipdnn_py.expressions import Expression, Home
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.values import FULL_ALIGNMENT, Scalar, TensorSpec, as_scalar
@@ -37,8 +37,11 @@ def _now_stated(tensor: "TensorAttributes", field: "attrs.Attribute[Any]", value
 
 
 @attrs.define(eq=False, kw_only=True, on_setattr=[attrs.setters.convert, _now_stated])
-class TensorAttributes(Accessors):
-    """One tensor of a graph. Tensors compare by identity, and every setter returns the tensor."""
+class TensorAttributes(Expression):
+    """One tensor of a graph. Tensors compare by identity, and every setter returns the tensor.
+
+    Its operators add nodes to the graph that last declared or used it.
+    """
 
     name: str = attrs.field(default="", converter=as_name)
     data_type: DataType = attrs.field(default=DataType.NOT_SET, converter=as_data_type)
@@ -66,6 +69,8 @@ class TensorAttributes(Accessors):
     _default_strides: list[int] | None = attrs.field(init=False, repr=False, default=None)
     # The highest uid in any graph that has numbered this tensor.
     _highest_uid_beside: int = attrs.field(init=False, repr=False, default=-1)
+    _home: Home = attrs.field(init=False, repr=False, default=Home())
+    _is_comparison: bool = attrs.field(init=False, repr=False, default=False)
 
     @staticmethod
     def create(dims: Sequence[int], data_type: DataType | torch.dtype) -> "TensorAttributes":
@@ -73,6 +78,26 @@ class TensorAttributes(Accessors):
         tensor = TensorAttributes(dim=dims, data_type=data_type)
         tensor._infer_strides()
         return tensor
+
+    @property
+    def shape(self) -> torch.Size:
+        """Its dims. A result's are known as soon as its node is added."""
+        graph, is_stated = self._home.graph, self.dim and not self._is_inferred("dim")
+        dims = self.dim if is_stated or graph is None else graph._dims_of(self)
+        require(dims, f"{self._label} has no dims", ErrorCode.ATTRIBUTE_NOT_SET)
+        return torch.Size(dims)
+
+    @property
+    def dtype(self) -> torch.dtype:
+        """The type that it would have if the graph were built now. Later nodes may narrow it."""
+        data_type = self._type()
+        require(data_type in TORCH_TYPES, f"{self._label} has no type that PyTorch has")
+        return TORCH_TYPES[data_type]
+
+    def _type(self) -> DataType:
+        is_stated = self.data_type is not DataType.NOT_SET and not self._is_inferred("data_type")
+        graph = self._home.graph
+        return self.data_type if is_stated or graph is None else graph._type_of(self)
 
     def _infer_strides(self, order: Sequence[int] = ()) -> None:
         """If they are unset: dense, with axes that rank as in the strides `order`, or row-major."""
@@ -127,6 +152,51 @@ class TensorAttributes(Accessors):
     def set_output(self, is_output: bool) -> "TensorAttributes":
         """Make an op's result a real buffer that `execute` returns, or virtual again."""
         return self.set_is_virtual(not is_output)
+
+    def set_alignment(self, alignment: int) -> "TensorAttributes":
+        """Promise that its buffer starts on a multiple of so many bytes."""
+        self.alignment = alignment
+        return self
+
+    def set_ragged_offset(self, offset: "TensorAttributes | None") -> "TensorAttributes":
+        """Have a tensor of offsets say where each batch entry starts."""
+        self.ragged_offset = offset
+        return self
+
+    def set_ragged_offset_multiplier(self, multiplier: int) -> "TensorAttributes":
+        self.ragged_offset_multiplier = multiplier
+        return self
+
+    def set_is_pass_by_value(self, is_pass_by_value: bool) -> "TensorAttributes":
+        self.is_pass_by_value = is_pass_by_value
+        return self
+
+    def get_name(self) -> str:
+        return self.name
+
+    def get_data_type(self) -> DataType:
+        return self.data_type
+
+    def get_dim(self) -> list[int]:
+        return self.dim
+
+    def get_stride(self) -> list[int]:
+        return self.stride
+
+    def get_is_virtual(self) -> bool:
+        return self.is_virtual
+
+    def get_alignment(self) -> int:
+        return self.alignment
+
+    def get_ragged_offset(self) -> "TensorAttributes | None":
+        return self.ragged_offset
+
+    def get_ragged_offset_multiplier(self) -> int:
+        return self.ragged_offset_multiplier
+
+    def get_is_pass_by_value(self) -> bool:
+        return self.is_pass_by_value
 
     def get_uid(self) -> int:
         return self.uid or 0
@@ -228,8 +298,8 @@ class TensorAttributes(Accessors):
         return f"tensor {quoted(self.name)}" if self.name else "an unnamed tensor"
 
 
-def modelled_on(template: Any, name: str) -> TensorAttributes:
-    """A new tensor, with no uid, like a graph tensor or a buffer."""
+def modelled_on(template: object, name: str = "") -> TensorAttributes:
+    """A new tensor, with no uid, like a torch tensor, a DLPack object or a graph tensor."""
     if isinstance(template, TensorAttributes):
         return attrs.evolve(template, name=name, uid=None)
     buffer = as_torch(template, "the argument of tensor_like")

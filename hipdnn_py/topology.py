@@ -10,8 +10,9 @@ import networkx as nx
 
 from hipdnn_py.default_types import DefaultTypes
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.errors import naming_node, refuse, require, require_good
-from hipdnn_py.ops.base import Input, Node, Output, check_addressable
+from hipdnn_py.errors import refuse, require, require_good
+from hipdnn_py.ops.attributes import Input, Output
+from hipdnn_py.ops.base import Node, check_addressable
 from hipdnn_py.tensor import TensorAttributes
 
 AnyNode = Node[Any]
@@ -28,7 +29,7 @@ def tensors_of(nodes: Sequence[AnyNode], *roles: Any) -> list[TensorAttributes]:
 def validate(nodes: Sequence[AnyNode], *, must_be_connected: bool) -> list[AnyNode]:
     """Check and complete the nodes and their tensors. Returns the nodes in running order."""
     for node in nodes:
-        with naming_node(node._name):
+        with node._naming():
             node._prepare()
     _check_unique_uids(tensors_of(nodes))
     producers = _producers(nodes)
@@ -75,7 +76,7 @@ def _marking_what_is_inferred(nodes: Sequence[AnyNode]) -> Iterator[None]:
 
 def _complete(ordered: Sequence[AnyNode], producers: dict[TensorAttributes, int]) -> None:
     for node in ordered:
-        with naming_node(node._name):
+        with node._naming():
             for port, tensor in node._ports(Input).items():
                 tensor.set_name(tensor.name or f"{node._name}::{port.upper()}")
                 if tensor not in producers:
@@ -96,7 +97,7 @@ def infer(node: AnyNode) -> None:
     """
     if node.graph_attributes.intermediate_data_type is DataType.NOT_SET:
         node.graph_attributes.intermediate_data_type = DataType.FLOAT
-    with naming_node(node._name):
+    with node._naming():
         node._prepare()
         for tensor in node._ports(Input).values():
             if not tensor.is_virtual:

@@ -17,7 +17,7 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import refuse, require, require_good
 from hipdnn_py.graph import Graph
 from hipdnn_py.ops.attention.node import SdpaNode
-from hipdnn_py.ops.base import Input
+from hipdnn_py.ops.attributes import Input
 
 Note = numerical_note | behavior_note
 Overrides = tuple[tuple[int, Layout], ...]

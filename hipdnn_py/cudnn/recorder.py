@@ -4,7 +4,7 @@ import inspect
 import numbers
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import torch
@@ -85,6 +85,10 @@ class Recorder:
         for operand, suffix in zip(operands, suffixes, strict=False):
             operand.name = operand.name or f"{name}::{suffix}"
         return name
+
+    if TYPE_CHECKING:  # The pointwise methods are added below.
+
+        def __getattr__(self, method: str) -> Callable[..., Tensor]: ...
 
     def _pointwise(
         self,

@@ -50,12 +50,12 @@ def options_for(
     """
     is_on_device = isinstance(scale, Tensor) and not scale.is_pass_by_value
 
-    def scaled(builder: Builder, values: TensorAttributes) -> TensorAttributes:
-        return builder.mul(values, to.twin_of(scale)) if is_on_device else values
+    def scaled(values: TensorAttributes) -> TensorAttributes:
+        return values * to.twin_of(scale) if is_on_device else values
 
     options: dict[str, Any] = {"attn_scale": 1.0 if scale is None or is_on_device else scale}
     if forward or is_on_device:
-        options["score_mod"] = lambda graph, s: forward.apply(to, graph, scaled(graph, s))
+        options["score_mod"] = lambda graph, s: forward.apply(to, graph, scaled(s))
     if bprop is not None and (bprop or forward):
-        options["score_mod_bprop"] = lambda graph, ds: scaled(graph, bprop.apply(to, graph, ds))
+        options["score_mod_bprop"] = lambda graph, ds: scaled(bprop.apply(to, graph, ds))
     return options

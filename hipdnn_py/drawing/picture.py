@@ -9,7 +9,7 @@ from hipdnn_py.dtypes import DataType, short_name
 from hipdnn_py.errors import HipdnnError
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.operation_graph import OperationGraph
-from hipdnn_py.ops.base import Input, Output
+from hipdnn_py.ops.attributes import Input, Output
 from hipdnn_py.passes.fusion.schedule import Schedule
 from hipdnn_py.tensor import TensorAttributes
 from hipdnn_py.topology import AnyNode
@@ -74,7 +74,7 @@ def _groups(settings: GraphAttributes, nodes: Sequence[AnyNode]) -> dict[int, li
 
 def _node_box(node: AnyNode, groups: list[int]) -> Box:
     mode = getattr(getattr(node.attributes, "mode", None), "name", "")
-    lines = [f"{node.get_node_type().name} {mode}".strip().lower(), _printable(node._name)]
+    lines = [f"{node._op} {mode}".strip().lower(), _printable(node._name)]
     lines += [f"with {option}" for option in getattr(node, "_score_mods", ())]
     lines += [f"{port}: {_shape(t)}" for port, t in node._ports(Output).items() if t.is_virtual]
     if groups:

@@ -72,12 +72,19 @@ class Builder:
             self.add(Map(Instruction(PointwiseMode.GEN_INDEX, (), (), axis, *types), (), result))
         return result
 
-    def reduce(self, terms: TensorSpec, combine: Combine, dims: tuple[int, ...]) -> TensorSpec:
+    def reduce(
+        self,
+        terms: TensorSpec,
+        combine: Combine,
+        dims: tuple[int, ...],
+        *,
+        has_gradient: bool = True,
+    ) -> TensorSpec:
         """Over the axes on which `dims` have 1, in the type of the terms."""
         if terms.dims == dims:
             return terms
         total = self.temporary(terms.data_type, dims)
-        self.add(Reduce(terms, total, combine))
+        self.add(Reduce(terms, total, combine, has_gradient))
         return total
 
     def view(

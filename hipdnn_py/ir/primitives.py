@@ -82,6 +82,7 @@ class Reduce(_HasOneResult):
     source: TensorSpec
     output: TensorSpec
     combine: Combine
+    has_gradient: bool = True
 
     @property
     def operands(self) -> Sequence[TensorSpec]:

@@ -1,27 +1,30 @@
-"""What all ops share: ports found from annotations, and the three hooks of a node."""
+"""What the nodes of all ops share: their ports, and the three hooks."""
 
 import abc
 import copy
-import difflib
 import enum
-import functools
 import numbers
-import sys
-import types
-import typing
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, ClassVar, Generic, TypeVar
+from contextlib import AbstractContextManager
+from typing import Any, ClassVar, Generic, TypeVar
 
 import attrs
 
-from hipdnn_py.accessors import Accessors
 from hipdnn_py.converters import MAX_RANK
-from hipdnn_py.dtypes import PACKED_TYPES, DataType, as_data_type
-from hipdnn_py.errors import ErrorCode, naming_node, question, refuse, require, require_good
+from hipdnn_py.dtypes import PACKED_TYPES, DataType
+from hipdnn_py.errors import ErrorCode, naming_node, question, require, require_good
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.values import TensorSpec
+from hipdnn_py.ops.attributes import (
+    Input,
+    OpAttributes,
+    Output,
+    check_field_types,
+    is_stated,
+    port_fields,
+)
 from hipdnn_py.tensor import TensorAttributes, spec_of
 
 
@@ -44,10 +47,6 @@ class NodeType(enum.Enum):
     SLICE = 102
 
 
-# A field's annotation makes it a port. All other fields are options.
-Input = Annotated[TensorAttributes | None, "input"]
-Output = Annotated[TensorAttributes | None, "output"]
-
 _MAX_TENSOR_SPAN = 2**48
 _UNIMPLEMENTED_TYPES = (
     *(DataType.FP6_E2M3, DataType.FP6_E3M2),
@@ -55,85 +54,17 @@ _UNIMPLEMENTED_TYPES = (
 )
 
 
-@attrs.define(kw_only=True)
-class OpAttributes(Accessors):
-    """An op's ports and options. Its fields are also the keywords of the op's `Graph` method."""
-
-    # Keywords that pass a tuple to a setter of several fields.
-    _tuple_options: ClassVar[tuple[str, ...]] = ()
-
-    name: str = ""
-    compute_data_type: DataType = attrs.field(default=DataType.NOT_SET, converter=as_data_type)
-
-
 A = TypeVar("A", bound=OpAttributes)
 
-
-def merged(kind: type[A], attributes: A | None, keywords: Mapping[str, Any]) -> A:
-    """A copy of `attributes`, or the defaults, with `keywords` set on top."""
-    require(
-        attributes is None or isinstance(attributes, kind),
-        f"the attributes are of type {type(attributes).__name__}; they must be {kind.__name__}",
-    )
-    result = copy.copy(attributes) if attributes is not None else kind()
-    for name, value in attrs.asdict(result, recurse=False).items() if attributes else ():
-        if isinstance(value, list):
-            setattr(result, name, value.copy())
-    known = [*attrs.fields_dict(kind), *kind._aliases, *kind._tuple_options]
-    for keyword, value in keywords.items():
-        if keyword not in known:
-            nearest = difflib.get_close_matches(keyword, known, n=1)
-            hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
-            raise TypeError(f"{kind.__name__} has no option {keyword!r}{hint}")
-        if keyword not in kind._tuple_options:
-            getattr(result, f"set_{keyword}")(value.copy() if isinstance(value, list) else value)
-        elif value is not None:
-            require(isinstance(value, tuple | list), f"{keyword} is {value!r}; it must be a tuple")
-            getattr(result, f"set_{keyword}")(*value)
-    return result
-
-
-def is_stated(record: Any, field: Any) -> bool:
-    """Whether a field differs from its default. NumPy's numbers do not compare with a tuple."""
-    value = getattr(record, field.name)
-    return type(value) is not type(field.default) or value != field.default
-
-
-@functools.cache
-def accepted_types(annotation: Any) -> tuple[type, ...]:
-    """The classes that a field's value may have, NumPy's numbers included."""
-    if typing.get_origin(annotation) is Annotated:
-        annotation = typing.get_args(annotation)[0]
-    widened: dict[type, type] = {int: numbers.Integral, float: numbers.Real}
-    is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
-    choices = typing.get_args(annotation) if is_union else (annotation,)
-    return tuple(widened.get(choice, typing.get_origin(choice) or choice) for choice in choices)
-
-
-@functools.cache
-def _port_fields(kind: type) -> list[tuple[str, bool]]:
-    """The name of each port, and whether it is an input."""
-    fields = attrs.fields(kind)
-    return [(field.name, field.type is Input) for field in fields if field.type in (Input, Output)]
-
-
-def check_field_types(attributes: OpAttributes) -> None:
-    for field in attrs.fields(type(attributes)):
-        value = getattr(attributes, field.name)
-        accepted = accepted_types(field.type)
-        if not isinstance(value, accepted):
-            needed = accepted[0].__name__
-            if TensorAttributes in accepted:
-                needed = "a graph tensor, such as graph.tensor_like returns"
-            refuse(f"{field.name} is of type {type(value).__name__}; it must be {needed}")
-        if isinstance(value, int) and numbers.Real in accepted:
-            require(abs(value) <= sys.float_info.max, f"{field.name} is too large for a float")
+# By the name that saved graphs give each.
+NODE_CLASSES: dict[str, type["Node[Any]"]] = {}
 
 
 class Node(abc.ABC, Generic[A]):
     """An op in a graph. Its hooks also work alone, on tensors that are only partly described."""
 
-    _node_type: ClassVar[NodeType]
+    _node_type: ClassVar[NodeType] = NodeType.UNKNOWN
+    _op: ClassVar[str]  # Its name in saved graphs and pictures. It defaults to its node type's.
     _name_prefix: ClassVar[str]
     _required_ports: ClassVar[tuple[str, ...]]
     # The fields that `_lower` cannot carry over. A graph that sets one is refused.
@@ -142,7 +73,15 @@ class Node(abc.ABC, Generic[A]):
     _refused_by_hipdnn: ClassVar[Mapping[str, str]] = {}
     _takes_ragged_tensors: ClassVar[bool] = False
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "_node_type" in vars(cls):
+            cls._op = cls._node_type.name
+        if "_op" in vars(cls):
+            NODE_CLASSES.setdefault(cls._op, cls)
+
     def __init__(self, attributes: A, graph_attributes: GraphAttributes) -> None:
+        self._source_line = ""  # Where the user's program added it, as "file:number".
         self.attributes = copy.copy(attributes)
         self.graph_attributes = copy.copy(graph_attributes)
         # Inference overwrites the one in the attributes.
@@ -154,7 +93,7 @@ class Node(abc.ABC, Generic[A]):
     @question
     def pre_validate_node(self) -> None:
         """Check the options, the inputs, and whatever is already known of the outputs."""
-        with naming_node(self._name):
+        with self._naming():
             self._prepare()
             self._check_required_ports()
             self._check_rules()
@@ -162,7 +101,7 @@ class Node(abc.ABC, Generic[A]):
     @question
     def infer_properties_node(self) -> None:
         """Fill in the dims, strides and types that are still unset."""
-        with naming_node(self._name):
+        with self._naming():
             self._check_required_ports()
             self._infer()
         for tensor in self._ports().values():
@@ -173,7 +112,7 @@ class Node(abc.ABC, Generic[A]):
     @question
     def post_validate_node(self) -> None:
         """Check that the outputs are complete and can be written."""
-        with naming_node(self._name):
+        with self._naming():
             require(
                 self.attributes.compute_data_type is not DataType.NOT_SET,
                 "compute_data_type is set on neither the node nor the graph",
@@ -212,10 +151,14 @@ class Node(abc.ABC, Generic[A]):
     def _name(self) -> str:
         return self.attributes.name or self._name_prefix
 
+    def _naming(self) -> AbstractContextManager[None]:
+        """Failures within it say that they are about this node."""
+        return naming_node(self._name, self._source_line)
+
     @property
     def _port_roles(self) -> list[tuple[str, bool]]:
         kind: type = type(self.attributes)
-        return _port_fields(kind)
+        return port_fields(kind)
 
     def _ports(self, *roles: Any) -> dict[str, TensorAttributes]:
         """The attached tensors by port: all of them, or only the `Input`s or the `Output`s."""
@@ -228,6 +171,8 @@ class Node(abc.ABC, Generic[A]):
                     ports[name] = tensor
                 if tensor.ragged_offset is not None and wants_inputs:
                     ports[f"{name}_ragged_offset"] = tensor.ragged_offset
+            elif isinstance(tensor, list | tuple) and (wants_inputs if is_input else wants_outputs):
+                ports |= {f"{name}_{number}": one for number, one in enumerate(tensor)}
         return ports
 
     def _specs(self) -> dict[str, TensorSpec]:
@@ -270,6 +215,8 @@ class Node(abc.ABC, Generic[A]):
         for name, _ in self._port_roles:
             if isinstance(tensor := getattr(self.attributes, name), TensorAttributes):
                 setattr(node.attributes, name, copy_of(tensor))
+            elif isinstance(tensor, list | tuple):
+                setattr(node.attributes, name, [copy_of(one) for one in tensor])
         return node
 
     def _check_hipdnn_accepts(self) -> None:
@@ -281,6 +228,18 @@ class Node(abc.ABC, Generic[A]):
         attached = self._ports()
         for port in self._required_ports:
             require(port in attached, f"{port} is not set", ErrorCode.ATTRIBUTE_NOT_SET)
+
+
+def dims_reduced(tensor: TensorAttributes, axes: int | Sequence[int]) -> list[int]:
+    """The tensor's dims, with 1 on those axes. A negative axis counts from the end."""
+    listed, rank = list(axes) if isinstance(axes, Sequence) else [axes], len(tensor.dim)
+    require(
+        all(isinstance(axis, numbers.Integral) and -rank <= axis < rank for axis in listed),
+        f"axis is {axes}, but {tensor._label} has dims {tensor.dim}",
+    )
+    chosen = {axis % rank for axis in listed}
+    require(len(chosen) == len(listed), f"axis is {axes}, which names an axis twice")
+    return [1 if axis in chosen else size for axis, size in enumerate(tensor.dim)]
 
 
 def check_addressable(tensor: TensorAttributes) -> None:

@@ -11,7 +11,9 @@ from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import Quantization, constant, map_of
 from hipdnn_py.ir.scalar.modes import PointwiseMode
-from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output, merged
+from hipdnn_py.ops.base import Node, NodeType
+from hipdnn_py.ops.registry import TakesNodes, graph_method
 from hipdnn_py.tensor import TensorAttributes
 
 _BLOCKS_MULTIPLE, _ROWS_MULTIPLE = 8, 32
@@ -206,3 +208,30 @@ class BlockScaleDequantizeNode(Node[BlockScaleDequantizeAttributes]):
             scale = factor
         product = map_of(PointwiseMode.MUL, [x, scale], y, stated)
         builder.add(attrs.evolve(product, block=self._block))
+
+
+@graph_method(BlockScaleQuantizeAttributes)
+def block_scale_quantize(
+    graph: TakesNodes,
+    x: TensorAttributes,
+    attributes: BlockScaleQuantizeAttributes | None = None,
+    **options: object,
+) -> tuple[TensorAttributes, TensorAttributes]:
+    """The narrow values and their scales: MXFP8, unless you set their types."""
+    chosen = merged(BlockScaleQuantizeAttributes, attributes, {"x": x, **options})
+    y, scale = graph._add(BlockScaleQuantizeNode, chosen, {"y": "Y", "scale": "Scale"})
+    return y, scale
+
+
+@graph_method(BlockScaleDequantizeAttributes)
+def block_scale_dequantize(
+    graph: TakesNodes,
+    x: TensorAttributes,
+    scale: TensorAttributes,
+    attributes: BlockScaleDequantizeAttributes | None = None,
+    **options: object,
+) -> TensorAttributes:
+    """Each element times its block's scale."""
+    inputs = {"x": x, "scale": scale}
+    chosen = merged(BlockScaleDequantizeAttributes, attributes, inputs | options)
+    return graph._add(BlockScaleDequantizeNode, chosen, {"y": "Y"})[0]

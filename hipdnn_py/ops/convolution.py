@@ -10,8 +10,11 @@ import attrs
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.window import Direction, SpatialAxis, Window
-from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output, merged
+from hipdnn_py.ops.base import Node, NodeType
 from hipdnn_py.ops.products import lower_product
+from hipdnn_py.ops.registry import TakesNodes, graph_method
+from hipdnn_py.tensor import TensorAttributes
 
 PerAxis = Sequence[int] | int  # One number serves every spatial axis.
 
@@ -245,3 +248,51 @@ class ConvolutionWgradNode(_ConvolutionNode[ConvWgradAttributes]):
         dw = self.attributes.dw
         is_stated = dw is None or dw.dim
         require(is_stated, "hipDNN needs the dims of dw to be set", ErrorCode.ATTRIBUTE_NOT_SET)
+
+
+@graph_method(ConvFpropAttributes)
+def conv_fprop(
+    graph: TakesNodes,
+    x: TensorAttributes,
+    w: TensorAttributes,
+    attributes: ConvFpropAttributes | None = None,
+    **options: object,
+) -> TensorAttributes:
+    """Convolves `[N, C, image...]` with `[K, C / groups, taps...]`."""
+    chosen = merged(ConvFpropAttributes, attributes, {"x": x, "w": w, **options})
+    return _add(graph, ConvolutionFpropNode, chosen, "y")
+
+
+@graph_method(ConvDgradAttributes)
+def conv_dgrad(
+    graph: TakesNodes,
+    dy: TensorAttributes,
+    w: TensorAttributes,
+    attributes: ConvDgradAttributes | None = None,
+    **options: object,
+) -> TensorAttributes:
+    """The image's gradient. Set its dims if there are strides or groups."""
+    chosen = merged(ConvDgradAttributes, attributes, {"dy": dy, "w": w, **options})
+    return _add(graph, ConvolutionDgradNode, chosen, "dx")
+
+
+@graph_method(ConvWgradAttributes)
+def conv_wgrad(
+    graph: TakesNodes,
+    dy: TensorAttributes,
+    x: TensorAttributes,
+    attributes: ConvWgradAttributes | None = None,
+    **options: object,
+) -> TensorAttributes:
+    """The filters' gradient. Set its dims if there are strides or groups."""
+    chosen = merged(ConvWgradAttributes, attributes, {"dy": dy, "x": x, **options})
+    return _add(graph, ConvolutionWgradNode, chosen, "dw")
+
+
+def _add(
+    graph: TakesNodes, node_class: type[Node[A]], attributes: A, port: str
+) -> TensorAttributes:
+    for option, default in LEAST.items():
+        if is_unset(getattr(attributes, option)) and not graph.strict_hipdnn:
+            setattr(attributes, option, default)
+    return graph._add(node_class, attributes, {port: port.upper()})[0]

@@ -4,8 +4,11 @@ import attrs
 
 from hipdnn_py.errors import require
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output, merged
+from hipdnn_py.ops.base import Node, NodeType
 from hipdnn_py.ops.products import lower_product
+from hipdnn_py.ops.registry import TakesNodes, graph_method
+from hipdnn_py.tensor import TensorAttributes
 
 
 @attrs.define(kw_only=True)
@@ -27,7 +30,11 @@ class MatmulNode(Node[MatmulAttributes]):
         a, b = ports["a"].dim, ports["b"].dim
         found = f"a ({ports['a']._label}) has dims {a}, and b ({ports['b']._label}) has {b}"
         require(min(len(a), len(b)) >= 2, f"{found}; each needs a rank of at least 2")
-        require(len(a) == len(b), f"{found}; they need the same rank, with 1 where one broadcasts")
+        require(
+            len(a) == len(b) or not self.graph_attributes.strict_hipdnn,
+            f"{found}; under strict_hipdnn they need the same rank, with 1 where one broadcasts",
+        )
+        a, b = self._dims_of_one_rank()
         require(a[-1] == b[-2], f"{found}; a's columns must be as many as b's rows")
         for axis, (small, large) in enumerate(map(sorted, zip(a[:-2], b[:-2], strict=True))):
             require(
@@ -35,9 +42,13 @@ class MatmulNode(Node[MatmulAttributes]):
                 f"{found}; on batch axis {axis}, one size must divide the other",
             )
 
+    def _dims_of_one_rank(self) -> tuple[list[int], list[int]]:
+        """Those of a and b. The shorter gets leading axes of size 1."""
+        a, b = self._ports()["a"].dim, self._ports()["b"].dim
+        return [1] * (len(b) - len(a)) + a, [1] * (len(a) - len(b)) + b
+
     def _implied_dims(self) -> list[int]:
-        ports = self._ports()
-        a, b = ports["a"].dim, ports["b"].dim
+        a, b = self._dims_of_one_rank()
         return [*map(max, a[:-2], b[:-2]), *a[-2:-1], *b[-1:]]
 
     def _terms(self) -> int:
@@ -53,12 +64,25 @@ class MatmulNode(Node[MatmulAttributes]):
         require(c.dim == implied, f"c ({c._label}) has dims {c.dim}; a and b give {implied}")
 
     def _lower(self, builder: Builder) -> None:
-        specs = self._specs()
+        specs, (a_dims, b_dims) = self._specs(), self._dims_of_one_rank()
         lower_product(
             builder,
-            [specs["a"], specs["b"]],
+            [builder.reshape(specs["a"], a_dims), builder.reshape(specs["b"], b_dims)],
             specs["c"],
             terms=self._terms(),
             compute_type=self.attributes.compute_data_type,
             allow_tf32=self.attributes.allow_tf32,
         )
+
+
+@graph_method(MatmulAttributes)
+def matmul(
+    graph: TakesNodes,
+    a: TensorAttributes,
+    b: TensorAttributes,
+    attributes: MatmulAttributes | None = None,
+    **options: object,
+) -> TensorAttributes:
+    """`[..., M, K]` times `[..., K, N]`."""
+    chosen = merged(MatmulAttributes, attributes, {"a": a, "b": b, **options})
+    return graph._add(MatmulNode, chosen, {"c": "C"})[0]

@@ -12,7 +12,8 @@ from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import map_of
 from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode
 from hipdnn_py.ir.scalar.program import Instruction
-from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output
+from hipdnn_py.ops.base import Node, NodeType
 from hipdnn_py.tensor import TensorAttributes, spec_of
 
 _OPTIONS = {option for mode in MODES.values() for option in mode.options}

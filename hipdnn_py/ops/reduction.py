@@ -2,6 +2,7 @@
 
 import enum
 import math
+from collections.abc import Sequence
 
 import attrs
 
@@ -9,7 +10,10 @@ from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import Combine, constant, map_of, working_type
 from hipdnn_py.ir.scalar.modes import PointwiseMode
-from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output, merged
+from hipdnn_py.ops.base import Node, NodeType, dims_reduced
+from hipdnn_py.ops.registry import TakesNodes, graph_method
+from hipdnn_py.tensor import TensorAttributes
 
 
 class ReductionMode(enum.Enum):
@@ -44,6 +48,7 @@ class ReductionAttributes(OpAttributes):
     y: Output = None
 
     mode: ReductionMode = ReductionMode.NOT_SET
+    axis: int | Sequence[int] | None = None  # Left out, they are those where y has size 1.
     is_deterministic: bool = False  # A demand that every engine here meets.
 
 
@@ -55,6 +60,11 @@ class ReductionNode(Node[ReductionAttributes]):
     def _check_rules(self) -> None:
         require(self.attributes.mode in _COMBINES, "mode is not set", ErrorCode.ATTRIBUTE_NOT_SET)
         x, y = self._ports()["x"], self._ports()["y"]
+        if self.attributes.axis is not None:
+            implied = dims_reduced(x, self.attributes.axis)
+            require(
+                y.dim in ([], implied), f"y ({y._label}) has dims {y.dim}; axis gives {implied}"
+            )
         if x.dim and y.dim:
             found = f"x ({x._label}) has dims {x.dim}, and y ({y._label}) has {y.dim}"
             require(len(x.dim) == len(y.dim), f"{found}; they need the same rank")
@@ -68,13 +78,16 @@ class ReductionNode(Node[ReductionAttributes]):
             )
 
     def _infer(self) -> None:
-        self._ports()["y"]._infer_strides()
+        x, y = self._ports()["x"], self._ports()["y"]
+        if self.attributes.axis is not None:
+            y.set_dim(dims_reduced(x, self.attributes.axis))
+        y._infer_strides()
 
     def _check_completeness(self) -> None:
         y = self._ports()["y"]
         require(
             y.dim,
-            f"y ({y._label}) has no dims; set them to x's, with 1 on each axis to reduce",
+            f"y ({y._label}) has no dims; give axis, or set x's with 1 on each axis to reduce",
             ErrorCode.ATTRIBUTE_NOT_SET,
         )
 
@@ -106,3 +119,19 @@ class ReductionNode(Node[ReductionAttributes]):
                 builder.add(attrs.evolve(root, is_flat_at_zero=True))
             case _:
                 builder.add(map_of(PointwiseMode.IDENTITY, [total], y, sum_type))
+
+
+@graph_method(ReductionAttributes)
+def reduction(
+    graph: TakesNodes,
+    x: TensorAttributes,
+    y: TensorAttributes | ReductionAttributes | None = None,
+    attributes: ReductionAttributes | None = None,
+    **options: object,
+) -> TensorAttributes:
+    """Reduces along `axis`, which stays with size 1. Or else set the result's dims."""
+    if isinstance(y, ReductionAttributes):
+        y, attributes = None, y
+    chosen = merged(ReductionAttributes, attributes, {"x": x, **options})
+    chosen.y = chosen.y if y is None else y
+    return graph._add(ReductionNode, chosen, {"y": "Y"})[0]

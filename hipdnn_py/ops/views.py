@@ -16,7 +16,9 @@ from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.index_maps import IndexMap, Permute, Reshape, Slice, dims_after, viewed
-from hipdnn_py.ops.base import Input, Node, NodeType, OpAttributes, Output
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output, merged
+from hipdnn_py.ops.base import Node, NodeType
+from hipdnn_py.ops.registry import TakesNodes, graph_method
 from hipdnn_py.tensor import TensorAttributes
 
 
@@ -42,6 +44,7 @@ class SliceAttributes(_ViewAttributes):
 
 
 V = TypeVar("V", bound=_ViewAttributes)
+_Y = {"y": "Y"}
 
 
 class _ViewNode(Node[V]):
@@ -174,3 +177,46 @@ class SliceNode(_ViewNode[SliceAttributes]):
         kept = (range(size)[part] for size, part in zip(self._x.dim, parts, strict=False))
         # Python's bounds and steps may be of any size, and PyTorch's may not.
         return Slice(tuple(range(at[0], at[-1] + 1, at.step if len(at) > 1 else 1) for at in kept))
+
+
+@graph_method(ReshapeAttributes)
+def reshape(
+    graph: TakesNodes,
+    x: TensorAttributes,
+    dim: Sequence[int] | ReshapeAttributes = (),
+    **options: object,
+) -> TensorAttributes:
+    """The same elements in the same row-major order, under other dims."""
+    return graph._add(ReshapeNode, _chosen(ReshapeAttributes, x, "dim", dim, options), _Y)[0]
+
+
+@graph_method(TransposeAttributes)
+def transpose(
+    graph: TakesNodes,
+    x: TensorAttributes,
+    permutation: Sequence[int] | TransposeAttributes,
+    **options: object,
+) -> TensorAttributes:
+    """Axis i of the result is axis `permutation[i]` of x."""
+    chosen = _chosen(TransposeAttributes, x, "permutation", permutation, options)
+    return graph._add(TransposeNode, chosen, _Y)[0]
+
+
+@graph_method(SliceAttributes, name="slice")
+def sliced(
+    graph: TakesNodes,
+    x: TensorAttributes,
+    slices: Sequence[slice] | SliceAttributes,
+    **options: object,
+) -> TensorAttributes:
+    """One Python slice for each of the first axes."""
+    return graph._add(SliceNode, _chosen(SliceAttributes, x, "slices", slices, options), _Y)[0]
+
+
+def _chosen(
+    kind: type[V], x: TensorAttributes, field: str, value: object, options: dict[str, object]
+) -> V:
+    """`value` is that of the view's one field, or else whole attributes."""
+    if isinstance(value, kind):
+        return merged(kind, value, {"x": x, **options})
+    return merged(kind, None, {"x": x, field: value, **options})

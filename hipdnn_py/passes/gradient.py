@@ -7,7 +7,7 @@ from hipdnn_py.dtypes import WHOLE_NUMBER_TYPES, DataType
 from hipdnn_py.errors import naming_node
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.function import Function
-from hipdnn_py.ir.primitives import Gradient, constant, copy
+from hipdnn_py.ir.primitives import Gradient, Reduce, constant, copy
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes.gradient_rules import Rules
@@ -60,6 +60,8 @@ def _depending_on(uids: Sequence[int], builder: Builder) -> set[int]:
     """Those values, and the results that follow from them and are not whole numbers."""
     found = set(uids)
     for operation in builder.operations:
+        if isinstance(operation.primitive, Reduce) and not operation.primitive.has_gradient:
+            continue
         if not found.isdisjoint(operation.inputs):
             results = (builder.values[uid] for uid in operation.outputs)
             found.update(one.uid for one in results if one.data_type not in WHOLE_NUMBER_TYPES)

@@ -72,6 +72,8 @@ def scaled_dot_product_attention(
     if enable_gqa:
         require(min(len(q), len(k), len(v)) >= 3, "enable_gqa needs an axis of heads")
         k, v = (torch.Size([*dims[:-3], 1, *dims[-2:]]) for dims in (k, v))
+    elif min(len(q), len(k)) >= 3 and 1 < k[-3] < q[-3]:
+        refuse(f"the query has {q[-3]} heads and the key {k[-3]}; to share heads, set enable_gqa")
     leading = torch.broadcast_shapes(q[:-2], k[:-2], v[:-2])  # type: ignore[no-untyped-call]
     query = query.expand(*leading, *q[-2:])
     query, key, value = (_of_rank_4(t, leading[:-1], True) for t in (query, key, value))
@@ -178,6 +180,8 @@ def _attend(
         refuse("return_lse needs a value whose head dim is at least 1")
     left, right = -1, -1
     if window is not None:
+        if not isinstance(window, (tuple, list)) or len(window) != 2:
+            refuse(f"window is {window!r}; it must be (left, right), with None for no bound")
         left, right = (-1 if side is None else side for side in window)
     slopes = alibi if isinstance(alibi, torch.Tensor) else None
     if slopes is not None:
@@ -194,7 +198,7 @@ def _attend(
     indexed_axes: Sequence[int] = ()
     numbers: Sequence[Any] = ()
     program = ""
-    if soft_cap is not None or score_mod is not None:
+    if soft_cap or score_mod is not None:
         record = recorded(score_mod, soft_cap)
         program, numbers = "\n".join(record.lines), tuple(record.numbers)
         captured, indexed_axes = record.tensors, record.indexed_axes

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import torch
 
+from hipdnn_py import Graph
 from hipdnn_py.errors import require
-from hipdnn_py.graph import Graph
 from hipdnn_py.ir.values import FULL_ALIGNMENT
 from hipdnn_py.ops.attention.attributes import DiagonalAlignment
 from hipdnn_py.pytorch.recording import replay

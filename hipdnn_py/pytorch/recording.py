@@ -9,18 +9,36 @@ from typing import Any
 import torch
 
 from hipdnn_py.builder import Builder
-from hipdnn_py.errors import require
+from hipdnn_py.errors import refuse, require
+from hipdnn_py.operators import IS_NO_BOOL, Operators
 from hipdnn_py.pytorch.operands import require_understood
 from hipdnn_py.tensor import TensorAttributes
 
 _METHODS = frozenset(name for name in vars(Builder) if not name.startswith(("_", "tensor")))
 
 
-class Step:
+class Step(Operators):
     """Stands for the scores, which are step 0, or for a result."""
 
-    def __init__(self, number: int) -> None:
-        self.number = number
+    def __init__(self, graph: "Recorder", number: int, is_mask: bool = False) -> None:
+        self.graph, self.number, self.is_mask = graph, number, is_mask
+
+    def __bool__(self) -> bool:
+        refuse(IS_NO_BOOL)
+
+    def __eq__(self, other: "Step | float") -> "Step":  # type: ignore[override]
+        return self.eq(other)
+
+    def __ne__(self, other: "Step | float") -> "Step":  # type: ignore[override]
+        return self.ne(other)
+
+    __hash__ = object.__hash__
+
+    def _pointwise(self, method: str, *operands: "Step | float") -> "Step":
+        return self.graph.__getattr__(method)(*operands)
+
+    def _is_mask(self) -> bool:
+        return self.is_mask
 
 
 class Recorder:
@@ -42,7 +60,7 @@ class Recorder:
             words = ["=" + self._word(argument) for argument in arguments]
             words += [name + "=" + self._word(value) for name, value in keywords.items()]
             self.lines.append(" ".join([method, *words]))
-            return Step(len(self.lines))
+            return Step(self, len(self.lines), method.startswith(("cmp_", "logical_")))
 
         return record
 
@@ -66,9 +84,10 @@ class Recorder:
 
 
 def recorded(score_mod: Callable[..., Any] | None, soft_cap: float | None) -> Recorder:
-    graph, scores = Recorder(), Step(0)
-    if soft_cap is not None:
-        require(soft_cap > 0, "soft_cap must be positive")
+    graph = Recorder()
+    scores = Step(graph, 0)
+    if soft_cap:
+        require(soft_cap > 0, "soft_cap must be positive, or 0 for no cap")
         scores = graph.mul(graph.tanh(graph.div(scores, float(soft_cap))), float(soft_cap))
     if score_mod is not None:
         scores = score_mod(graph, scores)

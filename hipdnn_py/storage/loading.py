@@ -11,7 +11,8 @@ from hipdnn_py.errors import ErrorCode, HipdnnError, require
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.ir.values import as_scalar
 from hipdnn_py.ops.attention.score_mod import ScoreMod
-from hipdnn_py.ops.base import accepted_types
+from hipdnn_py.ops.attributes import Inputs, Outputs, accepted_types
+from hipdnn_py.ops.base import NODE_CLASSES
 from hipdnn_py.storage import schema
 from hipdnn_py.tensor import TensorAttributes
 from hipdnn_py.topology import AnyNode
@@ -30,7 +31,7 @@ def parts_of(text: str | bytes) -> tuple[GraphAttributes, list[AnyNode]]:
         _check_format(saved)
         _check_keys(saved, ("format", "version", "graph", "tensors", "nodes"))
         reader = _Reader(saved["graph"], saved["tensors"])
-        return reader.settings, reader.nodes(saved["nodes"], schema.NODE_CLASSES)
+        return reader.settings, reader.nodes(saved["nodes"], NODE_CLASSES)
 
 
 @contextlib.contextmanager
@@ -135,9 +136,9 @@ class _Reader:
             isinstance(op, str) and op in ops,
             f"its op is {op!r:.60}; here it can be {', '.join(sorted(ops))}",
         )
-        kind = schema.attributes_class(schema.NODE_CLASSES[op])
+        kind = schema.attributes_class(NODE_CLASSES[op])
         fields = self._fields(record, kind)
-        node: Any = schema.NODE_CLASSES[op](kind(**fields), self.settings)
+        node: Any = NODE_CLASSES[op](kind(**fields), self.settings)
         for option in schema.SCORE_MODS:
             if fields.get(option):
                 node._score_mods[option] = fields[option]
@@ -154,6 +155,9 @@ class _Reader:
     def _value(self, value: Any, field: Any) -> Any:
         if schema.is_tensor_field(field):
             return self._tensor(value)
+        if field.type in (Inputs, Outputs):
+            _check_is(value, list)
+            return [self._tensor(position) for position in value]
         if field.name in schema.SCORE_MODS:
             _check_keys(value, ("scores", "nodes", "result"))
             nodes = self.nodes(value["nodes"], ["POINTWISE"])

@@ -11,7 +11,7 @@ import attrs
 
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.ops.attention.score_mod import ScoreMod
-from hipdnn_py.ops.base import accepted_types, is_stated
+from hipdnn_py.ops.attributes import accepted_types, is_stated
 from hipdnn_py.storage import schema
 from hipdnn_py.tensor import TensorAttributes
 from hipdnn_py.topology import AnyNode
@@ -39,7 +39,7 @@ class _Writer:
 
     def node(self, node: AnyNode) -> dict[str, Any]:
         attributes = attrs.evolve(node.attributes, **getattr(node, "_score_mods", {}))
-        return {"op": node.get_node_type().name, **self.fields(attributes, type(attributes))}
+        return {"op": node._op, **self.fields(attributes, type(attributes))}
 
     def fields(self, record: Any, kind: type) -> dict[str, Any]:
         """Those that differ from their defaults."""

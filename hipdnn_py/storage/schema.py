@@ -6,27 +6,11 @@ from typing import Any
 import attrs
 
 from hipdnn_py.errors import require
-from hipdnn_py.ops import block_scale, convolution, matmul, reduction, views
-from hipdnn_py.ops.attention.backward import SdpaBwdNode
-from hipdnn_py.ops.attention.forward import SdpaFwdNode
-from hipdnn_py.ops.base import Input, Node, Output
-from hipdnn_py.ops.pointwise import PointwiseNode
+from hipdnn_py.ops.attributes import Input, Output
 
 FORMAT, VERSION = "hipdnn_py graph", 1
 SCORE_MODS = ("score_mod", "score_mod_bprop")
 MAX_LENGTH = 16 * 2**20
-
-NODE_CLASSES: dict[str, type[Node[Any]]] = {
-    kind._node_type.name: kind
-    for kind in (
-        *(SdpaFwdNode, SdpaBwdNode, PointwiseNode, matmul.MatmulNode, reduction.ReductionNode),
-        *(block_scale.BlockScaleQuantizeNode, block_scale.BlockScaleDequantizeNode),
-        *(views.ReshapeNode, views.TransposeNode, views.SliceNode),
-        convolution.ConvolutionFpropNode,
-        convolution.ConvolutionDgradNode,
-        convolution.ConvolutionWgradNode,
-    )
-}
 
 
 def attributes_class(kind: Any) -> Any:

@@ -200,7 +200,7 @@ def test_a_score_modifier_is_called_once():
         (lambda g, x: g.abs("x"), "input_0 is of type str; it must be a graph tensor"),
         (lambda g, x: g.matmul(x, torch.ones(1, 1)), "b is of type Tensor"),
         (lambda g, x: g.abs(x, name=5), "name is of type int"),
-        (lambda g, x: g.reshape(x, 8), "must be Sequence"),
+        (lambda g, x: g.reshape(x, 8), "must be a sequence"),
         (lambda g, x: g.elu(x, elu_alpha=10**400), "too large for a float"),
         (lambda g, x: g.sdpa(x, x, x, score_mod=lambda inner, s: inner.abs("s")), "of type str"),
         (lambda g, x: x.set_name(5), "name is of type int"),

@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hipdnn_py as hipdnn
-from hipdnn_py import Graph, HipdnnError, NodeType
+from hipdnn_py import Graph, HipdnnError
+from hipdnn_py.ops.base import NODE_CLASSES
 from tests.support.memory import DEVICE
 from tests.support.paths import DATA
 from tests.support.saved_graphs import EXAMPLES, example, outputs_of, results_of
@@ -79,7 +80,7 @@ def test_version_1_computes_what_it_did(tier, path):
 
 def test_version_1_has_a_file_of_every_op():
     ops = {node["op"] for name in EXAMPLES for node in saved(name)["nodes"]}
-    assert ops == {kind.name for kind in NodeType} - {"UNKNOWN"}
+    assert ops == NODE_CLASSES.keys()
 
 
 def test_a_loaded_graph_runs_by_name_and_takes_more_nodes():

@@ -107,7 +107,7 @@ def test_a_candidate_that_disagrees_never_wins(last_wins, monkeypatch):
         lambda text: b"",
         lambda text: b"\xff\x00" * 9,
         lambda text: b"[1]",
-        lambda text: text.replace(b'"format": 1', b'"format": 99'),
+        lambda text: text.replace(b'"format": 2', b'"format": 99'),
         lambda text: text.replace(b'"stages": ', b'"stages": 1'),
         lambda text: json.dumps(json.loads(text) | {"kernel": {"signature": 3}}).encode(),
     ],
@@ -146,8 +146,9 @@ def test_many_tune_at_once(cache, kind, monkeypatch):
 
 
 @pytest.mark.skipif(DEVICE == "cuda", reason="the stored results are the interpreter's")
-def test_results_stored_in_format_1_still_hold(cache):
-    shutil.copytree(DATA / "tuning_format_1", cache)
+@pytest.mark.parametrize("folder", ["tuning_format_1", "tuning_format_2"])
+def test_stored_results_still_hold(cache, folder):
+    shutil.copytree(DATA / folder, cache)
     attention, _ = graph_of("sdpa", **dict.fromkeys("qkv", torch.ones(1, 1, 16, 16)))
     twin = matmul()
     twin.output(twin.op("neg", twin.input([4096])))
@@ -155,3 +156,13 @@ def test_results_stored_in_format_1_still_hold(cache):
     for graph in (attention, twin.graph):
         graph.build(backend="triton", tune=True)
         assert graph.explain().count("tuned earlier") == graph.explain().count("runs on")
+
+
+def test_problems_that_read_alike_have_results_of_their_own(last_wins, cache):
+    for modify in (lambda g, s: g.mul(s, 2.0), lambda g, s: g.tanh(s), lambda g, s: g.mul(s, 3.0)):
+        graph = hipdnn.Graph(io_data_type=torch.float32)
+        q = graph.tensor([1, 1, 16, 16])
+        graph.sdpa(q, q, q, score_mod=modify)[0].set_output(True)
+        graph.build(backend="triton", tune=True)
+    assert len([*cache.iterdir()]) == 2
+    assert "tuned earlier" in graph.explain()  # Only a constant differs from the first.

@@ -23,7 +23,7 @@ def quantize(graph, x, y_type=DataType.FP8_E4M3, scale_type=DataType.FP8_E8M0, *
     ("ops", "code", "cause"),
     [
         (lambda g: g.matmul(t(4), t(4, 2)), INVALID, "rank of at least 2"),
-        (lambda g: g.matmul(t(3, 2, 4), t(4, 2)), INVALID, "same rank"),
+        (lambda g: g.set_strict_hipdnn(True).matmul(t(3, 2, 4), t(4, 2)), INVALID, "same rank"),
         (lambda g: g.matmul(t(2, 4), t(5, 2)), INVALID, "a's columns"),
         (lambda g: g.matmul(t(4, 2, 4), t(6, 4, 2)), INVALID, "must divide"),
         (lambda g: g.matmul(t(2, 4), t(4, 3)).set_dim([2, 4]), INVALID, "give [2, 3]"),

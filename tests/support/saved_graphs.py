@@ -118,6 +118,17 @@ def slices(graph):
     return [graph.slice(graph.tensor([5, 4], name="x"), [slice(1, None, 2), slice(-3, 3)])]
 
 
+def softmax(graph):
+    x = graph.tensor([3, 4], name="x")
+    return [graph.softmax(x), graph.log_softmax(x, axis=0)]
+
+
+def gradients(graph):
+    x, w = graph.tensor([2, 3, 4], name="x"), graph.tensor([4, 2], name="w")
+    total = graph.reduction(graph.tanh(x @ w), mode=ReductionMode.ADD, axis=(0, -1))
+    return graph.gradients(total, [x, w], graph.tensor([3, 1], name="weights"))
+
+
 EXAMPLES = {
     declare.__name__: declare
     for declare in (
@@ -133,7 +144,7 @@ EXAMPLES = {
             slices,
         ),
         *(convolution_fprop, convolution_dgrad, convolution_wgrad),
-        *(block_scale_quantize, block_scale_dequantize),
+        *(block_scale_quantize, block_scale_dequantize, softmax, gradients),
     )
 }
 FIXED = {

@@ -9,7 +9,7 @@ import attrs
 
 from hipdnn_py.dtypes import DataType, as_data_type
 from hipdnn_py.errors import require
-from hipdnn_py.ops.base import Input, OpAttributes, Output
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output
 from hipdnn_py.tensor import TensorAttributes
 
 Self = TypeVar("Self", bound="CommonSdpaAttributes")
@@ -37,7 +37,19 @@ class CommonSdpaAttributes(OpAttributes):
         "cu_seqlens_q": "cu_seq_len_q",
         "cu_seqlens_kv": "cu_seq_len_kv",
     }
-    _tuple_options: ClassVar[tuple[str, ...]] = ("dropout",)
+    _tuple_options: ClassVar[Mapping[str, str]] = {
+        "dropout": "(probability, seed, offset) or (mask, scale)"
+    }
+    _ports_that_take_numbers: ClassVar[tuple[str, ...]] = (
+        *("attn_scale", "seed", "offset", "dropout_scale"),
+        *("descale_q", "descale_k", "descale_v", "descale_s", "scale_s", "scale_o"),
+    )
+    _hints: ClassVar[Mapping[str, str]] = {
+        "scale": "attn_scale",
+        "softmax_scale": "attn_scale",
+        "is_causal": "causal_mask",
+        "dropout_p": "dropout",
+    }
 
     q: Input = None
     k: Input = None

@@ -11,7 +11,10 @@ from hipdnn_py.ops.attention.attributes import SdpaBackwardAttributes
 from hipdnn_py.ops.attention.node import SdpaNode
 from hipdnn_py.ops.attention.rules import HEAD_DIM
 from hipdnn_py.ops.attention.score_mod import ScoreMod
+from hipdnn_py.ops.attributes import merged
 from hipdnn_py.ops.base import NodeType
+from hipdnn_py.ops.registry import TakesNodes, graph_method
+from hipdnn_py.tensor import TensorAttributes
 
 
 class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
@@ -90,3 +93,22 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
             score_mod_bprop=None if bprop else self._program("score_mod_bprop"),
             deterministic=self.attributes.deterministic_algorithm,
         )
+
+
+@graph_method(SdpaBackwardAttributes)
+def sdpa_backward(
+    graph: TakesNodes,
+    q: TensorAttributes,
+    k: TensorAttributes,
+    v: TensorAttributes,
+    o: TensorAttributes,
+    do: TensorAttributes,
+    stats: TensorAttributes,
+    attributes: SdpaBackwardAttributes | None = None,
+    **options: object,
+) -> tuple[TensorAttributes, TensorAttributes, TensorAttributes]:
+    """Attention's gradients dQ, dK and dV."""
+    inputs = {"q": q, "k": k, "v": v, "o": o, "do": do, "stats": stats}
+    chosen = merged(SdpaBackwardAttributes, attributes, {**inputs, **options})
+    dq, dk, dv = graph._add(SdpaBwdNode, chosen, {"dq": "dQ", "dk": "dK", "dv": "dV"})
+    return dq, dk, dv

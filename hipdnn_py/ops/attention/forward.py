@@ -7,7 +7,10 @@ from hipdnn_py.ops.attention import lowering, rules
 from hipdnn_py.ops.attention.attributes import AttentionImplementation, SdpaAttributes
 from hipdnn_py.ops.attention.node import FACTORS, SdpaNode
 from hipdnn_py.ops.attention.rules import HEAD_DIM, LENGTH
+from hipdnn_py.ops.attributes import merged
 from hipdnn_py.ops.base import NodeType
+from hipdnn_py.ops.registry import TakesNodes, graph_method
+from hipdnn_py.tensor import TensorAttributes
 
 
 class SdpaFwdNode(SdpaNode[SdpaAttributes]):
@@ -87,3 +90,19 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
             scaling=lowering.scaling_of(specs),
             unfuse_fma=self.attributes.unfuse_fma_hint,
         )
+
+
+@graph_method(SdpaAttributes)
+def sdpa(
+    graph: TakesNodes,
+    q: TensorAttributes,
+    k: TensorAttributes,
+    v: TensorAttributes,
+    attributes: SdpaAttributes | None = None,
+    **options: object,
+) -> tuple[TensorAttributes, TensorAttributes | None]:
+    """Attention. Returns O, and the stats if `generate_stats` is set."""
+    chosen = merged(SdpaAttributes, attributes, {"q": q, "k": k, "v": v, **options})
+    outputs = {"o": "O", "stats": "STATS"} if chosen.generate_stats else {"o": "O"}
+    o, *_ = graph._add(SdpaFwdNode, chosen, outputs)
+    return o, chosen.stats

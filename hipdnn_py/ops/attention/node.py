@@ -17,7 +17,8 @@ from hipdnn_py.ops.attention import lowering, rules
 from hipdnn_py.ops.attention.attributes import CommonSdpaAttributes
 from hipdnn_py.ops.attention.rules import BATCH, HEAD_DIM, HEADS, LENGTH
 from hipdnn_py.ops.attention.score_mod import ScoreMod
-from hipdnn_py.ops.base import Input, Node, Output
+from hipdnn_py.ops.attributes import Input, Output
+from hipdnn_py.ops.base import Node
 from hipdnn_py.ops.pointwise import PointwiseNode
 from hipdnn_py.tensor import TensorAttributes
 

@@ -1,7 +1,8 @@
 """Score modifiers: a user's callback, traced into pointwise nodes and frozen into a program."""
 
 import copy
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from typing import cast
 
 import attrs
@@ -9,13 +10,14 @@ import attrs
 from hipdnn_py import topology
 from hipdnn_py.builder import Builder
 from hipdnn_py.dtypes import FLOAT_TYPES, INTEGER_TYPES, DataType
-from hipdnn_py.errors import naming_node, require, require_good
+from hipdnn_py.errors import require, require_good
+from hipdnn_py.expressions import SCORE_GRAPH
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.primitives import constant
 from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode, Result
 from hipdnn_py.ir.scalar.program import Program
 from hipdnn_py.ops import integers
-from hipdnn_py.ops.base import Input, Output
+from hipdnn_py.ops.attributes import Input, Output
 from hipdnn_py.ops.integers import Integers
 from hipdnn_py.ops.pointwise import PointwiseNode
 from hipdnn_py.tensor import TensorAttributes, spec_of
@@ -34,10 +36,12 @@ class ScoreMod:
 
     @classmethod
     def traced(cls, callback: Callable[..., TensorAttributes], dims: Sequence[int]) -> "ScoreMod":
-        graph = Builder()
-        scores = TensorAttributes.create(dims, DataType.FLOAT).set_name("scores")
-        result = callback(graph, scores.set_is_virtual(True))
-        return cls(scores, [n for n in graph._nodes if isinstance(n, PointwiseNode)], result)
+        graph = _ScoreGraph(dims)
+        outer = SCORE_GRAPH.set(graph)
+        try:
+            return graph.ending_in(callback(graph, graph.scores))
+        finally:
+            SCORE_GRAPH.reset(outer)
 
     def copied(self, copy_of: Callable[[TensorAttributes], TensorAttributes]) -> "ScoreMod":
         nodes = [cast(PointwiseNode, node._copied(copy_of)) for node in self.nodes]
@@ -66,7 +70,7 @@ class ScoreMod:
         known = {tensor: integers.held_by(tensor) for tensor in (self.scores, *self.inputs)}
         for node in self.nodes:
             require_good(node.pre_validate_node())
-            with naming_node(node._name):
+            with node._naming():
                 are_ready = all(operand in known for operand in node._operands)
                 require(are_ready, "it reads a result that comes later")
                 require(node._output not in known, f"{node._output._label} is written twice")
@@ -116,6 +120,34 @@ class ScoreMod:
             position[self.result],
             position[bprop.result] if bprop else None,
         )
+
+
+class _ScoreGraph(Builder):
+    """What a callback adds its nodes to."""
+
+    def __init__(self, dims: Sequence[int]) -> None:
+        super().__init__()
+        self.scores = self.tensor(dims, None, DataType.FLOAT, name="scores", is_virtual=True)
+
+    def ending_in(self, result: TensorAttributes) -> ScoreMod:
+        nodes = [node for node in self._nodes if isinstance(node, PointwiseNode)]
+        return ScoreMod(self.scores, nodes, result)
+
+    def _adopt(self, tensors: Iterable[TensorAttributes]) -> None:
+        """Tensors that it only reads stay those of the graph around it."""
+        super()._adopt(tensor for tensor in tensors if tensor._home.graph is None)
+
+    def _completed(self, tensor: TensorAttributes) -> TensorAttributes:
+        @functools.cache
+        def copy_of(original: TensorAttributes) -> TensorAttributes:
+            twin = copy.copy(original)
+            if original._home.graph is not self:
+                twin.set_dim(original.shape).set_data_type(original._type())
+            return twin
+
+        mod = self.ending_in(tensor).copied(copy_of)
+        mod.infer("the score modifier", self.scores.dim)
+        return mod.result
 
 
 def _linear_forms(mode: PointwiseMode) -> Sequence[str]:

@@ -11,7 +11,7 @@ from typing import Any
 import attrs
 import torch
 
-from hipdnn_py.graph import Graph
+from hipdnn_py import Graph
 from hipdnn_py.tools.bench import cudnn_graphs
 from hipdnn_py.tools.bench.contest import OURS, Measurement, Row
 

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import torch
 
-from hipdnn_py.graph import Graph
+from hipdnn_py import Graph
 from hipdnn_py.tools.bench import cudnn_graphs
 from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest, with_progress
 

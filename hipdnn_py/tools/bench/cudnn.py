@@ -9,7 +9,7 @@ import attrs
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
-from hipdnn_py.graph import Graph
+from hipdnn_py import Graph
 from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest, with_progress
 
 _CALLS = 200

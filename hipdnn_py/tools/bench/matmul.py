@@ -8,8 +8,8 @@ import attrs
 import torch
 from torch.nn import functional
 
+from hipdnn_py import Graph
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.graph import Graph
 from hipdnn_py.tools.bench import cudnn_graphs
 from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest, with_progress
 

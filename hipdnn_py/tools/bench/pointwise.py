@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import attrs
 import torch
 
-from hipdnn_py.graph import Graph
+from hipdnn_py import Graph
 from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest, with_progress
 
 

@@ -8,7 +8,7 @@ import attrs
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from hipdnn_py.graph import Graph
+from hipdnn_py import Graph
 from hipdnn_py.tools.bench import cudnn_graphs
 from hipdnn_py.tools.bench.contest import MAX_ERROR, Row, Run, check_close, contest, with_progress
 

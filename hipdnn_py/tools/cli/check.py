@@ -9,8 +9,8 @@ from typing import Any
 
 import torch
 
+from hipdnn_py import Graph
 from hipdnn_py.errors import HipdnnError, require
-from hipdnn_py.graph import Graph
 from hipdnn_py.ops.reduction import ReductionMode
 
 # Relative, in the Frobenius norm. Right float16 results are below a tenth of this.

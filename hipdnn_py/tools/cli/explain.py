@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
+from hipdnn_py import Graph
 from hipdnn_py.errors import require
-from hipdnn_py.graph import Graph
 from hipdnn_py.storage.schema import MAX_LENGTH
 
 _PICTURES = {".svg": Graph.to_svg, ".dot": Graph.to_dot}

@@ -6,10 +6,10 @@ import platform
 
 import torch
 
+from hipdnn_py import Graph
 from hipdnn_py.dispatch.registry import default_backend
 from hipdnn_py.dispatch.target import Target, find_target
 from hipdnn_py.errors import HipdnnError
-from hipdnn_py.graph import Graph
 
 _MODULES = ("hipdnn_py", "torch", "triton", "numpy", "cudnn")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from hipdnn_py.graph import Graph
+from hipdnn_py import Graph
 from hipdnn_py.ir import layout
 from hipdnn_py.tools.bench.attention.workloads import Inputs, Pass, Workload
 

@@ -1,0 +1,96 @@
+"""The gradients of some of a graph's tensors by others."""
+
+from collections.abc import Sequence
+
+import attrs
+
+from hipdnn_py.dtypes import FLOAT_TYPES, DataType
+from hipdnn_py.errors import require
+from hipdnn_py.ir import layout
+from hipdnn_py.ir.builder import Builder
+from hipdnn_py.ir.primitives import Gradient, constant
+from hipdnn_py.ops.attributes import Inputs, OpAttributes, Outputs, merged
+from hipdnn_py.ops.base import Node
+from hipdnn_py.ops.registry import TakesNodes, graph_method
+from hipdnn_py.tensor import TensorAttributes, spec_of
+
+OneOrSeveral = TensorAttributes | Sequence[TensorAttributes]
+
+
+@attrs.define(kw_only=True)
+class GradientsAttributes(OpAttributes):
+    outputs: Inputs = ()
+    inputs: Inputs = ()
+    grad_outputs: Inputs = ()
+    grad_inputs: Outputs = ()
+
+    is_deterministic: bool = False
+
+
+@graph_method(GradientsAttributes)
+def gradients(
+    graph: TakesNodes,
+    outputs: OneOrSeveral,
+    inputs: OneOrSeveral,
+    grad_outputs: OneOrSeveral = (),
+    **options: object,
+) -> list[TensorAttributes]:
+    """For each input, the gradient of the sum of `outputs`, weighted by `grad_outputs`."""
+    given = {"outputs": outputs, "inputs": inputs, "grad_outputs": grad_outputs}
+    ports = {
+        port: [one] if isinstance(one, TensorAttributes) else one for port, one in given.items()
+    }
+    chosen = merged(GradientsAttributes, None, ports | options)
+    if not chosen.grad_inputs and isinstance(chosen.inputs, Sequence):
+        chosen.grad_inputs = [TensorAttributes(is_virtual=True) for _ in chosen.inputs]
+    graph._add(GradientsNode, chosen, {})
+    return list(chosen.grad_inputs)
+
+
+class GradientsNode(Node[GradientsAttributes]):
+    _op = "GRADIENTS"
+    _name_prefix = "Gradients"
+    _required_ports = ("outputs_0", "inputs_0")
+
+    def _check_rules(self) -> None:
+        given = self.attributes
+        for tensor in (*given.outputs, *given.inputs):
+            require(
+                tensor.data_type in (*FLOAT_TYPES, DataType.NOT_SET),
+                f"{tensor._label} has type {tensor.data_type.name}; only floats have gradients",
+            )
+            require(not tensor.is_pass_by_value, f"{tensor._label} is a scalar on the host")
+        require(
+            len(given.grad_outputs) in (0, len(given.outputs)),
+            f"there are {len(given.outputs)} outputs, but {len(given.grad_outputs)} grad_outputs",
+        )
+        require(
+            len(given.grad_inputs) == len(given.inputs),
+            f"there are {len(given.inputs)} inputs, but {len(given.grad_inputs)} grad_inputs",
+        )
+        for output, weights in zip(given.outputs, given.grad_outputs, strict=False):
+            require(
+                layout.broadcasts_to(weights.dim, output.dim),
+                f"{weights._label} has dims {weights.dim}; it must broadcast to {output.dim}",
+            )
+        for source, gradient in zip(given.inputs, given.grad_inputs, strict=True):
+            require(
+                gradient.dim in ([], source.dim),
+                f"{gradient._label} has dims {gradient.dim}; {source._label} has {source.dim}",
+            )
+
+    def _infer(self) -> None:
+        given = self.attributes
+        for source, gradient in zip(given.inputs, given.grad_inputs, strict=True):
+            gradient.set_dim(source.dim)._infer_strides(source.stride)
+            if gradient.data_type is DataType.NOT_SET:
+                gradient.set_data_type(source.data_type)
+
+    def _lower(self, builder: Builder) -> None:
+        given = self.attributes
+        outputs, inputs, seeds, results = (
+            tuple(map(spec_of, tensors))
+            for tensors in (given.outputs, given.inputs, given.grad_outputs, given.grad_inputs)
+        )
+        seeds = seeds or (constant(1.0),) * len(outputs)
+        builder.add(Gradient(outputs, seeds, inputs, results, given.is_deterministic))

@@ -1,0 +1,161 @@
+"""Operators, indexing, shapes and types, against PyTorch's."""
+
+import copy
+import gc
+import math
+import pickle
+import weakref
+
+import numpy as np
+import pytest
+import torch
+
+from hipdnn_py import Graph, HipdnnError, ReductionMode
+from hipdnn_py.pytorch import scaled_dot_product_attention
+from tests.support.memory import DEVICE, randn
+
+FP32, BF16 = torch.float32, torch.bfloat16
+
+EXPRESSIONS = {
+    "arithmetic": lambda x, w: (2 - x) * x / 3 + 1 / (abs(x) + 1) - -x,
+    "powers": lambda x, w: x**2 + 2**x,
+    "a number of NumPy's": lambda x, w: np.float32(0.5) * x,
+    "comparisons": lambda x, w: x * ((x > 0) & ~(x >= 1) | (x < -1) | (-0.5 <= x) & x.ne(x)),  # noqa: SIM300
+    "equality": lambda x, w: x * x.eq(x[:1]),
+    "a product of unlike ranks": lambda x, w: x @ w,
+    "the same, turned round": lambda x, w: w.mT @ x.mT,
+    "slices": lambda x, w: (x @ w)[:, 1:, ::2] * 0.5,
+    "integers": lambda x, w: x[1, -1] + 0,
+    "new axes": lambda x, w: x[None, ..., None, 2] + 0,
+    "an ellipsis": lambda x, w: x[..., :3][0] + 0,
+}
+
+
+@pytest.mark.parametrize("name", EXPRESSIONS)
+def test_an_expression_means_what_it_does_in_pytorch(tier, name):
+    buffers = randn(2, 3, 4, dtype=FP32), randn(4, 5, dtype=FP32)
+    graph = Graph(io_data_type=FP32)
+    tensors = [graph.tensor_like(buffer) for buffer in buffers]
+    result, expected = EXPRESSIONS[name](*tensors), EXPRESSIONS[name](*buffers)
+    assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+    result.set_output(True)
+    tier.build(graph)
+    pack = {t: buffer for t, buffer in zip(tensors, buffers, strict=True) if t in graph.tensors}
+    torch.testing.assert_close(graph.execute(pack)[result], expected)
+
+
+def test_shapes_and_types_follow_edits_and_change_no_tensor():
+    graph = Graph(io_data_type=BF16)
+    x, w = graph.tensor([4, 8]), graph.tensor([8, 2])
+    hidden = graph.gelu(x)
+    assert (x.dtype, hidden.dtype, hidden.shape) == (BF16, FP32, (4, 8))
+    y = hidden @ w
+    assert (hidden.dtype, y.shape, y.dim) == (BF16, (4, 2), [])
+    assert y.set_output(True).dtype is BF16
+    graph.validate()
+    x.set_dim([6, 8])
+    assert y.shape == (6, 2)
+    assert graph.reduction(y, mode=ReductionMode.ADD).set_dim([1, 2]).mT.shape == (2, 1)
+
+
+def test_asking_for_a_shape_shows_a_fault_with_the_line_that_made_it():
+    graph = Graph(io_data_type=FP32)
+    x = graph.tensor([4, 8])
+    y = x @ x
+    line = test_asking_for_a_shape_shows_a_fault_with_the_line_that_made_it.__code__.co_firstlineno
+    place = f"(added at {__file__}:{line + 3})"
+    with pytest.raises(HipdnnError, match="a's columns") as refusal:
+        y[0]
+    assert refusal.value.err_msg.endswith(place)
+    assert graph.validate().err_msg.endswith(place)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (lambda g, x: x * (x == 0), r"use a\.eq\(b\)"),
+        (lambda g, x: g.binary_select(x, 0.0, x != 0), r"use a\.eq\(b\)"),
+        (lambda g, x: 0 < x < 1, "no value until the graph runs"),
+        (lambda g, x: max(x, 0), "no value until the graph runs"),
+        (lambda g, x: g.gen_index(x, 0) & g.gen_index(x, 1), "call graph.logical_and"),
+        (lambda g, x: x * torch.ones(4), "must be a graph tensor"),
+        (lambda g, x: x[4], "index 4 is outside an axis of size 4"),
+        (lambda g, x: x[0, 0, 0], "3 indices"),
+        (lambda g, x: x[[0, 1]], "an index is of type list"),
+        (lambda g, x: x[True], "an index is of type bool"),
+        (lambda g, x: x[0].mT, "needs two axes"),
+        (lambda g, x: Graph.tensor([4]) * 2, "belong to no graph"),
+        (lambda g, x: x + (other := Graph()).tensor([4]) + other.tensor([4]), "several graphs"),
+    ],
+)
+def test_mistakes_are_named(mistake, cause):
+    graph = Graph(io_data_type=FP32)
+    with pytest.raises(HipdnnError, match=cause):
+        mistake(graph, graph.tensor([4, 4]))
+
+
+@pytest.mark.parametrize(
+    "copied",
+    [
+        copy.deepcopy,
+        lambda g: pickle.loads(pickle.dumps(g)),
+        lambda g: Graph.from_json(g.to_json()),
+    ],
+)
+def test_the_tensors_of_a_copy_belong_to_the_copy(copied):
+    graph = Graph(io_data_type=FP32)
+    -graph.tensor([4], name="x")
+    twin = copied(graph)
+    doubled = twin.find_tensor("x") * 2
+    assert doubled in twin.tensors
+    assert len(graph.tensors) == 2
+
+
+def test_a_tensor_does_not_keep_its_graph_alive():
+    graph = Graph(io_data_type=FP32)
+    result, reference = graph.tensor([4]) * 2, weakref.ref(graph)
+    assert result.shape == (4,)
+    del graph
+    gc.collect()
+    assert reference() is None
+
+
+def banded(graph, scores, gain):
+    distance = graph.gen_index(scores, 2) - graph.gen_index(scores, 3)
+    return graph.binary_select(gain * scores / 2, -math.inf, (distance >= 0) & (distance < 3))
+
+
+def banded_attention(q, gain):
+    is_visible = torch.ones(6, 6, device=DEVICE).tril().triu(-2).bool()
+    return (gain * (q @ q.mT / 4) / 2).masked_fill(~is_visible, -math.inf).softmax(-1) @ q
+
+
+def test_operators_in_a_score_modifier():
+    buffers = randn(1, 2, 6, 16, dtype=FP32), randn(2, 1, 1, dtype=FP32)
+    graph = Graph(io_data_type=FP32)
+    q, gain = map(graph.tensor_like, buffers)
+
+    def score_mod(inner, scores):
+        scaled, rows = gain * 1, inner.gen_index(scores, 2)
+        assert (scaled.shape, scaled.dtype) == ((2, 1, 1), FP32)
+        assert ((rows + 1).shape, (rows + 1).dtype) == ((1, 2, 6, 6), torch.int32)
+        with pytest.raises(HipdnnError, match="only pointwise nodes"):
+            scores[0]
+        return banded(inner, scores, scaled)
+
+    o = graph.sdpa(q, q, q, score_mod=score_mod)[0].set_output(True)
+    assert o.shape == q.shape
+    graph.build(backend="reference")
+    found = graph.execute(dict(zip((q, gain), buffers, strict=True)))[o]
+    torch.testing.assert_close(found, banded_attention(*buffers))
+
+
+@pytest.mark.parametrize("is_compiled", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_operators_in_a_score_modifier_of_the_pytorch_function(is_compiled):
+    q, gain = randn(1, 2, 6, 16, dtype=FP32), randn(2, 1, 1, dtype=FP32)
+
+    def attention(q):
+        return scaled_dot_product_attention(q, q, q, score_mod=lambda g, s: banded(g, s, gain))
+
+    function = torch.compile(attention, backend="eager") if is_compiled else attention
+    torch.testing.assert_close(function(q), banded_attention(q, gain))

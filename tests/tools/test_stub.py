@@ -1,0 +1,62 @@
+"""What editors and type checkers see of the API."""
+
+import ast
+import inspect
+import re
+
+import pytest
+
+import hipdnn_py
+from hipdnn_py import Graph
+from hipdnn_py.tools import stub
+from tests.support.paths import ROOT
+from tests.support.processes import python
+
+TYPOS = [
+    "graph.matmull(x, x)",
+    "graph.matmul(x, x, allow_tf33=True)",
+    "graph.sdpa(x, x, x, causal=True)",
+    "graph.gelu(x, swish_beta=2.0)",
+    "graph.softmax(x, axis='last')",
+    "hipdnn.SdpaAttributes().set_casual_mask(True)",
+    "x.set_dims([2])",
+    "(x @ x).shaep",
+]
+
+
+def classes_in(text):
+    return [ast.dump(node) for node in ast.parse(text).body if isinstance(node, ast.ClassDef)]
+
+
+def test_the_stub_is_up_to_date():
+    written, advice = stub.PATH.read_text("utf-8"), "run python -m hipdnn_py.tools.stub"
+    assert classes_in(written) == classes_in(stub.text()), advice
+    assert set(hipdnn_py.__all__) <= set(re.findall(r"\w+", written)), advice
+
+
+def test_help_shows_an_op_s_keywords():
+    assert "causal_mask" in inspect.signature(Graph().sdpa).parameters
+    keywords = ["input", "name", "compute_data_type", "output_0", "elu_alpha"]
+    assert list(inspect.signature(Graph().elu).parameters) == keywords
+
+
+@pytest.mark.slow
+def test_mypy_accepts_the_docs_and_rejects_typos(tmp_path):
+    pytest.importorskip("mypy")
+    imports = "import torch\nimport hipdnn_py as hipdnn\n"
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        examples = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)
+        (tmp_path / f"page_{page.stem}.py").write_text("\n".join([imports, *examples]), "utf-8")
+    start = f"{imports}graph = hipdnn.Graph()\nx = graph.tensor([2, 2])\n"
+    (tmp_path / "typos.py").write_text(start + "\n".join(TYPOS))
+
+    # Checking PyTorch and Transformers too would take a minute.
+    settings = tmp_path / "mypy.ini"
+    settings.write_text(
+        f"[mypy]\nmypy_path = {ROOT}\ncache_dir = {tmp_path / 'cache'}\n"
+        "follow_imports = silent\nno_site_packages = True\nignore_missing_imports = True\n"
+    )
+    report = python("-m", "mypy", "--config-file", settings, tmp_path).stdout
+    faults = set(re.findall(r"(\w+)\.py:(\d+): error", report))
+    first = start.count("\n") + 1
+    assert faults == {("typos", str(first + number)) for number in range(len(TYPOS))}, report
