@@ -9,11 +9,12 @@ from typing import Any, Generic, ParamSpec, TypeVar
 import attrs
 import torch
 
+from hipdnn_py.converters import as_axes
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import naming_node, require, users_line
 from hipdnn_py.expressions import IS_IDENTITY, Home
 from hipdnn_py.graph_attributes import GraphAttributes
-from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode, Result
+from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode
 from hipdnn_py.ops.attributes import OpAttributes, check_field_types, merged
 from hipdnn_py.ops.base import Node
 from hipdnn_py.ops.pointwise import PointwiseAttributes, PointwiseNode
@@ -26,7 +27,7 @@ Operand = TensorAttributes | float
 
 
 def _new_tensor(
-    dim: Sequence[int] | TensorAttributes = (),
+    dim: Sequence[int] | TensorAttributes | None = None,
     stride: Sequence[int] | None = None,
     data_type: DataType | torch.dtype | None = None,
     *,
@@ -40,7 +41,10 @@ def _new_tensor(
     """
     has_default_strides = stride is None and not isinstance(dim, TensorAttributes)
     if not isinstance(dim, TensorAttributes):
-        dim = TensorAttributes.create(dim, data_type or DataType.NOT_SET)
+        sizes = [] if dim is None else as_axes(dim)
+        if dim is not None and not sizes:
+            sizes, stride, fields = [1], stride or None, {"has_rank_0": True, **fields}
+        dim = TensorAttributes.create(sizes, data_type or DataType.NOT_SET)
     stated = {"stride": stride, "data_type": data_type, "name": name, "uid": uid}
     fields |= {field: value for field, value in stated.items() if value is not None}
     tensor = attrs.evolve(dim, **fields)  # type: ignore[arg-type]
@@ -85,7 +89,9 @@ class Builder(GraphAttributes):
             options[f"input_{position}"] = _as_tensor(operand)
         chosen = merged(PointwiseAttributes, attributes, options)
         (result,) = self._add(PointwiseNode, chosen, {"output_0": "OUT_0"})
-        result._is_comparison = chosen.mode in MODES and MODES[chosen.mode].result is Result.BOOLEAN
+        given = (chosen.input_0, chosen.input_1, chosen.input_2)
+        ranked = [t for t in given if t is not None and not t.get_has_compile_time_constant()]
+        result._has_rank_0 |= bool(ranked) and all(tensor._has_rank_0 for tensor in ranked)
         return result
 
     # Each mode has a method, added below. The arguments of these differ from their mode's.

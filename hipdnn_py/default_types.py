@@ -106,12 +106,12 @@ class DefaultTypes:
         operands = _operands(node)
         values = [self._values(operand) for operand in operands]
         result = next(iter(node._ports(Output).values()))
-        if not result.dim or min(result.dim) < 1:  # The node's own checks refuse it next.
+        if not result.dim or min(result.dim) < 0:  # The node's own checks refuse it next.
             return None
         if node._node_type is NodeType.POINTWISE:
             return integers.of_pointwise(node.attributes, values, result.dim)
         if node._node_type is NodeType.REDUCTION:
-            count = operands[0].get_volume() // result.get_volume()
+            count = operands[0].get_volume() // (result.get_volume() or 1)
             return integers.of_reduction(node.attributes.mode, values[0], count)
         if node._node_type in _PRODUCTS:
             return integers.of_product(values[0], values[1], node._terms())

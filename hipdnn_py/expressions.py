@@ -10,7 +10,7 @@ import torch
 
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import refuse, require
-from hipdnn_py.operators import IS_NO_BOOL, Operators
+from hipdnn_py.operators import IS_NO_BOOL, Operators, gives_mask
 
 if TYPE_CHECKING:
     from hipdnn_py.tensor import TensorAttributes
@@ -52,7 +52,8 @@ class Expression(Operators):
     __iter__ = None  # Else Python would iterate by indexing, and add a node at each step.
 
     _home: Home
-    _is_comparison: bool
+    _has_rank_0: bool
+    _is_comparison: bool  # Whether an operator such as `<` or `&` made it.
 
     @property
     def shape(self) -> torch.Size:
@@ -80,11 +81,14 @@ class Expression(Operators):
             result = self._added(graph, "slice", self, slices)
         if any(part is None or isinstance(part, numbers.Integral) for part in parts):
             result = self._added(graph, "reshape", result, dims or [1])
+            result._has_rank_0 = not dims
         return result
 
     def _pointwise(self: T, method: str, *operands: T | float) -> T:
         require(not any(isinstance(operand, bool) for operand in operands), IS_IDENTITY)
-        return self._added(SCORE_GRAPH.get() or _graph_of(*operands), method, *operands)
+        result = self._added(SCORE_GRAPH.get() or _graph_of(*operands), method, *operands)
+        result._is_comparison = gives_mask(method)
+        return result
 
     def _is_mask(self) -> bool:
         return self._is_comparison or self._type() is DataType.BOOLEAN

@@ -164,8 +164,8 @@ class Graph(Ops):
         """Choose and compile the kernels. `tune` times the candidates, and remembers the winner."""
         require_good(self.check_support())
         selector = Selector(self._placed(), tuple(self._pins), tune)
-        start = time.perf_counter()
-        self._plan = Plan(self._frozen().specs, self._fused(), selector)
+        start, graph = time.perf_counter(), self._frozen()
+        self._plan = Plan(graph.specs, self._fused(), selector, graph.empty_outputs)
         self._is_held = True
         if _LOG.isEnabledFor(logging.INFO):
             seconds, text = (

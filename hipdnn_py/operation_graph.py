@@ -13,6 +13,7 @@ from hipdnn_py.ir.function import Function, Operation, Origin
 from hipdnn_py.ir.primitives import Map
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.verifier import verify
+from hipdnn_py.ops.attributes import Output
 from hipdnn_py.passes.gradient import expand_gradients
 from hipdnn_py.tensor import TensorAttributes, spec_of
 from hipdnn_py.topology import AnyNode
@@ -23,6 +24,7 @@ _ONLY_QUANTIZED = (*PACKED_TYPES, DataType.FP8_E8M0)
 @attrs.frozen
 class OperationGraph:
     specs: Mapping[TensorAttributes, TensorSpec]  # The value of each of the user's tensors.
+    empty_outputs: tuple[int, ...]  # Their uids. No operation defines them.
     _lowered: Function
     _unimplemented: Mapping[str, list[str]]  # By node, what it asks for that no backend has.
 
@@ -36,12 +38,15 @@ class OperationGraph:
         unimplemented = {}
         for node in running_order:
             builder.origin, first = Origin(node._name, positions[node]), len(builder.operations)
-            if not (missing := node._unimplemented_options()):
+            missing, results = node._unimplemented_options(), node._ports(Output).values()
+            if not missing and any(result.get_volume() for result in results):
                 node._lower(builder)
                 missing = _unimplemented_results(builder.operations[first:])
             if missing:
                 unimplemented[node._name] = missing
-        return cls(specs, builder.finish(), unimplemented)
+        results = [specs[tensor] for tensor in topology.tensors_of(nodes, Output)]
+        empty = tuple(one.uid for one in results if one.is_empty and not one.is_virtual)
+        return cls(specs, empty, builder.finish(), unimplemented)
 
     def function(self) -> Function:
         """A graph may be valid and yet ask for what no backend has. This refuses it."""

@@ -93,3 +93,7 @@ class Operators:
 
     def _is_mask(self) -> bool:
         raise NotImplementedError
+
+
+def gives_mask(method: str) -> bool:
+    return method.startswith(("cmp_", "logical_"))

@@ -58,6 +58,8 @@ class TensorAttributes(Expression):
     _value: Scalar | None = None
     # Its ragged buffer has no known end, so only its sequences' own rows may be touched.
     _is_open_ended: bool = False
+    # Its `dim` is [1], since [] means unset, but its shape and its buffer have no axis.
+    _has_rank_0: bool = False
     # Where the buffer that this tensor was modelled on lives.
     _device: torch.device | None = None
 
@@ -85,7 +87,7 @@ class TensorAttributes(Expression):
         graph, is_stated = self._home.graph, self.dim and not self._is_inferred("dim")
         dims = self.dim if is_stated or graph is None else graph._dims_of(self)
         require(dims, f"{self._label} has no dims", ErrorCode.ATTRIBUTE_NOT_SET)
-        return torch.Size(dims)
+        return torch.Size([] if self._has_rank_0 and dims == [1] else dims)
 
     @property
     def dtype(self) -> torch.dtype:
@@ -256,6 +258,10 @@ class TensorAttributes(Expression):
 
     @question
     def validate(self) -> None:
+        """Check the tensor alone, by hipDNN's rules."""
+        self._check(may_be_empty=False)
+
+    def _check(self, *, may_be_empty: bool) -> None:
         label = self._label
         default = "intermediate_data_type" if self.is_virtual else "io_data_type"
         require(
@@ -272,7 +278,8 @@ class TensorAttributes(Expression):
             f"{label} has dims {self.dim} and strides {self.stride}; each dim needs one stride",
         )
         require(self.dim, f"{label} has no dims", ErrorCode.ATTRIBUTE_NOT_SET)
-        require(min(self.dim) > 0, f"{label} has dims {self.dim}; each must be positive")
+        least, needed = (0, "at least 0") if may_be_empty else (1, "positive")
+        require(min(self.dim) >= least, f"{label} has dims {self.dim}; each must be {needed}")
         require(self.alignment >= 1, f"{label} has alignment {self.alignment}; it must be positive")
         require(
             self.ragged_offset_multiplier >= 1,
@@ -309,7 +316,12 @@ def modelled_on(template: object, name: str = "") -> TensorAttributes:
         strides = [2 * stride for stride in strides]
         dims[axis], strides[axis] = 2 * dims[axis], 1
     return TensorAttributes(
-        name=name, data_type=buffer.dtype, dim=dims, stride=strides, device=buffer.device
+        name=name,
+        data_type=buffer.dtype,
+        dim=dims,
+        stride=strides,
+        device=buffer.device,
+        has_rank_0=not buffer.shape,
     )
 
 
@@ -328,4 +340,5 @@ def spec_of(tensor: TensorAttributes) -> TensorSpec:
         ragged_offset=spec_of(tensor.ragged_offset) if tensor.ragged_offset else None,
         ragged_multiplier=tensor.ragged_offset_multiplier,
         is_open_ended=tensor._is_open_ended and tensor.has_ragged_offset(),
+        has_rank_0=tensor._has_rank_0 and tensor.dim == [1],
     )

@@ -10,7 +10,7 @@ import networkx as nx
 
 from hipdnn_py.default_types import DefaultTypes
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.errors import refuse, require, require_good
+from hipdnn_py.errors import ErrorCode, refuse, require, require_good
 from hipdnn_py.ops.attributes import Input, Output
 from hipdnn_py.ops.base import Node, check_addressable
 from hipdnn_py.tensor import TensorAttributes
@@ -80,9 +80,11 @@ def _complete(ordered: Sequence[AnyNode], producers: dict[TensorAttributes, int]
             for port, tensor in node._ports(Input).items():
                 tensor.set_name(tensor.name or f"{node._name}::{port.upper()}")
                 if tensor not in producers:
-                    _check_graph_input(tensor.fill_from_context(node.graph_attributes))
+                    _check_graph_input(tensor.fill_from_context(node.graph_attributes), node)
     types = DefaultTypes(ordered, [t for t in tensors_of(ordered, Input) if t not in producers])
     for node in ordered:
+        if not node._may_have_empty_tensors:
+            _check_none_is_empty(node)
         types.narrow_operands(node)
         require_good(node.pre_validate_node())
         require_good(node.infer_properties_node())
@@ -190,6 +192,15 @@ def _in_running_order(
     return [nodes[index] for index in nx.lexicographical_topological_sort(flow)]
 
 
-def _check_graph_input(tensor: TensorAttributes) -> None:
+def _check_none_is_empty(node: AnyNode) -> None:
+    for tensor in node._ports(Input).values():
+        if 0 in tensor.dim:
+            with node._naming():
+                refuse(f"{tensor._label} has dims {tensor.dim}; each must be positive")
+
+
+def _check_graph_input(tensor: TensorAttributes, reader: AnyNode) -> None:
     require(not tensor.is_virtual, f"{tensor._label} is virtual, but no node produces it")
-    check_addressable(tensor)
+    if reader.graph_attributes.strict_hipdnn and tensor._device is None:
+        require(not tensor._has_rank_0, f"{tensor._label} has no dims", ErrorCode.ATTRIBUTE_NOT_SET)
+    check_addressable(tensor, reader._may_have_empty_tensors)

@@ -12,14 +12,14 @@ _OVERLAP_SEARCH_STEPS: Any = 100_000
 
 
 def row_major(dims: Sequence[int]) -> list[int]:
-    return [math.prod(dims[axis + 1 :]) for axis in range(len(dims))]
+    return [math.prod(size or 1 for size in dims[axis + 1 :]) for axis in range(len(dims))]
 
 
 def packed_like(dims: Sequence[int], strides: Sequence[int], row_multiple: int = 1) -> list[int]:
     """Strides whose axes rank as in `strides`, with no gaps but what rounds up the innermost."""
     result, step = [0] * len(dims), 1
     for axis in sorted(range(len(dims)), key=lambda axis: (strides[axis], -axis)):
-        result[axis], step = step, round_up(step * dims[axis], row_multiple)
+        result[axis], step = step, round_up(step * (dims[axis] or 1), row_multiple)
     return result
 
 
@@ -76,6 +76,8 @@ def overlap(first: Any, second: Any) -> bool:
 
 def overlaps_itself(dims: Sequence[int], strides: Sequence[int]) -> bool:
     """Whether two indices reach one element."""
+    if 0 in dims:
+        return False
     elements = footprint(1, dims, strides, 1)
     # Two such indices can be shifted until they are 0 before the first axis where they differ.
     for _ in dims:

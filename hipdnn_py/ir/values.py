@@ -60,6 +60,12 @@ class TensorSpec:
     ragged_offset: "TensorSpec | None" = None
     ragged_multiplier: int = 1
     is_open_ended: bool = False
+    has_rank_0: bool = False  # Its dims are (1,), and its user sees a buffer with no axis.
+
+    @property
+    def is_empty(self) -> bool:
+        """No operation reads or writes such a value."""
+        return 0 in self.dims
 
     def as_virtual(self) -> "TensorSpec":
         return attrs.evolve(self, is_virtual=True)

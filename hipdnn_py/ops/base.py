@@ -12,7 +12,7 @@ import attrs
 
 from hipdnn_py.converters import MAX_RANK
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
-from hipdnn_py.errors import ErrorCode, naming_node, question, require, require_good
+from hipdnn_py.errors import ErrorCode, naming_node, question, require
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
@@ -72,6 +72,8 @@ class Node(abc.ABC, Generic[A]):
     # The fields that hipDNN refuses, with its words for each.
     _refused_by_hipdnn: ClassVar[Mapping[str, str]] = {}
     _takes_ragged_tensors: ClassVar[bool] = False
+    # If so, `_lower` must handle empty inputs. It is not called if all the outputs are empty.
+    _takes_empty_tensors: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -120,7 +122,7 @@ class Node(abc.ABC, Generic[A]):
             )
             self._check_completeness()
             for port, tensor in self._ports(Output).items():
-                check_addressable(tensor)
+                check_addressable(tensor, self._may_have_empty_tensors)
                 require(not tensor.is_pass_by_value, f"output {port} cannot be pass-by-value")
                 first = int(tensor.has_ragged_offset())  # Offsets replace the batch stride.
                 require(
@@ -150,6 +152,10 @@ class Node(abc.ABC, Generic[A]):
     @property
     def _name(self) -> str:
         return self.attributes.name or self._name_prefix
+
+    @property
+    def _may_have_empty_tensors(self) -> bool:
+        return self._takes_empty_tensors and not self.graph_attributes.strict_hipdnn
 
     def _naming(self) -> AbstractContextManager[None]:
         """Failures within it say that they are about this node."""
@@ -242,9 +248,9 @@ def dims_reduced(tensor: TensorAttributes, axes: int | Sequence[int]) -> list[in
     return [1 if axis in chosen else size for axis, size in enumerate(tensor.dim)]
 
 
-def check_addressable(tensor: TensorAttributes) -> None:
+def check_addressable(tensor: TensorAttributes, may_be_empty: bool = False) -> None:
     """The tensor's own rules, and the limits on strides that hipDNN leaves out."""
-    require_good(tensor.validate())
+    tensor._check(may_be_empty=may_be_empty)
     rank = len(tensor.dim)
     require(rank <= MAX_RANK, f"{tensor._label} has {rank} axes; the limit is {MAX_RANK}")
     found = f"{tensor._label} has dims {tensor.dim} and strides {tensor.stride}"

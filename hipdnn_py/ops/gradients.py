@@ -9,12 +9,14 @@ from hipdnn_py.errors import require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import Gradient, constant
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ops.attributes import Inputs, OpAttributes, Outputs, merged
 from hipdnn_py.ops.base import Node
 from hipdnn_py.ops.registry import TakesNodes, graph_method
 from hipdnn_py.tensor import TensorAttributes, spec_of
 
 OneOrSeveral = TensorAttributes | Sequence[TensorAttributes]
+Values = tuple[TensorSpec, ...]
 
 
 @attrs.define(kw_only=True)
@@ -42,7 +44,10 @@ def gradients(
     }
     chosen = merged(GradientsAttributes, None, ports | options)
     if not chosen.grad_inputs and isinstance(chosen.inputs, Sequence):
-        chosen.grad_inputs = [TensorAttributes(is_virtual=True) for _ in chosen.inputs]
+        chosen.grad_inputs = [
+            TensorAttributes(is_virtual=True, has_rank_0=getattr(source, "_has_rank_0", False))
+            for source in chosen.inputs
+        ]
     graph._add(GradientsNode, chosen, {})
     return list(chosen.grad_inputs)
 
@@ -51,6 +56,7 @@ class GradientsNode(Node[GradientsAttributes]):
     _op = "GRADIENTS"
     _name_prefix = "Gradients"
     _required_ports = ("outputs_0", "inputs_0")
+    _takes_empty_tensors = True
 
     def _check_rules(self) -> None:
         given = self.attributes
@@ -93,4 +99,11 @@ class GradientsNode(Node[GradientsAttributes]):
             for tensors in (given.outputs, given.inputs, given.grad_outputs, given.grad_inputs)
         )
         seeds = seeds or (constant(1.0),) * len(outputs)
+        outputs, seeds = _without_empty(outputs, seeds)
+        inputs, results = _without_empty(inputs, results)
         builder.add(Gradient(outputs, seeds, inputs, results, given.is_deterministic))
+
+
+def _without_empty(values: Values, gradients: Values) -> tuple[Values, Values]:
+    kept = [at for at, value in enumerate(values) if not value.is_empty]
+    return tuple(values[at] for at in kept), tuple(gradients[at] for at in kept)

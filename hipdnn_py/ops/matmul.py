@@ -4,6 +4,7 @@ import attrs
 
 from hipdnn_py.errors import require
 from hipdnn_py.ir.builder import Builder
+from hipdnn_py.ir.primitives import constant, copy
 from hipdnn_py.ops.attributes import Input, OpAttributes, Output, merged
 from hipdnn_py.ops.base import Node, NodeType
 from hipdnn_py.ops.products import lower_product
@@ -24,6 +25,7 @@ class MatmulNode(Node[MatmulAttributes]):
     _node_type = NodeType.MATMUL
     _name_prefix = "Matmul"
     _required_ports = ("a", "b", "c")
+    _takes_empty_tensors = True
 
     def _check_rules(self) -> None:
         ports = self._ports()
@@ -38,7 +40,7 @@ class MatmulNode(Node[MatmulAttributes]):
         require(a[-1] == b[-2], f"{found}; a's columns must be as many as b's rows")
         for axis, (small, large) in enumerate(map(sorted, zip(a[:-2], b[:-2], strict=True))):
             require(
-                small > 0 and large % small == 0,
+                large % small == 0 if small else large <= 1,
                 f"{found}; on batch axis {axis}, one size must divide the other",
             )
 
@@ -49,7 +51,8 @@ class MatmulNode(Node[MatmulAttributes]):
 
     def _implied_dims(self) -> list[int]:
         a, b = self._dims_of_one_rank()
-        return [*map(max, a[:-2], b[:-2]), *a[-2:-1], *b[-1:]]
+        batch = (max(sizes) if all(sizes) else 0 for sizes in zip(a[:-2], b[:-2], strict=True))
+        return [*batch, *a[-2:-1], *b[-1:]]
 
     def _terms(self) -> int:
         """How many products each sum has."""
@@ -65,6 +68,9 @@ class MatmulNode(Node[MatmulAttributes]):
 
     def _lower(self, builder: Builder) -> None:
         specs, (a_dims, b_dims) = self._specs(), self._dims_of_one_rank()
+        if not self._terms():
+            builder.add(copy(constant(0), specs["c"]))
+            return
         lower_product(
             builder,
             [builder.reshape(specs["a"], a_dims), builder.reshape(specs["b"], b_dims)],

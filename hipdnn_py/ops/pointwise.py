@@ -46,6 +46,7 @@ class PointwiseNode(Node[PointwiseAttributes]):
     _node_type = NodeType.POINTWISE
     _name_prefix = "Pointwise"
     _required_ports = ("output_0",)
+    _takes_empty_tensors = True
 
     @property
     def _operands(self) -> list[TensorAttributes]:
@@ -87,7 +88,7 @@ class PointwiseNode(Node[PointwiseAttributes]):
     def _common_dims(self) -> list[int]:
         all_dims = [tensor.dim for tensor in self._operands]
         by_axis = itertools.zip_longest(*map(reversed, all_dims), fillvalue=1)
-        common = [max(sizes) for sizes in by_axis][::-1]
+        common = [max(sizes) if all(sizes) else 0 for sizes in by_axis][::-1]
         if not all(layout.broadcasts_to(dims, common) for dims in all_dims):
             message = f"the inputs have dims {all_dims}, which do not broadcast together"
             refuse(message)

@@ -8,7 +8,7 @@ import attrs
 
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.primitives import Combine, constant, map_of, working_type
+from hipdnn_py.ir.primitives import Combine, constant, copy, map_of, working_type
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ops.attributes import Input, OpAttributes, Output, merged
 from hipdnn_py.ops.base import Node, NodeType, dims_reduced
@@ -40,6 +40,11 @@ _COMBINES = {
     ReductionMode.NORM2: Combine.ADD,
     ReductionMode.MUL_NO_ZEROS: Combine.MUL,
 }
+_OF_NO_TERMS = {
+    **dict.fromkeys((ReductionMode.ADD, ReductionMode.NORM1, ReductionMode.NORM2), 0.0),
+    **dict.fromkeys((ReductionMode.MUL, ReductionMode.MUL_NO_ZEROS), 1.0),
+    ReductionMode.AVG: math.nan,
+}
 
 
 @attrs.define(kw_only=True)
@@ -56,6 +61,7 @@ class ReductionNode(Node[ReductionAttributes]):
     _node_type = NodeType.REDUCTION
     _name_prefix = "Reduction"
     _required_ports = ("x", "y")
+    _takes_empty_tensors = True
 
     def _check_rules(self) -> None:
         require(self.attributes.mode in _COMBINES, "mode is not set", ErrorCode.ATTRIBUTE_NOT_SET)
@@ -84,15 +90,22 @@ class ReductionNode(Node[ReductionAttributes]):
         y._infer_strides()
 
     def _check_completeness(self) -> None:
-        y = self._ports()["y"]
+        x, y, mode = self._ports()["x"], self._ports()["y"], self.attributes.mode
         require(
             y.dim,
             f"y ({y._label}) has no dims; give axis, or set x's with 1 on each axis to reduce",
             ErrorCode.ATTRIBUTE_NOT_SET,
         )
+        require(
+            x.get_volume() or not y.get_volume() or mode in _OF_NO_TERMS,
+            f"x ({x._label}) has dims {x.dim}; {mode.name} needs an element",
+        )
 
     def _lower(self, builder: Builder) -> None:
         (x, y), mode = self._specs().values(), self.attributes.mode
+        if x.is_empty:
+            builder.add(copy(constant(_OF_NO_TERMS[mode]), y))
+            return
         is_exact = mode not in (ReductionMode.AVG, ReductionMode.NORM2)
         stated = self.attributes.compute_data_type
         sum_type = working_type(stated, [x], y.data_type, exact_on_integers=is_exact)

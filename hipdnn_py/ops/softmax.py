@@ -42,6 +42,7 @@ class SoftmaxNode(Node[SoftmaxAttributes]):
     _op = "SOFTMAX"
     _name_prefix = "Softmax"
     _required_ports = ("x", "y")
+    _takes_empty_tensors = True
 
     def _check_rules(self) -> None:
         x, y = self._ports()["x"], self._ports()["y"]

@@ -49,6 +49,7 @@ _Y = {"y": "Y"}
 
 class _ViewNode(Node[V]):
     _required_ports = ("x", "y")
+    _takes_empty_tensors = True
 
     @abc.abstractmethod
     def _index_map(self) -> IndexMap: ...
@@ -118,13 +119,13 @@ class ReshapeNode(_ViewNode[ReshapeAttributes]):
         require(len(dims) <= MAX_RANK, f"y has {len(dims):,} axes; the limit is {MAX_RANK}")
         stated = [size for size in dims if size != -1]
         require(
-            all(isinstance(size, numbers.Integral) and size > 0 for size in stated)
+            all(isinstance(size, numbers.Integral) and size >= 0 for size in stated)
             and len(dims) - len(stated) <= 1,
-            f"the new dims are {dims}; they must be positive integers, and one may be -1",
+            f"the new dims are {dims}; they must be integers from 0 on, and one may be -1",
         )
-        free, rest = divmod(x.get_volume(), math.prod(stated))
+        volume, known = x.get_volume(), math.prod(stated)
         require(
-            rest == 0 and (free == 1 or -1 in dims),
+            known and volume % known == 0 if -1 in dims else volume == known,
             f"x ({x._label}) has dims {x.dim}, whose {x.get_volume()} elements do not fill {dims}",
         )
 
@@ -160,7 +161,7 @@ class SliceNode(_ViewNode[SliceAttributes]):
         x, slices = self._x, self.attributes.slices
         found = f"x ({x._label}) has dims {x.dim}"
         require(len(slices) <= len(x.dim), f"{found}, but there are {len(slices)} slices")
-        for axis, (part, size) in enumerate(zip(slices, x.dim, strict=False)):
+        for axis, part in enumerate(slices):
             require(
                 isinstance(part, slice)
                 and all(
@@ -170,13 +171,15 @@ class SliceNode(_ViewNode[SliceAttributes]):
                 and (part.step is None or part.step > 0),
                 f"axis {axis} has {part!r}; it needs a slice of integers with a positive step",
             )
-            require(range(size)[part], f"{found}; {part!r} leaves nothing of axis {axis}")
 
     def _index_map(self) -> Slice:
         parts = itertools.chain(self.attributes.slices, itertools.repeat(slice(None)))
         kept = (range(size)[part] for size, part in zip(self._x.dim, parts, strict=False))
         # Python's bounds and steps may be of any size, and PyTorch's may not.
-        return Slice(tuple(range(at[0], at[-1] + 1, at.step if len(at) > 1 else 1) for at in kept))
+        steps = ((at, at.step if len(at) > 1 else 1) for at in kept)
+        return Slice(
+            tuple(range(at[0], at[-1] + 1, step) if at else range(0) for at, step in steps)
+        )
 
 
 @graph_method(ReshapeAttributes)

@@ -122,11 +122,12 @@ def _fake(
             refuse(
                 f"{found}; the graph was built for {built.device}", ErrorCode.INVALID_VARIANT_PACK
             )
-    stored = [value.stored for value in built.outputs]
-    return [
-        torch.empty_strided(one.dims, one.strides, dtype=one.torch_type, device=built.device)
-        for one in stored
-    ]
+    return [_new_buffer(value.stored, built.device) for value in built.outputs]
+
+
+def _new_buffer(value: TensorSpec, device: torch.device) -> torch.Tensor:
+    dims, strides = ((), ()) if value.has_rank_0 else (value.dims, value.strides)
+    return torch.empty_strided(dims, strides, dtype=value.torch_type, device=device)
 
 
 def _save(

@@ -45,6 +45,8 @@ def described(
     for tensor in (*inputs, *outputs):
         require(isinstance(tensor, TensorAttributes), "inputs and outputs must be graph tensors")
     dispatcher, frozen = graph._placed(), graph._frozen()
+    for tensor, spec in frozen.specs.items():
+        require(spec.is_virtual or not spec.is_empty, f"{tensor._label} of a layer has no elements")
     written = frozen.function().outputs
     needed = [
         tensor

@@ -10,7 +10,7 @@ import torch
 
 from hipdnn_py.builder import Builder
 from hipdnn_py.errors import refuse, require
-from hipdnn_py.operators import IS_NO_BOOL, Operators
+from hipdnn_py.operators import IS_NO_BOOL, Operators, gives_mask
 from hipdnn_py.pytorch.operands import require_understood
 from hipdnn_py.tensor import TensorAttributes
 
@@ -60,7 +60,7 @@ class Recorder:
             words = ["=" + self._word(argument) for argument in arguments]
             words += [name + "=" + self._word(value) for name, value in keywords.items()]
             self.lines.append(" ".join([method, *words]))
-            return Step(self, len(self.lines), method.startswith(("cmp_", "logical_")))
+            return Step(self, len(self.lines), gives_mask(method))
 
         return record
 

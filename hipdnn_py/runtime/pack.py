@@ -50,6 +50,7 @@ class _Slot:
         self.usual = stored.dims, stored.strides, spec.torch_type
         self.torch_type = spec.torch_type
         self.span_bytes = spec.span_bytes
+        self.has_memory = not (spec.is_pass_by_value or spec.is_empty)
         self.is_ragged = spec.ragged_offset is not None
         flat = ((layout.span(spec.dims, spec.strides),), (1,))
         self.allocation = flat if self.is_ragged else (stored.dims, stored.strides)
@@ -75,10 +76,14 @@ Binding = tuple[dict[int, Any], dict[K, torch.Tensor], list[int]]
 
 class Binder(Generic[K]):
     def __init__(
-        self, declared: Mapping[K, TensorSpec], schedule: Schedule, target: Target
+        self,
+        declared: Mapping[K, TensorSpec],
+        schedule: Schedule,
+        target: Target,
+        empty_outputs: Iterable[int],
     ) -> None:
         self._schedule, self._target, self._device = schedule, target, target.device
-        written = set(schedule.function.outputs)
+        written = {*schedule.function.outputs, *empty_outputs}
         slots = [_Slot(key, spec, spec.uid in written) for key, spec in declared.items()]
         self._needed = [s for s in slots if not s.spec.is_virtual and s.spec.constant is None]
         self._slots_by_key: dict[Any, _Slot | None] = {}
@@ -109,7 +114,7 @@ class Binder(Generic[K]):
         for slot, value in zip(slots, values, strict=True):
             spec = slot.spec
             buffers[spec.uid] = value
-            if not spec.is_pass_by_value:
+            if slot.has_memory:
                 start = value.data_ptr()
                 if not start:
                     require_address(value, slot.label)
@@ -134,7 +139,7 @@ class Binder(Generic[K]):
                     )
                 except RuntimeError as failure:
                     raise out_of_memory(slot.label, slot.span_bytes, failure) from None
-            outputs[slot.key] = buffers[uid]
+            outputs[slot.key] = buffers[uid].view(()) if slot.spec.has_rank_0 else buffers[uid]
         return buffers, outputs, misaligned
 
     def checked_workspace(self, workspace: Any, needed_bytes: int) -> torch.Tensor:
@@ -224,9 +229,13 @@ class Binder(Generic[K]):
                 return buffer.view(1)
             _refuse(f"{label} has dims {list(buffer.shape)}; {slot.declared('dims')}")
         strides = buffer.stride()
-        if strides != spec.strides and (
-            layout.effective_strides(spec.dims, strides)
-            != layout.effective_strides(spec.dims, spec.strides)
+        if (
+            strides != spec.strides
+            and slot.has_memory
+            and (
+                layout.effective_strides(spec.dims, strides)
+                != layout.effective_strides(spec.dims, spec.strides)
+            )
         ):
             _refuse(f"{label} has strides {list(strides)}; {slot.declared('strides')}")
         return buffer

@@ -29,13 +29,17 @@ class Plan(Generic[K]):
     """The workspace holds the scratch memory that the steps share, then the virtual tensors."""
 
     def __init__(
-        self, declared: Mapping[K, TensorSpec], schedule: Schedule, selector: Selector
+        self,
+        declared: Mapping[K, TensorSpec],
+        schedule: Schedule,
+        selector: Selector,
+        empty_outputs: Sequence[int] = (),
     ) -> None:
         """`declared` has the values that a pack may name, by the keys that results come under."""
         self._declared, self._schedule, self._selector = declared, schedule, selector
         self._target = selector.dispatcher.target
         self._choices = selector.choose(schedule)
-        self._binder = Binder(declared, schedule, self._target)
+        self._binder = Binder(declared, schedule, self._target, empty_outputs)
         self._misaligned_plans: dict[frozenset[int], Plan[K]] = {}
         scratch_bytes = max((choice.step.scratch_bytes for choice in self._choices), default=0)
         offsets, used = placement.lay_out(schedule, scratch_bytes)

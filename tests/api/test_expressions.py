@@ -1,17 +1,19 @@
 """Operators, indexing, shapes and types, against PyTorch's."""
 
 import copy
+import functools
 import gc
 import math
 import pickle
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
 from hipdnn_py import Graph, HipdnnError, ReductionMode
-from hipdnn_py.pytorch import scaled_dot_product_attention
+from hipdnn_py.pytorch import as_function, scaled_dot_product_attention
 from tests.support.memory import DEVICE, randn
 
 FP32, BF16 = torch.float32, torch.bfloat16
@@ -42,6 +44,80 @@ def test_an_expression_means_what_it_does_in_pytorch(tier, name):
     tier.build(graph)
     pack = {t: buffer for t, buffer in zip(tensors, buffers, strict=True) if t in graph.tensors}
     torch.testing.assert_close(graph.execute(pack)[result], expected)
+
+
+WITH_RANK_OR_SIZE_0 = {
+    "one element": lambda f, x, s: x[1, 2] * s + 1,
+    "a scalar and a matrix": lambda f, x, s: x * s,
+    "an empty output": lambda f, x, s: x[2:2] * s,
+    "an empty view": lambda f, x, s: x[:, 4:].mT,
+    "an empty sum": lambda f, x, s: f.sum(x[:0] + x[0], 0) + s,
+    "an empty product": lambda f, x, s: f.prod(x[:, :0], 1),
+    "an empty mean": lambda f, x, s: f.mean(x[:0], 0),
+    "a matmul with no terms": lambda f, x, s: x[:, :0] @ x[:0] + 1,
+    "a matmul with no batch": lambda f, x, s: x[None][:0] @ x.mT,
+}
+
+
+@pytest.mark.parametrize("name", WITH_RANK_OR_SIZE_0)
+def test_rank_0_and_size_0(tier, name):
+    graph, buffers = Graph(io_data_type=FP32), (randn(3, 4, dtype=FP32), randn(1, dtype=FP32)[0])
+    modes = {"sum": ReductionMode.ADD, "prod": ReductionMode.MUL, "mean": ReductionMode.AVG}
+    ours = {f: lambda x, axis, m=m: graph.reduction(x, mode=m, axis=axis) for f, m in modes.items()}
+    theirs = {f: functools.partial(getattr(torch, f), keepdim=True) for f in modes}
+    tensors = graph.tensor([3, 4]), graph.tensor([])
+    result = WITH_RANK_OR_SIZE_0[name](SimpleNamespace(**ours), *tensors).set_output(True)
+    expected = WITH_RANK_OR_SIZE_0[name](SimpleNamespace(**theirs), *buffers)
+    assert result.shape == expected.shape
+
+    loaded = Graph.from_json(graph.to_json())
+    tier.build(loaded)
+    pack = {t.uid: buffer for t, buffer in zip(tensors, buffers, strict=True) if t in graph.tensors}
+    (found,) = loaded.execute(pack).values()
+    torch.testing.assert_close(found, expected, equal_nan=True)
+
+
+def test_empty_buffers_and_their_gradients(tier):
+    graph, ones = Graph(io_data_type=FP32), torch.ones(4, 2, device=DEVICE)
+    x, w = graph.tensor([0, 4]), graph.tensor([4, 2])
+    dx, dw = (one.set_output(True) for one in graph.gradients(graph.softmax(x @ w), [x, w]))
+    tier.build(graph)
+    for _ in range(2):
+        found = graph.execute({x: ones.new_empty(4, 0).mT, w: ones, dx: ones.new_empty(0, 4)})
+        assert (found[dx].shape, found[dw].tolist()) == ((0, 4), [[0, 0]] * 4)
+
+
+def test_a_layer_of_rank_0():
+    graph, value = Graph(io_data_type=FP32), torch.tensor(3.0, device=DEVICE, requires_grad=True)
+    x = graph.tensor_like(value)
+    layer = as_function(graph, [x], (x * x).set_output(True))
+    torch.library.opcheck(torch.ops.hipdnn.graph, (layer.text, "", [value], [True]))
+    torch.testing.assert_close(torch.autograd.grad(layer(value), value), (2 * value,))
+    assert layer(value).shape == ()
+
+
+@pytest.mark.parametrize(
+    ("settings", "declare", "cause"),
+    [
+        ({}, lambda g, x: g.reduction(x[:0], mode=ReductionMode.MAX, axis=0), "needs an element"),
+        ({}, lambda g, x: g.conv_fprop(x[None, :0], x[None, :0]), "each must be positive"),
+        ({}, lambda g, x: g.reshape(x[:0], [0, -1]), "do not fill"),
+        ({"strict_hipdnn": True}, lambda g, x: -g.tensor([0]), "each must be positive"),
+        ({"strict_hipdnn": True}, lambda g, x: -g.tensor([]), "has no dims"),
+    ],
+)
+def test_where_rank_0_and_size_0_are_refused(settings, declare, cause):
+    graph = Graph(io_data_type=FP32, **settings)
+    declare(graph, graph.tensor([4, 4]))
+    assert cause in graph.validate().err_msg
+
+
+def test_comparisons_as_attention_s_masks():
+    graph = Graph(io_data_type=FP32)
+    q, noise = graph.tensor([1, 1, 4, 8]), graph.tensor([1, 1, 4, 4])
+    graph.sdpa(q, q, q, bias=noise > 0, attn_mask=noise < 2, dropout=(noise < 1, 2.0))
+    graph.build("cpu")
+    assert len(graph.kernels) == 4
 
 
 def test_shapes_and_types_follow_edits_and_change_no_tensor():

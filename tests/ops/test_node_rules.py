@@ -52,7 +52,7 @@ def quantize(graph, x, y_type=DataType.FP8_E4M3, scale_type=DataType.FP8_E8M0, *
         (lambda g: g.reshape(t(2, 4), [-1, -1]), INVALID, "one may be -1"),
         (lambda g: g.transpose(t(2, 4), [0, 0]), INVALID, "each axis"),
         (lambda g: g.transpose(t(2, 4), [1, 0]).set_dim([2, 4]), INVALID, "gives [4, 2]"),
-        (lambda g: g.slice(t(2, 4), [slice(2, 9)]), INVALID, "leaves nothing"),
+        (lambda g: g.set_strict_hipdnn(True).slice(t(2, 4), [slice(2, 9)]), INVALID, "positive"),
         (lambda g: g.slice(t(2, 4), [slice(None, None, -1)]), INVALID, "positive step"),
         (lambda g: g.slice(t(2, 4), [1]), INVALID, "needs a slice"),
         (lambda g: g.slice(t(2), [slice(1)] * 2), INVALID, "there are 2 slices"),

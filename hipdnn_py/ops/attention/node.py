@@ -170,11 +170,11 @@ class SdpaNode(Node[A]):
         for port in ("bias", "attn_mask"):
             if port in ports:
                 rules.check_broadcasts(port, ports[port], self._score_dims_for(ports[port]))
-        if mask := ports.get("dropout_mask"):
+        if (mask := ports.get("dropout_mask")) is not None:
             rules.check_dropout_mask(mask, self._score_dims_for(mask))
         if dump := ports.get("rng_dump"):
             rules.check_dims_if_known("rng_dump", dump, self._score_dims_for(dump))
-        if blocks := ports.get("block_mask"):
+        if (blocks := ports.get("block_mask")) is not None:
             rules.check_rank("block_mask", blocks)
             dims = self._score_dims_for(blocks, (MASK_BLOCK, 8 * MASK_BLOCK))
             rules.check_shape("block_mask", blocks, [*blocks.dim[:2], *dims[2:]])

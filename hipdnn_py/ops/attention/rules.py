@@ -143,7 +143,7 @@ def check_dropout(attributes: CommonSdpaAttributes) -> None:
             if tensor is not None and port != "rng_dump":
                 check_scalar(port, tensor)
     is_random = probability or attributes.rng_dump is not None
-    for port in ("seed", "offset") if is_random else ("dropout_scale",) if mask else ():
+    for port in ("seed", "offset") if is_random else () if mask is None else ("dropout_scale",):
         require(
             getattr(attributes, port) is not None,
             f"dropout needs {port}, which is not set",

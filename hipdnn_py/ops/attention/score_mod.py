@@ -127,7 +127,8 @@ class _ScoreGraph(Builder):
 
     def __init__(self, dims: Sequence[int]) -> None:
         super().__init__()
-        self.scores = self.tensor(dims, None, DataType.FLOAT, name="scores", is_virtual=True)
+        self.scores = self.tensor(dims or None, None, DataType.FLOAT, name="scores")
+        self.scores.set_is_virtual(True)
 
     def ending_in(self, result: TensorAttributes) -> ScoreMod:
         nodes = [node for node in self._nodes if isinstance(node, PointwiseNode)]
