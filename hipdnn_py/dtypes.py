@@ -8,6 +8,8 @@ from hipdnn_py.errors import require
 
 
 class DataType(enum.Enum):
+    """The type of a tensor's elements. A torch dtype can stand in for one."""
+
     NOT_SET = 0
     FLOAT = 1
     HALF = 2

@@ -19,6 +19,8 @@ _PACKAGE = os.path.dirname(__file__) + os.sep
 
 
 class ErrorCode(enum.Enum):
+    """The kind of a failure. docs/guide.md gives the cause of each."""
+
     OK = 0
     INVALID_VALUE = 1
     HIPDNN_BACKEND_ERROR = 2

@@ -140,14 +140,17 @@ class TensorAttributes(Expression):
         return self
 
     def set_stride(self, stride: Iterable[int]) -> "TensorAttributes":
+        """Strides count elements."""
         self.stride = as_axes(stride)
         return self
 
     def set_uid(self, uid: int) -> "TensorAttributes":
+        """A number by which a pack may name it."""
         self.uid = uid
         return self
 
     def set_is_virtual(self, is_virtual: bool) -> "TensorAttributes":
+        """A virtual tensor has no buffer in the pack."""
         self.is_virtual = is_virtual
         return self
 
@@ -166,10 +169,12 @@ class TensorAttributes(Expression):
         return self
 
     def set_ragged_offset_multiplier(self, multiplier: int) -> "TensorAttributes":
+        """Its ragged offsets count units of so many elements."""
         self.ragged_offset_multiplier = multiplier
         return self
 
     def set_is_pass_by_value(self, is_pass_by_value: bool) -> "TensorAttributes":
+        """Such a tensor is one number on the host."""
         self.is_pass_by_value = is_pass_by_value
         return self
 
@@ -201,16 +206,19 @@ class TensorAttributes(Expression):
         return self.is_pass_by_value
 
     def get_uid(self) -> int:
+        """0 if it has none; see `has_uid`."""
         return self.uid or 0
 
     def has_uid(self) -> bool:
         return self.uid is not None
 
     def clear_uid(self) -> "TensorAttributes":
+        """Let the next build choose one."""
         self.uid = None
         return self
 
     def get_volume(self) -> int:
+        """The number of its elements."""
         return math.prod(self.dim)
 
     def has_ragged_offset(self) -> bool:
@@ -234,6 +242,7 @@ class TensorAttributes(Expression):
         return self.set_data_type(chosen).set_dim([1]).set_stride([1])
 
     def clear_value(self) -> "TensorAttributes":
+        """Make a constant or host scalar an ordinary tensor again."""
         self._value = None
         self.is_pass_by_value = False
         return self
@@ -245,12 +254,15 @@ class TensorAttributes(Expression):
         return self
 
     def get_has_compile_time_constant(self) -> bool:
+        """Whether `set_value` made it a constant."""
         return self.is_pass_by_value and self._value is not None
 
     def get_is_runtime_pass_by_value(self) -> bool:
+        """Whether it is a host scalar that comes with each `execute`."""
         return self.is_pass_by_value and self._value is None
 
     def fill_from_context(self, context: GraphAttributes) -> "TensorAttributes":
+        """Take the graph's default type, if it has none of its own."""
         if self.data_type is DataType.NOT_SET:
             virtual = self.is_virtual
             self.data_type = context.intermediate_data_type if virtual else context.io_data_type

@@ -90,6 +90,7 @@ class Node(abc.ABC, Generic[A]):
         self._stated_compute_type = attributes.compute_data_type
 
     def get_node_type(self) -> NodeType:
+        """`UNKNOWN` for the ops that `NodeType` does not list, such as softmax."""
         return self._node_type
 
     @question

@@ -68,6 +68,8 @@ def _check_scale_covers(
 
 @attrs.define(kw_only=True)
 class BlockScaleQuantizeAttributes(OpAttributes):
+    """The ports and options of `Graph.block_scale_quantize`."""
+
     x: Input = None
     y: Output = None
     scale: Output = None
@@ -79,6 +81,8 @@ class BlockScaleQuantizeAttributes(OpAttributes):
 
 
 class BlockScaleQuantizeNode(Node[BlockScaleQuantizeAttributes]):
+    """The node that `Graph.block_scale_quantize` adds."""
+
     _node_type = NodeType.BLOCK_SCALE_QUANTIZE
     _name_prefix = "BlockScaleQuantize"
     _required_ports = ("x", "y", "scale")
@@ -153,6 +157,8 @@ class BlockScaleQuantizeNode(Node[BlockScaleQuantizeAttributes]):
 
 @attrs.define(kw_only=True)
 class BlockScaleDequantizeAttributes(OpAttributes):
+    """The ports and options of `Graph.block_scale_dequantize`."""
+
     x: Input = None
     scale: Input = None
     y: Output = None
@@ -162,6 +168,8 @@ class BlockScaleDequantizeAttributes(OpAttributes):
 
 
 class BlockScaleDequantizeNode(Node[BlockScaleDequantizeAttributes]):
+    """The node that `Graph.block_scale_dequantize` adds."""
+
     _node_type = NodeType.BLOCK_SCALE_DEQUANTIZE
     _name_prefix = "BlockScaleDequantize"
     _required_ports = ("x", "scale", "y")

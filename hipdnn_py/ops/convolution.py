@@ -23,6 +23,8 @@ LEAST = {"pre_padding": 0, "post_padding": 0, "stride": 1, "dilation": 1}
 
 
 class ConvolutionMode(enum.Enum):
+    """Whether the taps run forwards through the filter, as in PyTorch, or backwards."""
+
     NOT_SET = 0
     CROSS_CORRELATION = 1
     CONVOLUTION = 2
@@ -48,6 +50,8 @@ class ConvAttributes(OpAttributes):
 
 @attrs.define(kw_only=True)
 class ConvFpropAttributes(ConvAttributes):
+    """The ports and options of `Graph.conv_fprop`."""
+
     x: Input = None
     w: Input = None
     y: Output = None
@@ -55,6 +59,8 @@ class ConvFpropAttributes(ConvAttributes):
 
 @attrs.define(kw_only=True)
 class ConvDgradAttributes(ConvAttributes):
+    """The ports and options of `Graph.conv_dgrad`."""
+
     dy: Input = None
     w: Input = None
     dx: Output = None
@@ -62,6 +68,8 @@ class ConvDgradAttributes(ConvAttributes):
 
 @attrs.define(kw_only=True)
 class ConvWgradAttributes(ConvAttributes):
+    """The ports and options of `Graph.conv_wgrad`."""
+
     x: Input = None
     dy: Input = None
     dw: Output = None
@@ -223,6 +231,8 @@ class _ConvolutionNode(Node[A]):
 
 
 class ConvolutionFpropNode(_ConvolutionNode[ConvFpropAttributes]):
+    """The node that `Graph.conv_fprop` adds."""
+
     _node_type = NodeType.CONVOLUTION_FPROP
     _name_prefix = "ConvolutionFprop"
     _direction = Direction.FPROP
@@ -230,6 +240,8 @@ class ConvolutionFpropNode(_ConvolutionNode[ConvFpropAttributes]):
 
 
 class ConvolutionDgradNode(_ConvolutionNode[ConvDgradAttributes]):
+    """The node that `Graph.conv_dgrad` adds."""
+
     _node_type = NodeType.CONVOLUTION_DGRAD
     _name_prefix = "ConvolutionDgrad"
     _direction = Direction.DGRAD
@@ -238,6 +250,8 @@ class ConvolutionDgradNode(_ConvolutionNode[ConvDgradAttributes]):
 
 
 class ConvolutionWgradNode(_ConvolutionNode[ConvWgradAttributes]):
+    """The node that `Graph.conv_wgrad` adds."""
+
     _node_type = NodeType.CONVOLUTION_WGRAD
     _name_prefix = "ConvolutionWgrad"
     _direction = Direction.WGRAD

@@ -14,6 +14,8 @@ from hipdnn_py.tensor import TensorAttributes
 
 @attrs.define(kw_only=True)
 class MatmulAttributes(OpAttributes):
+    """The ports and options of `Graph.matmul`."""
+
     a: Input = None
     b: Input = None
     c: Output = None
@@ -22,6 +24,8 @@ class MatmulAttributes(OpAttributes):
 
 
 class MatmulNode(Node[MatmulAttributes]):
+    """The node that `Graph.matmul` adds."""
+
     _node_type = NodeType.MATMUL
     _name_prefix = "Matmul"
     _required_ports = ("a", "b", "c")

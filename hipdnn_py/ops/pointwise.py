@@ -21,6 +21,8 @@ _OPTIONS = {option for mode in MODES.values() for option in mode.options}
 
 @attrs.define(kw_only=True)
 class PointwiseAttributes(OpAttributes):
+    """The ports and options of `Graph.pointwise`."""
+
     _aliases: ClassVar[Mapping[str, str]] = {
         "lower_clip": "relu_lower_clip",
         "upper_clip": "relu_upper_clip",
@@ -43,6 +45,8 @@ class PointwiseAttributes(OpAttributes):
 
 
 class PointwiseNode(Node[PointwiseAttributes]):
+    """The node that `Graph.pointwise` adds."""
+
     _node_type = NodeType.POINTWISE
     _name_prefix = "Pointwise"
     _required_ports = ("output_0",)

@@ -17,6 +17,8 @@ from hipdnn_py.tensor import TensorAttributes
 
 
 class ReductionMode(enum.Enum):
+    """How a reduction combines its terms."""
+
     NOT_SET = enum.auto()
     ADD = enum.auto()
     MUL = enum.auto()
@@ -49,6 +51,8 @@ _OF_NO_TERMS = {
 
 @attrs.define(kw_only=True)
 class ReductionAttributes(OpAttributes):
+    """The ports and options of `Graph.reduction`."""
+
     x: Input = None
     y: Output = None
 
@@ -58,6 +62,8 @@ class ReductionAttributes(OpAttributes):
 
 
 class ReductionNode(Node[ReductionAttributes]):
+    """The node that `Graph.reduction` adds."""
+
     _node_type = NodeType.REDUCTION
     _name_prefix = "Reduction"
     _required_ports = ("x", "y")

@@ -30,16 +30,22 @@ class _ViewAttributes(OpAttributes):
 
 @attrs.define(kw_only=True)
 class ReshapeAttributes(_ViewAttributes):
+    """The ports and options of `Graph.reshape`."""
+
     dim: Sequence[int] = ()  # One may be -1. Left out, they are the ones set on y.
 
 
 @attrs.define(kw_only=True)
 class TransposeAttributes(_ViewAttributes):
+    """The ports and options of `Graph.transpose`."""
+
     permutation: Sequence[int] = ()
 
 
 @attrs.define(kw_only=True)
 class SliceAttributes(_ViewAttributes):
+    """The ports and options of `Graph.slice`."""
+
     slices: Sequence[slice] = ()
 
 
@@ -134,6 +140,8 @@ class ReshapeNode(_ViewNode[ReshapeAttributes]):
 
 
 class TransposeNode(_ViewNode[TransposeAttributes]):
+    """The node that `Graph.transpose` adds."""
+
     _node_type = NodeType.TRANSPOSE
     _name_prefix = "Transpose"
 

@@ -15,6 +15,8 @@ import attrs
 
 
 class PointwiseMode(enum.Enum):
+    """What a pointwise node computes from each element of its operands."""
+
     NOT_SET = enum.auto()
     ABS = enum.auto()
     ADD = enum.auto()

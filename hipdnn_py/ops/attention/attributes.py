@@ -16,11 +16,15 @@ Self = TypeVar("Self", bound="CommonSdpaAttributes")
 
 
 class DiagonalAlignment(enum.Enum):
+    """The corner of the scores from which causal masks and windows count."""
+
     TOP_LEFT = 0
     BOTTOM_RIGHT = 1
 
 
 class AttentionImplementation(enum.Enum):
+    """hipDNN's choice of how attention is lowered."""
+
     AUTO = 0
     COMPOSITE = 1
     UNIFIED = 2

@@ -18,6 +18,8 @@ from hipdnn_py.tensor import TensorAttributes
 
 
 class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
+    """The node that `Graph.sdpa_backward` adds."""
+
     _node_type = NodeType.SDPA_BWD
     _name_prefix = "SdpaBwd"
     _required_ports = ("q", "k", "v", "o", "do", "stats", "dq", "dk", "dv")

@@ -14,6 +14,8 @@ from hipdnn_py.tensor import TensorAttributes
 
 
 class SdpaFwdNode(SdpaNode[SdpaAttributes]):
+    """The node that `Graph.sdpa` adds."""
+
     _node_type = NodeType.SDPA_FWD
     _name_prefix = "SdpaFwd"
     _required_ports = ("q", "k", "v", "o")
