@@ -120,8 +120,8 @@ def fused_kernels(arch):
     x, weights = operands(b_type=DataType.FP4_E2M1, m=16)
     scales = graph.tensor([16, 2048], [1, 16], DataType.FP8_E8M0)
     values, _ = graph.block_scale_quantize(graph.tensor([64, 96]), block_size=32)
-    values.set_data_type(DataType.FP4_E2M1)
     results = [
+        values.set_data_type(DataType.FP4_E2M1),
         graph.gelu(graph.add(graph.matmul(*operands(m=16384)), graph.tensor([2048]))),
         graph.matmul(*operands(k=16384, m=64, n=64)),
         graph.matmul(x, graph.block_scale_dequantize(weights, scales, block_size=[32, 1])),

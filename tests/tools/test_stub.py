@@ -54,7 +54,9 @@ def test_mypy_accepts_the_docs_and_rejects_typos(tmp_path):
     settings = tmp_path / "mypy.ini"
     settings.write_text(
         f"[mypy]\nmypy_path = {ROOT}\ncache_dir = {tmp_path / 'cache'}\n"
-        "follow_imports = silent\nno_site_packages = True\nignore_missing_imports = True\n"
+        "follow_imports = silent\nignore_missing_imports = True\n"
+        "[mypy-networkx.*,numpy.*,torch.*,transformers.*,triton.*]\n"
+        "follow_imports = skip\nfollow_imports_for_stubs = True\n"
     )
     report = python("-m", "mypy", "--config-file", settings, tmp_path).stdout
     faults = set(re.findall(r"(\w+)\.py:(\d+): error", report))
