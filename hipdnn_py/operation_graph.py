@@ -44,8 +44,8 @@ class OperationGraph:
                 missing = _unimplemented_results(builder.operations[first:])
             if missing:
                 unimplemented[node._name] = missing
-        results = [specs[tensor] for tensor in topology.tensors_of(nodes, Output)]
-        empty = tuple(one.uid for one in results if one.is_empty and not one.is_virtual)
+        written = [specs[tensor] for tensor in topology.tensors_of(nodes, Output)]
+        empty = tuple(one.uid for one in written if one.is_empty and not one.is_virtual)
         return cls(specs, empty, builder.finish(), unimplemented)
 
     def function(self) -> Function:
