@@ -79,7 +79,8 @@ def test_portable(compiler, arch, head_dim, dtype):
     [
         ("sm_90", "packed", (64, 64), "hopper"),
         in_sweeps("sm_90", "ragged", (192, 128), "hopper"),
-        under_the_oldest("sm_80", "batch", (128, 128), "portable"),
+        under_the_oldest("sm_80", "batch", (16, 16), "portable"),
+        in_sweeps("sm_80", "batch", (128, 128), "portable"),
         in_sweeps("gfx942", "ragged", (64, 64), "portable"),
     ],
     ids=str,

@@ -198,7 +198,7 @@ def test_results_that_nothing_reads(tier):
 
 
 @pytest.mark.slow
-@pytest.mark.sweep(2)
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("kind", ["chain", "ladder", "fan", "anchors"])
 def test_ten_thousand_nodes(kind):
     graph = Graph(io_data_type=FP32)

@@ -9,6 +9,7 @@ import torch
 from hipdnn_py import ConvolutionMode, DataType, HipdnnError
 from tests.support import conv_oracle
 from tests.support.memory import DEVICE
+from tests.support.sweeps import in_sweeps
 from tests.support.twin import Twin
 
 DIRECTIONS = ("fprop", "dgrad", "wgrad")
@@ -240,8 +241,7 @@ def test_an_algorithm_that_does_not_fit_is_refused(changes, cause):
         twin.graph.pin(twin.graph.candidates()[0], **changes)
 
 
-@pytest.mark.sweep(1)
-@pytest.mark.parametrize("direction", DIRECTIONS)
+@pytest.mark.parametrize("direction", ["fprop", in_sweeps("dgrad"), in_sweeps("wgrad")])
 def test_a_long_reduction_is_split_and_repeats_its_bits(triton_tier, many_processors, direction):
     x, w = {
         "fprop": ([1, 1024, 5, 4], [16, 1024, 3, 3]),

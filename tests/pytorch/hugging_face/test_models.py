@@ -9,6 +9,7 @@ import torch
 from hipdnn_py import HipdnnError
 from hipdnn_py.pytorch import plans, register_with_transformers
 from tests.support.memory import DEVICE
+from tests.support.sweeps import in_sweeps
 
 transformers = pytest.importorskip("transformers")
 register_with_transformers()
@@ -190,7 +191,9 @@ def test_asking_for_the_weights_warns_as_sdpa_does(caplog, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])
+@pytest.mark.parametrize(
+    "name", ["distilbert/distilgpt2", in_sweeps("HuggingFaceTB/SmolLM2-135M-Instruct")]
+)
 def test_a_pretrained_model(name):
     load = transformers.AutoModelForCausalLM.from_pretrained
     try:
