@@ -12,7 +12,7 @@ import torch
 from hipdnn_py.converters import as_axes
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import naming_node, require, users_line
-from hipdnn_py.expressions import IS_IDENTITY, Home
+from hipdnn_py.expressions import BOOL_OPERAND_MESSAGE, Home
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode
 from hipdnn_py.ops.attributes import OpAttributes, check_field_types, merged
@@ -90,8 +90,8 @@ class Builder(GraphAttributes):
         chosen = merged(PointwiseAttributes, attributes, options)
         (result,) = self._add(PointwiseNode, chosen, {"output_0": "OUT_0"})
         given = (chosen.input_0, chosen.input_1, chosen.input_2)
-        ranked = [t for t in given if t is not None and not t.get_has_compile_time_constant()]
-        result._has_rank_0 |= bool(ranked) and all(tensor._has_rank_0 for tensor in ranked)
+        tensors = [t for t in given if t is not None and not t.get_has_compile_time_constant()]
+        result._has_rank_0 |= bool(tensors) and all(tensor._has_rank_0 for tensor in tensors)
         return result
 
     # Each mode has a method, added below. The arguments of these differ from their mode's.
@@ -100,7 +100,7 @@ class Builder(GraphAttributes):
         self, input0: Operand, input1: Operand, mask: Operand, **options: object
     ) -> TensorAttributes:
         """`input0` where the mask is true, else `input1`."""
-        require(not isinstance(mask, bool), IS_IDENTITY)
+        require(not isinstance(mask, bool), BOOL_OPERAND_MESSAGE)
         return self.pointwise(mask, input0, input1, mode=PointwiseMode.BINARY_SELECT, **options)
 
     def gen_index(self, input: TensorAttributes, axis: int, **options: object) -> TensorAttributes:

@@ -10,7 +10,7 @@ import torch
 
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import refuse, require
-from hipdnn_py.operators import IS_NO_BOOL, Operators, gives_mask
+from hipdnn_py.operators import NO_TRUTH_VALUE_MESSAGE, Operators, gives_mask
 
 if TYPE_CHECKING:
     from hipdnn_py.tensor import TensorAttributes
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 T = TypeVar("T", bound="Expression")
 Index = int | slice | EllipsisType | None
 
-IS_IDENTITY = "an operand is a Python bool; == and != tell tensors apart, so use a.eq(b) or a.ne(b)"
+BOOL_OPERAND_MESSAGE = (
+    "an operand is a Python bool; == and != tell tensors apart, so use a.eq(b) or a.ne(b)"
+)
 
 
 class Owner(Protocol):
@@ -60,7 +62,7 @@ class Expression(Operators):
         raise NotImplementedError
 
     def __bool__(self) -> bool:
-        require(not self._is_comparison, IS_NO_BOOL)
+        require(not self._is_comparison, NO_TRUTH_VALUE_MESSAGE)
         return True
 
     def __matmul__(self: T, other: T) -> T:
@@ -85,7 +87,7 @@ class Expression(Operators):
         return result
 
     def _pointwise(self: T, method: str, *operands: T | float) -> T:
-        require(not any(isinstance(operand, bool) for operand in operands), IS_IDENTITY)
+        require(not any(isinstance(operand, bool) for operand in operands), BOOL_OPERAND_MESSAGE)
         result = self._added(SCORE_GRAPH.get() or _graph_of(*operands), method, *operands)
         result._is_comparison = gives_mask(method)
         return result

@@ -6,7 +6,9 @@ from hipdnn_py.errors import require
 
 T = TypeVar("T", bound="Operators")
 
-IS_NO_BOOL = "a comparison has no value until the graph runs; use &, |, ~ or binary_select"
+NO_TRUTH_VALUE_MESSAGE = (
+    "a comparison has no value until the graph runs; use &, |, ~ or binary_select"
+)
 
 
 class Operators:

@@ -1,6 +1,5 @@
 """Writing IR. Ops lower themselves through a builder, and passes add their operations with one."""
 
-import itertools
 from collections.abc import Sequence
 
 import attrs
@@ -50,8 +49,7 @@ class Builder:
         """The result has the dims that the operands broadcast to, unless `dims` are larger."""
         values = [one if isinstance(one, TensorSpec) else constant(one) for one in operands]
         if dims is None:
-            by_axis = itertools.zip_longest(*(one.dims[::-1] for one in values), fillvalue=1)
-            dims = tuple(map(max, by_axis))[::-1]
+            dims = layout.broadcast_dims(*(one.dims for one in values))
         order = next((one.strides for one in values if one.dims == dims), ())
         result = self.temporary(data_type or self._result_type(mode, values), dims, order)
         self.add(map_of(mode, values, result, options=options))

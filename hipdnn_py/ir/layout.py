@@ -1,5 +1,6 @@
 """Arithmetic on dims and strides. Strides count elements."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from types import SimpleNamespace
@@ -40,6 +41,17 @@ def unit_stride_axis(dims: Sequence[int], strides: Sequence[int]) -> int | None:
 def broadcasts_to(dims: Sequence[int], target: Sequence[int]) -> bool:
     pairs = zip(reversed(dims), reversed(target), strict=False)
     return len(dims) <= len(target) and all(size in (1, needed) for size, needed in pairs)
+
+
+def broadcast_dims(*all_dims: Sequence[int]) -> tuple[int, ...]:
+    """The largest size on each axis, counted from the last, or 0 if any is. It checks nothing."""
+    by_axis = itertools.zip_longest(*map(reversed, all_dims), fillvalue=1)
+    return tuple(max(sizes) if all(sizes) else 0 for sizes in by_axis)[::-1]
+
+
+def matmul_dims(a: Sequence[int], b: Sequence[int]) -> tuple[int, ...]:
+    """Those of the product of operands with these dims."""
+    return (*broadcast_dims(a[:-2], b[:-2]), *a[-2:-1], *b[-1:])
 
 
 def span(dims: Sequence[int], strides: Sequence[int]) -> int:

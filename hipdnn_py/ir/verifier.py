@@ -57,5 +57,5 @@ def _has_right_types(primitive: Map | View | Dot | Reduce) -> bool:
 
 
 def _is_matrix_product(a: TensorSpec, b: TensorSpec, result: TensorSpec) -> bool:
-    dims = (*map(max, a.dims[:-2], b.dims[:-2]), a.dims[-2], b.dims[-1])
+    dims = layout.matmul_dims(a.dims, b.dims)
     return len(a.dims) == len(b.dims) and a.dims[-1] == b.dims[-2] and result.dims == dims

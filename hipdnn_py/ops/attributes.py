@@ -102,7 +102,7 @@ def check_field_types(attributes: OpAttributes) -> None:
             if TensorAttributes in accepted:
                 needed = "a graph tensor, such as graph.tensor_like returns"
             if accepted[0] is Sequence:
-                needed = "(left, right)" if field.name == "window" else "a sequence"
+                needed = field.metadata.get("form", "a sequence")
             refuse(f"{field.name} is of type {type(value).__name__}; it must be {needed}")
         if field.type in (Inputs, Outputs) and isinstance(value, Sequence):
             are_tensors = all(isinstance(member, TensorAttributes) for member in value)

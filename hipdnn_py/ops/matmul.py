@@ -3,6 +3,7 @@
 import attrs
 
 from hipdnn_py.errors import require
+from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import constant, copy
 from hipdnn_py.ops.attributes import Input, OpAttributes, Output, merged
@@ -43,8 +44,10 @@ class MatmulNode(Node[MatmulAttributes]):
         a, b = self._dims_of_one_rank()
         require(a[-1] == b[-2], f"{found}; a's columns must be as many as b's rows")
         for axis, (small, large) in enumerate(map(sorted, zip(a[:-2], b[:-2], strict=True))):
+            divides = small > 0 and large % small == 0
+            broadcasts_to_empty = small == 0 and large <= 1
             require(
-                large % small == 0 if small else large <= 1,
+                divides or broadcasts_to_empty,
                 f"{found}; on batch axis {axis}, one size must divide the other",
             )
 
@@ -54,9 +57,7 @@ class MatmulNode(Node[MatmulAttributes]):
         return [1] * (len(b) - len(a)) + a, [1] * (len(a) - len(b)) + b
 
     def _implied_dims(self) -> list[int]:
-        a, b = self._dims_of_one_rank()
-        batch = (max(sizes) if all(sizes) else 0 for sizes in zip(a[:-2], b[:-2], strict=True))
-        return [*batch, *a[-2:-1], *b[-1:]]
+        return list(layout.matmul_dims(*self._dims_of_one_rank()))
 
     def _terms(self) -> int:
         """How many products each sum has."""

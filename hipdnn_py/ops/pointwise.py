@@ -1,6 +1,5 @@
 """The pointwise node."""
 
-import itertools
 from collections.abc import Mapping
 from typing import ClassVar
 
@@ -91,8 +90,7 @@ class PointwiseNode(Node[PointwiseAttributes]):
 
     def _common_dims(self) -> list[int]:
         all_dims = [tensor.dim for tensor in self._operands]
-        by_axis = itertools.zip_longest(*map(reversed, all_dims), fillvalue=1)
-        common = [max(sizes) if all(sizes) else 0 for sizes in by_axis][::-1]
+        common = list(layout.broadcast_dims(*all_dims))
         if not all(layout.broadcasts_to(dims, common) for dims in all_dims):
             message = f"the inputs have dims {all_dims}, which do not broadcast together"
             refuse(message)

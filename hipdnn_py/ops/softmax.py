@@ -43,6 +43,7 @@ class SoftmaxNode(Node[SoftmaxAttributes]):
     _name_prefix = "Softmax"
     _required_ports = ("x", "y")
     _takes_empty_tensors = True
+    _is_log = False
 
     def _check_rules(self) -> None:
         x, y = self._ports()["x"], self._ports()["y"]
@@ -64,7 +65,7 @@ class SoftmaxNode(Node[SoftmaxAttributes]):
         shifted = builder.map(PointwiseMode.SUB, x, largest)
         weights = builder.map(PointwiseMode.EXP, shifted)
         total = builder.reduce(weights, Combine.ADD, row_dims)
-        if isinstance(self, LogSoftmaxNode):
+        if self._is_log:
             result = builder.map(PointwiseMode.SUB, shifted, builder.map(PointwiseMode.LOG, total))
         else:
             result = builder.map(PointwiseMode.DIV, weights, total)
@@ -74,3 +75,4 @@ class SoftmaxNode(Node[SoftmaxAttributes]):
 class LogSoftmaxNode(SoftmaxNode):
     _op = "LOG_SOFTMAX"
     _name_prefix = "LogSoftmax"
+    _is_log = True

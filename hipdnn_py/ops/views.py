@@ -130,8 +130,9 @@ class ReshapeNode(_ViewNode[ReshapeAttributes]):
             f"the new dims are {dims}; they must be integers from 0 on, and one may be -1",
         )
         volume, known = x.get_volume(), math.prod(stated)
+        has_free_axis = -1 in dims
         require(
-            known and volume % known == 0 if -1 in dims else volume == known,
+            (known > 0 and volume % known == 0) if has_free_axis else volume == known,
             f"x ({x._label}) has dims {x.dim}, whose {x.get_volume()} elements do not fill {dims}",
         )
 

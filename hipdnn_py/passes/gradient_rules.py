@@ -7,6 +7,7 @@ import attrs
 
 from hipdnn_py.dtypes import FLOAT_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, refuse, require
+from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward, RandomDropout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.index_maps import Permute, Reshape, Slice
@@ -197,7 +198,7 @@ class Rules:
         return result
 
     def _matmul(self, a: TensorSpec, b: TensorSpec, like: Dot) -> TensorSpec:
-        dims = (*map(max, a.dims[:-2], b.dims[:-2]), a.dims[-2], b.dims[-1])
+        dims = layout.matmul_dims(a.dims, b.dims)
         return self._dot(a, b, like, self._builder.temporary(like.output.data_type, dims), None)
 
     def _of_matmul(self, dot: Dot, gradient: TensorSpec) -> Terms:

@@ -10,7 +10,7 @@ import torch
 
 from hipdnn_py.builder import Builder
 from hipdnn_py.errors import refuse, require
-from hipdnn_py.operators import IS_NO_BOOL, Operators, gives_mask
+from hipdnn_py.operators import NO_TRUTH_VALUE_MESSAGE, Operators, gives_mask
 from hipdnn_py.pytorch.operands import require_understood
 from hipdnn_py.tensor import TensorAttributes
 
@@ -24,7 +24,7 @@ class Step(Operators):
         self.graph, self.number, self.is_mask = graph, number, is_mask
 
     def __bool__(self) -> bool:
-        refuse(IS_NO_BOOL)
+        refuse(NO_TRUTH_VALUE_MESSAGE)
 
     def __eq__(self, other: "Step | float") -> "Step":  # type: ignore[override]
         return self.eq(other)

@@ -67,7 +67,9 @@ class CommonSdpaAttributes(OpAttributes):
     diagonal_alignment: DiagonalAlignment = DiagonalAlignment.TOP_LEFT
     diagonal_band_left_bound: int | None = None
     diagonal_band_right_bound: int | None = None
-    window: Sequence[int | None] | None = None
+    window: Sequence[int | None] | None = attrs.field(
+        default=None, metadata={"form": "(left, right)"}
+    )
 
     bias: Input = None
     attn_mask: Input = None

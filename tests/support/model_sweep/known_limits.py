@@ -21,7 +21,7 @@ REFUSED_THOUGH_SDPA_IS_ACCEPTED = {
 NOT_COMPARED = {
     **each(
         "edgetam_video sam2_video sam3_tracker_video sam3_video",
-        "it takes a session that its processor fills with frames and prompts",
+        "it takes a tracking state that its processor fills with frames and prompts",
     ),
     **each(
         "glm_image_vqmodel qwen2_5_omni qwen3_omni_moe",
