@@ -104,10 +104,8 @@ def _tier_for(request):
         request.getfixturevalue("_quick_interpreter")
     if request.param == "hopper" and torch.cuda.get_device_capability() != (9, 0):
         pytest.skip("needs a Hopper GPU")
-    has_many_processors = "many_processors" in request.fixturenames
-    return Tier(
-        request.param, request.getfixturevalue("many_processors") if has_many_processors else None
-    )
+    has_many_sms = "many_sms" in request.fixturenames
+    return Tier(request.param, request.getfixturevalue("many_sms") if has_many_sms else None)
 
 
 @pytest.fixture
@@ -117,9 +115,9 @@ def fusing(monkeypatch):
 
 
 @pytest.fixture
-def many_processors():
+def many_sms():
     """Has the interpreter plan as for a GPU, which splits work that is too narrow to fill it."""
-    return None if HAS_GPU else Target(torch.device("cpu"), "cpu", processors=32)
+    return None if HAS_GPU else Target(torch.device("cpu"), "cpu", sm_count=32)
 
 
 @pytest.fixture(params=["reference", "triton"])

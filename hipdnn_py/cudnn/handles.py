@@ -86,7 +86,7 @@ def create_device_properties(device_id_or_json: int | str) -> DeviceProperties:
         raise ValueError("device properties need the integers deviceVer and multiProcessorCount")
     target = find_target(device_id_or_json)
     major, minor = torch.cuda.get_device_capability(target.device)
-    return DeviceProperties(10 * major + minor, target.processors, target.device)
+    return DeviceProperties(10 * major + minor, target.sm_count, target.device)
 
 
 class KernelCache:

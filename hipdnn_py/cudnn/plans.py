@@ -57,8 +57,8 @@ class Placement(NamedTuple):
             self.sm_version is None or target.arch == f"sm_{self.sm_version}",
             f"the graph is for sm_{self.sm_version}, and this device is {target.arch}",
         )
-        if self.sm_count is not None and 0 < self.sm_count < target.processors:
-            graph.create_execution_plans(target=attrs.evolve(target, processors=self.sm_count))
+        if self.sm_count is not None and 0 < self.sm_count < target.sm_count:
+            graph.create_execution_plans(target=attrs.evolve(target, sm_count=self.sm_count))
         return graph
 
 

@@ -8,7 +8,7 @@ import torch
 
 from hipdnn_py.errors import ErrorCode, HipdnnError, require
 
-# The processors of a typical GPU of each architecture, and the shared memory of one of its blocks.
+# The SMs of a typical GPU of each architecture, and the shared memory of one of its blocks.
 _ARCHITECTURES = {
     "sm_75": (40, 64 * 2**10),
     "sm_80": (108, 163 * 2**10),
@@ -30,7 +30,7 @@ class Target:
 
     device: torch.device
     arch: str  # "sm_90" or "gfx942" for a GPU, else the device's type.
-    processors: int = 1
+    sm_count: int = 1
     shared_memory_bytes: int = 0  # The most that one block may have.
 
     @property

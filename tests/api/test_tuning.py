@@ -57,11 +57,11 @@ def test_the_winner_is_remembered(last_wins, capsys, cache):
     assert graph.kernels == graph.candidates()[:1]
 
 
-def test_tuning_leaves_the_users_buffers_alone(many_processors):
+def test_tuning_leaves_the_users_buffers_alone(many_sms):
     twin = Twin()
     twin.output(twin.reduce(twin.input([120], torch.float32), ReductionMode.ADD, [0]))
-    tuned(twin, many_processors)
-    candidates = tuned(matmul(16, 1024), many_processors).candidates()
+    tuned(twin, many_sms)
+    candidates = tuned(matmul(16, 1024), many_sms).candidates()
     assert any(key.signature.split_k > 1 for key in candidates)
 
 

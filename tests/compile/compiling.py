@@ -33,7 +33,7 @@ def build(arch, q, k=None, v=None, *, dtype=torch.bfloat16, backward=True, **opt
 
 def compiled_launches(graph):
     """The identifier and Triton's compiled kernel of each launch."""
-    from hipdnn_triton.launch import compiled
+    from hipdnn_triton.runtime.launch import compiled
 
     plan = graph._plan
     launches = [launch for choice in plan._choices for launch in choice.step.launches]
@@ -68,7 +68,7 @@ def serving_kernels(arch, queries, q_type, kv_type, is_paged, **options):
 
 
 def compilations_over_lengths(arch, lengths):
-    from hipdnn_triton.compiler import _compile
+    from hipdnn_triton.runtime.compiler import _compile
 
     _compile.cache_clear()
     for queries, keys in lengths:
@@ -195,7 +195,7 @@ def dgrad_tiers(dy, w):
 
 
 def compilations_over_rows(all_rows):
-    from hipdnn_triton.compiler import _compile
+    from hipdnn_triton.runtime.compiler import _compile
 
     _compile.cache_clear()
     for rows in all_rows:

@@ -139,12 +139,12 @@ def test_a_graph_for_another_gpu_is_refused():
         product(device_property=older)[0].graph.build(MODES)
 
 
-def test_sm_count_limits_the_processors(many_processors, monkeypatch):
-    if many_processors:  # A cuDNN script has no way to name a target.
-        monkeypatch.setattr("hipdnn_py.graph.find_target", lambda device: many_processors)
+def test_sm_count_limits_the_processors(many_sms, monkeypatch):
+    if many_sms:  # A cuDNN script has no way to name a target.
+        monkeypatch.setattr("hipdnn_py.graph.find_target", lambda device: many_sms)
     graph = product(sm_count=5)[0].graph
     graph.build(MODES)
-    assert graph._plans.executable(graph._plans.chosen).graph._placed().target.processors == 5
+    assert graph._plans.executable(graph._plans.chosen).graph._placed().target.sm_count == 5
 
 
 def test_decorators():

@@ -230,7 +230,7 @@ def test_explain_shows_the_generated_source(triton_tier):
     assert "|" not in graph.explain()
 
 
-def test_a_residual_add_in_place(tier, many_processors):
+def test_a_residual_add_in_place(tier, many_sms):
     for k in (72, 4112):
         twin = Twin()
         residual = twin.input([40, 24])

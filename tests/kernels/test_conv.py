@@ -106,7 +106,7 @@ def test_random_convolution_on_hopper(triton_tier, seed):
 @pytest.mark.parametrize("direction", DIRECTIONS)
 @pytest.mark.parametrize("triton_tier", ["hopper"], indirect=True)
 def test_every_tile_on_hopper(triton_tier, direction, monkeypatch):
-    monkeypatch.setattr("hipdnn_triton.contraction._MOST_CANDIDATES", 1000)
+    monkeypatch.setattr("hipdnn_triton.matmul.contraction._MOST_CANDIDATES", 1000)
     twin, result = convolution(direction, [60, 72, 30, 22], [264, 72, 3, 2], padding=1)
     twin.output(result)
     graph = twin.check(triton_tier)
@@ -150,7 +150,7 @@ def test_the_dispatcher_specializes(triton_tier, direction, w, options, speciali
         ([3, 4, 5], [2, 1, 3], {"padding": 1}),
     ],
 )
-def test_depthwise(triton_tier, many_processors, direction, image, taps, options):
+def test_depthwise(triton_tier, many_sms, direction, image, taps, options):
     twin, result = convolution(direction, [3, 40, *image], [40, 1, *taps], **options)
     twin.output(result, gap=1)
     assert twin.check(triton_tier).kernels[0].algorithm.scheduler == "direct"
@@ -196,7 +196,7 @@ def test_filters_of_few_channels_are_copied_first(tier, direction, w, monkeypatc
 
 
 @pytest.mark.parametrize("direction", DIRECTIONS)
-def test_every_candidate_is_right(triton_tier, many_processors, direction):
+def test_every_candidate_is_right(triton_tier, many_sms, direction):
     twin, result = convolution(direction, [2, 24, 9, 11], [12, 4, 3, 3], stride=2, padding=1)
     twin.output(twin.op("relu", result))
     graph = twin.check(triton_tier)
@@ -242,7 +242,7 @@ def test_an_algorithm_that_does_not_fit_is_refused(changes, cause):
 
 
 @pytest.mark.parametrize("direction", ["fprop", in_sweeps("dgrad"), in_sweeps("wgrad")])
-def test_a_long_reduction_is_split_and_repeats_its_bits(triton_tier, many_processors, direction):
+def test_a_long_reduction_is_split_and_repeats_its_bits(triton_tier, many_sms, direction):
     x, w = {
         "fprop": ([1, 1024, 5, 4], [16, 1024, 3, 3]),
         "dgrad": ([1, 16, 5, 4], [2048, 16, 3, 3]),

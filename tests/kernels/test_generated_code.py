@@ -14,7 +14,7 @@ pytest.importorskip("triton")
 
 
 def function_that_adds(number):
-    from hipdnn_triton.codegen import Writer
+    from hipdnn_triton.codegen.writer import Writer
 
     writer = Writer(coarse=False)
     return writer.function("x", [writer.cast(writer.emit("x") + number, DataType.FLOAT)])

@@ -217,7 +217,7 @@ def test_every_candidate_over_many_tiles(triton_tier, sizes):
 
 
 @pytest.mark.parametrize("dtype", [BF16, torch.int8], ids=str)
-def test_split_k_runs_the_epilogue_on_the_whole_sum(triton_tier, dtype, many_processors):
+def test_split_k_runs_the_epilogue_on_the_whole_sum(triton_tier, dtype, many_sms):
     twin = Twin()
     c = twin.matmul(
         twin.input([2, 20, 12304], dtype), twin.input([2, 12304, 24], dtype, order=(0, 2, 1)), FP32

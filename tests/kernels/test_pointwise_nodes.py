@@ -167,7 +167,7 @@ def test_an_integer_reduction_is_exact(tier, name):
 @pytest.mark.parametrize(
     ("dims", "axes"), [([50001], [0]), ([9000, 5], [0]), ([2, 40000], [1])], ids=str
 )
-def test_a_long_reduction_is_cut_into_parts(triton_tier, many_processors, dims, axes):
+def test_a_long_reduction_is_cut_into_parts(triton_tier, many_sms, dims, axes):
     twin = Twin()
     x = twin.output(twin.op("neg", twin.input(dims)))
     twin.output(twin.op("add", twin.reduce(x, ReductionMode.NORM2, axes), 1.0))

@@ -60,7 +60,7 @@ def lazily_negated(tensor):
 @pytest.mark.parametrize("wrap", [awaited, lazily_negated, lambda t: t.as_subclass(Labelled)])
 def test_values_that_need_resolving(backend, attend, wrap, monkeypatch):
     """The interpreter resolves some itself, so look at what a launch on a GPU would get."""
-    from hipdnn_triton.launch import TritonStep
+    from hipdnn_triton.runtime.launch import TritonStep
 
     def run(step, buffers, scratch, usual=TritonStep.run):
         tensors = [buffer for buffer in buffers.values() if torch.is_tensor(buffer)]

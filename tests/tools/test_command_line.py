@@ -48,7 +48,7 @@ def test_check_finds_a_wrong_formula(backend, monkeypatch):
 @on_triton
 @pytest.mark.parametrize("wrong", [0.9, torch.nan])
 def test_check_finds_a_wrong_result(backend, capsys, monkeypatch, wrong):
-    from hipdnn_triton.launch import TritonStep
+    from hipdnn_triton.runtime.launch import TritonStep
 
     def run(step, buffers, scratch, usual=TritonStep.run):
         usual(step, buffers, scratch)

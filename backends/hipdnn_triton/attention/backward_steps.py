@@ -6,7 +6,6 @@ import torch
 import triton.language as tl
 
 from hipdnn_py.ir.attention import AttentionBackward, MaskDropout
-from hipdnn_triton.arguments import Pointer, scalar_argument
 from hipdnn_triton.attention import residuals, row_terms
 from hipdnn_triton.attention.dropout import Dropout
 from hipdnn_triton.attention.keys import RowTiling
@@ -15,7 +14,8 @@ from hipdnn_triton.attention.planning import granules_at_most
 from hipdnn_triton.attention.portable.bias_gradient import add_bias_gradient
 from hipdnn_triton.attention.row_terms import RowTerms
 from hipdnn_triton.attention.step_builder import StepBuilder
-from hipdnn_triton.views import view_of
+from hipdnn_triton.common.views import view_of
+from hipdnn_triton.runtime.arguments import Pointer, scalar_argument
 
 
 def scratch_rows(problem: AttentionBackward) -> int:

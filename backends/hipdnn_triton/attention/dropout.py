@@ -7,7 +7,7 @@ import triton.language as tl
 
 from hipdnn_triton.attention.geometry import Tile
 from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
-from hipdnn_triton.views import View, read, store_tile
+from hipdnn_triton.common.views import View, read, store_tile
 
 DUMP_TILE = tl.constexpr(64)
 

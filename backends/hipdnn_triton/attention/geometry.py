@@ -10,7 +10,7 @@ import triton.language as tl
 
 from hipdnn_py.ir.attention import MASK_BLOCK
 from hipdnn_triton.attention.lengths import Lengths
-from hipdnn_triton.views import View, head_pointer
+from hipdnn_triton.common.views import View, head_pointer
 
 _MASK_BLOCK = tl.constexpr(MASK_BLOCK)
 

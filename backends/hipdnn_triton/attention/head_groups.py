@@ -21,7 +21,7 @@ from hipdnn_triton.attention.lengths import GRANULE
 from hipdnn_triton.attention.order import Order, total_of, work_at
 from hipdnn_triton.attention.planning import granules_at_most, is_triangular
 from hipdnn_triton.attention.step_builder import StepBuilder
-from hipdnn_triton.views import View, load_tile, store_tile, view_of
+from hipdnn_triton.common.views import View, load_tile, store_tile, view_of
 
 # The fixed cost of a block, and of its partial sums, in queries that could be processed instead.
 _BLOCK_COST = 128
@@ -79,14 +79,14 @@ class HeadGroups:
 
 
 def _heads_per_block(problem: Attention, target: Target) -> int:
-    """As many as possible, unless that leaves processors idle."""
+    """As many as possible, unless that leaves SMs idle."""
     shared = math.gcd(problem.heads_per_k, problem.heads_per_v)
     queries = cdiv(problem.query_side.max_total, problem.batch)
 
     def estimated_time(heads: int) -> float:
         blocks = problem.heads // heads * granules_at_most(problem.key_side, problem)
         overhead = _BLOCK_COST + (_PARTIAL_SUM_COST if heads < shared else 0)
-        longest, waves = heads * queries, blocks / target.processors
+        longest, waves = heads * queries, blocks / target.sm_count
         if is_triangular(problem):
             return max(longest + overhead, waves * (longest / 2 + overhead))
         return math.ceil(waves) * (longest + overhead)

@@ -11,8 +11,8 @@ from hipdnn_triton.attention.geometry import Tile
 from hipdnn_triton.attention.scaling import OutputScaling, product_of
 from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
 from hipdnn_triton.attention.softmax import INFINITY, Scale
-from hipdnn_triton.codegen import Hook
-from hipdnn_triton.views import head_pointer
+from hipdnn_triton.codegen.writer import Hook
+from hipdnn_triton.common.views import head_pointer
 
 
 class Alibi(NamedTuple):

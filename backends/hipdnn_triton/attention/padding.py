@@ -12,7 +12,7 @@ from hipdnn_triton.attention import geometry
 from hipdnn_triton.attention.geometry import Work
 from hipdnn_triton.attention.pages import has_wrong_entry
 from hipdnn_triton.attention.schedule import rows_that_fit
-from hipdnn_triton.views import View, store_tile
+from hipdnn_triton.common.views import View, store_tile
 
 ROWS = tl.constexpr(32)
 _COLUMNS = tl.constexpr(64)

@@ -6,7 +6,7 @@ import triton
 import triton.language as tl
 
 from hipdnn_triton.attention.lengths import Vector
-from hipdnn_triton.views import View, row_pointers
+from hipdnn_triton.common.views import View, row_pointers
 
 _MOST_RUNS = tl.constexpr(8)
 _ENTRIES_AT_ONCE = tl.constexpr(2048)

@@ -6,7 +6,7 @@ from hipdnn_py.dtypes import FP8_TYPES, DataType
 from hipdnn_py.ir.attention import Attention, AttentionBackward, Side
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_triton.attention.lengths import GRANULE
-from hipdnn_triton.support import check_triton_runs
+from hipdnn_triton.common.support import check_triton_runs
 
 # Indices are 32-bit, and a bound added to a row and a diagonal must still fit.
 _MAX_LENGTH = 2**28

@@ -11,7 +11,6 @@ import triton.language as tl
 
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.layout import cdiv
-from hipdnn_triton.arguments import Pointer
 from hipdnn_triton.attention import geometry
 from hipdnn_triton.attention.dropout import Dropout
 from hipdnn_triton.attention.geometry import Shape, Work
@@ -24,11 +23,12 @@ from hipdnn_triton.attention.portable.operands import Operands, load_keys, load_
 from hipdnn_triton.attention.row_terms import RowTerms, first_term
 from hipdnn_triton.attention.softmax import recomputed_weights
 from hipdnn_triton.attention.step_builder import Jobs, StepBuilder
-from hipdnn_triton.codegen import Hook
-from hipdnn_triton.compat import dot
-from hipdnn_triton.launch import Launch
-from hipdnn_triton.primitives import LOG2_E
-from hipdnn_triton.views import View, head_pointer, view_of
+from hipdnn_triton.codegen.scalar_functions import LOG2_E
+from hipdnn_triton.codegen.writer import Hook
+from hipdnn_triton.common.views import View, head_pointer, view_of
+from hipdnn_triton.runtime.arguments import Pointer
+from hipdnn_triton.runtime.compat import dot
+from hipdnn_triton.runtime.launch import Launch
 
 _JOBS_PER_BLOCK = tl.constexpr(32)
 _FLOAT32_EPSILON = tl.constexpr(2.0**-23)
@@ -41,7 +41,7 @@ def large_stats(problem: Attention) -> float:
 
 def add_residuals(step: StepBuilder, terms: RowTerms, jobs: Jobs, has_large_stats: Pointer) -> None:
     """`has_large_stats` has a flag for each job, which is a granule of one head's queries."""
-    enough_to_fill_the_gpu = min(jobs.at_most, 2 * step.target.processors)
+    enough_to_fill_the_gpu = min(jobs.at_most, 2 * step.target.sm_count)
     blocks = max(cdiv(jobs.at_most, _JOBS_PER_BLOCK.value), enough_to_fill_the_gpu)
 
     def launch(tiling: Tiling) -> Launch:

@@ -14,8 +14,8 @@ from hipdnn_triton.attention.geometry import Shape, Work
 from hipdnn_triton.attention.lengths import GRANULE, granules_in
 from hipdnn_triton.attention.order import Order, total_of, work_at, work_on
 from hipdnn_triton.attention.softmax import INFINITY, recomputed_weights
-from hipdnn_triton.compat import rounded
-from hipdnn_triton.views import View, head_pointer, load_tile, read, row_pointers
+from hipdnn_triton.common.views import View, head_pointer, load_tile, read, row_pointers
+from hipdnn_triton.runtime.compat import rounded
 
 
 class RowTerms(NamedTuple):

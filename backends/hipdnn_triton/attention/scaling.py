@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import triton
 import triton.language as tl
 
-from hipdnn_triton.formats import magnitude_bits
-from hipdnn_triton.views import read
+from hipdnn_triton.common.formats import magnitude_bits
+from hipdnn_triton.common.views import read
 
 
 class OutputScaling(NamedTuple):

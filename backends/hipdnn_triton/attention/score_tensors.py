@@ -6,7 +6,7 @@ import triton
 import triton.language as tl
 
 from hipdnn_triton.attention.geometry import Tile
-from hipdnn_triton.views import head_pointer
+from hipdnn_triton.common.views import head_pointer
 
 
 class ScoreView(NamedTuple):

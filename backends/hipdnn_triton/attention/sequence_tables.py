@@ -9,12 +9,12 @@ from hipdnn_py.dtypes import FP8_TYPES
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import Attention, AttentionForward, Side
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_triton.arguments import Capacity, Integer, Pointer, Scratch
 from hipdnn_triton.attention.lengths import Lengths, Vector
 from hipdnn_triton.attention.padding import Padded
 from hipdnn_triton.attention.planning import granules_at_most, tiles_keys
 from hipdnn_triton.attention.schedule import Placed, Ragged, SideInputs
-from hipdnn_triton.views import fp8_view_of, view_of
+from hipdnn_triton.common.views import fp8_view_of, view_of
+from hipdnn_triton.runtime.arguments import Capacity, Integer, Pointer, Scratch
 
 
 class SequenceTables:

@@ -11,9 +11,9 @@ import triton.language as tl
 
 from hipdnn_triton.attention.geometry import Work
 from hipdnn_triton.attention.scaling import raise_amax
-from hipdnn_triton.formats import magnitude_bits
-from hipdnn_triton.primitives import LOG2_E
-from hipdnn_triton.views import View, head_pointer, store_column
+from hipdnn_triton.codegen.scalar_functions import LOG2_E
+from hipdnn_triton.common.formats import magnitude_bits
+from hipdnn_triton.common.views import View, head_pointer, store_column
 
 INFINITY = tl.constexpr(float("inf"))
 LOWEST_FLOAT = tl.constexpr(-3.4028234663852886e38)

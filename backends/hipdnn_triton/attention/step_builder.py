@@ -17,9 +17,7 @@ from hipdnn_py.ir.attention import (
     RandomDropout,
 )
 from hipdnn_py.ir.layout import cdiv
-from hipdnn_py.ir.scalar.program import Program, evaluate
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_triton.arguments import Capacity, HostScalar, Integer, Pointer, Scratch, scalar_argument
 from hipdnn_triton.attention import dropout, padding, schedule
 from hipdnn_triton.attention.dropout import Dropout
 from hipdnn_triton.attention.geometry import Band, Shape
@@ -31,13 +29,21 @@ from hipdnn_triton.attention.padding import PageCheck
 from hipdnn_triton.attention.pages import Pages
 from hipdnn_triton.attention.planning import granules_at_most, tiles_keys
 from hipdnn_triton.attention.scaling import OutputScaling, sdpa_reset_amax
-from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
+from hipdnn_triton.attention.score_tensors import ScoreView
 from hipdnn_triton.attention.sequence_tables import SequenceTables, vector_of
 from hipdnn_triton.attention.softmax import RowOutputs, Scale
-from hipdnn_triton.codegen import Hook, Writer
-from hipdnn_triton.launch import Launch, TritonStep, first_that_fits
-from hipdnn_triton.support import has_fp8_types
-from hipdnn_triton.views import View, fp8_view_of, view_of
+from hipdnn_triton.codegen.score_hooks import score_hook
+from hipdnn_triton.common.support import has_fp8_types
+from hipdnn_triton.common.views import View, fp8_view_of, view_of
+from hipdnn_triton.runtime.arguments import (
+    Capacity,
+    HostScalar,
+    Integer,
+    Pointer,
+    Scratch,
+    scalar_argument,
+)
+from hipdnn_triton.runtime.launch import Launch, TritonStep, first_that_fits
 
 # What the heads in flight may keep in the L2 cache: about half of a data-centre GPU's.
 _CACHE_BUDGET_BYTES = 24 * 2**20
@@ -123,7 +129,7 @@ class StepBuilder:
             page_check = PageCheck(distinct, self.shape(), tables.clamped_queries)
         heads = problem.batch * problem.heads
         rows = max(problem.query_side.rows, problem.key_side.rows * tiles_keys(problem))
-        parts = min(cdiv(4 * self.target.processors, heads), cdiv(rows, padding.ROWS.value))
+        parts = min(cdiv(4 * self.target.sm_count, heads), cdiv(rows, padding.ROWS.value))
         self.add_pass(
             padding.sdpa_fill_padding,
             "fill_padding",
@@ -264,8 +270,8 @@ class StepBuilder:
             alibi = Alibi(standard_heads=1 << problem.heads.bit_length() - 1)
         return Modifiers(
             Scale(self.scale_argument, None, _scalars(problem.scaling.of_scores)),
-            self._hook(problem.score_mod),
-            self._hook(getattr(problem, "score_mod_bprop", None)),
+            score_hook(problem.score_mod, problem, self.score_view),
+            score_hook(getattr(problem, "score_mod_bprop", None), problem, self.score_view),
             self.score_view(problem.bias),
             alibi,
             tuple(map(self.score_view, problem.masks)),
@@ -304,26 +310,3 @@ class StepBuilder:
                 seed, offset = map(scalar_argument, (given.seed, given.offset))
                 return Dropout(given.scale, ScoreView(), seed, offset, given.threshold)
         return Dropout()
-
-    def _hook(self, program: Program | None) -> Hook:
-        if program is None:
-            return Hook()
-        writer = Writer(coarse=self.problem.q.torch_type.itemsize <= 2)
-        inputs: list[Any] = []
-        arguments: list[Any] = []
-        for tensor in program.inputs:
-            if tensor.constant is not None:
-                inputs.append(tensor.constant)
-            elif tensor.is_pass_by_value:
-                inputs.append(writer.emit(f"inputs[{len(arguments)}]"))
-                arguments.append(scalar_argument(tensor))
-            else:
-                inputs.append(writer.emit(f"load_scores(inputs[{len(arguments)}], tile)"))
-                arguments.append(self.score_view(tensor.with_rank(4)))
-        axes = ("batch", "head", "queries", "keys")
-        result, slope = evaluate(
-            program, writer, writer.emit("values"), inputs, lambda a: writer.emit(f"tile.{axes[a]}")
-        )
-        results = [writer.emit(f"tl.broadcast({result.name}, values)[0]"), slope]
-        function = writer.function("values, tile, inputs", results, load_scores=load_scores)
-        return Hook(tl.constexpr(function), tuple(arguments))

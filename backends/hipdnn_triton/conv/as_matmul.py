@@ -10,8 +10,8 @@ from hipdnn_py.errors import require
 from hipdnn_py.ir.chain import merged_axes
 from hipdnn_py.ir.problems import Convolution, Matmul
 from hipdnn_py.ir.window import Direction
-from hipdnn_triton.contraction import Call, ContractionEngine, Cost
 from hipdnn_triton.conv.keys import Algorithm, Signature, signature_of
+from hipdnn_triton.matmul.contraction import Call, ContractionEngine, Cost
 from hipdnn_triton.matmul.planning import MatmulEngine
 
 _SPECIALIZATION = "Filter1x1Stride1Pad0"

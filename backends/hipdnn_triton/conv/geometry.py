@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.window import Direction, SpatialAxis, Window
-from hipdnn_triton.arguments import Integer
-from hipdnn_triton.axes import multiple_of
+from hipdnn_triton.common.axes import multiple_of
 from hipdnn_triton.matmul.jobs import Divisor, divisor_of
+from hipdnn_triton.runtime.arguments import Integer
 
 STRIP = 4  # The positions that a depthwise kernel's thread takes at once.
 _MOST_PADDING = 1.125  # Of a tap's channels, to fill their last run.

@@ -8,12 +8,12 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.problems import Convolution, Matmul
 from hipdnn_py.ir.window import Direction, Window
-from hipdnn_triton.axes import MAX_NARROW_INDEX
-from hipdnn_triton.contraction import ContractionEngine, Cost
+from hipdnn_triton.common.axes import MAX_NARROW_INDEX
+from hipdnn_triton.common.support import check_triton_runs
 from hipdnn_triton.conv.geometry import STRIP
 from hipdnn_triton.conv.keys import Algorithm, Signature, signature_of
+from hipdnn_triton.matmul.contraction import ContractionEngine, Cost
 from hipdnn_triton.matmul.jobs import job_count
-from hipdnn_triton.support import check_triton_runs
 
 
 class ConvolutionEngine(ContractionEngine[Convolution, Algorithm]):

@@ -13,8 +13,8 @@ import triton.language as tl
 
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.problems import Matmul
-from hipdnn_triton.arguments import Integer
-from hipdnn_triton.axes import Extent, extent_of, size_argument, unravel
+from hipdnn_triton.common.axes import Extent, extent_of, size_argument, unravel
+from hipdnn_triton.runtime.arguments import Integer
 
 _BAND_ROWS = 2048
 

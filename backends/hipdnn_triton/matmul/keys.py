@@ -8,7 +8,7 @@ from hipdnn_py.dtypes import DataType, short_name
 from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.problems import Contraction, Matmul
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_triton.chains import spelling
+from hipdnn_triton.codegen.chains import spelling
 
 
 @attrs.frozen

@@ -8,11 +8,11 @@ from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.chain import merged_axes
 from hipdnn_py.ir.problems import Matmul
-from hipdnn_triton.axes import MAX_NARROW_INDEX
-from hipdnn_triton.contraction import Call, ContractionEngine
+from hipdnn_triton.common.axes import MAX_NARROW_INDEX
+from hipdnn_triton.common.support import check_triton_runs
+from hipdnn_triton.matmul.contraction import Call, ContractionEngine
 from hipdnn_triton.matmul.jobs import Shape, job_count, shape_of
 from hipdnn_triton.matmul.keys import Algorithm, Signature, signature_of
-from hipdnn_triton.support import check_triton_runs
 
 _SMALLEST_TILE = 16
 

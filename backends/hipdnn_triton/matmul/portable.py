@@ -10,15 +10,16 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES, DataType
 from hipdnn_py.errors import require
 from hipdnn_py.ir.problems import Contraction, Matmul, ProductType
-from hipdnn_triton import compat, formats
-from hipdnn_triton.axes import run_along
-from hipdnn_triton.chains import Run, hook_of
-from hipdnn_triton.codegen import Hook, triton_type
-from hipdnn_triton.contraction import Call, Cost
+from hipdnn_triton.codegen.chains import Run, hook_of
+from hipdnn_triton.codegen.writer import Hook, triton_type
+from hipdnn_triton.common import formats
+from hipdnn_triton.common.axes import run_along
 from hipdnn_triton.matmul import jobs
+from hipdnn_triton.matmul.contraction import Call, Cost
 from hipdnn_triton.matmul.jobs import Shape
 from hipdnn_triton.matmul.keys import Algorithm
 from hipdnn_triton.matmul.planning import MatmulEngine
+from hipdnn_triton.runtime import compat
 
 # Rows, columns, the bytes of K in a step, warps and stages. The last ones fit any GPU.
 _TENSOR_CORE_TILES = (

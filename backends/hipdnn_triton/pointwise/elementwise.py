@@ -9,14 +9,14 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.chain import Chain, merged_axes
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.problems import Pointwise
-from hipdnn_triton.arguments import Scratch
-from hipdnn_triton.axes import Extent, unravel
-from hipdnn_triton.chains import Run, hook_of
-from hipdnn_triton.codegen import Hook
-from hipdnn_triton.compat import compile_time
-from hipdnn_triton.launch import Launch
+from hipdnn_triton.codegen.chains import Run, hook_of
+from hipdnn_triton.codegen.writer import Hook
+from hipdnn_triton.common.axes import Extent, unravel
 from hipdnn_triton.pointwise import tiles
 from hipdnn_triton.pointwise.tiles import Planner, Signature, StreamingEngine, Tiling, power_of_two
+from hipdnn_triton.runtime.arguments import Scratch
+from hipdnn_triton.runtime.compat import compile_time
+from hipdnn_triton.runtime.launch import Launch
 
 _TRANSPOSING_COLUMNS = 64
 

@@ -18,15 +18,16 @@ from hipdnn_py.ir.layout import cdiv, round_up
 from hipdnn_py.ir.primitives import Quantization
 from hipdnn_py.ir.problems import Quantize
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_triton import formats, primitives
-from hipdnn_triton.arguments import Integer, Scratch
-from hipdnn_triton.axes import Extent, extent_of, index_bits, size_argument, unravel
-from hipdnn_triton.chains import hook_of, storing
-from hipdnn_triton.codegen import Hook
-from hipdnn_triton.compat import compile_time
-from hipdnn_triton.launch import Launch
+from hipdnn_triton.codegen import scalar_functions
+from hipdnn_triton.codegen.chains import hook_of, storing
+from hipdnn_triton.codegen.writer import Hook
+from hipdnn_triton.common import formats
+from hipdnn_triton.common.axes import Extent, extent_of, index_bits, size_argument, unravel
 from hipdnn_triton.pointwise import tiles
 from hipdnn_triton.pointwise.tiles import Planner, Signature, StreamingEngine, Tiling, power_of_two
+from hipdnn_triton.runtime.arguments import Integer, Scratch
+from hipdnn_triton.runtime.compat import compile_time
+from hipdnn_triton.runtime.launch import Launch
 
 _INFINITY_BITS = tl.constexpr(0x7F800000)
 
@@ -100,7 +101,7 @@ def _scaled(values: tl.tensor, RULES: tl.constexpr) -> tl.tuple:
         wanted = tl.minimum(tl.div_rn(size, RULES.largest_value), RULES.largest_scale)
         binade = (wanted.to(tl.int32, bitcast=True) & _INFINITY_BITS).to(tl.float32, bitcast=True)
         step = tl.maximum(binade, RULES.smallest_normal_scale) * RULES.scale_epsilon
-        steps = primitives.ceil(tl.div_rn(wanted, step))
+        steps = scalar_functions.ceil(tl.div_rn(wanted, step))
         scale = tl.where(is_finite, steps * step, float("nan"))
         return tl.where(scale > 0, tl.div_rn(values, scale), 0.0), scale
 

@@ -18,14 +18,14 @@ from hipdnn_py.ir.chain import merged_axes
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.primitives import Combine
 from hipdnn_py.ir.problems import Reduction
-from hipdnn_triton.arguments import Scratch
-from hipdnn_triton.axes import Extent, along, unravel
-from hipdnn_triton.chains import hook_of, reading, storing
-from hipdnn_triton.codegen import Hook, triton_type
-from hipdnn_triton.compat import compile_time
-from hipdnn_triton.launch import Launch
+from hipdnn_triton.codegen.chains import hook_of, reading, storing
+from hipdnn_triton.codegen.writer import Hook, triton_type
+from hipdnn_triton.common.axes import Extent, along, unravel
 from hipdnn_triton.pointwise import tiles
 from hipdnn_triton.pointwise.tiles import Planner, Signature, StreamingEngine, Tiling, power_of_two
+from hipdnn_triton.runtime.arguments import Scratch
+from hipdnn_triton.runtime.compat import compile_time
+from hipdnn_triton.runtime.launch import Launch
 
 _BLOCKS_PER_PROCESSOR = 8
 _FEWEST_STEPS = 16  # A block that takes no more is done before a second launch would be.
@@ -117,7 +117,7 @@ class ReductionPlanner(Planner):
             columns = min(columns, elements // power_of_two(self._rows, 128))
         rows = power_of_two(self._rows, elements // columns)
         steps = cdiv(self._columns, columns)
-        wanted = _BLOCKS_PER_PROCESSOR * self._target.processors // cdiv(self._rows, rows)
+        wanted = _BLOCKS_PER_PROCESSOR * self._target.sm_count // cdiv(self._rows, rows)
         parts = min(wanted, steps // 4) if steps > _FEWEST_STEPS else 1
         return PartedTiling(rows, columns, warps, max(parts, 1))
 

@@ -15,11 +15,11 @@ from hipdnn_py.dtypes import DataType, short_name
 from hipdnn_py.errors import question
 from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_triton.arguments import Scratch
-from hipdnn_triton.axes import Extent, extent_of, index_bits, size_argument
-from hipdnn_triton.chains import spelling
-from hipdnn_triton.launch import Launch, TritonStep, keys_of, narrowed_to
-from hipdnn_triton.support import check_triton_runs
+from hipdnn_triton.codegen.chains import spelling
+from hipdnn_triton.common.axes import Extent, extent_of, index_bits, size_argument
+from hipdnn_triton.common.support import check_triton_runs
+from hipdnn_triton.runtime.arguments import Scratch
+from hipdnn_triton.runtime.launch import Launch, TritonStep, keys_of, narrowed_to
 
 _MAX_ELEMENTS = 2**38  # More could need more blocks than a grid has.
 

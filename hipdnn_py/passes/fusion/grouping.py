@@ -15,9 +15,7 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.function import Operation, Values
 from hipdnn_py.ir.primitives import Dot, Map, Quantization, Reduce, View, copy
-from hipdnn_py.ir.problems import (
-    ProductType,
-)
+from hipdnn_py.ir.problems import ProductType
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes.fusion import operands, precision
 from hipdnn_py.passes.fusion.group import Group

@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace) -> None:
     facts["device"] = str(target.device)
     if target.is_gpu:
         name, runtime = torch.cuda.get_device_name(), torch.version.cuda or torch.version.hip
-        facts["device"] += f", {name}, {target.arch}, {target.processors} processors"
+        facts["device"] += f", {name}, {target.arch}, {target.sm_count} SMs"
         facts["ROCm" if torch.version.hip else "CUDA"] = str(runtime)
     facts["default backend"] = default_backend(target)
     facts |= {f"{tier} tier": answer for tier, answer in _tiers(target).items()}

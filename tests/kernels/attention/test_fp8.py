@@ -63,7 +63,7 @@ def check(tier, case, types=(E4M3, E4M3, E4M3, BF16), pages=(None, None), **fact
 )
 @pytest.mark.parametrize("queries", [2, 150])
 @pytest.mark.parametrize("size", [None, 16])
-def test_types(tier, many_processors, types, queries, size):
+def test_types(tier, many_sms, types, queries, size):
     case = Case(queries, 400, 2, (4, 2, 2), right=0, bottom_right=True)
     if size:
         case = case.with_sequences(Sequences("packed", [queries, 1]), Sequences("batch", [400, 57]))

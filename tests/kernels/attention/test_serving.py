@@ -57,7 +57,7 @@ def random_batch(seed):
 
 @pytest.mark.sweep(8)
 @pytest.mark.parametrize("seed", range(48))
-def test_paged_equals_dense(tier, many_processors, seed):
+def test_paged_equals_dense(tier, many_sms, seed):
     case, pages = random_batch(seed)
     inputs, extras = case.random_inputs(), case.random_extras()
     tables = paged_caches.forward(tier, case, inputs, extras, pages, max_seq_len_kv=case.keys)
@@ -68,7 +68,7 @@ def test_paged_equals_dense(tier, many_processors, seed):
 @pytest.mark.sweep
 @pytest.mark.parametrize("heads", [(1, 1, 1), (7, 1, 1), (12, 4, 6), (80, 1, 1)], ids=str)
 @pytest.mark.parametrize("queries", [1, 3])
-def test_decode_splits_the_keys_for_any_group(triton_tier, many_processors, heads, queries):
+def test_decode_splits_the_keys_for_any_group(triton_tier, many_sms, heads, queries):
     case = Case(queries, 1500, batch=2, heads=heads, right=0, bottom_right=True, sink=True)
     inputs = case.random_inputs()
     graph, _ = graph_of("sdpa", **dict(zip("qkv", inputs, strict=False)), o=inputs[3])
@@ -78,11 +78,11 @@ def test_decode_splits_the_keys_for_any_group(triton_tier, many_processors, head
 
 
 @pytest.mark.parametrize("name", OPTIONS)
-def test_decode_with_each_option(triton_tier, many_processors, name):
+def test_decode_with_each_option(triton_tier, many_sms, name):
     check(triton_tier, batch_of([2, 1, 2], [900, 40, 0], **{name: OPTIONS[name][-1]}))
 
 
-def test_more_sequences_than_one_look_takes(triton_tier, many_processors):
+def test_more_sequences_than_one_look_takes(triton_tier, many_sms):
     keys = [(7 * index) % 40 for index in range(260)]
     check(triton_tier, batch_of([1] * 260, keys, "packed", heads=(1, 1, 1)), (8, 8))
 
@@ -90,7 +90,7 @@ def test_more_sequences_than_one_look_takes(triton_tier, many_processors):
 @pytest.mark.sweep(3)
 @pytest.mark.parametrize("size", [16, 24, 128])
 @pytest.mark.parametrize("head_dims", [(64, 64), (128, 128), (256, 256), (192, 128)], ids=str)
-def test_prefill_and_decode_in_one_batch(tier, many_processors, size, head_dims):
+def test_prefill_and_decode_in_one_batch(tier, many_sms, size, head_dims):
     case = batch_of([1, 140, 1, 30], [700, 333, 5, 30], "packed", head_dims=head_dims)
     check(tier, case, (size, size))
 

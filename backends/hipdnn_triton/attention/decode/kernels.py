@@ -18,7 +18,7 @@ from hipdnn_triton.attention.modifiers import Modifiers, head_state
 from hipdnn_triton.attention.portable.forward import attend, nothing_seen, store_results
 from hipdnn_triton.attention.portable.operands import Operands
 from hipdnn_triton.attention.softmax import INFINITY, RowOutputs
-from hipdnn_triton.views import View, load_tile, row_pointers, store_column, store_tile
+from hipdnn_triton.common.views import View, load_tile, row_pointers, store_column, store_tile
 
 _SEQUENCES_AT_ONCE = tl.constexpr(256)
 START_UNITS = tl.constexpr(2)  # What it costs to begin a sequence, in tiles.

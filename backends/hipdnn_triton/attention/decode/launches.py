@@ -8,15 +8,15 @@ import triton.language as tl
 
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.layout import cdiv
-from hipdnn_triton.arguments import Pointer
 from hipdnn_triton.attention.decode import kernels
 from hipdnn_triton.attention.decode.kernels import Partials, Split
 from hipdnn_triton.attention.keys import RowTiling, Tiling, padded_width
 from hipdnn_triton.attention.portable import tiles
 from hipdnn_triton.attention.step_builder import StepBuilder
-from hipdnn_triton.launch import Launch, first_that_fits
-from hipdnn_triton.support import can_start_early
-from hipdnn_triton.views import view_of
+from hipdnn_triton.common.support import can_start_early
+from hipdnn_triton.common.views import view_of
+from hipdnn_triton.runtime.arguments import Pointer
+from hipdnn_triton.runtime.launch import Launch, first_that_fits
 
 _MOST_ROWS, _MOST_SUMS = 64, 64 * 128
 _STEP_BYTES_PER_WARP = 8 * 2**10  # Of K and V together.
@@ -69,7 +69,7 @@ def add_launches(step: StepBuilder, queries: int, choices: Iterable[Tiling]) -> 
         row_tiles = cdiv(queries * group, tiling.rows)
         jobs = problem.heads // group * row_tiles
         units = problem.batch * (cdiv(problem.keys, tiling.columns) + kernels.START_UNITS.value)
-        room = _WARPS_PER_PROCESSOR // tiling.warps * step.target.processors // jobs
+        room = _WARPS_PER_PROCESSOR // tiling.warps * step.target.sm_count // jobs
         parts = max(min(room, units // _FEWEST_UNITS), 1)
         slots = 2 * parts if parts > 1 else 1, problem.heads, queries
         views = (

@@ -36,11 +36,11 @@ from hipdnn_triton.attention.hopper.mailbox import NO_MORE_WORK
 from hipdnn_triton.attention.modifiers import Modifiers, gradients_of, head_state
 from hipdnn_triton.attention.order import Order, total_of, work_at
 from hipdnn_triton.attention.row_terms import first_term
-from hipdnn_triton.hopper import pipeline
-from hipdnn_triton.hopper.compat import tma_load
-from hipdnn_triton.hopper.pipeline import GROUPS, at
-from hipdnn_triton.primitives import LOG2_E
-from hipdnn_triton.views import View
+from hipdnn_triton.codegen.scalar_functions import LOG2_E
+from hipdnn_triton.common.hopper import compiler_hints, pipeline
+from hipdnn_triton.common.hopper.compat import tma_load
+from hipdnn_triton.common.hopper.pipeline import CONSUMERS, slot_at
+from hipdnn_triton.common.views import View
 
 # As the end of a job's whole tiles, it sends every tile down the edge tiles' slower path.
 _HAS_RESIDUALS = gl.constexpr(-1)
@@ -122,13 +122,13 @@ def sdpa_backward_hopper(
         gl.allocate_shared_memory(gl.float32, TERMS, stats.layout),
         gl.allocate_shared_memory(gl.float32, TERMS, delta.layout),
         mailbox.new_mailbox(TILE.job_stages),
-        pipeline.new_ring(TILE.job_stages, GROUPS),
-        pipeline.new_ring(TILE.stages, GROUPS),
-        pipeline.new_ring(TILE.v_stages, GROUPS),
+        pipeline.new_ring(TILE.job_stages, CONSUMERS),
+        pipeline.new_ring(TILE.stages, CONSUMERS),
+        pipeline.new_ring(TILE.v_stages, CONSUMERS),
         gl.allocate_shared_memory(
             own_qk.dtype, [2, TILE.rows, TILE.columns], gl.NVMMASharedLayout(128, 16, rank=2)
         ),
-        pipeline.barriers(2, GROUPS),
+        pipeline.barriers(2, CONSUMERS),
     )
     tensors, terms = Roles(own_qk, own_v, other_qk, other_v), (stats, delta)
     gl.warp_specialize(
@@ -224,18 +224,20 @@ def _load(
         first_head, first_row = work.head * heads_per_block, work.tile * TILE.rows
         qk_place = sources.place_of(origins.own_qk, work.batch, first_head, scores.rows)
         v_place = sources.place_of(origins.own_v, work.batch, first_head, scores.rows)
-        pipeline.wait_until_free(shared.own_ring, jobs)
+        pipeline.wait_until_empty(shared.own_ring, jobs)
         mailbox.post(shared.mailbox, jobs, work)
-        full = at(shared.own_ring.full, jobs)
+        full = slot_at(shared.own_ring.full, jobs)
         mbarrier.expect(
             full,
             tensors.own_qk.block_type.nbytes
             + (tensors.own_v.block_type.nbytes if NEEDS_DP else 0)
             + (0 if shape.transposed else TERM_BYTES),
         )
-        sources.fetch(tensors.own_qk, qk_place, first_row, at(shared.tiles.own_qk, jobs), full)
+        sources.fetch(tensors.own_qk, qk_place, first_row, slot_at(shared.tiles.own_qk, jobs), full)
         if NEEDS_DP:
-            sources.fetch(tensors.own_v, v_place, first_row, at(shared.tiles.own_v, jobs), full)
+            sources.fetch(
+                tensors.own_v, v_place, first_row, slot_at(shared.tiles.own_v, jobs), full
+            )
         if not shape.transposed:
             _fetch_terms(terms, first_term(shape, work, first_head) + first_row, shared, jobs, full)
 
@@ -246,14 +248,14 @@ def _load(
             for tile in range(tiles.first, tiles.end):
                 if _is_kept(shape, work, head, tile, TILE):
                     first = tile * TILE.columns
-                    pipeline.wait_until_free(shared.qk_ring, steps)
-                    full = at(shared.qk_ring.full, steps)
+                    pipeline.wait_until_empty(shared.qk_ring, steps)
+                    full = slot_at(shared.qk_ring.full, steps)
                     mbarrier.expect(
                         full,
                         tensors.other_qk.block_type.nbytes
                         + (TERM_BYTES if shape.transposed else 0),
                     )
-                    slot = at(shared.tiles.other_qk, steps)
+                    slot = slot_at(shared.tiles.other_qk, steps)
                     sources.fetch(tensors.other_qk, qk_place, first, slot, full)
                     if shape.transposed:
                         _fetch_terms(
@@ -277,8 +279,8 @@ def _fetch_terms(
     count: gl.tensor,
     full: gl.shared_memory_descriptor,
 ) -> None:
-    tma_load(terms[0], [first], full, at(shared.stats, count))
-    tma_load(terms[1], [first], full, at(shared.delta, count))
+    tma_load(terms[0], [first], full, slot_at(shared.stats, count))
+    tma_load(terms[1], [first], full, slot_at(shared.delta, count))
 
 
 @gluon.jit
@@ -297,7 +299,7 @@ def _differentiate(
     work = mailbox.receive(shared.mailbox, shared.own_ring, jobs, shape)
     while work.head != NO_MORE_WORK:
         tiles = _column_tiles(shape, work, TILE)
-        has_residuals = pipeline.uniform(gl.load(residuals.are_needed)) != 0
+        has_residuals = compiler_hints.uniform(gl.load(residuals.are_needed)) != 0
         end_whole = gl.where(has_residuals, _HAS_RESIDUALS, tiles.end_whole)
         tiles = TileRange(tiles.first, tiles.first_whole, end_whole, tiles.end)
         first_row = work.tile * TILE.rows + GROUP * WARPGROUP_ROWS
@@ -352,9 +354,9 @@ def _step(
     """The products of one tile of columns: up to five."""
     NEEDS_DP: gl.constexpr = results.own_qk_gradient.base is not None
     qk_total, dv_total = totals
-    own_slot = pipeline.recomputed_here(pipeline.slot_of(shared.tiles.own_qk, job.number))
+    own_slot = compiler_hints.recomputed_here(pipeline.slot_index(shared.tiles.own_qk, job.number))
     own_qk = shared.tiles.own_qk.index(own_slot)
-    other_qk, other_v = at(shared.tiles.other_qk, steps), at(shared.tiles.other_v, steps)
+    other_qk, other_v = slot_at(shared.tiles.other_qk, steps), slot_at(shared.tiles.other_v, steps)
 
     pipeline.wait_until_full(shared.qk_ring, steps)
     products = layouts.start_product(_own_rows(own_qk, GROUP), other_qk, TILE.qk_depth)
@@ -409,15 +411,15 @@ def _term(
     """Stats or delta, ready to broadcast. Read just in time: held for longer, they would spill."""
     LAYOUT: gl.constexpr = layouts.accumulator_layout(TILE.columns)
     if shape.transposed:
-        return at(slots, steps).load(gl.SliceLayout(0, LAYOUT))[None, :]
+        return slot_at(slots, steps).load(gl.SliceLayout(0, LAYOUT))[None, :]
     else:
-        return _own_rows(at(slots, job.number), GROUP).load(gl.SliceLayout(1, LAYOUT))[:, None]
+        return _own_rows(slot_at(slots, job.number), GROUP).load(gl.SliceLayout(1, LAYOUT))[:, None]
 
 
 @gluon.jit
 def _load_residuals(shape: Shape, job: Job, tile: gl.tensor, TILE: gl.constexpr) -> gl.tensor:
     """Ready to broadcast. No part of their addresses may take registers from the usual path."""
-    start = job.residuals + first_term(shape, job.work, pipeline.recomputed_here(job.head))
+    start = job.residuals + first_term(shape, job.work, compiler_hints.recomputed_here(job.head))
     if shape.transposed:
         by_thread, constant = geometry.split_offsets(layouts.column_offsets(TILE.columns))
         return gl.load(start + tile * TILE.columns + by_thread + constant)[None, :]
@@ -448,7 +450,9 @@ def _weights_and_ds(
         rows = layouts.paired(rows)
         place = geometry.tile_at(shape, job.work, job.head, rows, first + offsets)
         words = dropout.words_of(job.head_state.dropout_stream, place.queries, place.keys)
-        pipeline.end_basic_block(words.to(gl.float32, bitcast=True), shared.own_ring, job.number)
+        compiler_hints.end_basic_block(
+            words.to(gl.float32, bitcast=True), shared.own_ring, job.number
+        )
     products = warpgroup_mma_wait(1 if NEEDS_DP else 0, deps=[products])
     if PLAIN:  # The weights are computed while dP is. Anything more would not fit the registers.
         stats = _term(shared.stats, shape, job, steps, TILE, GROUP)
@@ -462,7 +466,7 @@ def _weights_and_ds(
         else:  # No stats are large here, so one multiply-add gives the exponent well enough.
             weights = gl.exp2(products * (modifiers.scale.early * LOG2_E) - stats * LOG2_E)
         if NEEDS_DP:
-            weights = pipeline.end_basic_block(weights, shared.own_ring, job.number)
+            weights = compiler_hints.end_basic_block(weights, shared.own_ring, job.number)
     if NEEDS_DP:
         dp = warpgroup_mma_wait(0, deps=[dp])
     if results.dv.base is None:
@@ -473,7 +477,7 @@ def _weights_and_ds(
     else:
         stats = _term(shared.stats, shape, job, steps, TILE, GROUP)
         # Else the compiler carries an address for each score's bias round the loop, and spills.
-        rows, first = layouts.paired(rows), pipeline.recomputed_here(tile) * TILE.columns
+        rows, first = layouts.paired(rows), compiler_hints.recomputed_here(tile) * TILE.columns
         place = geometry.tile_at(shape, job.work, job.head, rows, first + offsets)
         # Residuals are applied last, on the rare path, unless a user's function may not be linear.
         IS_LINEAR: gl.constexpr = modifiers.score_mod_bprop.function is None
@@ -500,11 +504,11 @@ def _start_dq(
     GROUP: gl.constexpr,
 ) -> Any:
     # Two slots suffice: a warpgroup fills the next only after its own dQ product has ended.
-    pooled = at(shared.ds, steps)
+    pooled = slot_at(shared.ds, steps)
     _own_rows(pooled, GROUP).store(ds)
     fence_async_shared()
-    mbarrier.arrive(at(shared.ds_full, steps))
-    mbarrier.wait(at(shared.ds_full, steps), pipeline.lap_of(shared.ds_full, steps))
+    mbarrier.arrive(slot_at(shared.ds_full, steps))
+    mbarrier.wait(slot_at(shared.ds_full, steps), pipeline.phase(shared.ds_full, steps))
     if TILE.columns * TILE.qk_width == DQ_BLOCK:  # Too small to halve: each adds its own keys'.
         pooled, k = _own_rows(pooled, GROUP), _own_rows(k, GROUP)
     elif TILE.columns == WARPGROUP_ROWS:

@@ -10,7 +10,7 @@ import triton.language as tl
 from hipdnn_triton.attention.geometry import Shape
 from hipdnn_triton.attention.order import Order, total_of, work_at
 from hipdnn_triton.attention.row_terms import first_term
-from hipdnn_triton.views import View, store_tile
+from hipdnn_triton.common.views import View, store_tile
 
 DQ_BLOCK = tl.constexpr(64 * 64)
 

@@ -11,8 +11,8 @@ from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.hopper import tilings
 from hipdnn_triton.attention.keys import signature_of
-from hipdnn_triton.launch import TritonStep, keys_of, narrowed_to
-from hipdnn_triton.support import check_is_hopper, gluon_module, suits_tma
+from hipdnn_triton.common.support import check_is_hopper, gluon_module, suits_tma
+from hipdnn_triton.runtime.launch import TritonStep, keys_of, narrowed_to
 
 _MAX_HEAD_DIM, _MAX_FP8_HEAD_DIM = 256, 128
 _PAGE_UNIT = 8  # The rows over which a swizzle repeats.

@@ -44,9 +44,9 @@ from hipdnn_triton.attention.hopper.sources import Place
 from hipdnn_triton.attention.modifiers import Modifiers, load_bias
 from hipdnn_triton.attention.order import Order, total_of, work_at
 from hipdnn_triton.attention.softmax import RowOutputs
-from hipdnn_triton.hopper import pipeline
-from hipdnn_triton.hopper.pipeline import at
-from hipdnn_triton.views import View
+from hipdnn_triton.common.hopper import compiler_hints, ping_pong, pipeline
+from hipdnn_triton.common.hopper.pipeline import slot_at
+from hipdnn_triton.common.views import View
 
 
 @gluon.jit
@@ -124,13 +124,15 @@ def _load(
         q_place = sources.place_of(q_source, work.batch, work.head, work.queries)
         k_place = sources.place_of(k_source, work.batch, work.head, work.keys)
         v_place = sources.place_of(v_source, work.batch, work.head, work.keys)
-        pipeline.wait_until_free(shared.q_ring, jobs)
+        pipeline.wait_until_empty(shared.q_ring, jobs)
         mailbox.post(shared.mailbox, jobs, work)
-        q_full = at(shared.q_ring.full, jobs)
+        q_full = slot_at(shared.q_ring.full, jobs)
         mbarrier.expect(q_full, TILE.groups * q.block_type.nbytes)
         for group in gl.static_range(TILE.groups):
             first_row = work.tile * TILE.rows + group * WARPGROUP_ROWS
-            sources.fetch(q, q_place, first_row, at(shared.q, jobs * TILE.groups + group), q_full)
+            sources.fetch(
+                q, q_place, first_row, slot_at(shared.q, jobs * TILE.groups + group), q_full
+            )
 
         tiles = key_tiles(shape, work, TILE)
         for tile in range(tiles.end - 1, tiles.first - 1, -1):
@@ -149,8 +151,8 @@ def _load(
     sources.push(shared.v_ring, shared.v, steps - 1, v, v_source, due_v, 0)
     mailbox.post_end(shared.mailbox, shared.q_ring, jobs)
     # The last step has no keys. It multiplies whatever the slot holds, and drops the result.
-    pipeline.wait_until_free(shared.k_ring, steps)
-    mbarrier.arrive(at(shared.k_ring.full, steps))
+    pipeline.wait_until_empty(shared.k_ring, steps)
+    mbarrier.arrive(slot_at(shared.k_ring.full, steps))
 
 
 @gluon.jit
@@ -165,7 +167,7 @@ def _attend(
 ) -> None:
     IS_FP8: gl.constexpr = shared.v.dtype.is_fp8()
     if GROUP == 1 and not IS_FP8:
-        pipeline.pass_turn(GROUP)
+        ping_pong.hand_over(GROUP)
     steps = 0
     job = receive(shared, shape, modifiers, 0, TILE, GROUP)
     tile = job.tiles.end - 1
@@ -207,7 +209,7 @@ def _attend(
         )  # fmt: skip
         store_output(o, row_outputs, output, done_rows, shared, modifiers, done, TILE)
     if GROUP == 0 and not IS_FP8:  # Leave no barrier half passed.
-        pipeline.wait_for_turn(GROUP)
+        ping_pong.wait(GROUP)
 
 
 @gluon.jit
@@ -239,28 +241,28 @@ def _step(
     IS_FP8: gl.constexpr = shared.v.dtype.is_fp8()
     if IS_FP8:
         products = start_scores(shared, job, steps, TILE, GROUP)
-        pending = fp8.start_output(p, at(shared.v, steps - 1))
+        pending = fp8.start_output(p, slot_at(shared.v, steps - 1))
         _prepare_next_step(shared, steps, job.work.head != NO_MORE_WORK if FIRST else 1)
         products = warpgroup_mma_wait(1, deps=[products])
     else:
         pipeline.wait_until_full(shared.k_ring, steps)
-        pipeline.wait_for_turn(GROUP)
+        ping_pong.wait(GROUP)
         products = start_scores(shared, job, steps, TILE, GROUP)
         pipeline.wait_until_full(shared.v_ring, steps - 1)
         p = layouts.unpacked(p, shared.v.dtype, TILE.v_width)
-        pending = warpgroup_mma(p, at(shared.v, steps - 1), output, is_async=True)
-        pipeline.pass_turn(GROUP)
+        pending = warpgroup_mma(p, slot_at(shared.v, steps - 1), output, is_async=True)
+        ping_pong.hand_over(GROUP)
         products = warpgroup_mma_wait(1, deps=[products])
         pipeline.release(shared.k_ring, steps)
     logits = masked_logits(products, bias, shape, modifiers, job, tile, TILE, FIRST)
     seen = with_maxima(rows, logits, shared, modifiers, job, TILE)
     if IS_FP8:
-        offset = pipeline.end_basic_block(seen.offset, shared.v_ring, steps - 1)
+        offset = compiler_hints.end_basic_block(seen.offset, shared.v_ring, steps - 1)
         seen = Rows(seen.max, offset, seen.sums)
         added = layouts.as_usual(warpgroup_mma_wait(0, deps=[pending]))
         output = output * layouts.per_row(correction, TILE.v_width) + added
     else:
-        row_max = pipeline.end_basic_block(seen.max, shared.v_ring, steps - 1)
+        row_max = compiler_hints.end_basic_block(seen.max, shared.v_ring, steps - 1)
         seen = Rows(row_max, seen.offset, seen.sums)
     weights, rows, correction = weights_of(
         logits, rows, seen, shared, shape, modifiers, job, tile, TILE
@@ -276,6 +278,6 @@ def _prepare_next_step(shared: Shared, steps: gl.tensor, has_next: gl.tensor) ->
     """Free the last step's slots and await the next one's, while the tensor cores are busy."""
     gl.static_assert(shared.q_ring.full.shape[0] > 1, "the next step may be of the next job")
     pipeline.release(shared.k_ring, steps - 1)
-    mbarrier.arrive(at(shared.v_ring.free, steps - 2), pred=steps > 1)
+    mbarrier.arrive(slot_at(shared.v_ring.empty, steps - 2), pred=steps > 1)
     pipeline.wait_until_full(shared.k_ring, steps + has_next)
     pipeline.wait_until_full(shared.v_ring, steps - 1 + has_next)

@@ -14,9 +14,9 @@ from hipdnn_triton.attention.modifiers import Modifiers, head_state, logits_of, 
 from hipdnn_triton.attention.scaling import scaled_output
 from hipdnn_triton.attention.score_tensors import ScoreView, locate
 from hipdnn_triton.attention.softmax import INFINITY, LOWEST_FLOAT, RowOutputs
-from hipdnn_triton.hopper import pipeline
-from hipdnn_triton.hopper.pipeline import at
-from hipdnn_triton.views import View
+from hipdnn_triton.common.hopper import compiler_hints
+from hipdnn_triton.common.hopper.pipeline import slot_at
+from hipdnn_triton.common.views import View
 
 _CACHE_LINE_BITS = gl.constexpr(1024)
 
@@ -106,8 +106,8 @@ def prefetch(bias: ScoreView, shape: Shape, job: Job, tile: gl.tensor, TILE: gl.
 def start_scores(
     shared: Shared, job: Job, steps: gl.tensor, TILE: gl.constexpr, GROUP: gl.constexpr
 ) -> Any:
-    q = at(shared.q, job.number * TILE.groups + GROUP)
-    return layouts.start_product(q, at(shared.k, steps), TILE.qk_depth)
+    q = slot_at(shared.q, job.number * TILE.groups + GROUP)
+    return layouts.start_product(q, slot_at(shared.k, steps), TILE.qk_depth)
 
 
 @gluon.jit
@@ -148,7 +148,7 @@ def masked_logits(
         offsets = layouts.column_offsets(TILE.columns)
         mask = geometry.visible(shape, job.work, queries, tile * TILE.columns, offsets)
         if modifiers.scale.early is not None:
-            logits = pipeline.kept_in_branch(logits)
+            logits = compiler_hints.kept_in_branch(logits)
         logits = gl.where(mask, logits * sign, -INFINITY)
     if FIRST:
         logits = gl.where(is_kept(shape, job.work, tile, TILE), logits, -INFINITY)

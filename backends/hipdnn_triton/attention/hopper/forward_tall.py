@@ -26,9 +26,9 @@ from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
 from hipdnn_triton.attention.hopper.mailbox import NO_MORE_WORK
 from hipdnn_triton.attention.modifiers import Modifiers
 from hipdnn_triton.attention.softmax import RowOutputs
-from hipdnn_triton.hopper import pipeline
-from hipdnn_triton.hopper.pipeline import at
-from hipdnn_triton.views import View
+from hipdnn_triton.common.hopper import pipeline
+from hipdnn_triton.common.hopper.pipeline import slot_at
+from hipdnn_triton.common.views import View
 
 
 @gluon.jit
@@ -57,7 +57,7 @@ def attend_tall(
             )
             p = fp8.packed(weights)
             pipeline.wait_until_full(shared.v_ring, steps)
-            added = warpgroup_mma_wait(0, deps=[fp8.start_output(p, at(shared.v, steps))])
+            added = warpgroup_mma_wait(0, deps=[fp8.start_output(p, slot_at(shared.v, steps))])
             pipeline.release(shared.v_ring, steps)
             output = output * layouts.per_row(correction, TILE.v_width) + layouts.as_usual(added)
             steps += 1

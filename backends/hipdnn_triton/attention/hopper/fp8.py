@@ -19,8 +19,8 @@ from hipdnn_triton.attention.hopper.sources import Place
 from hipdnn_triton.attention.lengths import GRANULE, first_granule_of
 from hipdnn_triton.attention.order import Order, total_of, work_at
 from hipdnn_triton.attention.softmax import Scale
-from hipdnn_triton.primitives import LOG2_E
-from hipdnn_triton.views import View, load_tile, store_tile
+from hipdnn_triton.codegen.scalar_functions import LOG2_E
+from hipdnn_triton.common.views import View, load_tile, store_tile
 
 # Exponents: of a tile's largest weight, the most that is added, and one too coarse to add to.
 _TOP, _MOST_LIFT, _BLURRED = gl.constexpr(8.0), gl.constexpr(32.0), gl.constexpr(2.0**18)

@@ -8,7 +8,6 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.attention import AttentionBackward, AttentionForward
-from hipdnn_triton.arguments import Descriptor, Pointer, Scratch
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.backward_steps import add_preparation, scratch_rows
 from hipdnn_triton.attention.decode.launches import add_for_short_sequences
@@ -28,10 +27,11 @@ from hipdnn_triton.attention.keys import RowTiling
 from hipdnn_triton.attention.lengths import GRANULE
 from hipdnn_triton.attention.row_terms import RowTerms
 from hipdnn_triton.attention.step_builder import StepBuilder
-from hipdnn_triton.compat import compile_time
-from hipdnn_triton.hopper.descriptors import descriptor
-from hipdnn_triton.launch import TritonStep
-from hipdnn_triton.views import View, bytes_view_of
+from hipdnn_triton.common.hopper.descriptors import descriptor
+from hipdnn_triton.common.views import View, bytes_view_of
+from hipdnn_triton.runtime.arguments import Descriptor, Pointer, Scratch
+from hipdnn_triton.runtime.compat import compile_time
+from hipdnn_triton.runtime.launch import TritonStep
 
 
 def _options(tiling: HopperTiling) -> dict[str, int]:
@@ -42,7 +42,7 @@ def _options(tiling: HopperTiling) -> dict[str, int]:
 def forward_step(problem: AttentionForward, target: Target, tiling: HopperTiling) -> TritonStep:
     step, qk_width, v_width = StepBuilder(problem, target), tiling.qk_width, tiling.v_width
     jobs = step.jobs(tiling.rows)
-    is_counted = jobs.at_most > target.processors  # If not, it needs no memory and no reset.
+    is_counted = jobs.at_most > target.sm_count  # If not, it needs no memory and no reset.
     counter = Pointer((step.scratch if is_counted else Scratch()).reserve((1,), torch.int32))
     if is_counted:
         step.add_pass(forward.sdpa_forward_reset, "fwd_reset", RowTiling(1, 1), 1, counter=counter)
@@ -62,7 +62,7 @@ def forward_step(problem: AttentionForward, target: Target, tiling: HopperTiling
         "modifiers": step.forward_modifiers(folds_descales=is_fp8),
         "TILE": compile_time(tiling),
     }
-    blocks = min(jobs.at_most, target.processors)
+    blocks = min(jobs.at_most, target.sm_count)
     kernel = forward.sdpa_forward_hopper
     launch = step.launch(kernel, "fwd", tiling, blocks, arguments, **_options(tiling))
     step.add([attrs.evolve(launch, is_persistent=is_counted)])
@@ -161,7 +161,7 @@ def _add_backward(
         "TILE": compile_time(tiling),
         "PLAIN": tl.constexpr(is_plain(problem)),
     }
-    name, blocks = f"bwd_{''.join(gradients)}", min(jobs.at_most, step.target.processors)
+    name, blocks = f"bwd_{''.join(gradients)}", min(jobs.at_most, step.target.sm_count)
     kernel = backward.sdpa_backward_hopper
     launch = step.launch(kernel, name, tiling, blocks, arguments, **_options(tiling))
     step.add([attrs.evolve(launch, is_persistent=True)])

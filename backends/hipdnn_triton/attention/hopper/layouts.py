@@ -6,8 +6,8 @@ from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import warpgroup_mma
 
-from hipdnn_triton.hopper.registers import as_pairs
-from hipdnn_triton.views import View, store_tile
+from hipdnn_triton.common.hopper.registers import as_pairs
+from hipdnn_triton.common.views import View, store_tile
 
 WARPGROUP_ROWS = gl.constexpr(64)
 

@@ -11,8 +11,8 @@ from triton.experimental.gluon.language.nvidia.hopper import mbarrier
 from hipdnn_triton.attention import geometry
 from hipdnn_triton.attention.geometry import Shape, Work
 from hipdnn_triton.attention.order import work_on
-from hipdnn_triton.hopper import pipeline
-from hipdnn_triton.hopper.pipeline import Ring, at
+from hipdnn_triton.common.hopper import compiler_hints, pipeline
+from hipdnn_triton.common.hopper.pipeline import Ring, slot_at
 
 NO_MORE_WORK = gl.constexpr(-1)  # As a head.
 _FIELDS = gl.constexpr(8)  # Room for those of `Work`.
@@ -36,20 +36,20 @@ def next_position(position: gl.tensor, total: gl.tensor, counter: gl.tensor) -> 
 def post(mailbox: gl.shared_memory_descriptor, count: gl.tensor, work: Work) -> None:
     LAYOUT: gl.constexpr = gl.BlockedLayout([1], [32], [1], [0])
     for field in gl.static_range(len(work)):
-        at(mailbox, count * _FIELDS + field).store(gl.full([1], work[field], gl.int32, LAYOUT))
+        slot_at(mailbox, count * _FIELDS + field).store(gl.full([1], work[field], gl.int32, LAYOUT))
 
 
 @gluon.jit
 def post_end(mailbox: gl.shared_memory_descriptor, ring: Ring, count: gl.tensor) -> None:
-    pipeline.wait_until_free(ring, count)
+    pipeline.wait_until_empty(ring, count)
     post(mailbox, count, Work(0, NO_MORE_WORK, 0, 0, 0, 0))
-    mbarrier.arrive(at(ring.full, count))
+    mbarrier.arrive(slot_at(ring.full, count))
 
 
 @gluon.jit
 def _read(mailbox: gl.shared_memory_descriptor, index: gl.tensor) -> gl.tensor:
-    value = gl.max(at(mailbox, index).load(gl.BlockedLayout([1], [32], [4], [0])), 0)
-    return pipeline.uniform(value)
+    value = gl.max(slot_at(mailbox, index).load(gl.BlockedLayout([1], [32], [4], [0])), 0)
+    return compiler_hints.uniform(value)
 
 
 @gluon.jit
@@ -72,5 +72,5 @@ def block_is_kept(
 ) -> gl.tensor:
     kept = geometry.block_is_kept(shape, batch, head, row, column)
     if shape.block_mask.base is not None:
-        kept = pipeline.uniform(kept.to(gl.int32)) != 0
+        kept = compiler_hints.uniform(kept.to(gl.int32)) != 0
     return kept

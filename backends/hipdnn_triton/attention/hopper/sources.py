@@ -15,13 +15,13 @@ from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import mbarrier, tma
 
-from hipdnn_triton.arguments import Descriptor
 from hipdnn_triton.attention.pages import Pages, page_of
 from hipdnn_triton.attention.step_builder import StepBuilder
-from hipdnn_triton.hopper import pipeline
-from hipdnn_triton.hopper.compat import reinterpret, tma_load
-from hipdnn_triton.hopper.descriptors import SWIZZLE_BYTES, descriptor
-from hipdnn_triton.hopper.pipeline import Ring, at
+from hipdnn_triton.common.hopper import pipeline
+from hipdnn_triton.common.hopper.compat import reinterpret, tma_load
+from hipdnn_triton.common.hopper.descriptors import SWIZZLE_BYTES, descriptor
+from hipdnn_triton.common.hopper.pipeline import Ring, slot_at
+from hipdnn_triton.runtime.arguments import Descriptor
 
 _AXIS_END = gl.constexpr(2**30)
 
@@ -118,9 +118,9 @@ def push(
     if source.pages.size is not None:
         _push_pieces(ring, slots, count, tiles, source, place, place.row + first_row)
     else:
-        pipeline.wait_until_free(ring, count)
-        mbarrier.expect(at(ring.full, count), tiles.block_type.nbytes)
-        fetch(tiles, place, first_row, at(slots, count), at(ring.full, count))
+        pipeline.wait_until_empty(ring, count)
+        mbarrier.expect(slot_at(ring.full, count), tiles.block_type.nbytes)
+        fetch(tiles, place, first_row, slot_at(slots, count), slot_at(ring.full, count))
 
 
 @gluon.jit
@@ -143,8 +143,8 @@ def _push_pieces(
     pages: gl.tuple = ()
     for down in gl.static_range(DOWN):
         pages = pages + (page_of(source.pages, place.outer, first_key + down * ROWS, place.length),)
-    pipeline.wait_until_free(ring, count)
-    full, first = at(ring.full, count), pipeline.slot_of(slots, count) * ACROSS * DOWN
+    pipeline.wait_until_empty(ring, count)
+    full, first = slot_at(ring.full, count), pipeline.slot_index(slots, count) * ACROSS * DOWN
     mbarrier.expect(full, ACROSS * DOWN * tiles.block_type.nbytes)
     for down in gl.static_range(DOWN):
         key = first_key + down * ROWS

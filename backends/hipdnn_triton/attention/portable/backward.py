@@ -12,8 +12,8 @@ from hipdnn_triton.attention.modifiers import Modifiers, gradients_of, head_stat
 from hipdnn_triton.attention.order import Order, total_of, work_at
 from hipdnn_triton.attention.portable.operands import Operands, load_keys, load_queries
 from hipdnn_triton.attention.row_terms import RowTerms
-from hipdnn_triton.compat import dot, rounded
-from hipdnn_triton.views import View, store_tile
+from hipdnn_triton.common.views import View, store_tile
+from hipdnn_triton.runtime.compat import dot, rounded
 
 
 @triton.jit

@@ -24,9 +24,9 @@ from hipdnn_triton.attention.portable.operands import Operands, load_keys, load_
 from hipdnn_triton.attention.row_terms import RowTerms
 from hipdnn_triton.attention.score_tensors import ScoreView, locate
 from hipdnn_triton.attention.step_builder import StepBuilder
-from hipdnn_triton.compat import dot, rounded
-from hipdnn_triton.launch import Launch
-from hipdnn_triton.views import View, load_tile, store_tile, view_of
+from hipdnn_triton.common.views import View, load_tile, store_tile, view_of
+from hipdnn_triton.runtime.compat import dot, rounded
+from hipdnn_triton.runtime.launch import Launch
 
 _SUM_TILE = tl.constexpr(32)
 

@@ -14,7 +14,7 @@ from hipdnn_triton.attention.head_groups import HeadGroups
 from hipdnn_triton.attention.keys import Tiling, padded_width, signature_of
 from hipdnn_triton.attention.portable import backward, forward, tiles
 from hipdnn_triton.attention.step_builder import StepBuilder
-from hipdnn_triton.launch import Launch, TritonStep, keys_of, narrowed_to
+from hipdnn_triton.runtime.launch import Launch, TritonStep, keys_of, narrowed_to
 
 _MAX_HEAD_DIM = 512
 

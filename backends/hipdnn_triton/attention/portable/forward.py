@@ -16,8 +16,8 @@ from hipdnn_triton.attention.order import Order, total_of, work_at
 from hipdnn_triton.attention.portable.operands import Operands, load_keys
 from hipdnn_triton.attention.scaling import scaled_output
 from hipdnn_triton.attention.softmax import INFINITY, RowOutputs
-from hipdnn_triton.compat import dot, rounded
-from hipdnn_triton.views import View, load_tile, store_tile
+from hipdnn_triton.common.views import View, load_tile, store_tile
+from hipdnn_triton.runtime.compat import dot, rounded
 
 
 @triton.jit

@@ -8,7 +8,7 @@ import triton.language as tl
 from hipdnn_triton.attention.geometry import Shape, Work
 from hipdnn_triton.attention.pages import Pages, places_of
 from hipdnn_triton.attention.row_terms import RowTerms, first_term
-from hipdnn_triton.views import View, load_tile
+from hipdnn_triton.common.views import View, load_tile
 
 
 class Operands(NamedTuple):

@@ -11,8 +11,8 @@ from hipdnn_py.ir.attention import Attention
 from hipdnn_triton.attention.keys import Tiling, padded_width
 from hipdnn_triton.attention.portable.operands import Operands
 from hipdnn_triton.attention.step_builder import StepBuilder
-from hipdnn_triton.compat import compile_time
-from hipdnn_triton.launch import Launch
+from hipdnn_triton.runtime.compat import compile_time
+from hipdnn_triton.runtime.launch import Launch
 
 SMALLEST_TILE = 16  # What `tl.dot` takes.
 

@@ -13,9 +13,9 @@ import triton.language as tl
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_py.ir.window import Window
+from hipdnn_triton.common.support import suits_tma
 from hipdnn_triton.conv.geometry import axis_of
 from hipdnn_triton.matmul.jobs import Divisor, divisor_of
-from hipdnn_triton.support import suits_tma
 
 RUN = 64  # The channels of a box, which fill the widest swizzle.
 

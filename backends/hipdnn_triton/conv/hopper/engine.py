@@ -10,15 +10,15 @@ from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.problems import Convolution, ProductType, operand_names
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.window import Direction, Window
-from hipdnn_triton.contraction import Call, Cost
+from hipdnn_triton.common.support import check_is_hopper, gluon_module
 from hipdnn_triton.conv.geometry import inner_and_outer
 from hipdnn_triton.conv.hopper import boxes
 from hipdnn_triton.conv.keys import Algorithm
 from hipdnn_triton.conv.planning import ConvolutionEngine
+from hipdnn_triton.matmul.contraction import Call, Cost
 from hipdnn_triton.matmul.hopper.engine import algorithms_of
 from hipdnn_triton.matmul.hopper.operands import dense_axis
 from hipdnn_triton.matmul.jobs import shape_of
-from hipdnn_triton.support import check_is_hopper, gluon_module
 
 _MOST_SPATIAL_AXES = 3  # A descriptor has 5 axes.
 _MOST_PADDING = 2  # Past this many times the products, gathering is faster.

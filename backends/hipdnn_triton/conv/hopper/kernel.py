@@ -6,10 +6,10 @@ from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import tma
 
-from hipdnn_triton.axes import along
-from hipdnn_triton.codegen import Hook
+from hipdnn_triton.codegen.writer import Hook
+from hipdnn_triton.common.axes import along
+from hipdnn_triton.common.hopper.compat import tma_load
 from hipdnn_triton.conv.hopper import boxes
-from hipdnn_triton.hopper.compat import tma_load
 from hipdnn_triton.matmul import jobs
 from hipdnn_triton.matmul.hopper import products, tiles
 from hipdnn_triton.matmul.hopper.products import Shared, multiply

@@ -8,20 +8,20 @@ from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.problems import Convolution
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.window import Direction
-from hipdnn_triton.arguments import Descriptor
-from hipdnn_triton.axes import size_argument
-from hipdnn_triton.chains import hook_of
-from hipdnn_triton.codegen import Hook
-from hipdnn_triton.compat import compile_time
-from hipdnn_triton.contraction import Call
+from hipdnn_triton.codegen.chains import hook_of
+from hipdnn_triton.codegen.writer import Hook
+from hipdnn_triton.common.axes import size_argument
+from hipdnn_triton.common.hopper.descriptors import descriptor
 from hipdnn_triton.conv.geometry import inner_and_outer
 from hipdnn_triton.conv.hopper import boxes, engine
 from hipdnn_triton.conv.hopper.kernel import Geometry, conv_hopper, place_in_filters, place_in_image
 from hipdnn_triton.conv.keys import Algorithm
-from hipdnn_triton.hopper.descriptors import descriptor
+from hipdnn_triton.matmul.contraction import Call
 from hipdnn_triton.matmul.hopper import launch as matmul
 from hipdnn_triton.matmul.hopper.operands import dense_axis
 from hipdnn_triton.matmul.jobs import Shape, divisor_of
+from hipdnn_triton.runtime.arguments import Descriptor
+from hipdnn_triton.runtime.compat import compile_time
 
 
 @attrs.frozen(kw_only=True)
@@ -76,4 +76,4 @@ def launch(problem: Convolution, algorithm: Algorithm, shape: Shape, target: Tar
         "geometry": geometry,
         "TILE": compile_time(tile),
     }
-    return conv_hopper, min(shape.jobs, target.processors), arguments, matmul.OPTIONS
+    return conv_hopper, min(shape.jobs, target.sm_count), arguments, matmul.OPTIONS

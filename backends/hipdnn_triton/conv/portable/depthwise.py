@@ -13,13 +13,13 @@ import triton.language as tl
 
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.window import Direction, Window
-from hipdnn_triton.codegen import Hook
-from hipdnn_triton.contraction import Cost
+from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.conv.geometry import STRIP, Geometry, axis_of, geometry_of, run_length
 from hipdnn_triton.conv.keys import Algorithm
 from hipdnn_triton.conv.portable import gather
 from hipdnn_triton.conv.portable.gather import Part, Patch, Pixels
 from hipdnn_triton.matmul import jobs
+from hipdnn_triton.matmul.contraction import Cost
 from hipdnn_triton.matmul.jobs import Job, Shape, divisor_of
 
 _STRIP = tl.constexpr(STRIP)

@@ -11,10 +11,8 @@ from hipdnn_py.dtypes import TORCH_TYPES
 from hipdnn_py.errors import require
 from hipdnn_py.ir.problems import Convolution
 from hipdnn_py.ir.window import Direction, Window
-from hipdnn_triton.chains import hook_of
-from hipdnn_triton.codegen import triton_type
-from hipdnn_triton.compat import compile_time
-from hipdnn_triton.contraction import Call, Cost
+from hipdnn_triton.codegen.chains import hook_of
+from hipdnn_triton.codegen.writer import triton_type
 from hipdnn_triton.conv.geometry import (
     Geometry,
     geometry_of,
@@ -27,7 +25,9 @@ from hipdnn_triton.conv.planning import ConvolutionEngine
 from hipdnn_triton.conv.portable import depthwise
 from hipdnn_triton.conv.portable.kernels import Tile, conv_portable, conv_wgrad_portable
 from hipdnn_triton.matmul import portable
+from hipdnn_triton.matmul.contraction import Call, Cost
 from hipdnn_triton.matmul.jobs import shape_of
+from hipdnn_triton.runtime.compat import compile_time
 
 _NARROW_TILES = ((128, 32, 64, 4, 4), (128, 16, 64, 4, 4))  # For few filters, beside the matmul's.
 _FIXED_TAPS = {"Default": 0, "Filter1x1Pad0": 1, "Filter3x3": 3}

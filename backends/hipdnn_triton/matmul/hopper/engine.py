@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES
 from hipdnn_py.ir.problems import Contraction, Matmul
-from hipdnn_triton.contraction import Call, Cost
+from hipdnn_triton.common.support import check_is_hopper, gluon_module
 from hipdnn_triton.matmul import planning
+from hipdnn_triton.matmul.contraction import Call, Cost
 from hipdnn_triton.matmul.hopper import operands
 from hipdnn_triton.matmul.jobs import Shape
 from hipdnn_triton.matmul.keys import Algorithm, main_tensor
 from hipdnn_triton.matmul.planning import MatmulEngine
-from hipdnn_triton.support import check_is_hopper, gluon_module
 
 _SHARED_BYTES = 226 * 2**10  # Beside the barriers.
 _MOST_STAGES = 8

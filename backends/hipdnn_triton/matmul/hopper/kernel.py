@@ -4,9 +4,9 @@ from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import tma
 
-from hipdnn_triton.axes import along
-from hipdnn_triton.codegen import Hook
-from hipdnn_triton.hopper.compat import tma_load
+from hipdnn_triton.codegen.writer import Hook
+from hipdnn_triton.common.axes import along
+from hipdnn_triton.common.hopper.compat import tma_load
 from hipdnn_triton.matmul import jobs
 from hipdnn_triton.matmul.hopper import narrow, products, tiles
 from hipdnn_triton.matmul.hopper.narrow import Scales

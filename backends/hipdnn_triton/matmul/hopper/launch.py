@@ -11,20 +11,20 @@ from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES, DataType
 from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.problems import Matmul
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
-from hipdnn_triton.arguments import Descriptor
-from hipdnn_triton.axes import size_argument
-from hipdnn_triton.chains import hook_of
-from hipdnn_triton.codegen import Hook, triton_type
-from hipdnn_triton.compat import compile_time
-from hipdnn_triton.contraction import Call
-from hipdnn_triton.hopper.descriptors import SWIZZLE_BYTES, descriptor
+from hipdnn_triton.codegen.chains import hook_of
+from hipdnn_triton.codegen.writer import Hook, triton_type
+from hipdnn_triton.common.axes import size_argument
+from hipdnn_triton.common.hopper.descriptors import SWIZZLE_BYTES, descriptor
 from hipdnn_triton.matmul import planning
+from hipdnn_triton.matmul.contraction import Call
 from hipdnn_triton.matmul.hopper import operands
 from hipdnn_triton.matmul.hopper.kernel import matmul_hopper, place_in_matrix
 from hipdnn_triton.matmul.hopper.narrow import Scales
 from hipdnn_triton.matmul.hopper.operands import dense_axis
 from hipdnn_triton.matmul.jobs import Shape
 from hipdnn_triton.matmul.keys import Algorithm
+from hipdnn_triton.runtime.arguments import Descriptor
+from hipdnn_triton.runtime.compat import compile_time
 
 _FEW_COLUMNS = 32  # A second set of sums fits the registers.
 _SCALES_AT_ONCE, _MOST_SCALE_STEPS = 16, 4  # In a row.
@@ -122,5 +122,5 @@ def launch(problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target) 
         "TILE": compile_time(tile),
         "SUM": tl.constexpr(triton_type(problem.sum_type)),
     }
-    blocks = min(shape.jobs, target.processors)
+    blocks = min(shape.jobs, target.sm_count)
     return matmul_hopper, blocks, arguments, OPTIONS

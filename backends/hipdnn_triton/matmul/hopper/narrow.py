@@ -18,11 +18,11 @@ from triton.experimental.gluon.language.nvidia.hopper import (
     warpgroup_mma_wait,
 )
 
-from hipdnn_triton.axes import along
-from hipdnn_triton.codegen import Hook
-from hipdnn_triton.hopper import pipeline
-from hipdnn_triton.hopper.pipeline import Ring, at
-from hipdnn_triton.hopper.registers import as_pairs
+from hipdnn_triton.codegen.writer import Hook
+from hipdnn_triton.common.axes import along
+from hipdnn_triton.common.hopper import pipeline
+from hipdnn_triton.common.hopper.pipeline import Ring, slot_at
+from hipdnn_triton.common.hopper.registers import as_pairs
 from hipdnn_triton.matmul import jobs
 from hipdnn_triton.matmul.jobs import Shape
 
@@ -90,11 +90,11 @@ def load_scales(
                     tile = batches[ahead]
                     if TILE.lifts_factors:
                         tile, units = _lifted(tile)
-                    pipeline.wait_until_free(ring, count)
-                    at(factors.tiles, count).store(tile.to(factors.tiles.dtype))
+                    pipeline.wait_until_empty(ring, count)
+                    slot_at(factors.tiles, count).store(tile.to(factors.tiles.dtype))
                     if TILE.lifts_factors:
-                        at(factors.units, count).store(units)
-                    mbarrier.arrive(at(ring.full, count))
+                        slot_at(factors.units, count).store(units)
+                    mbarrier.arrive(slot_at(ring.full, count))
                     count += 1
 
 

@@ -12,7 +12,7 @@ from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.problems import Contraction, Matmul, ProductType
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
-from hipdnn_triton.support import suits_tma
+from hipdnn_triton.common.support import suits_tma
 
 _SMALLEST_BLOCK = 16
 _MAX_BATCH_AXES = 2  # A descriptor has 5 axes, and split-K may take one.

@@ -15,9 +15,9 @@ from triton.experimental.gluon.language.nvidia.hopper import (
     warpgroup_mma_wait,
 )
 
-from hipdnn_triton.codegen import Hook
-from hipdnn_triton.hopper import pipeline
-from hipdnn_triton.hopper.pipeline import GROUPS, at
+from hipdnn_triton.codegen.writer import Hook
+from hipdnn_triton.common.hopper import ping_pong, pipeline
+from hipdnn_triton.common.hopper.pipeline import CONSUMERS, slot_at
 from hipdnn_triton.matmul import jobs
 from hipdnn_triton.matmul.hopper import narrow, results, tiles
 from hipdnn_triton.matmul.jobs import Shape
@@ -51,8 +51,8 @@ def claim_slot(
     TILE: gl.constexpr,
 ) -> gl.tuple:
     """For the loading warp: a free slot, and its barrier, which now expects a step's bytes."""
-    pipeline.wait_until_free(shared.ring, count)
-    full, slot = at(shared.ring.full, count), pipeline.slot_of(shared.b, count)
+    pipeline.wait_until_empty(shared.ring, count)
+    full, slot = slot_at(shared.ring.full, count), pipeline.slot_index(shared.b, count)
     mbarrier.expect(full, TILE.sharers * a.block_type.nbytes + b.block_type.nbytes)
     return slot, full
 
@@ -71,7 +71,7 @@ def multiply(
 ) -> None:
     ROWS: gl.constexpr = TILE.rows // TILE.sharers
     PART: gl.constexpr = GROUP % TILE.sharers
-    TAKES_TURNS: gl.constexpr = TILE.sharers < GROUPS
+    TAKES_TURNS: gl.constexpr = TILE.sharers < CONSUMERS
     LAYOUT: gl.constexpr = tiles.sums_layout(TILE.columns, shared.b.dtype.primitive_bitwidth)
     if c is not None:
         staging = tiles.new_tiles(c, 1 if TILE.chunk == TILE.columns else 2)
@@ -79,15 +79,15 @@ def multiply(
         staging: gl.constexpr = None  # type: ignore[no-redef]
     first, blocks = gl.program_id(0), gl.num_programs(0)
     own_jobs = (shape.jobs - first + blocks - 1) // blocks
-    for number in range(GROUP // TILE.sharers, own_jobs, GROUPS // TILE.sharers):
+    for number in range(GROUP // TILE.sharers, own_jobs, CONSUMERS // TILE.sharers):
         sums = gl.zeros([ROWS, TILE.columns], SUM, LAYOUT)
         start, end = number * shape.steps, (number + 1) * shape.steps
         if TAKES_TURNS and number > 0:
-            pipeline.wait_for_turn(GROUP)
+            ping_pong.wait(GROUP)
         for count in range(start, end):
             sums = _step(sums, shared, factors, count, count > start, TILE, PART)
         if TAKES_TURNS and number + 1 < own_jobs:
-            pipeline.pass_turn(GROUP)
+            ping_pong.hand_over(GROUP)
         if TILE.a_format == "" and not TILE.promotes:
             sums = warpgroup_mma_wait(0, deps=[sums])
             pipeline.release(shared.ring, end - 1)
@@ -108,7 +108,7 @@ def _step(
     PART: gl.constexpr,
 ) -> gl.tensor:
     pipeline.wait_until_full(shared.ring, count)
-    slot = pipeline.slot_of(shared.b, count)
+    slot = pipeline.slot_index(shared.b, count)
     a = tiles.upright(shared.a.index(slot * TILE.sharers + PART), TILE.a_is_transposed)
     b = tiles.upright(shared.b.index(slot), TILE.b_is_transposed)
     if TILE.a_format != "":
@@ -120,5 +120,5 @@ def _step(
         sums += partial
     else:  # This step's products stay in flight, so it is the previous slot that is free.
         sums = warpgroup_mma_wait(1, deps=[warpgroup_mma(a, b, sums, is_async=True)])
-        mbarrier.arrive(at(shared.ring.free, count - 1), pred=has_previous)
+        mbarrier.arrive(slot_at(shared.ring.empty, count - 1), pred=has_previous)
     return sums

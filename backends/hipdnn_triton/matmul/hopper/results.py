@@ -5,8 +5,8 @@ from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import fence_async_shared, tma
 
-from hipdnn_triton.codegen import Hook
-from hipdnn_triton.hopper.compat import tma_store
+from hipdnn_triton.codegen.writer import Hook
+from hipdnn_triton.common.hopper.compat import tma_store
 from hipdnn_triton.matmul.hopper import tiles
 from hipdnn_triton.matmul.jobs import Job
 

@@ -12,9 +12,9 @@ import triton.language as tl
 
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_triton import formats
-from hipdnn_triton.arguments import Integer, Pointer
-from hipdnn_triton.compat import rounded
+from hipdnn_triton.common import formats
+from hipdnn_triton.runtime.arguments import Integer, Pointer
+from hipdnn_triton.runtime.compat import rounded
 
 
 class View(NamedTuple):

@@ -5,7 +5,7 @@ from triton.experimental.gluon.nvidia.hopper import TensorDescriptor
 from triton.runtime.jit import MockTensor
 
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_triton.arguments import Descriptor
+from hipdnn_triton.runtime.arguments import Descriptor
 
 SWIZZLE_BYTES = 128  # The widest.
 

@@ -12,7 +12,7 @@ import triton
 import triton.language as tl
 
 from hipdnn_py.ir.chain import Chain
-from hipdnn_triton.arguments import Integer
+from hipdnn_triton.runtime.arguments import Integer
 
 # Up to here, an index that a tile's overhang is added to still fits 32 bits.
 MAX_NARROW_INDEX = 2**31 - 2**20

@@ -7,7 +7,7 @@ from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
 from hipdnn_py.ir.values import FULL_ALIGNMENT
-from hipdnn_triton.compat import INTERPRETED
+from hipdnn_triton.runtime.compat import INTERPRETED
 
 _MAX_TMA_STRIDE_BYTES = 2**40
 _OLDEST_CAPABILITY = 80

@@ -10,13 +10,13 @@ from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.dispatch.key import KernelKey, KeyPart
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
-from hipdnn_triton.binding import addressed_uids, constant_of
-from hipdnn_triton.compat import INTERPRETED
-from hipdnn_triton.compiler import compile_kernel, leaves
-from hipdnn_triton.launcher import Call, Launcher, has_launch_hook
+from hipdnn_triton.runtime.binding import addressed_uids, constant_of
+from hipdnn_triton.runtime.compat import INTERPRETED
+from hipdnn_triton.runtime.compiler import compile_kernel, leaves
+from hipdnn_triton.runtime.launcher import Call, Launcher, has_launch_hook
 
 if INTERPRETED:
-    from hipdnn_triton.interpreter import interpret
+    from hipdnn_triton.runtime.interpreter import interpret
 
 A = TypeVar("A")
 
@@ -33,9 +33,9 @@ class Launch:
     options: dict[str, int]
     is_persistent: bool = False  # Its blocks loop over the work, so fewer would do it too.
 
-    def blocks_on(self, processors: int) -> int:
-        """The grid's size when only so many processors may be used."""
-        return min(self.blocks, max(processors, 1)) if self.is_persistent else self.blocks
+    def blocks_on(self, sm_count: int) -> int:
+        """The grid's size when only so many SMs may be used."""
+        return min(self.blocks, max(sm_count, 1)) if self.is_persistent else self.blocks
 
     @property
     def ordered_arguments(self) -> tuple[Any, ...]:
@@ -83,7 +83,7 @@ class TritonStep:
         self.kernels = tuple(
             key for one in launches for key in keys_of(one.signature, [one.algorithm], target)
         )
-        self._device_index, self._processors = target.device.index, target.processors
+        self._device_index, self._sm_count = target.device.index, target.sm_count
         self._uids = addressed_uids(tuple(launch.ordered_arguments for launch in launches))
         self._calls: dict[tuple[int, ...], list[Call]] = {}  # By their addresses.
         kernels = [] if INTERPRETED else [compiled(launch, target) for launch in launches]
@@ -112,12 +112,12 @@ class TritonStep:
         stream = torch._C._cuda_getCurrentRawStream(self._device_index)
         addresses = [buffers[uid].data_ptr() for uid in self._uids or ()]
         # PyTorch's users keep these free for NCCL. A block that waited for one would end late.
-        reserved_processors = torch._C._get_sm_carveout_experimental() or 0
-        key = stream, scratch_address, reserved_processors, has_launch_hook(), *addresses
+        reserved_sms = torch._C._get_sm_carveout_experimental() or 0
+        key = stream, scratch_address, reserved_sms, has_launch_hook(), *addresses
         if (calls := self._calls.get(key)) is None:
-            processors = self._processors - reserved_processors
+            sm_count = self._sm_count - reserved_sms
             calls = [
-                launcher.bind(launch.blocks_on(processors), buffers, scratch_address, stream)
+                launcher.bind(launch.blocks_on(sm_count), buffers, scratch_address, stream)
                 for launch, launcher in zip(self.launches, self._launchers, strict=True)
             ]
             if len(self._calls) >= _ADDRESSES_KEPT:

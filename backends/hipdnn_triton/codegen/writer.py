@@ -10,7 +10,10 @@ from typing import Any, NamedTuple, TypeGuard
 import triton.language as tl
 
 from hipdnn_py.dtypes import FLOAT_TYPES, INTEGER_TYPES, TORCH_TYPES, DataType
-from hipdnn_triton import compat, formats, generated, primitives
+from hipdnn_triton.codegen import generated
+from hipdnn_triton.codegen import scalar_functions as primitives
+from hipdnn_triton.common import formats
+from hipdnn_triton.runtime import compat
 
 _NAMES = {
     data_type: str(TORCH_TYPES[data_type]).removeprefix("torch.")

@@ -7,10 +7,10 @@ On NVIDIA GPUs, Triton has the float32 math library take denormals as 0. That ke
 import triton
 import triton.language as tl
 
-from hipdnn_triton.compat import INTERPRETED
+from hipdnn_triton.runtime.compat import INTERPRETED
 
 if INTERPRETED:
-    from hipdnn_triton import numpy_libdevice as libdevice
+    from hipdnn_triton.runtime import numpy_libdevice as libdevice
 else:
     from triton.language.extra import libdevice  # type: ignore[no-redef]
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 import triton
 from triton.runtime import KernelInterface, jit
 
-from hipdnn_triton.compat import INTERPRETED
+from hipdnn_triton.runtime.compat import INTERPRETED
 
 # Equal source must give the same object, since compiled kernels are looked up by it.
 _FUNCTIONS: "weakref.WeakValueDictionary[str, KernelInterface]" = weakref.WeakValueDictionary()

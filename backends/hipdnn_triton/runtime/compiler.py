@@ -15,7 +15,7 @@ from triton.runtime.jit import MockTensor, mangle_type
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
 from hipdnn_py.ir.values import FULL_ALIGNMENT
-from hipdnn_triton.arguments import Capacity, Descriptor, HostScalar, Integer, Pointer
+from hipdnn_triton.runtime.arguments import Capacity, Descriptor, HostScalar, Integer, Pointer
 
 Path = tuple[int, ...]
 _PASSING = (OSError, MemoryError)  # Such as a full disk.

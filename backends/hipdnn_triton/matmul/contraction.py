@@ -15,14 +15,14 @@ from hipdnn_py.errors import question, require
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.primitives import Combine
 from hipdnn_py.ir.problems import Contraction, Matmul, ProductType, Reduction
-from hipdnn_triton.arguments import Scratch
-from hipdnn_triton.axes import MAX_NARROW_INDEX
-from hipdnn_triton.chains import reading, storing
-from hipdnn_triton.launch import Launch, TooLarge, TritonStep, first_that_fits, keys_of
+from hipdnn_triton.codegen.chains import reading, storing
+from hipdnn_triton.common.axes import MAX_NARROW_INDEX
+from hipdnn_triton.common.support import has_tf32
 from hipdnn_triton.matmul.jobs import job_count
 from hipdnn_triton.matmul.keys import Algorithm
 from hipdnn_triton.pointwise.reduction import ReductionPlanner
-from hipdnn_triton.support import has_tf32
+from hipdnn_triton.runtime.arguments import Scratch
+from hipdnn_triton.runtime.launch import Launch, TooLarge, TritonStep, first_that_fits, keys_of
 
 _MOST_CANDIDATES = 8
 _SPLITS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
@@ -152,17 +152,17 @@ class ContractionEngine(abc.ABC, Generic[P, A]):
         partial_bytes = math.prod(problem.epilogue.dims) * TORCH_TYPES[problem.sum_type].itemsize
         for algorithm, cost in self.algorithms(problem):
             jobs, steps = self._jobs_and_steps(problem, algorithm)
-            slots = target.processors * cost.concurrent_jobs
-            for splits in sorted({*_SPLITS, max(target.processors // jobs, 1)}):
+            slots = target.sm_count * cost.concurrent_jobs
+            for splits in sorted({*_SPLITS, max(target.sm_count // jobs, 1)}):
                 if splits > 1 and (jobs >= slots or steps < splits * _FEWEST_STEPS_OF_A_SPLIT):
                     break
-                per_processor = cdiv(jobs * splits, target.processors)
+                per_processor = cdiv(jobs * splits, target.sm_count)
                 stepping = cdiv(steps, splits) * cost.per_step
                 total = per_processor * stepping
                 total += cdiv(per_processor, cost.concurrent_jobs) * cost.fixed
                 total -= cost.hides_fixed * (per_processor - 1) * min(cost.fixed, stepping)
                 if splits > 1:
-                    traffic = splits * partial_bytes / target.processors
+                    traffic = splits * partial_bytes / target.sm_count
                     total += _LAUNCH_CYCLES + traffic / _PARTIAL_BYTES_PER_CYCLE
                 cycles[algorithm, splits] = total
         return sorted(cycles, key=cycles.__getitem__)

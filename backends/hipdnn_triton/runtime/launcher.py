@@ -16,9 +16,9 @@ import triton.language as tl
 from triton.compiler import CompiledKernel
 
 from hipdnn_py.dispatch.engine import Buffers
-from hipdnn_triton.arguments import Descriptor
-from hipdnn_triton.binding import Binder, binder, constant_of
-from hipdnn_triton.compiler import leaves
+from hipdnn_triton.runtime.arguments import Descriptor
+from hipdnn_triton.runtime.binding import Binder, binder, constant_of
+from hipdnn_triton.runtime.compiler import leaves
 
 Call = Callable[[], None]
 

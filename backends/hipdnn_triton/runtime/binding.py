@@ -7,7 +7,7 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.ir import layout
-from hipdnn_triton.arguments import (
+from hipdnn_triton.runtime.arguments import (
     Capacity,
     Descriptor,
     HostScalar,
@@ -16,7 +16,7 @@ from hipdnn_triton.arguments import (
     ScratchTensor,
     bits_of,
 )
-from hipdnn_triton.compiler import leaves
+from hipdnn_triton.runtime.compiler import leaves
 
 # Gives an argument's value from the buffers and the scratch memory's address.
 Binder = Callable[[Buffers, int], object]

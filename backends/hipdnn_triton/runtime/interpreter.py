@@ -10,9 +10,9 @@ import triton.language as tl
 from triton.runtime.interpreter import TensorHandle, interpreter_builder
 
 from hipdnn_py.dispatch.engine import Buffers
-from hipdnn_triton.arguments import Capacity, HostScalar, Pointer, ScratchTensor
-from hipdnn_triton.binding import binder, constant_of
-from hipdnn_triton.compiler import map_leaves
+from hipdnn_triton.runtime.arguments import Capacity, HostScalar, Pointer, ScratchTensor
+from hipdnn_triton.runtime.binding import binder, constant_of
+from hipdnn_triton.runtime.compiler import map_leaves
 
 # The interpreter patches Triton's language module while a kernel runs.
 _INTERPRETER_LOCK = threading.Lock()

@@ -17,9 +17,9 @@ from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.ir.chain import Chain, Read, Write
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
-from hipdnn_triton import axes
-from hipdnn_triton.arguments import HostScalar, Integer, Pointer, bits_of, scalar_argument
-from hipdnn_triton.codegen import Hook, Value, Writer, is_stored_as_bytes
+from hipdnn_triton.codegen.writer import Hook, Value, Writer, is_stored_as_bytes
+from hipdnn_triton.common import axes
+from hipdnn_triton.runtime.arguments import HostScalar, Integer, Pointer, bits_of, scalar_argument
 
 _MOST_NAMES = 4
 _HELPERS = {"store": axes.store, "repeated": axes.repeated, "unpacked": axes.unpacked}

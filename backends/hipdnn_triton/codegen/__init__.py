@@ -1,0 +1,1 @@
+"""Turning scalar programs into small Triton functions, which the kernels call."""

@@ -1,0 +1,1 @@
+"""Compiling, loading and launching kernels, and what differs between versions of Triton."""
