@@ -20,7 +20,7 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import question, refuse, require, require_good
 from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.graph_ops import Ops
-from hipdnn_py.ir.text import text_of
+from hipdnn_py.ir.text import as_text
 from hipdnn_py.operation_graph import OperationGraph
 from hipdnn_py.ops.attributes import OpAttributes
 from hipdnn_py.ops.base import Node
@@ -232,7 +232,7 @@ class Graph(Ops):
         backend got, after its passes.
         """
         explanation = self._built().explain(source)
-        return f"{explanation}\n\n{text_of(self._fused().function)}" if ir else explanation
+        return f"{explanation}\n\n{as_text(self._fused().function)}" if ir else explanation
 
     # Saving and drawing
 

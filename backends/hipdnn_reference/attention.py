@@ -19,7 +19,7 @@ from hipdnn_py.ir.attention import (
 from hipdnn_py.ir.scalar.program import Program
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_reference import pointwise
-from hipdnn_reference.chunks import Chunk, chunks_of, fill_rows
+from hipdnn_reference.chunks import Chunk, fill_rows, split_into_chunks
 from hipdnn_reference.dropout import random_bits
 from hipdnn_reference.formats import rounded
 from hipdnn_reference.slopes import slope_of
@@ -28,7 +28,7 @@ BATCH, HEAD, QUERY, KEY = range(-4, 0)
 
 
 def forward(problem: AttentionForward, buffers: Buffers) -> None:
-    sequences = chunks_of(problem, buffers)
+    sequences = split_into_chunks(problem, buffers)
     empty = {problem.o: 0, problem.stats: -torch.inf, problem.max: -torch.inf, problem.sum_exp: 0}
     scaling = problem.scaling
     empty |= {scaling.amax_s: 0, scaling.amax_o: 0}
@@ -62,7 +62,7 @@ def forward(problem: AttentionForward, buffers: Buffers) -> None:
 
 
 def backward(problem: AttentionBackward, buffers: Buffers) -> None:
-    sequences = chunks_of(problem, buffers)
+    sequences = split_into_chunks(problem, buffers)
     fill_rows(dict.fromkeys((problem.dq, problem.dk, problem.dv), 0), buffers)
     _dump_dropout(problem, buffers)
     sums = {

@@ -87,7 +87,7 @@ class Chunk:
         return buffer.as_strided(dims, strides, buffer.storage_offset() + offset * bool(dims[2]))
 
 
-def chunks_of(problem: Attention, buffers: Buffers) -> Iterator[list[Chunk]]:
+def split_into_chunks(problem: Attention, buffers: Buffers) -> Iterator[list[Chunk]]:
     """The chunks of each sequence in turn. Bad lengths raise at the call, before any write."""
     extents = read_extents(problem, buffers)
     everything = range(problem.batch)

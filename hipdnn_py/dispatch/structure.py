@@ -24,7 +24,13 @@ def _parts(problem: Problem) -> list[object]:
         case Pointwise():
             return ["pointwise", problem.chain]
         case Reduction():
-            return ["reduction", problem.combine, problem.sum_type, problem.terms, problem.epilogue]
+            return [
+                "reduction",
+                problem.combine,
+                problem.accumulator_type,
+                problem.terms,
+                problem.epilogue,
+            ]
         case Convolution(window=window):
             axes = [[axis.padding, axis.stride, axis.dilation] for axis in window.axes]
             how = window.direction, window.groups, window.is_flipped, axes
@@ -39,7 +45,7 @@ def _parts(problem: Problem) -> list[object]:
 
 
 def _product(problem: Contraction) -> list[object]:
-    return [problem.product_type, problem.sum_type, problem.a, problem.b, problem.epilogue]
+    return [problem.product_type, problem.accumulator_type, problem.a, problem.b, problem.epilogue]
 
 
 def _attention(problem: Attention) -> list[object]:

@@ -24,7 +24,7 @@ class Read:
     block: tuple[int, ...]  # On each axis, how many indices share an element.
 
     @classmethod
-    def of(cls, tensor: TensorSpec, rank: int) -> "Read":
+    def broadcast(cls, tensor: TensorSpec, rank: int) -> "Read":
         return cls(tensor.with_rank(rank), (1,) * rank)
 
 
@@ -58,7 +58,7 @@ class Chain:
         inside = {tensor.uid for tensor in known}
 
         def source(tensor: TensorSpec) -> Read | int:
-            return tensor.uid if tensor.uid in inside else Read.of(tensor, len(dims))
+            return tensor.uid if tensor.uid in inside else Read.broadcast(tensor, len(dims))
 
         operands: list[list[Read | int]] = []
         for record in records:

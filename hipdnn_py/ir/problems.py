@@ -61,13 +61,13 @@ class Reduction:
 
     terms: Chain
     combine: Combine
-    sum_type: DataType
+    accumulator_type: DataType
     epilogue: Chain
 
     def describe(self) -> str:
         return (
             f"reduction of {list(self.terms.dims)} to {list(self.epilogue.dims)} by "
-            f"{self.combine.name} in {short_name(self.sum_type)}"
+            f"{self.combine.name} in {short_name(self.accumulator_type)}"
             f"{_listed('before:', self.terms)}{_listed('after:', self.epilogue)}"
         )
 
@@ -79,7 +79,7 @@ class Contraction:
     a: Chain
     b: Chain
     product_type: ProductType
-    sum_type: DataType
+    accumulator_type: DataType
     epilogue: Chain
 
     @property
@@ -93,7 +93,7 @@ class Contraction:
     def _describe(self, op: str, names: tuple[str, str], options: str = "") -> str:
         return (
             f"{op} of {list(self.a.dims)} and {list(self.b.dims)}{options} with "
-            f"{self.product_type.value} products and {short_name(self.sum_type)} sums"
+            f"{self.product_type.value} products and {short_name(self.accumulator_type)} sums"
             f"{_listed(f'on {names[0]}:', self.a)}{_listed(f'on {names[1]}:', self.b)}"
             f"{_listed('after:', self.epilogue)}"
         )

@@ -14,7 +14,7 @@ from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode
 from hipdnn_py.ir.values import TensorSpec
 
 
-def text_of(function: Function) -> str:
+def as_text(function: Function) -> str:
     """Values are numbered as they appear, so the text does not depend on uids."""
     numbers: dict[int, int] = {}
     lines = []

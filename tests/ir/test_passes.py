@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from hipdnn_py import DataType, Graph, ReductionMode
-from hipdnn_py.ir.text import text_of
+from hipdnn_py.ir.text import as_text
 from hipdnn_py.ir.verifier import MalformedIr, verify
 from hipdnn_py.passes.autocast import autocast
 from hipdnn_py.passes.simplify import merge_common_subexpressions, remove_dead_code
@@ -21,7 +21,7 @@ def lowered(declare, *dims):
 
 
 def assert_text(function, expected):
-    assert text_of(verify(function)) == textwrap.dedent(expected).strip()
+    assert as_text(verify(function)) == textwrap.dedent(expected).strip()
 
 
 def test_ops_lower_to_primitives():
@@ -79,7 +79,7 @@ def test_a_repeated_subexpression_is_computed_once():
 )
 def test_what_only_looks_alike_is_kept(pair):
     function = lowered(lambda graph, x: graph.add(*pair(graph, x)), [4])
-    assert text_of(merge_common_subexpressions(function)) == text_of(function)
+    assert as_text(merge_common_subexpressions(function)) == as_text(function)
 
 
 def test_autocast_narrows_a_product_and_its_result():

@@ -32,7 +32,7 @@ class Run(NamedTuple):
     tile_axis: int
 
 
-def hook_of(
+def write_hook(
     chain: Chain,
     result_type: DataType | None = None,
     *,
@@ -67,10 +67,10 @@ def storing(tensor: TensorSpec) -> Chain:
 
 
 def reading(tensor: TensorSpec) -> Chain:
-    return Chain(tensor.dims, (Read.of(tensor, len(tensor.dims)),), result=1)
+    return Chain(tensor.dims, (Read.broadcast(tensor, len(tensor.dims)),), result=1)
 
 
-def spelling(chain: Chain) -> str:
+def chain_identifier(chain: Chain) -> str:
     """For a kernel's identifier: the first ops' names, and a digest of all that the code says."""
     if not chain.op_names and len(chain.writes) <= 1:
         return ""

@@ -34,7 +34,7 @@ def _as_matmul(given: Convolution) -> Matmul:
         matrix = [[1], [0]] if window.direction is Direction.FPROP else [[0], [1]]
         a, c = a.regrouped([*groups, [1]]), c.regrouped([*groups, [1]])
         b = b.regrouped([*([] for _ in groups[1:]), *matrix])
-    return Matmul(a, b, given.product_type, given.sum_type, c)
+    return Matmul(a, b, given.product_type, given.accumulator_type, c)
 
 
 class ConvolutionAsMatmul(ContractionEngine[Matmul, Algorithm]):

@@ -65,4 +65,4 @@ class ConvolutionEngine(ContractionEngine[Convolution, Algorithm]):
             Chain((*batch, *matrix), ())
             for matrix in ((rows, depth), (depth, columns), (rows, columns))
         )
-        return Matmul(a, b, problem.product_type, problem.sum_type, c)
+        return Matmul(a, b, problem.product_type, problem.accumulator_type, c)

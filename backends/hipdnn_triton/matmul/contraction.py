@@ -149,7 +149,9 @@ class ContractionEngine(abc.ABC, Generic[P, A]):
     def _ranked(self, problem: P, target: Target) -> list[tuple[A, int]]:
         """Each algorithm with its splits, by the cycles that they are expected to take."""
         cycles: dict[tuple[A, int], float] = {}
-        partial_bytes = math.prod(problem.epilogue.dims) * TORCH_TYPES[problem.sum_type].itemsize
+        partial_bytes = (
+            math.prod(problem.epilogue.dims) * TORCH_TYPES[problem.accumulator_type].itemsize
+        )
         for algorithm, cost in self.algorithms(problem):
             jobs, steps = self._jobs_and_steps(problem, algorithm)
             slots = target.sm_count * cost.concurrent_jobs
@@ -174,8 +176,10 @@ class ContractionEngine(abc.ABC, Generic[P, A]):
         if splits > 1:  # The epilogue waits for the sum of the splits.
             problem = problem.regrouped([[], *([axis] for axis in range(len(problem.a.dims)))])
             dims = splits, *problem.epilogue.dims[1:]
-            partial = scratch.reserve(dims, TORCH_TYPES[problem.sum_type], 4)
-            total = Reduction(reading(partial), Combine.ADD, problem.sum_type, problem.epilogue)
+            partial = scratch.reserve(dims, TORCH_TYPES[problem.accumulator_type], 4)
+            total = Reduction(
+                reading(partial), Combine.ADD, problem.accumulator_type, problem.epilogue
+            )
             last = ReductionPlanner(total, target).at_once(scratch)
             problem = attrs.evolve(problem, epilogue=storing(partial))
         kernel, blocks, arguments, options = self.call(problem, algorithm, splits, target)

@@ -8,7 +8,7 @@ from hipdnn_py.dtypes import DataType, short_name
 from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.problems import Contraction, Matmul
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_triton.codegen.chains import spelling
+from hipdnn_triton.codegen.chains import chain_identifier
 
 
 @attrs.frozen
@@ -75,11 +75,11 @@ def products_of(problem: Contraction, split_k: int) -> dict[str, Any]:
     return {
         **{f"{name}_type": main_tensor(c).data_type for name, c in zip("abc", chains, strict=True)},
         "product_type": problem.product_type.value,
-        "accumulator_type": problem.sum_type,
+        "accumulator_type": problem.accumulator_type,
         "split_k": split_k,
-        "a_prologue": spelling(problem.a),
-        "b_prologue": spelling(problem.b),
-        "epilogue": spelling(problem.epilogue),
+        "a_prologue": chain_identifier(problem.a),
+        "b_prologue": chain_identifier(problem.b),
+        "epilogue": chain_identifier(problem.epilogue),
         "extra_tensors": sum(max(len(chain.tensors) - 1, 0) for chain in chains),
     }
 

@@ -10,7 +10,7 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES, DataType
 from hipdnn_py.errors import require
 from hipdnn_py.ir.problems import Contraction, Matmul, ProductType
-from hipdnn_triton.codegen.chains import Run, hook_of
+from hipdnn_triton.codegen.chains import Run, write_hook
 from hipdnn_triton.codegen.writer import Hook, triton_type
 from hipdnn_triton.common import formats
 from hipdnn_triton.common.axes import run_along
@@ -153,11 +153,11 @@ class PortableMatmul(MatmulEngine):
 
         rank, (m, n, k) = len(problem.a.dims), algorithm.tile
         arguments = {
-            "a": hook_of(problem.a, problem.operand_type, padded=True, runs=runs(m, k)),
-            "b": hook_of(problem.b, problem.operand_type, padded=True, runs=runs(k, n)),
-            "epilogue": hook_of(problem.epilogue, runs=runs(m, n)),
+            "a": write_hook(problem.a, problem.operand_type, padded=True, runs=runs(m, k)),
+            "b": write_hook(problem.b, problem.operand_type, padded=True, runs=runs(k, n)),
+            "epilogue": write_hook(problem.epilogue, runs=runs(m, n)),
             "shape": shape,
             "TILE": compat.compile_time(Tile(*algorithm.tile, *precision_of(problem))),
-            "SUM": tl.constexpr(triton_type(problem.sum_type)),
+            "SUM": tl.constexpr(triton_type(problem.accumulator_type)),
         }
         return matmul_portable, shape.jobs, arguments, options_of(algorithm)

@@ -9,7 +9,7 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.chain import Chain, merged_axes
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.problems import Pointwise
-from hipdnn_triton.codegen.chains import Run, hook_of
+from hipdnn_triton.codegen.chains import Run, write_hook
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.axes import Extent, unravel
 from hipdnn_triton.pointwise import tiles
@@ -74,7 +74,7 @@ class _Planner(Planner):
             fused_pointwise,
             tiling,
             blocks,
-            chain=hook_of(chain, runs={last: Run(tiling.columns, 1)}),
+            chain=write_hook(chain, runs={last: Run(tiling.columns, 1)}),
             rows=tiles.extent(chain, range(last)),
             columns=columns,
             ODD_END=tl.constexpr(

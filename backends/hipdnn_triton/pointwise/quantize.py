@@ -19,7 +19,7 @@ from hipdnn_py.ir.primitives import Quantization
 from hipdnn_py.ir.problems import Quantize
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.codegen import scalar_functions
-from hipdnn_triton.codegen.chains import hook_of, storing
+from hipdnn_triton.codegen.chains import storing, write_hook
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common import formats
 from hipdnn_triton.common.axes import Extent, extent_of, index_bits, size_argument, unravel
@@ -207,7 +207,7 @@ class _Planner(Planner):
         *outer, last = row_sizes
         rows = [*(Integer(size, bits) for size in outer), Integer(last, bits, math.gcd(last, 8))]
         sizes = tuple(size_argument([chain], axis, bits) for axis in range(len(chain.dims)))
-        return Blocked(hook_of(chain, DataType.FLOAT), extent_of(rows), sizes)
+        return Blocked(write_hook(chain, DataType.FLOAT), extent_of(rows), sizes)
 
 
 def _as_bytes(tensor: TensorSpec) -> TensorSpec:

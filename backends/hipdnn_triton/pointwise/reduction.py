@@ -18,7 +18,7 @@ from hipdnn_py.ir.chain import merged_axes
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.primitives import Combine
 from hipdnn_py.ir.problems import Reduction
-from hipdnn_triton.codegen.chains import hook_of, reading, storing
+from hipdnn_triton.codegen.chains import reading, storing, write_hook
 from hipdnn_triton.codegen.writer import Hook, triton_type
 from hipdnn_triton.common.axes import Extent, along, unravel
 from hipdnn_triton.pointwise import tiles
@@ -123,7 +123,7 @@ class ReductionPlanner(Planner):
 
     def launches(self, tiling: PartedTiling, scratch: Scratch) -> list[Launch]:
         problem, chain, kept = self._problem, self.chain, self._kept_rank
-        dtype, epilogue, rest = TORCH_TYPES[problem.sum_type], self._epilogue, []
+        dtype, epilogue, rest = TORCH_TYPES[problem.accumulator_type], self._epilogue, []
         if tiling.parts > 1:
             partial = scratch.reserve((*chain.dims[:kept], tiling.parts), dtype)
             remainder = attrs.evolve(problem, terms=reading(partial), epilogue=epilogue)
@@ -133,15 +133,15 @@ class ReductionPlanner(Planner):
             fused_reduction,
             tiling,
             cdiv(self._rows, tiling.rows) * tiling.parts,
-            terms=hook_of(chain, problem.sum_type),
-            epilogue=hook_of(epilogue),
+            terms=write_hook(chain, problem.accumulator_type),
+            epilogue=write_hook(epilogue),
             rows=tiles.extent(chain, range(kept)),
             columns=tiles.extent(chain, range(kept, len(chain.dims))),
             parts=tiling.parts,
             TILE=compile_time(attrs.evolve(tiling, parts=0)),
             COMBINE=tl.constexpr(problem.combine.name),
             NEUTRAL=tl.constexpr(_neutral(problem.combine, dtype)),
-            SUM=tl.constexpr(triton_type(problem.sum_type)),
+            SUM=tl.constexpr(triton_type(problem.accumulator_type)),
         )
         return [launch, *rest]
 

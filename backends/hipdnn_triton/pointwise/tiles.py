@@ -15,7 +15,7 @@ from hipdnn_py.dtypes import DataType, short_name
 from hipdnn_py.errors import question
 from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_triton.codegen.chains import spelling
+from hipdnn_triton.codegen.chains import chain_identifier
 from hipdnn_triton.common.axes import Extent, extent_of, index_bits, size_argument
 from hipdnn_triton.common.support import check_triton_runs
 from hipdnn_triton.runtime.arguments import Scratch
@@ -33,7 +33,9 @@ class Signature:
     @classmethod
     def of(cls, op: str, *chains: Chain) -> "Signature":
         types = (tensor.data_type for chain in chains for tensor in chain.tensors[::-1])
-        return cls(op, tuple(dict.fromkeys(types)), tuple(filter(None, map(spelling, chains))))
+        return cls(
+            op, tuple(dict.fromkeys(types)), tuple(filter(None, map(chain_identifier, chains)))
+        )
 
     @property
     def identifier(self) -> str:

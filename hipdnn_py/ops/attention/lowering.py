@@ -43,7 +43,7 @@ def common_fields(attributes: CommonSdpaAttributes, specs: Specs, batch: int) ->
     }
 
 
-def scaling_of(specs: Specs) -> Scaling:
+def scaling(specs: Specs) -> Scaling:
     groups = (tuple(specs[port] for port in ports if port in specs) for ports in FACTOR_PORTS)
     of_scores, of_output, after_amax = groups
     return Scaling(of_scores, of_output, after_amax, specs.get("amax_s"), specs.get("amax_o"))

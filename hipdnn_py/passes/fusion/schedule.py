@@ -69,7 +69,7 @@ class Schedule:
         """Whether each element is read only by the chain that writes the one of the same index."""
         return all(
             any(write.tensor.uid == output for write in chain.writes)
-            and read == Read.of(self.tensors[source], len(chain.dims))
+            and read == Read.broadcast(self.tensors[source], len(chain.dims))
             for chain in group.chains
             for read in chain.reads
             if self.owner(read.tensor.uid) == source

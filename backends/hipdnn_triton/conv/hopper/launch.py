@@ -8,7 +8,7 @@ from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.problems import Convolution
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.window import Direction
-from hipdnn_triton.codegen.chains import hook_of
+from hipdnn_triton.codegen.chains import write_hook
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.axes import size_argument
 from hipdnn_triton.common.hopper.descriptors import descriptor
@@ -70,7 +70,7 @@ def launch(problem: Convolution, algorithm: Algorithm, shape: Shape, target: Tar
         "a": _box_descriptor(problem.a.bare_tensor, box, boxes.RUN),
         "b": b,
         "c": c and _box_descriptor(c, box, tile.chunk),
-        "epilogue": hook_of(epilogue, c.data_type if c else None),
+        "epilogue": write_hook(epilogue, c.data_type if c else None),
         "place": Hook(tl.constexpr(place_in_filters if is_wgrad else place_in_image), geometry),
         "shape": shape,
         "geometry": geometry,

@@ -11,7 +11,7 @@ from hipdnn_py.dtypes import TORCH_TYPES
 from hipdnn_py.errors import require
 from hipdnn_py.ir.problems import Convolution
 from hipdnn_py.ir.window import Direction, Window
-from hipdnn_triton.codegen.chains import hook_of
+from hipdnn_triton.codegen.chains import write_hook
 from hipdnn_triton.codegen.writer import triton_type
 from hipdnn_triton.conv.geometry import (
     Geometry,
@@ -102,17 +102,17 @@ class PortableConvolution(ConvolutionEngine):
             is_flipped=window.is_flipped,
         )
         if is_direct:
-            _, count, length, are_full = depthwise.chunks_of(window)
+            _, count, length, are_full = depthwise.split_into_chunks(window)
             tile = attrs.evolve(tile, chunks=count, chunk=length, has_short_chunks=not are_full)
         if window.direction is Direction.WGRAD:
             kernel = depthwise.conv_wgrad_depthwise if is_direct else conv_wgrad_portable
         else:
             kernel = depthwise.conv_depthwise if is_direct else conv_portable
         operands = (
-            hook_of(chain, problem.operand_type, padded=True, gathered=len(window.axes) + 2)
+            write_hook(chain, problem.operand_type, padded=True, gathered=len(window.axes) + 2)
             for chain in (problem.a, problem.b)
         )
-        constants = compile_time(tile), tl.constexpr(triton_type(problem.sum_type))
-        values = *operands, hook_of(problem.epilogue), shape, geometry, *constants
+        constants = compile_time(tile), tl.constexpr(triton_type(problem.accumulator_type))
+        values = *operands, write_hook(problem.epilogue), shape, geometry, *constants
         arguments = dict(zip(kernel.arg_names, values, strict=True))
         return kernel, shape.jobs, arguments, portable.options_of(algorithm)

@@ -1,6 +1,6 @@
 """From a tile's rows, columns and steps to the axes of a convolution's tensors, channels last.
 
-The axes are *gathered* ones, as `chains.hook_of` takes them.
+The axes are *gathered* ones, as `chains.write_hook` takes them.
 """
 
 from typing import Any, NamedTuple

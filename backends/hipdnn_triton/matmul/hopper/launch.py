@@ -11,7 +11,7 @@ from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES, DataType
 from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.problems import Matmul
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
-from hipdnn_triton.codegen.chains import hook_of
+from hipdnn_triton.codegen.chains import write_hook
 from hipdnn_triton.codegen.writer import Hook, triton_type
 from hipdnn_triton.common.axes import size_argument
 from hipdnn_triton.common.hopper.descriptors import SWIZZLE_BYTES, descriptor
@@ -98,7 +98,7 @@ def launch(problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target) 
     )
     if a.scales:
         chain = operands.scales_chain(a.scales, problem.a.dims, depth // a.scales_per_step(depth))
-        scales = Scales(hook_of(chain, DataType.FLOAT, padded=True), size_argument([chain], -1))
+        scales = Scales(write_hook(chain, DataType.FLOAT, padded=True), size_argument([chain], -1))
     a_format = a.tensor.data_type.name if a.tensor.data_type in PACKED_TYPES else "BYTES"
     tile = Tile(
         *(rows, columns, depth, algorithm.stages, sharers, chunk),
@@ -116,11 +116,11 @@ def launch(problem: Matmul, algorithm: Algorithm, shape: Shape, target: Target) 
         "b": matrix_descriptor(b, depth, columns),
         "c": c and matrix_descriptor(c, rows // sharers, chunk),
         "scales": scales,
-        "epilogue": hook_of(epilogue, c.data_type if c else None),
+        "epilogue": write_hook(epilogue, c.data_type if c else None),
         "place": Hook(tl.constexpr(place_in_matrix), (shape.rows, shape.columns)),
         "shape": shape,
         "TILE": compile_time(tile),
-        "SUM": tl.constexpr(triton_type(problem.sum_type)),
+        "SUM": tl.constexpr(triton_type(problem.accumulator_type)),
     }
     blocks = min(shape.jobs, target.sm_count)
     return matmul_hopper, blocks, arguments, OPTIONS
