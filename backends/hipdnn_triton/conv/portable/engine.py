@@ -102,7 +102,7 @@ class PortableConvolution(ConvolutionEngine):
             is_flipped=window.is_flipped,
         )
         if is_direct:
-            _, count, length, are_full = depthwise.split_into_chunks(window)
+            _, count, length, are_full = depthwise.chunks_of(window)
             tile = attrs.evolve(tile, chunks=count, chunk=length, has_short_chunks=not are_full)
         if window.direction is Direction.WGRAD:
             kernel = depthwise.conv_wgrad_depthwise if is_direct else conv_wgrad_portable
