@@ -1,108 +1,136 @@
 """The narrow number formats, by their bits: the same on every GPU and in the interpreter.
 
 `to_*` round a float32 to nearest, ties to even, and saturate. `from_*` are exact.
+
+A float32 has a sign bit, 8 bits of exponent with a bias of 127, and 23 bits of mantissa. A float16
+has a sign bit, 5 bits of exponent with a bias of 15, and 10 bits of mantissa.
 """
 
 import triton
 import triton.language as tl
 
-_MAGNITUDE, _INFINITY = tl.constexpr(0x7FFFFFFF), tl.constexpr(0x7F800000)
+from hipdnn_triton.common.field_types import Tile
+
+# Of a float32.
+EXPONENT_MASK = tl.constexpr(0x7F800000)
+INFINITY_BITS = tl.constexpr(0x7F800000)
+_ALL_BUT_SIGN = tl.constexpr(0x7FFFFFFF)
+
+_FP8_NAN = tl.constexpr(0x7F)  # In both formats.
+_HALF_NAN = tl.constexpr(0x7E00)
 
 
 @triton.jit
 def _to_minifloat(
-    x: tl.tensor, BITS: tl.constexpr, MANTISSA: tl.constexpr, LARGEST: tl.constexpr
-) -> tl.tensor:
-    DROPPED: tl.constexpr = 23 - MANTISSA
-    BIAS: tl.constexpr = 2 ** (BITS - MANTISSA - 2) - 1
-    size = tl.minimum(tl.abs(x), LARGEST)
-    bits = size.to(tl.int32, bitcast=True)
-    normal = (bits + (2 ** (DROPPED - 1) - 1) + (bits >> DROPPED & 1)) >> DROPPED
-    normal -= (127 - BIAS) << MANTISSA
-    # Beside this power of two, float32's last place is the format's smallest step.
-    subnormal = (size + 2.0 ** (1 - BIAS + DROPPED)).to(tl.int32, bitcast=True) & 0xFF
-    sign = x.to(tl.int32, bitcast=True) >> (32 - BITS) & 2 ** (BITS - 1)
-    return (tl.where(size < 2.0 ** (1 - BIAS), subnormal, normal) | sign).to(tl.uint8)
+    x: Tile, BITS: tl.constexpr, MANTISSA_BITS: tl.constexpr, LARGEST: tl.constexpr
+) -> Tile:
+    DROPPED: tl.constexpr = 23 - MANTISSA_BITS
+    BIAS: tl.constexpr = 2 ** (BITS - MANTISSA_BITS - 2) - 1
+    SMALLEST_NORMAL: tl.constexpr = 2.0 ** (1 - BIAS)
+    magnitude = tl.minimum(tl.abs(x), LARGEST)
+    bits = magnitude.to(tl.int32, bitcast=True)
+
+    # Adding just under half of the last kept place rounds to nearest. Adding the last kept bit
+    # as well sends ties to even. Then the exponent gets the format's bias.
+    normal = (bits + (2 ** (DROPPED - 1) - 1) + ((bits >> DROPPED) & 1)) >> DROPPED
+    normal -= (127 - BIAS) << MANTISSA_BITS
+
+    # Beside this power of two, float32's last place is the format's smallest step. So the sum
+    # rounds the value, and leaves the count of steps in its low bits.
+    subnormal = (magnitude + SMALLEST_NORMAL * 2**DROPPED).to(tl.int32, bitcast=True) & 0xFF
+
+    sign = (x.to(tl.int32, bitcast=True) >> (32 - BITS)) & 2 ** (BITS - 1)
+    return (tl.where(magnitude < SMALLEST_NORMAL, subnormal, normal) | sign).to(tl.uint8)
 
 
 @triton.jit
-def to_e4m3(x: tl.tensor) -> tl.tensor:
-    return tl.where(x != x, 0x7F, _to_minifloat(x, 8, 3, 448.0))
+def to_e4m3(x: Tile) -> Tile:
+    return tl.where(x != x, _FP8_NAN, _to_minifloat(x, BITS=8, MANTISSA_BITS=3, LARGEST=448.0))
 
 
 @triton.jit
-def to_e5m2(x: tl.tensor) -> tl.tensor:
-    code = _to_minifloat(x, 8, 2, 57344.0)
-    return tl.where(x != x, 0x7F, code + (magnitude_bits(x) == _INFINITY).to(tl.uint8))
+def to_e5m2(x: Tile) -> Tile:
+    """An infinity stays one. Its code follows that of the largest number."""
+    code = _to_minifloat(x, BITS=8, MANTISSA_BITS=2, LARGEST=57344.0)
+    return tl.where(x != x, _FP8_NAN, code + (magnitude_bits(x) == INFINITY_BITS).to(tl.uint8))
 
 
 @triton.jit
-def to_e2m1(x: tl.tensor) -> tl.tensor:
-    return _to_minifloat(x, 4, 1, 6.0)
+def to_e2m1(x: Tile) -> Tile:
+    return _to_minifloat(x, BITS=4, MANTISSA_BITS=1, LARGEST=6.0)
 
 
 @triton.jit
-def to_signed(x: tl.tensor, LARGEST: tl.constexpr) -> tl.tensor:
+def to_signed(x: Tile, LARGEST: tl.constexpr) -> Tile:
     """Two's complement, in a symmetric range."""
     clamped = tl.maximum(tl.minimum(x, LARGEST), -LARGEST)
+    # Around 1.5 * 2^23 the last place is 1, so the sum's low bits are the rounded integer.
     return (clamped + 1.5 * 2**23).to(tl.int32, bitcast=True).to(tl.uint8)
 
 
 @triton.jit
-def _as_half(bits: tl.tensor) -> tl.tensor:
+def _as_half(bits: Tile) -> Tile:
     return bits.to(tl.uint16).to(tl.float16, bitcast=True)
 
 
 @triton.jit
-def from_e4m3(code: tl.tensor) -> tl.tensor:
+def from_e4m3(code: Tile) -> Tile:
+    """The fields move to a float16's places, and a product mends the bias from 15 to 7."""
     wide = code.to(tl.int32)
-    bits = tl.where(wide & 0x7F == 0x7F, 0x7E00, (wide & 0x7F) << 7 | (wide & 0x80) << 8)
+    is_nan = (wide & 0x7F) == _FP8_NAN
+    bits = tl.where(is_nan, _HALF_NAN, ((wide & 0x7F) << 7) | ((wide & 0x80) << 8))
     return _as_half(bits) * 2.0**8
 
 
 @triton.jit
-def from_e5m2(code: tl.tensor) -> tl.tensor:
+def from_e5m2(code: Tile) -> Tile:
+    """E5M2 is the high byte of a float16."""
     return _as_half(code.to(tl.int32) << 8)
 
 
 @triton.jit
-def from_e2m1(code: tl.tensor) -> tl.tensor:
+def from_e2m1(code: Tile) -> Tile:
+    """The fields move to a float16's places, and a product mends the bias from 15 to 1."""
     wide = code.to(tl.int32)
-    return _as_half((wide & 7) << 9 | (wide & 8) << 12) * 2.0**14
+    return _as_half(((wide & 0x7) << 9) | ((wide & 0x8) << 12)) * 2.0**14
 
 
 @triton.jit
-def from_int4(code: tl.tensor) -> tl.tensor:
-    return (code.to(tl.int32) & 15 ^ 8) - 8
+def from_int4(code: Tile) -> Tile:
+    """Flipping a nibble's sign bit adds 8 to its value, and makes it unsigned."""
+    return ((code.to(tl.int32) & 0xF) ^ 8) - 8
 
 
 @triton.jit
-def from_e8m0(code: tl.tensor) -> tl.tensor:
-    """Code 0 takes a mantissa bit to be 2^-127, and 255 goes from infinity to NaN."""
-    value = tl.maximum(code.to(tl.int32) << 23, 1 << 22).to(tl.float32, bitcast=True)
-    return tl.fma(value, 0.0, value)
+def from_e8m0(code: Tile) -> Tile:
+    """The code is a float32's exponent field, but for 0, which is 2^-127, and 255, which is NaN."""
+    bits = tl.maximum(code.to(tl.int32) << 23, 1 << 22)  # 2^-127 is a subnormal, with this bit.
+    value = bits.to(tl.float32, bitcast=True)
+    return tl.fma(value, 0.0, value)  # Code 255 gave infinity, and infinity times 0 is NaN.
 
 
 @triton.jit
-def magnitude_bits(x: tl.tensor) -> tl.tensor:
+def magnitude_bits(x: Tile) -> Tile:
     """These order as the magnitudes do, with NaN above infinity."""
-    return x.to(tl.int32, bitcast=True) & _MAGNITUDE
+    return x.to(tl.int32, bitcast=True) & _ALL_BUT_SIGN
 
 
 @triton.jit
-def to_tf32(x: tl.tensor) -> tl.tensor:
-    """Tensor cores would truncate, which biases a sum."""
-    bits = (x.to(tl.int32, bitcast=True) + 0x1000) & -0x2000
+def to_tf32(x: Tile) -> Tile:
+    """Rounds to nearest, ties away from zero. Tensor cores would truncate, which biases a sum."""
+    # TF32 drops 13 bits of the mantissa: add half of the last kept place, and clear them.
+    bits = (x.to(tl.int32, bitcast=True) + (1 << 12)) & -(1 << 13)
     return tl.where(x != x, float("nan"), bits.to(tl.float32, bitcast=True))
 
 
 @triton.jit
-def to_integer(x: tl.tensor, DTYPE: tl.constexpr) -> tl.tensor:
+def to_integer(x: Tile, DTYPE: tl.constexpr) -> Tile:
     """A float is truncated and saturates, and NaN gives 0. A wider integer wraps."""
     if x.dtype.is_floating():
-        END: tl.constexpr = 2 ** (DTYPE.primitive_bitwidth - DTYPE.is_int_signed())
-        LOWEST: tl.constexpr = -END * DTYPE.is_int_signed()
-        wide = x + tl.cast(0.0, tl.float32)
+        BITS: tl.constexpr = DTYPE.primitive_bitwidth
+        END: tl.constexpr = 2 ** (BITS - 1) if DTYPE.is_int_signed() else 2**BITS
+        LOWEST: tl.constexpr = -END if DTYPE.is_int_signed() else 0
+        wide = x + tl.cast(0.0, tl.float32)  # The sum widens 16 bits, and keeps a float64.
         inside = tl.where((wide > LOWEST * 1.0) & (wide < END * 1.0), wide, 0.0).to(DTYPE)
         return tl.where(wide >= END * 1.0, END - 1, tl.where(wide <= LOWEST * 1.0, LOWEST, inside))
     else:

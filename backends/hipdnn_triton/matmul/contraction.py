@@ -180,7 +180,7 @@ class ContractionEngine(abc.ABC, Generic[P, A]):
             total = Reduction(
                 reading(partial), Combine.ADD, problem.accumulator_type, problem.epilogue
             )
-            last = ReductionPlanner(total, target).at_once(scratch)
+            last = ReductionPlanner(total, target).unsplit_launches(scratch)
             problem = attrs.evolve(problem, epilogue=storing(partial))
         kernel, blocks, arguments, options = self.call(problem, algorithm, splits, target)
         signature = self.signature(given, splits)

@@ -1,4 +1,8 @@
-"""A pointwise chain as one kernel. Its columns are the innermost axis, and its rows all others."""
+"""A pointwise chain as one kernel.
+
+Each block takes one tile, whose columns are the innermost axis and whose rows are all the others.
+The kernel only finds the tile's indices. The chain's generated hook loads, computes and stores.
+"""
 
 import math
 
@@ -12,82 +16,105 @@ from hipdnn_py.ir.problems import Pointwise
 from hipdnn_triton.codegen.chains import Run, write_hook
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.axes import Extent, unravel
-from hipdnn_triton.pointwise import tiles
-from hipdnn_triton.pointwise.tiles import Planner, Signature, StreamingEngine, Tiling, power_of_two
+from hipdnn_triton.pointwise.planning import (
+    MemoryBoundPlanner,
+    chain_extent,
+    memory_order,
+    tile_length,
+)
+from hipdnn_triton.pointwise.signatures import (
+    PointwiseSignature,
+    PointwiseTiling,
+    pointwise_signature,
+)
 from hipdnn_triton.runtime.arguments import Scratch
 from hipdnn_triton.runtime.compat import compile_time
 from hipdnn_triton.runtime.launch import Launch
 
-_TRANSPOSING_COLUMNS = 64
+# Bytes of the widest tensor in the default tile. A chain that is bound by arithmetic, such as the
+# exact GELU in bf16, gains only 2% from a larger one, and tuning can still choose that.
+_TILE_BYTES = 4096
+_TRANSPOSING_COLUMNS = 64  # A square tile gives long runs along both of its axes.
 
 
 @triton.jit
 def fused_pointwise(
-    chain: Hook, rows: Extent, columns: Extent, TILE: tl.constexpr, ODD_END: tl.constexpr
+    chain: Hook, rows: Extent, columns: Extent, TILING: tl.constexpr, ODD_END: tl.constexpr
 ) -> None:
+    """`ODD_END` says that the rows are long, and that their length is not known to be round."""
     block = tl.program_id(0).to(columns.size.dtype)
-    across = tl.cdiv(columns.size, TILE.columns)
-    outer = unravel((block // across * TILE.rows + tl.arange(0, TILE.rows))[:, None], rows)
-    first = block % across * TILE.columns
-    indices = (first + tl.arange(0, TILE.columns))[None, :]
-    if ODD_END and first + TILE.columns <= columns.size:  # Its mask would forbid wide accesses.
-        chain.function(
-            0, outer + ((indices, tl.full(indices.shape, 1, tl.int1), first),), chain.inputs
-        )
+    column_tiles = tl.cdiv(columns.size, TILING.columns)
+    row_indices = block // column_tiles * TILING.rows + tl.arange(0, TILING.rows)
+    row_axes = unravel(row_indices[:, None], rows)
+    first = block % column_tiles * TILING.columns
+    indices = (first + tl.arange(0, TILING.columns))[None, :]
+    # A mask that may end anywhere rules out vector accesses, so whole tiles go without one.
+    if ODD_END and first + TILING.columns <= columns.size:
+        column_axis = (indices, tl.full(indices.shape, 1, tl.int1), first)
+        chain.function(0, row_axes + (column_axis,), chain.inputs)
     else:
-        chain.function(0, outer + ((indices, indices < columns.size, first),), chain.inputs)
+        column_axis = (indices, indices < columns.size, first)
+        chain.function(0, row_axes + (column_axis,), chain.inputs)
 
 
-class _Planner(Planner):
-    def __init__(self, chain: Chain) -> None:
-        order = tiles.memory_order(chain, chain.tensors)
-        *outer, inner = merged_axes(order, chain) or [[]]
-        # An input that runs along another axis gets that one as the tile's rows.
-        crossing = [
-            group
-            for tensor in chain.tensors
-            for group in outer
-            if inner
-            and tensor.effective_strides[group[-1]] == 1 < tensor.effective_strides[inner[-1]]
-        ]
-        outer.sort(key=lambda group: group in crossing[:1])
-        self._transposes = bool(crossing)
+def _transposed_axes(chain: Chain, outer: list[list[int]], inner: list[int]) -> list[int] | None:
+    """The group among `outer` along which some tensor is contiguous, and not along `inner`."""
+    if not inner:
+        return None
+    for tensor in chain.tensors:
+        strides = tensor.effective_strides
+        for group in outer:
+            if strides[group[-1]] == 1 and strides[inner[-1]] > 1:
+                return group
+    return None
+
+
+class PointwisePlanner(MemoryBoundPlanner[Pointwise, PointwiseTiling]):
+    def __init__(self, problem: Pointwise, target: Target) -> None:
+        super().__init__(problem, target)
+        chain = problem.chain
+        *outer, inner = merged_axes(memory_order(chain, chain.tensors), chain) or [[]]
+        # The rows of a tile run along a transposed tensor's contiguous axis, if there is one.
+        transposed = _transposed_axes(chain, outer, inner)
+        outer.sort(key=lambda group: group == transposed)
+        self._transposes = transposed is not None
         self.chain = chain.regrouped([*(outer or [[]]), inner])
-        self.signature = Signature.of("pointwise", chain)
 
-    def tilings(self) -> list[Tiling]:
-        rows, columns = math.prod(self.chain.dims[:-1]), self.chain.dims[-1]
-        found, widest = [], max(tensor.torch_type.itemsize for tensor in self.chain.tensors)
-        usual = (4096, 8) if self._transposes else (4096 // max(widest, 2), 4)
-        for elements, warps in (usual, (1024, 4), (2048, 4), (4096, 8)):
-            width = power_of_two(columns, _TRANSPOSING_COLUMNS if self._transposes else elements)
-            found.append(Tiling(power_of_two(rows, elements // width), width, warps))
-        return found
+    def signature(self) -> PointwiseSignature:
+        return pointwise_signature("pointwise", self.problem.chain)
 
-    def launches(self, tiling: Tiling, scratch: Scratch) -> list[Launch]:
-        chain, last = self.chain, len(self.chain.dims) - 1
-        blocks = cdiv(math.prod(chain.dims[:-1]), tiling.rows) * cdiv(
-            chain.dims[-1], tiling.columns
-        )
-        columns = tiles.extent(chain, [last])
-        launch = self._launch(
-            fused_pointwise,
-            tiling,
-            blocks,
-            chain=write_hook(chain, runs={last: Run(tiling.columns, 1)}),
-            rows=tiles.extent(chain, range(last)),
-            columns=columns,
-            ODD_END=tl.constexpr(
-                columns.size.multiple_of == 1 and chain.dims[-1] > 4 * tiling.columns
-            ),
-            TILE=compile_time(tiling),
-        )
-        return [launch]
+    def tilings(self) -> list[PointwiseTiling]:
+        if self._transposes:
+            default = self._tiling(elements=4096, warps=8)
+        else:
+            item_bytes = max(tensor.torch_type.itemsize for tensor in self.chain.tensors)
+            default = self._tiling(elements=_TILE_BYTES // max(item_bytes, 2), warps=4)
+        tilings = [
+            default,
+            self._tiling(elements=1024, warps=4),
+            self._tiling(elements=2048, warps=4),
+            self._tiling(elements=4096, warps=8),
+        ]
+        return list(dict.fromkeys(tilings))
 
+    def _tiling(self, *, elements: int, warps: int) -> PointwiseTiling:
+        *outer, inner = self.chain.dims
+        columns = tile_length(inner, _TRANSPOSING_COLUMNS if self._transposes else elements)
+        rows = tile_length(math.prod(outer), elements // columns)
+        return PointwiseTiling(rows=rows, columns=columns, warps=warps)
 
-class PortablePointwise(StreamingEngine):
-    name = "portable_pointwise"
-    problem_type = Pointwise
-
-    def _plan(self, problem: Pointwise, target: Target) -> Planner:
-        return _Planner(problem.chain)
+    def launches(self, tiling: PointwiseTiling, scratch: Scratch) -> list[Launch]:
+        chain = self.chain
+        *outer, inner = chain.dims
+        last_axis = len(outer)
+        columns = chain_extent(chain, [last_axis])
+        has_odd_end = columns.size.multiple_of == 1 and inner > 4 * tiling.columns
+        arguments = {
+            "chain": write_hook(chain, runs={last_axis: Run(tiling.columns, tile_axis=1)}),
+            "rows": chain_extent(chain, range(last_axis)),
+            "columns": columns,
+            "TILING": compile_time(tiling),
+            "ODD_END": tl.constexpr(has_odd_end),
+        }
+        blocks = cdiv(math.prod(outer), tiling.rows) * cdiv(inner, tiling.columns)
+        return [self.launch(fused_pointwise, tiling, blocks, arguments)]

@@ -1,11 +1,14 @@
-"""A chain, a reduction and an epilogue as one kernel. Rows are kept, and columns are combined.
+"""A chain, a reduction and an epilogue as one kernel.
 
-With too few rows to fill the GPU, the columns are cut into parts, and a second launch combines
-those. Nothing is atomic, so every run gives the same bits.
+The rows of a tile are the axes that are kept, and its columns are those that are reduced. A block
+loops over the columns with a whole tile as its accumulator, and reduces across threads once, at
+the end.
+
+With too few rows to fill the GPU, several blocks each take a *part* of the columns, and a second
+launch reduces their partial results. Nothing is atomic, so every run gives the same bits.
 """
 
 import math
-from typing import Any
 
 import attrs
 import torch
@@ -21,23 +24,35 @@ from hipdnn_py.ir.problems import Reduction
 from hipdnn_triton.codegen.chains import reading, storing, write_hook
 from hipdnn_triton.codegen.writer import Hook, triton_type
 from hipdnn_triton.common.axes import Extent, along, unravel
-from hipdnn_triton.pointwise import tiles
-from hipdnn_triton.pointwise.tiles import Planner, Signature, StreamingEngine, Tiling, power_of_two
+from hipdnn_triton.common.field_types import Scalar, Tile
+from hipdnn_triton.pointwise.planning import (
+    MemoryBoundPlanner,
+    chain_extent,
+    memory_order,
+    tile_length,
+)
+from hipdnn_triton.pointwise.signatures import (
+    PointwiseSignature,
+    ReductionTiling,
+    pointwise_signature,
+)
 from hipdnn_triton.runtime.arguments import Scratch
 from hipdnn_triton.runtime.compat import compile_time
 from hipdnn_triton.runtime.launch import Launch
 
-_BLOCKS_PER_PROCESSOR = 8
-_FEWEST_STEPS = 16  # A block that takes no more is done before a second launch would be.
+_BLOCKS_PER_SM = 8  # What splitting the columns aims for.
+_MOST_UNSPLIT_STEPS = 16  # A block that takes no more is done before a second launch would be.
+_FEWEST_STEPS_PER_PART = 4
+_CONTIGUOUS_ROWS = 128  # In a tile, where it is the rows that lie side by side in memory.
 
 
 @triton.jit
-def _product(a: tl.tensor, b: tl.tensor) -> tl.tensor:
+def _product(a: Tile, b: Tile) -> Tile:
     return a * b
 
 
 @triton.jit
-def _combined(a: tl.tensor, b: tl.tensor, COMBINE: tl.constexpr) -> tl.tensor:
+def _combine(a: Tile, b: Tile, COMBINE: tl.constexpr) -> Tile:
     if COMBINE == "ADD":
         return a + b
     elif COMBINE == "MUL":
@@ -49,14 +64,15 @@ def _combined(a: tl.tensor, b: tl.tensor, COMBINE: tl.constexpr) -> tl.tensor:
 
 
 @triton.jit
-def _of_each_row(values: tl.tensor, COMBINE: tl.constexpr) -> tl.tensor:
+def _reduce_each_row(values: Tile, COMBINE: tl.constexpr) -> Tile:
     if COMBINE == "ADD":
         return tl.sum(values, 1)
     elif COMBINE == "MUL":
         return tl.reduce(values, 1, _product)
     else:
         extreme = tl.min(values, 1) if COMBINE == "MIN" else tl.max(values, 1)
-        nan = tl.sum(tl.where(values != values, values, 0), 1)  # Those two drop it.
+        # `tl.min` and `tl.max` skip a NaN, but a sum keeps it.
+        nan = tl.sum(tl.where(values != values, values, 0), 1)
         return tl.where(nan != nan, nan, extreme)
 
 
@@ -66,101 +82,102 @@ def fused_reduction(
     epilogue: Hook,
     rows: Extent,
     columns: Extent,
-    parts: tl.tensor,
-    TILE: tl.constexpr,
+    parts: Scalar,
+    TILING: tl.constexpr,
     COMBINE: tl.constexpr,
-    NEUTRAL: tl.constexpr,
-    SUM: tl.constexpr,
+    IDENTITY: tl.constexpr,
+    ACCUMULATOR_TYPE: tl.constexpr,
 ) -> None:
     block = tl.program_id(0).to(columns.size.dtype)
-    row_tiles = tl.cdiv(rows.size, TILE.rows)
-    kept = unravel((block % row_tiles * TILE.rows + tl.arange(0, TILE.rows))[:, None], rows)
+    row_tiles = tl.cdiv(rows.size, TILING.rows)
+    row_indices = block % row_tiles * TILING.rows + tl.arange(0, TILING.rows)
+    row_axes = unravel(row_indices[:, None], rows)
     part = block // row_tiles
-    totals = tl.full([TILE.rows, TILE.columns], NEUTRAL, SUM)
-    for tile in range(part, tl.cdiv(columns.size, TILE.columns), parts):
-        indices = (tile * TILE.columns + tl.arange(0, TILE.columns))[None, :]
-        values = terms.function(0, kept + unravel(indices, columns), terms.inputs)
-        totals = tl.where(indices < columns.size, _combined(totals, values, COMBINE), totals)
-    total = _of_each_row(totals, COMBINE)[:, None]
-    epilogue.function(total, kept + (along(part, parts),), epilogue.inputs)
+    accumulator = tl.full([TILING.rows, TILING.columns], IDENTITY, ACCUMULATOR_TYPE)
+    for column_tile in range(part, tl.cdiv(columns.size, TILING.columns), parts):
+        indices = (column_tile * TILING.columns + tl.arange(0, TILING.columns))[None, :]
+        values = terms.function(0, row_axes + unravel(indices, columns), terms.inputs)
+        inside = indices < columns.size
+        accumulator = tl.where(inside, _combine(accumulator, values, COMBINE), accumulator)
+    result = _reduce_each_row(accumulator, COMBINE)[:, None]
+    epilogue.function(result, row_axes + (along(part, parts),), epilogue.inputs)
 
 
-@attrs.frozen
-class PartedTiling(Tiling):
-    parts: int
-
-    @property
-    def identifier(self) -> str:
-        return f"{super().identifier}_p{self.parts}"
-
-
-class ReductionPlanner(Planner):
+class ReductionPlanner(MemoryBoundPlanner[Reduction, ReductionTiling]):
     def __init__(self, problem: Reduction, target: Target) -> None:
+        super().__init__(problem, target)
         terms, epilogue = problem.terms, problem.epilogue
-        order = tiles.memory_order(terms, terms.tensors)
+        order = memory_order(terms, terms.tensors)
         kept = merged_axes(order, epilogue, terms) or [[]]
-        combined = merged_axes((axis for axis in order if epilogue.dims[axis] == 1), terms)
-        self._problem, self._target, self._kept_rank = problem, target, len(kept)
-        self._rows_are_inner = epilogue.dims[order[-1]] > 1
-        self.chain = terms.regrouped([*kept, *(combined or [[]])])
-        self._epilogue = epilogue.regrouped([*kept, []])
+        reduced = merged_axes((axis for axis in order if epilogue.dims[axis] == 1), terms) or [[]]
+        self.chain = terms.regrouped([*kept, *reduced])
+        self._epilogue = epilogue.regrouped([*kept, []])  # Its last axis counts the parts.
+        self._kept_rank = len(kept)
         self._rows = math.prod(epilogue.dims)
         self._columns = math.prod(terms.dims) // self._rows
-        self.signature = Signature.of(f"reduce_{problem.combine.name.lower()}", terms, epilogue)
+        self._rows_are_contiguous = epilogue.dims[order[-1]] > 1
 
-    def tilings(self) -> list[PartedTiling]:
-        return [self._tiling(*choice) for choice in ((2048, 4), (4096, 8), (1024, 4))]
+    def signature(self) -> PointwiseSignature:
+        problem = self.problem
+        op = f"reduce_{problem.combine.name.lower()}"
+        return pointwise_signature(op, problem.terms, problem.epilogue)
 
-    def _tiling(self, elements: int, warps: int) -> PartedTiling:
-        columns = power_of_two(self._columns, elements)
-        if self._rows_are_inner:
-            columns = min(columns, elements // power_of_two(self._rows, 128))
-        rows = power_of_two(self._rows, elements // columns)
+    def tilings(self) -> list[ReductionTiling]:
+        tilings = [
+            self._tiling(elements=2048, warps=4),
+            self._tiling(elements=4096, warps=8),
+            self._tiling(elements=1024, warps=4),
+        ]
+        return list(dict.fromkeys(tilings))
+
+    def _tiling(self, *, elements: int, warps: int) -> ReductionTiling:
+        columns = tile_length(self._columns, elements)
+        if self._rows_are_contiguous:
+            columns = min(columns, elements // tile_length(self._rows, _CONTIGUOUS_ROWS))
+        rows = tile_length(self._rows, elements // columns)
         steps = cdiv(self._columns, columns)
-        wanted = _BLOCKS_PER_PROCESSOR * self._target.sm_count // cdiv(self._rows, rows)
-        parts = min(wanted, steps // 4) if steps > _FEWEST_STEPS else 1
-        return PartedTiling(rows, columns, warps, max(parts, 1))
+        parts = 1
+        if steps > _MOST_UNSPLIT_STEPS:
+            to_fill_gpu = _BLOCKS_PER_SM * self.target.sm_count // cdiv(self._rows, rows)
+            parts = max(min(to_fill_gpu, steps // _FEWEST_STEPS_PER_PART), 1)
+        return ReductionTiling(rows=rows, columns=columns, warps=warps, parts=parts)
 
-    def launches(self, tiling: PartedTiling, scratch: Scratch) -> list[Launch]:
-        problem, chain, kept = self._problem, self.chain, self._kept_rank
-        dtype, epilogue, rest = TORCH_TYPES[problem.accumulator_type], self._epilogue, []
+    def launches(self, tiling: ReductionTiling, scratch: Scratch) -> list[Launch]:
+        problem, chain, kept_rank = self.problem, self.chain, self._kept_rank
+        dtype = TORCH_TYPES[problem.accumulator_type]
+        epilogue = self._epilogue
+        later_launches = []
         if tiling.parts > 1:
-            partial = scratch.reserve((*chain.dims[:kept], tiling.parts), dtype)
-            remainder = attrs.evolve(problem, terms=reading(partial), epilogue=epilogue)
-            second = ReductionPlanner(remainder, self._target)
-            epilogue, rest = storing(partial), second.at_once(scratch)
-        launch = self._launch(
-            fused_reduction,
-            tiling,
-            cdiv(self._rows, tiling.rows) * tiling.parts,
-            terms=write_hook(chain, problem.accumulator_type),
-            epilogue=write_hook(epilogue),
-            rows=tiles.extent(chain, range(kept)),
-            columns=tiles.extent(chain, range(kept, len(chain.dims))),
-            parts=tiling.parts,
-            TILE=compile_time(attrs.evolve(tiling, parts=0)),
-            COMBINE=tl.constexpr(problem.combine.name),
-            NEUTRAL=tl.constexpr(_neutral(problem.combine, dtype)),
-            SUM=tl.constexpr(triton_type(problem.accumulator_type)),
-        )
-        return [launch, *rest]
+            partials = scratch.reserve((*chain.dims[:kept_rank], tiling.parts), dtype)
+            remainder = attrs.evolve(problem, terms=reading(partials), epilogue=epilogue)
+            later_launches = ReductionPlanner(remainder, self.target).unsplit_launches(scratch)
+            epilogue = storing(partials)
+        arguments = {
+            "terms": write_hook(chain, problem.accumulator_type),
+            "epilogue": write_hook(epilogue),
+            "rows": chain_extent(chain, range(kept_rank)),
+            "columns": chain_extent(chain, range(kept_rank, len(chain.dims))),
+            "parts": tiling.parts,
+            # Without the count of parts, so that another count compiles nothing.
+            "TILING": compile_time(attrs.evolve(tiling, parts=0)),
+            "COMBINE": tl.constexpr(problem.combine.name),
+            "IDENTITY": tl.constexpr(_identity(problem.combine, dtype)),
+            "ACCUMULATOR_TYPE": tl.constexpr(triton_type(problem.accumulator_type)),
+        }
+        blocks = cdiv(self._rows, tiling.rows) * tiling.parts
+        return [self.launch(fused_reduction, tiling, blocks, arguments), *later_launches]
 
-    def at_once(self, scratch: Scratch) -> list[Launch]:
-        """For partial results, which are few."""
+    def unsplit_launches(self, scratch: Scratch) -> list[Launch]:
+        """For the partial results of an earlier launch, which are too few to split again."""
         return self.launches(attrs.evolve(self.tilings()[0], parts=1), scratch)
 
 
-def _neutral(combine: Combine, dtype: torch.dtype) -> Any:
-    if combine in (Combine.ADD, Combine.MUL):
-        return int(combine is Combine.MUL)
+def _identity(combine: Combine, dtype: torch.dtype) -> float:
+    """The value that leaves any other as it is."""
+    if combine is Combine.ADD:
+        return 0
+    if combine is Combine.MUL:
+        return 1
     if dtype.is_floating_point:
         return math.inf if combine is Combine.MIN else -math.inf
     return torch.iinfo(dtype).max if combine is Combine.MIN else torch.iinfo(dtype).min
-
-
-class PortableReduction(StreamingEngine):
-    name = "portable_reduction"
-    problem_type = Reduction
-
-    def _plan(self, problem: Reduction, target: Target) -> Planner:
-        return ReductionPlanner(problem, target)

@@ -7,20 +7,26 @@ A plain `int` is an int32 and a `float` a float32. `None` and `tl.constexpr` are
 Named tuples may hold any of these, but a `Descriptor` must be an argument of its own.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import attrs
 import numpy as np
 import torch
+import triton.language as tl
 
 from hipdnn_py.dtypes import as_data_type
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.layout import round_up_to_alignment
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 
+if TYPE_CHECKING:
+    from triton.experimental.gluon.nvidia.hopper import TensorDescriptor
+
 
 @attrs.frozen
 class Integer:
+    """The kernel is compiled for the width and the divisibility, and not for the value."""
+
     value: int
     bits: int = 32
     multiple_of: int = 1
@@ -36,6 +42,7 @@ class HostScalar:
 
 
 def bits_of(value: float) -> int:
+    """The int64 that has the same bits as this float64."""
     return int(np.float64(value).view(np.int64))
 
 
@@ -55,6 +62,8 @@ class ScratchTensor(TensorSpec):
 
 @attrs.frozen
 class Pointer:
+    """The address of a tensor. The kernel is compiled for its type and its alignment."""
+
     tensor: TensorSpec
 
 
@@ -63,10 +72,17 @@ class Descriptor:
     """A TMA descriptor. `template` is Triton's record of it, with a stand-in for the address."""
 
     tensor: TensorSpec
-    template: Any
+    template: "TensorDescriptor"
 
 
-def scalar_argument(scalar: float | TensorSpec) -> Any:
+# One parameter of the compiled kernel, or one constant that is compiled into it.
+Leaf: TypeAlias = (
+    int | float | Integer | HostScalar | Capacity | Pointer | Descriptor | tl.constexpr | None
+)
+Argument: TypeAlias = Leaf | tuple["Argument", ...]
+
+
+def scalar_argument(scalar: float | TensorSpec) -> float | Integer | HostScalar | Pointer:
     """A constant, a host scalar or an element on the device. Kernels take it with `read`."""
     if isinstance(scalar, float):
         return scalar

@@ -1,15 +1,18 @@
 """Launches: described by an engine, compiled at build, and given addresses at execute."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import attrs
 import torch
+from triton.compiler import CompiledKernel
+from triton.runtime import JITFunction
 
 from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.dispatch.key import KernelKey, KeyPart
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
+from hipdnn_triton.runtime.arguments import Argument
 from hipdnn_triton.runtime.binding import addressed_uids, constant_of
 from hipdnn_triton.runtime.compat import INTERPRETED
 from hipdnn_triton.runtime.compiler import compile_kernel, leaves
@@ -23,10 +26,21 @@ A = TypeVar("A")
 _ADDRESSES_KEPT = 128  # PyTorch's allocator gives each layer of a model the same ones again.
 
 
+class KeyRecord(Protocol):
+    """A signature or a tiling: a frozen attrs record that makes one half of a `KernelKey`."""
+
+    @property
+    def identifier(self) -> str: ...
+
+
+def kernel_key(signature: KeyRecord, tiling: KeyRecord, target: Target) -> KernelKey:
+    return KernelKey("triton", signature, tiling, target.arch)
+
+
 @attrs.frozen
 class Launch:
-    kernel: Any
-    signature: Any  # These two are frozen records with an `identifier`.
+    kernel: JITFunction
+    signature: KeyRecord
     algorithm: Any
     blocks: int  # Grids have one axis, since the other two stop at 65,535.
     arguments: Mapping[str, Any]
@@ -38,12 +52,20 @@ class Launch:
         return min(self.blocks, max(sm_count, 1)) if self.is_persistent else self.blocks
 
     @property
-    def ordered_arguments(self) -> tuple[Any, ...]:
+    def ordered_arguments(self) -> tuple[Argument, ...]:
         return tuple(self.arguments[name] for name in self.kernel.arg_names)
 
 
 class TooLarge(HipdnnError):
     """A kernel needs more shared memory than the target has."""
+
+    @classmethod
+    def for_kernel(cls, kernel: CompiledKernel, target: Target) -> "TooLarge":
+        return cls(
+            ErrorCode.GRAPH_EXECUTION_PLAN_CREATION_FAILED,
+            f"{kernel.name} needs {kernel.metadata.shared} bytes of shared memory; "
+            f"{target.arch} has {target.shared_memory_bytes}",
+        )
 
 
 def first_that_fits(candidates: Iterable[Launch], target: Target) -> Launch:
@@ -51,14 +73,10 @@ def first_that_fits(candidates: Iterable[Launch], target: Target) -> Launch:
     for launch in candidates:
         if INTERPRETED:
             return launch
-        needed = compiled(launch, target).metadata.shared
-        if needed <= target.shared_memory_bytes:
+        kernel = compiled(launch, target)
+        if kernel.metadata.shared <= target.shared_memory_bytes:
             return launch
-    raise TooLarge(
-        ErrorCode.GRAPH_EXECUTION_PLAN_CREATION_FAILED,
-        f"{launch.kernel.__name__} needs {needed} bytes of shared memory; "
-        f"{target.arch} has {target.shared_memory_bytes}",
-    )
+    raise TooLarge.for_kernel(kernel, target)
 
 
 def keys_of(signature: Any, algorithms: Iterable[Any], target: Target) -> list[KernelKey]:
@@ -70,23 +88,24 @@ def narrowed_to(kernel: KernelKey | None, algorithms: Iterable[A]) -> Iterator[A
     return (one for one in algorithms if kernel is None or KeyPart.of(one) == kernel.algorithm)
 
 
-def compiled(launch: Launch, target: Target) -> Any:
+def compiled(launch: Launch, target: Target) -> CompiledKernel:
     return compile_kernel(launch.kernel, launch.ordered_arguments, launch.options, target)
 
 
 class TritonStep:
-    """The launches that solve one problem, in order."""
+    """The launches that solve one problem, in order. Making one compiles and loads them."""
 
     def __init__(self, launches: Sequence[Launch], scratch_bytes: int, target: Target) -> None:
         self.launches = tuple(launches)
         self.scratch_bytes = scratch_bytes
-        self.kernels = tuple(
-            key for one in launches for key in keys_of(one.signature, [one.algorithm], target)
-        )
+        self.kernels = tuple(kernel_key(one.signature, one.algorithm, target) for one in launches)
         self._device_index, self._sm_count = target.device.index, target.sm_count
         self._uids = addressed_uids(tuple(launch.ordered_arguments for launch in launches))
         self._calls: dict[tuple[int, ...], list[Call]] = {}  # By their addresses.
         kernels = [] if INTERPRETED else [compiled(launch, target) for launch in launches]
+        for kernel in kernels:
+            if kernel.metadata.shared > target.shared_memory_bytes:
+                raise TooLarge.for_kernel(kernel, target)
         # A kernel for an absent GPU can be compiled and inspected, but not loaded.
         if kernels and target.is_gpu:
             with torch.cuda.device(target.device):
