@@ -9,7 +9,6 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import Error, ErrorCode, HipdnnError
 from hipdnn_py.graph import Graph
-from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ops.attention.attributes import (
     AttentionImplementation,
@@ -19,6 +18,7 @@ from hipdnn_py.ops.attention.attributes import (
 )
 from hipdnn_py.ops.attention.backward import SdpaBwdNode
 from hipdnn_py.ops.attention.forward import SdpaFwdNode
+from hipdnn_py.ops.attributes import GraphAttributes
 from hipdnn_py.ops.base import NodeType
 from hipdnn_py.ops.block_scale import (
     BlockScaleDequantizeAttributes,

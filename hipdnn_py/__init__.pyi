@@ -17,7 +17,6 @@ from hipdnn_py.errors import Error as Error
 from hipdnn_py.errors import ErrorCode as ErrorCode
 from hipdnn_py.errors import HipdnnError as HipdnnError
 from hipdnn_py.graph import Graph as _Graph
-from hipdnn_py.graph_attributes import GraphAttributes as _GraphAttributes
 from hipdnn_py.ir.scalar.modes import PointwiseMode as PointwiseMode
 from hipdnn_py.ops.attention.attributes import AttentionImplementation as AttentionImplementation
 from hipdnn_py.ops.attention.attributes import DiagonalAlignment as DiagonalAlignment
@@ -25,6 +24,7 @@ from hipdnn_py.ops.attention.attributes import SdpaAttributes as _SdpaAttributes
 from hipdnn_py.ops.attention.attributes import SdpaBackwardAttributes as _SdpaBackwardAttributes
 from hipdnn_py.ops.attention.backward import SdpaBwdNode as SdpaBwdNode
 from hipdnn_py.ops.attention.forward import SdpaFwdNode as SdpaFwdNode
+from hipdnn_py.ops.attributes import GraphAttributes as _GraphAttributes
 from hipdnn_py.ops.base import NodeType as NodeType
 from hipdnn_py.ops.block_scale import (
     BlockScaleDequantizeAttributes as _BlockScaleDequantizeAttributes,

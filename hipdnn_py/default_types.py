@@ -6,7 +6,6 @@ from typing import Any
 from hipdnn_py.dtypes import FLOAT_TYPES, LARGEST, WHOLE_NUMBER_TYPES, DataType
 from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode, Result
 from hipdnn_py.ops import integers
-from hipdnn_py.ops.attributes import Input, Output
 from hipdnn_py.ops.base import Node, NodeType
 from hipdnn_py.ops.integers import Integers
 from hipdnn_py.tensor import TensorAttributes
@@ -37,14 +36,14 @@ class DefaultTypes:
         self._untyped = {
             tensor
             for node in nodes
-            for tensor in node._ports(Output).values()
+            for tensor in node.outputs().values()
             if tensor.data_type is DataType.NOT_SET
         }
         self._read_by_scalar_work = {
             tensor
             for node in nodes
-            if node._node_type not in (*_PRODUCTS, *_VIEWS)
-            for tensor in node._ports(Input).values()
+            if node.node_type not in (*_PRODUCTS, *_VIEWS)
+            for tensor in node.inputs().values()
         }
         buffer_types = {tensor.data_type for tensor in inputs if not tensor.is_pass_by_value}
         self._input_float_types = buffer_types.intersection(FLOAT_TYPES)
@@ -54,7 +53,7 @@ class DefaultTypes:
         self._exact_in_bfloat16: set[TensorAttributes] = set()
 
     def type_results(self, node: AnyNode) -> None:
-        if node._node_type in _VIEWS:
+        if node.node_type in _VIEWS:
             self._follow_view(node)
             return
         exact = self._exact_result(node)
@@ -63,15 +62,15 @@ class DefaultTypes:
             exact = None
         if exact:
             exact = _compute_in_integers(node, exact)
-        for tensor in node._ports(Output).values():
+        for tensor in node.outputs().values():
             if tensor in self._untyped:
                 self._type_result(node, tensor, exact)
             self._integers[tensor] = integers.held_by(tensor, exact)
 
     def narrow_operands(self, node: AnyNode) -> None:
-        if node._node_type in _PRODUCTS:
+        if node.node_type in _PRODUCTS:
             self._narrow_factors(node, _operands(node))
-        elif node._node_type in _ATTENTION:
+        elif node.node_type in _ATTENTION:
             self._narrow_attention(node)
 
     # Results
@@ -92,7 +91,7 @@ class DefaultTypes:
                 self._exact_in_bfloat16.add(tensor)
 
     def _follow_view(self, node: AnyNode) -> None:
-        source, view = node._ports()["x"], node._ports()["y"]
+        source, view = node.ports()["x"], node.ports()["y"]
         self._integers[view] = integers.held_by(view, self._values(source))
         if view in self._untyped and source in self._open:
             self._open[view] = self._open[source]
@@ -105,16 +104,16 @@ class DefaultTypes:
         """None unless the node's result is exact on integers."""
         operands = _operands(node)
         values = [self._values(operand) for operand in operands]
-        result = next(iter(node._ports(Output).values()))
+        result = next(iter(node.outputs().values()))
         if not result.dim or min(result.dim) < 0:  # The node's own checks refuse it next.
             return None
-        if node._node_type is NodeType.POINTWISE:
+        if node.node_type is NodeType.POINTWISE:
             return integers.of_pointwise(node.attributes, values, result.dim)
-        if node._node_type is NodeType.REDUCTION:
+        if node.node_type is NodeType.REDUCTION:
             count = operands[0].get_volume() // (result.get_volume() or 1)
             return integers.of_reduction(node.attributes.mode, values[0], count)
-        if node._node_type in _PRODUCTS:
-            return integers.of_product(values[0], values[1], node._terms())
+        if node.node_type in _PRODUCTS:
+            return integers.of_product(values[0], values[1], node.terms())
         return None
 
     def _float_type(self, node: AnyNode) -> DataType:
@@ -167,7 +166,7 @@ class DefaultTypes:
             self._retype(factor, exact_types[0])
 
     def _narrow_attention(self, node: AnyNode) -> None:
-        ports = node._ports(Input)
+        ports = node.inputs()
         for port, tensor in ports.items():
             is_mask = port == "bias" and tensor.data_type is DataType.BOOLEAN
             is_whole = tensor.data_type in WHOLE_NUMBER_TYPES and not is_mask
@@ -209,14 +208,14 @@ class DefaultTypes:
 
 def _operands(node: Any) -> list[TensorAttributes]:
     """The inputs that decide the type of the result."""
-    ports = node._ports(Input)
-    if node._node_type in _ATTENTION:
+    ports = node.inputs()
+    if node.node_type in _ATTENTION:
         return [ports[port] for port in "qkv" if port in ports]
     return [tensor for port, tensor in ports.items() if not port.endswith("_ragged_offset")]
 
 
 def _pointwise_mode(node: AnyNode) -> PointwiseMode | None:
-    return node.attributes.mode if node._node_type is NodeType.POINTWISE else None
+    return node.attributes.mode if node.node_type is NodeType.POINTWISE else None
 
 
 def _is_comparison(node: AnyNode) -> bool:
@@ -226,12 +225,12 @@ def _is_comparison(node: AnyNode) -> bool:
 
 def _compute_in_integers(node: AnyNode, exact: Integers) -> Integers:
     """Keeps the arithmetic exact even if its result is then stored as a float."""
-    if node._stated_compute_type is DataType.INT64:
+    if node.stated_compute_type is DataType.INT64:
         return Integers(DataType.INT64, exact.bounds, exact.is_from_index)
-    is_default = node._stated_compute_type is DataType.NOT_SET
+    is_default = node.stated_compute_type is DataType.NOT_SET
     is_default &= node.attributes.compute_data_type is DataType.FLOAT
-    if is_default and node._node_type not in _PRODUCTS and not _is_comparison(node):
-        result = next(iter(node._ports(Output).values()))
+    if is_default and node.node_type not in _PRODUCTS and not _is_comparison(node):
+        result = next(iter(node.outputs().values()))
         # A float can show what 32-bit buffers give past 32 bits, so that must not wrap.
         may_wrap = exact.bounds is None and result.data_type in FLOAT_TYPES
         node.attributes.compute_data_type = DataType.INT64 if may_wrap else exact.data_type
@@ -240,7 +239,7 @@ def _compute_in_integers(node: AnyNode, exact: Integers) -> Integers:
 
 def _dequantizes_to_bfloat16(node: AnyNode) -> bool:
     """Whether every result is exact in that type, as those of MX and NVFP4 are."""
-    if node._node_type is not NodeType.BLOCK_SCALE_DEQUANTIZE:
+    if node.node_type is not NodeType.BLOCK_SCALE_DEQUANTIZE:
         return False
     values, scales = (operand.data_type for operand in _operands(node))
     is_nvfp4 = (values, scales) == (DataType.FP4_E2M1, DataType.FP8_E4M3)

@@ -109,7 +109,7 @@ def out_of_memory(what: str, size: int, failure: Exception) -> Exception:
     return type(failure)(f"cannot allocate {size:,} bytes for {what}; nothing ran. {failure}")
 
 
-def question(check: Callable[P, None]) -> Callable[P, Error]:
+def returns_error(check: Callable[P, None]) -> Callable[P, Error]:
     """Turn a check that raises into one that answers with an `Error`."""
 
     @functools.wraps(check)

@@ -1,14 +1,16 @@
 """The graph that users build: declaring tensors and ops, and the lifecycle."""
 
 import copy
+import importlib
 import logging
+import pkgutil
 import time
 from typing import Any, TypeVar
 
 import attrs
 import torch
 
-from hipdnn_py import topology
+from hipdnn_py import ops
 from hipdnn_py.dispatch.dispatcher import Dispatcher
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.registry import default_backend, get_registry
@@ -17,15 +19,16 @@ from hipdnn_py.dispatch.target import Target, as_target, find_target
 from hipdnn_py.drawing import dot, svg
 from hipdnn_py.drawing.picture import Picture
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.errors import question, refuse, require, require_good
-from hipdnn_py.graph_attributes import GraphAttributes
-from hipdnn_py.graph_ops import Ops
+from hipdnn_py.errors import refuse, require, require_good, returns_error
 from hipdnn_py.ir.text import as_text
-from hipdnn_py.operation_graph import OperationGraph
-from hipdnn_py.ops.attributes import OpAttributes
+from hipdnn_py.ops import topology
+from hipdnn_py.ops.attributes import GraphAttributes, OpAttributes
 from hipdnn_py.ops.base import Node
+from hipdnn_py.ops.pointwise_graph import PointwiseGraph
+from hipdnn_py.ops.registry import GRAPH_METHODS
 from hipdnn_py.passes.fusion.schedule import Schedule
 from hipdnn_py.preview import Preview
+from hipdnn_py.runtime.operation_graph import OperationGraph
 from hipdnn_py.runtime.pack import Pack
 from hipdnn_py.runtime.plan import Plan
 from hipdnn_py.snapshot import Snapshot
@@ -39,7 +42,7 @@ Device = torch.device | str | int
 _LOG = logging.getLogger("hipdnn_py")
 
 
-class Graph(Ops):
+class Graph(PointwiseGraph):
     """Declare tensors and ops, `build`, then `execute` as often as you like.
 
     A node copies the graph's attributes when it is added. A lifecycle step first runs any
@@ -106,7 +109,7 @@ class Graph(Ops):
 
     # Lifecycle
 
-    @question
+    @returns_error
     def validate(self) -> None:
         """Check the graph, and infer the dims, strides and types that are unset."""
         self._validated_nodes()
@@ -135,7 +138,7 @@ class Graph(Ops):
         self._dispatcher = Dispatcher(registry, target, tier)
         self._plan = None
 
-    @question
+    @returns_error
     def check_support(self) -> None:
         """Whether the backend can run the graph, and if not, why. Compiles nothing."""
         Selector(self._placed()).check_support(self._fused())
@@ -335,3 +338,10 @@ class Graph(Ops):
         if self._plan is None:
             refuse("the graph is not built; call build() first")
         return self._plan
+
+
+# Each file of `ops` registers its methods as it is imported.
+for _module in pkgutil.walk_packages(ops.__path__, f"{ops.__name__}."):
+    importlib.import_module(_module.name)
+for _name, _method in GRAPH_METHODS.items():
+    setattr(Graph, _name, _method)

@@ -3,11 +3,10 @@
 import copy
 from collections.abc import Sequence
 
-from hipdnn_py import topology
 from hipdnn_py.errors import HipdnnError, require_good
-from hipdnn_py.ops.attributes import Input
+from hipdnn_py.ops import topology
+from hipdnn_py.ops.topology import AnyNode
 from hipdnn_py.tensor import TensorAttributes
-from hipdnn_py.topology import AnyNode
 
 
 class Preview:
@@ -22,7 +21,7 @@ class Preview:
             self._start_over()
         try:
             while self._nodes_done < len(nodes):
-                self._infer(nodes[self._nodes_done]._copied(self._copy_of))
+                self._infer(nodes[self._nodes_done].copied(self._copy_of))
                 self._nodes_done += 1
         except HipdnnError:
             self._start_over()
@@ -43,6 +42,6 @@ class Preview:
     @staticmethod
     def _infer(node: AnyNode) -> None:
         topology.forget_inferred([node])
-        if all(tensor.dim for tensor in node._ports(Input).values()):
+        if all(tensor.dim for tensor in node.inputs().values()):
             require_good(node.pre_validate_node())
             node._infer()

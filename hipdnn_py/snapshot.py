@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import attrs
 
-from hipdnn_py import topology
-from hipdnn_py.graph_attributes import GraphAttributes
+from hipdnn_py.ops import topology
+from hipdnn_py.ops.attributes import GraphAttributes
+from hipdnn_py.ops.topology import AnyNode
 from hipdnn_py.tensor import TensorAttributes
-from hipdnn_py.topology import AnyNode
 
 
 class Snapshot:

@@ -1,21 +1,125 @@
 """A tensor as the user declares it."""
 
+import contextvars
 import copy
 import math
+import numbers
+import weakref
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import attrs
 import torch
 
-from hipdnn_py.buffers import as_torch
-from hipdnn_py.converters import as_axes, as_name, as_uid, flag_field, integer_field
+from hipdnn_py.common.buffers import as_torch
+from hipdnn_py.common.fields import as_axes, as_name, as_uid, flag_field, integer_field
+from hipdnn_py.common.operators import (
+    BOOL_OPERAND_MESSAGE,
+    NO_TRUTH_VALUE_MESSAGE,
+    Index,
+    Operators,
+    gives_mask,
+    slices_and_dims,
+)
 from hipdnn_py.dtypes import PACKED_TYPES, TORCH_TYPES, DataType, as_data_type
-from hipdnn_py.errors import ErrorCode, question, quoted, refuse, require
-from hipdnn_py.expressions import Expression, Home
-from hipdnn_py.graph_attributes import GraphAttributes
+from hipdnn_py.errors import ErrorCode, quoted, refuse, require, returns_error
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.values import FULL_ALIGNMENT, Scalar, TensorSpec, as_scalar
+
+if TYPE_CHECKING:
+    from hipdnn_py.ops.attributes import GraphAttributes
+
+T = TypeVar("T", bound="Expression")
+
+
+class Owner(Protocol):
+    """A graph, as its tensors see it."""
+
+    def _dims_of(self, tensor: "TensorAttributes") -> list[int]: ...
+
+    def _type_of(self, tensor: "TensorAttributes") -> DataType: ...
+
+
+# The graph of the score modifier that is being called. It gets all pointwise operators.
+SCORE_GRAPH: contextvars.ContextVar[Owner | None] = contextvars.ContextVar("graph", default=None)
+
+
+class Home:
+    """Refers to a graph without keeping it alive, and without taking it into a copy or a pickle."""
+
+    def __init__(self, graph: Owner | None = None) -> None:
+        self._graph = graph and weakref.ref(graph)
+
+    def __reduce__(self) -> tuple[type["Home"], tuple[()]]:
+        return Home, ()
+
+    @property
+    def graph(self) -> Owner | None:
+        return self._graph() if self._graph else None
+
+
+class Expression(Operators):
+    __slots__ = ()
+    __iter__ = None  # Else Python would iterate by indexing, and add a node at each step.
+
+    _home: Home
+    has_rank_0: bool
+    _is_comparison: bool  # Whether an operator such as `<` or `&` made it.
+
+    @property
+    def shape(self) -> torch.Size:
+        raise NotImplementedError
+
+    def __bool__(self) -> bool:
+        require(not self._is_comparison, NO_TRUTH_VALUE_MESSAGE)
+        return True
+
+    def __matmul__(self: T, other: T) -> T:
+        return self._added(_graph_of(self, other), "matmul", self, other)
+
+    @property
+    def mT(self: T) -> T:
+        """With the last two axes swapped."""
+        rank = len(self.shape)
+        require(rank >= 2, f"mT needs two axes, and the tensor has dims {list(self.shape)}")
+        return self._added(_graph_of(self), "transpose", self, [*range(rank - 2), -1, -2])
+
+    def __getitem__(self: T, index: Index | tuple[Index, ...]) -> T:
+        graph, parts = _graph_of(self), index if isinstance(index, tuple) else (index,)
+        slices, dims = slices_and_dims(parts, self.shape)
+        result = self
+        if any(part != slice(None) for part in slices):
+            result = self._added(graph, "slice", self, slices)
+        if any(part is None or isinstance(part, numbers.Integral) for part in parts):
+            result = self._added(graph, "reshape", result, dims or [1])
+            result.has_rank_0 = not dims
+        return result
+
+    def _pointwise(self: T, method: str, *operands: T | float) -> T:
+        require(not any(isinstance(operand, bool) for operand in operands), BOOL_OPERAND_MESSAGE)
+        result = self._added(SCORE_GRAPH.get() or _graph_of(*operands), method, *operands)
+        result._is_comparison = gives_mask(method)
+        return result
+
+    def _is_mask(self) -> bool:
+        return self._is_comparison or self._type() is DataType.BOOLEAN
+
+    def _type(self) -> DataType:
+        raise NotImplementedError
+
+    def _added(self: T, graph: Owner, method: str, *arguments: object) -> T:
+        require(hasattr(graph, method), f"a score modifier has only pointwise nodes, not {method}")
+        result: T = getattr(graph, method)(*arguments)
+        return result
+
+
+def _graph_of(*operands: object) -> Owner:
+    homes = (operand._home.graph for operand in operands if isinstance(operand, Expression))
+    graphs = {graph for graph in homes if graph is not None}
+    if len(graphs) != 1:
+        found = "several graphs" if graphs else "no graph"
+        refuse(f"the operands belong to {found}; call the method of the graph that you mean")
+    return graphs.pop()
 
 
 def _as_ragged_offset(value: "TensorAttributes | None") -> "TensorAttributes | None":
@@ -55,13 +159,13 @@ class TensorAttributes(Expression):
     )
     ragged_offset_multiplier: int = integer_field(1)
     is_pass_by_value: bool = flag_field()
-    _value: Scalar | None = None
+    value: Scalar | None = None
     # Its ragged buffer has no known end, so only its sequences' own rows may be touched.
-    _is_open_ended: bool = False
+    is_open_ended: bool = False
     # Its `dim` is [1], since [] means unset, but its shape and its buffer have no axis.
-    _has_rank_0: bool = False
+    has_rank_0: bool = False
     # Where the buffer that this tensor was modelled on lives.
-    _device: torch.device | None = None
+    device: torch.device | None = None
 
     # The fields that a graph filled in, with the values that it gave them.
     _inferred: dict[str, Any] = attrs.field(init=False, repr=False, factory=dict)
@@ -78,7 +182,7 @@ class TensorAttributes(Expression):
     def create(dims: Sequence[int], data_type: DataType | torch.dtype) -> "TensorAttributes":
         """A row-major tensor."""
         tensor = TensorAttributes(dim=dims, data_type=data_type)
-        tensor._infer_strides()
+        tensor.infer_strides()
         return tensor
 
     @property
@@ -86,14 +190,14 @@ class TensorAttributes(Expression):
         """Its dims. A result's are known as soon as its node is added."""
         graph, is_stated = self._home.graph, self.dim and not self._is_inferred("dim")
         dims = self.dim if is_stated or graph is None else graph._dims_of(self)
-        require(dims, f"{self._label} has no dims", ErrorCode.ATTRIBUTE_NOT_SET)
-        return torch.Size([] if self._has_rank_0 and dims == [1] else dims)
+        require(dims, f"{self.label} has no dims", ErrorCode.ATTRIBUTE_NOT_SET)
+        return torch.Size([] if self.has_rank_0 and dims == [1] else dims)
 
     @property
     def dtype(self) -> torch.dtype:
         """The type that it would have if the graph were built now. Later nodes may narrow it."""
         data_type = self._type()
-        require(data_type in TORCH_TYPES, f"{self._label} has no type that PyTorch has")
+        require(data_type in TORCH_TYPES, f"{self.label} has no type that PyTorch has")
         return TORCH_TYPES[data_type]
 
     def _type(self) -> DataType:
@@ -101,7 +205,7 @@ class TensorAttributes(Expression):
         graph = self._home.graph
         return self.data_type if is_stated or graph is None else graph._type_of(self)
 
-    def _infer_strides(self, order: Sequence[int] = ()) -> None:
+    def infer_strides(self, order: Sequence[int] = ()) -> None:
         """If they are unset: dense, with axes that rank as in the strides `order`, or row-major."""
         if not self.stride:
             self.stride = self._dense_strides(self.dim, order)
@@ -124,7 +228,7 @@ class TensorAttributes(Expression):
         """All that it says, to compare with what it says later."""
         place = tuple(self.dim), tuple(self.stride), self.alignment, self.is_virtual
         ragged = self.ragged_offset, self.ragged_offset_multiplier
-        scalar = self.is_pass_by_value, repr(self._value)
+        scalar = self.is_pass_by_value, repr(self.value)
         return self.name, self.uid, self.data_type, place, ragged, scalar
 
     def set_name(self, name: str) -> "TensorAttributes":
@@ -232,49 +336,49 @@ class TensorAttributes(Expression):
     ) -> "TensorAttributes":
         """Make this a constant, which needs no entry in the pack."""
         if self.get_volume() != 1:
-            raise ValueError(f"{self._label} has dims {self.dim}; a constant has one element")
+            raise ValueError(f"{self.label} has dims {self.dim}; a constant has one element")
         chosen = self.data_type if data_type is None else as_data_type(data_type)
         if chosen is DataType.NOT_SET:
             natural = {bool: DataType.BOOLEAN, int: DataType.INT64}
             chosen = natural.get(type(value), DataType.FLOAT)
-        self._value = as_scalar(value, chosen)
+        self.value = as_scalar(value, chosen)
         self.is_pass_by_value = True
         return self.set_data_type(chosen).set_dim([1]).set_stride([1])
 
     def clear_value(self) -> "TensorAttributes":
         """Make a constant or host scalar an ordinary tensor again."""
-        self._value = None
+        self.value = None
         self.is_pass_by_value = False
         return self
 
     def set_as_runtime_parameter(self) -> "TensorAttributes":
         """Make this a host scalar whose value comes with each `execute`."""
-        self._value = None
+        self.value = None
         self.is_pass_by_value = True
         return self
 
     def get_has_compile_time_constant(self) -> bool:
         """Whether `set_value` made it a constant."""
-        return self.is_pass_by_value and self._value is not None
+        return self.is_pass_by_value and self.value is not None
 
     def get_is_runtime_pass_by_value(self) -> bool:
         """Whether it is a host scalar that comes with each `execute`."""
-        return self.is_pass_by_value and self._value is None
+        return self.is_pass_by_value and self.value is None
 
-    def fill_from_context(self, context: GraphAttributes) -> "TensorAttributes":
+    def fill_from_context(self, context: "GraphAttributes") -> "TensorAttributes":
         """Take the graph's default type, if it has none of its own."""
         if self.data_type is DataType.NOT_SET:
             virtual = self.is_virtual
             self.data_type = context.intermediate_data_type if virtual else context.io_data_type
         return self
 
-    @question
+    @returns_error
     def validate(self) -> None:
         """Check the tensor alone, by hipDNN's rules."""
         self._check(may_be_empty=False)
 
     def _check(self, *, may_be_empty: bool) -> None:
-        label = self._label
+        label = self.label
         default = "intermediate_data_type" if self.is_virtual else "io_data_type"
         require(
             self.data_type is not DataType.NOT_SET,
@@ -306,14 +410,14 @@ class TensorAttributes(Expression):
             self.has_ragged_offset() or not self.has_ragged_offset_multiplier(),
             f"{label} has a ragged offset multiplier but no ragged offset",
         )
-        if self._value is not None and self.is_pass_by_value:
+        if self.value is not None and self.is_pass_by_value:
             try:
-                as_scalar(self._value, self.data_type)
+                as_scalar(self.value, self.data_type)
             except ValueError as failure:
                 refuse(f"{label} is a constant, and {failure}")
 
     @property
-    def _label(self) -> str:
+    def label(self) -> str:
         return f"tensor {quoted(self.name)}" if self.name else "an unnamed tensor"
 
 
@@ -348,9 +452,9 @@ def spec_of(tensor: TensorAttributes) -> TensorSpec:
         alignment=math.gcd(tensor.alignment, FULL_ALIGNMENT),
         is_virtual=tensor.is_virtual,
         is_pass_by_value=tensor.is_pass_by_value,
-        constant=tensor._value if tensor.is_pass_by_value else None,
+        constant=tensor.value if tensor.is_pass_by_value else None,
         ragged_offset=spec_of(tensor.ragged_offset) if tensor.ragged_offset else None,
         ragged_multiplier=tensor.ragged_offset_multiplier,
-        is_open_ended=tensor._is_open_ended and tensor.has_ragged_offset(),
-        has_rank_0=tensor._has_rank_0 and tensor.dim == [1],
+        is_open_ended=tensor.is_open_ended and tensor.has_ragged_offset(),
+        has_rank_0=tensor.has_rank_0 and tensor.dim == [1],
     )

@@ -10,7 +10,7 @@ from hipdnn_py.dispatch.engine import Buffers, require_types
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.errors import question
+from hipdnn_py.errors import returns_error
 from hipdnn_py.ir.attention import Attention
 
 Function = Callable[[Any, Buffers], None]
@@ -43,7 +43,7 @@ class ReferenceEngine:
     def name(self) -> str:
         return f"reference_{self.op}"
 
-    @question
+    @returns_error
     def check_support(self, problem: Any, target: Target) -> None:
         if isinstance(problem, Attention):
             require_types(problem, _ATTENTION_TYPES, _COMPUTE_TYPES)

@@ -5,15 +5,14 @@ from typing import Any
 
 import torch
 
-from hipdnn_py.buffers import as_memory, mark_written
+from hipdnn_py.common.buffers import PLAIN_CLASSES, as_memory, mark_written
+from hipdnn_py.common.torch_internals import likeness_check
 from hipdnn_py.cudnn import memory
 from hipdnn_py.cudnn.memory import Buffer
 from hipdnn_py.cudnn.tensors import tensor
 from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.graph import Graph
 from hipdnn_py.ir.values import Scalar, TensorSpec
-from hipdnn_py.subclasses import PLAIN_CLASSES
-from hipdnn_py.torch_internals import likeness_check
 
 _CPU = torch.device("cpu")
 _PACKS_KEPT = 128

@@ -8,9 +8,9 @@ from typing import Any
 import attrs
 import torch
 
+from hipdnn_py.common.torch_internals import current_stream_address
 from hipdnn_py.dispatch.target import find_target
 from hipdnn_py.errors import refuse, require
-from hipdnn_py.torch_internals import current_stream_address
 
 
 @attrs.define

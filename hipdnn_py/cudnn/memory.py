@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 import torch
 
-from hipdnn_py.buffers import as_torch
+from hipdnn_py.common.buffers import as_torch
+from hipdnn_py.common.torch_internals import bytes_at
 from hipdnn_py.errors import ErrorCode, refuse, require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.runtime.pack import MAX_RAGGED_SPAN
-from hipdnn_py.torch_internals import bytes_at
 
 Buffer = torch.Tensor | int | None  # A plain tensor, an address, or left out of the pack.
 Axis = tuple[int, int]  # A stride in bytes, and a size.

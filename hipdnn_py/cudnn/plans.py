@@ -17,7 +17,6 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import refuse, require, require_good
 from hipdnn_py.graph import Graph
 from hipdnn_py.ops.attention.node import SdpaNode
-from hipdnn_py.ops.attributes import Input
 
 Note = numerical_note | behavior_note
 Overrides = tuple[tuple[int, Layout], ...]
@@ -226,7 +225,7 @@ def _notes_of(graph: Graph) -> set[Note]:
     for node in graph._nodes:
         allows_tf32 = getattr(node.attributes, "allow_tf32", None)
         if allows_tf32 is not None or isinstance(node, SdpaNode):
-            operand_types = [t.data_type for t in node._ports(Input).values()][:2]
+            operand_types = [t.data_type for t in node.inputs().values()][:2]
             has_float32 = DataType.FLOAT in operand_types
             if allows_tf32 or not has_float32:
                 notes.add(numerical_note.TENSOR_CORE)

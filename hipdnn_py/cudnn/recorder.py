@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import torch
 
-from hipdnn_py.builder import method_name
 from hipdnn_py.cudnn import enums, layouts, tensors
 from hipdnn_py.cudnn.enums import as_type, member, scalar_type, tensor_reordering
 from hipdnn_py.cudnn.errors import with_cudnn_errors
 from hipdnn_py.cudnn.translation import Call, Translation
 from hipdnn_py.ir.scalar.modes import MODES
+from hipdnn_py.ops.pointwise_graph import method_name
 from hipdnn_py.tensor import modelled_on
 
 NOT_SET = enums.data_type.NOT_SET
@@ -58,7 +58,7 @@ class Recorder:
             dim, stride = input.get_dim(), input.get_stride()
             return attrs.evolve(input, name=name, uid=None, dim=dim, stride=stride)
         like = modelled_on(input, name)
-        is_on_host = like._device == torch.device("cpu") and torch.cuda.is_available()
+        is_on_host = like.device == torch.device("cpu") and torch.cuda.is_available()
         kind = as_type(like.data_type)
         return self.tensor(like.dim, like.stride, kind, is_pass_by_value=is_on_host, name=name)
 

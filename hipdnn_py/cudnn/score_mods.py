@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from hipdnn_py.builder import Builder
 from hipdnn_py.cudnn import enums
 from hipdnn_py.cudnn.ops import Ops
 from hipdnn_py.cudnn.recorder import Tensor
 from hipdnn_py.cudnn.translation import Call, Translation
 from hipdnn_py.errors import require
+from hipdnn_py.ops.pointwise_graph import PointwiseGraph
 from hipdnn_py.tensor import TensorAttributes
 
 
@@ -23,7 +23,7 @@ class ScoreMod:
         return self._callback is not None
 
     def apply(
-        self, to: Translation, builder: Builder, scores: TensorAttributes
+        self, to: Translation, builder: PointwiseGraph, scores: TensorAttributes
     ) -> TensorAttributes:
         if self._callback is None:
             return scores

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import attrs
 import torch
 
-from hipdnn_py.accessors import Accessors
+from hipdnn_py.common.fields import Accessors
 from hipdnn_py.cudnn import enums
 from hipdnn_py.cudnn.enums import as_type, member, tensor_reordering
 

@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from hipdnn_py import topology
-from hipdnn_py.builder import Builder
 from hipdnn_py.cudnn.enums import as_type, data_type, native_type, tensor_reordering
 from hipdnn_py.cudnn.errors import supported_if
 from hipdnn_py.cudnn.tensors import Layout, tensor
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.graph import Graph
+from hipdnn_py.ops import topology
+from hipdnn_py.ops.pointwise_graph import PointwiseGraph
 from hipdnn_py.tensor import TensorAttributes
 
 # From an output's dims, the strides that cuDNN gives it.
@@ -39,7 +39,7 @@ class Translation:
     ) -> None:
         self.graph = Graph(name=name, **{k: native_type(t) for k, t in types.items()})  # type: ignore[arg-type]
         self.variant, self._overrides = variant, overrides
-        self.builder: Builder = self.graph  # Or a score modifier's.
+        self.builder: PointwiseGraph = self.graph  # Or a score modifier's.
         self.twins: dict[tensor, TensorAttributes] = {}
         self.buffers: dict[tensor, TensorAttributes] = {}  # Where the twin is only a view of one.
         self.layouts: dict[tensor, Layout] = {}  # As cuDNN would have them.

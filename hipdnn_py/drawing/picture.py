@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 import attrs
 
-from hipdnn_py import topology
 from hipdnn_py.dtypes import DataType, short_name
 from hipdnn_py.errors import HipdnnError
-from hipdnn_py.graph_attributes import GraphAttributes
-from hipdnn_py.operation_graph import OperationGraph
-from hipdnn_py.ops.attributes import Input, Output
+from hipdnn_py.ops import topology
+from hipdnn_py.ops.attributes import GraphAttributes
+from hipdnn_py.ops.topology import AnyNode
 from hipdnn_py.passes.fusion.schedule import Schedule
+from hipdnn_py.runtime.operation_graph import OperationGraph
 from hipdnn_py.tensor import TensorAttributes
-from hipdnn_py.topology import AnyNode
 
 _LONGEST_NAME, _LONGEST_TITLE = 60, 240
 _GROUP_COLOURS = ("#cfe3f7", "#fbdcc0", "#d3ecd0", "#e6d6f2", "#f8efb9", "#f7d0d8", "#c9ecea")
@@ -46,14 +45,14 @@ class Picture:
         except HipdnnError as failure:
             title = str(failure)
         boxes = [_node_box(node, groups.get(at, [])) for at, node in enumerate(nodes)]
-        written = [(t, at) for at, n in enumerate(nodes) for t in n._ports(Output).values()]
+        written = [(t, at) for at, n in enumerate(nodes) for t in n.outputs().values()]
         sources, arrows = dict(written), []
         for tensor, at in written:
             if not tensor.is_virtual:
                 arrows.append((at, len(boxes)))
                 boxes.append(_tensor_box(tensor))
         for at, node in enumerate(nodes):
-            for tensor in dict.fromkeys(node._ports(Input).values()):
+            for tensor in dict.fromkeys(node.inputs().values()):
                 if tensor not in sources:
                     sources[tensor] = len(boxes)
                     boxes.append(_tensor_box(tensor))
@@ -74,9 +73,9 @@ def _groups(settings: GraphAttributes, nodes: Sequence[AnyNode]) -> dict[int, li
 
 def _node_box(node: AnyNode, groups: list[int]) -> Box:
     mode = getattr(getattr(node.attributes, "mode", None), "name", "")
-    lines = [f"{node._op} {mode}".strip().lower(), _printable(node._name)]
-    lines += [f"with {option}" for option in getattr(node, "_score_mods", ())]
-    lines += [f"{port}: {_shape(t)}" for port, t in node._ports(Output).items() if t.is_virtual]
+    lines = [f"{node.op} {mode}".strip().lower(), _printable(node.name)]
+    lines += [f"with {option}" for option in getattr(node, "score_mods", ())]
+    lines += [f"{port}: {_shape(t)}" for port, t in node.outputs().items() if t.is_virtual]
     if groups:
         lines.append(f"group{'s' * (len(groups) > 1)} {', '.join(map(str, groups))}")
     return Box(tuple(lines), is_node=True, group=groups[0] if groups else None)
@@ -84,7 +83,7 @@ def _node_box(node: AnyNode, groups: list[int]) -> Box:
 
 def _tensor_box(tensor: TensorAttributes) -> Box:
     if tensor.get_has_compile_time_constant():
-        return Box((f"{tensor._value:g}",))
+        return Box((f"{tensor.value:g}",))
     return Box((_printable(tensor.name), _shape(tensor)))
 
 

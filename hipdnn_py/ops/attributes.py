@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar, TypeVar
 
 import attrs
 
-from hipdnn_py.accessors import Accessors
+from hipdnn_py.common.fields import Accessors, as_name, flag_field
 from hipdnn_py.dtypes import DataType, as_data_type
 from hipdnn_py.errors import refuse, require
 from hipdnn_py.tensor import TensorAttributes
@@ -23,6 +23,24 @@ Output = Annotated[TensorAttributes | None, "output"]
 # These take any number of tensors, which a node lists as `name_0`, `name_1` and so on.
 Inputs = Annotated[Sequence[TensorAttributes], "input"]
 Outputs = Annotated[Sequence[TensorAttributes], "output"]
+
+
+@attrs.define(eq=False)
+class GraphAttributes(Accessors):
+    """Default types for tensors and nodes. `strict_hipdnn` refuses what hipDNN refuses."""
+
+    name: str = attrs.field(default="", converter=as_name)
+    io_data_type: DataType = attrs.field(default=DataType.NOT_SET, converter=as_data_type)
+    intermediate_data_type: DataType = attrs.field(default=DataType.NOT_SET, converter=as_data_type)
+    compute_data_type: DataType = attrs.field(default=DataType.NOT_SET, converter=as_data_type)
+    strict_hipdnn: bool = flag_field()
+
+    def fill_missing_properties(self, other: "GraphAttributes") -> "GraphAttributes":
+        """Take over from `other` whatever is still unset."""
+        for field in attrs.fields(GraphAttributes):
+            if getattr(self, field.name) == field.default:
+                setattr(self, field.name, getattr(other, field.name))
+        return self
 
 
 @attrs.define(kw_only=True)
@@ -42,7 +60,7 @@ class OpAttributes(Accessors):
 A = TypeVar("A", bound=OpAttributes)
 
 
-def merged(kind: type[A], attributes: A | None, keywords: Mapping[str, Any]) -> A:
+def apply_keywords(kind: type[A], attributes: A | None, keywords: Mapping[str, Any]) -> A:
     """A copy of `attributes`, or the defaults, with `keywords` set on top."""
     require(
         attributes is None or isinstance(attributes, kind),

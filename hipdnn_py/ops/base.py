@@ -10,17 +10,15 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import attrs
 
-from hipdnn_py.converters import MAX_RANK
+from hipdnn_py.common.fields import MAX_RANK
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
-from hipdnn_py.errors import ErrorCode, naming_node, question, require
-from hipdnn_py.graph_attributes import GraphAttributes
+from hipdnn_py.errors import ErrorCode, naming_node, require, returns_error
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ops.attributes import (
-    Input,
+    GraphAttributes,
     OpAttributes,
-    Output,
     check_field_types,
     is_stated,
     port_fields,
@@ -63,73 +61,73 @@ NODE_CLASSES: dict[str, type["Node[Any]"]] = {}
 class Node(abc.ABC, Generic[A]):
     """An op in a graph. Its hooks also work alone, on tensors that are only partly described."""
 
-    _node_type: ClassVar[NodeType] = NodeType.UNKNOWN
-    _op: ClassVar[str]  # Its name in saved graphs and pictures. It defaults to its node type's.
-    _name_prefix: ClassVar[str]
+    node_type: ClassVar[NodeType] = NodeType.UNKNOWN
+    op: ClassVar[str]  # Its name in saved graphs and pictures. It defaults to its node type's.
+    name_prefix: ClassVar[str]
     _required_ports: ClassVar[tuple[str, ...]]
-    # The fields that `_lower` cannot carry over. A graph that sets one is refused.
+    # The fields that `lower` cannot carry over. A graph that sets one is refused.
     _unimplemented_fields: ClassVar[tuple[str, ...]] = ()
     # The fields that hipDNN refuses, with its words for each.
     _refused_by_hipdnn: ClassVar[Mapping[str, str]] = {}
     _takes_ragged_tensors: ClassVar[bool] = False
-    # If so, `_lower` must handle empty inputs. It is not called if all the outputs are empty.
+    # If so, `lower` must handle empty inputs. It is not called if all the outputs are empty.
     _takes_empty_tensors: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        if "_node_type" in vars(cls):
-            cls._op = cls._node_type.name
-        if "_op" in vars(cls):
-            NODE_CLASSES.setdefault(cls._op, cls)
+        if "node_type" in vars(cls):
+            cls.op = cls.node_type.name
+        if "op" in vars(cls):
+            NODE_CLASSES.setdefault(cls.op, cls)
 
     def __init__(self, attributes: A, graph_attributes: GraphAttributes) -> None:
-        self._source_line = ""  # Where the user's program added it, as "file:number".
+        self.source_line = ""  # Where the user's program added it, as "file:number".
         self.attributes = copy.copy(attributes)
         self.graph_attributes = copy.copy(graph_attributes)
         # Inference overwrites the one in the attributes.
-        self._stated_compute_type = attributes.compute_data_type
+        self.stated_compute_type = attributes.compute_data_type
 
     def get_node_type(self) -> NodeType:
         """`UNKNOWN` for the ops that `NodeType` does not list, such as softmax."""
-        return self._node_type
+        return self.node_type
 
-    @question
+    @returns_error
     def pre_validate_node(self) -> None:
         """Check the options, the inputs, and whatever is already known of the outputs."""
-        with self._naming():
-            self._prepare()
+        with self.naming():
+            self.prepare()
             self._check_required_ports()
             self._check_rules()
 
-    @question
+    @returns_error
     def infer_properties_node(self) -> None:
         """Fill in the dims, strides and types that are still unset."""
-        with self._naming():
+        with self.naming():
             self._check_required_ports()
             self._infer()
-        for tensor in self._ports().values():
+        for tensor in self.ports().values():
             tensor.fill_from_context(self.graph_attributes)
         if self.attributes.compute_data_type is DataType.NOT_SET:
             self.attributes.compute_data_type = self.graph_attributes.compute_data_type
 
-    @question
+    @returns_error
     def post_validate_node(self) -> None:
         """Check that the outputs are complete and can be written."""
-        with self._naming():
+        with self.naming():
             require(
                 self.attributes.compute_data_type is not DataType.NOT_SET,
                 "compute_data_type is set on neither the node nor the graph",
                 ErrorCode.ATTRIBUTE_NOT_SET,
             )
             self._check_completeness()
-            for port, tensor in self._ports(Output).items():
-                check_addressable(tensor, self._may_have_empty_tensors)
+            for port, tensor in self.outputs().items():
+                check_addressable(tensor, self.may_have_empty_tensors)
                 require(not tensor.is_pass_by_value, f"output {port} cannot be pass-by-value")
                 first = int(tensor.has_ragged_offset())  # Offsets replace the batch stride.
                 require(
                     not self._writes(tensor)
                     or not layout.overlaps_itself(tensor.dim[first:], tensor.stride[first:]),
-                    f"output {port} ({tensor._label}) has dims {tensor.dim} and strides "
+                    f"output {port} ({tensor.label}) has dims {tensor.dim} and strides "
                     f"{tensor.stride}, which overlap; each element needs an address of its own",
                 )
 
@@ -140,7 +138,7 @@ class Node(abc.ABC, Generic[A]):
     def _infer(self) -> None: ...
 
     @abc.abstractmethod
-    def _lower(self, builder: Builder) -> None:
+    def lower(self, builder: Builder) -> None:
         """Add the operations that compute the node's outputs."""
 
     def _writes(self, output: TensorAttributes) -> bool:
@@ -151,39 +149,49 @@ class Node(abc.ABC, Generic[A]):
         """Rules that hipDNN's pre-validation does not have, and is tested not to have."""
 
     @property
-    def _name(self) -> str:
-        return self.attributes.name or self._name_prefix
+    def name(self) -> str:
+        return self.attributes.name or self.name_prefix
 
     @property
-    def _may_have_empty_tensors(self) -> bool:
+    def may_have_empty_tensors(self) -> bool:
         return self._takes_empty_tensors and not self.graph_attributes.strict_hipdnn
 
-    def _naming(self) -> AbstractContextManager[None]:
+    def naming(self) -> AbstractContextManager[None]:
         """Failures within it say that they are about this node."""
-        return naming_node(self._name, self._source_line)
+        return naming_node(self.name, self.source_line)
 
     @property
     def _port_roles(self) -> list[tuple[str, bool]]:
         kind: type = type(self.attributes)
         return port_fields(kind)
 
-    def _ports(self, *roles: Any) -> dict[str, TensorAttributes]:
-        """The attached tensors by port: all of them, or only the `Input`s or the `Output`s."""
-        wants_inputs = not roles or any(role is Input for role in roles)
-        wants_outputs = not roles or any(role is Output for role in roles)
+    def ports(self) -> dict[str, TensorAttributes]:
+        """The tensors that it reads and writes, by port."""
+        return self._attached(inputs=True, outputs=True)
+
+    def inputs(self) -> dict[str, TensorAttributes]:
+        """The tensors that it reads, by port. The ragged offsets of its outputs are among them."""
+        return self._attached(inputs=True, outputs=False)
+
+    def outputs(self) -> dict[str, TensorAttributes]:
+        """The tensors that it writes, by port."""
+        return self._attached(inputs=False, outputs=True)
+
+    def _attached(self, *, inputs: bool, outputs: bool) -> dict[str, TensorAttributes]:
         ports = {}
         for name, is_input in self._port_roles:
+            is_wanted = inputs if is_input else outputs
             if isinstance(tensor := getattr(self.attributes, name), TensorAttributes):
-                if wants_inputs if is_input else wants_outputs:
+                if is_wanted:
                     ports[name] = tensor
-                if tensor.ragged_offset is not None and wants_inputs:
+                if tensor.ragged_offset is not None and inputs:
                     ports[f"{name}_ragged_offset"] = tensor.ragged_offset
-            elif isinstance(tensor, list | tuple) and (wants_inputs if is_input else wants_outputs):
+            elif isinstance(tensor, list | tuple) and is_wanted:
                 ports |= {f"{name}_{number}": one for number, one in enumerate(tensor)}
         return ports
 
     def _specs(self) -> dict[str, TensorSpec]:
-        return {port: spec_of(tensor) for port, tensor in self._ports().items()}
+        return {port: spec_of(tensor) for port, tensor in self.ports().items()}
 
     def _fields_in_use(self) -> list[str]:
         return [
@@ -192,29 +200,29 @@ class Node(abc.ABC, Generic[A]):
             if is_stated(self.attributes, field)
         ]
 
-    def _unimplemented_options(self) -> list[str]:
+    def unimplemented_options(self) -> list[str]:
         found = [name for name in self._fields_in_use() if name in self._unimplemented_fields]
-        for port, tensor in self._ports().items():
+        for port, tensor in self.ports().items():
             if tensor.data_type in _UNIMPLEMENTED_TYPES:
                 found.append(f"{port} of type {tensor.data_type.name}")
             if tensor.has_ragged_offset() and not self._takes_ragged_tensors:
                 found.append(f"a ragged {port} outside attention")
         return found
 
-    def _prepare(self) -> None:
+    def prepare(self) -> None:
         """What must hold before the ports are looked at. hipDNN too refuses options first."""
         check_field_types(self.attributes)
         if self.graph_attributes.strict_hipdnn:
             self._check_hipdnn_accepts()
 
-    def _trace_callbacks(self) -> None:
+    def trace_callbacks(self) -> None:
         """Called as the node is added, while a callback's variables hold what the user meant."""
 
-    def _inner_nodes(self) -> Sequence["Node[Any]"]:
+    def inner_nodes(self) -> Sequence["Node[Any]"]:
         """Those that its callbacks added."""
         return ()
 
-    def _copied(self, copy_of: Callable[[TensorAttributes], TensorAttributes]) -> "Node[A]":
+    def copied(self, copy_of: Callable[[TensorAttributes], TensorAttributes]) -> "Node[A]":
         """A node that shares nothing with this one, on the tensors that `copy_of` gives."""
         node = copy.copy(self)
         node.graph_attributes = copy.copy(self.graph_attributes)
@@ -232,7 +240,7 @@ class Node(abc.ABC, Generic[A]):
         require(not found, f"strict_hipdnn refuses what hipDNN lacks: {', '.join(found)}")
 
     def _check_required_ports(self) -> None:
-        attached = self._ports()
+        attached = self.ports()
         for port in self._required_ports:
             require(port in attached, f"{port} is not set", ErrorCode.ATTRIBUTE_NOT_SET)
 
@@ -242,7 +250,7 @@ def dims_reduced(tensor: TensorAttributes, axes: int | Sequence[int]) -> list[in
     listed, rank = list(axes) if isinstance(axes, Sequence) else [axes], len(tensor.dim)
     require(
         all(isinstance(axis, numbers.Integral) and -rank <= axis < rank for axis in listed),
-        f"axis is {axes}, but {tensor._label} has dims {tensor.dim}",
+        f"axis is {axes}, but {tensor.label} has dims {tensor.dim}",
     )
     chosen = {axis % rank for axis in listed}
     require(len(chosen) == len(listed), f"axis is {axes}, which names an axis twice")
@@ -253,8 +261,8 @@ def check_addressable(tensor: TensorAttributes, may_be_empty: bool = False) -> N
     """The tensor's own rules, and the limits on strides that hipDNN leaves out."""
     tensor._check(may_be_empty=may_be_empty)
     rank = len(tensor.dim)
-    require(rank <= MAX_RANK, f"{tensor._label} has {rank} axes; the limit is {MAX_RANK}")
-    found = f"{tensor._label} has dims {tensor.dim} and strides {tensor.stride}"
+    require(rank <= MAX_RANK, f"{tensor.label} has {rank} axes; the limit is {MAX_RANK}")
+    found = f"{tensor.label} has dims {tensor.dim} and strides {tensor.stride}"
     require(min(tensor.stride) >= 0, f"{found}; a stride cannot be negative")
     require(
         max(layout.span(tensor.dim, tensor.stride), tensor.get_volume(), *tensor.stride)

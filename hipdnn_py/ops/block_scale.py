@@ -11,7 +11,7 @@ from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import Quantization, constant, map_of
 from hipdnn_py.ir.scalar.modes import PointwiseMode
-from hipdnn_py.ops.attributes import Input, OpAttributes, Output, merged
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output, apply_keywords
 from hipdnn_py.ops.base import Node, NodeType
 from hipdnn_py.ops.registry import TakesNodes, graph_method
 from hipdnn_py.tensor import TensorAttributes
@@ -43,7 +43,7 @@ def mx_scale_dims(dims: Sequence[int], axis: int, block_size: int) -> tuple[int,
 def _check_same_dims(x: TensorAttributes, y: TensorAttributes) -> None:
     require(
         not (x.dim and y.dim) or x.dim == y.dim,
-        f"y ({y._label}) has dims {y.dim}; it needs x's, {x.dim}",
+        f"y ({y.label}) has dims {y.dim}; it needs x's, {x.dim}",
     )
 
 
@@ -61,7 +61,7 @@ def _check_scale_covers(
 
     require(
         len(dims) == rank and all(map(covers, range(rank))),
-        f"scale ({scale._label}) has dims {scale.dim}; x has {x.dim} in blocks of {list(block)}, "
+        f"scale ({scale.label}) has dims {scale.dim}; x has {x.dim} in blocks of {list(block)}, "
         f"which needs {needed}, with or without padding",
     )
 
@@ -83,14 +83,14 @@ class BlockScaleQuantizeAttributes(OpAttributes):
 class BlockScaleQuantizeNode(Node[BlockScaleQuantizeAttributes]):
     """The node that `Graph.block_scale_quantize` adds."""
 
-    _node_type = NodeType.BLOCK_SCALE_QUANTIZE
-    _name_prefix = "BlockScaleQuantize"
+    node_type = NodeType.BLOCK_SCALE_QUANTIZE
+    name_prefix = "BlockScaleQuantize"
     _required_ports = ("x", "y", "scale")
 
     @property
     def _axis(self) -> int:
         axis = self.attributes.axis
-        return (-1 if axis is None else int(axis)) % len(self._ports()["x"].dim)
+        return (-1 if axis is None else int(axis)) % len(self.ports()["x"].dim)
 
     @property
     def _block_size(self) -> int:
@@ -99,11 +99,11 @@ class BlockScaleQuantizeNode(Node[BlockScaleQuantizeAttributes]):
         return int(size or 0)
 
     def _check_rules(self) -> None:
-        ports, size, axis = self._ports(), self._block_size, self.attributes.axis
+        ports, size, axis = self.ports(), self._block_size, self.attributes.axis
         x, is_strict = ports["x"], self.graph_attributes.strict_hipdnn
         require(size > 0, f"block_size is {size}; it must be positive")
         if x.dim:
-            found = f"x ({x._label}) has dims {x.dim}"
+            found = f"x ({x.label}) has dims {x.dim}"
             axes = range(0 if is_strict else -len(x.dim), len(x.dim))
             require(axis is None or axis in axes, f"axis is {axis}, but {found}")
             require(
@@ -113,8 +113,8 @@ class BlockScaleQuantizeNode(Node[BlockScaleQuantizeAttributes]):
         _check_same_dims(x, ports["y"])
 
     def _infer(self) -> None:
-        x, y, scale = (self._ports()[port] for port in self._required_ports)
-        require(x.dim, f"x ({x._label}) has no dims", ErrorCode.ATTRIBUTE_NOT_SET)
+        x, y, scale = (self.ports()[port] for port in self._required_ports)
+        require(x.dim, f"x ({x.label}) has no dims", ErrorCode.ATTRIBUTE_NOT_SET)
         for tensor, default in ((y, DataType.FP8_E4M3), (scale, DataType.FP8_E8M0)):
             if tensor.data_type is DataType.NOT_SET:
                 tensor.set_data_type(default)
@@ -124,10 +124,10 @@ class BlockScaleQuantizeNode(Node[BlockScaleQuantizeAttributes]):
         y.set_dim(y.dim or x.dim)
         scale.set_dim(scale.dim or mx_scale_dims(x.dim, self._axis, self._block_size))
         for tensor in (y, scale):
-            tensor._infer_strides(order if len(order) == len(tensor.dim) else ())
+            tensor.infer_strides(order if len(order) == len(tensor.dim) else ())
 
     def _check_completeness(self) -> None:
-        x, y, scale = (self._ports()[port] for port in self._required_ports)
+        x, y, scale = (self.ports()[port] for port in self._required_ports)
         block = [self._block_size if axis == self._axis else 1 for axis in range(len(x.dim))]
         _check_scale_covers(x, scale, block, may_broadcast=False)
         require(
@@ -139,17 +139,17 @@ class BlockScaleQuantizeNode(Node[BlockScaleQuantizeAttributes]):
             f"block_size is {self._block_size}; for {y.data_type.name} it must be even",
         )
 
-    def _unimplemented_options(self) -> list[str]:
-        found = super()._unimplemented_options()
+    def unimplemented_options(self) -> list[str]:
+        found = super().unimplemented_options()
         for port, choices in (("y", LARGEST), ("scale", _SCALE_TYPES)):
-            if (data_type := self._ports()[port].data_type) not in choices:
+            if (data_type := self.ports()[port].data_type) not in choices:
                 names = ", ".join(choice.name for choice in choices)
                 found.append(f"{port} of type {data_type.name} (choose from {names})")
         if self.attributes.compute_data_type is DataType.DOUBLE:
             found.append("quantizing with a compute type of DOUBLE")
         return found + ["a block_size above 2^14"] * (self._block_size > _MAX_BLOCK_SIZE)
 
-    def _lower(self, builder: Builder) -> None:
+    def lower(self, builder: Builder) -> None:
         x, y, scale = self._specs().values()
         down = self.attributes.round_scale_down
         builder.add(Quantization(x, y, scale, self._axis, self._block_size, down))
@@ -170,8 +170,8 @@ class BlockScaleDequantizeAttributes(OpAttributes):
 class BlockScaleDequantizeNode(Node[BlockScaleDequantizeAttributes]):
     """The node that `Graph.block_scale_dequantize` adds."""
 
-    _node_type = NodeType.BLOCK_SCALE_DEQUANTIZE
-    _name_prefix = "BlockScaleDequantize"
+    node_type = NodeType.BLOCK_SCALE_DEQUANTIZE
+    name_prefix = "BlockScaleDequantize"
     _required_ports = ("x", "scale", "y")
 
     @property
@@ -181,13 +181,13 @@ class BlockScaleDequantizeNode(Node[BlockScaleDequantizeAttributes]):
 
     @property
     def _block(self) -> tuple[int, ...]:
-        return (*[1] * (len(self._ports()["x"].dim) - len(self._sizes)), *map(int, self._sizes))
+        return (*[1] * (len(self.ports()["x"].dim) - len(self._sizes)), *map(int, self._sizes))
 
     def _check_rules(self) -> None:
-        x, y, sizes = self._ports()["x"], self._ports()["y"], self._sizes
+        x, y, sizes = self.ports()["x"], self.ports()["y"], self._sizes
         require(
             y.is_virtual or not self.graph_attributes.strict_hipdnn,
-            f"strict_hipdnn needs y ({y._label}) to be virtual",
+            f"strict_hipdnn needs y ({y.label}) to be virtual",
         )
         require(sizes, "block_size is not set", ErrorCode.ATTRIBUTE_NOT_SET)
         _check_same_dims(x, y)
@@ -197,18 +197,18 @@ class BlockScaleDequantizeNode(Node[BlockScaleDequantizeAttributes]):
         )
         require(
             not x.dim or len(sizes) <= len(x.dim),
-            f"block_size is {sizes}, but x ({x._label}) has dims {x.dim}",
+            f"block_size is {sizes}, but x ({x.label}) has dims {x.dim}",
         )
 
     def _infer(self) -> None:
-        x, y = self._ports()["x"], self._ports()["y"]
-        y.set_dim(y.dim or x.dim)._infer_strides(x.stride if x.dim == y.dim else ())
+        x, y = self.ports()["x"], self.ports()["y"]
+        y.set_dim(y.dim or x.dim).infer_strides(x.stride if x.dim == y.dim else ())
 
     def _check_completeness(self) -> None:
-        ports = self._ports()
+        ports = self.ports()
         _check_scale_covers(ports["x"], ports["scale"], self._block, may_broadcast=True)
 
-    def _lower(self, builder: Builder) -> None:
+    def lower(self, builder: Builder) -> None:
         (x, scale, y), stated = self._specs().values(), self.attributes.compute_data_type
         if self.attributes.is_negative_scale:
             factor = builder.temporary(DataType.FLOAT, scale.dims, scale.strides)
@@ -226,7 +226,7 @@ def block_scale_quantize(
     **options: object,
 ) -> tuple[TensorAttributes, TensorAttributes]:
     """The narrow values and their scales: MXFP8, unless you set their types."""
-    chosen = merged(BlockScaleQuantizeAttributes, attributes, {"x": x, **options})
+    chosen = apply_keywords(BlockScaleQuantizeAttributes, attributes, {"x": x, **options})
     y, scale = graph._add(BlockScaleQuantizeNode, chosen, {"y": "Y", "scale": "Scale"})
     return y, scale
 
@@ -241,5 +241,5 @@ def block_scale_dequantize(
 ) -> TensorAttributes:
     """Each element times its block's scale."""
     inputs = {"x": x, "scale": scale}
-    chosen = merged(BlockScaleDequantizeAttributes, attributes, inputs | options)
+    chosen = apply_keywords(BlockScaleDequantizeAttributes, attributes, inputs | options)
     return graph._add(BlockScaleDequantizeNode, chosen, {"y": "Y"})[0]

@@ -10,7 +10,7 @@ import attrs
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.window import Direction, SpatialAxis, Window
-from hipdnn_py.ops.attributes import Input, OpAttributes, Output, merged
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output, apply_keywords
 from hipdnn_py.ops.base import Node, NodeType
 from hipdnn_py.ops.products import lower_product
 from hipdnn_py.ops.registry import TakesNodes, graph_method
@@ -161,11 +161,11 @@ class _ConvolutionNode(Node[A]):
         return list(zip(*columns, strict=True))
 
     def _dims(self, port: str) -> list[int]:
-        return self._ports()[port].dim
+        return self.ports()[port].dim
 
     def _found(self, *names: str) -> str:
-        ports = self._ports()
-        return " and ".join(f"{n} ({ports[n]._label}) has dims {ports[n].dim}" for n in names)
+        ports = self.ports()
+        return " and ".join(f"{n} ({ports[n].label}) has dims {ports[n].dim}" for n in names)
 
     def _implied_dims(self) -> list[int]:
         """A gradient's are implied only at stride 1, and are those of one group."""
@@ -189,9 +189,9 @@ class _ConvolutionNode(Node[A]):
         return dims
 
     def _infer(self) -> None:
-        ports = self._ports()
+        ports = self.ports()
         result, like = ports[self._required_ports[2]], ports.get("x") or ports["dy"]
-        result.set_dim(result.dim or self._implied_dims())._infer_strides(like.stride)
+        result.set_dim(result.dim or self._implied_dims()).infer_strides(like.stride)
 
     def _check_completeness(self) -> None:
         self._check_rules()
@@ -212,18 +212,18 @@ class _ConvolutionNode(Node[A]):
             is_flipped=self.attributes.convolution_mode is ConvolutionMode.CONVOLUTION,
         )
 
-    def _terms(self) -> int:
+    def terms(self) -> int:
         """How many products each sum has."""
         return self._window().terms
 
-    def _lower(self, builder: Builder) -> None:
+    def lower(self, builder: Builder) -> None:
         specs = self._specs()
         a, b, result = (specs[port] for port in self._required_ports)
         lower_product(
             builder,
             [a, b],
             result,
-            terms=self._terms(),
+            terms=self.terms(),
             compute_type=self.attributes.compute_data_type,
             allow_tf32=self.attributes.allow_tf32,
             window=self._window(),
@@ -233,8 +233,8 @@ class _ConvolutionNode(Node[A]):
 class ConvolutionFpropNode(_ConvolutionNode[ConvFpropAttributes]):
     """The node that `Graph.conv_fprop` adds."""
 
-    _node_type = NodeType.CONVOLUTION_FPROP
-    _name_prefix = "ConvolutionFprop"
+    node_type = NodeType.CONVOLUTION_FPROP
+    name_prefix = "ConvolutionFprop"
     _direction = Direction.FPROP
     _required_ports = _roles = ("x", "w", "y")
 
@@ -242,8 +242,8 @@ class ConvolutionFpropNode(_ConvolutionNode[ConvFpropAttributes]):
 class ConvolutionDgradNode(_ConvolutionNode[ConvDgradAttributes]):
     """The node that `Graph.conv_dgrad` adds."""
 
-    _node_type = NodeType.CONVOLUTION_DGRAD
-    _name_prefix = "ConvolutionDgrad"
+    node_type = NodeType.CONVOLUTION_DGRAD
+    name_prefix = "ConvolutionDgrad"
     _direction = Direction.DGRAD
     _required_ports = ("dy", "w", "dx")
     _roles = ("dx", "w", "dy")
@@ -252,8 +252,8 @@ class ConvolutionDgradNode(_ConvolutionNode[ConvDgradAttributes]):
 class ConvolutionWgradNode(_ConvolutionNode[ConvWgradAttributes]):
     """The node that `Graph.conv_wgrad` adds."""
 
-    _node_type = NodeType.CONVOLUTION_WGRAD
-    _name_prefix = "ConvolutionWgrad"
+    node_type = NodeType.CONVOLUTION_WGRAD
+    name_prefix = "ConvolutionWgrad"
     _direction = Direction.WGRAD
     _required_ports = ("x", "dy", "dw")
     _roles = ("x", "dw", "dy")
@@ -273,7 +273,7 @@ def conv_fprop(
     **options: object,
 ) -> TensorAttributes:
     """Convolves `[N, C, image...]` with `[K, C / groups, taps...]`."""
-    chosen = merged(ConvFpropAttributes, attributes, {"x": x, "w": w, **options})
+    chosen = apply_keywords(ConvFpropAttributes, attributes, {"x": x, "w": w, **options})
     return _add(graph, ConvolutionFpropNode, chosen, "y")
 
 
@@ -286,7 +286,7 @@ def conv_dgrad(
     **options: object,
 ) -> TensorAttributes:
     """The image's gradient. Set its dims if there are strides or groups."""
-    chosen = merged(ConvDgradAttributes, attributes, {"dy": dy, "w": w, **options})
+    chosen = apply_keywords(ConvDgradAttributes, attributes, {"dy": dy, "w": w, **options})
     return _add(graph, ConvolutionDgradNode, chosen, "dx")
 
 
@@ -299,7 +299,7 @@ def conv_wgrad(
     **options: object,
 ) -> TensorAttributes:
     """The filters' gradient. Set its dims if there are strides or groups."""
-    chosen = merged(ConvWgradAttributes, attributes, {"dy": dy, "x": x, **options})
+    chosen = apply_keywords(ConvWgradAttributes, attributes, {"dy": dy, "x": x, **options})
     return _add(graph, ConvolutionWgradNode, chosen, "dw")
 
 

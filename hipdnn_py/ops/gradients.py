@@ -10,7 +10,7 @@ from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import Gradient, constant
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_py.ops.attributes import Inputs, OpAttributes, Outputs, merged
+from hipdnn_py.ops.attributes import Inputs, OpAttributes, Outputs, apply_keywords
 from hipdnn_py.ops.base import Node
 from hipdnn_py.ops.registry import TakesNodes, graph_method
 from hipdnn_py.tensor import TensorAttributes, spec_of
@@ -42,10 +42,10 @@ def gradients(
     ports = {
         port: [one] if isinstance(one, TensorAttributes) else one for port, one in given.items()
     }
-    chosen = merged(GradientsAttributes, None, ports | options)
+    chosen = apply_keywords(GradientsAttributes, None, ports | options)
     if not chosen.grad_inputs and isinstance(chosen.inputs, Sequence):
         chosen.grad_inputs = [
-            TensorAttributes(is_virtual=True, has_rank_0=getattr(source, "_has_rank_0", False))
+            TensorAttributes(is_virtual=True, has_rank_0=getattr(source, "has_rank_0", False))
             for source in chosen.inputs
         ]
     graph._add(GradientsNode, chosen, {})
@@ -53,8 +53,8 @@ def gradients(
 
 
 class GradientsNode(Node[GradientsAttributes]):
-    _op = "GRADIENTS"
-    _name_prefix = "Gradients"
+    op = "GRADIENTS"
+    name_prefix = "Gradients"
     _required_ports = ("outputs_0", "inputs_0")
     _takes_empty_tensors = True
 
@@ -63,9 +63,9 @@ class GradientsNode(Node[GradientsAttributes]):
         for tensor in (*given.outputs, *given.inputs):
             require(
                 tensor.data_type in (*FLOAT_TYPES, DataType.NOT_SET),
-                f"{tensor._label} has type {tensor.data_type.name}; only floats have gradients",
+                f"{tensor.label} has type {tensor.data_type.name}; only floats have gradients",
             )
-            require(not tensor.is_pass_by_value, f"{tensor._label} is a scalar on the host")
+            require(not tensor.is_pass_by_value, f"{tensor.label} is a scalar on the host")
         require(
             len(given.grad_outputs) in (0, len(given.outputs)),
             f"there are {len(given.outputs)} outputs, but {len(given.grad_outputs)} grad_outputs",
@@ -77,22 +77,22 @@ class GradientsNode(Node[GradientsAttributes]):
         for output, weights in zip(given.outputs, given.grad_outputs, strict=False):
             require(
                 layout.broadcasts_to(weights.dim, output.dim),
-                f"{weights._label} has dims {weights.dim}; it must broadcast to {output.dim}",
+                f"{weights.label} has dims {weights.dim}; it must broadcast to {output.dim}",
             )
         for source, gradient in zip(given.inputs, given.grad_inputs, strict=True):
             require(
                 gradient.dim in ([], source.dim),
-                f"{gradient._label} has dims {gradient.dim}; {source._label} has {source.dim}",
+                f"{gradient.label} has dims {gradient.dim}; {source.label} has {source.dim}",
             )
 
     def _infer(self) -> None:
         given = self.attributes
         for source, gradient in zip(given.inputs, given.grad_inputs, strict=True):
-            gradient.set_dim(source.dim)._infer_strides(source.stride)
+            gradient.set_dim(source.dim).infer_strides(source.stride)
             if gradient.data_type is DataType.NOT_SET:
                 gradient.set_data_type(source.data_type)
 
-    def _lower(self, builder: Builder) -> None:
+    def lower(self, builder: Builder) -> None:
         given = self.attributes
         outputs, inputs, seeds, results = (
             tuple(map(spec_of, tensors))

@@ -66,8 +66,8 @@ def held_by(tensor: TensorAttributes, computed: Integers | None = None) -> Integ
     data_type = tensor.data_type
     if data_type not in WHOLE_NUMBER_TYPES:
         return None
-    if tensor.is_pass_by_value and tensor._value is not None:
-        return _within((int(tensor._value), int(tensor._value)), [])
+    if tensor.is_pass_by_value and tensor.value is not None:
+        return _within((int(tensor.value), int(tensor.value)), [])
     is_wide = data_type in (DataType.INT32, DataType.INT64)
     bounds = None if is_wide else EXACT_RANGES[data_type]
     if computed and computed.fit(data_type):

@@ -6,7 +6,7 @@ from hipdnn_py.errors import require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import constant, copy
-from hipdnn_py.ops.attributes import Input, OpAttributes, Output, merged
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output, apply_keywords
 from hipdnn_py.ops.base import Node, NodeType
 from hipdnn_py.ops.products import lower_product
 from hipdnn_py.ops.registry import TakesNodes, graph_method
@@ -27,15 +27,15 @@ class MatmulAttributes(OpAttributes):
 class MatmulNode(Node[MatmulAttributes]):
     """The node that `Graph.matmul` adds."""
 
-    _node_type = NodeType.MATMUL
-    _name_prefix = "Matmul"
+    node_type = NodeType.MATMUL
+    name_prefix = "Matmul"
     _required_ports = ("a", "b", "c")
     _takes_empty_tensors = True
 
     def _check_rules(self) -> None:
-        ports = self._ports()
+        ports = self.ports()
         a, b = ports["a"].dim, ports["b"].dim
-        found = f"a ({ports['a']._label}) has dims {a}, and b ({ports['b']._label}) has {b}"
+        found = f"a ({ports['a'].label}) has dims {a}, and b ({ports['b'].label}) has {b}"
         require(min(len(a), len(b)) >= 2, f"{found}; each needs a rank of at least 2")
         require(
             len(a) == len(b) or not self.graph_attributes.strict_hipdnn,
@@ -53,34 +53,34 @@ class MatmulNode(Node[MatmulAttributes]):
 
     def _dims_of_one_rank(self) -> tuple[list[int], list[int]]:
         """Those of a and b. The shorter gets leading axes of size 1."""
-        a, b = self._ports()["a"].dim, self._ports()["b"].dim
+        a, b = self.ports()["a"].dim, self.ports()["b"].dim
         return [1] * (len(b) - len(a)) + a, [1] * (len(a) - len(b)) + b
 
     def _implied_dims(self) -> list[int]:
         return list(layout.matmul_dims(*self._dims_of_one_rank()))
 
-    def _terms(self) -> int:
+    def terms(self) -> int:
         """How many products each sum has."""
-        return self._ports()["a"].dim[-1]
+        return self.ports()["a"].dim[-1]
 
     def _infer(self) -> None:
-        c = self._ports()["c"]
-        c.set_dim(c.dim or self._implied_dims())._infer_strides()
+        c = self.ports()["c"]
+        c.set_dim(c.dim or self._implied_dims()).infer_strides()
 
     def _check_completeness(self) -> None:
-        c, implied = self._ports()["c"], self._implied_dims()
-        require(c.dim == implied, f"c ({c._label}) has dims {c.dim}; a and b give {implied}")
+        c, implied = self.ports()["c"], self._implied_dims()
+        require(c.dim == implied, f"c ({c.label}) has dims {c.dim}; a and b give {implied}")
 
-    def _lower(self, builder: Builder) -> None:
+    def lower(self, builder: Builder) -> None:
         specs, (a_dims, b_dims) = self._specs(), self._dims_of_one_rank()
-        if not self._terms():
+        if not self.terms():
             builder.add(copy(constant(0), specs["c"]))
             return
         lower_product(
             builder,
             [builder.reshape(specs["a"], a_dims), builder.reshape(specs["b"], b_dims)],
             specs["c"],
-            terms=self._terms(),
+            terms=self.terms(),
             compute_type=self.attributes.compute_data_type,
             allow_tf32=self.attributes.allow_tf32,
         )
@@ -95,5 +95,5 @@ def matmul(
     **options: object,
 ) -> TensorAttributes:
     """`[..., M, K]` times `[..., K, N]`."""
-    chosen = merged(MatmulAttributes, attributes, {"a": a, "b": b, **options})
+    chosen = apply_keywords(MatmulAttributes, attributes, {"a": a, "b": b, **options})
     return graph._add(MatmulNode, chosen, {"c": "C"})[0]

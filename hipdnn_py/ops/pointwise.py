@@ -46,23 +46,23 @@ class PointwiseAttributes(OpAttributes):
 class PointwiseNode(Node[PointwiseAttributes]):
     """The node that `Graph.pointwise` adds."""
 
-    _node_type = NodeType.POINTWISE
-    _name_prefix = "Pointwise"
+    node_type = NodeType.POINTWISE
+    name_prefix = "Pointwise"
     _required_ports = ("output_0",)
     _takes_empty_tensors = True
 
     @property
-    def _operands(self) -> list[TensorAttributes]:
+    def operands(self) -> list[TensorAttributes]:
         attributes = self.attributes
         ports = (attributes.input_0, attributes.input_1, attributes.input_2)
         return [tensor for tensor in ports if tensor is not None]
 
     @property
-    def _output(self) -> TensorAttributes:
-        return self._ports()["output_0"]
+    def output(self) -> TensorAttributes:
+        return self.ports()["output_0"]
 
     def _check_rules(self) -> None:
-        attributes, operands = self.attributes, self._operands
+        attributes, operands = self.attributes, self.operands
         name = attributes.mode.name
         require(attributes.mode in MODES, "mode is not set", ErrorCode.ATTRIBUTE_NOT_SET)
         mode = MODES[attributes.mode]
@@ -75,11 +75,11 @@ class PointwiseNode(Node[PointwiseAttributes]):
             is_foreign = option in {*_OPTIONS, "axis"} and option not in own_options
             require(not is_foreign, f"{name} has no option {option}")
         require(attributes.softplus_beta != 0, "softplus_beta is 0; it is a divisor")
-        dims = self._output.dim or self._common_dims()
+        dims = self.output.dim or self.common_dims()
         for tensor in operands:
             require(
                 layout.broadcasts_to(tensor.dim, dims),
-                f"{tensor._label} has dims {tensor.dim}; it must broadcast to the output's, {dims}",
+                f"{tensor.label} has dims {tensor.dim}; it must broadcast to the output's, {dims}",
             )
         if attributes.mode is PointwiseMode.GEN_INDEX:
             require(attributes.axis is not None, "axis is not set", ErrorCode.ATTRIBUTE_NOT_SET)
@@ -88,8 +88,8 @@ class PointwiseNode(Node[PointwiseAttributes]):
                 f"axis is {attributes.axis}, but the output has dims {dims}",
             )
 
-    def _common_dims(self) -> list[int]:
-        all_dims = [tensor.dim for tensor in self._operands]
+    def common_dims(self) -> list[int]:
+        all_dims = [tensor.dim for tensor in self.operands]
         common = list(layout.broadcast_dims(*all_dims))
         if not all(layout.broadcasts_to(dims, common) for dims in all_dims):
             message = f"the inputs have dims {all_dims}, which do not broadcast together"
@@ -97,12 +97,12 @@ class PointwiseNode(Node[PointwiseAttributes]):
         return common
 
     def _infer(self) -> None:
-        output = self._output
-        output.set_dim(output.dim or self._common_dims())
-        output._infer_strides(next((t.stride for t in self._operands if t.dim == output.dim), ()))
+        output = self.output
+        output.set_dim(output.dim or self.common_dims())
+        output.infer_strides(next((t.stride for t in self.operands if t.dim == output.dim), ()))
 
-    def _instruction(self, operands: tuple[int, ...]) -> Instruction:
-        attributes, rank = self.attributes, len(self._output.dim)
+    def instruction(self, operands: tuple[int, ...]) -> Instruction:
+        attributes, rank = self.attributes, len(self.output.dim)
         options = [
             default if (value := getattr(attributes, name)) is None else float(value)
             for name, default in MODES[attributes.mode].options.items()
@@ -113,13 +113,13 @@ class PointwiseNode(Node[PointwiseAttributes]):
             tuple(options),
             None if attributes.axis is None else attributes.axis % rank - rank,
             attributes.compute_data_type,
-            self._output.data_type,
+            self.output.data_type,
         )
 
-    def _lower(self, builder: Builder) -> None:
-        stated, output = self._instruction(()), spec_of(self._output)
+    def lower(self, builder: Builder) -> None:
+        stated, output = self.instruction(()), spec_of(self.output)
         if stated.axis is not None:
             builder.index(stated.axis, output)
         else:
-            operands = [spec_of(tensor) for tensor in self._operands]
+            operands = [spec_of(tensor) for tensor in self.operands]
             builder.add(map_of(stated.mode, operands, output, stated.compute_type, stated.options))

@@ -10,7 +10,7 @@ from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import Combine, constant, copy, map_of, working_type
 from hipdnn_py.ir.scalar.modes import PointwiseMode
-from hipdnn_py.ops.attributes import Input, OpAttributes, Output, merged
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output, apply_keywords
 from hipdnn_py.ops.base import Node, NodeType, dims_reduced
 from hipdnn_py.ops.registry import TakesNodes, graph_method
 from hipdnn_py.tensor import TensorAttributes
@@ -64,21 +64,19 @@ class ReductionAttributes(OpAttributes):
 class ReductionNode(Node[ReductionAttributes]):
     """The node that `Graph.reduction` adds."""
 
-    _node_type = NodeType.REDUCTION
-    _name_prefix = "Reduction"
+    node_type = NodeType.REDUCTION
+    name_prefix = "Reduction"
     _required_ports = ("x", "y")
     _takes_empty_tensors = True
 
     def _check_rules(self) -> None:
         require(self.attributes.mode in _COMBINES, "mode is not set", ErrorCode.ATTRIBUTE_NOT_SET)
-        x, y = self._ports()["x"], self._ports()["y"]
+        x, y = self.ports()["x"], self.ports()["y"]
         if self.attributes.axis is not None:
             implied = dims_reduced(x, self.attributes.axis)
-            require(
-                y.dim in ([], implied), f"y ({y._label}) has dims {y.dim}; axis gives {implied}"
-            )
+            require(y.dim in ([], implied), f"y ({y.label}) has dims {y.dim}; axis gives {implied}")
         if x.dim and y.dim:
-            found = f"x ({x._label}) has dims {x.dim}, and y ({y._label}) has {y.dim}"
+            found = f"x ({x.label}) has dims {x.dim}, and y ({y.label}) has {y.dim}"
             require(len(x.dim) == len(y.dim), f"{found}; they need the same rank")
             require(
                 all(kept in (1, size) for kept, size in zip(y.dim, x.dim, strict=True)),
@@ -90,24 +88,24 @@ class ReductionNode(Node[ReductionAttributes]):
             )
 
     def _infer(self) -> None:
-        x, y = self._ports()["x"], self._ports()["y"]
+        x, y = self.ports()["x"], self.ports()["y"]
         if self.attributes.axis is not None:
             y.set_dim(dims_reduced(x, self.attributes.axis))
-        y._infer_strides()
+        y.infer_strides()
 
     def _check_completeness(self) -> None:
-        x, y, mode = self._ports()["x"], self._ports()["y"], self.attributes.mode
+        x, y, mode = self.ports()["x"], self.ports()["y"], self.attributes.mode
         require(
             y.dim,
-            f"y ({y._label}) has no dims; give axis, or set x's with 1 on each axis to reduce",
+            f"y ({y.label}) has no dims; give axis, or set x's with 1 on each axis to reduce",
             ErrorCode.ATTRIBUTE_NOT_SET,
         )
         require(
             x.get_volume() or not y.get_volume() or mode in _OF_NO_TERMS,
-            f"x ({x._label}) has dims {x.dim}; {mode.name} needs an element",
+            f"x ({x.label}) has dims {x.dim}; {mode.name} needs an element",
         )
 
-    def _lower(self, builder: Builder) -> None:
+    def lower(self, builder: Builder) -> None:
         (x, y), mode = self._specs().values(), self.attributes.mode
         if x.is_empty:
             builder.add(copy(constant(_OF_NO_TERMS[mode]), y))
@@ -151,6 +149,6 @@ def reduction(
     """Reduces along `axis`, which stays with size 1. Or else set the result's dims."""
     if isinstance(y, ReductionAttributes):
         y, attributes = None, y
-    chosen = merged(ReductionAttributes, attributes, {"x": x, **options})
+    chosen = apply_keywords(ReductionAttributes, attributes, {"x": x, **options})
     chosen.y = chosen.y if y is None else y
     return graph._add(ReductionNode, chosen, {"y": "Y"})[0]

@@ -9,8 +9,7 @@ import attrs
 import torch
 
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.graph_attributes import GraphAttributes
-from hipdnn_py.ops.attributes import OpAttributes
+from hipdnn_py.ops.attributes import GraphAttributes, OpAttributes
 from hipdnn_py.ops.base import Node
 from hipdnn_py.tensor import TensorAttributes
 

@@ -6,7 +6,7 @@ from hipdnn_py.errors import require
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import Combine, copy, working_type
 from hipdnn_py.ir.scalar.modes import PointwiseMode
-from hipdnn_py.ops.attributes import Input, OpAttributes, Output, merged
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output, apply_keywords
 from hipdnn_py.ops.base import Node, dims_reduced
 from hipdnn_py.ops.registry import TakesNodes, graph_method
 from hipdnn_py.tensor import TensorAttributes
@@ -25,7 +25,7 @@ def softmax(
     graph: TakesNodes, x: TensorAttributes, axis: int = -1, **options: object
 ) -> TensorAttributes:
     """`exp(x)` over its sum along an axis."""
-    chosen = merged(SoftmaxAttributes, None, {"x": x, "axis": axis, **options})
+    chosen = apply_keywords(SoftmaxAttributes, None, {"x": x, "axis": axis, **options})
     return graph._add(SoftmaxNode, chosen, {"y": "Y"})[0]
 
 
@@ -34,29 +34,29 @@ def log_softmax(
     graph: TakesNodes, x: TensorAttributes, axis: int = -1, **options: object
 ) -> TensorAttributes:
     """The logarithm of `softmax`, which stays finite where that would round to 0."""
-    chosen = merged(SoftmaxAttributes, None, {"x": x, "axis": axis, **options})
+    chosen = apply_keywords(SoftmaxAttributes, None, {"x": x, "axis": axis, **options})
     return graph._add(LogSoftmaxNode, chosen, {"y": "Y"})[0]
 
 
 class SoftmaxNode(Node[SoftmaxAttributes]):
-    _op = "SOFTMAX"
-    _name_prefix = "Softmax"
+    op = "SOFTMAX"
+    name_prefix = "Softmax"
     _required_ports = ("x", "y")
     _takes_empty_tensors = True
     _is_log = False
 
     def _check_rules(self) -> None:
-        x, y = self._ports()["x"], self._ports()["y"]
+        x, y = self.ports()["x"], self.ports()["y"]
         dims_reduced(x, self.attributes.axis)
-        require(y.dim in ([], x.dim), f"y ({y._label}) has dims {y.dim}; x has {x.dim}")
+        require(y.dim in ([], x.dim), f"y ({y.label}) has dims {y.dim}; x has {x.dim}")
 
     def _infer(self) -> None:
-        x, y = self._ports()["x"], self._ports()["y"]
-        y.set_dim(x.dim)._infer_strides(x.stride)
+        x, y = self.ports()["x"], self.ports()["y"]
+        y.set_dim(x.dim).infer_strides(x.stride)
 
-    def _lower(self, builder: Builder) -> None:
+    def lower(self, builder: Builder) -> None:
         x, y = self._specs().values()
-        row_dims = tuple(dims_reduced(self._ports()["x"], self.attributes.axis))
+        row_dims = tuple(dims_reduced(self.ports()["x"], self.attributes.axis))
         stated = self.attributes.compute_data_type
         x = builder.cast(x, working_type(stated, [x], y.data_type, exact_on_integers=False))
 
@@ -73,6 +73,6 @@ class SoftmaxNode(Node[SoftmaxAttributes]):
 
 
 class LogSoftmaxNode(SoftmaxNode):
-    _op = "LOG_SOFTMAX"
-    _name_prefix = "LogSoftmax"
+    op = "LOG_SOFTMAX"
+    name_prefix = "LogSoftmax"
     _is_log = True

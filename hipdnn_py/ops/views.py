@@ -10,13 +10,13 @@ from typing import TypeVar
 import attrs
 import torch
 
-from hipdnn_py.converters import MAX_RANK
+from hipdnn_py.common.fields import MAX_RANK
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.index_maps import IndexMap, Permute, Reshape, Slice, dims_after, viewed
-from hipdnn_py.ops.attributes import Input, OpAttributes, Output, merged
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output, apply_keywords
 from hipdnn_py.ops.base import Node, NodeType
 from hipdnn_py.ops.registry import TakesNodes, graph_method
 from hipdnn_py.tensor import TensorAttributes
@@ -65,11 +65,11 @@ class _ViewNode(Node[V]):
 
     @property
     def _x(self) -> TensorAttributes:
-        return self._ports()["x"]
+        return self.ports()["x"]
 
     @property
     def _y(self) -> TensorAttributes:
-        return self._ports()["y"]
+        return self.ports()["y"]
 
     def _implied_dims(self) -> list[int]:
         return list(dims_after(self._index_map(), tuple(self._x.dim)))
@@ -84,17 +84,17 @@ class _ViewNode(Node[V]):
             if view is not None and y.data_type is x.data_type:
                 y.set_stride(view.stride())
             elif view is not None:  # A copy needs an address for each element.
-                y._infer_strides(view.stride())
-        y._infer_strides()
+                y.infer_strides(view.stride())
+        y.infer_strides()
 
     def _check_completeness(self) -> None:
         x, y, implied = self._x, self._y, self._implied_dims()
-        require(y.dim == implied, f"y ({y._label}) has dims {y.dim}; x gives {implied}")
+        require(y.dim == implied, f"y ({y.label}) has dims {y.dim}; x gives {implied}")
         view = self._view() if x.data_type in PACKED_TYPES else None
         require(
             view is None
             or (view.storage_offset() % 2 == 0 and layout.keeps_pairs_whole(y.dim, view.stride())),
-            f"x ({x._label}) has two elements in each byte; a view must not part them",
+            f"x ({x.label}) has two elements in each byte; a view must not part them",
         )
 
     def _writes(self, output: TensorAttributes) -> bool:
@@ -104,7 +104,7 @@ class _ViewNode(Node[V]):
         view = self._view()
         return view is None or output.stride != list(view.stride())
 
-    def _lower(self, builder: Builder) -> None:
+    def lower(self, builder: Builder) -> None:
         x, y = self._specs().values()
         builder.view(x, self._index_map(), y)
 
@@ -112,8 +112,8 @@ class _ViewNode(Node[V]):
 class ReshapeNode(_ViewNode[ReshapeAttributes]):
     """Keeps the elements' row-major order, whatever the strides are."""
 
-    _node_type = NodeType.RESHAPE
-    _name_prefix = "Reshape"
+    node_type = NodeType.RESHAPE
+    name_prefix = "Reshape"
 
     @property
     def _dims(self) -> list[int]:
@@ -133,7 +133,7 @@ class ReshapeNode(_ViewNode[ReshapeAttributes]):
         has_free_axis = -1 in dims
         require(
             (known > 0 and volume % known == 0) if has_free_axis else volume == known,
-            f"x ({x._label}) has dims {x.dim}, whose {x.get_volume()} elements do not fill {dims}",
+            f"x ({x.label}) has dims {x.dim}, whose {x.get_volume()} elements do not fill {dims}",
         )
 
     def _index_map(self) -> Reshape:
@@ -143,8 +143,8 @@ class ReshapeNode(_ViewNode[ReshapeAttributes]):
 class TransposeNode(_ViewNode[TransposeAttributes]):
     """The node that `Graph.transpose` adds."""
 
-    _node_type = NodeType.TRANSPOSE
-    _name_prefix = "Transpose"
+    node_type = NodeType.TRANSPOSE
+    name_prefix = "Transpose"
 
     def _check_rules(self) -> None:
         x, permutation = self._x, list(self.attributes.permutation)
@@ -152,7 +152,7 @@ class TransposeNode(_ViewNode[TransposeAttributes]):
         require(
             all(isinstance(axis, numbers.Integral) and -rank <= axis < rank for axis in permutation)
             and sorted(axis % rank for axis in permutation) == list(range(rank)),
-            f"the permutation is {permutation}; it must name each axis of x ({x._label}) once, "
+            f"the permutation is {permutation}; it must name each axis of x ({x.label}) once, "
             f"and x has dims {x.dim}",
         )
 
@@ -163,12 +163,12 @@ class TransposeNode(_ViewNode[TransposeAttributes]):
 class SliceNode(_ViewNode[SliceAttributes]):
     """Axes past the last slice are kept whole."""
 
-    _node_type = NodeType.SLICE
-    _name_prefix = "Slice"
+    node_type = NodeType.SLICE
+    name_prefix = "Slice"
 
     def _check_rules(self) -> None:
         x, slices = self._x, self.attributes.slices
-        found = f"x ({x._label}) has dims {x.dim}"
+        found = f"x ({x.label}) has dims {x.dim}"
         require(len(slices) <= len(x.dim), f"{found}, but there are {len(slices)} slices")
         for axis, part in enumerate(slices):
             require(
@@ -230,5 +230,5 @@ def _chosen(
 ) -> V:
     """`value` is that of the view's one field, or else whole attributes."""
     if isinstance(value, kind):
-        return merged(kind, value, {"x": x, **options})
-    return merged(kind, None, {"x": x, field: value, **options})
+        return apply_keywords(kind, value, {"x": x, **options})
+    return apply_keywords(kind, None, {"x": x, field: value, **options})

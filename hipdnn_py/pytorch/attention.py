@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from hipdnn_py.common.torch_internals import is_any_autocast_enabled, is_attention_wrapped_for_ring
 from hipdnn_py.errors import refuse, require
 from hipdnn_py.ops.attention.attributes import DiagonalAlignment
 from hipdnn_py.pytorch import sharding
@@ -13,7 +14,6 @@ from hipdnn_py.pytorch.operands import causal_bias_alignment, require_understood
 from hipdnn_py.pytorch.ops import attend, attend_plainly, need_no_broadcast
 from hipdnn_py.pytorch.plans import Inputs, Options
 from hipdnn_py.pytorch.recording import recorded
-from hipdnn_py.torch_internals import is_any_autocast_enabled, is_attention_wrapped_for_ring
 
 Window = tuple[int | None, int | None]
 _TOP_LEFT = DiagonalAlignment.TOP_LEFT

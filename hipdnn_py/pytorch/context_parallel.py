@@ -11,15 +11,14 @@ from typing import Any, NamedTuple
 import torch
 import torch.distributed as distributed
 
-from hipdnn_py.buffers import as_memory, require_address
+from hipdnn_py.common.buffers import as_memory, is_dtensor, require_address
+from hipdnn_py.common.torch_internals import is_lazy_zero, never_compiled
 from hipdnn_py.errors import refuse, require
 from hipdnn_py.pytorch import plans, sharding
 from hipdnn_py.pytorch.attention import autocast, new_seed
 from hipdnn_py.pytorch.forward_mode import refuse_tangents
 from hipdnn_py.pytorch.operands import are_plain, require_understood
 from hipdnn_py.pytorch.plans import Inputs, Options
-from hipdnn_py.subclasses import is_dtensor
-from hipdnn_py.torch_internals import is_lazy_zero, never_compiled
 
 _ROWS = 2
 _DESCRIPTION_BYTES = 256

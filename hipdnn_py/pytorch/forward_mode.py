@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import torch
 
-from hipdnn_py.torch_internals import is_forward_mode, never_compiled
+from hipdnn_py.common.torch_internals import is_forward_mode, never_compiled
 
 R = TypeVar("R")
 Tensors = Sequence[torch.Tensor | None]

@@ -46,7 +46,7 @@ def described(
         require(isinstance(tensor, TensorAttributes), "inputs and outputs must be graph tensors")
     dispatcher, frozen = graph._placed(), graph._frozen()
     for tensor, spec in frozen.specs.items():
-        require(spec.is_virtual or not spec.is_empty, f"{tensor._label} of a layer has no elements")
+        require(spec.is_virtual or not spec.is_empty, f"{tensor.label} of a layer has no elements")
     written = frozen.function().outputs
     needed = [
         tensor
@@ -54,19 +54,19 @@ def described(
         if not spec.is_virtual and spec.constant is None and spec.uid not in written
     ]
     for tensor in needed:
-        require(tensor in inputs, f"{tensor._label} is an input of the graph, and is not listed")
+        require(tensor in inputs, f"{tensor.label} is an input of the graph, and is not listed")
     for tensor in inputs:
-        require(tensor in needed, f"{tensor._label} is no input of the graph")
+        require(tensor in needed, f"{tensor.label} is no input of the graph")
     for tensor in outputs:
         require(
             tensor in frozen.specs and frozen.specs[tensor].uid in written,
-            f"{tensor._label} is no output of the graph; call set_output(True) before build",
+            f"{tensor.label} is no output of the graph; call set_output(True) before build",
         )
     listed = [*inputs, *outputs]
     require(len(set(listed)) == len(listed), "a tensor is listed twice")
     for tensor in listed:
         is_ragged = frozen.specs[tensor].ragged_offset is not None
-        require(not is_ragged, f"{tensor._label} is ragged; use cu_seqlens instead")
+        require(not is_ragged, f"{tensor.label} is ragged; use cu_seqlens instead")
 
     pins = [
         [pin.kernel if isinstance(pin.kernel, str) else pin.kernel.to_dict(), pin.node, pin.changes]

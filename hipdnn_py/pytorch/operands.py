@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import torch
 
-from hipdnn_py import subclasses
+from hipdnn_py.common import buffers
+from hipdnn_py.common.buffers import PLAIN_CLASSES
 from hipdnn_py.errors import refuse
 from hipdnn_py.ops.attention.attributes import DiagonalAlignment
-from hipdnn_py.subclasses import PLAIN_CLASSES
 
 
 def are_plain(tensors: Sequence[torch.Tensor | None]) -> bool:
@@ -31,10 +31,10 @@ def require_understood(tensor: object, what: str) -> None:
     if tensor.is_nested or tensor.layout != torch.strided:
         refuse(f"{what} is sparse or nested; it must be dense")
     kind = type(tensor)
-    if kind in PLAIN_CLASSES or subclasses.overrides_ops(kind):
+    if kind in PLAIN_CLASSES or buffers.overrides_ops(kind):
         return
-    if subclasses.overrides_functions(kind):
-        refuse(subclasses.unknown_subclass(tensor, what))
+    if buffers.overrides_functions(kind):
+        refuse(buffers.unknown_subclass(tensor, what))
 
 
 def causal_bias_alignment(

@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 
-from hipdnn_py.buffers import require_address
+from hipdnn_py.common.buffers import require_address
+from hipdnn_py.common.torch_internals import is_eager, needs_gradient, quick_apply
 from hipdnn_py.errors import refuse
 from hipdnn_py.pytorch import plans
 from hipdnn_py.pytorch.forward_mode import call_op, refuse_unseen_tangents
 from hipdnn_py.pytorch.operands import are_plain
 from hipdnn_py.pytorch.plans import Inputs, Options, described
-from hipdnn_py.torch_internals import is_eager, needs_gradient, quick_apply
 
 _INPUTS = len(Inputs._fields)
 _ARGUMENTS = ", ".join(

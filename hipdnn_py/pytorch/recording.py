@@ -8,13 +8,13 @@ from typing import Any
 
 import torch
 
-from hipdnn_py.builder import Builder
+from hipdnn_py.common.operators import NO_TRUTH_VALUE_MESSAGE, Operators, gives_mask
 from hipdnn_py.errors import refuse, require
-from hipdnn_py.operators import NO_TRUTH_VALUE_MESSAGE, Operators, gives_mask
+from hipdnn_py.ops.pointwise_graph import PointwiseGraph
 from hipdnn_py.pytorch.operands import require_understood
 from hipdnn_py.tensor import TensorAttributes
 
-_METHODS = frozenset(name for name in vars(Builder) if not name.startswith(("_", "tensor")))
+_METHODS = frozenset(name for name in vars(PointwiseGraph) if not name.startswith(("_", "tensor")))
 
 
 class Step(Operators):
@@ -101,7 +101,7 @@ def replay(
     program: str,
     numbers: Iterable[float],
     tensors: Iterable[TensorAttributes],
-    graph: Builder,
+    graph: PointwiseGraph,
     scores: TensorAttributes,
 ) -> TensorAttributes:
     steps, each_number = [scores], iter(numbers)

@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 
+from hipdnn_py.common.buffers import PLAIN_CLASSES, is_dtensor
+from hipdnn_py.common.torch_internals import has_context_parallel_dispatch
 from hipdnn_py.errors import refuse
 from hipdnn_py.pytorch.ops import attend
 from hipdnn_py.pytorch.plans import Inputs, Options
-from hipdnn_py.subclasses import PLAIN_CLASSES, is_dtensor
-from hipdnn_py.torch_internals import has_context_parallel_dispatch
 
 INSIDE_CONTEXT_PARALLEL = (
     "PyTorch's context_parallel is active, and would leave this function with only this rank's "

@@ -8,8 +8,8 @@ from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 import torch
 
-from hipdnn_py import torch_internals
-from hipdnn_py.buffers import as_memory, mark_written, require_address
+from hipdnn_py.common import torch_internals
+from hipdnn_py.common.buffers import as_memory, mark_written, require_address
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, HipdnnError, out_of_memory
@@ -204,7 +204,7 @@ class Binder(Generic[K]):
         if key in self._slots_by_key:
             _refuse(f"several tensors are named {key!r}; use the tensor or its uid as the key")
         if isinstance(key, TensorAttributes):
-            _refuse(f"the pack has {key._label}, which no node of this graph uses")
+            _refuse(f"the pack has {key.label}, which no node of this graph uses")
         if isinstance(key, int | str):
             _refuse(f"the pack has the key {key!r}, which is no uid or name in this graph")
         _refuse(f"the pack has a key of type {type(key).__name__}; use a graph tensor, uid or name")

@@ -6,7 +6,7 @@ from typing import Any, Generic
 
 import torch
 
-from hipdnn_py import torch_internals
+from hipdnn_py.common import torch_internals
 from hipdnn_py.dispatch.dispatcher import Choice
 from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.dispatch.key import KernelKey

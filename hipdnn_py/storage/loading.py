@@ -8,14 +8,13 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from hipdnn_py.errors import ErrorCode, HipdnnError, require
-from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.ir.values import as_scalar
 from hipdnn_py.ops.attention.score_mod import ScoreMod
-from hipdnn_py.ops.attributes import Inputs, Outputs, accepted_types
+from hipdnn_py.ops.attributes import GraphAttributes, Inputs, Outputs, accepted_types
 from hipdnn_py.ops.base import NODE_CLASSES
+from hipdnn_py.ops.topology import AnyNode
 from hipdnn_py.storage import schema
 from hipdnn_py.tensor import TensorAttributes
-from hipdnn_py.topology import AnyNode
 
 _MAX_NESTING = 16
 _TOO_DEEP = f"its lists and objects nest deeper than the limit of {_MAX_NESTING}"
@@ -125,8 +124,8 @@ class _Reader:
     def _new_tensor(self, record: Any) -> TensorAttributes:
         tensor = TensorAttributes(**self._fields(record, TensorAttributes))
         if "value" in record:
-            require(tensor._value is not None, "value: it is null, and a constant needs a number")
-            as_scalar(tensor._value, tensor.data_type)
+            require(tensor.value is not None, "value: it is null, and a constant needs a number")
+            as_scalar(tensor.value, tensor.data_type)
         return tensor
 
     def _new_node(self, record: Any, ops: Collection[str]) -> AnyNode:
@@ -141,7 +140,7 @@ class _Reader:
         node: Any = NODE_CLASSES[op](kind(**fields), self.settings)
         for option in schema.SCORE_MODS:
             if fields.get(option):
-                node._score_mods[option] = fields[option]
+                node.score_mods[option] = fields[option]
         return node  # type: ignore[no-any-return]
 
     def _fields(self, record: Any, kind: type) -> dict[str, Any]:

@@ -9,12 +9,11 @@ from typing import Any
 
 import attrs
 
-from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.ops.attention.score_mod import ScoreMod
-from hipdnn_py.ops.attributes import accepted_types, is_stated
+from hipdnn_py.ops.attributes import GraphAttributes, accepted_types, is_stated
+from hipdnn_py.ops.topology import AnyNode
 from hipdnn_py.storage import schema
 from hipdnn_py.tensor import TensorAttributes
-from hipdnn_py.topology import AnyNode
 
 
 def text_of(settings: GraphAttributes, nodes: Sequence[AnyNode]) -> str:
@@ -38,8 +37,8 @@ class _Writer:
         self._positions: dict[TensorAttributes, int] = {}
 
     def node(self, node: AnyNode) -> dict[str, Any]:
-        attributes = attrs.evolve(node.attributes, **getattr(node, "_score_mods", {}))
-        return {"op": node._op, **self.fields(attributes, type(attributes))}
+        attributes = attrs.evolve(node.attributes, **getattr(node, "score_mods", {}))
+        return {"op": node.op, **self.fields(attributes, type(attributes))}
 
     def fields(self, record: Any, kind: type) -> dict[str, Any]:
         """Those that differ from their defaults."""

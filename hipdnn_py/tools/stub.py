@@ -15,9 +15,8 @@ from pathlib import Path
 from typing import Literal
 
 import hipdnn_py
-from hipdnn_py.builder import Builder
-from hipdnn_py.graph_attributes import GraphAttributes
-from hipdnn_py.ops.attributes import OpAttributes
+from hipdnn_py.ops.attributes import GraphAttributes, OpAttributes
+from hipdnn_py.ops.pointwise_graph import PointwiseGraph
 from hipdnn_py.ops.registry import GRAPH_METHODS, Keywords, keywords_of
 
 PATH = Path(hipdnn_py.__file__).with_suffix(".pyi")
@@ -59,7 +58,7 @@ def _members(value: object) -> Iterator[str]:
     if isinstance(value, type) and issubclass(value, GraphAttributes):
         yield from _accessors(keywords_of(GraphAttributes))
     if value is hipdnn_py.Graph:
-        methods = {**vars(Builder), **GRAPH_METHODS}
+        methods = {**vars(PointwiseGraph), **GRAPH_METHODS}
         for name, method in methods.items():
             if hasattr(method, "__signature__"):
                 signatures = _overloads(inspect.signature(method))

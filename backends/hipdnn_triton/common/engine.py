@@ -18,7 +18,7 @@ import attrs
 
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.errors import question, refuse
+from hipdnn_py.errors import refuse, returns_error
 from hipdnn_triton.runtime.launch import KeyRecord, TooLarge, TritonStep, kernel_key
 
 ProblemT = TypeVar("ProblemT")
@@ -71,7 +71,7 @@ class TritonEngine(Generic[ProblemT, TilingT]):
     planner: Callable[[ProblemT, Target], Planner[ProblemT, TilingT]]
     priority: int = attrs.field(kw_only=True)
 
-    @question
+    @returns_error
     def check_support(self, problem: ProblemT, target: Target) -> None:
         self.planner(problem, target).check()
 

@@ -11,7 +11,7 @@ import attrs
 from hipdnn_py.dispatch.key import KernelKey, KeyPart
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES
-from hipdnn_py.errors import question, require
+from hipdnn_py.errors import require, returns_error
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.primitives import Combine
 from hipdnn_py.ir.problems import Contraction, Matmul, ProductType, Reduction
@@ -83,7 +83,7 @@ class ContractionEngine(abc.ABC, Generic[P, A]):
     def call(self, problem: P, algorithm: A, splits: int, target: Target) -> Call:
         """If K is split, the problem has one more first axis, which counts the splits."""
 
-    @question
+    @returns_error
     def check_support(self, given: Any, target: Target) -> None:
         self.check(self.normalized(_as_target_multiplies(given, target)), target)
 

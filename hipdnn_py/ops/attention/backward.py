@@ -11,7 +11,7 @@ from hipdnn_py.ops.attention.attributes import SdpaBackwardAttributes
 from hipdnn_py.ops.attention.node import SdpaNode
 from hipdnn_py.ops.attention.rules import HEAD_DIM
 from hipdnn_py.ops.attention.score_mod import ScoreMod
-from hipdnn_py.ops.attributes import merged
+from hipdnn_py.ops.attributes import apply_keywords
 from hipdnn_py.ops.base import NodeType
 from hipdnn_py.ops.registry import TakesNodes, graph_method
 from hipdnn_py.tensor import TensorAttributes
@@ -20,8 +20,8 @@ from hipdnn_py.tensor import TensorAttributes
 class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
     """The node that `Graph.sdpa_backward` adds."""
 
-    _node_type = NodeType.SDPA_BWD
-    _name_prefix = "SdpaBwd"
+    node_type = NodeType.SDPA_BWD
+    name_prefix = "SdpaBwd"
     _required_ports = ("q", "k", "v", "o", "do", "stats", "dq", "dk", "dv")
     _refused_by_hipdnn: ClassVar[Mapping[str, str]] = {
         "score_mod": "a score modifier",
@@ -46,7 +46,7 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
 
     @property
     def _mods(self) -> tuple[ScoreMod | None, ScoreMod | None]:
-        return self._score_mods.get("score_mod"), self._score_mods.get("score_mod_bprop")
+        return self.score_mods.get("score_mod"), self.score_mods.get("score_mod_bprop")
 
     def _implied_dims(self) -> dict[str, list[int]]:
         q, k, v = self._qkv()
@@ -60,7 +60,7 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
         return dims
 
     def _infer(self) -> None:
-        ports = self._ports()
+        ports = self.ports()
         for source in ("bias", "sink_token"):
             if gradient := ports.get(f"d{source}"):
                 message = f"d{source} needs {source}, which is not set"
@@ -75,8 +75,8 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
         forward, bprop = self._mods
         return bprop if forward and bprop and bprop.reads_from(forward) else None
 
-    def _unimplemented_options(self) -> list[str]:
-        found, bprop = super()._unimplemented_options(), self._dependent_bprop()
+    def unimplemented_options(self) -> list[str]:
+        found, bprop = super().unimplemented_options(), self._dependent_bprop()
         if bprop and not bprop.is_linear():
             found.append("a score_mod_bprop that reads score_mod's tensors and is not linear")
         return found
@@ -84,7 +84,7 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
     def _problem(self) -> AttentionBackward:
         specs, fields = self._specs(), self._common_problem_fields()
         if bprop := self._dependent_bprop():
-            fields["score_mod"] = self._score_mods["score_mod"].lower(bprop)
+            fields["score_mod"] = self.score_mods["score_mod"].lower(bprop)
         fields.update(
             {port: specs.get(port) for port in ("do", "stats", "dstats", "dq", "dk", "dv")}
         )
@@ -111,6 +111,6 @@ def sdpa_backward(
 ) -> tuple[TensorAttributes, TensorAttributes, TensorAttributes]:
     """Attention's gradients dQ, dK and dV."""
     inputs = {"q": q, "k": k, "v": v, "o": o, "do": do, "stats": stats}
-    chosen = merged(SdpaBackwardAttributes, attributes, {**inputs, **options})
+    chosen = apply_keywords(SdpaBackwardAttributes, attributes, {**inputs, **options})
     dq, dk, dv = graph._add(SdpaBwdNode, chosen, {"dq": "dQ", "dk": "dK", "dv": "dV"})
     return dq, dk, dv

@@ -7,7 +7,7 @@ from hipdnn_py.ops.attention import lowering, rules
 from hipdnn_py.ops.attention.attributes import AttentionImplementation, SdpaAttributes
 from hipdnn_py.ops.attention.node import FACTORS, SdpaNode
 from hipdnn_py.ops.attention.rules import HEAD_DIM, LENGTH
-from hipdnn_py.ops.attributes import merged
+from hipdnn_py.ops.attributes import apply_keywords
 from hipdnn_py.ops.base import NodeType
 from hipdnn_py.ops.registry import TakesNodes, graph_method
 from hipdnn_py.tensor import TensorAttributes
@@ -16,8 +16,8 @@ from hipdnn_py.tensor import TensorAttributes
 class SdpaFwdNode(SdpaNode[SdpaAttributes]):
     """The node that `Graph.sdpa` adds."""
 
-    _node_type = NodeType.SDPA_FWD
-    _name_prefix = "SdpaFwd"
+    node_type = NodeType.SDPA_FWD
+    name_prefix = "SdpaFwd"
     _required_ports = ("q", "k", "v", "o")
     _unimplemented_fields = ("mma_core_mode",)
 
@@ -39,12 +39,12 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
 
     def _check_completeness(self) -> None:
         super()._check_completeness()
-        for port, tensor in self._ports().items():
+        for port, tensor in self.ports().items():
             if port in FACTORS:
                 rules.check_scalar(port, tensor)
 
     def _check_paging(self) -> None:
-        attributes, ports = self.attributes, self._ports()
+        attributes, ports = self.attributes, self.ports()
         max_keys = attributes.max_seq_len_kv
         paged = [side for side in "kv" if f"page_table_{side}" in ports]
         require(paged or max_keys is None, "max_seq_len_kv needs a page table")
@@ -60,7 +60,7 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
 
     def _key_count(self) -> int:
         """The number of score columns, which paged K and V do not state."""
-        attributes, ports = self.attributes, self._ports()
+        attributes, ports = self.attributes, self.ports()
         if attributes.max_seq_len_kv is not None:
             return attributes.max_seq_len_kv
         for side in "kv":
@@ -76,9 +76,9 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
         per_row = {port: [*rows, 1] for port in ("stats", "max", "sum_exp")}
         return {"o": [*rows, v.dim[HEAD_DIM]], **per_row, "amax_s": [1] * 4, "amax_o": [1] * 4}
 
-    def _unimplemented_options(self) -> list[str]:
+    def unimplemented_options(self) -> list[str]:
         composite = self.attributes.implementation is AttentionImplementation.COMPOSITE
-        return super()._unimplemented_options() + ["implementation=COMPOSITE"] * composite
+        return super().unimplemented_options() + ["implementation=COMPOSITE"] * composite
 
     def _problem(self) -> AttentionForward:
         specs = self._specs()
@@ -104,7 +104,7 @@ def sdpa(
     **options: object,
 ) -> tuple[TensorAttributes, TensorAttributes | None]:
     """Attention. Returns O, and the stats if `generate_stats` is set."""
-    chosen = merged(SdpaAttributes, attributes, {"q": q, "k": k, "v": v, **options})
+    chosen = apply_keywords(SdpaAttributes, attributes, {"q": q, "k": k, "v": v, **options})
     outputs = {"o": "O", "stats": "STATS"} if chosen.generate_stats else {"o": "O"}
     o, *_ = graph._add(SdpaFwdNode, chosen, outputs)
     return o, chosen.stats

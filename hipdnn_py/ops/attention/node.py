@@ -8,7 +8,6 @@ import torch
 
 from hipdnn_py.dtypes import FLOAT_TYPES, INTEGER_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
-from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import KEY_PORTS, MASK_BLOCK, QUERY_PORTS, Attention
 from hipdnn_py.ir.builder import Builder
@@ -17,7 +16,7 @@ from hipdnn_py.ops.attention import lowering, rules
 from hipdnn_py.ops.attention.attributes import CommonSdpaAttributes
 from hipdnn_py.ops.attention.rules import BATCH, HEAD_DIM, HEADS, LENGTH
 from hipdnn_py.ops.attention.score_mod import ScoreMod
-from hipdnn_py.ops.attributes import Input, Output
+from hipdnn_py.ops.attributes import GraphAttributes
 from hipdnn_py.ops.base import Node
 from hipdnn_py.ops.pointwise import PointwiseNode
 from hipdnn_py.tensor import TensorAttributes
@@ -49,10 +48,10 @@ class SdpaNode(Node[A]):
 
     def __init__(self, attributes: A, graph_attributes: GraphAttributes) -> None:
         super().__init__(attributes, graph_attributes)
-        self._score_mods: dict[str, ScoreMod] = {}
+        self.score_mods: dict[str, ScoreMod] = {}
         # A scalar modelled on host memory is a host scalar, whichever device the graph runs on.
-        for port, tensor in self._ports().items():
-            if port in _SCALAR_PORTS and tensor._device == torch.device("cpu"):
+        for port, tensor in self.ports().items():
+            if port in _SCALAR_PORTS and tensor.device == torch.device("cpu"):
                 tensor.is_pass_by_value = True
 
     @abc.abstractmethod
@@ -62,43 +61,43 @@ class SdpaNode(Node[A]):
     def _key_count(self) -> int:
         return self._qkv()[1].dim[LENGTH]
 
-    def _prepare(self) -> None:
+    def prepare(self) -> None:
         """A node that stands alone has not called its score modifiers yet."""
-        super()._prepare()
-        self._trace_callbacks()
-        for option, mod in self._score_mods.items():
+        super().prepare()
+        self.trace_callbacks()
+        for option, mod in self.score_mods.items():
             require(
                 isinstance(mod.result, TensorAttributes),
                 f"{option} returned a {type(mod.result).__name__}; it must return a graph tensor",
             )
 
-    def _trace_callbacks(self) -> None:
+    def trace_callbacks(self) -> None:
         """Each score modifier is called once, and what it added then takes its place."""
         for option in ("score_mod", "score_mod_bprop"):
             callback = getattr(self.attributes, option, None)
-            if callback is not None and option not in self._score_mods:
-                ports = self._ports()
+            if callback is not None and option not in self.score_mods:
+                ports = self.ports()
                 needed = ["q", "k", "v", *(port for port in _PAGE_TABLES if port in ports)]
                 are_known = all(port in ports and len(ports[port].dim) == 4 for port in needed)
                 mod = ScoreMod.traced(callback, self._score_dims() if are_known else [])
-                self._score_mods[option] = mod
+                self.score_mods[option] = mod
                 setattr(self.attributes, option, mod)
 
-    def _inner_nodes(self) -> list[PointwiseNode]:
-        return [node for mod in self._score_mods.values() for node in mod.nodes]
+    def inner_nodes(self) -> list[PointwiseNode]:
+        return [node for mod in self.score_mods.values() for node in mod.nodes]
 
-    def _copied(self, copy_of: Callable[[TensorAttributes], TensorAttributes]) -> Node[A]:
-        node = cast("SdpaNode[A]", super()._copied(copy_of))
-        node._score_mods = {option: mod.copied(copy_of) for option, mod in self._score_mods.items()}
-        for option, mod in node._score_mods.items():
+    def copied(self, copy_of: Callable[[TensorAttributes], TensorAttributes]) -> Node[A]:
+        node = cast("SdpaNode[A]", super().copied(copy_of))
+        node.score_mods = {option: mod.copied(copy_of) for option, mod in self.score_mods.items()}
+        for option, mod in node.score_mods.items():
             setattr(node.attributes, option, mod)
         return node
 
-    def _ports(self, *roles: Any) -> dict[str, TensorAttributes]:
-        ports = super()._ports(*roles)
-        if Input in roles or not roles:
-            own = {tensor for mod in self._score_mods.values() for tensor in mod.own}
-            for option, mod in self._score_mods.items():
+    def _attached(self, *, inputs: bool, outputs: bool) -> dict[str, TensorAttributes]:
+        ports = super()._attached(inputs=inputs, outputs=outputs)
+        if inputs:
+            own = {tensor for mod in self.score_mods.values() for tensor in mod.own}
+            for option, mod in self.score_mods.items():
                 read = (
                     t for t in mod.inputs if not (t in own or t.get_has_compile_time_constant())
                 )
@@ -146,7 +145,7 @@ class SdpaNode(Node[A]):
 
     def _check_ports(self) -> None:
         """Everything beside Q, K and V."""
-        ports = self._ports()
+        ports = self.ports()
         for port, dims in self._implied_dims().items():
             rules.check_dims_if_known(port, ports.get(port), dims)
         self._check_score_tensors(ports)
@@ -216,7 +215,7 @@ class SdpaNode(Node[A]):
                     )
 
     def _infer(self) -> None:
-        outputs = self._ports(Output)
+        outputs = self.outputs()
         implied = self._implied_dims() | {"rng_dump": self._score_dims()}
         for port in outputs.keys() & implied.keys():
             tensor = outputs[port]
@@ -226,16 +225,16 @@ class SdpaNode(Node[A]):
                 order = [4, 2, 3, 1]
             tensor.set_stride(tensor.stride or layout.packed_like(tensor.dim, order))
         in_double = self._qkv()[0].data_type is DataType.DOUBLE
-        for port, tensor in self._ports().items():
+        for port, tensor in self.ports().items():
             if port in _FLOAT_UNLESS_SET and tensor.data_type is DataType.NOT_SET:
                 keeps_digits = in_double and tensor.is_virtual and port in _ROW_RESULTS
                 tensor.set_data_type(DataType.DOUBLE if keeps_digits else DataType.FLOAT)
-        for option, mod in self._score_mods.items():
+        for option, mod in self.score_mods.items():
             mod.infer(option, self._score_dims())
 
     def _check_completeness(self) -> None:
         rules.check_dropout(self.attributes)
-        ports = self._ports()
+        ports = self.ports()
         for side, members in _SIDES.items():
             total = getattr(self.attributes, f"max_total_seq_len_{side}")
             tokens = ports[members[0]].dim[BATCH] * ports[members[0]].dim[LENGTH]
@@ -249,14 +248,14 @@ class SdpaNode(Node[A]):
     @abc.abstractmethod
     def _problem(self) -> Attention: ...
 
-    def _lower(self, builder: Builder) -> None:
-        inputs, outputs = (self._ports(role).values() for role in (Input, Output))
+    def lower(self, builder: Builder) -> None:
+        inputs, outputs = self.inputs().values(), self.outputs().values()
         builder.add_attention(
             self._problem(), [t.get_uid() for t in inputs], [t.get_uid() for t in outputs]
         )
 
     def _program(self, option: str) -> Program | None:
-        return self._score_mods[option].lower() if option in self._score_mods else None
+        return self.score_mods[option].lower() if option in self.score_mods else None
 
     def _common_problem_fields(self) -> dict[str, Any]:
         fields = lowering.common_fields(self.attributes, self._specs(), self._batch())

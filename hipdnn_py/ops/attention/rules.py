@@ -15,7 +15,7 @@ _AXIS_NAMES = ("batch size", "head count", "sequence length", "head dim")
 
 
 def found(port: str, tensor: TensorAttributes) -> str:
-    name = f" ({tensor._label})" if tensor.name else ""
+    name = f" ({tensor.label})" if tensor.name else ""
     return f"{port}{name} has dims {tensor.dim}"
 
 

@@ -7,20 +7,17 @@ from typing import cast
 
 import attrs
 
-from hipdnn_py import topology
-from hipdnn_py.builder import Builder
 from hipdnn_py.dtypes import FLOAT_TYPES, INTEGER_TYPES, DataType
 from hipdnn_py.errors import require, require_good
-from hipdnn_py.expressions import SCORE_GRAPH
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.primitives import constant
 from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode, Result
 from hipdnn_py.ir.scalar.program import Program
-from hipdnn_py.ops import integers
-from hipdnn_py.ops.attributes import Input, Output
+from hipdnn_py.ops import integers, topology
 from hipdnn_py.ops.integers import Integers
 from hipdnn_py.ops.pointwise import PointwiseNode
-from hipdnn_py.tensor import TensorAttributes, spec_of
+from hipdnn_py.ops.pointwise_graph import PointwiseGraph
+from hipdnn_py.tensor import SCORE_GRAPH, TensorAttributes, spec_of
 
 _VALUE_TYPES = (*FLOAT_TYPES, *INTEGER_TYPES, DataType.BOOLEAN)
 _COMPUTE_TYPES = (DataType.FLOAT, DataType.INT32, DataType.INT64)
@@ -44,11 +41,11 @@ class ScoreMod:
             SCORE_GRAPH.reset(outer)
 
     def copied(self, copy_of: Callable[[TensorAttributes], TensorAttributes]) -> "ScoreMod":
-        nodes = [cast(PointwiseNode, node._copied(copy_of)) for node in self.nodes]
+        nodes = [cast(PointwiseNode, node.copied(copy_of)) for node in self.nodes]
         result = copy_of(self.result) if isinstance(self.result, TensorAttributes) else self.result
         return ScoreMod(copy_of(self.scores), nodes, result)
 
-    def __call__(self, graph: Builder, scores: TensorAttributes) -> TensorAttributes:
+    def __call__(self, graph: PointwiseGraph, scores: TensorAttributes) -> TensorAttributes:
         shared = {id(tensor): tensor for tensor in self.inputs} | {id(self.scores): scores}
         nodes, result = copy.deepcopy((self.nodes, self.result), shared)
         graph._nodes += nodes
@@ -56,11 +53,11 @@ class ScoreMod:
 
     @property
     def own(self) -> list[TensorAttributes]:
-        return [self.scores, *topology.tensors_of(self.nodes, Output)]
+        return [self.scores, *topology.outputs_of(self.nodes)]
 
     @property
     def inputs(self) -> list[TensorAttributes]:
-        own, used = set(self.own), topology.tensors_of(self.nodes, Input)
+        own, used = set(self.own), topology.inputs_of(self.nodes)
         if isinstance(self.result, TensorAttributes):
             used.append(self.result)
         return [tensor for tensor in dict.fromkeys(used) if tensor not in own]
@@ -70,23 +67,23 @@ class ScoreMod:
         known = {tensor: integers.held_by(tensor) for tensor in (self.scores, *self.inputs)}
         for node in self.nodes:
             require_good(node.pre_validate_node())
-            with node._naming():
-                are_ready = all(operand in known for operand in node._operands)
+            with node.naming():
+                are_ready = all(operand in known for operand in node.operands)
                 require(are_ready, "it reads a result that comes later")
-                require(node._output not in known, f"{node._output._label} is written twice")
-                require(node._output.is_virtual, f"a result inside {option} must be virtual")
-                operands = [known[operand] for operand in node._operands]
-                known[node._output] = _fill_types(node, operands, score_dims)
+                require(node.output not in known, f"{node.output.label} is written twice")
+                require(node.output.is_virtual, f"a result inside {option} must be virtual")
+                operands = [known[operand] for operand in node.operands]
+                known[node.output] = _fill_types(node, operands, score_dims)
             require_good(node.infer_properties_node())
         for tensor in known:
             require(
                 layout.broadcasts_to(tensor.dim, score_dims),
-                f"{tensor._label} in {option} has dims {tensor.dim}; it must broadcast to "
+                f"{tensor.label} in {option} has dims {tensor.dim}; it must broadcast to "
                 f"the scores, {list(score_dims)}",
             )
             require(
                 tensor.data_type in _VALUE_TYPES and not tensor.has_ragged_offset(),
-                f"{tensor._label} in {option} is ragged, or its type "
+                f"{tensor.label} in {option} is ragged, or its type "
                 f"({tensor.data_type.name}) is no plain float, integer or boolean",
             )
 
@@ -97,12 +94,12 @@ class ScoreMod:
         """Whether the result is the argument times something that does not depend on it."""
         linear = {self.scores}
         for node in self.nodes:
-            mode, operands = node.attributes.mode, node._operands
+            mode, operands = node.attributes.mode, node.operands
             if any(tensor in linear for tensor in operands):
-                roles = ("x" if t in linear else "0" if t._value == 0 else "c" for t in operands)
+                roles = ("x" if t in linear else "0" if t.value == 0 else "c" for t in operands)
                 if "".join(roles) not in _linear_forms(mode):
                     return False
-                linear.add(node._output)
+                linear.add(node.output)
         return self.result in linear
 
     def lower(self, bprop: "ScoreMod | None" = None) -> Program:
@@ -112,17 +109,17 @@ class ScoreMod:
         inputs = {t: spec_of(t) for mod in mods for t in mod.inputs if t not in self.own}
         if bprop:
             inputs[bprop.scores] = constant(1.0)
-        values = [self.scores, *inputs, *(node._output for node in nodes)]
+        values = [self.scores, *inputs, *(node.output for node in nodes)]
         position = {tensor: index for index, tensor in enumerate(values)}
         return Program(
             tuple(inputs.values()),
-            tuple(n._instruction(tuple(position[t] for t in n._operands)) for n in nodes),
+            tuple(n.instruction(tuple(position[t] for t in n.operands)) for n in nodes),
             position[self.result],
             position[bprop.result] if bprop else None,
         )
 
 
-class _ScoreGraph(Builder):
+class _ScoreGraph(PointwiseGraph):
     """What a callback adds its nodes to."""
 
     def __init__(self, dims: Sequence[int]) -> None:
@@ -170,7 +167,7 @@ def _fill_types(
 ) -> Integers | None:
     """Unless told otherwise, what is exact on integers stays in integers. Returns the result's."""
     attributes, mode = node.attributes, MODES[node.attributes.mode]
-    rank = len(node._output.dim or node._common_dims())
+    rank = len(node.output.dim or node.common_dims())
     exact = integers.of_pointwise(attributes, operands, score_dims[-rank:])
     # cuDNN's users state BOOLEAN for a comparison, and mean its result.
     if attributes.compute_data_type in (DataType.NOT_SET, DataType.BOOLEAN):
@@ -185,7 +182,7 @@ def _fill_types(
         compute_type in _COMPUTE_TYPES[: 1 if mode.result is Result.FLOAT else None],
         f"{attributes.mode.name} cannot compute in {compute_type.name}",
     )
-    if node._output.data_type is DataType.NOT_SET:
+    if node.output.data_type is DataType.NOT_SET:
         is_boolean = mode.result is Result.BOOLEAN
-        node._output.set_data_type(DataType.BOOLEAN if is_boolean else compute_type)
-    return integers.held_by(node._output, exact)
+        node.output.set_data_type(DataType.BOOLEAN if is_boolean else compute_type)
+    return integers.held_by(node.output, exact)

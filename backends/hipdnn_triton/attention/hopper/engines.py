@@ -4,7 +4,7 @@ from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.errors import question
+from hipdnn_py.errors import returns_error
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
@@ -22,7 +22,7 @@ _MAX_SPAN_WITH_LENGTHS = 2**33  # A sequence is found by a 32-bit count of 16-by
 class _HopperEngine:
     priority = 20
 
-    @question
+    @returns_error
     def check_support(self, problem: Attention, target: Target) -> None:
         check_is_hopper(target)
         planning.check_triton_can_run(problem, target)

@@ -5,7 +5,7 @@ import itertools
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.errors import question
+from hipdnn_py.errors import returns_error
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.backward_steps import add_preparation
@@ -37,7 +37,7 @@ def _check_runs(problem: Attention, target: Target) -> None:
 class _PortableEngine:
     priority = 10
 
-    @question
+    @returns_error
     def check_support(self, problem: Attention, target: Target) -> None:
         _check_runs(problem, target)
 
@@ -78,7 +78,7 @@ class PortableDecode:
     problem_type = AttentionForward
     priority = 30
 
-    @question
+    @returns_error
     def check_support(self, problem: AttentionForward, target: Target) -> None:
         _check_runs(problem, target)
         supported_if(not problem.block_mask, "it takes no block mask")

@@ -1,11 +1,19 @@
-"""Python's arithmetic operators, as calls of a graph's pointwise methods."""
+"""Python's operators and indexing, as calls of a graph's methods."""
 
+import numbers
+from types import EllipsisType
 from typing import TypeVar
+
+import torch
 
 from hipdnn_py.errors import require
 
 T = TypeVar("T", bound="Operators")
+Index = int | slice | EllipsisType | None
 
+BOOL_OPERAND_MESSAGE = (
+    "an operand is a Python bool; == and != tell tensors apart, so use a.eq(b) or a.ne(b)"
+)
 NO_TRUTH_VALUE_MESSAGE = (
     "a comparison has no value until the graph runs; use &, |, ~ or binary_select"
 )
@@ -99,3 +107,33 @@ class Operators:
 
 def gives_mask(method: str) -> bool:
     return method.startswith(("cmp_", "logical_"))
+
+
+def slices_and_dims(parts: tuple[Index, ...], shape: torch.Size) -> tuple[list[slice], list[int]]:
+    """What an index keeps of each axis, and the dims of its result."""
+    for part in parts:
+        require(
+            isinstance(part, numbers.Integral | slice | EllipsisType | None)
+            and not isinstance(part, bool),
+            f"an index is of type {type(part).__name__}; it must be an int, a slice, None or ...",
+        )
+    named = sum(part is not None and part is not ... for part in parts)
+    require(named <= len(shape), f"there are {named} indices, but the tensor has dims {[*shape]}")
+    require(parts.count(...) <= 1, "an index has ... twice")
+    at = parts.index(...) if ... in parts else len(parts)
+    whole_axes = [slice(None)] * (len(shape) - named)
+
+    slices: list[slice] = []
+    dims: list[int] = []
+    for part in (*parts[:at], *whole_axes, *parts[at + 1 :]):
+        if part is None or part is ...:
+            dims.append(1)
+            continue
+        size = shape[len(slices)]
+        if isinstance(part, slice):
+            slices.append(part)
+            dims.append(len(range(size)[part]))
+        else:
+            require(-size <= part < size, f"index {part} is outside an axis of size {size}")
+            slices.append(slice(part % size, part % size + 1))
+    return slices, dims

@@ -1,9 +1,9 @@
-"""What the fields of tensors and graphs accept. A wrong value is refused as it is set."""
+"""The fields of tensors, graphs and attributes: their accessors, and what they accept."""
 
 import operator
 import reprlib
-from collections.abc import Iterable
-from typing import SupportsIndex
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, SupportsIndex
 
 import attrs
 import numpy as np
@@ -11,6 +11,35 @@ import numpy as np
 from hipdnn_py.errors import refuse, require
 
 MAX_RANK = 32
+
+
+class Accessors:
+    """Gives each field a getter and a chaining setter, unless the class writes its own."""
+
+    # hipDNN's other names for some fields. Each works as an attribute, getter and setter.
+    _aliases: ClassVar[Mapping[str, str]] = {}
+
+    @classmethod
+    def __attrs_init_subclass__(cls) -> None:
+        for field in attrs.fields(cls):  # type: ignore[arg-type]
+            if not field.name.startswith("_"):
+                cls._add_accessors(field.name, field.name)
+        for alias, field_name in cls._aliases.items():
+            cls._add_accessors(alias, field_name)
+
+    @classmethod
+    def _add_accessors(cls, name: str, field_name: str) -> None:
+        def getter(self: Any) -> Any:
+            return getattr(self, field_name)
+
+        def setter(self: Any, value: Any) -> Any:
+            setattr(self, field_name, value)
+            return self
+
+        members = {f"get_{name}": getter, f"set_{name}": setter, name: property(getter, setter)}
+        for member_name, member in members.items():
+            if not hasattr(cls, member_name):
+                setattr(cls, member_name, member)
 
 
 def as_name(value: str | None) -> str:

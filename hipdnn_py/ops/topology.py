@@ -11,7 +11,6 @@ import networkx as nx
 from hipdnn_py.default_types import DefaultTypes
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, refuse, require, require_good
-from hipdnn_py.ops.attributes import Input, Output
 from hipdnn_py.ops.base import Node, check_addressable
 from hipdnn_py.tensor import TensorAttributes
 
@@ -21,16 +20,24 @@ AnyNode = Node[Any]
 _UNSET = {"dim": [], "stride": [], "data_type": DataType.NOT_SET}
 
 
-def tensors_of(nodes: Sequence[AnyNode], *roles: Any) -> list[TensorAttributes]:
+def tensors_of(nodes: Sequence[AnyNode]) -> list[TensorAttributes]:
     """Each tensor once, in order of first use."""
-    return list(dict.fromkeys(t for node in nodes for t in node._ports(*roles).values()))
+    return list(dict.fromkeys(t for node in nodes for t in node.ports().values()))
+
+
+def inputs_of(nodes: Sequence[AnyNode]) -> list[TensorAttributes]:
+    return list(dict.fromkeys(t for node in nodes for t in node.inputs().values()))
+
+
+def outputs_of(nodes: Sequence[AnyNode]) -> list[TensorAttributes]:
+    return list(dict.fromkeys(t for node in nodes for t in node.outputs().values()))
 
 
 def validate(nodes: Sequence[AnyNode], *, must_be_connected: bool) -> list[AnyNode]:
     """Check and complete the nodes and their tensors. Returns the nodes in running order."""
     for node in nodes:
-        with node._naming():
-            node._prepare()
+        with node.naming():
+            node.prepare()
     _check_unique_uids(tensors_of(nodes))
     producers = _producers(nodes)
     ordered = _in_running_order(nodes, producers, must_be_connected)
@@ -42,24 +49,24 @@ def validate(nodes: Sequence[AnyNode], *, must_be_connected: bool) -> list[AnyNo
 def forget_inferred(nodes: Sequence[AnyNode]) -> None:
     """Unset what validation filled in, so that the next one starts from what the user stated."""
     for node in _with_inner_nodes(nodes):
-        node.attributes.compute_data_type = node._stated_compute_type
-        for tensor in node._ports(Output).values():
+        node.attributes.compute_data_type = node.stated_compute_type
+        for tensor in node.outputs().values():
             for field in filter(tensor._is_inferred, _UNSET):
                 setattr(tensor, field, _UNSET[field])
         if node.graph_attributes.io_data_type is not DataType.NOT_SET:
-            for tensor in node._ports(Input).values():
+            for tensor in node.inputs().values():
                 if tensor._is_inferred("data_type") and not tensor._is_result:
                     tensor.data_type = DataType.NOT_SET
 
 
 def _with_inner_nodes(nodes: Sequence[AnyNode]) -> list[AnyNode]:
-    return [*nodes, *(inner for node in nodes for inner in node._inner_nodes())]
+    return [*nodes, *(inner for node in nodes for inner in node.inner_nodes())]
 
 
 @contextlib.contextmanager
 def _marking_what_is_inferred(nodes: Sequence[AnyNode]) -> Iterator[None]:
     nodes = _with_inner_nodes(nodes)
-    results = set(tensors_of(nodes, Output))
+    results = set(outputs_of(nodes))
     unset = [
         (tensor, field)
         for tensor in tensors_of(nodes)
@@ -76,14 +83,14 @@ def _marking_what_is_inferred(nodes: Sequence[AnyNode]) -> Iterator[None]:
 
 def _complete(ordered: Sequence[AnyNode], producers: dict[TensorAttributes, int]) -> None:
     for node in ordered:
-        with node._naming():
-            for port, tensor in node._ports(Input).items():
-                tensor.set_name(tensor.name or f"{node._name}::{port.upper()}")
+        with node.naming():
+            for port, tensor in node.inputs().items():
+                tensor.set_name(tensor.name or f"{node.name}::{port.upper()}")
                 if tensor not in producers:
                     _check_graph_input(tensor.fill_from_context(node.graph_attributes), node)
-    types = DefaultTypes(ordered, [t for t in tensors_of(ordered, Input) if t not in producers])
+    types = DefaultTypes(ordered, [t for t in inputs_of(ordered) if t not in producers])
     for node in ordered:
-        if not node._may_have_empty_tensors:
+        if not node.may_have_empty_tensors:
             _check_none_is_empty(node)
         types.narrow_operands(node)
         require_good(node.pre_validate_node())
@@ -99,14 +106,14 @@ def infer(node: AnyNode) -> None:
     """
     if node.graph_attributes.intermediate_data_type is DataType.NOT_SET:
         node.graph_attributes.intermediate_data_type = DataType.FLOAT
-    with node._naming():
-        node._prepare()
-        for tensor in node._ports(Input).values():
+    with node.naming():
+        node.prepare()
+        for tensor in node.inputs().values():
             if not tensor.is_virtual:
                 check_addressable(tensor.fill_from_context(node.graph_attributes))
     require_good(node.pre_validate_node())
     require_good(node.infer_properties_node())
-    node._stated_compute_type = node.attributes.compute_data_type
+    node.stated_compute_type = node.attributes.compute_data_type
 
 
 def copied(
@@ -123,7 +130,7 @@ def copied(
             twin.ragged_offset = tensor.ragged_offset and copy_of(tensor.ragged_offset)
         return copies[tensor]
 
-    return [node._copied(copy_of) for node in nodes]
+    return [node.copied(copy_of) for node in nodes]
 
 
 def assign_uids(tensors: Sequence[TensorAttributes]) -> None:
@@ -158,18 +165,18 @@ def _check_unique_uids(tensors: Sequence[TensorAttributes]) -> None:
             owner = owners.setdefault(tensor.uid, tensor)
             require(
                 owner is tensor,
-                f"duplicate uid {tensor.uid}: both {owner._label} and {tensor._label} have it",
+                f"duplicate uid {tensor.uid}: both {owner.label} and {tensor.label} have it",
             )
 
 
 def _producers(nodes: Sequence[AnyNode]) -> dict[TensorAttributes, int]:
     producers: dict[TensorAttributes, int] = {}
     for index, node in enumerate(nodes):
-        for tensor in node._ports(Output).values():
+        for tensor in node.outputs().values():
             first = nodes[producers.get(tensor, index)]
             require(
                 tensor not in producers,
-                f"{tensor._label} is written twice, by nodes {first._name!r} and {node._name!r}",
+                f"{tensor.label} is written twice, by nodes {first.name!r} and {node.name!r}",
             )
             producers[tensor] = index
     return producers
@@ -181,10 +188,10 @@ def _in_running_order(
     flow: nx.DiGraph[int] = nx.DiGraph()
     flow.add_nodes_from(range(len(nodes)))
     for index, node in enumerate(nodes):
-        inputs = node._ports(Input).values()
+        inputs = node.inputs().values()
         flow.add_edges_from((producers[t], index) for t in inputs if t in producers)
     if not nx.is_directed_acyclic_graph(flow):
-        names = ", ".join(repr(nodes[edge[0]]._name) for edge in nx.find_cycle(flow))
+        names = ", ".join(repr(nodes[edge[0]].name) for edge in nx.find_cycle(flow))
         refuse(f"the graph has a cycle through {names}")
     if must_be_connected:
         parts = nx.number_weakly_connected_components(flow)
@@ -193,14 +200,14 @@ def _in_running_order(
 
 
 def _check_none_is_empty(node: AnyNode) -> None:
-    for tensor in node._ports(Input).values():
+    for tensor in node.inputs().values():
         if 0 in tensor.dim:
-            with node._naming():
-                refuse(f"{tensor._label} has dims {tensor.dim}; each must be positive")
+            with node.naming():
+                refuse(f"{tensor.label} has dims {tensor.dim}; each must be positive")
 
 
 def _check_graph_input(tensor: TensorAttributes, reader: AnyNode) -> None:
-    require(not tensor.is_virtual, f"{tensor._label} is virtual, but no node produces it")
-    if reader.graph_attributes.strict_hipdnn and tensor._device is None:
-        require(not tensor._has_rank_0, f"{tensor._label} has no dims", ErrorCode.ATTRIBUTE_NOT_SET)
-    check_addressable(tensor, reader._may_have_empty_tensors)
+    require(not tensor.is_virtual, f"{tensor.label} is virtual, but no node produces it")
+    if reader.graph_attributes.strict_hipdnn and tensor.device is None:
+        require(not tensor.has_rank_0, f"{tensor.label} has no dims", ErrorCode.ATTRIBUTE_NOT_SET)
+    check_addressable(tensor, reader.may_have_empty_tensors)

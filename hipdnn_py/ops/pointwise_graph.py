@@ -9,17 +9,21 @@ from typing import Any, Generic, ParamSpec, TypeVar
 import attrs
 import torch
 
-from hipdnn_py.converters import as_axes
+from hipdnn_py.common.fields import as_axes
+from hipdnn_py.common.operators import BOOL_OPERAND_MESSAGE
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import naming_node, require, users_line
-from hipdnn_py.expressions import BOOL_OPERAND_MESSAGE, Home
-from hipdnn_py.graph_attributes import GraphAttributes
 from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode
-from hipdnn_py.ops.attributes import OpAttributes, check_field_types, merged
+from hipdnn_py.ops.attributes import (
+    GraphAttributes,
+    OpAttributes,
+    apply_keywords,
+    check_field_types,
+)
 from hipdnn_py.ops.base import Node
 from hipdnn_py.ops.pointwise import PointwiseAttributes, PointwiseNode
 from hipdnn_py.ops.registry import with_options
-from hipdnn_py.tensor import TensorAttributes, modelled_on
+from hipdnn_py.tensor import Home, TensorAttributes, modelled_on
 
 A = TypeVar("A", bound=OpAttributes)
 P = ParamSpec("P")
@@ -59,7 +63,7 @@ class _Declaring(Generic[P]):
     def __init__(self, make: Callable[P, TensorAttributes]) -> None:
         self._make = make
 
-    def __get__(self, graph: "Builder | None", _: type) -> Callable[P, TensorAttributes]:
+    def __get__(self, graph: "PointwiseGraph | None", _: type) -> Callable[P, TensorAttributes]:
         @functools.wraps(self._make)
         def declare(*arguments: P.args, **keywords: P.kwargs) -> TensorAttributes:
             tensor = self._make(*arguments, **keywords)
@@ -69,7 +73,7 @@ class _Declaring(Generic[P]):
         return declare
 
 
-class Builder(GraphAttributes):
+class PointwiseGraph(GraphAttributes):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self._nodes: list[Node[Any]] = []
@@ -87,11 +91,11 @@ class Builder(GraphAttributes):
             attributes = operands.pop()
         for position, operand in enumerate(operands):
             options[f"input_{position}"] = _as_tensor(operand)
-        chosen = merged(PointwiseAttributes, attributes, options)
+        chosen = apply_keywords(PointwiseAttributes, attributes, options)
         (result,) = self._add(PointwiseNode, chosen, {"output_0": "OUT_0"})
         given = (chosen.input_0, chosen.input_1, chosen.input_2)
         tensors = [t for t in given if t is not None and not t.get_has_compile_time_constant()]
-        result._has_rank_0 |= bool(tensors) and all(tensor._has_rank_0 for tensor in tensors)
+        result.has_rank_0 |= bool(tensors) and all(tensor.has_rank_0 for tensor in tensors)
         return result
 
     # Each mode has a method, added below. The arguments of these differ from their mode's.
@@ -137,16 +141,16 @@ class Builder(GraphAttributes):
         self, node_class: type[Node[A]], attributes: A, output_suffixes: dict[str, str]
     ) -> list[TensorAttributes]:
         """Add a node, creating the outputs that its attributes do not bring along."""
-        attributes.name = attributes.name or f"{node_class._name_prefix}_{len(self._nodes)}"
+        attributes.name = attributes.name or f"{node_class.name_prefix}_{len(self._nodes)}"
         with naming_node(attributes.name):
             check_field_types(attributes)
         for port in output_suffixes:
             if getattr(attributes, port) is None:
                 setattr(attributes, port, TensorAttributes(is_virtual=True))
         node = node_class(attributes, GraphAttributes().fill_missing_properties(self))
-        node._source_line = users_line()
-        node._trace_callbacks()
-        ports = node._ports()
+        node.source_line = users_line()
+        node.trace_callbacks()
+        ports = node.ports()
         for port, tensor in ports.items():
             suffix = output_suffixes.get(port, port.upper())
             tensor.set_name(tensor.name or f"{attributes.name}::{suffix}")
@@ -183,7 +187,7 @@ def _as_tensor(operand: Any) -> Any:
 def _method_for(mode: PointwiseMode) -> Callable[..., TensorAttributes]:
     names = MODES[mode].operands
 
-    def method(self: Builder, *operands: Operand, **options: object) -> TensorAttributes:
+    def method(self: PointwiseGraph, *operands: Operand, **options: object) -> TensorAttributes:
         by_keyword = [options.pop(name) for name in names[len(operands) :] if name in options]
         return self.pointwise(*operands, *by_keyword, mode=mode, **options)
 
@@ -211,8 +215,8 @@ def _add_pointwise_methods() -> None:
         own = {"name", "compute_data_type", "output_0", *MODES[mode].options}
         own |= {alias for alias, field in aliases.items() if field in own}
         foreign = {*attrs.fields_dict(PointwiseAttributes), *aliases} - own
-        method = vars(Builder).get(name) or _method_for(mode)
-        setattr(Builder, name, with_options(method, PointwiseAttributes, foreign))
+        method = vars(PointwiseGraph).get(name) or _method_for(mode)
+        setattr(PointwiseGraph, name, with_options(method, PointwiseAttributes, foreign))
 
 
 _add_pointwise_methods()

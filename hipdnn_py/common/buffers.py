@@ -1,16 +1,18 @@
 """What users pass as a buffer, seen as a plain torch tensor."""
 
-from typing import TYPE_CHECKING, Any
+import sys
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import torch
 from torch.utils.dlpack import from_dlpack
 
-from hipdnn_py import subclasses, torch_internals
+from hipdnn_py.common import torch_internals
 from hipdnn_py.errors import ErrorCode, refuse, require
 
 if TYPE_CHECKING:
     from torch.distributed.tensor import DTensor
 
+PLAIN_CLASSES = (torch.Tensor, torch.nn.Parameter)
 _CODE = ErrorCode.INVALID_VARIANT_PACK
 
 
@@ -25,7 +27,7 @@ def as_torch(buffer: Any, what: str, code: ErrorCode = ErrorCode.INVALID_VALUE) 
 def as_memory(buffer: Any, what: str, *, is_written: bool = False) -> torch.Tensor:
     """The same, as a tensor whose values lie at its address, for a kernel to read or write."""
     tensor = as_torch(buffer, what, _CODE)
-    if type(tensor) not in subclasses.PLAIN_CLASSES:
+    if type(tensor) not in PLAIN_CLASSES:
         return _unwrapped(tensor, what, is_written)
     if is_written and tensor is not buffer and tensor.is_cpu and _is_read_only(buffer):
         refuse(f"{what} is read-only, and the graph writes to it", _CODE)
@@ -42,6 +44,32 @@ def mark_written(buffer: object) -> None:
     """Autograd then refuses a backward pass that needs the old values."""
     if isinstance(buffer, torch.Tensor):
         torch.autograd.graph.increment_version(buffer)
+
+
+def is_dtensor(tensor: object) -> "TypeGuard[DTensor]":
+    # The module is slow to import, and absent from some builds.
+    module = sys.modules.get("torch.distributed.tensor")
+    return module is not None and isinstance(tensor, module.DTensor)
+
+
+def overrides_ops(kind: type[torch.Tensor]) -> bool:
+    """Such a subclass sees every op, custom ones too, and computes or refuses it."""
+    return kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+
+
+def overrides_functions(kind: type[torch.Tensor]) -> bool:
+    """Such a subclass can mean something else to a function that it knows than its memory says."""
+    owner = next(base for base in kind.__mro__ if "__torch_function__" in vars(base))
+    is_turned_off = kind.__torch_function__ is torch.nn.Parameter.__torch_function__
+    return owner is not torch.Tensor and not is_turned_off
+
+
+def unknown_subclass(tensor: torch.Tensor, what: str) -> str:
+    """The message that refuses one."""
+    return (
+        f"{what} is a {type(tensor).__name__}, a tensor subclass whose memory may not hold its "
+        "values; pass a plain torch.Tensor"
+    )
 
 
 def _from_dlpack(buffer: Any, what: str, code: ErrorCode) -> torch.Tensor:
@@ -76,13 +104,13 @@ def _is_read_only(buffer: Any) -> bool:
 
 def _unwrapped(tensor: torch.Tensor, what: str, is_written: bool) -> torch.Tensor:
     inner = tensor
-    if subclasses.is_dtensor(tensor):
+    if is_dtensor(tensor):
         inner = _whole(tensor, what, is_written)
     inner = torch_internals.waited_for(inner)
     if inner is not tensor:
         return as_memory(inner, what, is_written=is_written)
-    if subclasses.overrides_ops(type(tensor)) or subclasses.overrides_functions(type(tensor)):
-        refuse(subclasses.unknown_subclass(tensor, what), _CODE)
+    if overrides_ops(type(tensor)) or overrides_functions(type(tensor)):
+        refuse(unknown_subclass(tensor, what), _CODE)
     return tensor
 
 

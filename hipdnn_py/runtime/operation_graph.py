@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 import attrs
 import torch
 
-from hipdnn_py import topology
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, naming_node, refuse, require
 from hipdnn_py.ir.builder import Builder
@@ -13,10 +12,10 @@ from hipdnn_py.ir.function import Function, Operation, Origin
 from hipdnn_py.ir.primitives import Map
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.verifier import verify
-from hipdnn_py.ops.attributes import Output
+from hipdnn_py.ops import topology
+from hipdnn_py.ops.topology import AnyNode
 from hipdnn_py.passes.gradient import expand_gradients
 from hipdnn_py.tensor import TensorAttributes, spec_of
-from hipdnn_py.topology import AnyNode
 
 _ONLY_QUANTIZED = (*PACKED_TYPES, DataType.FP8_E8M0)
 
@@ -37,14 +36,14 @@ class OperationGraph:
         positions = {node: position for position, node in enumerate(nodes)}
         unimplemented = {}
         for node in running_order:
-            builder.origin, first = Origin(node._name, positions[node]), len(builder.operations)
-            missing, results = node._unimplemented_options(), node._ports(Output).values()
+            builder.origin, first = Origin(node.name, positions[node]), len(builder.operations)
+            missing, results = node.unimplemented_options(), node.outputs().values()
             if not missing and any(result.get_volume() for result in results):
-                node._lower(builder)
+                node.lower(builder)
                 missing = _unimplemented_results(builder.operations[first:])
             if missing:
-                unimplemented[node._name] = missing
-        written = [specs[tensor] for tensor in topology.tensors_of(nodes, Output)]
+                unimplemented[node.name] = missing
+        written = [specs[tensor] for tensor in topology.outputs_of(nodes)]
         empty = tuple(one.uid for one in written if one.is_empty and not one.is_virtual)
         return cls(specs, empty, builder.finish(), unimplemented)
 
@@ -58,9 +57,9 @@ class OperationGraph:
     def default_device(self) -> torch.device:
         """That of the `tensor_like` buffers, else the current GPU, else the CPU."""
         homes = {
-            tensor._device: spec.name
+            tensor.device: spec.name
             for tensor, spec in self.specs.items()
-            if tensor._device and tensor._device.type != "meta" and not spec.is_pass_by_value
+            if tensor.device and tensor.device.type != "meta" and not spec.is_pass_by_value
         }
         found = ", ".join(f"{name!r} on {device}" for device, name in homes.items())
         require(len(homes) <= 1, f"the tensors must be on one device, but there are {found}")
