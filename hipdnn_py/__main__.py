@@ -1,20 +1,17 @@
-"""The command line: `python -m hipdnn_py`."""
+"""The command line: `hipdnn-py`, or `python -m hipdnn_py`."""
 
 import argparse
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 from hipdnn_py.errors import HipdnnError
 from hipdnn_py.tools.cli import bench, check, explain, info, kernels
 
-_COMMANDS: tuple[Any, ...] = (info, check, explain, kernels, bench)
-
 
 def parser() -> argparse.ArgumentParser:
-    whole = argparse.ArgumentParser(prog="python -m hipdnn_py")
+    whole = argparse.ArgumentParser(prog="hipdnn-py")
     choices = whole.add_subparsers(dest="command", required=True)
-    for command in _COMMANDS:
+    for command in (info, check, explain, kernels, bench):
         name = command.__name__.rpartition(".")[2]
         own = choices.add_parser(name, help=command.__doc__, description=command.__doc__)
         own.set_defaults(run=command.run)

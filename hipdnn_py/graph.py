@@ -16,10 +16,9 @@ from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.registry import default_backend, get_registry
 from hipdnn_py.dispatch.selection import Pin, Selector
 from hipdnn_py.dispatch.target import Target, as_target, find_target
-from hipdnn_py.drawing import dot, svg
-from hipdnn_py.drawing.picture import Picture
+from hipdnn_py.drawing import Picture
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.errors import refuse, require, require_good, returns_error
+from hipdnn_py.errors import HipdnnError, refuse, require, require_good, returns_error
 from hipdnn_py.ir.text import as_text
 from hipdnn_py.ops import topology
 from hipdnn_py.ops.attributes import GraphAttributes, OpAttributes
@@ -32,7 +31,7 @@ from hipdnn_py.runtime.operation_graph import OperationGraph
 from hipdnn_py.runtime.pack import Pack
 from hipdnn_py.runtime.plan import Plan
 from hipdnn_py.snapshot import Snapshot
-from hipdnn_py.storage import loading, saving
+from hipdnn_py.storage import saving
 from hipdnn_py.tensor import TensorAttributes
 
 A = TypeVar("A", bound=OpAttributes)
@@ -258,6 +257,8 @@ class Graph(PointwiseGraph):
     @classmethod
     def from_json(cls: type[G], text: str | bytes) -> G:
         """A new graph, valid but not yet built."""
+        from hipdnn_py.storage import loading  # Its library is slow to import.
+
         settings, nodes = loading.parts_of(text)
         graph = cls._of(settings, nodes)
         graph._validated_nodes()
@@ -266,14 +267,14 @@ class Graph(PointwiseGraph):
 
     def to_dot(self) -> str:
         """A picture of the nodes, shapes and fusion groups, in Graphviz's language."""
-        return dot.of(self._picture())
+        return self._picture().to_dot()
 
     def to_svg(self) -> str:
-        """The same picture, ready to show."""
-        return svg.of(self._picture())
+        """The same picture, ready to show. It needs Graphviz's `dot` program."""
+        return self._picture().to_svg()
 
-    def _repr_svg_(self) -> str:
-        return self.to_svg()
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return self._picture().for_notebook()
 
     @classmethod
     def _of(cls: type[G], settings: GraphAttributes, nodes: list[topology.AnyNode]) -> G:
@@ -282,12 +283,14 @@ class Graph(PointwiseGraph):
         return graph
 
     def _picture(self) -> Picture:
-        if self._is_held:
-            snapshot = self._meaning()
-            return Picture.of(snapshot.settings, snapshot.nodes)
-        graph = copy.deepcopy(self)  # Drawing leaves the user's tensors as they are.
-        graph._forget_inferred()
-        return Picture.of(graph, graph._nodes)
+        graph = self if self._is_held else copy.deepcopy(self)  # The user's tensors stay the same.
+        try:
+            groups, fault = Schedule(graph._frozen().function()).groups, ""
+        except HipdnnError as failure:
+            groups, fault = [], str(failure)
+        if snapshot := graph._snapshot:
+            return Picture(fault or snapshot.settings.name, snapshot.nodes, groups)
+        return Picture(fault, graph._nodes, groups)
 
     def _forget_inferred(self) -> None:
         for node, settings in self._settings_when_added.items():

@@ -1,49 +1,59 @@
 """The name of one kernel."""
 
 import enum
+import functools
 import json
+import types
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from hipdnn_py.errors import ErrorCode, HipdnnError
 
+if TYPE_CHECKING:
+    import cattrs
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, tuple | list):
-        return tuple(map(_plain, value))
-    return value.name if isinstance(value, enum.Enum) else value
+# What `json_converter` and the JSON parser raise for data of the wrong form.
+MALFORMED = (ValueError, TypeError, AttributeError, KeyError, OverflowError, RecursionError)
 
 
-@attrs.frozen
-class KeyPart:
-    """Named values, which read as attributes. They are plain data, so any key loads from JSON."""
+class KeyPart(types.SimpleNamespace):
+    """A key's signature or algorithm: read-only fields, and an `identifier` that spells them.
+
+    It is a plain copy of an engine's record, so a key loads and compares without its backend.
+    """
 
     identifier: str
-    fields: tuple[tuple[str, Any], ...]
 
-    @classmethod
-    def of(cls, record: Any) -> "KeyPart":
+    @staticmethod
+    def of(record: Any) -> "KeyPart":
         """From a mapping or a frozen attrs record, either of which has an `identifier`."""
         if isinstance(record, KeyPart):
             return record
         if not isinstance(record, Mapping):
             record = {**attrs.asdict(record, recurse=False), "identifier": record.identifier}
-        fields = ((name, _plain(record[name])) for name in sorted(record) if name != "identifier")
-        return cls(record["identifier"], tuple(fields))
+        fields = {name: _plain(record[name]) for name in sorted(record) if name != "identifier"}
+        return KeyPart(identifier=record["identifier"], **fields)
 
-    def __getattr__(self, name: str) -> Any:
-        values = dict(object.__getattribute__(self, "fields"))
-        if name not in values:
-            raise AttributeError(f"this part of a key has no {name!r}; it has {list(values)}")
-        return values[name]
+    @property
+    def fields(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "identifier"}
 
-    def to_dict(self) -> dict[str, Any]:
-        return {"identifier": self.identifier, **dict(self.fields)}
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(vars(self).items()))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise attrs.exceptions.FrozenInstanceError
 
 
-def _as_part(record: Any) -> KeyPart:
+def _plain(value: object) -> object:
+    if isinstance(value, tuple | list):
+        return tuple(map(_plain, value))
+    return value.name if isinstance(value, enum.Enum) else value
+
+
+def _as_part(record: object) -> KeyPart:
     return KeyPart.of(record)
 
 
@@ -64,19 +74,34 @@ class KernelKey:
         """The signature and the algorithm, for people to read."""
         return f"{self.signature.identifier}_{self.algorithm.identifier}"
 
-    def to_dict(self) -> dict[str, Any]:
-        parts = {"signature": self.signature.to_dict(), "algorithm": self.algorithm.to_dict()}
-        return {"backend": self.backend, **parts, "arch": self.arch}
+    def to_dict(self) -> dict[str, object]:
+        """The key as the data that `to_json` writes."""
+        return dict(json_converter().unstructure(self))
 
     def to_json(self) -> str:
+        """The key as text, which `from_json` reads in any process."""
         return json.dumps(self.to_dict())
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "KernelKey":
+        """The key that `to_json` wrote. Any other text raises a `HipdnnError`."""
+        import cattrs
+
         try:
-            key = cls(**json.loads(text))
-            hash(key)
-        except (ValueError, TypeError, KeyError, RecursionError) as failure:
+            key = json_converter().structure(json.loads(text), cls)
+            hash(key)  # A field that holds a JSON object has no hash.
+        except (*MALFORMED, cattrs.ForbiddenExtraKeysError) as failure:
             message = f"the text is no kernel key ({type(failure).__name__}: {failure})"
             raise HipdnnError(ErrorCode.INVALID_VALUE, message) from failure
         return key
+
+
+@functools.cache
+def json_converter() -> "cattrs.Converter":
+    """Between JSON's data and keys, or records that hold them."""
+    import cattrs  # Only programs that save or load pay for its import.
+
+    converter = cattrs.Converter(forbid_extra_keys=True, detailed_validation=False)
+    converter.register_structure_hook(KeyPart, lambda fields, _: KeyPart.of({**fields}))
+    converter.register_unstructure_hook(KeyPart, lambda part: dict(vars(part)))
+    return converter

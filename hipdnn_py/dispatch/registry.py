@@ -52,7 +52,7 @@ class Registry:
         """Those built so far that pass `where`, and have these values in their key or its parts."""
 
         def matches(key: KernelKey) -> bool:
-            parts = dict(key.signature.fields + key.algorithm.fields)
+            parts = key.signature.fields | key.algorithm.fields
             found = {**parts, "arch": key.arch, "identifier": key.identifier}
             return all(name in found and found[name] == fields[name] for name in fields)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from hipdnn_py.dispatch import tuning
+from hipdnn_py.dispatch import progress, tuning
 from hipdnn_py.dispatch.dispatcher import Candidate, Choice, Dispatcher
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.errors import naming_node, require
@@ -66,10 +66,13 @@ class Selector:
 
     def choose(self, schedule: Schedule) -> list[Choice]:
         pinned = self.pinned(schedule)
-        return [
-            self._choose(group, schedule, pinned.get(at))
-            for at, group in enumerate(schedule.groups)
-        ]
+        choices = []
+        # Tuning has a bar of its own, and no other may be drawn while it times kernels.
+        with progress.bar(len(schedule.groups), show=not self.tune) as begin:
+            for at, group in enumerate(schedule.groups):
+                begin(f"compiling {group.name!r}")
+                choices.append(self._choose(group, schedule, pinned.get(at)))
+        return choices
 
     def _choose(self, group: Group, schedule: Schedule, pinned: Candidate | None) -> Choice:
         with naming_node(group.name):

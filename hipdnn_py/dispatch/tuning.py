@@ -1,23 +1,22 @@
 """Timing a group's candidates on buffers of its own, and checking that they agree."""
 
+import functools
 import sys
 import warnings
 from collections.abc import Mapping
-from typing import Any
 
 import torch
 
-from hipdnn_py.dispatch import timing
+from hipdnn_py.dispatch import progress, timing
 from hipdnn_py.dispatch.dispatcher import Choice, Dispatcher
-from hipdnn_py.dispatch.engine import Step
+from hipdnn_py.dispatch.engine import Buffers, Step
 from hipdnn_py.dispatch.key import KernelKey
-from hipdnn_py.dispatch.tuning_cache import Entry
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.errors import HipdnnError, require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.sequences import even_extents
-from hipdnn_py.ir.values import TensorSpec
+from hipdnn_py.ir.values import Scalar, TensorSpec
 from hipdnn_py.passes.fusion.group import Group
 
 # Relative, in the Frobenius norm. Tiles round 16-bit intermediates differently.
@@ -30,8 +29,10 @@ def fastest(group: Group, tensors: Mapping[int, TensorSpec], dispatcher: Dispatc
     candidates = dispatcher.candidates(problem)
     if len(candidates) == 1:
         return dispatcher.build(problem)
+    from hipdnn_py.dispatch.tuning_cache import Entry  # Its libraries are slow to import.
+
     specs = [tensors[uid] for uid in (*group.inputs, *group.outputs)]
-    entry = Entry.of(problem, specs, dispatcher.registry.backend, target)
+    entry = Entry(problem, specs, dispatcher.registry.backend, target)
     remembered = entry.load()
     for candidate in candidates:
         if candidate.key == remembered:
@@ -39,21 +40,24 @@ def fastest(group: Group, tensors: Mapping[int, TensorSpec], dispatcher: Dispatc
 
     trial = _Trial(group, tensors, target.device)
     choices: dict[KernelKey, Choice] = {}
-    for number, candidate in enumerate(candidates, 1):
-        name = candidate.key.identifier
-        print(f"tuning {group.name!r} [{number}/{len(candidates)}] {name}", file=sys.stderr)
-        try:
-            choice = dispatcher.build_exactly(candidate, problem, "tuned")
-        except HipdnnError:  # It does not fit this GPU, or this Triton.
-            continue
-        if trial.agrees_with_the_first(choice.step):
-            choices[candidate.key] = choice
-        else:
-            first = next(iter(choices)).identifier
-            warnings.warn(f"{name} disagrees with {first}, and is left out", RuntimeWarning, 2)
+    with progress.bar(len(candidates)) as begin:
+        for number, candidate in enumerate(candidates, 1):
+            name = candidate.key.identifier
+            begin(f"tuning {group.name!r}: {name}")
+            if not progress.has_terminal():
+                print(f"tuning {group.name!r} [{number}/{len(candidates)}] {name}", file=sys.stderr)
+            try:
+                choice = dispatcher.build_exactly(candidate, problem, "tuned")
+            except HipdnnError:  # It does not fit this GPU, or this Triton.
+                continue
+            if trial.agrees_with_the_first(choice.step):
+                choices[candidate.key] = choice
+            else:
+                first = next(iter(choices)).identifier
+                warnings.warn(f"{name} disagrees with {first}, and is left out", RuntimeWarning, 2)
     if not choices:
         return dispatcher.build(problem)
-    runs = {key: lambda step=choice.step: trial.run(step) for key, choice in choices.items()}
+    runs = {key: functools.partial(trial.run, choice.step) for key, choice in choices.items()}
     seconds = timing.median_seconds(runs, target.device)
     winner = min(seconds, key=seconds.__getitem__)
     entry.store(winner)
@@ -61,14 +65,14 @@ def fastest(group: Group, tensors: Mapping[int, TensorSpec], dispatcher: Dispatc
 
 
 class _Trial:
-    """Made-up buffers for one group. The user's are never run on."""
+    """Random buffers for one group. The user's are never run on."""
 
     def __init__(
         self, group: Group, tensors: Mapping[int, TensorSpec], device: torch.device
     ) -> None:
         generator = torch.Generator(device).manual_seed(0)
         uids = (*group.inputs, *group.outputs)
-        self._buffers = {uid: _made_up(tensors[uid], generator) for uid in uids}
+        self._buffers: Buffers = {uid: _random_buffer(tensors[uid], generator) for uid in uids}
         if isinstance(group.problem, Attention):
             for tensor, values in even_extents(group.problem).items():
                 buffer = self._buffers[tensor.uid]
@@ -98,16 +102,18 @@ def _agree(found: torch.Tensor, expected: torch.Tensor) -> bool:
     return bool((found - expected).norm() <= _MAX_DIFFERENCE * expected.norm())
 
 
-def _made_up(tensor: TensorSpec, generator: torch.Generator) -> Any:
+def _random_buffer(tensor: TensorSpec, generator: torch.Generator) -> torch.Tensor | Scalar:
     """Floats are eighths, whose sums hardly depend on their order."""
     if tensor.is_pass_by_value:
         return 1 if tensor.constant is None else tensor.constant
     count, dtype = layout.span(tensor.stored.dims, tensor.stored.strides), tensor.torch_type
-    is_signed_float = dtype.is_floating_point and tensor.data_type is not DataType.FP8_E8M0
-    bounds = (
-        (0, 256) if tensor.data_type in PACKED_TYPES else (-8, 9) if is_signed_float else (1, 3)
-    )
+    if tensor.data_type in PACKED_TYPES:
+        low, high = 0, 256
+    elif dtype.is_floating_point and tensor.data_type is not DataType.FP8_E8M0:
+        low, high = -8, 9
+    else:
+        low, high = 1, 3
     values = torch.randint(
-        *bounds, (count,), generator=generator, device=generator.device, dtype=torch.int16
+        low, high, (count,), generator=generator, device=generator.device, dtype=torch.int16
     )
     return tensor.seen_in((values / 8 if dtype.is_floating_point else values).to(dtype))

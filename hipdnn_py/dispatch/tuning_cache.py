@@ -6,70 +6,77 @@ import json
 import os
 import tempfile
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import attrs
+import cattrs
+import platformdirs
 import torch
 
-from hipdnn_py.dispatch.key import KernelKey
+from hipdnn_py.dispatch.key import MALFORMED, KernelKey, json_converter
 from hipdnn_py.dispatch.structure import structure_of
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.errors import HipdnnError
 from hipdnn_py.ir.problems import Problem
 from hipdnn_py.ir.values import TensorSpec
 
 # Every later release must read this format and the earlier ones, and spell their subjects the same.
 _FORMAT = 2
-_DAMAGE = (OSError, ValueError, LookupError, TypeError, RecursionError, HipdnnError)
-
-
-def _directory() -> Path:
-    if chosen := os.environ.get("HIPDNN_PY_CACHE_DIR"):
-        return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "hipdnn_py")
-
-
-def _path_of(subject: str) -> Path:
-    return _directory() / "tuning" / f"{hashlib.sha256(subject.encode()).hexdigest()}.json"
 
 
 @attrs.frozen
-class Entry:
-    subjects: Mapping[int, str]  # How each format spells the problem, from the newest.
+class _Result:
+    format: int
+    subject: str
+    kernel: KernelKey
 
-    @classmethod
-    def of(
-        cls, problem: Problem, tensors: Sequence[TensorSpec], backend: str, target: Target
-    ) -> "Entry":
+
+class Entry:
+    """The place of one problem's result."""
+
+    def __init__(
+        self, problem: Problem, tensors: Sequence[TensorSpec], backend: str, target: Target
+    ) -> None:
         chip = torch.cuda.get_device_name(target.device) if target.is_gpu else target.arch
         structure = json.dumps(structure_of(problem, tensors), separators=(",", ":"))
         layouts = [
             f"{t.data_type.name} {list(t.dims)} {list(t.effective_strides)}" for t in tensors
         ]
-        spellings = {2: [structure], 1: [problem.describe(), *layouts]}
-        return cls(
-            {number: " | ".join([backend, chip, *parts]) for number, parts in spellings.items()}
-        )
+        # How each format spells the problem, from the newest.
+        self._subjects = {
+            2: " | ".join([backend, chip, structure]),
+            1: " | ".join([backend, chip, problem.describe(), *layouts]),
+        }
 
     def load(self) -> KernelKey | None:
-        """None if the entry is absent, damaged, or in a format of the future."""
-        for number, subject in self.subjects.items():
-            with contextlib.suppress(*_DAMAGE):
-                stored = json.loads(_path_of(subject).read_bytes())
-                if (stored["format"], stored["subject"]) == (number, subject):
-                    return KernelKey.from_json(json.dumps(stored["kernel"]))
+        """None if the result is absent, damaged, or in a format of the future."""
+        for number, subject in self._subjects.items():
+            for path in _paths_of(subject):
+                with contextlib.suppress(OSError, *MALFORMED, cattrs.ForbiddenExtraKeysError):
+                    result = json_converter().structure(json.loads(path.read_bytes()), _Result)
+                    if (result.format, result.subject) == (number, subject):
+                        return result.kernel
         return None
 
     def store(self, winner: KernelKey) -> None:
-        subject = self.subjects[_FORMAT]
-        path = _path_of(subject)
-        stored = {"format": _FORMAT, "subject": subject, "kernel": winner.to_dict()}
+        result = _Result(format=_FORMAT, subject=self._subjects[_FORMAT], kernel=winner)
+        text = json.dumps(json_converter().unstructure(result), indent=2) + "\n"
+        path = _paths_of(result.subject)[0]
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=path.parent) as private:
                 draft = Path(private, "entry")
-                draft.write_text(json.dumps(stored, indent=2) + "\n", encoding="utf-8")
+                draft.write_text(text, encoding="utf-8")
                 draft.replace(path)
         except OSError as failure:
             warnings.warn(f"the tuning result is not remembered: {failure}", RuntimeWarning, 2)
+
+
+def _paths_of(subject: str) -> list[Path]:
+    """Where its result may be. A new one goes to the first."""
+    name = Path("tuning", f"{hashlib.sha256(subject.encode()).hexdigest()}.json")
+    if chosen := os.environ.get("HIPDNN_PY_CACHE_DIR"):
+        return [chosen / name]
+    # Results of format 1 lie in Linux's cache folder on macOS and Windows too.
+    as_on_linux = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "hipdnn_py")
+    return [platformdirs.user_cache_path("hipdnn_py", appauthor=False) / name, as_on_linux / name]

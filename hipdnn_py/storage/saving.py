@@ -4,8 +4,7 @@ import enum
 import json
 import math
 import numbers
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import attrs
 
@@ -20,9 +19,9 @@ def text_of(settings: GraphAttributes, nodes: Sequence[AnyNode]) -> str:
     """A line for each tensor and node, so that files compare well."""
     writer = _Writer()
     saved_nodes = [writer.node(node) for node in nodes]
-    head = {"format": schema.FORMAT, "version": schema.VERSION}
+    graph = writer.fields(settings, GraphAttributes)
+    head = {"format": schema.FORMAT, "version": schema.VERSION, "graph": graph}
     parts = [f'"{key}": {json.dumps(value)}' for key, value in head.items()]
-    parts.append(f'"graph": {json.dumps(writer.fields(settings, GraphAttributes))}')
     for key, records in (("tensors", writer.tensors), ("nodes", saved_nodes)):
         lines = ",".join(f"\n    {json.dumps(record)}" for record in records)
         parts.append(f'"{key}": [{lines}\n  ]')
@@ -33,15 +32,15 @@ def text_of(settings: GraphAttributes, nodes: Sequence[AnyNode]) -> str:
 
 class _Writer:
     def __init__(self) -> None:
-        self.tensors: list[dict[str, Any]] = []
+        self.tensors: list[dict[str, object]] = []
         self._positions: dict[TensorAttributes, int] = {}
 
-    def node(self, node: AnyNode) -> dict[str, Any]:
+    def node(self, node: AnyNode) -> dict[str, object]:
         attributes = attrs.evolve(node.attributes, **getattr(node, "score_mods", {}))
         return {"op": node.op, **self.fields(attributes, type(attributes))}
 
-    def fields(self, record: Any, kind: type) -> dict[str, Any]:
-        """Those that differ from their defaults."""
+    def fields(self, record: object, kind: type) -> dict[str, object]:
+        """Those that differ from their defaults, which cattrs cannot tell of NumPy's numbers."""
         saved = {}
         for key, field in schema.saved_fields(kind).items():
             if is_stated(record, field):
@@ -50,7 +49,7 @@ class _Writer:
                 saved[key] = self._plain(int(value) if is_number else value)
         return saved
 
-    def _plain(self, value: Any) -> Any:
+    def _plain(self, value: object) -> object:
         match value:
             case TensorAttributes():
                 if value not in self._positions:
@@ -70,4 +69,5 @@ class _Writer:
                 return float(value) if math.isfinite(value) else repr(float(value))
             case slice():
                 return self._plain([value.start, value.stop, value.step])
+        assert isinstance(value, Iterable)
         return [self._plain(member) for member in value]

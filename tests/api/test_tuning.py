@@ -158,6 +158,23 @@ def test_stored_results_still_hold(cache, folder):
         assert graph.explain().count("tuned earlier") == graph.explain().count("runs on")
 
 
+@pytest.mark.skipif(DEVICE == "cuda", reason="the stored results are the interpreter's")
+def test_results_in_linuxs_folder_are_found_on_any_system(last_wins, monkeypatch, tmp_path):
+    monkeypatch.delenv("HIPDNN_PY_CACHE_DIR")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda *_, **__: tmp_path / "Caches")
+    shutil.copytree(DATA / "tuning_format_1", tmp_path / "hipdnn_py" / "tuning")
+    assert "tuned earlier" in tuned(matmul()).explain()
+    tuned(matmul(16))
+    assert len([*(tmp_path / "Caches" / "tuning").iterdir()]) == 1
+
+
+def test_stored_keys_are_written_as_they_were_read():
+    paths = sorted(DATA.glob("tuning_format_*/*.json"))
+    texts = [json.dumps(json.loads(path.read_bytes())["kernel"]) for path in paths]
+    assert texts and [hipdnn.KernelKey.from_json(text).to_json() for text in texts] == texts
+
+
 def test_problems_that_read_alike_have_results_of_their_own(last_wins, cache):
     for modify in (lambda g, s: g.mul(s, 2.0), lambda g, s: g.tanh(s), lambda g, s: g.mul(s, 3.0)):
         graph = hipdnn.Graph(io_data_type=torch.float32)

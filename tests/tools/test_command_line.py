@@ -1,7 +1,6 @@
-"""`python -m hipdnn_py`."""
+"""The command line."""
 
-import json
-from xml.etree import ElementTree
+import re
 
 import attrs
 import pytest
@@ -20,7 +19,8 @@ on_triton = pytest.mark.parametrize("backend", ["triton"], indirect=True)
 @on_triton
 def test_info(backend, capsys):
     main(["info"])
-    facts = {line[:23].strip(): line[23:] for line in capsys.readouterr().out.splitlines()}
+    lines = capsys.readouterr().out.splitlines()
+    facts = dict(re.split("  +", line.strip(), maxsplit=1) for line in lines)
     assert facts["torch"].partition("+")[0] == torch.__version__.partition("+")[0]
     assert facts["portable tier"] == "available"
     assert torch.cuda.is_available() or "needs an sm_90 GPU" in facts["hopper tier"]
@@ -90,30 +90,17 @@ def test_a_mistake_gets_a_message(words, message):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
-def test_the_benchmark_says_that_it_needs_a_gpu():
-    run = python("-m", "hipdnn_py", "bench", "attention")
-    assert (run.returncode, run.stderr.strip()[:25]) == (1, "The benchmark needs a GPU")
-
-
-def test_benchmark_report(monkeypatch):
-    from hipdnn_py.tools.bench import contest, report
-    from hipdnn_py.tools.bench.attention.workloads import Workload
-
-    monkeypatch.setattr(report, "_machine", lambda: {"GPU": "none"})
-    speeds = {"hipdnn_py": 600, "cudnn": 500, "flash": 300}
-    found = {name: contest.Measurement(1.0, tflops, 64) for name, tflops in speeds.items()}
-    rows = [
-        contest.Row("standard", Workload(1, 2, 3, 4, True), "TFLOP/s", found, {"flex": "broke"})
-    ]
-    assert json.loads(report.as_json(rows))["rows"][0]["ratio"] == 1.2
-    table = report.as_tables(rows)
-    assert "600 (64)" in table
-    assert "geometric mean 1.20" in table
-    assert "flex, B1 H2 S3 D4 causal: broke" in table
-    chart = ElementTree.fromstring(report.as_chart(rows))
-    bars = [float(bar.get("width")) for bar in chart.findall("{*}rect[@x]")]
-    assert [bar / bars[0] for bar in bars] == pytest.approx([1, 5 / 6, 1 / 2])
-    assert "500 cudnn" in [text.text for text in chart.findall("{*}text")]
-    passes = [attrs.evolve(rows[0], suite=suite) for suite in ("forward", "backward") * 2]
-    assert report.as_tables(passes).count("geometric mean") == 2
+def test_a_build_imports_no_library_of_the_tools_and_the_package_runs_as_a_module():
+    libraries = {"cattrs", "graphviz", "matplotlib", "platformdirs", "rich"}
+    script = f"""
+import runpy, sys, torch
+before = set(sys.modules)
+import hipdnn_py
+graph = hipdnn_py.Graph(io_data_type=torch.float32)
+graph.relu(graph.tensor([2])).set_output(True)
+graph.build("cpu")
+print({libraries} & (sys.modules.keys() - before))
+runpy.run_module("hipdnn_py", run_name="__main__")
+"""
+    run = python("-c", script, "--help")
+    assert run.stdout.startswith("set()\nusage: hipdnn-py"), run.stderr

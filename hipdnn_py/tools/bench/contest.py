@@ -39,6 +39,11 @@ class Row:
         return self.measurements[OURS].rate / max(peers) if peers else None
 
 
+def by_suite(rows: Sequence[Row]) -> dict[str, list[Row]]:
+    suites = dict.fromkeys(row.suite for row in rows)
+    return {suite: [row for row in rows if row.suite == suite] for suite in suites}
+
+
 def with_progress(suites: Mapping[str, Sequence[Any]]) -> Iterator[tuple[str, Any]]:
     jobs = [(suite, workload) for suite, workloads in suites.items() for workload in workloads]
     for number, (suite, workload) in enumerate(jobs, 1):

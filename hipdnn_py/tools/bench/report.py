@@ -1,91 +1,53 @@
-"""The benchmark's results, as tables, as JSON or as a chart."""
+"""The benchmark's results, as tables or as JSON."""
 
-import importlib.metadata
-import itertools
 import json
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import attrs
 import torch
+from rich.table import Column
 
-from hipdnn_py.drawing import svg
-from hipdnn_py.tools.bench.contest import Row
-
-_COLOURS = ("#d9480f", "#5c7cfa", "#868e96", "#38a3a5", "#b197fc", "#c9a227")
-_LONGEST_BAR = 360
-
-
-def as_json(rows: Sequence[Row]) -> str:
-    listed = [{**attrs.asdict(row), "ratio": row.ratio} for row in rows]
-    return json.dumps({"machine": _machine(), "rows": listed}, indent=2)
+from hipdnn_py.dispatch import timing
+from hipdnn_py.tools.bench.contest import Row, by_suite
+from hipdnn_py.tools.tables import print_table
 
 
-def as_tables(rows: Sequence[Row]) -> str:
-    return "\n\n".join([_heading(), *(_table(members) for _, members in _by_suite(rows))])
+def measure_machine() -> dict[str, str | int]:
+    """The speed of a plain copy tells whether this GPU is as fast as others of its model."""
+    import triton
 
-
-def as_chart(rows: Sequence[Row]) -> str:
-    """SVG, with a bar for each contender. Each suite has its own scale."""
-    names = list(dict.fromkeys(name for row in rows for name in row.measurements))
-    colours = dict(zip(names, itertools.cycle(_COLOURS)))
-    left = (max(len(row.workload.label) for row in rows) + 3) * svg.CHARACTER
-    y, heading = svg.LINE, _heading()
-    elements = [svg.text(svg.CHARACTER, y, heading, "start")]
-    for suite, members in _by_suite(rows):
-        y += 2 * svg.LINE
-        elements.append(svg.text(svg.CHARACTER, y, f"{suite}, in {members[0].unit}", "start"))
-        fastest = max(one.rate for row in members for one in row.measurements.values())
-        for row in members:
-            y += svg.LINE // 2
-            elements.append(svg.text(left - svg.CHARACTER, y + svg.LINE, row.workload.label, "end"))
-            for name, found in row.measurements.items():
-                y, length = y + svg.LINE, _LONGEST_BAR * found.rate / fastest
-                elements += [
-                    f'<rect x="{left:.0f}" y="{y - 10}" width="{length:.1f}" height="12" '
-                    f'fill="{colours[name]}"/>',
-                    svg.text(
-                        left + length + svg.CHARACTER, y, f"{found.rate:,.0f} {name}", "start"
-                    ),
-                ]
-    beside = (max(map(len, names)) + 11) * svg.CHARACTER
-    width = max(left + _LONGEST_BAR + beside, (len(heading) + 2) * svg.CHARACTER)
-    return svg.document(width, y + svg.LINE, elements)
-
-
-def _by_suite(rows: Sequence[Row]) -> list[tuple[str, list[Row]]]:
-    suites = dict.fromkeys(row.suite for row in rows)
-    return [(suite, [row for row in rows if row.suite == suite]) for suite in suites]
-
-
-def _heading() -> str:
-    return ", ".join(f"{name} {value}" for name, value in _machine().items())
-
-
-def _machine() -> dict[str, str]:
+    source, destination = torch.zeros(2, 2**30, dtype=torch.uint8, device="cuda")
+    seconds = timing.median_seconds({"copy": lambda: destination.copy_(source)}, source.device)
     return {
         "GPU": torch.cuda.get_device_name(),
         "torch": torch.__version__,
-        "Triton": importlib.metadata.version("triton"),
+        "Triton": triton.__version__,
         "cuDNN": str(torch.backends.cudnn.version()),  # type: ignore[no-untyped-call]
+        "copy GB/s": round(2 * source.nbytes / seconds["copy"] / 1e9),  # Read and written.
     }
 
 
-def _table(rows: Sequence[Row]) -> str:
-    names = list(dict.fromkeys(name for row in rows for name in (*row.measurements, *row.failures)))
-    cells = [["shape", *names, "ratio"]]
-    for row in rows:
-        found = [row.measurements.get(name) for name in names]
-        figures = [f"{one.rate:.0f} ({one.peak_mib:.0f})" if one else "-" for one in found]
-        cells.append([row.workload.label, *figures, f"{row.ratio:.2f}" if row.ratio else "-"])
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = [f"{rows[0].suite}: {rows[0].unit} (peak MiB); ratio to the fastest peer"]
-    for label, *figures in cells:
-        padded = (figure.rjust(width) for figure, width in zip(figures, widths[1:], strict=True))
-        lines.append("  ".join([label.ljust(widths[0]), *padded]))
-    if ratios := [row.ratio for row in rows if row.ratio]:
-        mean = statistics.geometric_mean(ratios)
-        lines.append(f"geometric mean {mean:.2f}, lowest {min(ratios):.2f}")
-    for row in rows:
-        lines += [f"{peer}, {row.workload.label}: {why}" for peer, why in row.failures.items()]
-    return "\n".join(lines)
+def as_json(machine: Mapping[str, str | int], rows: Sequence[Row]) -> str:
+    listed = [{**attrs.asdict(row), "ratio": row.ratio} for row in rows]
+    return json.dumps({"machine": machine, "rows": listed}, indent=2)
+
+
+def print_tables(all_rows: Sequence[Row]) -> None:
+    for suite, rows in by_suite(all_rows).items():
+        print(f"\n{suite}: {rows[0].unit} (peak MiB); ratio to the fastest peer")
+        names = list(dict.fromkeys(n for row in rows for n in (*row.measurements, *row.failures)))
+        columns = [Column(name, justify="right") for name in (*names, "ratio")]
+        print_table(["shape", *columns], [_cells(row, names) for row in rows])
+        if ratios := [row.ratio for row in rows if row.ratio]:
+            mean = statistics.geometric_mean(ratios)
+            print(f"geometric mean {mean:.2f}, lowest {min(ratios):.2f}")
+        for row in rows:
+            for peer, reason in row.failures.items():
+                print(f"{peer}, {row.workload.label}: {reason}")
+
+
+def _cells(row: Row, names: Sequence[str]) -> list[str]:
+    found = [row.measurements.get(name) for name in names]
+    figures = [f"{one.rate:.0f} ({one.peak_mib:.0f})" if one else "-" for one in found]
+    return [row.workload.label, *figures, f"{row.ratio:.2f}" if row.ratio else "-"]

@@ -1,1 +1,1 @@
-"""The commands of `python -m hipdnn_py`. Each adds its arguments to a parser, and runs."""
+"""The commands of `hipdnn-py`. Each adds its arguments to a parser, and runs."""

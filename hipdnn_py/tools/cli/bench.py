@@ -1,9 +1,9 @@
 """Time an op beside other libraries on this GPU."""
 
 import argparse
+import importlib.util
 import sys
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -11,7 +11,7 @@ from hipdnn_py.tools.bench import build, conv, cudnn, matmul, pointwise, pytorch
 from hipdnn_py.tools.bench.attention import measure as attention
 
 # Each has its `SUITES` and `PEERS`, and can `measure` them.
-_BENCHMARKS: dict[str, Any] = {
+_BENCHMARKS = {
     "attention": attention,
     "serving": serving,
     "matmul": matmul,
@@ -26,7 +26,8 @@ _BENCHMARKS: dict[str, Any] = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     ops = parser.add_subparsers(dest="op", required=True)
     for name, benchmark in _BENCHMARKS.items():
-        op, suites, peers = ops.add_parser(name), list(benchmark.SUITES), list(benchmark.PEERS)
+        op = ops.add_parser(name, help=benchmark.__doc__, description=benchmark.__doc__)
+        suites, peers = list(benchmark.SUITES), list(benchmark.PEERS)
         op.add_argument(
             "--suites", nargs="+", choices=suites, default=suites[:1], help=f"default: {suites[0]}"
         )
@@ -42,11 +43,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.chart and not importlib.util.find_spec("matplotlib"):
+        sys.exit('--chart needs matplotlib: in the clone, run pip install -e ".[charts]"')
     if not torch.cuda.is_available():
         sys.exit("The benchmark needs a GPU, and PyTorch sees none.")
+    machine = report.measure_machine()
+    heading = ", ".join(f"{name} {value}" for name, value in machine.items())
+    print(heading, file=sys.stderr if arguments.json == "-" else sys.stdout, flush=True)
     rows = list(_BENCHMARKS[arguments.op].measure(arguments.suites, arguments.peers))
-    print(report.as_json(rows) if arguments.json == "-" else report.as_tables(rows))
+    if arguments.json == "-":
+        print(report.as_json(machine, rows))
+    else:
+        report.print_tables(rows)
     if arguments.json not in (None, "-"):
-        Path(arguments.json).write_text(report.as_json(rows), encoding="utf-8")
+        Path(arguments.json).write_text(report.as_json(machine, rows), encoding="utf-8")
     if arguments.chart:
-        arguments.chart.write_text(report.as_chart(rows), encoding="utf-8")
+        from hipdnn_py.tools.bench.chart import chart
+
+        chart(heading, rows).savefig(arguments.chart, format="svg")

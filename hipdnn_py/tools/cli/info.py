@@ -10,6 +10,7 @@ from hipdnn_py import Graph
 from hipdnn_py.dispatch.registry import default_backend
 from hipdnn_py.dispatch.target import Target, find_target
 from hipdnn_py.errors import HipdnnError
+from hipdnn_py.tools.tables import print_table
 
 _MODULES = ("hipdnn_py", "torch", "triton", "numpy", "cudnn")
 
@@ -24,7 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
         facts["ROCm" if torch.version.hip else "CUDA"] = str(runtime)
     facts["default backend"] = default_backend(target)
     facts |= {f"{tier} tier": answer for tier, answer in _tiers(target).items()}
-    print("\n".join(f"{name:<23}{value}" for name, value in facts.items()))
+    print_table(["item", "found"], facts.items())
 
 
 def _version(module: str) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from hipdnn_py.dispatch.registry import get_registry
 from hipdnn_py.errors import require
 from hipdnn_py.tools.cli.explain import add_placement, loaded
+from hipdnn_py.tools.tables import print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +22,5 @@ def run(arguments: argparse.Namespace) -> None:
         return
     require(arguments.device is None, "--device needs a saved graph; engines have no device")
     engines = get_registry(arguments.backend or "triton").engines
-    print(f"{'problem':<20}{'priority':<10}engine")
-    for engine in sorted(engines, key=lambda one: one.problem_type.__name__):
-        print(f"{engine.problem_type.__name__:<20}{engine.priority:<10}{engine.name}")
+    rows = [(one.problem_type.__name__, str(one.priority), one.name) for one in engines]
+    print_table(["problem", "priority", "engine"], sorted(rows, key=lambda row: row[0]))

@@ -1,0 +1,70 @@
+"""The benchmark's report."""
+
+import json
+import sys
+from xml.etree import ElementTree
+
+import attrs
+import pytest
+import torch
+
+from hipdnn_py.__main__ import main
+from hipdnn_py.tools.bench import report
+from hipdnn_py.tools.bench.attention import measure as attention
+from hipdnn_py.tools.bench.attention.workloads import Workload
+from hipdnn_py.tools.bench.chart import chart
+from hipdnn_py.tools.bench.contest import Measurement, Row
+
+MACHINE = {"GPU": "none", "copy GB/s": 7}
+SPEEDS = {"hipdnn_py": 600, "cudnn": 500, "flash": 300}
+ROW = Row(
+    suite="standard",
+    workload=Workload(1, 2, 3, 4, causal=True),
+    unit="TFLOP/s",
+    measurements={name: Measurement(1.0, rate, 64) for name, rate in SPEEDS.items()},
+    failures={"flex": "broke"},
+)
+
+
+@pytest.fixture
+def measured(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(report, "measure_machine", lambda: MACHINE)
+    monkeypatch.setattr(attention, "measure", lambda *_: [ROW])
+
+
+def test_tables_json_and_chart(measured, capsys, tmp_path):
+    main(["bench", "attention", f"--json={tmp_path}/rows", f"--chart={tmp_path}/chart"])
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert lines[0] == "GPU none, copy GB/s 7"
+    assert "B1 H2 S3 D4 causal 600 (64) 500 (64) 300 (64) - 1.20" in lines
+    assert "geometric mean 1.20, lowest 1.20" in lines
+    assert "flex, B1 H2 S3 D4 causal: broke" in lines
+    saved = json.loads((tmp_path / "rows").read_bytes())
+    assert (saved["machine"], saved["rows"][0]["ratio"]) == (MACHINE, 1.2)
+    assert ElementTree.parse(tmp_path / "chart").getroot().tag.endswith("svg")
+
+
+def test_json_in_place_of_the_tables(measured, capsys):
+    main(["bench", "attention", "--json"])
+    assert json.loads(capsys.readouterr().out)["machine"] == MACHINE
+
+
+def test_each_suite_has_one_table_and_one_plot(capsys):
+    rows = [attrs.evolve(ROW, suite=suite) for suite in ("forward", "backward") * 2]
+    report.print_tables(rows)
+    assert capsys.readouterr().out.count("geometric mean") == 2
+    bars = [[bar.get_width() for bar in plot.patches] for plot in chart("", rows).axes]
+    assert bars == [[600, 500, 300] * 2] * 2
+
+
+def test_it_says_that_it_needs_a_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(SystemExit, match="The benchmark needs a GPU"):
+        main(["bench", "attention"])
+
+
+def test_a_missing_extra_is_named_before_anything_is_measured(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    with pytest.raises(SystemExit, match=r'pip install -e "\.\[charts\]"'):
+        main(["bench", "attention", "--chart", "chart.svg"])
