@@ -30,6 +30,7 @@ ROW = Row(
 def measured(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(report, "measure_machine", lambda: MACHINE)
+    monkeypatch.setitem(attention.SUITES, "standard", [ROW.workload])
     monkeypatch.setattr(attention, "measure", lambda *_: [ROW])
 
 

@@ -6,14 +6,17 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import attrs
 import torch
 
 from hipdnn_py import Graph
-from hipdnn_py.tools.bench import cudnn_graphs
 from hipdnn_py.tools.bench.contest import OURS, Measurement, Row
+from hipdnn_py.tools.bench.graphs import cudnn_run
+
+if TYPE_CHECKING:
+    import cudnn
 
 Build = Callable[[torch.Tensor], None]
 
@@ -23,15 +26,14 @@ class Workload:
     label: str
 
 
-SUITES = {
-    "standard": [
-        Workload("empty cache, first in a process"),
-        Workload("empty cache, another kernel"),
-        Workload("from disk, first in a process"),
-        Workload("from disk, another kernel"),
-        Workload("a new length"),
-    ]
-}
+SUITES = {"standard": [Workload("attention forward")]}
+_ROWS = (
+    "empty cache, first in a process",
+    "empty cache, another kernel",
+    "from disk, first in a process",
+    "from disk, another kernel",
+    "a new length",
+)
 
 
 def _ours(like: torch.Tensor) -> None:
@@ -42,11 +44,11 @@ def _ours(like: torch.Tensor) -> None:
 
 
 def _cudnn_graph(like: torch.Tensor) -> None:
-    def declare(graph: Any, *qkv: Any) -> Any:
+    def declare(graph: "cudnn.pygraph", *qkv: "cudnn.tensor") -> "cudnn.tensor":
         o, _ = graph.sdpa(*qkv, use_causal_mask=True, generate_stats=False)
         return o.set_dim(like.shape).set_stride(like.stride())
 
-    cudnn_graphs.run_of(declare, [like] * 3, like)
+    cudnn_run(declare, like, like, like, result_like=like)
 
 
 PEERS: dict[str, Build] = {"cudnn_graph": _cudnn_graph}
@@ -73,7 +75,7 @@ def _in_a_new_process(build: Build, cache: str) -> list[Measurement]:
         return pool.submit(_builds, build, cache).result()
 
 
-def measure(suites: Sequence[str], peers: Sequence[str]) -> Iterator[Row]:
+def measure(suite: str, _: Workload, peers: Sequence[str]) -> Iterator[Row]:
     found, failures = {}, {}
     for name, build in {OURS: _ours, **{peer: PEERS[peer] for peer in peers}}.items():
         with tempfile.TemporaryDirectory() as cache:
@@ -84,7 +86,6 @@ def measure(suites: Sequence[str], peers: Sequence[str]) -> Iterator[Row]:
                 if name == OURS:
                     raise
                 failures[name] = str(failure).partition("\n")[0]
-    for suite in suites:
-        for number, workload in enumerate(SUITES[suite]):
-            measurements = {name: each[number] for name, each in found.items()}
-            yield Row(suite, workload, "builds/min", measurements, failures)
+    for number, label in enumerate(_ROWS):
+        measurements = {name: each[number] for name, each in found.items()}
+        yield Row(suite, Workload(label), "builds/min", measurements, failures)

@@ -1,8 +1,7 @@
 """One row of the benchmark: check each contender, then time them side by side."""
 
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol, TypeVar
 
 import attrs
 import torch
@@ -11,10 +10,16 @@ from hipdnn_py.dispatch import timing
 from hipdnn_py.errors import ErrorCode, require
 
 OURS = "hipdnn_py"
-Run = Callable[[], Any]
+Run = Callable[[], torch.Tensor]
+Result = TypeVar("Result")
 
 # Relative, in the Frobenius norm. Right bfloat16 results are near a third of this.
 MAX_ERROR = 1e-2
+
+
+class Labelled(Protocol):
+    @property
+    def label(self) -> str: ...
 
 
 @attrs.frozen
@@ -27,7 +32,7 @@ class Measurement:
 @attrs.frozen
 class Row:
     suite: str
-    workload: Any  # A frozen record with a `label`.
+    workload: Labelled  # A frozen record, whose fields go into the JSON.
     unit: str
     measurements: dict[str, Measurement]
     failures: dict[str, str]  # Why a peer has no measurement.
@@ -44,13 +49,6 @@ def by_suite(rows: Sequence[Row]) -> dict[str, list[Row]]:
     return {suite: [row for row in rows if row.suite == suite] for suite in suites}
 
 
-def with_progress(suites: Mapping[str, Sequence[Any]]) -> Iterator[tuple[str, Any]]:
-    jobs = [(suite, workload) for suite, workloads in suites.items() for workload in workloads]
-    for number, (suite, workload) in enumerate(jobs, 1):
-        print(f"[{number}/{len(jobs)}] {suite}: {workload.label}", file=sys.stderr, flush=True)
-        yield suite, workload
-
-
 def check_close(
     found: torch.Tensor, expected: torch.Tensor, who: str, limit: float = MAX_ERROR
 ) -> None:
@@ -60,9 +58,9 @@ def check_close(
 
 
 def contest(
-    ours: Run,
-    peers: Mapping[str, Callable[[], Run | None]],
-    check: Callable[[str, Any], None],
+    ours: Callable[[], Result],
+    peers: Mapping[str, Callable[[], Callable[[], Result] | None]],
+    check: Callable[[str, Result], None],
     work: float,
 ) -> tuple[dict[str, Measurement], dict[str, str]]:
     """A peer that cannot express the workload gives None. A rate is `work` per second."""
@@ -82,7 +80,7 @@ def contest(
     return measurements, failures
 
 
-def _peak_bytes(run: Run) -> int:
+def _peak_bytes(run: timing.Run) -> int:
     """The most memory that one run adds: its results and its workspace."""
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()

@@ -8,9 +8,9 @@ from typing import Any
 import attrs
 import torch
 
-from hipdnn_py import Graph
-from hipdnn_py.tools.bench import cudnn_graphs
-from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest, with_progress
+from hipdnn_py import Graph, Tensor
+from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest
+from hipdnn_py.tools.bench.graphs import cudnn_run, our_run
 
 
 @attrs.frozen
@@ -19,7 +19,7 @@ class Workload:
     channels: int
     filters: int
     image: tuple[int, ...]
-    taps: int = 3
+    taps: int = 3  # The filter's size along each axis.
     stride: int = 1
     groups: int = 1
     channels_first: bool = False
@@ -40,16 +40,17 @@ class Workload:
 
 
 _SHAPES = [
-    *(
-        Workload(128, 64 << halvings, 64 << halvings, (56 >> halvings,) * 2)
-        for halvings in range(4)
-    ),
+    Workload(128, 64, 64, (56, 56)),
+    Workload(128, 128, 128, (28, 28)),
+    Workload(128, 256, 256, (14, 14)),
+    Workload(128, 512, 512, (7, 7)),
     Workload(128, 256, 1024, (14, 14), taps=1),
     Workload(8, 512, 512, (64, 64)),
 ]
 SUITES = {
     "standard": _SHAPES,
-    **{name: [attrs.evolve(w, direction=name) for w in _SHAPES] for name in ("dgrad", "wgrad")},
+    "dgrad": [attrs.evolve(workload, direction="dgrad") for workload in _SHAPES],
+    "wgrad": [attrs.evolve(workload, direction="wgrad") for workload in _SHAPES],
     "fused": [attrs.evolve(workload, bias_and_relu=True) for workload in _SHAPES],
     "special": [
         Workload(128, 3, 64, (224, 224), taps=7, stride=2),
@@ -71,7 +72,7 @@ class Operands:
             return torch.randn(last, dtype=torch.bfloat16, device="cuda").movedim(-1, 1)
 
         self.workload, rank = workload, len(workload.image)
-        self.options = {
+        self.options: dict[str, Any] = {
             "stride": [workload.stride] * rank,
             "padding": [workload.taps // 2] * rank,
             "dilation": [1] * rank,
@@ -85,12 +86,8 @@ class Operands:
 
     def in_pytorch(self, x: torch.Tensor, w: torch.Tensor, dy: torch.Tensor) -> torch.Tensor:
         workload = self.workload
-        options: list[Any] = [
-            *self.options.values(),
-            False,
-            [0] * len(workload.image),
-            workload.groups,
-        ]
+        transposed, output_padding = False, [0] * len(workload.image)
+        options: list[Any] = [*self.options.values(), transposed, output_padding, workload.groups]
         if workload.direction != "fprop":
             wanted = [workload.direction == name for name in ("dgrad", "wgrad", "bias")]
             gradients = torch.ops.aten.convolution_backward(dy, x, w, None, *options, wanted)
@@ -101,25 +98,20 @@ class Operands:
         return torch.convolution(x, w, None, *options)
 
 
-def _with_bias_and_relu(graph: Graph, result: Any, operands: Operands, pack: dict[Any, Any]) -> Any:
-    pack[bias := graph.tensor_like(operands.bias)] = operands.bias
+def _bias_and_relu(graph: Graph, result: Tensor, bias: Tensor) -> Tensor:
     return graph.relu(graph.bias(result, bias))
 
 
-def graph_of(operands: Operands, fused: bool = True) -> tuple[Graph, Run]:
-    workload, graph = operands.workload, Graph(io_data_type=torch.bfloat16)
-    x, w, dy = operands.x, operands.w, operands.dy
-    *buffers, like = {"fprop": (x, w, dy), "dgrad": (dy, w, x), "wgrad": (dy, x, w)}[
-        workload.direction
-    ]
-    pack: dict[Any, torch.Tensor] = {graph.tensor_like(buffer): buffer for buffer in buffers}
-    convolve = getattr(graph, f"conv_{workload.direction}")
-    result = convolve(*pack, **operands.options).set_dim(like.shape)
-    if workload.bias_and_relu and fused:
-        result = _with_bias_and_relu(graph, result, operands, pack)
-    result.set_output(True)
-    graph.build()
-    return graph, lambda: graph.execute(pack)[result]
+def _ours(operands: Operands, *, fused: bool) -> Run:
+    direction, x, w, dy = operands.workload.direction, operands.x, operands.w, operands.dy
+    *buffers, like = {"fprop": (x, w, dy), "dgrad": (dy, w, x), "wgrad": (dy, x, w)}[direction]
+
+    def declare(graph: Graph, a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
+        result: Tensor = getattr(graph, f"conv_{direction}")(a, b, **operands.options)
+        result.set_dim(like.shape)
+        return result if bias is None else _bias_and_relu(graph, result, bias)
+
+    return our_run(declare, *buffers, operands.bias) if fused else our_run(declare, *buffers)
 
 
 def _pytorch(operands: Operands) -> Run:
@@ -128,41 +120,36 @@ def _pytorch(operands: Operands) -> Run:
 
 
 def _cudnn_graph(operands: Operands) -> Run | None:
-    def declare(graph: Any, x: Any, w: Any, bias: Any) -> Any:
-        return graph.relu(graph.bias(graph.conv_fprop(x, w, **operands.options), bias))
+    def declare(graph: Graph, x: Tensor, w: Tensor, bias: Tensor) -> Tensor:
+        return _bias_and_relu(graph, graph.conv_fprop(x, w, **operands.options), bias)
 
     if not operands.workload.bias_and_relu:
         return None
-    return cudnn_graphs.run_of(declare, (operands.x, operands.w, operands.bias), operands.dy)
+    return cudnn_run(declare, operands.x, operands.w, operands.bias, result_like=operands.dy)
 
 
 def _unfused(operands: Operands) -> Run | None:
     """Our own convolution, and then our own pointwise kernel."""
     if not operands.workload.bias_and_relu:
         return None
-    _, convolve = graph_of(operands, fused=False)
-    graph, pack = Graph(io_data_type=torch.bfloat16), dict[Any, Any]()
-    sums = graph.tensor_like(convolve())
-    result = _with_bias_and_relu(graph, sums, operands, pack).set_output(True)
+    convolve, graph = _ours(operands, fused=False), Graph(io_data_type=torch.bfloat16)
+    convolved, bias = graph.tensor_like(convolve()), graph.tensor_like(operands.bias)
+    result = _bias_and_relu(graph, convolved, bias).set_output(True)
     graph.build()
-    return lambda: graph.execute({**pack, sums: convolve()})[result]
+    return lambda: graph.execute({bias: operands.bias, convolved: convolve()})[result]
 
 
 PEERS = {"pytorch": _pytorch, "cudnn_graph": _cudnn_graph, "unfused": _unfused}
 
 
-def measure(suites: Sequence[str], peers: Sequence[str]) -> Iterator[Row]:
-    for suite, workload in with_progress({suite: SUITES[suite] for suite in suites}):
-        yield _measure(suite, Operands(workload), peers)
-
-
-def _measure(suite: str, operands: Operands, peers: Sequence[str]) -> Row:
+def measure(suite: str, workload: Workload, peers: Sequence[str]) -> Iterator[Row]:
+    operands = Operands(workload)
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         expected = operands.in_pytorch(operands.x.float(), operands.w.float(), operands.dy.float())
     results = contest(
-        graph_of(operands)[1],
+        _ours(operands, fused=workload.bias_and_relu),
         {name: functools.partial(PEERS[name], operands) for name in peers},
         lambda who, found: check_close(found, expected, who),
         work=2 * operands.dy.numel() * operands.w[0].numel() / 1e12,
     )
-    return Row(suite, operands.workload, "TFLOP/s", *results)
+    yield Row(suite, workload, "TFLOP/s", *results)

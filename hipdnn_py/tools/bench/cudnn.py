@@ -2,15 +2,14 @@
 
 import functools
 import importlib
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 import attrs
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
 from hipdnn_py import Graph
-from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest, with_progress
+from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest
 
 _CALLS = 200
 
@@ -24,7 +23,7 @@ class Workload:
         return f"attention, B1 H2 S128 D64, {'pointers' if self.by_pointer else 'torch tensors'}"
 
 
-def _repeated(execute: Run, o: torch.Tensor) -> Run:
+def _repeated(execute: Callable[[], object], o: torch.Tensor) -> Run:
     """The GPU is quicker than the host, so it sees each launch as it comes."""
 
     def run() -> torch.Tensor:
@@ -44,9 +43,9 @@ def _script(module: str, workload: Workload, buffers: Sequence[torch.Tensor]) ->
         result.set_output(True).set_dim(o.shape).set_stride(o.stride())
     graph.build([cudnn.heur_mode.A])
     workspace = torch.empty(graph.get_workspace_size(), dtype=torch.uint8, device="cuda")
-    pack: dict[Any, Any] = dict(zip([*operands, result], [*buffers, o], strict=True))
-    if workload.by_pointer:
-        pack = {tensor.get_uid(): buffer.data_ptr() for tensor, buffer in pack.items()}
+    tensors = dict(zip([*operands, result], [*buffers, o], strict=True))
+    pointers = {tensor.get_uid(): buffer.data_ptr() for tensor, buffer in tensors.items()}
+    pack = pointers if workload.by_pointer else tensors
     return _repeated(lambda: graph.execute(pack, workspace, handle), o)
 
 
@@ -59,20 +58,19 @@ def _own_graph(workload: Workload, buffers: Sequence[torch.Tensor]) -> Run:
 
 
 SUITES = {"host": [Workload(by_pointer=False), Workload(by_pointer=True)]}
-PEERS: dict[str, Any] = {
+PEERS: dict[str, Callable[..., Run]] = {
     "cudnn_graph": functools.partial(_script, "cudnn"),
     "own_graph": _own_graph,
 }
 
 
-def measure(suites: Sequence[str], peers: Sequence[str]) -> Iterator[Row]:
+def measure(suite: str, workload: Workload, peers: Sequence[str]) -> Iterator[Row]:
     q, k, v = buffers = torch.randn(3, 1, 2, 128, 64, dtype=torch.bfloat16, device="cuda").unbind()
     expected = scaled_dot_product_attention(q.float(), k.float(), v.float())
-    for suite, workload in with_progress({suite: SUITES[suite] for suite in suites}):
-        results = contest(
-            _script("hipdnn_py.cudnn", workload, buffers),
-            {name: functools.partial(PEERS[name], workload, buffers) for name in peers},
-            lambda who, found: check_close(found, expected, who),
-            _CALLS,
-        )
-        yield Row(suite, workload, "calls/s", *results)
+    results = contest(
+        _script("hipdnn_py.cudnn", workload, buffers),
+        {name: functools.partial(PEERS[name], workload, buffers) for name in peers},
+        lambda who, found: check_close(found, expected, who),
+        _CALLS,
+    )
+    yield Row(suite, workload, "calls/s", *results)

@@ -1,7 +1,6 @@
 """A small model in Llama's manner, which takes its attention function as an argument."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import nn
@@ -29,14 +28,14 @@ class _Layer(nn.Module):
         self.up = nn.Linear(width, 6 * width, bias=False)
         self.down = nn.Linear(3 * width, width, bias=False)
 
-    def forward(self, x: torch.Tensor, attention: Attention) -> Any:
+    def forward(self, x: torch.Tensor, attention: Attention) -> torch.Tensor:
         heads = self.qkv(self.norms[0](x)).unflatten(2, (sum(self.heads), -1))
         q, k, v = heads.split(self.heads, 2)
         q, k, v = (tensor.transpose(1, 2) for tensor in (_rotated(q), _rotated(k), v))
         o = attention(q, k, v, is_causal=True, enable_gqa=True)
         x = x + self.out(o.transpose(1, 2).flatten(2))
         gate, value = self.up(self.norms[1](x)).chunk(2, 2)
-        return x + self.down(functional.silu(gate) * value)
+        return torch.add(x, self.down(functional.silu(gate) * value))
 
 
 class Llama(nn.Module):
@@ -59,11 +58,11 @@ def trainer(model: Llama, rate: float) -> Callable[[torch.Tensor, Attention], to
     """A step of AdamW in mixed precision, which returns its loss."""
     optimizer = torch.optim.AdamW(model.parameters(), rate, fused=True)
 
-    def step(tokens: torch.Tensor, attention: Attention) -> Any:
+    def step(tokens: torch.Tensor, attention: Attention) -> torch.Tensor:
         optimizer.zero_grad()
         with torch.autocast(tokens.device.type, torch.bfloat16):
-            loss = model(tokens, attention)
-        loss.backward()
+            loss: torch.Tensor = model(tokens, attention)
+        torch.autograd.backward(loss)
         optimizer.step()
         return loss.detach()
 

@@ -2,16 +2,14 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import attrs
 import torch
 from torch.nn import functional
 
-from hipdnn_py import Graph
-from hipdnn_py.dtypes import DataType
-from hipdnn_py.tools.bench import cudnn_graphs
-from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest, with_progress
+from hipdnn_py import DataType, Graph, Tensor
+from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest
+from hipdnn_py.tools.bench.graphs import cudnn_run, our_run
 
 _BLOCK = 32
 
@@ -30,8 +28,12 @@ class Workload:
 
 
 _SHAPES = [
-    *(Workload(4096, 4096, 4096), Workload(8192, 8192, 8192), Workload(8192, 14336, 4096)),
-    *(Workload(16384, 3072, 768), Workload(1024, 1024, 1024), Workload(16, 14336, 4096)),
+    Workload(4096, 4096, 4096),
+    Workload(8192, 8192, 8192),
+    Workload(8192, 14336, 4096),
+    Workload(16384, 3072, 768),
+    Workload(1024, 1024, 1024),
+    Workload(16, 14336, 4096),
 ]
 SUITES = {
     "standard": _SHAPES,
@@ -61,25 +63,21 @@ class Operands:
             self.values, self.scales, self.weights = (results[output] for output in outputs)
 
 
-def graph_of(operands: Operands) -> tuple[Graph, Run]:
-    workload, graph = operands.workload, Graph(io_data_type=torch.bfloat16)
-    pack = {}
+def _with_bias_and_gelu(graph: Graph, x: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
+    return graph.gelu(graph.bias(graph.matmul(x, weights), bias))
 
-    def given(buffer: torch.Tensor) -> Any:
-        pack[tensor := graph.tensor_like(buffer)] = buffer
-        return tensor
 
-    if workload.mxfp4:
-        values = given(operands.values.view(torch.float4_e2m1fn_x2).mT)
-        b = graph.block_scale_dequantize(values, given(operands.scales.mT), block_size=[_BLOCK, 1])
-    else:
-        b = given(operands.weights.mT)
-    result = graph.matmul(given(operands.x), b)
-    if workload.bias_and_gelu:
-        result = graph.gelu(graph.bias(result, given(operands.bias)))
-    result.set_output(True)
-    graph.build()
-    return graph, lambda: graph.execute(pack)[result]
+def _on_mxfp4(graph: Graph, x: Tensor, values: Tensor, scales: Tensor) -> Tensor:
+    return graph.matmul(x, graph.block_scale_dequantize(values, scales, block_size=[_BLOCK, 1]))
+
+
+def _ours(operands: Operands) -> Run:
+    if operands.workload.mxfp4:
+        values = operands.values.view(torch.float4_e2m1fn_x2)
+        return our_run(_on_mxfp4, operands.x, values.mT, operands.scales.mT)
+    if operands.workload.bias_and_gelu:
+        return our_run(_with_bias_and_gelu, operands.x, operands.weights.mT, operands.bias)
+    return our_run(Graph.matmul, operands.x, operands.weights.mT)
 
 
 def _pytorch(operands: Operands) -> Run:
@@ -90,33 +88,26 @@ def _pytorch(operands: Operands) -> Run:
 
 
 def _cudnn_graph(operands: Operands) -> Run | None:
-    def declare(graph: Any, x: Any, weights: Any, bias: Any) -> Any:
-        return graph.gelu(graph.bias(graph.matmul(x, weights), bias))
-
     workload = operands.workload
     if not workload.bias_and_gelu:
         return None
     buffers = operands.x[None], operands.weights[None].mT, operands.bias[None, None]
-    return cudnn_graphs.run_of(declare, buffers, operands.x.new_empty(workload.m, workload.n))
+    like = operands.x.new_empty(workload.m, workload.n)
+    return cudnn_run(_with_bias_and_gelu, *buffers, result_like=like)
 
 
 PEERS = {"cublas": _pytorch, "cudnn_graph": _cudnn_graph}
 
 
-def measure(suites: Sequence[str], peers: Sequence[str]) -> Iterator[Row]:
-    for suite, workload in with_progress({suite: SUITES[suite] for suite in suites}):
-        yield _measure(suite, Operands(workload), peers)
-
-
-def _measure(suite: str, operands: Operands, peers: Sequence[str]) -> Row:
-    workload, rows = operands.workload, slice(None, None, 37)
+def measure(suite: str, workload: Workload, peers: Sequence[str]) -> Iterator[Row]:
+    operands, rows = Operands(workload), slice(None, None, 37)
     expected = operands.x[rows].double() @ operands.weights.double().mT
     if workload.bias_and_gelu:
         expected = functional.gelu(expected + operands.bias)
     results = contest(
-        graph_of(operands)[1],
+        _ours(operands),
         {name: functools.partial(PEERS[name], operands) for name in peers},
         lambda who, found: check_close(found[rows], expected, who),
         work=2 * workload.m * workload.n * workload.k / 1e12,
     )
-    return Row(suite, workload, "TFLOP/s", *results)
+    yield Row(suite, workload, "TFLOP/s", *results)

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 import attrs
 import torch
@@ -11,7 +10,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention as stock
 
 from hipdnn_py.pytorch import scaled_dot_product_attention as ours
-from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest, with_progress
+from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest
 from hipdnn_py.tools.bench.llama import Attention, Llama, trainer
 
 _VOCABULARY, _CALLS = 8192, 200
@@ -36,11 +35,11 @@ class Calling:
 
     @property
     def label(self) -> str:
-        return f"B1 H2 S128 D64 causal{', recorded by autograd' * self.with_gradients}"
+        return "B1 H2 S128 D64 causal" + (", recorded by autograd" if self.with_gradients else "")
 
 
 SUITES = {"training": [Training(4, 16, 128, 8192)], "host": [Calling(False), Calling(True)]}
-PEERS: dict[str, Callable[[], Any]] = {
+PEERS: dict[str, Callable[[], contextlib.AbstractContextManager[object]]] = {
     "default": contextlib.nullcontext,
     "cudnn": lambda: sdpa_kernel(SDPBackend.CUDNN_ATTENTION),
     "flash": lambda: sdpa_kernel(SDPBackend.FLASH_ATTENTION),
@@ -54,9 +53,10 @@ def _training(workload: Training) -> Callable[[Attention], torch.Tensor]:
         tokens = torch.randint(_VOCABULARY, (1, workload.tokens + 1))
     step = trainer(model, rate=0.0)
 
-    def run(attention: Attention) -> Any:
+    def run(attention: Attention) -> torch.Tensor:
         for _ in range(_STEPS):
             step(tokens, attention)
+        assert model.embedding.weight.grad is not None
         return model.embedding.weight.grad
 
     return run
@@ -74,13 +74,7 @@ def _calling(workload: Calling) -> Callable[[Attention], torch.Tensor]:
     return run
 
 
-def measure(suites: Sequence[str], peers: Sequence[str]) -> Iterator[Row]:
-    chosen: dict[str, Any] = {suite: SUITES[suite] for suite in suites}
-    for suite, workload in with_progress(chosen):
-        yield _measure(suite, workload, peers)
-
-
-def _measure(suite: str, workload: Training | Calling, peers: Sequence[str]) -> Row:
+def measure(suite: str, workload: Training | Calling, peers: Sequence[str]) -> Iterator[Row]:
     if isinstance(workload, Training):
         run, unit, work = _training(workload), "tokens/s", float(_STEPS * workload.tokens)
     else:  # The GPU is quicker than the host, so it sees each launch as it comes.
@@ -100,4 +94,4 @@ def _measure(suite: str, workload: Training | Calling, peers: Sequence[str]) -> 
         lambda who, found: check_close(found, expected, who),
         work,
     )
-    return Row(suite, workload, unit, *results)
+    yield Row(suite, workload, unit, *results)

@@ -8,9 +8,9 @@ import attrs
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from hipdnn_py import Graph
-from hipdnn_py.tools.bench import cudnn_graphs
-from hipdnn_py.tools.bench.contest import MAX_ERROR, Row, Run, check_close, contest, with_progress
+from hipdnn_py import Graph, Tensor
+from hipdnn_py.tools.bench.contest import MAX_ERROR, Row, Run, check_close, contest
+from hipdnn_py.tools.bench.graphs import CudnnGraph, our_run
 
 _HEAD_DIM = 128
 _FP8 = torch.float8_e4m3fn
@@ -55,16 +55,12 @@ SUITES = {
 
 def _random_inputs(workload: Workload) -> dict[str, torch.Tensor]:
     """In bfloat16, with values that their own types hold exactly."""
-    shapes = {
-        "q": (workload.heads, workload.queries),
-        **dict.fromkeys("kv", (workload.kv_heads, workload.keys)),
-    }
-    return {
-        port: torch.randn(workload.batch, *shape, _HEAD_DIM, dtype=torch.bfloat16, device="cuda")
-        .to(_FP8 if port in workload.fp8 else torch.bfloat16)
-        .bfloat16()
-        for port, shape in shapes.items()
-    }
+    inputs = {}
+    q_shape, kv_shape = (workload.heads, workload.queries), (workload.kv_heads, workload.keys)
+    for port, shape in {"q": q_shape, "k": kv_shape, "v": kv_shape}.items():
+        values = torch.randn(workload.batch, *shape, _HEAD_DIM, dtype=torch.bfloat16, device="cuda")
+        inputs[port] = values.to(_FP8).bfloat16() if port in workload.fp8 else values
+    return inputs
 
 
 def _buffers(workload: Workload, inputs: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
@@ -83,22 +79,21 @@ def _buffers(workload: Workload, inputs: dict[str, torch.Tensor]) -> dict[str, t
     return buffers
 
 
-def graph_of(
-    workload: Workload, inputs: dict[str, torch.Tensor], backend: str = "triton"
-) -> tuple[Graph, Run]:
-    graph, buffers = Graph(io_data_type=torch.bfloat16), _buffers(workload, inputs)
-    ports: dict[str, Any] = {port: graph.tensor_like(buffer) for port, buffer in buffers.items()}
-    o, _ = graph.sdpa(**ports, causal_mask_bottom_right=workload.causal)
-    o.set_output(True)
-    graph.build(backend=backend)
-    pack = {ports[port]: buffer for port, buffer in buffers.items()}
-    return graph, lambda: graph.execute(pack)[o]
+def _ours(workload: Workload, inputs: dict[str, torch.Tensor], backend: str = "triton") -> Run:
+    buffers = _buffers(workload, inputs)
+
+    def declare(graph: Graph, *tensors: Tensor) -> Tensor:
+        ports: dict[str, Any] = dict(zip(buffers, tensors, strict=True))
+        o: Tensor = graph.sdpa(**ports, causal_mask_bottom_right=workload.causal)[0]
+        return o
+
+    return our_run(declare, *buffers.values(), backend=backend)
 
 
 def _plain(workload: Workload, inputs: dict[str, torch.Tensor]) -> Run | None:
     """Our own kernels, on dense bfloat16."""
     plain = attrs.evolve(workload, page_size=None, fp8="")
-    return None if plain == workload else graph_of(plain, inputs)[1]
+    return None if plain == workload else _ours(plain, inputs)
 
 
 def _cudnn(workload: Workload, inputs: dict[str, torch.Tensor]) -> Run | None:
@@ -116,31 +111,28 @@ def _cudnn_graph(workload: Workload, inputs: dict[str, torch.Tensor]) -> Run | N
         return None
     buffers = _buffers(workload, inputs)
     if workload.fp8:
-        names = "descale_s", "scale_s", "scale_o", "amax_s", "amax_o"
-        values = 2.0**-8, 2.0**8, _FP8_RESULT_SCALE, 0.0, 0.0
-        buffers |= {n: v * buffers["descale_q"] for n, v in zip(names, values, strict=True)}
-    cudnn, handle, graph = cudnn_graphs.new_graph("FP8_E4M3" if workload.fp8 else "BFLOAT16")
-    ports = {port: graph.tensor_like(b) for port, b in buffers.items() if "amax" not in port}
-    options = {"attn_scale": _HEAD_DIM**-0.5, "generate_stats": False}
+        scales = {"descale_s": 2.0**-8, "scale_s": 2.0**8, "scale_o": _FP8_RESULT_SCALE}
+        buffers |= {port: scale * buffers["descale_q"] for port, scale in scales.items()}
+    peer = CudnnGraph("FP8_E4M3" if workload.fp8 else "BFLOAT16")
+    arguments = {port: peer.input(buffer) for port, buffer in buffers.items()}
+    arguments |= {"attn_scale": _HEAD_DIM**-0.5, "generate_stats": False}
     if workload.fp8:
-        o, _, ports["amax_s"], ports["amax_o"] = graph.sdpa_fp8(
-            **ports, **options, use_causal_mask=workload.causal
-        )
+        o, _, *maxima = peer.graph.sdpa_fp8(**arguments, use_causal_mask=workload.causal)
+        outputs = {maximum: torch.zeros_like(buffers["descale_q"]) for maximum in maxima}
     else:
-        options["use_padding_mask"] = bool(workload.page_size)
-        o, _ = graph.sdpa(**ports, **options, use_causal_mask_bottom_right=workload.causal)
-    ports["o"], buffers["o"] = o, torch.empty_like(buffers["q"])
-    for port in buffers.keys() & {"o", "amax_s", "amax_o"}:
-        like = buffers[port]
-        ports[port].set_output(True).set_dim(like.shape).set_stride(like.stride())
-        ports[port].set_data_type(like.dtype)
-    graph.build([cudnn.heur_mode.A])
-    pack = {ports[port]: buffer for port, buffer in buffers.items()}
-    workspace = torch.empty(max(graph.get_workspace_size(), 1), dtype=torch.uint8, device="cuda")
+        arguments["use_padding_mask"] = bool(workload.page_size)
+        o, _ = peer.graph.sdpa(**arguments, use_causal_mask_bottom_right=workload.causal)
+        outputs = {}
+    outputs[o] = result = torch.empty_like(buffers["q"])
+    for output, buffer in outputs.items():
+        output.set_output(True).set_dim(buffer.shape).set_stride(buffer.stride())
+        output.set_data_type(buffer.dtype)
+    peer.build()
+    workspace = peer.new_workspace()
 
     def run() -> torch.Tensor:
-        graph.execute(pack, workspace, handle=handle)
-        return buffers["o"]
+        peer.execute(outputs, workspace)
+        return result
 
     return run
 
@@ -148,17 +140,11 @@ def _cudnn_graph(workload: Workload, inputs: dict[str, torch.Tensor]) -> Run | N
 PEERS = {"cudnn": _cudnn, "cudnn_graph": _cudnn_graph, "dense_bf16": _plain}
 
 
-def measure(suites: Sequence[str], peers: Sequence[str]) -> Iterator[Row]:
-    for suite, workload in with_progress({suite: SUITES[suite] for suite in suites}):
-        yield _measure(suite, workload, _random_inputs(workload), peers)
-
-
-def _measure(
-    suite: str, workload: Workload, inputs: dict[str, torch.Tensor], peers: Sequence[str]
-) -> Row:
+def measure(suite: str, workload: Workload, peers: Sequence[str]) -> Iterator[Row]:
+    inputs = _random_inputs(workload)
     group = workload.heads // workload.kv_heads
     sample = {port: t[-1:, -(group if port == "q" else 1) :] for port, t in inputs.items()}
-    expected = graph_of(attrs.evolve(workload, page_size=None, fp8=""), sample, "reference")[1]()
+    expected = _ours(attrs.evolve(workload, page_size=None, fp8=""), sample, "reference")()
 
     def check(who: str, found: torch.Tensor) -> None:
         found = found[-1:, -group:].float() / (_FP8_RESULT_SCALE if found.dtype is _FP8 else 1)
@@ -167,9 +153,7 @@ def _measure(
     if workload.queries == 1:
         unit, work = "GB/s", 2 * inputs["k"].numel() * (1 if workload.fp8 else 2) / 1e9
     else:
-        seen = workload.keys - workload.causal * (workload.queries - 1) / 2
+        seen = workload.keys - ((workload.queries - 1) / 2 if workload.causal else 0)
         unit, work = "TFLOP/s", 4 * inputs["q"].numel() * seen / 1e12
     prepared = {name: functools.partial(PEERS[name], workload, inputs) for name in peers}
-    return Row(
-        suite, workload, unit, *contest(graph_of(workload, inputs)[1], prepared, check, work)
-    )
+    yield Row(suite, workload, unit, *contest(_ours(workload, inputs), prepared, check, work))

@@ -10,7 +10,7 @@ import torch
 from hipdnn_py.tools.bench import build, conv, cudnn, matmul, pointwise, pytorch, report, serving
 from hipdnn_py.tools.bench.attention import measure as attention
 
-# Each has its `SUITES` and `PEERS`, and can `measure` them.
+# Each has its `SUITES` and `PEERS`, and can `measure` one workload of a suite.
 _BENCHMARKS = {
     "attention": attention,
     "serving": serving,
@@ -50,7 +50,12 @@ def run(arguments: argparse.Namespace) -> None:
     machine = report.measure_machine()
     heading = ", ".join(f"{name} {value}" for name, value in machine.items())
     print(heading, file=sys.stderr if arguments.json == "-" else sys.stdout, flush=True)
-    rows = list(_BENCHMARKS[arguments.op].measure(arguments.suites, arguments.peers))
+    benchmark, suites, rows = _BENCHMARKS[arguments.op], dict.fromkeys(arguments.suites), []
+    jobs = [(suite, workload) for suite in suites for workload in benchmark.SUITES[suite]]
+    for number, (suite, workload) in enumerate(jobs, 1):
+        # No progress bar, since drawing one would disturb the times of the host.
+        print(f"[{number}/{len(jobs)}] {suite}: {workload.label}", file=sys.stderr, flush=True)
+        rows += benchmark.measure(suite, workload, arguments.peers)
     if arguments.json == "-":
         print(report.as_json(machine, rows))
     else:

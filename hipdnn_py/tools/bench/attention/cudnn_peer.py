@@ -1,12 +1,15 @@
 """A workload through NVIDIA's graph API, which has options that PyTorch does not pass on."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import torch
 
-from hipdnn_py.tools.bench import cudnn_graphs
 from hipdnn_py.tools.bench.attention.workloads import Inputs, Pass, Workload
+from hipdnn_py.tools.bench.graphs import CudnnGraph
+
+if TYPE_CHECKING:
+    import cudnn
 
 
 def cudnn_graph_pass(workload: Workload, inputs: Inputs, backward: bool) -> Pass | None:
@@ -16,27 +19,26 @@ def cudnn_graph_pass(workload: Workload, inputs: Inputs, backward: bool) -> Pass
     stats = torch.empty_like(q[..., :1], dtype=torch.float32)
     if not workload.packed:
         stats = stats.contiguous()
-    forward = _CudnnGraph(workload, bias).built("sdpa", [q, k, v], [do, stats], generate_stats=True)
+    forward = _Attention(workload, bias).built("sdpa", [q, k, v], [do, stats], generate_stats=True)
     if not backward:
         return lambda: forward()[:1]
     o, stats = forward()
     totals = {f"max_total_seq_len_{side}": workload.length for side in ("q", "kv")}
-    return _CudnnGraph(workload, bias).built(
+    return _Attention(workload, bias).built(
         "sdpa_backward", [q, k, v, o, do, stats], [q, k, v], **(totals if workload.packed else {})
     )
 
 
-class _CudnnGraph:
+class _Attention(CudnnGraph):
     def __init__(self, workload: Workload, bias: torch.Tensor | None) -> None:
+        super().__init__()
         self._workload = workload
-        self._cudnn, self._handle, self._graph = cudnn_graphs.new_graph()
-        self._pack: dict[Any, torch.Tensor] = {}
         self._options = {
             "attn_scale": workload.head_dim**-0.5,
             "diagonal_band_left_bound": workload.window,
             "diagonal_band_right_bound": 0 if workload.causal else None,
             "use_alibi_mask": workload.alibi,
-            "bias": None if bias is None else self._input(bias),
+            "bias": None if bias is None else self.input(bias),
         }
         if workload.dropout:
             self._options["dropout"] = (workload.dropout, self._vector([1]), self._vector([0]))
@@ -46,33 +48,25 @@ class _CudnnGraph:
                 self._options[port] = self._vector(workload.packed, torch.int32)
 
     def built(
-        self, op: str, inputs: list[torch.Tensor], results_like: list[torch.Tensor], **options: Any
+        self, op: str, inputs: list[torch.Tensor], results_like: list[torch.Tensor], **options: int
     ) -> Pass:
-        tensors = [self._described(self._input(buffer), buffer) for buffer in inputs]
-        results = getattr(self._graph, op)(*tensors, **self._options, **options)
+        tensors = [self._described(self.input(buffer), buffer) for buffer in inputs]
+        results = getattr(self.graph, op)(*tensors, **self._options, **options)
         for result, like in zip(results, results_like, strict=True):
             self._described(result.set_output(True), like)
-        self._graph.build([self._cudnn.heur_mode.A])
+        self.build()
 
         def run() -> list[torch.Tensor]:
             buffers = [torch.empty_like(like) for like in results_like]
-            size = max(self._graph.get_workspace_size(), 1)
-            workspace = torch.empty(size, dtype=torch.uint8, device="cuda")
-            pack = self._pack | dict(zip(results, buffers, strict=True))
-            self._graph.execute(pack, workspace, handle=self._handle)
+            self.execute(dict(zip(results, buffers, strict=True)), self.new_workspace())
             return buffers
 
         return run
 
-    def _input(self, buffer: torch.Tensor) -> Any:
-        tensor = self._graph.tensor_like(buffer)
-        self._pack[tensor] = buffer
-        return tensor
+    def _vector(self, values: Sequence[int], dtype: torch.dtype = torch.int64) -> "cudnn.tensor":
+        return self.input(torch.tensor(values, dtype=dtype, device="cuda").view(-1, 1, 1, 1))
 
-    def _vector(self, values: Sequence[int], dtype: torch.dtype = torch.int64) -> Any:
-        return self._input(torch.tensor(values, dtype=dtype, device="cuda").view(-1, 1, 1, 1))
-
-    def _described(self, tensor: Any, buffer: torch.Tensor) -> Any:
+    def _described(self, tensor: "cudnn.tensor", buffer: torch.Tensor) -> "cudnn.tensor":
         """Packed sequences become a ragged batch."""
         dims, strides = list(buffer.shape), list(buffer.stride())
         if lengths := self._workload.packed:

@@ -1,4 +1,4 @@
-"""Measuring attention, forward and backward."""
+"""Attention, forward and backward."""
 
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,8 +10,9 @@ from torch.nn.attention import SDPBackend
 from hipdnn_py.tools.bench.attention.cudnn_peer import cudnn_graph_pass
 from hipdnn_py.tools.bench.attention.ours import graph_pass
 from hipdnn_py.tools.bench.attention.pytorch_peers import flex_pass, sdpa_pass
-from hipdnn_py.tools.bench.attention.workloads import SUITES, Inputs, Pass, Workload
-from hipdnn_py.tools.bench.contest import OURS, Row, check_close, contest, with_progress
+from hipdnn_py.tools.bench.attention.workloads import SUITES as SUITES
+from hipdnn_py.tools.bench.attention.workloads import Inputs, Pass, Workload
+from hipdnn_py.tools.bench.contest import OURS, Row, check_close, contest
 
 Peer = Callable[[Workload, Inputs, bool], Pass | None]
 PEERS: Mapping[str, Peer] = {
@@ -22,14 +23,13 @@ PEERS: Mapping[str, Peer] = {
 }
 
 
-def measure(suites: Sequence[str], peers: Sequence[str]) -> Iterator[Row]:
-    for suite, workload in with_progress({suite: SUITES[suite] for suite in suites}):
-        inputs = workload.random_inputs()
-        if workload.deterministic:
-            yield _measure_pass(suite, workload, inputs, True, {"default": _our_default})
-        else:
-            for backward in (False, True):
-                yield _measure_pass(suite, workload, inputs, backward, {p: PEERS[p] for p in peers})
+def measure(suite: str, workload: Workload, peers: Sequence[str]) -> Iterator[Row]:
+    inputs = workload.random_inputs()
+    if workload.deterministic:
+        yield _measure_pass(suite, workload, inputs, True, {"default": _our_default})
+    else:
+        for backward in (False, True):
+            yield _measure_pass(suite, workload, inputs, backward, {p: PEERS[p] for p in peers})
 
 
 def _our_default(workload: Workload, inputs: Inputs, backward: bool) -> Pass:

@@ -21,8 +21,8 @@ def graph_pass(workload: Workload, inputs: Inputs, backward: bool, backend: str 
     return _built("sdpa_backward", backend, [q, k, v], o=o, do=do, stats=stats, **arguments)
 
 
-def _options(workload: Workload) -> dict[str, Any]:
-    options: dict[str, Any] = {
+def _options(workload: Workload) -> dict[str, object]:
+    options: dict[str, object] = {
         "causal_mask": workload.causal,
         "sliding_window_length": workload.window,
         "alibi_mask": workload.alibi,

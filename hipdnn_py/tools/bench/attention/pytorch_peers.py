@@ -2,9 +2,9 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import torch
+from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 
@@ -16,16 +16,15 @@ def sdpa_pass(
 ) -> Pass | None:
     if workload.packed or workload.window or workload.alibi or workload.soft_cap:
         return None
-    if backend == SDPBackend.FLASH_ATTENTION and (
-        workload.bias or workload.v_dim != workload.head_dim
-    ):
+    has_two_head_dims = workload.v_dim != workload.head_dim
+    if backend == SDPBackend.FLASH_ATTENTION and (workload.bias or has_two_head_dims):
         return None
+    is_grouped = workload.kv_heads != workload.heads
 
-    def attend(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
+    def attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         with sdpa_kernel(backend):
             return torch.nn.functional.scaled_dot_product_attention(
-                *(q, k, v, inputs.bias, workload.dropout, workload.causal),
-                enable_gqa=workload.kv_heads != workload.heads,
+                q, k, v, inputs.bias, workload.dropout, workload.causal, enable_gqa=is_grouped
             )
 
     return _pass_of(attend, inputs, backward)
@@ -38,11 +37,11 @@ def flex_pass(workload: Workload, inputs: Inputs, backward: bool) -> Pass | None
     torch.compiler.reset()
     torch._functorch.config.donated_buffer = False  # Or backward could run only once.
 
-    def is_visible(batch: Any, head: Any, query: Any, key: Any) -> Any:
+    def is_visible(batch: Tensor, head: Tensor, query: Tensor, key: Tensor) -> Tensor:
         is_past = query >= key
         return is_past & (query - key < workload.window) if workload.window else is_past
 
-    def modified(score: Any, batch: Any, head: Any, query: Any, key: Any) -> Any:
+    def modified(score: Tensor, batch: Tensor, head: Tensor, query: Tensor, key: Tensor) -> Tensor:
         if workload.soft_cap:
             score = workload.soft_cap * torch.tanh(score / workload.soft_cap)
         if inputs.bias is not None:
@@ -64,7 +63,7 @@ def flex_pass(workload: Workload, inputs: Inputs, backward: bool) -> Pass | None
     return _pass_of(attend, inputs, backward)
 
 
-def _pass_of(attend: Callable[..., Any], inputs: Inputs, backward: bool) -> Pass:
+def _pass_of(attend: Callable[..., Tensor], inputs: Inputs, backward: bool) -> Pass:
     """Inputs require gradients in both passes, so that the peers too write their stats."""
     qkv = [tensor.detach().requires_grad_() for tensor in inputs[:3]]
     if not backward:

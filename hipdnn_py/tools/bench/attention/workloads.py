@@ -39,14 +39,11 @@ class Workload:
 
     @property
     def label(self) -> str:
-        words = [
-            f"B{self.batch}",
-            f"H{self.heads}" + f"/{self.kv_heads}" * (self.kv_heads != self.heads),
-            f"S{self.length}",
-            f"D{self.head_dim}" + f"/{self.v_dim}" * (self.v_dim != self.head_dim),
-            "causal" if self.causal else "full",
-        ]
-        options = {
+        heads = self.heads if self.kv_heads == self.heads else f"{self.heads}/{self.kv_heads}"
+        dims = self.head_dim if self.v_dim == self.head_dim else f"{self.head_dim}/{self.v_dim}"
+        words = {
+            f"B{self.batch} H{heads} S{self.length} D{dims}": True,
+            "causal" if self.causal else "full": True,
             f"{len(self.packed)} packed": self.packed,
             f"window {self.window}": self.window,
             "bias": self.bias,
@@ -54,7 +51,7 @@ class Workload:
             f"dropout {self.dropout}": self.dropout,
             f"soft cap {self.soft_cap}": self.soft_cap,
         }
-        return " ".join(words + [word for word, is_used in options.items() if is_used])
+        return " ".join(word for word, applies in words.items() if applies)
 
     @property
     def lengths(self) -> tuple[int, ...]:
