@@ -1,4 +1,4 @@
-"""The types of results that have none of their own. docs/guide.md states the rules."""
+"""The types of results that have none of their own. docs/guides/types.md has the rules."""
 
 from collections.abc import Collection, Sequence
 from typing import Any

@@ -19,7 +19,7 @@ _PACKAGE = os.path.dirname(__file__) + os.sep
 
 
 class ErrorCode(enum.Enum):
-    """The kind of a failure. docs/guide.md gives the cause of each."""
+    """The kind of a failure. docs/guides/troubleshooting.md gives the cause of each."""
 
     OK = 0
     INVALID_VALUE = 1

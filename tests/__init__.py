@@ -1,1 +1,1 @@
-"""The tests. docs/architecture.md says how they are laid out and run."""
+"""The tests. CONTRIBUTING.md says how they are laid out and run."""

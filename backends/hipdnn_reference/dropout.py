@@ -1,4 +1,4 @@
-"""Dropout's random bits, as docs/attention.md defines them. Words are 32 bits, held in int64."""
+"""Dropout's random bits, as docs/guides/attention.md defines them. A word is 32 bits in int64."""
 
 import torch
 

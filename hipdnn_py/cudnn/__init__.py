@@ -1,6 +1,6 @@
 """NVIDIA's cuDNN frontend 1.23, translated onto our graph: `import hipdnn_py.cudnn as cudnn`.
 
-docs/porting.md lists the differences.
+docs/guides/porting.md lists the differences.
 """
 
 from hipdnn_py.cudnn.enums import (

@@ -93,7 +93,7 @@ class Scaling:
 
 @attrs.frozen(kw_only=True)
 class Attention:
-    """Tensors that go with the scores have rank 4 here. docs/attention.md has the meanings."""
+    """Tensors that go with the scores have rank 4 here. docs/guides/attention.md has the rest."""
 
     q: TensorSpec
     k: TensorSpec

@@ -37,7 +37,7 @@ def scaled_dot_product_attention(
     score_mod: Callable[..., Any] | None = None,
     return_lse: bool = False,
 ) -> Any:
-    """As PyTorch's function of this name. docs/pytorch.md has the options after `enable_gqa`."""
+    """As PyTorch's function of this name. docs/guides/pytorch.md has the further options."""
     if is_attention_wrapped_for_ring():
         refuse(sharding.INSIDE_CONTEXT_PARALLEL)
     if is_any_autocast_enabled():

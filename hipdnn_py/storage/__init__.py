@@ -1,1 +1,1 @@
-"""Saved graphs. docs/saving.md describes the format."""
+"""Saved graphs. docs/guides/saving.md describes the format."""

@@ -57,7 +57,7 @@ class Script:
         self.expected = None  # A function, since it may need the dropout mask of the run.
         self.tolerance = 1.5e-2 if self.dtype is torch.bfloat16 else 2.5e-3
         self.is_repeatable = True  # Else each module has random numbers of its own.
-        self.may_trip_nvidia = False  # By one of the faults that docs/porting.md lists.
+        self.may_trip_nvidia = False  # By one of the faults that docs/guides/porting.md lists.
 
     def chance(self, probability):
         return self.draw.random() < probability

@@ -9,6 +9,7 @@ import pytest
 import hipdnn_py
 from hipdnn_py import Graph
 from hipdnn_py.tools import stub
+from tests.docs.pages import PAGES, examples_of
 from tests.support.paths import ROOT
 from tests.support.processes import python
 
@@ -44,9 +45,9 @@ def test_help_shows_an_op_s_keywords():
 def test_mypy_accepts_the_docs_and_rejects_typos(tmp_path):
     pytest.importorskip("mypy")
     imports = "import torch\nimport hipdnn_py as hipdnn\n"
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        examples = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)
-        (tmp_path / f"page_{page.stem}.py").write_text("\n".join([imports, *examples]), "utf-8")
+    for page in PAGES:
+        if program := "\n".join(example.code for example in examples_of(page)):
+            (tmp_path / f"page_{page.stem}.py").write_text(program, "utf-8")
     start = f"{imports}graph = hipdnn.Graph()\nx = graph.tensor([2, 2])\n"
     (tmp_path / "typos.py").write_text(start + "\n".join(TYPOS))
 

@@ -1,4 +1,4 @@
-"""Dropout: a pure function of seed, offset and a score's indices, as docs/attention.md has it."""
+"""Dropout: a pure function of seed, offset and indices, as docs/guides/attention.md defines it."""
 
 from typing import Any, NamedTuple
 

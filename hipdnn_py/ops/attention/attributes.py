@@ -1,4 +1,4 @@
-"""The ports and options of attention. docs/attention.md gives their meaning."""
+"""The ports and options of attention. docs/guides/attention.md gives their meaning."""
 
 import enum
 import numbers
