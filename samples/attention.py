@@ -7,67 +7,87 @@ import torch
 
 import hipdnn_py as hipdnn
 
-on_gpu = torch.cuda.is_available()
-if on_gpu:
-    device, tokens, heads, kv_heads, head_dim = "cuda", 8192, 32, 8, 128
-    print(f"Llama-3-8B attention over {tokens} tokens, on {torch.cuda.get_device_name()}.\n")
+ON_GPU = torch.cuda.is_available()
+if ON_GPU:
+    DEVICE, TOKENS, HEADS, KV_HEADS, HEAD_DIM = "cuda", 8192, 32, 8, 128
+    print(f"Llama-3-8B attention over {TOKENS} tokens, on {torch.cuda.get_device_name()}.\n")
 else:
-    device, tokens, heads, kv_heads, head_dim = "cpu", 256, 8, 2, 64
+    DEVICE, TOKENS, HEADS, KV_HEADS, HEAD_DIM = "cpu", 256, 8, 2, 64
     print("No GPU found: running a small attention on the reference backend.\n")
 
 
-def activations(head_count: int) -> torch.Tensor:
-    """Dims are always [batch, heads, tokens, head dim]; strides say that tokens come first."""
-    values = torch.randn(1, tokens, head_count, head_dim, dtype=torch.bfloat16, device=device)
+def random_activations(heads: int) -> torch.Tensor:
+    """A model stores [batch, tokens, heads, head dim]. Attention takes a transposed view of it."""
+    values = torch.randn(1, TOKENS, heads, HEAD_DIM, dtype=torch.bfloat16, device=DEVICE)
     return values.transpose(1, 2)
 
 
-inputs = {"q": activations(heads), "k": activations(kv_heads), "v": activations(kv_heads)}
-
+# The forward pass. It also returns the softmax's stats, which the backward pass needs.
+inputs = {
+    "q": random_activations(HEADS),
+    "k": random_activations(KV_HEADS),
+    "v": random_activations(KV_HEADS),
+}
 forward = hipdnn.Graph(io_data_type=torch.bfloat16)
 q, k, v = (forward.tensor_like(buffer, name) for name, buffer in inputs.items())
 o, stats = forward.sdpa(q, k, v, causal_mask=True, generate_stats=True)
 o.set_output(True)
 stats.set_output(True)
 forward.build()
-outputs = forward.execute(inputs)
 print(forward.explain(), "\n")
+outputs = forward.execute(inputs)
 
-saved = inputs | {"o": outputs[o], "do": activations(heads), "stats": outputs[stats]}
+# The backward pass, in which `do` is the gradient of the result.
+backward_inputs = {
+    **inputs,
+    "o": outputs[o],
+    "do": random_activations(HEADS),
+    "stats": outputs[stats],
+}
 backward = hipdnn.Graph(io_data_type=torch.bfloat16)
-tensors = [backward.tensor_like(buffer, name) for name, buffer in saved.items()]
-dq, dk, dv = (t.set_output(True) for t in backward.sdpa_backward(*tensors, causal_mask=True))
+tensors = {name: backward.tensor_like(buffer, name) for name, buffer in backward_inputs.items()}
+dq, dk, dv = backward.sdpa_backward(**tensors, causal_mask=True)
+for gradient in (dq, dk, dv):
+    gradient.set_output(True)
 backward.build()
-outputs |= backward.execute(saved)
 print(backward.explain(), "\n")
+gradients = backward.execute(backward_inputs)
 
-# Check the first K and V head, and the query heads that share it, against unfused float32.
-group = heads // kv_heads
+# Unfused float32 needs much memory, so check only the first K and V head and its query heads.
+group = HEADS // KV_HEADS
 q32 = inputs["q"][:, :group].float().requires_grad_()
-k32, v32 = (inputs[name][:, :1].float().requires_grad_() for name in "kv")
-future = torch.ones(tokens, tokens, dtype=torch.bool, device=device).triu(1)
-o32 = (q32 @ k32.mT / head_dim**0.5).masked_fill(future, -torch.inf).softmax(-1) @ v32
-o32.backward(saved["do"][:, :group].float())
-for tensor, expected in ((o, o32.detach()), (dq, q32.grad), (dk, k32.grad), (dv, v32.grad)):
-    error = (outputs[tensor][:, : expected.shape[1]] - expected).norm() / expected.norm()
-    print(f"{tensor.name}: relative error {error:.1e}")
+k32 = inputs["k"][:, :1].float().requires_grad_()
+v32 = inputs["v"][:, :1].float().requires_grad_()
+is_future = torch.ones(TOKENS, TOKENS, dtype=torch.bool, device=DEVICE).triu(1)
+scores = (q32 @ k32.mT / HEAD_DIM**0.5).masked_fill(is_future, -torch.inf)
+o32 = scores.softmax(-1) @ v32
+o32.backward(backward_inputs["do"][:, :group].float())
+
+for name, found, expected in [
+    ("O", outputs[o][:, :group], o32.detach()),
+    ("dQ", gradients[dq][:, :group], q32.grad),
+    ("dK", gradients[dk][:, :1], k32.grad),
+    ("dV", gradients[dv][:, :1], v32.grad),
+]:
+    error = float((found - expected).norm() / expected.norm())
+    print(f"Relative error of {name}: {error:.1e}")
     assert error < 5e-3
 
 
-def seconds(run: Callable[[], object], repeats: int = 20) -> float:
+def print_speed(name: str, run: Callable[[], object], operations: float, repeats: int = 20) -> None:
     run()
     torch.cuda.synchronize()
     start = time.perf_counter()
     for _ in range(repeats):
         run()
     torch.cuda.synchronize()
-    return (time.perf_counter() - start) / repeats
+    seconds = (time.perf_counter() - start) / repeats
+    print(f"{name}: {seconds * 1e3:.2f} ms, {operations / seconds / 1e12:.0f} TFLOP/s")
 
 
-if on_gpu:
-    operations = 4 * heads * head_dim * tokens * (tokens + 1) / 2
-    for name, elapsed, work in (
-        ("forward", seconds(lambda: forward.execute(inputs)), operations),
-        ("backward", seconds(lambda: backward.execute(saved)), 2.5 * operations),
-    ):
-        print(f"{name}: {elapsed * 1e3:.2f} ms, {work / elapsed / 1e12:.0f} TFLOP/s")
+if ON_GPU:
+    # Forward has two matmuls, and backward five. Each multiplies and adds for every visible score.
+    visible_scores = HEADS * TOKENS * (TOKENS + 1) / 2
+    per_matmul = 2 * HEAD_DIM * visible_scores
+    print_speed("forward", lambda: forward.execute(inputs), 2 * per_matmul)
+    print_speed("backward", lambda: backward.execute(backward_inputs), 5 * per_matmul)

@@ -7,23 +7,33 @@ import os
 
 import torch
 import torch.distributed as distributed
+from torch.nn.functional import scaled_dot_product_attention
 
 from hipdnn_py.pytorch import context_parallel_attention, gather_sequence, shard_sequence
 
-has_gpus = torch.cuda.device_count() >= int(os.environ["LOCAL_WORLD_SIZE"])
-device = torch.device(f"cuda:{os.environ['LOCAL_RANK']}" if has_gpus else "cpu")
-distributed.init_process_group(
-    "nccl" if has_gpus else "gloo", device_id=device if has_gpus else None
+if torch.cuda.device_count() >= int(os.environ["LOCAL_WORLD_SIZE"]):
+    device, tokens_per_rank = torch.device("cuda", int(os.environ["LOCAL_RANK"])), 4096
+    distributed.init_process_group("nccl", device_id=device)
+else:
+    device, tokens_per_rank = torch.device("cpu"), 64
+    distributed.init_process_group("gloo")
+
+# Every rank makes the same whole Q, K and V, so that it can check its results against them.
+torch.manual_seed(0)
+tokens = tokens_per_rank * distributed.get_world_size()
+q, k, v = (
+    torch.randn(1, 8, tokens, 128, dtype=torch.bfloat16, device=device, requires_grad=True)
+    for _ in range(3)
 )
-torch.manual_seed(0)  # So that every rank can check against the whole.
-tokens = distributed.get_world_size() * (4096 if has_gpus else 64)
-whole = torch.randn(3, 1, 8, tokens, 128, dtype=torch.bfloat16, device=device).requires_grad_()
 
-own = shard_sequence(whole, dim=3).detach().requires_grad_()
-context_parallel_attention(*own, is_causal=True).square().sum().backward()
+shares = [shard_sequence(whole.detach(), dim=2).requires_grad_() for whole in (q, k, v)]
+context_parallel_attention(*shares, is_causal=True).square().sum().backward()
+found = torch.stack([gather_sequence(share.grad, dim=2) for share in shares]).float()
 
-torch.nn.functional.scaled_dot_product_attention(*whole, is_causal=True).square().sum().backward()
-error = (gather_sequence(own.grad, dim=3) - whole.grad).float().norm() / whole.grad.float().norm()
+scaled_dot_product_attention(q, k, v, is_causal=True).square().sum().backward()
+expected = torch.stack([q.grad, k.grad, v.grad]).float()
+
+error = float((found - expected).norm() / expected.norm())
 if distributed.get_rank() == 0:
     print(f"Relative error of the gradients: {error:.1e}")
 assert error < 2e-2

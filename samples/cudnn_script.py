@@ -1,21 +1,28 @@
-"""A training step of attention, written for NVIDIA's cuDNN frontend. Only the import differs."""
+"""Attention forward and backward, written for NVIDIA's cuDNN frontend. Only the import differs."""
 
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
 import hipdnn_py.cudnn as cudnn
 
-device = "cuda" if torch.cuda.is_available() else "cpu"
-batch, length, heads, head_dim = 2, 256, 4, 64
-q, k, v, do = torch.randn(4, batch, length, heads, head_dim, device=device).half().transpose(2, 3)
-options = {"attn_scale": head_dim**-0.5, "use_causal_mask": True}
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+BATCH, TOKENS, HEADS, HEAD_DIM = 2, 256, 4, 64
+OPTIONS = {"attn_scale": HEAD_DIM**-0.5, "use_causal_mask": True}
 handle = cudnn.create_handle()
 
 
-def run(graph, inputs, outputs):
-    """`inputs` has a buffer for each tensor, and `outputs` one to imitate."""
-    results = {tensor: torch.empty_like(like) for tensor, like in outputs.items()}
-    for tensor, buffer in results.items():
+def random_activations() -> torch.Tensor:
+    values = torch.randn(BATCH, TOKENS, HEADS, HEAD_DIM, dtype=torch.float16, device=DEVICE)
+    return values.transpose(1, 2)
+
+
+def build_and_run(
+    graph: cudnn.pygraph,
+    inputs: dict[cudnn.tensor, torch.Tensor],
+    outputs: dict[cudnn.tensor, torch.Tensor],
+) -> None:
+    """Both dicts map the graph's tensors to their buffers."""
+    for tensor, buffer in outputs.items():
         tensor.set_output(True).set_data_type(buffer.dtype)
         tensor.set_dim(buffer.shape).set_stride(buffer.stride())
     graph.validate()
@@ -23,24 +30,26 @@ def run(graph, inputs, outputs):
     graph.create_execution_plans([cudnn.heur_mode.A, cudnn.heur_mode.FALLBACK])
     graph.check_support()
     graph.build_plans()
-    workspace = torch.empty(graph.get_workspace_size(), dtype=torch.uint8, device=device)
-    graph.execute(inputs | results, workspace, handle=handle)
-    return results.values()
+    workspace = torch.empty(graph.get_workspace_size(), dtype=torch.uint8, device=DEVICE)
+    graph.execute(inputs | outputs, workspace, handle=handle)
 
+
+q, k, v, do = (random_activations() for _ in range(4))
+o, dq, dk, dv = (torch.empty_like(q) for _ in range(4))
+stats = torch.empty(BATCH, HEADS, TOKENS, 1, device=DEVICE)
 
 with cudnn.graph(handle) as (forward, _):
     inputs = {forward.tensor_like(buffer): buffer for buffer in (q, k, v)}
-    results = forward.sdpa(*inputs, generate_stats=True, **options)
-    column = torch.empty(batch, heads, length, 1, device=device)
-    o, stats = run(forward, inputs, dict(zip(results, (q, column), strict=True)))
+    o_tensor, stats_tensor = forward.sdpa(*inputs.keys(), generate_stats=True, **OPTIONS)
+    build_and_run(forward, inputs, {o_tensor: o, stats_tensor: stats})
 
 with cudnn.graph(handle) as (backward, _):
     inputs = {backward.tensor_like(buffer): buffer for buffer in (q, k, v, o, do, stats)}
-    results = backward.sdpa_backward(*inputs, **options)
-    dq, dk, dv = run(backward, inputs, dict(zip(results, (q, k, v), strict=True)))
+    dq_tensor, dk_tensor, dv_tensor = backward.sdpa_backward(*inputs.keys(), **OPTIONS)
+    build_and_run(backward, inputs, {dq_tensor: dq, dk_tensor: dk, dv_tensor: dv})
 
-exact = q.double().requires_grad_()
-scaled_dot_product_attention(exact, k.double(), v.double(), is_causal=True).backward(do.double())
-error = ((dq - exact.grad).norm() / exact.grad.norm()).item()
-assert error < 2e-3
+q64 = q.double().requires_grad_()
+scaled_dot_product_attention(q64, k.double(), v.double(), is_causal=True).backward(do.double())
+error = float((dq - q64.grad).norm() / q64.grad.norm())
 print(f"Relative error of dQ: {error:.1e}")
+assert error < 2e-3
