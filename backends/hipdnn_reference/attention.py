@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 
@@ -16,13 +15,13 @@ from hipdnn_py.ir.attention import (
     MaskDropout,
     RandomDropout,
 )
-from hipdnn_py.ir.scalar.program import Program
+from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_reference import pointwise
 from hipdnn_reference.chunks import Chunk, fill_rows, split_into_chunks
+from hipdnn_reference.derivatives import derivative
 from hipdnn_reference.dropout import random_bits
 from hipdnn_reference.formats import rounded
-from hipdnn_reference.slopes import slope_of
 
 BATCH, HEAD, QUERY, KEY = range(-4, 0)
 
@@ -103,7 +102,7 @@ def _add_gradients(
     if problem.dstats is not None:
         delta -= chunk.of_queries(problem.dstats)
 
-    logits, slope = _logits(chunk, q @ k.mT)
+    logits, by_scores = _logits(chunk, q @ k.mT)
     weights, factor = (logits - stats).exp(), _dropout_factor(chunk)
     sink = -torch.inf if problem.sink is None else chunk.buffers[problem.sink.uid]
     sink_weight = (sink - stats).exp()
@@ -117,9 +116,9 @@ def _add_gradients(
         sums[problem.dsink] -= (sink_weight * delta).sum_to_size(problem.dsink.dims)
     if problem.score_mod_bprop is not None:
         bprop = problem.score_mod_bprop
-        ds = _values_of(bprop, chunk, ds)[bprop.result].double().expand_as(ds)
+        ds = _evaluate(bprop, chunk, ds)[bprop.results[0]].double().expand_as(ds)
     else:
-        ds = ds * slope
+        ds = ds * by_scores
     ds = ds.masked_fill(logits.isneginf(), 0) * _value(problem.scale, chunk.buffers)
     chunk.of_queries(problem.dq).copy_(ds @ k)
     dk += ds.mT @ q
@@ -137,14 +136,17 @@ def _excess_of_rounding(chunk: Chunk, stats: torch.Tensor, row_sums: torch.Tenso
     return row_sums.where(row_sums.log().abs() <= most, 1.0)
 
 
-def _value(scalar: float | TensorSpec, buffers: Buffers) -> Any:
+def _value(scalar: float | TensorSpec, buffers: Buffers) -> torch.Tensor | float:
     """A number, or a tensor of one element if that is on the device."""
     if isinstance(scalar, float):
         return scalar
-    return buffers[scalar.uid] if scalar.constant is None else scalar.constant
+    value: torch.Tensor | float = (
+        buffers[scalar.uid] if scalar.constant is None else scalar.constant
+    )
+    return value
 
 
-def _product(factors: Sequence[TensorSpec], buffers: Buffers) -> Any:
+def _product(factors: Sequence[TensorSpec], buffers: Buffers) -> torch.Tensor | float:
     return math.prod(
         torch.as_tensor(_value(f, buffers), dtype=torch.float64).sum() for f in factors
     )
@@ -155,14 +157,18 @@ def _raise_amax(amax: TensorSpec | None, values: torch.Tensor, buffers: Buffers)
         buffers[amax.uid].copy_(torch.maximum(buffers[amax.uid], values.abs().max()))
 
 
-def _values_of(program: Program, chunk: Chunk, scores: torch.Tensor) -> list[torch.Tensor]:
-    inputs = [
-        pointwise.as_tensor(_value(tensor, chunk.buffers), scores.device)
-        if tensor.is_pass_by_value
-        else chunk.of_scores(tensor.with_rank(4))
-        for tensor in program.inputs
-    ]
-    return pointwise.run(program, scores, inputs, chunk.index)
+def _evaluate(chain: Chain, chunk: Chunk, scores: torch.Tensor) -> list[torch.Tensor]:
+    """Every value of a score modifier. Attention in float64 keeps all its digits through one."""
+
+    def load(tensor: TensorSpec) -> torch.Tensor:
+        if tensor.is_pass_by_value:
+            return pointwise.as_tensor(_value(tensor, chunk.buffers), scores.device)
+        return chunk.of_scores(tensor)
+
+    # A chain that states its own gradient is linear in the incoming one, so 1 gives the derivative.
+    arguments = [scores, scores.new_ones(())][: chain.argument_count]
+    given = [*arguments, *(load(read.tensor) for read in chain.reads)]
+    return pointwise.evaluate(chain, given, chunk.index, keeps_digits=True)
 
 
 def _logits(chunk: Chunk, products: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -171,12 +177,12 @@ def _logits(chunk: Chunk, products: torch.Tensor) -> tuple[torch.Tensor, torch.T
     scale = _value(problem.scale, chunk.buffers) * _product(
         problem.scaling.of_scores, chunk.buffers
     )
-    logits, slope = products * scale, products.new_ones(())
+    logits, by_scores = products * scale, products.new_ones(())
     if problem.score_mod is not None:
-        values = _values_of(problem.score_mod, chunk, logits)
-        logits = values[problem.score_mod.result].double().expand_as(logits)
+        values = _evaluate(problem.score_mod, chunk, logits)
+        logits = values[problem.score_mod.results[0]].double().expand_as(logits)
         if isinstance(problem, AttentionBackward) and problem.score_mod_bprop is None:
-            slope = slope_of(problem.score_mod, values)
+            by_scores = derivative(problem.score_mod, values)
     if problem.bias is not None:
         logits = logits + chunk.of_scores(problem.bias)
     diagonal = chunk.index(QUERY) + band.bottom_right * (chunk.keys - chunk.queries)
@@ -199,7 +205,7 @@ def _logits(chunk: Chunk, products: torch.Tensor) -> tuple[torch.Tensor, torch.T
         visible.append(byte >> column % 8 & 1 != 0)
     for mask in visible:
         logits = logits.masked_fill(~mask, -torch.inf)
-    return logits, slope
+    return logits, by_scores
 
 
 def _alibi_slopes(chunk: Chunk) -> torch.Tensor:
@@ -220,7 +226,7 @@ def _kept(dropout: RandomDropout, buffers: Buffers, indices: list[torch.Tensor])
     return random_bits(seed, offset, *indices) >= dropout.threshold
 
 
-def _dropout_factor(chunk: Chunk) -> Any:
+def _dropout_factor(chunk: Chunk) -> torch.Tensor | float:
     dropout = chunk.problem.dropout
     if dropout is None:
         return 1.0

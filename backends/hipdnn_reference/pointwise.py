@@ -1,17 +1,17 @@
-"""Scalar instructions on torch tensors.
+"""Chains on torch tensors.
 
 The formulas are PyTorch's own functions. None is shared with the kernels, so a mistake in one of
 theirs shows.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 from torch.nn import functional
 
 from hipdnn_py.dtypes import DataType
+from hipdnn_py.ir.chain import Chain, Instruction
 from hipdnn_py.ir.scalar.modes import PointwiseMode as Mode
-from hipdnn_py.ir.scalar.program import Instruction, Program
 from hipdnn_py.ir.values import Scalar
 from hipdnn_reference import formats
 
@@ -117,34 +117,19 @@ def typed_operands(
     instruction: Instruction, operands: Sequence[torch.Tensor], keeps_digits: bool
 ) -> list[torch.Tensor]:
     """In the instruction's compute type, and broadcast against each other."""
-    types = [instruction.compute_type] * len(operands)
-    if instruction.mode is Mode.BINARY_SELECT:
-        types[0] = DataType.BOOLEAN
+    types = instruction.operand_types
     typed = (_in_type(*pair, keeps_digits) for pair in zip(operands, types, strict=True))
     return list(torch.broadcast_tensors(*typed))  # type: ignore[no-untyped-call]
 
 
-def apply(
-    instruction: Instruction,
-    values: Sequence[torch.Tensor],
-    index: Index,
-    *,
-    keeps_digits: bool = False,
-) -> torch.Tensor:
-    """`values` are those that the instruction's operands refer to."""
-    operands = [values[position] for position in instruction.operands]
-    if instruction.axis is not None:
-        operands = [index(instruction.axis)]
-    operands = typed_operands(instruction, operands, keeps_digits)
-    result = FUNCTIONS[instruction.mode](*operands, *instruction.typed_options)
-    return _in_type(result, instruction.result_type, keeps_digits)
-
-
-def run(
-    program: Program, argument: torch.Tensor, inputs: Sequence[torch.Tensor], index: Index
+def evaluate(
+    chain: Chain, given: Iterable[torch.Tensor], index: Index, *, keeps_digits: bool = False
 ) -> list[torch.Tensor]:
-    """Every value of a score modifier. Attention in float64 keeps all its digits through one."""
-    values = [argument, *inputs]
-    for instruction in program.instructions:
-        values.append(apply(instruction, values, index, keeps_digits=True))
-    return values
+    """Every value, from the `given` arguments and reads. With `keeps_digits`, FLOAT is float64."""
+
+    def apply(instruction: Instruction, operands: list[torch.Tensor]) -> torch.Tensor:
+        typed = typed_operands(instruction, operands, keeps_digits)
+        result = FUNCTIONS[instruction.mode](*typed, *instruction.typed_options)
+        return _in_type(result, instruction.result_type, keeps_digits)
+
+    return chain.evaluate(given, index, apply)

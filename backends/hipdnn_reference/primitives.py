@@ -1,7 +1,7 @@
 """Maps, reductions, products and quantization, each computed in float64 and then rounded."""
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 import torch
 
@@ -13,35 +13,44 @@ from hipdnn_py.ir.primitives import Combine, Quantization
 from hipdnn_py.ir.problems import Convolution, Matmul, Pointwise, Quantize, Reduction
 from hipdnn_reference import formats
 from hipdnn_reference.convolution import convolve
-from hipdnn_reference.pointwise import apply, as_tensor
+from hipdnn_reference.pointwise import as_tensor, evaluate
+
+_COMBINES: dict[Combine, Callable[..., torch.Tensor]] = {
+    Combine.ADD: torch.sum,
+    Combine.MUL: torch.prod,
+    Combine.MIN: torch.amin,
+    Combine.MAX: torch.amax,
+}
 
 
-def _device(chain: Chain, buffers: Buffers) -> Any:
-    return buffers[chain.writes[0].tensor.uid].device
+def _device(chain: Chain, buffers: Buffers) -> torch.device:
+    output: torch.Tensor = buffers[chain.writes[0].tensor.uid]
+    return output.device
 
 
-def _run(chain: Chain, buffers: Buffers, device: torch.device, argument: Any = None) -> Any:
-    """Does the chain's writes, and returns its result."""
+def _run(
+    chain: Chain, buffers: Buffers, device: torch.device, argument: torch.Tensor | int = 0
+) -> list[torch.Tensor]:
+    """Does the chain's writes, and returns its results."""
 
     def index(axis: int) -> torch.Tensor:
         return torch.arange(chain.dims[axis], device=device).view(-1, *[1] * (-axis - 1))
 
-    def read(source: Read) -> Any:
-        tensor = source.tensor
+    def load(read: Read) -> torch.Tensor:
+        tensor = read.tensor
         if tensor.is_pass_by_value:
-            return buffers[tensor.uid] if tensor.constant is None else tensor.constant
+            number = buffers[tensor.uid] if tensor.constant is None else tensor.constant
+            return as_tensor(number, device)
         values = formats.load(tensor, buffers[tensor.uid])
-        for axis, size in enumerate(source.block, -len(chain.dims)):
+        for axis, size in enumerate(read.block, -len(chain.dims)):
             if size > 1:
                 values = values.index_select(axis, index(axis).flatten() // size)
         return values
 
-    values = [argument, *(as_tensor(read(source), device) for source in chain.reads)]
-    for instruction in chain.instructions:
-        values.append(apply(instruction, values, index))
+    values = evaluate(chain, [as_tensor(argument, device), *map(load, chain.reads)], index)
     for write in chain.writes:
         buffers[write.tensor.uid].copy_(values[write.value])
-    return None if chain.result is None else values[chain.result].expand(chain.dims)
+    return [values[position].expand(chain.dims) for position in chain.results]
 
 
 def pointwise(problem: Pointwise, buffers: Buffers) -> None:
@@ -50,24 +59,18 @@ def pointwise(problem: Pointwise, buffers: Buffers) -> None:
 
 def reduction(problem: Reduction, buffers: Buffers) -> None:
     device = _device(problem.epilogue, buffers)
-    total = _run(problem.terms, buffers, device)
+    (total,) = _run(problem.terms, buffers, device)
     total = total.double() if total.is_floating_point() else total
-    combine: Any = {
-        Combine.ADD: torch.sum,
-        Combine.MUL: torch.prod,
-        Combine.MIN: torch.amin,
-        Combine.MAX: torch.amax,
-    }[problem.combine]
     for axis, size in enumerate(problem.epilogue.dims):
         if size == 1:
-            total = combine(total, axis, keepdim=True)
+            total = _COMBINES[problem.combine](total, axis, keepdim=True)
     _run(problem.epilogue, buffers, device, total)
 
 
 def matmul(problem: Matmul, buffers: Buffers) -> None:
     device, operands = _device(problem.epilogue, buffers), []
     for chain in (problem.a, problem.b):
-        values = _run(chain, buffers, device).double()
+        values = _run(chain, buffers, device)[0].double()
         for axis, size in enumerate(problem.epilogue.dims[:-2]):
             if 1 < chain.dims[axis] < size:
                 values = values.repeat_interleave(size // chain.dims[axis], axis)
@@ -77,14 +80,14 @@ def matmul(problem: Matmul, buffers: Buffers) -> None:
 
 def convolution(problem: Convolution, buffers: Buffers) -> None:
     device = _device(problem.epilogue, buffers)
-    a, b = (_run(chain, buffers, device).double() for chain in (problem.a, problem.b))
+    a, b = (_run(chain, buffers, device)[0].double() for chain in (problem.a, problem.b))
     _run(problem.epilogue, buffers, device, convolve(problem.window, a, b, problem.epilogue.dims))
 
 
 def quantize(problem: Quantize, buffers: Buffers) -> None:
     how = problem.quantization
     output, length = buffers[how.output.uid], problem.source.dims[how.axis]
-    values = _run(problem.source, buffers, output.device).float().movedim(how.axis, -1)
+    values = _run(problem.source, buffers, output.device)[0].float().movedim(how.axis, -1)
     spare = layout.round_up(length, how.block_size) - length
     blocks = torch.unflatten(torch.nn.functional.pad(values, (0, spare)), -1, (-1, how.block_size))
     scales = _scales(blocks.abs().amax(-1, keepdim=True), how)

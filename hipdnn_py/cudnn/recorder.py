@@ -120,7 +120,7 @@ _NEEDED = inspect.Parameter.empty
 _TYPE = {"compute_data_type": NOT_SET}
 # Each method's operands, and its other parameters with their defaults, in cuDNN's order.
 _METHODS: dict[str, tuple[Sequence[str], dict[str, Any]]] = {
-    **{method_name(key): (mode.operands, _TYPE) for key, mode in MODES.items()},
+    **{method_name(mode): (mode.operands, _TYPE) for mode in MODES},
     "bias": (("input", "bias"), _TYPE),
     "scale": (("input", "scale"), _TYPE),
     "binary_select": (("input0", "input1", "mask"), _TYPE),

@@ -8,9 +8,8 @@ import enum
 from collections.abc import Sequence
 
 from hipdnn_py.ir.attention import Attention, AttentionBackward, RandomDropout
-from hipdnn_py.ir.chain import Chain
+from hipdnn_py.ir.chain import Chain, Instruction
 from hipdnn_py.ir.problems import Contraction, Convolution, Pointwise, Problem, Quantize, Reduction
-from hipdnn_py.ir.scalar.program import Instruction, Program
 from hipdnn_py.ir.values import TensorSpec
 
 
@@ -70,12 +69,10 @@ def _plain(part: object) -> object:
             part = [part.data_type, part.dims, part.effective_strides, part.alignment]
         case Instruction():
             part = [part.mode, part.operands, part.axis, part.compute_type, part.result_type]
-        case Program():
-            part = [part.inputs, part.instructions, part.result, part.slope]
         case Chain():
             reads = [[read.tensor, read.block] for read in part.reads]
             writes = [[write.value, write.tensor] for write in part.writes]
-            part = [part.dims, reads, part.instructions, writes, part.result]
+            part = [part.dims, reads, part.instructions, writes, *(part.results or [None])]
         case enum.Enum():
             return part.name
     return [_plain(member) for member in part] if isinstance(part, list | tuple) else part

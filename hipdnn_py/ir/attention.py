@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import attrs
 
 from hipdnn_py.dtypes import DataType, short_name
-from hipdnn_py.ir.scalar.program import Program
+from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.values import TensorSpec
 
 # The ports with a row for each query, and for each key.
@@ -105,7 +105,9 @@ class Attention:
     scale: float | TensorSpec  # A tensor here is a host scalar that comes with each execute.
     band: Band
     block_mask: TensorSpec | None
-    score_mod: Program | None
+    # From the scores to new ones. It may have a second argument and a second result, which are
+    # the gradients of those new scores and of the old, and must then be linear in that argument.
+    score_mod: Chain | None
     bias: TensorSpec | None
     alibi: bool
     alibi_slopes: TensorSpec | None  # [batch or 1, heads]. None is the standard ones.
@@ -217,6 +219,7 @@ class Attention:
 
     def describe(self) -> str:
         return (
+            f"attention {'forward' if isinstance(self, AttentionForward) else 'backward'}, "
             f"{short_name(self.q.data_type)}, Q {list(self.q.dims)}, K {list(self.k.dims)}, "
             f"V {list(self.v.dims)}, {', '.join([self.band.describe(), *self.options])}"
         )
@@ -229,9 +232,6 @@ class AttentionForward(Attention):
     sum_exp: TensorSpec | None
     unfuse_fma: bool
 
-    def describe(self) -> str:
-        return f"attention forward, {super().describe()}"
-
 
 @attrs.frozen(kw_only=True)
 class AttentionBackward(Attention):
@@ -241,10 +241,7 @@ class AttentionBackward(Attention):
     dk: TensorSpec
     dv: TensorSpec
     dstats: TensorSpec | None
-    dbias: TensorSpec | None
-    dsink: TensorSpec | None
-    score_mod_bprop: Program | None  # Takes the place of `score_mod`'s own derivative.
+    dbias: TensorSpec | None = None
+    dsink: TensorSpec | None = None
+    score_mod_bprop: Chain | None = None  # Takes the place of `score_mod`'s own derivative.
     deterministic: bool
-
-    def describe(self) -> str:
-        return f"attention backward, {super().describe()}"

@@ -1,19 +1,56 @@
-"""Pointwise work over one index space, as straight-line code."""
+"""A chain: the one form of scalar program, which is straight-line code over one index space.
+
+Pointwise kernels, prologues, epilogues and score modifiers are all chains.
+"""
 
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
 
 import attrs
+import torch
 
+from hipdnn_py.dtypes import INTEGER_TYPES, TORCH_TYPES, DataType
 from hipdnn_py.ir import layout
-from hipdnn_py.ir.primitives import Map
 from hipdnn_py.ir.scalar.modes import PointwiseMode
-from hipdnn_py.ir.scalar.program import Instruction
-from hipdnn_py.ir.values import TensorSpec
+from hipdnn_py.ir.values import TensorSpec, as_scalar
 
+if TYPE_CHECKING:
+    from hipdnn_py.ir.primitives import Map
+
+T = TypeVar("T")
 # For each new axis, the old ones that it runs through, outermost first.
 Regrouping = Sequence[Sequence[int]]
+
+
+@attrs.frozen
+class Instruction:
+    mode: PointwiseMode
+    compute_type: DataType
+    result_type: DataType
+    options: tuple[float | None, ...] = ()
+    axis: int | None = None  # For GEN_INDEX, counted back from the last axis, which is -1.
+    operands: tuple[int, ...] = ()  # In a chain, their positions among its values.
+
+    @property
+    def operand_types(self) -> list[DataType]:
+        names = self.mode.operands
+        return [DataType.BOOLEAN if name == "mask" else self.compute_type for name in names]
+
+    @property
+    def typed_options(self) -> list[float | None]:
+        return [
+            self._typed_clip(option) if option is not None and name.endswith("_clip") else option
+            for name, option in zip(self.mode.options, self.options, strict=True)
+        ]
+
+    def _typed_clip(self, clip: float) -> float:
+        """The clip as a number of the operand's own type, so that an operand can equal it."""
+        if self.compute_type not in INTEGER_TYPES:
+            return as_scalar(clip, self.compute_type)
+        limits = torch.iinfo(TORCH_TYPES[self.compute_type])
+        within = min(max(clip, limits.min), limits.max)
+        return int(within) if within % 1 == 0 else clip
 
 
 @attrs.frozen
@@ -36,56 +73,62 @@ class Write:
 
 @attrs.frozen
 class Chain:
-    """Value 0 is an epilogue's argument. The `reads` come next, then each instruction's result."""
+    """Its values are the kernel's arguments, then the `reads`, then each instruction's result."""
 
     dims: tuple[int, ...]
     reads: tuple[Read, ...]
     instructions: tuple[Instruction, ...] = ()
     writes: tuple[Write, ...] = ()
-    result: int | None = None  # The value that a product, reduction or quantization takes.
+    results: tuple[int, ...] = ()  # The values that it gives back to the kernel.
+    argument_count: int = 1  # A kernel that has no value to pass, as for a prologue, passes 0.
 
     @classmethod
-    def of(
+    def from_maps(
         cls,
         dims: tuple[int, ...],
-        records: Collection[Map],
-        written: Collection[int],
-        argument: TensorSpec | None,
-        result: TensorSpec | None,
+        maps: Sequence["Map"] = (),
+        *,
+        arguments: Sequence[TensorSpec] = (),
+        written: Collection[int] = (),
+        results: Sequence[TensorSpec] = (),
     ) -> "Chain":
-        """`written` has the uids of the results that go to memory."""
-        known = [*([argument] if argument else []), *(record.output for record in records)]
-        inside = {tensor.uid for tensor in known}
+        """`written` has the uids of the values that go to memory. It reads what it lacks."""
+        own = {value.uid: value for value in (*arguments, *(one.output for one in maps))}
 
-        def source(tensor: TensorSpec) -> Read | int:
-            return tensor.uid if tensor.uid in inside else Read.broadcast(tensor, len(dims))
+        def source(value: TensorSpec) -> Read | int:
+            return value.uid if value.uid in own else Read.broadcast(value, len(dims))
 
-        operands: list[list[Read | int]] = []
-        for record in records:
-            operands.append(list(map(source, record.inputs)))
-            if record.block:
-                operands[-1][-1] = _scales_of(record, len(dims))
-        wanted = [source(result)] if result else []
-        used = (one for group in (*operands, wanted) for one in group)
+        def sources(one: "Map") -> list[Read | int]:
+            found = [source(value) for value in one.inputs]
+            return [*found[:-1], _block_scales(one, len(dims))] if one.block else found
+
+        operands, returned = [sources(one) for one in maps], [source(one) for one in results]
+        used = (one for group in (*operands, returned) for one in group)
         reads = tuple(dict.fromkeys(one for one in used if isinstance(one, Read)))
-        values = [argument and argument.uid, *reads, *(record.output.uid for record in records)]
-        position = {value: index for index, value in enumerate(values)}
-        instructions = (
-            attrs.evolve(record.instruction, operands=tuple(position[one] for one in group))
-            for record, group in zip(records, operands, strict=True)
+        passed: list[int | None] = [value.uid for value in arguments] or [None]
+        values = [*passed, *reads, *(one.output.uid for one in maps)]
+        position = {value: number for number, value in enumerate(values)}
+        instructions = tuple(
+            attrs.evolve(one.instruction, operands=tuple(position[value] for value in group))
+            for one, group in zip(maps, operands, strict=True)
         )
-        writes = (Write(position[t.uid], t) for t in known if t.uid in written)
-        return cls(
-            dims, reads, tuple(instructions), tuple(writes), position[wanted[0]] if result else None
-        )
+        writes = tuple(Write(position[uid], value) for uid, value in own.items() if uid in written)
+        positions = tuple(position[value] for value in returned)
+        return cls(dims, reads, instructions, writes, positions, argument_count=len(passed))
 
     def evaluate(
-        self, m: Any, argument: Any, read: Callable[[Read], Any], index: Callable[[int], Any]
-    ) -> list[Any]:
-        """Every value. All reading is done before the caller writes anything."""
-        values = [argument, *map(read, self.reads)]
+        self,
+        given: Iterable[T],
+        index: Callable[[int], T],
+        apply: Callable[[Instruction, list[T]], T],
+    ) -> list[T]:
+        """Every value, from the `given` arguments and reads. `index` has those along an axis."""
+        values = list(given)
         for instruction in self.instructions:
-            values.append(instruction.apply(m, values, index))
+            operands = [values[position] for position in instruction.operands]
+            if instruction.axis is not None:
+                operands = [index(instruction.axis)]
+            values.append(apply(instruction, operands))
         return values
 
     @property
@@ -104,13 +147,12 @@ class Chain:
 
     @property
     def op_names(self) -> list[str]:
-        scales = {at for at, read in enumerate(self.reads, 1) if max(read.block) > 1}
+        reads = enumerate(self.reads, self.argument_count)
+        scales = {position for position, read in reads if max(read.block) > 1}
         return [
-            "dequantize"
-            if scales.intersection(instruction.operands)
-            else instruction.mode.name.lower().removesuffix("_fwd")
-            for instruction in self.instructions
-            if instruction.mode is not PointwiseMode.IDENTITY
+            "dequantize" if scales.intersection(one.operands) else one.mode.short_name
+            for one in self.instructions
+            if one.mode is not PointwiseMode.IDENTITY
         ]
 
     def can_merge(self, outer: int, inner: int) -> bool:
@@ -145,7 +187,8 @@ class Chain:
             tuple(Read(tensor(read.tensor), product(read.block)) for read in self.reads),
             tuple(map(instruction, self.instructions)),
             tuple(Write(write.value, tensor(write.tensor)) for write in self.writes),
-            self.result,
+            self.results,
+            self.argument_count,
         )
 
 
@@ -160,12 +203,20 @@ def merged_axes(axes: Iterable[int], *chains: Chain) -> list[list[int]]:
     return groups
 
 
-def _scales_of(dequantization: Map, rank: int) -> Read:
+def reading(tensor: TensorSpec) -> Chain:
+    """A chain whose result is the tensor."""
+    return Chain.from_maps(tensor.dims, results=[tensor])
+
+
+def storing(tensor: TensorSpec) -> Chain:
+    """A chain that writes its argument to the tensor."""
+    return Chain.from_maps(tensor.dims, arguments=[tensor], written=[tensor.uid])
+
+
+def _block_scales(dequantization: "Map", rank: int) -> Read:
     """Without their padding, so that nothing can read it."""
-    scales, values = (
-        dequantization.inputs[-1].with_rank(rank),
-        dequantization.output.with_rank(rank),
-    )
+    scales = dequantization.inputs[-1].with_rank(rank)
+    values = dequantization.output.with_rank(rank)
     block = (1,) * (rank - len(dequantization.block)) + dequantization.block
     dims = tuple(map(min, scales.dims, map(layout.cdiv, values.dims, block)))
     block = tuple(size if blocks > 1 else 1 for size, blocks in zip(block, dims, strict=True))

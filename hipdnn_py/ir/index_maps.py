@@ -1,20 +1,56 @@
 """Index maps: what a view does to the axes of its source."""
 
+from typing import NamedTuple
+
 import attrs
-import torch
+
+from hipdnn_py.ir import layout, sizes
+from hipdnn_py.ir.sizes import Dim, Dims
+
+
+class Layout(NamedTuple):
+    dims: Dims
+    strides: Dims
+    offset: Dim = 0  # In elements.
 
 
 @attrs.frozen
 class Reshape:
     """Keeps the elements' row-major order."""
 
-    dims: tuple[int, ...]
+    dims: Dims
 
-    def apply(self, x: torch.Tensor) -> torch.Tensor:
-        return x.reshape(self.dims)
+    def apply(self, source: Layout) -> Layout | None:
+        """None if no strides can express it, so that it takes a copy."""
+        if 0 in self.dims:
+            strides = source.strides if source.dims == self.dims else layout.row_major(self.dims)
+            return Layout(self.dims, tuple(strides), source.offset)
+        # From the innermost on, each new axis takes its elements from one evenly spaced run.
+        runs = iter(_evenly_spaced_runs(source))
+        (left, stride), strides = next(runs), ()
+        for size in reversed(self.dims):
+            if left == 1 and size != 1:
+                left, stride = next(runs)
+            if (left := sizes.quotient(left, size)) is None:
+                return None
+            strides = (stride, *strides)
+            stride = sizes.product([stride, size])
+        return Layout(self.dims, strides, source.offset)
 
     def __str__(self) -> str:
         return "reshape"
+
+
+def _evenly_spaced_runs(source: Layout) -> list[tuple[Dim, Dim]]:
+    """The size and the stride of each axis, innermost first, with neighbours merged if they can."""
+    runs = [(source.dims[-1], source.strides[-1])]
+    for size, stride in reversed([*zip(source.dims[:-1], source.strides[:-1], strict=True)]):
+        inner_size, inner_stride = runs[-1]
+        if size == 1 or stride == sizes.product([inner_size, inner_stride]):
+            runs[-1] = sizes.product([inner_size, size]), inner_stride
+        else:
+            runs.append((size, stride))
+    return runs
 
 
 @attrs.frozen
@@ -23,39 +59,48 @@ class Permute:
 
     order: tuple[int, ...]
 
-    def apply(self, x: torch.Tensor) -> torch.Tensor:
-        return x.permute(self.order)
+    def apply(self, source: Layout) -> Layout:
+        dims = tuple(source.dims[axis] for axis in self.order)
+        return Layout(dims, tuple(source.strides[axis] for axis in self.order), source.offset)
 
     def __str__(self) -> str:
         return f"permute{list(self.order)}"
+
+
+class Span(NamedTuple):
+    """Evenly spaced indices on one axis."""
+
+    length: Dim
+    first: Dim = 0
+    step: int = 1
+
+    @property
+    def last(self) -> Dim:
+        return self.first + (self.length - 1) * self.step
 
 
 @attrs.frozen
 class Slice:
     """The indices that are kept of each axis."""
 
-    ranges: tuple[range, ...]
+    spans: tuple[Span, ...]
 
-    def apply(self, x: torch.Tensor) -> torch.Tensor:
-        return x[tuple(slice(kept.start, kept.stop, kept.step) for kept in self.ranges)]
+    def apply(self, source: Layout) -> Layout:
+        axes = list(zip(self.spans, source.strides, strict=True))
+        return Layout(
+            dims=tuple(span.length for span in self.spans),
+            strides=tuple(span.step * stride for span, stride in axes),
+            offset=source.offset + sum(span.first * stride for span, stride in axes),
+        )
 
     def __str__(self) -> str:
-        return (
-            f"slice[{', '.join(f'{kept.start}:{kept.stop}:{kept.step}' for kept in self.ranges)}]"
-        )
+        return f"slice[{', '.join(f'{s.first}:{s.last + 1}:{s.step}' for s in self.spans)}]"
 
 
 IndexMap = Reshape | Permute | Slice
 
 
-def viewed(
-    index_map: IndexMap, dims: tuple[int, ...], strides: tuple[int, ...]
-) -> torch.Tensor | None:
-    """The view of a tensor with this layout, on the meta device. None if it takes a copy."""
-    source = torch.empty_strided(dims, strides, device="meta")
-    result = index_map.apply(source)
-    return result if result.untyped_storage() is source.untyped_storage() else None
-
-
-def dims_after(index_map: IndexMap, dims: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(index_map.apply(torch.empty(dims, device="meta")).shape)
+def dims_after(index_map: IndexMap, dims: Dims) -> Dims:
+    if isinstance(index_map, Reshape):
+        return index_map.dims
+    return index_map.apply(Layout(dims, strides=(0,) * len(dims))).dims

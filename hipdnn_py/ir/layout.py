@@ -1,26 +1,31 @@
 """Arithmetic on dims and strides. Strides count elements."""
 
 import itertools
-import math
 from collections.abc import Sequence
 from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from hipdnn_py.ir.sizes import Dim, Dims, estimate, expanded
+
+# Bytes. Scratch memory and virtual tensors start on a multiple of this.
+WORKSPACE_ALIGNMENT = 256
+# An array over the bytes that a tensor covers. It must never be read.
+Footprint = NDArray[np.void]
 # Layouts that people use are decided in a few steps; this only stops contrived ones.
-_OVERLAP_SEARCH_STEPS: Any = 100_000
+_OVERLAP_SEARCH_STEPS = 100_000
 
 
-def row_major(dims: Sequence[int]) -> list[int]:
-    return [math.prod(size or 1 for size in dims[axis + 1 :]) for axis in range(len(dims))]
+def row_major(dims: Sequence[Dim]) -> list[Dim]:
+    return packed_like(dims, [0] * len(dims))
 
 
-def packed_like(dims: Sequence[int], strides: Sequence[int], row_multiple: int = 1) -> list[int]:
+def packed_like(dims: Sequence[Dim], strides: Sequence[Dim], row_multiple: int = 1) -> list[Dim]:
     """Strides whose axes rank as in `strides`, with no gaps but what rounds up the innermost."""
     result, step = [0] * len(dims), 1
-    for axis in sorted(range(len(dims)), key=lambda axis: (strides[axis], -axis)):
-        result[axis], step = step, round_up(step * (dims[axis] or 1), row_multiple)
+    for axis in sorted(range(len(dims)), key=lambda axis: (estimate(strides[axis]), -axis)):
+        result[axis], step = step, expanded(round_up(step * (dims[axis] or 1), row_multiple))
     return result
 
 
@@ -38,18 +43,18 @@ def unit_stride_axis(dims: Sequence[int], strides: Sequence[int]) -> int | None:
     return max(found)[1] if found else None
 
 
-def broadcasts_to(dims: Sequence[int], target: Sequence[int]) -> bool:
+def broadcasts_to(dims: Sequence[Dim], target: Sequence[Dim]) -> bool:
     pairs = zip(reversed(dims), reversed(target), strict=False)
     return len(dims) <= len(target) and all(size in (1, needed) for size, needed in pairs)
 
 
-def broadcast_dims(*all_dims: Sequence[int]) -> tuple[int, ...]:
+def broadcast_dims(*all_dims: Sequence[Dim]) -> Dims:
     """The largest size on each axis, counted from the last, or 0 if any is. It checks nothing."""
     by_axis = itertools.zip_longest(*map(reversed, all_dims), fillvalue=1)
-    return tuple(max(sizes) if all(sizes) else 0 for sizes in by_axis)[::-1]
+    return tuple(max(sizes, key=estimate) if all(sizes) else 0 for sizes in by_axis)[::-1]
 
 
-def matmul_dims(a: Sequence[int], b: Sequence[int]) -> tuple[int, ...]:
+def matmul_dims(a: Sequence[Dim], b: Sequence[Dim]) -> Dims:
     """Those of the product of operands with these dims."""
     return (*broadcast_dims(a[:-2], b[:-2]), *a[-2:-1], *b[-1:])
 
@@ -61,13 +66,14 @@ def span(dims: Sequence[int], strides: Sequence[int]) -> int:
     return 1 + sum((size - 1) * stride for size, stride in zip(dims, strides, strict=True))
 
 
-def effective_strides(dims: Sequence[int], strides: Sequence[int]) -> tuple[int, ...]:
+def effective_strides(dims: Sequence[Dim], strides: Sequence[Dim]) -> Dims:
     """Strides with 0 on axes of size 1, where the stated stride addresses nothing."""
-    return tuple(stride if size > 1 else 0 for size, stride in zip(dims, strides, strict=True))
+    return tuple(0 if size in (0, 1) else step for size, step in zip(dims, strides, strict=True))
 
 
-def footprint(address: int, dims: Sequence[int], strides: Sequence[int], item_bytes: int) -> Any:
-    """The bytes that a tensor covers, as an array for `overlap`. It must never be read."""
+def footprint(
+    address: int, dims: Sequence[int], strides: Sequence[int], item_bytes: int
+) -> Footprint:
     interface = {
         "version": 3,
         "data": (address, True),
@@ -78,10 +84,10 @@ def footprint(address: int, dims: Sequence[int], strides: Sequence[int], item_by
     return np.asarray(SimpleNamespace(__array_interface__=interface))
 
 
-def overlap(first: Any, second: Any) -> bool:
+def overlap(first: Footprint, second: Footprint) -> bool:
     """Whether two footprints share a byte. Interleaved views of one buffer do not."""
     try:
-        return bool(np.shares_memory(first, second, _OVERLAP_SEARCH_STEPS))
+        return bool(np.shares_memory(first, second, _OVERLAP_SEARCH_STEPS))  # type: ignore[arg-type]
     except np.exceptions.TooHardError:
         return True
 
@@ -106,9 +112,5 @@ def keeps_pairs_whole(dims: Sequence[int], strides: Sequence[int]) -> bool:
     return pairs is not None and not any(stride % 2 for stride in others)
 
 
-# Bytes. Scratch memory and virtual tensors start on a multiple of this.
-WORKSPACE_ALIGNMENT = 256
-
-
 def round_up_to_alignment(size: int) -> int:
-    return -(-size // WORKSPACE_ALIGNMENT) * WORKSPACE_ALIGNMENT
+    return round_up(size, WORKSPACE_ALIGNMENT)

@@ -1,71 +1,131 @@
-"""The primitives that ops lower to, beside attention, and the rule for their compute types."""
+"""The operations that ops lower to. Each reads values and defines new ones."""
 
 import enum
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 import attrs
 
-from hipdnn_py.dtypes import WHOLE_NUMBER_TYPES, DataType
+from hipdnn_py.dtypes import DataType
+from hipdnn_py.ir import promotion
+from hipdnn_py.ir.attention import Attention
+from hipdnn_py.ir.chain import Instruction
 from hipdnn_py.ir.index_maps import IndexMap
-from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode, Result
-from hipdnn_py.ir.scalar.program import Instruction
-from hipdnn_py.ir.values import FULL_ALIGNMENT, Scalar, TensorSpec, as_scalar
+from hipdnn_py.ir.scalar.modes import PointwiseMode, Result
+from hipdnn_py.ir.values import FULL_ALIGNMENT, NO_UID, Scalar, TensorSpec, as_scalar, map_specs
 from hipdnn_py.ir.window import Window
 
+Op = TypeVar("Op", bound="Operation")
 
-class _HasOneResult:
-    output: TensorSpec
 
-    @property
-    def results(self) -> Sequence[TensorSpec]:
-        return [self.output]
+class Origin(NamedTuple):
+    """The node of the user's graph that an operation came from. Names may repeat."""
+
+    name: str = ""
+    position: int = -1
 
 
 @attrs.frozen
-class Map(_HasOneResult):
-    """One scalar instruction, over operands that broadcast to the result."""
-
-    instruction: Instruction  # Its operands are `inputs`.
+class Operation:
     inputs: tuple[TensorSpec, ...]
-    output: TensorSpec
+    outputs: tuple[TensorSpec, ...]
+    origin: Origin = attrs.field(default=Origin(), kw_only=True, eq=False)
+
+    @property
+    def output(self) -> TensorSpec:
+        """The first, which for most operations is the only one."""
+        return self.outputs[0]
+
+    @property
+    def input_uids(self) -> list[int]:
+        return [value.uid for value in self.inputs if value.constant is None]
+
+    @property
+    def output_uids(self) -> list[int]:
+        return [value.uid for value in self.outputs]
+
+    def map_values(self: Op, change: Callable[[TensorSpec], TensorSpec]) -> Op:
+        inputs, outputs = tuple(map(change, self.inputs)), tuple(map(change, self.outputs))
+        return attrs.evolve(self, inputs=inputs, outputs=outputs)
+
+    def with_values(self: Op, replacements: Mapping[int, TensorSpec]) -> Op:
+        """With other values of the same dims in place of those with these uids."""
+        if not any(value.uid in replacements for value in (*self.inputs, *self.outputs)):
+            return self
+        # Attention holds some values with leading axes of size 1 added.
+        return self.map_values(lambda old: replacements.get(old.uid, old).with_rank(len(old.dims)))
+
+
+@attrs.frozen
+class Map(Operation):
+    """One scalar instruction, over inputs that broadcast to the output."""
+
+    instruction: Instruction
     # For a dequantization: on each axis, how many elements share one of the last input's.
     block: tuple[int, ...] = ()
     # Its gradient is 0 where its one operand is, as PyTorch has it for the root in a norm.
     is_flat_at_zero: bool = False
 
-    @property
-    def operands(self) -> Sequence[TensorSpec]:
-        return self.inputs
+    @staticmethod
+    def create(
+        mode: PointwiseMode,
+        operands: Sequence[TensorSpec],
+        output: TensorSpec,
+        stated_type: DataType = DataType.NOT_SET,
+        options: tuple[float | None, ...] = (),
+    ) -> "Map":
+        """It computes in the type that the promotion rule gives."""
+        compute_type = promotion.compute_type(
+            (one for name, one in zip(mode.operands, operands, strict=True) if name != "mask"),
+            stated_type,
+            DataType.BOOLEAN if mode.result is Result.BOOLEAN else output.data_type,
+            is_exact=mode.result is not Result.FLOAT,
+        )
+        inputs = operands if compute_type is DataType.DOUBLE else map(_in_float32, operands)
+        instruction = Instruction(mode, compute_type, output.data_type, options)
+        return Map(tuple(inputs), (output,), instruction)
+
+
+def _in_float32(operand: TensorSpec) -> TensorSpec:
+    if not isinstance(operand.constant, float):
+        return operand
+    rounded = as_scalar(operand.constant, DataType.FLOAT)
+    return attrs.evolve(operand, data_type=DataType.FLOAT, constant=rounded)
+
+
+def constant(value: Scalar) -> TensorSpec:
+    data_type = DataType.DOUBLE if isinstance(value, float) else DataType.INT64
+    scalar = TensorSpec(NO_UID, "constant", data_type, (1,), (1,), FULL_ALIGNMENT)
+    return attrs.evolve(scalar, is_pass_by_value=True, constant=value)
+
+
+def copy(source: TensorSpec, output: TensorSpec) -> Map:
+    return Map.create(PointwiseMode.IDENTITY, [source], output)
 
 
 @attrs.frozen
-class View(_HasOneResult):
-    """`output` is another way to index the memory of `source`, from `offset` bytes on."""
+class View(Operation):
+    """Its `alias` is another way to index the memory of its `base`, from `offset` bytes on."""
 
-    source: TensorSpec
-    output: TensorSpec
     offset: int
-    # None once fusion has turned the view round: writing `output` then gives `source` its values.
+    # None once fusion has turned the view round: the input is then written into the output.
     index_map: IndexMap | None
 
     @property
-    def operands(self) -> Sequence[TensorSpec]:
-        return [self.source]
+    def base(self) -> TensorSpec:
+        return self.inputs[0] if self.index_map else self.output
+
+    @property
+    def alias(self) -> TensorSpec:
+        return self.output if self.index_map else self.inputs[0]
 
 
 @attrs.frozen
-class Dot(_HasOneResult):
-    """Sums of products. `output` has the accumulator's type."""
+class Dot(Operation):
+    """Sums of products of two inputs. The output has the accumulator's type."""
 
-    a: TensorSpec
-    b: TensorSpec
-    output: TensorSpec
     allow_tf32: bool
     window: Window | None = None  # With one it is a convolution, and else a matmul.
-
-    @property
-    def operands(self) -> Sequence[TensorSpec]:
-        return [self.a, self.b]
 
 
 class Combine(enum.Enum):
@@ -76,108 +136,42 @@ class Combine(enum.Enum):
 
 
 @attrs.frozen
-class Reduce(_HasOneResult):
-    """Combines along the axes where `output` has size 1."""
+class Reduce(Operation):
+    """Combines along the axes where the output has size 1."""
 
-    source: TensorSpec
-    output: TensorSpec
     combine: Combine
     has_gradient: bool = True
 
-    @property
-    def operands(self) -> Sequence[TensorSpec]:
-        return [self.source]
-
 
 @attrs.frozen
-class Quantization:
-    source: TensorSpec
-    output: TensorSpec
-    scale: TensorSpec
+class Quantization(Operation):
+    """Its outputs are the narrow values, and a scale for each block of them."""
+
     axis: int
     block_size: int
     round_scale_down: bool
 
     @property
-    def operands(self) -> Sequence[TensorSpec]:
-        return [self.source]
-
-    @property
-    def results(self) -> Sequence[TensorSpec]:
-        return [self.output, self.scale]
+    def scale(self) -> TensorSpec:
+        return self.outputs[1]
 
 
 @attrs.frozen
-class Gradient:
-    """Stands for the operations that the gradient pass puts in its place."""
+class Attend(Operation):
+    """One pass of attention, whose `problem` says what each input and output is for."""
 
-    outputs: tuple[TensorSpec, ...]
-    seeds: tuple[TensorSpec, ...]  # The gradient of each output.
-    inputs: tuple[TensorSpec, ...]
-    results: tuple[TensorSpec, ...]  # The gradient of each input.
+    problem: Attention
+
+    def map_values(self, change: Callable[[TensorSpec], TensorSpec]) -> "Attend":
+        return attrs.evolve(super().map_values(change), problem=map_specs(self.problem, change))
+
+
+@attrs.frozen
+class Gradient(Operation):
+    """Stands for the operations that the gradient pass puts in its place.
+
+    Its inputs are `count` values, then a gradient of each, and then one variable for each output.
+    """
+
+    count: int
     is_deterministic: bool
-
-    @property
-    def operands(self) -> Sequence[TensorSpec]:
-        return [*self.outputs, *self.seeds, *self.inputs]
-
-
-def constant(value: Scalar) -> TensorSpec:
-    data_type = DataType.DOUBLE if isinstance(value, float) else DataType.INT64
-    return TensorSpec(
-        -1, "constant", data_type, (1,), (1,), FULL_ALIGNMENT, is_pass_by_value=True, constant=value
-    )
-
-
-def demanded_type(operand: TensorSpec) -> DataType:
-    """A constant does not widen the tensors that it meets, unless it must."""
-    if isinstance(operand.constant, float):
-        return DataType.FLOAT
-    is_small = operand.constant is not None and abs(operand.constant) < 2**31
-    return DataType.INT32 if is_small else operand.data_type
-
-
-def working_type(
-    stated: DataType, operands: Iterable[TensorSpec], result: DataType, *, exact_on_integers: bool
-) -> DataType:
-    """The stated compute type is a floor: nothing computes in less than its tensors need."""
-    types = {*map(demanded_type, operands)}
-    wants_integers = stated in WHOLE_NUMBER_TYPES or result in WHOLE_NUMBER_TYPES
-    if exact_on_integers and wants_integers and types.issubset(WHOLE_NUMBER_TYPES):
-        narrow, wide = DataType.INT32, DataType.INT64
-    else:
-        narrow, wide = DataType.FLOAT, DataType.DOUBLE
-    return wide if wide in (*types, stated, result) else narrow
-
-
-def _in_float(number: TensorSpec) -> TensorSpec:
-    rounded = as_scalar(number.constant, DataType.FLOAT)
-    return attrs.evolve(number, data_type=DataType.FLOAT, constant=rounded)
-
-
-def map_of(
-    mode: PointwiseMode,
-    operands: Sequence[TensorSpec],
-    output: TensorSpec,
-    stated_type: DataType = DataType.NOT_SET,
-    options: tuple[float | None, ...] = (),
-) -> Map:
-    names, kind = MODES[mode].operands, MODES[mode].result
-    compute_type = working_type(
-        stated_type,
-        (operand for name, operand in zip(names, operands, strict=True) if name != "mask"),
-        DataType.BOOLEAN if kind is Result.BOOLEAN else output.data_type,
-        exact_on_integers=kind is not Result.FLOAT,
-    )
-    inputs = [
-        _in_float(operand)
-        if isinstance(operand.constant, float) and compute_type is not DataType.DOUBLE
-        else operand
-        for operand in operands
-    ]
-    instruction = Instruction(mode, (), options, None, compute_type, output.data_type)
-    return Map(instruction, tuple(inputs), output)
-
-
-def copy(source: TensorSpec, output: TensorSpec) -> Map:
-    return map_of(PointwiseMode.IDENTITY, [source], output)

@@ -1,11 +1,12 @@
-"""What engines get, beside attention: an op with the pointwise work around it."""
+"""What engines get: an op with the pointwise work around it."""
 
 import enum
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import attrs
 
 from hipdnn_py.dtypes import DataType, short_name
+from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.chain import Chain, Regrouping
 from hipdnn_py.ir.primitives import Combine, Quantization
 from hipdnn_py.ir.window import Direction, Window
@@ -18,10 +19,6 @@ _OPERAND_NAMES = {
     Direction.DGRAD: ("dy", "w"),
     Direction.WGRAD: ("x", "dy"),
 }
-
-
-class Problem(Protocol):
-    def describe(self) -> str: ...
 
 
 class ProductType(enum.Enum):
@@ -119,11 +116,9 @@ class Convolution(Contraction):
             f", {name} {[getattr(axis, name) for axis in window.axes]}"
             for name in ("padding", "stride", "dilation")
         )
-        options += f", {window.groups} groups" * (window.groups > 1)
-        options += ", flipped" * window.is_flipped
-        return self._describe(
-            f"conv_{window.direction.value}", operand_names(window), f"{options},"
-        )
+        options += f", {window.groups} groups" if window.groups > 1 else ""
+        options += ", flipped," if window.is_flipped else ","
+        return self._describe(f"conv_{window.direction.value}", operand_names(window), options)
 
 
 def operand_names(window: Window | None) -> tuple[str, str]:
@@ -142,3 +137,6 @@ class Quantize:
             f"one {short_name(how.scale.data_type)} scale for {how.block_size} along axis "
             f"{how.axis}{_listed('before:', self.source)}"
         )
+
+
+Problem = Pointwise | Reduction | Matmul | Convolution | Quantize | Attention

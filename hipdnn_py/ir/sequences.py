@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import torch
 
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import Attention, Side
 from hipdnn_py.ir.values import TensorSpec
+
+Tensors = Mapping[int, torch.Tensor]  # By uid.
 
 
 class Extents(NamedTuple):
@@ -18,7 +22,7 @@ class Extents(NamedTuple):
     ragged_offsets: dict[TensorSpec, list[int]]  # In elements.
 
 
-def read_extents(problem: Attention, buffers: Mapping[int, Any]) -> tuple[Extents, Extents]:
+def read_extents(problem: Attention, buffers: Tensors) -> tuple[Extents, Extents]:
     """The queries' and the keys'. Waits for the device."""
     query_side, key_side = problem.query_side, problem.key_side
     queries = _read_side(query_side, problem.query_tensors, problem.batch, buffers)
@@ -30,7 +34,7 @@ def read_extents(problem: Attention, buffers: Mapping[int, Any]) -> tuple[Extent
 
 
 def _check_pages(
-    cache: TensorSpec, table: TensorSpec, visible_keys: list[range], buffers: Mapping[int, Any]
+    cache: TensorSpec, table: TensorSpec, visible_keys: list[range], buffers: Tensors
 ) -> None:
     """Entries that no query needs are not judged: a server frees the pages behind a window."""
     count, _, size, _ = cache.dims
@@ -42,7 +46,7 @@ def _check_pages(
             _check(0 <= page < count, table, [sequence, 0, index, 0], page, need)
 
 
-def page_entries(table: TensorSpec, sequence: int, count: int, buffers: Mapping[int, Any]) -> Any:
+def page_entries(table: TensorSpec, sequence: int, count: int, buffers: Tensors) -> torch.Tensor:
     """A sequence's first `count` entries."""
     buffer, source = buffers[table.uid], table.ragged_offset
     if source is None or not count:
@@ -60,7 +64,7 @@ def _check(condition: bool, tensor: TensorSpec, index: object, value: int, need:
 
 
 def _read_side(
-    side: Side, tensors: Mapping[str, TensorSpec], batch: int, buffers: Mapping[int, Any]
+    side: Side, tensors: Mapping[str, TensorSpec], batch: int, buffers: Tensors
 ) -> Extents:
     starts, slots = [0] * batch, [side.rows] * batch
     if side.starts is not None:
@@ -92,7 +96,7 @@ def _read_side(
 
 
 def _read_ragged(
-    tensor: TensorSpec, source: TensorSpec, lengths: list[int], buffers: Mapping[int, Any]
+    tensor: TensorSpec, source: TensorSpec, lengths: list[int], buffers: Tensors
 ) -> list[int]:
     buffer = buffers[tensor.uid]
     capacity = layout.span(buffer.shape, buffer.stride())

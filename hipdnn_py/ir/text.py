@@ -8,9 +8,9 @@
 from hipdnn_py.dtypes import short_name
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import AttentionForward
-from hipdnn_py.ir.function import Function, Operation, Primitive
-from hipdnn_py.ir.primitives import Dot, Gradient, Map, Quantization, Reduce, View
-from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode
+from hipdnn_py.ir.function import Function
+from hipdnn_py.ir.primitives import Attend, Dot, Map, Operation, Quantization, Reduce, View
+from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ir.values import TensorSpec
 
 
@@ -21,64 +21,52 @@ def as_text(function: Function) -> str:
 
     def defined(value: TensorSpec) -> str:
         numbers[value.uid] = len(numbers)
-        return f"%{numbers[value.uid]}: {_type(value)}"
+        row_major = layout.effective_strides(value.dims, layout.row_major(value.dims))
+        strides = "" if value.effective_strides == row_major else f" strides {list(value.strides)}"
+        return f"%{numbers[value.uid]}: {short_name(value.data_type)}{list(value.dims)}{strides}"
 
     def used(value: TensorSpec) -> str:
-        return f"%{numbers[value.uid]}" if value.constant is None else repr(value.constant)
+        if value.constant is not None:
+            return repr(value.constant)
+        if value.uid not in numbers:
+            lines.append(f"{defined(value)} = input {value.name!r}")
+        return f"%{numbers[value.uid]}"
 
     for operation in function.operations:
-        operands = _operands(operation, function)
-        for value in operands:
-            if value.constant is None and value.uid not in numbers:
-                lines.append(f"{defined(value)} = input {value.name!r}")
-        results = [function.values[uid] for uid in operation.outputs]
-        call = f"{_name(operation.primitive)}({', '.join(map(used, operands))})"
-        outputs = "".join(f" -> output {one.name!r}" for one in results if not one.is_virtual)
-        lines.append(f"{', '.join(map(defined, results))} = {call}{outputs}")
+        call = f"{_name(operation)}({', '.join(map(used, operation.inputs))})"
+        outputs = [f" -> output {one.name!r}" for one in operation.outputs if not one.is_virtual]
+        lines.append(f"{', '.join(map(defined, operation.outputs))} = {call}{''.join(outputs)}")
     return "\n".join(lines)
 
 
-def _operands(operation: Operation, function: Function) -> list[TensorSpec]:
-    if isinstance(operation.primitive, Map):  # Only the primitive lists its constants.
-        return list(operation.primitive.inputs)
-    return [function.values[uid] for uid in operation.inputs]
-
-
-def _type(value: TensorSpec) -> str:
-    row_major = layout.effective_strides(value.dims, layout.row_major(value.dims))
-    strides = "" if value.effective_strides == row_major else f" strides {list(value.strides)}"
-    return f"{short_name(value.data_type)}{list(value.dims)}{strides}"
-
-
-def _name(primitive: Primitive) -> str:
-    match primitive:
+def _name(operation: Operation) -> str:
+    match operation:
         case Map():
-            return _name_of_map(primitive)
+            return _map_name(operation)
         case View():
-            return str(primitive.index_map)
+            return str(operation.index_map)
         case Dot(window=window):
             return "dot" if window is None else f"conv_{window.direction.value}"
         case Reduce(combine=combine):
             return f"reduce_{combine.name.lower()}"
         case Quantization(axis=axis, block_size=block_size):
             return f"quantize[axis={axis}, block={block_size}]"
-        case Gradient():
-            return "gradient"
-    name = "attention" if isinstance(primitive, AttentionForward) else "attention_backward"
-    return f"{name}[{', '.join([primitive.band.describe(), *primitive.options])}]"
+        case Attend(problem=problem):
+            name = "attention" if isinstance(problem, AttentionForward) else "attention_backward"
+            return f"{name}[{', '.join([problem.band.describe(), *problem.options])}]"
+    return "gradient"
 
 
-def _name_of_map(primitive: Map) -> str:
-    instruction = primitive.instruction
-    mode, defaults = instruction.mode, MODES[instruction.mode].options
-    name = "copy" if mode is PointwiseMode.IDENTITY else mode.name.lower().removesuffix("_fwd")
+def _map_name(operation: Map) -> str:
+    instruction, mode = operation.instruction, operation.instruction.mode
+    name = "copy" if mode is PointwiseMode.IDENTITY else mode.short_name
     stated = [
         f"{option}={value}"
-        for (option, default), value in zip(defaults.items(), instruction.options, strict=True)
+        for (option, default), value in zip(mode.options.items(), instruction.options, strict=True)
         if value != default
     ]
     if instruction.axis is not None:
         stated.append(f"axis={instruction.axis}")
-    if primitive.block:
-        stated.append(f"block={list(primitive.block)}")
+    if operation.block:
+        stated.append(f"block={list(operation.block)}")
     return f"{name}[{', '.join(stated)}]" if stated else name

@@ -2,18 +2,22 @@
 
 import numbers
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar, cast
 
 import attrs
 import torch
 
 from hipdnn_py.dtypes import PACKED_TYPES, TORCH_TYPES, DataType
 from hipdnn_py.ir import layout
+from hipdnn_py.ir.sizes import Dims
 
+R = TypeVar("R")
 Scalar = bool | int | float
 
 # Bytes. The widest load or store of any kernel, and so the most that alignment can buy.
 FULL_ALIGNMENT = 16
+# For values that no tensor of the user's stands for. Their uids are int64, and may be negative.
+NO_UID = -(2**64)
 
 _SCALAR_TYPES = (
     DataType.FLOAT,
@@ -27,21 +31,21 @@ _SCALAR_TYPES = (
 )
 
 
-def as_scalar(value: Any, data_type: DataType) -> Scalar:
+def as_scalar(value: object, data_type: DataType) -> Scalar:
     """`value` as `data_type` holds it. Raises TypeError or ValueError if it cannot."""
     if not issubclass(type(value), numbers.Real):
         raise TypeError(f"expected a number, got {type(value).__name__}")
     if data_type not in _SCALAR_TYPES:
         raise ValueError(f"a scalar cannot have type {data_type.name}")
-    torch_type = TORCH_TYPES[data_type]
+    number, torch_type = cast(float, value), TORCH_TYPES[data_type]
     if torch_type.is_floating_point:
-        return torch.tensor(float(value), dtype=torch_type, device="cpu").item()
+        return torch.tensor(float(number), dtype=torch_type, device="cpu").item()
     if torch_type is torch.bool:
-        return bool(value)
+        return bool(number)
     limits = torch.iinfo(torch_type)
-    if value % 1 != 0 or not limits.min <= int(value) <= limits.max:
+    if number % 1 != 0 or not limits.min <= int(number) <= limits.max:
         raise ValueError(f"{value} does not fit {data_type.name}")
-    return int(value)
+    return int(number)
 
 
 @attrs.frozen
@@ -51,8 +55,8 @@ class TensorSpec:
     uid: int
     name: str
     data_type: DataType
-    dims: tuple[int, ...]
-    strides: tuple[int, ...]
+    dims: Dims  # They may hold symbols until fusion, which takes integers.
+    strides: Dims
     alignment: int
     is_virtual: bool = False
     is_pass_by_value: bool = False
@@ -67,9 +71,6 @@ class TensorSpec:
         """No operation reads or writes such a value."""
         return 0 in self.dims
 
-    def as_virtual(self) -> "TensorSpec":
-        return attrs.evolve(self, is_virtual=True)
-
     def with_rank(self, rank: int) -> "TensorSpec":
         """With leading axes of size 1 added."""
         added = rank - len(self.dims)
@@ -78,7 +79,7 @@ class TensorSpec:
         )
 
     @property
-    def effective_strides(self) -> tuple[int, ...]:
+    def effective_strides(self) -> Dims:
         """With 0 for each stride that addresses nothing."""
         strides = layout.effective_strides(self.dims, self.strides)
         if self.ragged_offset is None:
@@ -131,12 +132,13 @@ class TensorSpec:
         return buffer.as_strided(stored.dims, stored.strides, start)
 
 
-def map_specs(record: Any, function: Callable[[TensorSpec], TensorSpec]) -> Any:
+def map_specs(record: R, function: Callable[[TensorSpec], TensorSpec]) -> R:
     """A copy of nested frozen records and tuples, with `function` applied to each tensor."""
     if type(record) is tuple:
-        return tuple(map_specs(member, function) for member in record)
-    if not attrs.has(type(record)):
+        members = cast(tuple[object, ...], record)
+        return cast(R, tuple(map_specs(member, function) for member in members))
+    if not attrs.has(kind := type(record)):
         return record
-    fields = attrs.asdict(record, recurse=False)
-    copy = type(record)(**{name: map_specs(value, function) for name, value in fields.items()})
-    return function(copy) if isinstance(copy, TensorSpec) else copy
+    fields = {field.name: getattr(record, field.name) for field in attrs.fields(kind)}
+    copy = kind(**{name: map_specs(value, function) for name, value in fields.items()})
+    return cast(R, function(copy) if isinstance(copy, TensorSpec) else copy)

@@ -9,7 +9,7 @@ from hipdnn_py.dtypes import LARGEST, PACKED_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.primitives import Quantization, constant, map_of
+from hipdnn_py.ir.primitives import Map, Quantization, constant
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ops.attributes import Input, OpAttributes, Output, apply_keywords
 from hipdnn_py.ops.base import Node, NodeType
@@ -152,7 +152,7 @@ class BlockScaleQuantizeNode(Node[BlockScaleQuantizeAttributes]):
     def lower(self, builder: Builder) -> None:
         x, y, scale = self._specs().values()
         down = self.attributes.round_scale_down
-        builder.add(Quantization(x, y, scale, self._axis, self._block_size, down))
+        builder.add(Quantization((x,), (y, scale), self._axis, self._block_size, down))
 
 
 @attrs.define(kw_only=True)
@@ -212,9 +212,9 @@ class BlockScaleDequantizeNode(Node[BlockScaleDequantizeAttributes]):
         (x, scale, y), stated = self._specs().values(), self.attributes.compute_data_type
         if self.attributes.is_negative_scale:
             factor = builder.temporary(DataType.FLOAT, scale.dims, scale.strides)
-            builder.add(map_of(PointwiseMode.POW, [constant(0.5), scale], factor, stated))
+            builder.add(Map.create(PointwiseMode.POW, [constant(0.5), scale], factor, stated))
             scale = factor
-        product = map_of(PointwiseMode.MUL, [x, scale], y, stated)
+        product = Map.create(PointwiseMode.MUL, [x, scale], y, stated)
         builder.add(attrs.evolve(product, block=self._block))
 
 

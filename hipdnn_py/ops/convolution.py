@@ -82,7 +82,7 @@ def is_unset(value: object) -> bool:
     return isinstance(value, Sequence) and not value
 
 
-class _ConvolutionNode(Node[A]):
+class ConvolutionNode(Node[A]):
     """`_required_ports` are the two operands and then the result."""
 
     _direction: ClassVar[Direction]
@@ -230,7 +230,7 @@ class _ConvolutionNode(Node[A]):
         )
 
 
-class ConvolutionFpropNode(_ConvolutionNode[ConvFpropAttributes]):
+class ConvolutionFpropNode(ConvolutionNode[ConvFpropAttributes]):
     """The node that `Graph.conv_fprop` adds."""
 
     node_type = NodeType.CONVOLUTION_FPROP
@@ -239,7 +239,7 @@ class ConvolutionFpropNode(_ConvolutionNode[ConvFpropAttributes]):
     _required_ports = _roles = ("x", "w", "y")
 
 
-class ConvolutionDgradNode(_ConvolutionNode[ConvDgradAttributes]):
+class ConvolutionDgradNode(ConvolutionNode[ConvDgradAttributes]):
     """The node that `Graph.conv_dgrad` adds."""
 
     node_type = NodeType.CONVOLUTION_DGRAD
@@ -249,7 +249,7 @@ class ConvolutionDgradNode(_ConvolutionNode[ConvDgradAttributes]):
     _roles = ("dx", "w", "dy")
 
 
-class ConvolutionWgradNode(_ConvolutionNode[ConvWgradAttributes]):
+class ConvolutionWgradNode(ConvolutionNode[ConvWgradAttributes]):
     """The node that `Graph.conv_wgrad` adds."""
 
     node_type = NodeType.CONVOLUTION_WGRAD

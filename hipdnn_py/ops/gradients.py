@@ -101,7 +101,8 @@ class GradientsNode(Node[GradientsAttributes]):
         seeds = seeds or (constant(1.0),) * len(outputs)
         outputs, seeds = _without_empty(outputs, seeds)
         inputs, results = _without_empty(inputs, results)
-        builder.add(Gradient(outputs, seeds, inputs, results, given.is_deterministic))
+        operands = (*outputs, *seeds, *inputs)
+        builder.add(Gradient(operands, results, len(outputs), given.is_deterministic))
 
 
 def _without_empty(values: Values, gradients: Values) -> tuple[Values, Values]:

@@ -12,28 +12,14 @@ from collections.abc import Sequence
 import attrs
 
 from hipdnn_py.dtypes import WHOLE_NUMBER_TYPES, DataType
-from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode, Result
+from hipdnn_py.ir.promotion import DIGITS, promote
+from hipdnn_py.ir.scalar.modes import PointwiseMode, Result
 from hipdnn_py.ops.pointwise import PointwiseAttributes
 from hipdnn_py.ops.reduction import ReductionMode
 from hipdnn_py.tensor import TensorAttributes
 
 Bounds = tuple[int, int]  # The least value and the greatest.
 
-# The whole numbers that each type holds, with none missing between them.
-EXACT_RANGES: dict[DataType, Bounds] = {
-    DataType.BOOLEAN: (0, 1),
-    DataType.INT4: (-8, 7),
-    DataType.INT8: (-128, 127),
-    DataType.UINT8: (0, 255),
-    DataType.INT32: (-(2**31), 2**31 - 1),
-    DataType.INT64: (-(2**63), 2**63 - 1),
-    DataType.FP8_E5M2: (-8, 8),
-    DataType.FP8_E4M3: (-16, 16),
-    DataType.BFLOAT16: (-(2**8), 2**8),
-    DataType.HALF: (-(2**11), 2**11),
-    DataType.FLOAT: (-(2**24), 2**24),
-    DataType.DOUBLE: (-(2**53), 2**53),
-}
 # These take their extremes where their operands do.
 _AT_CORNERS = {
     PointwiseMode.ADD: operator.add,
@@ -54,10 +40,10 @@ class Integers:
 
     def fit(self, data_type: DataType) -> bool:
         """Whether that type holds each of them exactly."""
-        if data_type not in EXACT_RANGES:
+        if data_type not in DIGITS:
             return False
-        low, high = self.bounds or EXACT_RANGES[self.data_type]
-        least, greatest = EXACT_RANGES[data_type]
+        low, high = self.bounds or _exact_range(self.data_type)
+        least, greatest = _exact_range(data_type)
         return least <= low and high <= greatest
 
 
@@ -67,16 +53,16 @@ def held_by(tensor: TensorAttributes, computed: Integers | None = None) -> Integ
     if data_type not in WHOLE_NUMBER_TYPES:
         return None
     if tensor.is_pass_by_value and tensor.value is not None:
-        return _within((int(tensor.value), int(tensor.value)), [])
-    is_wide = data_type in (DataType.INT32, DataType.INT64)
-    bounds = None if is_wide else EXACT_RANGES[data_type]
+        return _constant(tensor.value)
+    promoted = promote([data_type], is_exact=True)
+    bounds = None if promoted is data_type else _exact_range(data_type)
     if computed and computed.fit(data_type):
         bounds = computed.bounds
     is_from_index = computed is not None and computed.is_from_index
-    return Integers(data_type if is_wide else DataType.INT32, bounds, is_from_index)
+    return Integers(promoted, bounds, is_from_index)
 
 
-def of_pointwise(
+def pointwise_result(
     attributes: PointwiseAttributes, operands: Sequence[Integers | None], dims: Sequence[int]
 ) -> Integers | None:
     """The result of a node whose output has these dims. None unless it is exact on integers."""
@@ -84,14 +70,14 @@ def of_pointwise(
     if mode is PointwiseMode.GEN_INDEX:
         last = dims[(attributes.axis or 0) % len(dims)] - 1
         return _within((0, last), [Integers(DataType.INT32, is_from_index=True)])
-    if MODES[mode].result is Result.BOOLEAN:
+    if mode.result is Result.BOOLEAN:
         return Integers(DataType.INT32, (0, 1), is_from_index=True)
-    if MODES[mode].result is Result.FLOAT or attributes.relu_lower_clip_slope:
+    if mode.result is Result.FLOAT or attributes.relu_lower_clip_slope:
         return None
 
     given = (attributes.relu_lower_clip, attributes.relu_upper_clip)
     clips = [clip for clip in given if clip is not None]
-    values = [*operands, *(_of_number(clip) for clip in clips)]
+    values = [*operands, *(_constant(clip) for clip in clips)]
     if mode is PointwiseMode.BINARY_SELECT:  # Its mask adds no value, and may be of any type.
         is_from_index = operands[0] is not None and operands[0].is_from_index
         values[0] = Integers(DataType.INT32, (0, 0), is_from_index)
@@ -107,11 +93,11 @@ def of_pointwise(
     # A buffer's own type serves its arithmetic, as in PyTorch, where indices have 64 bits.
     is_from_index = any(value.is_from_index for value in whole)
     is_wide = is_from_index and mode in _MULTIPLYING
-    return Integers(DataType.INT64 if is_wide else widest(whole), None, is_from_index)
+    return Integers(DataType.INT64 if is_wide else _promoted(whole), None, is_from_index)
 
 
-def of_reduction(mode: ReductionMode, terms: Integers | None, count: int) -> Integers | None:
-    if terms is None or mode in (ReductionMode.AVG, ReductionMode.NORM2):
+def reduction_result(mode: ReductionMode, terms: Integers | None, count: int) -> Integers | None:
+    if terms is None or not mode.is_exact:
         return None
     is_choice = mode in (ReductionMode.MIN, ReductionMode.MAX, ReductionMode.AMAX)
     if terms.bounds is None:
@@ -124,7 +110,7 @@ def of_reduction(mode: ReductionMode, terms: Integers | None, count: int) -> Int
     return _within((-size if terms.bounds[0] < 0 else 0, size), [terms])
 
 
-def of_product(a: Integers | None, b: Integers | None, terms: int) -> Integers | None:
+def dot_result(a: Integers | None, b: Integers | None, terms: int) -> Integers | None:
     """Of a matmul or convolution that sums so many products."""
     if a is None or b is None:
         return None
@@ -134,20 +120,26 @@ def of_product(a: Integers | None, b: Integers | None, terms: int) -> Integers |
     return _within((-size, size), [a, b])
 
 
-def widest(values: Sequence[Integers]) -> DataType:
-    is_wide = any(value.data_type is DataType.INT64 for value in values)
-    return DataType.INT64 if is_wide else DataType.INT32
+def _promoted(values: Sequence[Integers]) -> DataType:
+    return promote([value.data_type for value in values], is_exact=True)
+
+
+def _exact_range(data_type: DataType) -> Bounds:
+    """The whole numbers that a type holds, with none missing between them."""
+    limit = 2 ** DIGITS[data_type]
+    least = 0 if data_type in (DataType.BOOLEAN, DataType.UINT8) else -limit
+    return least, limit - 1 if data_type in WHOLE_NUMBER_TYPES else limit
 
 
 def _within(bounds: Bounds, sources: Sequence[Integers]) -> Integers | None:
     """None if 64 bits may be too few: a rounded result is better than one that wrapped."""
-    result = Integers(widest(sources), bounds, any(source.is_from_index for source in sources))
+    result = Integers(_promoted(sources), bounds, any(source.is_from_index for source in sources))
     if result.fit(result.data_type):
         return result
     return attrs.evolve(result, data_type=DataType.INT64) if result.fit(DataType.INT64) else None
 
 
-def _of_number(number: float) -> Integers | None:
+def _constant(number: float) -> Integers | None:
     is_whole = math.isfinite(number) and number == int(number)
     return _within((int(number), int(number)), []) if is_whole else None
 

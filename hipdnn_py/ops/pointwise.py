@@ -8,14 +8,14 @@ import attrs
 from hipdnn_py.errors import ErrorCode, refuse, require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.primitives import map_of
+from hipdnn_py.ir.chain import Instruction
+from hipdnn_py.ir.primitives import Map
 from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode
-from hipdnn_py.ir.scalar.program import Instruction
 from hipdnn_py.ops.attributes import Input, OpAttributes, Output
 from hipdnn_py.ops.base import Node, NodeType
 from hipdnn_py.tensor import TensorAttributes, spec_of
 
-_OPTIONS = {option for mode in MODES.values() for option in mode.options}
+_OPTIONS = {option for mode in MODES for option in mode.options}
 
 
 @attrs.define(kw_only=True)
@@ -63,14 +63,13 @@ class PointwiseNode(Node[PointwiseAttributes]):
 
     def _check_rules(self) -> None:
         attributes, operands = self.attributes, self.operands
-        name = attributes.mode.name
-        require(attributes.mode in MODES, "mode is not set", ErrorCode.ATTRIBUTE_NOT_SET)
-        mode = MODES[attributes.mode]
+        mode, name = attributes.mode, attributes.mode.name
+        require(mode in MODES, "mode is not set", ErrorCode.ATTRIBUTE_NOT_SET)
         require(
             len(operands) == len(mode.operands),
             f"{name} takes {len(mode.operands)} inputs; it has {len(operands)}",
         )
-        own_options = ["axis"] if attributes.mode is PointwiseMode.GEN_INDEX else mode.options
+        own_options = ["axis"] if mode is PointwiseMode.GEN_INDEX else mode.options
         for option in self._fields_in_use():
             is_foreign = option in {*_OPTIONS, "axis"} and option not in own_options
             require(not is_foreign, f"{name} has no option {option}")
@@ -81,7 +80,7 @@ class PointwiseNode(Node[PointwiseAttributes]):
                 layout.broadcasts_to(tensor.dim, dims),
                 f"{tensor.label} has dims {tensor.dim}; it must broadcast to the output's, {dims}",
             )
-        if attributes.mode is PointwiseMode.GEN_INDEX:
+        if mode is PointwiseMode.GEN_INDEX:
             require(attributes.axis is not None, "axis is not set", ErrorCode.ATTRIBUTE_NOT_SET)
             require(
                 not dims or attributes.axis in range(-len(dims), len(dims)),
@@ -92,8 +91,7 @@ class PointwiseNode(Node[PointwiseAttributes]):
         all_dims = [tensor.dim for tensor in self.operands]
         common = list(layout.broadcast_dims(*all_dims))
         if not all(layout.broadcasts_to(dims, common) for dims in all_dims):
-            message = f"the inputs have dims {all_dims}, which do not broadcast together"
-            refuse(message)
+            refuse(f"the inputs have dims {all_dims}, which do not broadcast together")
         return common
 
     def _infer(self) -> None:
@@ -101,25 +99,23 @@ class PointwiseNode(Node[PointwiseAttributes]):
         output.set_dim(output.dim or self.common_dims())
         output.infer_strides(next((t.stride for t in self.operands if t.dim == output.dim), ()))
 
-    def instruction(self, operands: tuple[int, ...]) -> Instruction:
+    def instruction(self) -> Instruction:
+        """With the node's own compute type, which in a graph is only the least that it gets."""
         attributes, rank = self.attributes, len(self.output.dim)
-        options = [
+        mode, compute_type = attributes.mode, attributes.compute_data_type
+        options = tuple(
             default if (value := getattr(attributes, name)) is None else float(value)
-            for name, default in MODES[attributes.mode].options.items()
-        ]
-        return Instruction(
-            attributes.mode,
-            operands,
-            tuple(options),
-            None if attributes.axis is None else attributes.axis % rank - rank,
-            attributes.compute_data_type,
-            self.output.data_type,
+            for name, default in mode.options.items()
         )
+        axis = None if attributes.axis is None else attributes.axis % rank - rank
+        return Instruction(mode, compute_type, self.output.data_type, options, axis)
 
     def lower(self, builder: Builder) -> None:
-        stated, output = self.instruction(()), spec_of(self.output)
+        stated, output = self.instruction(), spec_of(self.output)
         if stated.axis is not None:
             builder.index(stated.axis, output)
         else:
-            operands = [spec_of(tensor) for tensor in self.operands]
-            builder.add(map_of(stated.mode, operands, output, stated.compute_type, stated.options))
+            inputs = [spec_of(tensor) for tensor in self.operands]
+            builder.add(
+                Map.create(stated.mode, inputs, output, stated.compute_type, stated.options)
+            )

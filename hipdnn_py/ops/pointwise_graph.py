@@ -185,7 +185,7 @@ def _as_tensor(operand: Any) -> Any:
 
 
 def _method_for(mode: PointwiseMode) -> Callable[..., TensorAttributes]:
-    names = MODES[mode].operands
+    names = mode.operands
 
     def method(self: PointwiseGraph, *operands: Operand, **options: object) -> TensorAttributes:
         by_keyword = [options.pop(name) for name in names[len(operands) :] if name in options]
@@ -212,7 +212,7 @@ def _add_pointwise_methods() -> None:
     modes |= {"silu": PointwiseMode.SWISH_FWD}
     aliases = PointwiseAttributes._aliases
     for name, mode in modes.items():
-        own = {"name", "compute_data_type", "output_0", *MODES[mode].options}
+        own = {"name", "compute_data_type", "output_0", *mode.options}
         own |= {alias for alias, field in aliases.items() if field in own}
         foreign = {*attrs.fields_dict(PointwiseAttributes), *aliases} - own
         method = vars(PointwiseGraph).get(name) or _method_for(mode)

@@ -8,7 +8,8 @@ import attrs
 
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.primitives import Combine, constant, copy, map_of, working_type
+from hipdnn_py.ir.primitives import Combine, Map, constant, copy
+from hipdnn_py.ir.promotion import compute_type
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ops.attributes import Input, OpAttributes, Output, apply_keywords
 from hipdnn_py.ops.base import Node, NodeType, dims_reduced
@@ -30,6 +31,11 @@ class ReductionMode(enum.Enum):
     NORM2 = enum.auto()
     MUL_NO_ZEROS = enum.auto()
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether it gives an integer if its terms are integers."""
+        return self not in (ReductionMode.AVG, ReductionMode.NORM2)
+
 
 _COMBINES = {
     ReductionMode.ADD: Combine.ADD,
@@ -42,7 +48,7 @@ _COMBINES = {
     ReductionMode.NORM2: Combine.ADD,
     ReductionMode.MUL_NO_ZEROS: Combine.MUL,
 }
-_OF_NO_TERMS = {
+_EMPTY_RESULTS = {
     **dict.fromkeys((ReductionMode.ADD, ReductionMode.NORM1, ReductionMode.NORM2), 0.0),
     **dict.fromkeys((ReductionMode.MUL, ReductionMode.MUL_NO_ZEROS), 1.0),
     ReductionMode.AVG: math.nan,
@@ -101,41 +107,34 @@ class ReductionNode(Node[ReductionAttributes]):
             ErrorCode.ATTRIBUTE_NOT_SET,
         )
         require(
-            x.get_volume() or not y.get_volume() or mode in _OF_NO_TERMS,
+            x.get_volume() or not y.get_volume() or mode in _EMPTY_RESULTS,
             f"x ({x.label}) has dims {x.dim}; {mode.name} needs an element",
         )
 
     def lower(self, builder: Builder) -> None:
         (x, y), mode = self._specs().values(), self.attributes.mode
         if x.is_empty:
-            builder.add(copy(constant(_OF_NO_TERMS[mode]), y))
+            builder.add(copy(constant(_EMPTY_RESULTS[mode]), y))
             return
-        is_exact = mode not in (ReductionMode.AVG, ReductionMode.NORM2)
         stated = self.attributes.compute_data_type
-        sum_type = working_type(stated, [x], y.data_type, exact_on_integers=is_exact)
-
-        terms = builder.temporary(sum_type, x.dims)
-        match mode:
-            case ReductionMode.AMAX | ReductionMode.NORM1:
-                builder.add(map_of(PointwiseMode.ABS, [x], terms, sum_type))
-            case ReductionMode.NORM2:
-                builder.add(map_of(PointwiseMode.MUL, [x, x], terms, sum_type))
-            case ReductionMode.MUL_NO_ZEROS:
-                operands = [x, x, constant(1)]
-                builder.add(map_of(PointwiseMode.BINARY_SELECT, operands, terms, sum_type))
-            case _:
-                builder.add(map_of(PointwiseMode.IDENTITY, [x], terms, sum_type))
+        accumulator_type = compute_type([x], stated, y.data_type, is_exact=mode.is_exact)
+        before, operands = {
+            ReductionMode.AMAX: (PointwiseMode.ABS, [x]),
+            ReductionMode.NORM1: (PointwiseMode.ABS, [x]),
+            ReductionMode.NORM2: (PointwiseMode.MUL, [x, x]),
+            ReductionMode.MUL_NO_ZEROS: (PointwiseMode.BINARY_SELECT, [x, x, constant(1)]),
+        }.get(mode, (PointwiseMode.IDENTITY, [x]))
+        terms = builder.temporary(accumulator_type, x.dims)
+        builder.add(Map.create(before, operands, terms, accumulator_type))
 
         total = builder.reduce(terms, _COMBINES[mode], y.dims)
-        match mode:
-            case ReductionMode.AVG:
-                count = constant(float(math.prod(x.dims) // math.prod(y.dims)))
-                builder.add(map_of(PointwiseMode.DIV, [total, count], y, sum_type))
-            case ReductionMode.NORM2:
-                root = map_of(PointwiseMode.SQRT, [total], y, sum_type)
-                builder.add(attrs.evolve(root, is_flat_at_zero=True))
-            case _:
-                builder.add(map_of(PointwiseMode.IDENTITY, [total], y, sum_type))
+        count = constant(float(math.prod(x.dims) // math.prod(y.dims)))
+        after, operands = {
+            ReductionMode.AVG: (PointwiseMode.DIV, [total, count]),
+            ReductionMode.NORM2: (PointwiseMode.SQRT, [total]),
+        }.get(mode, (PointwiseMode.IDENTITY, [total]))
+        result = Map.create(after, operands, y, accumulator_type)
+        builder.add(attrs.evolve(result, is_flat_at_zero=mode is ReductionMode.NORM2))
 
 
 @graph_method(ReductionAttributes)

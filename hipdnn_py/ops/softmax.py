@@ -4,7 +4,8 @@ import attrs
 
 from hipdnn_py.errors import require
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.primitives import Combine, copy, working_type
+from hipdnn_py.ir.primitives import Combine, copy
+from hipdnn_py.ir.promotion import compute_type
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ops.attributes import Input, OpAttributes, Output, apply_keywords
 from hipdnn_py.ops.base import Node, dims_reduced
@@ -58,17 +59,17 @@ class SoftmaxNode(Node[SoftmaxAttributes]):
         x, y = self._specs().values()
         row_dims = tuple(dims_reduced(self.ports()["x"], self.attributes.axis))
         stated = self.attributes.compute_data_type
-        x = builder.cast(x, working_type(stated, [x], y.data_type, exact_on_integers=False))
+        x = builder.cast(x, compute_type([x], stated, y.data_type, is_exact=False))
 
         # Any shift gives the same result, so none of the gradient goes through the maximum.
         largest = builder.reduce(x, Combine.MAX, row_dims, has_gradient=False)
         shifted = builder.map(PointwiseMode.SUB, x, largest)
-        weights = builder.map(PointwiseMode.EXP, shifted)
-        total = builder.reduce(weights, Combine.ADD, row_dims)
+        exponentials = builder.map(PointwiseMode.EXP, shifted)
+        total = builder.reduce(exponentials, Combine.ADD, row_dims)
         if self._is_log:
             result = builder.map(PointwiseMode.SUB, shifted, builder.map(PointwiseMode.LOG, total))
         else:
-            result = builder.map(PointwiseMode.DIV, weights, total)
+            result = builder.map(PointwiseMode.DIV, exponentials, total)
         builder.add(copy(result, y))
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import networkx as nx
 
-from hipdnn_py.default_types import DefaultTypes
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, refuse, require, require_good
 from hipdnn_py.ops.base import Node, check_addressable
+from hipdnn_py.ops.default_types import DefaultTypes
 from hipdnn_py.tensor import TensorAttributes
 
 AnyNode = Node[Any]

@@ -8,14 +8,13 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 import attrs
-import torch
 
 from hipdnn_py.common.fields import MAX_RANK
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.index_maps import IndexMap, Permute, Reshape, Slice, dims_after, viewed
+from hipdnn_py.ir.index_maps import IndexMap, Layout, Permute, Reshape, Slice, Span, dims_after
 from hipdnn_py.ops.attributes import Input, OpAttributes, Output, apply_keywords
 from hipdnn_py.ops.base import Node, NodeType
 from hipdnn_py.ops.registry import TakesNodes, graph_method
@@ -60,8 +59,8 @@ class _ViewNode(Node[V]):
     @abc.abstractmethod
     def _index_map(self) -> IndexMap: ...
 
-    def _view(self) -> torch.Tensor | None:
-        return viewed(self._index_map(), tuple(self._x.dim), tuple(self._x.stride))
+    def _view(self) -> Layout | None:
+        return self._index_map().apply(Layout(tuple(self._x.dim), tuple(self._x.stride)))
 
     @property
     def _x(self) -> TensorAttributes:
@@ -82,9 +81,9 @@ class _ViewNode(Node[V]):
         if y.is_virtual and x.stride and not y.stride:
             view = self._view()
             if view is not None and y.data_type is x.data_type:
-                y.set_stride(view.stride())
+                y.set_stride(view.strides)
             elif view is not None:  # A copy needs an address for each element.
-                y.infer_strides(view.stride())
+                y.infer_strides(view.strides)
         y.infer_strides()
 
     def _check_completeness(self) -> None:
@@ -93,7 +92,7 @@ class _ViewNode(Node[V]):
         view = self._view() if x.data_type in PACKED_TYPES else None
         require(
             view is None
-            or (view.storage_offset() % 2 == 0 and layout.keeps_pairs_whole(y.dim, view.stride())),
+            or (view.offset % 2 == 0 and layout.keeps_pairs_whole(y.dim, view.strides)),
             f"x ({x.label}) has two elements in each byte; a view must not part them",
         )
 
@@ -102,7 +101,7 @@ class _ViewNode(Node[V]):
         if x.is_pass_by_value or not output.is_virtual or output.data_type is not x.data_type:
             return True
         view = self._view()
-        return view is None or output.stride != list(view.stride())
+        return view is None or output.stride != list(view.strides)
 
     def lower(self, builder: Builder) -> None:
         x, y = self._specs().values()
@@ -137,7 +136,8 @@ class ReshapeNode(_ViewNode[ReshapeAttributes]):
         )
 
     def _index_map(self) -> Reshape:
-        return Reshape(tuple(map(int, self._dims)))
+        free = self._x.get_volume() // -math.prod(self._dims) if -1 in self._dims else 0
+        return Reshape(tuple(int(free if size == -1 else size) for size in self._dims))
 
 
 class TransposeNode(_ViewNode[TransposeAttributes]):
@@ -184,11 +184,9 @@ class SliceNode(_ViewNode[SliceAttributes]):
     def _index_map(self) -> Slice:
         parts = itertools.chain(self.attributes.slices, itertools.repeat(slice(None)))
         kept = (range(size)[part] for size, part in zip(self._x.dim, parts, strict=False))
-        # Python's bounds and steps may be of any size, and PyTorch's may not.
-        steps = ((at, at.step if len(at) > 1 else 1) for at in kept)
-        return Slice(
-            tuple(range(at[0], at[-1] + 1, step) if at else range(0) for at, step in steps)
-        )
+        # A step or a start that reaches no element may be of any size, and a stride may not.
+        spans = (Span(len(at), at[0] if at else 0, at.step if len(at) > 1 else 1) for at in kept)
+        return Slice(tuple(spans))
 
 
 @graph_method(ReshapeAttributes)

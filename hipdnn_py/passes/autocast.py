@@ -6,7 +6,7 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.ir.attention import AttentionForward
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.function import Function
-from hipdnn_py.ir.primitives import Dot
+from hipdnn_py.ir.primitives import Attend, Dot
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.verifier import verify
 
@@ -19,14 +19,12 @@ def autocast(function: Function, data_type: DataType) -> Function:
         return builder.cast(value, data_type) if value.data_type is DataType.FLOAT else value
 
     for operation in function.operations:
-        builder.origin, primitive = operation.origin, operation.primitive
-        if isinstance(primitive, Dot) and primitive.output.data_type is DataType.FLOAT:
-            builder.add(attrs.evolve(primitive, a=rounded(primitive.a), b=rounded(primitive.b)))
-        elif isinstance(primitive, AttentionForward):
-            q, k, v = map(rounded, (primitive.q, primitive.k, primitive.v))
-            # Q, K and V are the first of attention's inputs.
-            inputs = (q.uid, k.uid, v.uid, *operation.inputs[3:])
-            builder.add_attention(attrs.evolve(primitive, q=q, k=k, v=v), inputs, operation.outputs)
-        else:
-            builder.operations.append(operation)
+        builder.origin = operation.origin
+        if isinstance(operation, Dot) and operation.output.data_type is DataType.FLOAT:
+            operation = attrs.evolve(operation, inputs=tuple(map(rounded, operation.inputs)))
+        elif isinstance(operation, Attend) and isinstance(operation.problem, AttentionForward):
+            q, k, v = map(rounded, operation.inputs[:3])
+            problem = attrs.evolve(operation.problem, q=q, k=k, v=v)
+            operation = Attend((q, k, v, *operation.inputs[3:]), operation.outputs, problem)
+        builder.add(operation)
     return verify(builder.finish())

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import attrs
 
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.function import Function, Operation, Origin
-from hipdnn_py.ir.primitives import Dot, Gradient, Map, Reduce, View
+from hipdnn_py.ir.function import Function
+from hipdnn_py.ir.primitives import Dot, Gradient, Map, Operation, Origin, Reduce, View
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.verifier import verify
 from hipdnn_py.passes.gradient import expand_gradients
@@ -40,9 +40,9 @@ def forward_for(routine: Routine, wanted: Sequence[bool]) -> Forward:
         return Forward(routine, (), ())
     while True:
         function, backward = _differentiated(routine, varied, routine.outputs, False)
-        read = _inputs_of(backward.function)
+        read = _external_inputs(backward.function)
         added = [uid for uid in read if function.values[uid].is_virtual]
-        function = function.with_changed_values(added, _in_a_buffer)
+        function = function.with_virtual(added, is_virtual=False)
         routine = Routine(function, routine.inputs, (*routine.outputs, *added))
         # A second derivative also passes through what was added, and may need more.
         if not added:
@@ -69,18 +69,15 @@ def _differentiated(
     The inputs of the latter list only the gradients of the outputs.
     """
     builder = Builder(routine.function)
-    builder.origin = Origin("gradient", -1)
+    builder.origin = Origin("gradient")
 
-    def buffer_for_gradient_of(uid: int) -> TensorSpec:
-        value = builder.values[uid]
+    def gradient_buffer(value: TensorSpec) -> TensorSpec:
         new = builder.temporary(value.data_type, value.dims, value.strides)
-        builder.values[new.uid] = attrs.evolve(_in_a_buffer(new), name=f"d({value.name})")
-        return builder.values[new.uid]
+        return builder.update(attrs.evolve(new, name=f"d({value.name})", is_virtual=False))
 
-    seeds = tuple(map(buffer_for_gradient_of, outputs))
-    results = tuple(map(buffer_for_gradient_of, varied))
-    of, by = (tuple(builder.values[uid] for uid in uids) for uids in (outputs, varied))
-    builder.add(Gradient(of, seeds, by, results, is_deterministic))
+    values, variables = ([builder.values[uid] for uid in uids] for uids in (outputs, varied))
+    seeds, results = tuple(map(gradient_buffer, values)), tuple(map(gradient_buffer, variables))
+    builder.add(Gradient((*values, *seeds, *variables), results, len(values), is_deterministic))
     whole = expand_gradients(builder.finish())
 
     count = len(routine.function.operations)
@@ -92,26 +89,17 @@ def _differentiated(
 
 def _worth_running_again(forward: Function) -> list[Operation]:
     """Not the map after an accumulator: its result is no wider, and takes less memory to keep."""
-    accumulators = {
-        operation.outputs[0]
-        for operation in forward.operations
-        if isinstance(operation.primitive, Dot | Reduce)
-    }
+    accumulators = {one.output.uid for one in forward.operations if isinstance(one, Dot | Reduce)}
     return [
-        operation
-        for operation in forward.operations
-        if isinstance(operation.primitive, Map | View)
-        and forward.values[operation.outputs[0]].is_virtual
-        and (isinstance(operation.primitive, View) or accumulators.isdisjoint(operation.inputs))
+        one
+        for one in forward.operations
+        if isinstance(one, Map | View) and one.output.is_virtual
+        if isinstance(one, View) or accumulators.isdisjoint(one.input_uids)
     ]
 
 
-def _inputs_of(function: Function) -> dict[int, None]:
-    """In order of first use."""
-    defined = {uid for operation in function.operations for uid in operation.outputs}
-    read = (uid for operation in function.operations for uid in operation.inputs)
+def _external_inputs(function: Function) -> dict[int, None]:
+    """The uids that it reads and does not define, in order of first use."""
+    defined = {uid for operation in function.operations for uid in operation.output_uids}
+    read = (uid for operation in function.operations for uid in operation.input_uids)
     return dict.fromkeys(uid for uid in read if uid not in defined)
-
-
-def _in_a_buffer(value: TensorSpec) -> TensorSpec:
-    return attrs.evolve(value, is_virtual=False)

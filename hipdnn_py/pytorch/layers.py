@@ -112,7 +112,7 @@ def built(layer: str, steps: str, wanted: tuple[bool, ...]) -> Built:
     function, inputs, outputs = forward.routine
     # An output that was not listed is needed by no one.
     unlisted = set(function.outputs).difference(outputs)
-    function = function.with_changed_values(unlisted, TensorSpec.as_virtual)
+    function = function.with_virtual(unlisted, is_virtual=True)
 
     dispatcher = graph._placed()
     selector = Selector(dispatcher, graph._pins if steps == NO_STEPS else (), tune)

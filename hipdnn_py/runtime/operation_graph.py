@@ -8,8 +8,8 @@ import torch
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, naming_node, refuse, require
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.function import Function, Operation, Origin
-from hipdnn_py.ir.primitives import Map
+from hipdnn_py.ir.function import Function
+from hipdnn_py.ir.primitives import Map, Operation, Origin
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.verifier import verify
 from hipdnn_py.ops import topology
@@ -67,7 +67,7 @@ class OperationGraph:
 
 
 def _unimplemented_results(operations: Sequence[Operation]) -> list[str]:
-    maps = [one.primitive for one in operations if isinstance(one.primitive, Map)]
+    maps = [one for one in operations if isinstance(one, Map)]
     return [
         f"writing {one.output.data_type.name} other than by block_scale_quantize"
         for one in maps

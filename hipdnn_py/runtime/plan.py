@@ -93,7 +93,7 @@ class Plan(Generic[K]):
         made = [(s.uid, s.dims, s.strides, s.torch_type) for s in map(specs.__getitem__, outputs)]
 
         steps = [choice.step for choice in self._choices]
-        is_bare = not (self.workspace_bytes or self._schedule.aliases)
+        is_bare = not (self.workspace_bytes or self._schedule.views)
         allocator = torch_internals.allocator_for(self._target.device)
 
         def run(values: Sequence[Any]) -> list[torch.Tensor]:
@@ -167,10 +167,9 @@ class Plan(Generic[K]):
             typed = {dtype: workspace.view(dtype) for dtype in self._virtual_types}
             for tensor, offset in self._virtual:
                 buffers[tensor.uid] = tensor.seen_in(typed[tensor.torch_type], offset)
-        for alias in self._schedule.aliases:
-            buffers[alias.output.uid] = alias.output.seen_in(
-                buffers[alias.source.uid], alias.offset
-            )
+        for view in self._schedule.views:
+            alias = view.alias
+            buffers[alias.uid] = alias.seen_in(buffers[view.base.uid], view.offset)
         return workspace
 
     def _length_checks(self) -> dict[int, list[tuple[str, Attention]]]:

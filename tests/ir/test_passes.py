@@ -111,7 +111,7 @@ def test_the_verifier_finds_malformed_ir(spoil, fault):
 
 
 def with_dims(operation, dims):
-    (result,) = operation.primitive.results
+    (result,) = operation.outputs
     return operation.with_values({result.uid: attrs.evolve(result, dims=dims)})
 
 

@@ -17,7 +17,7 @@ def function_that_adds(number):
     from hipdnn_triton.codegen.writer import Writer
 
     writer = Writer(coarse=False)
-    return writer.function("x", [writer.cast(writer.emit("x") + number, DataType.FLOAT)])
+    return writer.hook("x", [writer.cast(writer.emit("x") + number, DataType.FLOAT)]).function.value
 
 
 def test_equal_source_gives_the_same_function():

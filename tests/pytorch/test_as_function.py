@@ -37,11 +37,11 @@ def check_numerically(declare, inputs, backend=None):
 
 @pytest.mark.parametrize("mode", MODES, ids=lambda mode: mode.name)
 def test_every_pointwise_mode(mode):
-    count = len(MODES[mode].operands)
+    count = len(mode.operands)
     inputs = leaves((3, 4), (4,), (3, 1), dtype=FP64)[:count]
     if mode.name in ("LOG", "SQRT", "RSQRT", "POW"):
         inputs[0] = inputs[0].detach().abs().requires_grad_()
-    options = dict.fromkeys(MODES[mode].options, 0.3) | {"relu_upper_clip": None}
+    options = dict.fromkeys(mode.options, 0.3) | {"relu_upper_clip": None}
     if mode is PointwiseMode.GEN_INDEX:
         options["axis"] = 1
     check_numerically(lambda g, *x: g.pointwise(*x, mode=mode, **options), inputs, "reference")

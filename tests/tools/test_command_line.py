@@ -2,12 +2,11 @@
 
 import re
 
-import attrs
 import pytest
 import torch
 
 from hipdnn_py.__main__ import main
-from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode
+from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.tools.cli import check
 from tests.support.paths import DATA
 from tests.support.processes import python
@@ -34,8 +33,7 @@ def test_check(backend, capsys):
 
 @on_triton
 def test_check_finds_a_wrong_formula(backend, monkeypatch):
-    doubled = attrs.evolve(MODES[PointwiseMode.GELU_FWD], formula=lambda m, x: 2 * x * m.ndtr(x))
-    monkeypatch.setitem(MODES, PointwiseMode.GELU_FWD, doubled)
+    monkeypatch.setattr(PointwiseMode.GELU_FWD, "formula", lambda m, x: 2 * x * m.ndtr(x))
 
     def gelu_of_a_sum(trial):  # No other test has this chain, so its code is not cached.
         return [trial.graph.gelu(trial.graph.add_square(trial.normal(8, 8), 0.5))]

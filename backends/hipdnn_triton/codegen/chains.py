@@ -8,18 +8,25 @@ import functools
 import hashlib
 import operator
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import attrs
-import triton.language as tl
 
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
-from hipdnn_py.ir.chain import Chain, Read, Write
+from hipdnn_py.ir.chain import Chain, Read
 from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.scalar.derivatives import Dual
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton.codegen.writer import Hook, Value, Writer, is_stored_as_bytes
 from hipdnn_triton.common import axes
-from hipdnn_triton.runtime.arguments import HostScalar, Integer, Pointer, bits_of, scalar_argument
+from hipdnn_triton.runtime.arguments import (
+    Argument,
+    HostScalar,
+    Integer,
+    Pointer,
+    bits_of,
+    scalar_argument,
+)
 
 _MOST_NAMES = 4
 _HELPERS = {"store": axes.store, "repeated": axes.repeated, "unpacked": axes.unpacked}
@@ -47,7 +54,7 @@ def write_hook(
     All of these but the last carry the mask of the whole tile.
     Along `runs`, a byte or a scale that serves several elements is loaded once.
     """
-    return _HookWriter(chain, runs or {}, gathered).hook(
+    return _ChainHook(chain, runs or {}, gathered).hook(
         result_type, padded and not _is_padded_by_its_load(chain, gathered)
     )
 
@@ -59,15 +66,6 @@ def _is_padded_by_its_load(chain: Chain, gathered: int) -> bool:
     if gathered:  # E8M0 has no zero.
         return any(bare.effective_strides[:-1]) and bare.data_type is not DataType.FP8_E8M0
     return all(bare.effective_strides[-2:])
-
-
-def storing(tensor: TensorSpec) -> Chain:
-    """A chain that writes its argument."""
-    return Chain(tensor.dims, (), writes=(Write(0, tensor),))
-
-
-def reading(tensor: TensorSpec) -> Chain:
-    return Chain(tensor.dims, (Read.broadcast(tensor, len(tensor.dims)),), result=1)
 
 
 def chain_identifier(chain: Chain) -> str:
@@ -82,44 +80,43 @@ def chain_identifier(chain: Chain) -> str:
     return "-".join([*chain.op_names[:_MOST_NAMES], digest])
 
 
-class _HookWriter:
+class _ChainHook:
     def __init__(self, chain: Chain, runs: Mapping[int, Run], gathered: int) -> None:
         self._chain, self._runs = chain, runs
         self._gathered = range(len(chain.dims) - gathered, len(chain.dims))
         self._writer = Writer(coarse=False)
-        self._inputs: list[Any] = []
 
     def hook(self, result_type: DataType | None, padded: bool) -> Hook:
         chain, writer = self._chain, self._writer
-        values = chain.evaluate(writer, Value(writer, "argument"), self._read, self._index)
+        # All reading comes before any writing, since a result may overwrite an input.
+        loaded = [self._read(read) for read in chain.reads]
+        values = writer.write_chain(chain, [Dual(Value(writer, "argument"))], loaded, self._index)
         everywhere = range(len(chain.dims))
         for axis in everywhere:
             if axis in self._gathered:
                 writer.begin_with(f"base{axis}, inside{axis}, shift{axis} = axes[{axis}]")
                 writer.begin_with(f"index{axis} = base{axis} + shift{axis}")
             else:
-                first = f", first{axis}" * (axis in self._runs)
+                first = f", first{axis}" if axis in self._runs else ""
                 writer.begin_with(f"index{axis}, inside{axis}{first} = axes[{axis}]")
-        if len(chain.writes) > 1 or (chain.writes and chain.result is not None):
+        if len(chain.writes) > 1 or (chain.writes and chain.results):
             # One result may overwrite an input that another thread reads for another result.
             writer.end_with("tl.debug_barrier()")
         for write in chain.writes:
-            stored = writer.to_stored(values[write.value], write.tensor.data_type)
+            stored = writer.to_stored(values[write.value].primal, write.tensor.data_type)
             indices = {axis: self._index(axis) for axis in _moving_axes(write.tensor)}
             pointers, inside = self._pointers(write.tensor, indices), self._inside(everywhere)
-            writer.end_with(f"store({pointers.name}, {stored.name}, {inside.name})")
+            writer.end_with(f"store({pointers}, {stored}, {inside})")
         results = []
-        if chain.result is not None and result_type is not None:
-            result = writer.cast(values[chain.result], result_type)
-            if padded:
-                result = writer.emit(f"tl.where({self._inside(everywhere).name}, {result.name}, 0)")
-            results.append(result)
-        function = writer.function("argument, axes, inputs", results, **_HELPERS)
-        return Hook(tl.constexpr(function), tuple(self._inputs))
+        if result_type is not None:
+            results = [writer.cast(values[at].primal, result_type) for at in chain.results]
+        if padded:
+            inside = self._inside(everywhere)
+            results = [writer.emit(f"tl.where({inside}, {result}, 0)") for result in results]
+        return writer.hook("argument, axes, inputs", results, **_HELPERS)
 
-    def _input(self, argument: Any) -> Value:
-        self._inputs.append(argument)
-        return self._writer.emit(f"inputs[{len(self._inputs) - 1}]")
+    def _input(self, argument: Argument) -> Value:
+        return self._writer.emit(self._writer.add_input(argument))
 
     def _index(self, axis: int) -> Value:
         return Value(self._writer, f"index{axis % len(self._chain.dims)}")
@@ -130,17 +127,16 @@ class _HookWriter:
 
     def _pointers(self, tensor: TensorSpec, indices: Mapping[int, Value]) -> Value:
         """Where two elements share a byte, that axis's index counts bytes."""
-        per_byte, strides = 2 if tensor.data_type in PACKED_TYPES else 1, tensor.strides
+        per_byte = 2 if tensor.data_type in PACKED_TYPES else 1
+        strides = tensor.strides
         if is_stored_as_bytes(tensor.data_type):
             tensor = attrs.evolve(tensor, data_type=DataType.UINT8)
-        pointers, widest = (
-            self._input(Pointer(tensor)),
-            FULL_ALIGNMENT // tensor.torch_type.itemsize,
-        )
+        pointers = self._input(Pointer(tensor))
+        widest = FULL_ALIGNMENT // tensor.torch_type.itemsize
         shifts = []
         for axis in sorted(indices, key=lambda axis: strides[axis] == 1):
             terms, stride = [indices[axis]], strides[axis] // per_byte
-            if axis in self._gathered and indices[axis].name == self._index(axis).name:
+            if axis in self._gathered and indices[axis].value == self._index(axis).value:
                 terms = [Value(self._writer, f"{term}{axis}") for term in ("base", "shift")]
             if strides[axis] > 1:
                 step = self._input(Integer(stride, 64, axes.multiple_of(stride, widest)))
@@ -152,7 +148,8 @@ class _HookWriter:
     def _every(self, axis: int, step: int) -> tuple[Value, Value]:
         """The indices of the groups of `step` along a run, and which of them exist."""
         length, tile_axis = self._runs[axis]
-        offsets = f"tl.arange(0, {max(length // step, 1)})[{('None, :', ':, None')[not tile_axis]}]"
+        along_axis = "None, :" if tile_axis else ":, None"
+        offsets = f"tl.arange(0, {max(length // step, 1)})[{along_axis}]"
         indices = self._writer.emit(f"first{axis} // {step} + {offsets}")
         count = cdiv(self._chain.dims[axis], step)
         return indices, indices < self._input(Integer(count, 64, axes.multiple_of(count, 16)))
@@ -171,27 +168,27 @@ class _HookWriter:
                 grouped[axis] = run
             else:
                 index, mask = self._index(axis), self._inside([axis])
-                indices[axis] = index if step == 1 else emit(f"{index.name} // {step}")
+                indices[axis] = index if step == 1 else emit(f"{index} // {step}")
             masks.append(mask)
-        inside = f", {functools.reduce(operator.and_, masks).name}, 0" if masks else ""
-        stored = emit(f"tl.load({self._pointers(tensor, indices).name}{inside})")
+        inside = f", {functools.reduce(operator.and_, masks)}, 0" if masks else ""
+        stored = emit(f"tl.load({self._pointers(tensor, indices)}{inside})")
         if pairs is not None and pairs in grouped:
-            stored = emit(f"unpacked({stored.name}, {grouped[pairs].tile_axis})")
+            stored = emit(f"unpacked({stored}, {grouped[pairs].tile_axis})")
         elif pairs is not None:
-            stored = emit(f"{stored.name} >> (index{pairs} // {read.block[pairs]} & 1) * 4")
+            stored = emit(f"{stored} >> (index{pairs} // {read.block[pairs]} & 1) * 4")
         value = self._writer.from_stored(stored, tensor.data_type)
         for axis, run in grouped.items():
             if read.block[axis] > 1:
-                value = emit(f"repeated({value.name}, {read.block[axis]}, {run.tile_axis})")
+                value = emit(f"repeated({value}, {read.block[axis]}, {run.tile_axis})")
         return value
 
     def _scalar(self, tensor: TensorSpec) -> Value:
         if tensor.data_type is not DataType.DOUBLE:
             return self._input(scalar_argument(tensor))
-        bits: Any = HostScalar(tensor.uid, is_float=False, as_bits=True)
+        bits: Argument = HostScalar(tensor.uid, is_float=False, as_bits=True)
         if tensor.constant is not None:
             bits = Integer(bits_of(tensor.constant), 64)
-        expression = f"{self._input(bits).name}.to(tl.int64).to(tl.float64, bitcast=True)"
+        expression = f"{self._input(bits)}.to(tl.int64).to(tl.float64, bitcast=True)"
         return self._writer.typed(expression, DataType.DOUBLE)
 
 

@@ -1,39 +1,50 @@
-"""A score modifier as a generated `function(values, tile, inputs)`, for attention's kernels."""
+"""A score modifier as a generated `function(values, tile, inputs)`, for attention's kernels.
+
+It returns the new scores, and their derivative by the old ones.
+"""
 
 from collections.abc import Callable
-from typing import Any
 
-import triton.language as tl
-
+from hipdnn_py.dtypes import DataType
 from hipdnn_py.ir.attention import Attention
-from hipdnn_py.ir.scalar.program import Program, evaluate
+from hipdnn_py.ir.chain import Chain
+from hipdnn_py.ir.scalar.derivatives import Derivative, Dual
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
-from hipdnn_triton.codegen.writer import Hook, Writer
+from hipdnn_triton.codegen.writer import Hook, Value, Writer
 from hipdnn_triton.runtime.arguments import scalar_argument
+
+_AXES = ("batch", "head", "queries", "keys")
 
 
 def score_hook(
-    program: Program | None, problem: Attention, score_view: Callable[[TensorSpec], ScoreView]
+    chain: Chain | None, problem: Attention, score_view: Callable[[TensorSpec], ScoreView]
 ) -> Hook:
-    if program is None:
+    if chain is None:
         return Hook()
     writer = Writer(coarse=problem.q.torch_type.itemsize <= 2)
-    inputs: list[Any] = []
-    arguments: list[Any] = []
-    for tensor in program.inputs:
-        if tensor.constant is not None:
-            inputs.append(tensor.constant)
-        elif tensor.is_pass_by_value:
-            inputs.append(writer.emit(f"inputs[{len(arguments)}]"))
-            arguments.append(scalar_argument(tensor))
-        else:
-            inputs.append(writer.emit(f"load_scores(inputs[{len(arguments)}], tile)"))
-            arguments.append(score_view(tensor.with_rank(4)))
-    axes = ("batch", "head", "queries", "keys")
-    result, slope = evaluate(
-        program, writer, writer.emit("values"), inputs, lambda a: writer.emit(f"tile.{axes[a]}")
+
+    def load(tensor: TensorSpec) -> Value | float:
+        if tensor.constant is not None:  # As a literal, which the compiler folds.
+            return tensor.constant
+        if tensor.is_pass_by_value:
+            return writer.emit(writer.add_input(scalar_argument(tensor)))
+        return writer.emit(f"load_scores({writer.add_input(score_view(tensor))}, tile)")
+
+    loaded = [load(read.tensor) for read in chain.reads]
+    arguments = [Dual(writer.emit("values"), Derivative(writer.cast(1.0, DataType.FLOAT)))]
+    # A chain that states its own gradient is linear in the incoming one, so 1 gives the derivative.
+    arguments += [Dual(1.0)] * (chain.argument_count - 1)
+    values = writer.write_chain(
+        chain, arguments, loaded, lambda axis: writer.emit(f"tile.{_AXES[axis]}")
     )
-    results = [writer.emit(f"tl.broadcast({result.name}, values)[0]"), slope]
-    function = writer.function("values, tile, inputs", results, load_scores=load_scores)
-    return Hook(tl.constexpr(function), tuple(arguments))
+
+    result, *stated = (values[position] for position in chain.results)
+    scores = writer.cast(result.primal, DataType.FLOAT)
+    if stated:
+        derivative = stated[0].primal
+    else:
+        derivative = result.derivative.with_zeros(writer) if result.derivative else 0.0
+    scores, derivative = writer.unfused(scores), writer.cast(derivative, DataType.FLOAT)
+    results = [writer.emit(f"tl.broadcast({scores}, values)[0]"), derivative]
+    return writer.hook("values, tile, inputs", results, load_scores=load_scores)

@@ -12,10 +12,10 @@ from hipdnn_py.dispatch.key import KernelKey, KeyPart
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES
 from hipdnn_py.errors import require, returns_error
+from hipdnn_py.ir.chain import reading, storing
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.primitives import Combine
 from hipdnn_py.ir.problems import Contraction, Matmul, ProductType, Reduction
-from hipdnn_triton.codegen.chains import reading, storing
 from hipdnn_triton.common.axes import MAX_NARROW_INDEX
 from hipdnn_triton.common.support import has_tf32
 from hipdnn_triton.matmul.jobs import job_count

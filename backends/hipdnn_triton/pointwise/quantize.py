@@ -17,13 +17,13 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import LARGEST, DataType
-from hipdnn_py.ir.chain import Chain
+from hipdnn_py.ir.chain import Chain, storing
 from hipdnn_py.ir.layout import cdiv, round_up
 from hipdnn_py.ir.primitives import Quantization
 from hipdnn_py.ir.problems import Quantize
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.codegen import scalar_functions
-from hipdnn_triton.codegen.chains import storing, write_hook
+from hipdnn_triton.codegen.chains import write_hook
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common import formats
 from hipdnn_triton.common.axes import Extent, extent_of, index_bits, size_argument, unravel

@@ -17,11 +17,11 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES
-from hipdnn_py.ir.chain import merged_axes
+from hipdnn_py.ir.chain import merged_axes, reading, storing
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.primitives import Combine
 from hipdnn_py.ir.problems import Reduction
-from hipdnn_triton.codegen.chains import reading, storing, write_hook
+from hipdnn_triton.codegen.chains import write_hook
 from hipdnn_triton.codegen.writer import Hook, triton_type
 from hipdnn_triton.common.axes import Extent, along, unravel
 from hipdnn_triton.common.field_types import Scalar, Tile

@@ -1,1 +1,1 @@
-"""Scalar programs: the pointwise work of maps, prologues, epilogues and score modifiers."""
+"""What each pointwise mode computes from one element of its operands, and its derivatives."""

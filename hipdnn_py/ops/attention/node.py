@@ -11,7 +11,7 @@ from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import KEY_PORTS, MASK_BLOCK, QUERY_PORTS, Attention
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.scalar.program import Program
+from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ops.attention import lowering, rules
 from hipdnn_py.ops.attention.attributes import CommonSdpaAttributes
 from hipdnn_py.ops.attention.rules import BATCH, HEAD_DIM, HEADS, LENGTH
@@ -254,7 +254,7 @@ class SdpaNode(Node[A]):
             self._problem(), [t.get_uid() for t in inputs], [t.get_uid() for t in outputs]
         )
 
-    def _program(self, option: str) -> Program | None:
+    def _program(self, option: str) -> Chain | None:
         return self.score_mods[option].lower() if option in self.score_mods else None
 
     def _common_problem_fields(self) -> dict[str, Any]:

@@ -1,7 +1,8 @@
-"""Score modifiers: a user's callback, traced into pointwise nodes and frozen into a program."""
+"""Score modifiers: a user's callback, traced into pointwise nodes and frozen into a chain."""
 
 import copy
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import cast
 
@@ -10,17 +11,17 @@ import attrs
 from hipdnn_py.dtypes import FLOAT_TYPES, INTEGER_TYPES, DataType
 from hipdnn_py.errors import require, require_good
 from hipdnn_py.ir import layout
-from hipdnn_py.ir.primitives import constant
-from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode, Result
-from hipdnn_py.ir.scalar.program import Program
+from hipdnn_py.ir.chain import Chain
+from hipdnn_py.ir.primitives import Map
+from hipdnn_py.ir.scalar.modes import PointwiseMode
+from hipdnn_py.ir.values import NO_UID, TensorSpec
 from hipdnn_py.ops import integers, topology
-from hipdnn_py.ops.integers import Integers
+from hipdnn_py.ops.default_types import type_score_node
 from hipdnn_py.ops.pointwise import PointwiseNode
 from hipdnn_py.ops.pointwise_graph import PointwiseGraph
 from hipdnn_py.tensor import SCORE_GRAPH, TensorAttributes, spec_of
 
 _VALUE_TYPES = (*FLOAT_TYPES, *INTEGER_TYPES, DataType.BOOLEAN)
-_COMPUTE_TYPES = (DataType.FLOAT, DataType.INT32, DataType.INT64)
 
 
 @attrs.frozen(eq=False)
@@ -73,7 +74,7 @@ class ScoreMod:
                 require(node.output not in known, f"{node.output.label} is written twice")
                 require(node.output.is_virtual, f"a result inside {option} must be virtual")
                 operands = [known[operand] for operand in node.operands]
-                known[node.output] = _fill_types(node, operands, score_dims)
+                known[node.output] = type_score_node(node, operands, score_dims)
             require_good(node.infer_properties_node())
         for tensor in known:
             require(
@@ -102,21 +103,25 @@ class ScoreMod:
                 linear.add(node.output)
         return self.result in linear
 
-    def lower(self, bprop: "ScoreMod | None" = None) -> Program:
-        """A linear `bprop` gives the derivative: its result for an argument of 1."""
+    def lower(self, bprop: "ScoreMod | None" = None) -> Chain:
+        """A `bprop` that reads this one's results joins it, as a second argument and result."""
         mods = [self, bprop] if bprop else [self]
-        nodes = [node for mod in mods for node in mod.nodes]
-        inputs = {t: spec_of(t) for mod in mods for t in mod.inputs if t not in self.own}
-        if bprop:
-            inputs[bprop.scores] = constant(1.0)
-        values = [self.scores, *inputs, *(node.output for node in nodes)]
-        position = {tensor: index for index, tensor in enumerate(values)}
-        return Program(
-            tuple(inputs.values()),
-            tuple(n.instruction(tuple(position[t] for t in n.operands)) for n in nodes),
-            position[self.result],
-            position[bprop.result] if bprop else None,
-        )
+        own = {tensor for mod in mods for tensor in mod.own}
+        unused_uids = itertools.count(NO_UID, -1)
+
+        @functools.cache
+        def value(tensor: TensorAttributes) -> TensorSpec:
+            spec = spec_of(tensor)
+            has_uid = tensor not in own and spec.constant is None  # The graph numbers no others.
+            return spec if has_uid else attrs.evolve(spec, uid=next(unused_uids))
+
+        maps = [
+            Map(tuple(map(value, node.operands)), (value(node.output),), node.instruction())
+            for mod in mods
+            for node in mod.nodes
+        ]
+        arguments, results = [value(m.scores) for m in mods], [value(m.result) for m in mods]
+        return Chain.from_maps(arguments[0].dims, maps, arguments=arguments, results=results)
 
 
 class _ScoreGraph(PointwiseGraph):
@@ -160,29 +165,3 @@ def _linear_forms(mode: PointwiseMode) -> Sequence[str]:
         PointwiseMode.SUB: "xx",
     }
     return ["xc"] if mode.name.endswith("_BWD") else forms.get(mode, "").split()
-
-
-def _fill_types(
-    node: PointwiseNode, operands: Sequence[Integers | None], score_dims: Sequence[int]
-) -> Integers | None:
-    """Unless told otherwise, what is exact on integers stays in integers. Returns the result's."""
-    attributes, mode = node.attributes, MODES[node.attributes.mode]
-    rank = len(node.output.dim or node.common_dims())
-    exact = integers.of_pointwise(attributes, operands, score_dims[-rank:])
-    # cuDNN's users state BOOLEAN for a comparison, and mean its result.
-    if attributes.compute_data_type in (DataType.NOT_SET, DataType.BOOLEAN):
-        whole = [operand for operand in operands if operand is not None]
-        if mode.result is Result.BOOLEAN:
-            are_whole = len(whole) == len(operands)
-            attributes.compute_data_type = integers.widest(whole) if are_whole else DataType.FLOAT
-        else:
-            attributes.compute_data_type = exact.data_type if exact else DataType.FLOAT
-    compute_type = attributes.compute_data_type
-    require(
-        compute_type in _COMPUTE_TYPES[: 1 if mode.result is Result.FLOAT else None],
-        f"{attributes.mode.name} cannot compute in {compute_type.name}",
-    )
-    if node.output.data_type is DataType.NOT_SET:
-        is_boolean = mode.result is Result.BOOLEAN
-        node.output.set_data_type(DataType.BOOLEAN if is_boolean else compute_type)
-    return integers.held_by(node.output, exact)

@@ -1,1 +1,1 @@
-"""From lowered nodes to the groups that each run as one problem."""
+"""From a function of the IR to the groups of operations that each run as one problem."""

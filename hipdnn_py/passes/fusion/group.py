@@ -1,13 +1,11 @@
 """What runs as one problem, and the schedule that fuses nothing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
-from hipdnn_py.ir.attention import Attention
-from hipdnn_py.ir.chain import Chain
-from hipdnn_py.ir.function import Operation, Origin, Primitive
-from hipdnn_py.ir.primitives import Dot, Map, Quantization, Reduce, View
+from hipdnn_py.ir.chain import Chain, reading, storing
+from hipdnn_py.ir.primitives import Attend, Dot, Map, Operation, Origin, Quantization, Reduce
 from hipdnn_py.ir.problems import (
     Convolution,
     Matmul,
@@ -17,7 +15,6 @@ from hipdnn_py.ir.problems import (
     Quantize,
     Reduction,
 )
-from hipdnn_py.ir.values import TensorSpec
 
 
 @attrs.frozen
@@ -29,30 +26,6 @@ class Group:
     chains: tuple[Chain, ...] = ()
     remarks: tuple[str, ...] = ()
 
-    @classmethod
-    def of(
-        cls,
-        anchor: Operation | None,
-        chains: Sequence[Chain],
-        members: Iterable[Operation],
-        product_type: ProductType,
-        remarks: Sequence[str] = (),
-    ) -> "Group":
-        """`chains` are the anchor's prologues and then its epilogue, made from the `members`."""
-        primitive = anchor.primitive if anchor else None
-        if anchor and isinstance(primitive, Attention):
-            return cls((anchor.origin,), primitive, anchor.inputs, anchor.outputs)
-        reads = [read.tensor for chain in chains for read in chain.reads]
-        outputs = tuple(write.tensor.uid for chain in chains for write in chain.writes)
-        return cls(
-            origins=tuple(dict.fromkeys(one.origin for one in (anchor, *members) if one)),
-            problem=_problem(primitive, chains, product_type),
-            inputs=tuple(dict.fromkeys(read.uid for read in reads if read.constant is None)),
-            outputs=anchor.outputs if anchor and isinstance(primitive, Quantization) else outputs,
-            chains=tuple(chains),
-            remarks=tuple(remarks),
-        )
-
     @property
     def nodes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(origin.name for origin in self.origins))
@@ -62,43 +35,44 @@ class Group:
         return self.origins[0].name
 
 
-def _problem(anchor: Primitive | None, chains: Sequence[Chain], products: ProductType) -> Problem:
+def make_group(
+    anchor: Operation | None,
+    chains: Sequence[Chain],
+    maps: Iterable[Map] = (),
+    product_type: ProductType = ProductType.FP64,
+    remarks: Sequence[str] = (),
+) -> Group:
+    """`chains` are the anchor's prologues and then its epilogue, made from the `maps`."""
+    reads = [read.tensor for chain in chains for read in chain.reads]
+    inputs = tuple(dict.fromkeys(read.uid for read in reads if read.constant is None))
+    outputs = tuple(write.tensor.uid for chain in chains for write in chain.writes)
+    problem: Problem
     match anchor:
-        case Dot(output=sums, window=window):
-            parts = chains[0], chains[1], products, sums.data_type, chains[2]
-            return Convolution(*parts, window) if window else Matmul(*parts)
-        case Reduce(output=total, combine=combine):
-            return Reduction(chains[0], combine, total.data_type, chains[1])
+        case Attend(problem=problem):
+            inputs, outputs = tuple(value.uid for value in anchor.inputs), tuple(anchor.output_uids)
         case Quantization():
-            return Quantize(chains[0], anchor)
-    return Pointwise(*chains)
+            problem, outputs = Quantize(chains[0], anchor), tuple(anchor.output_uids)
+        case Dot(window=window):
+            parts = chains[0], chains[1], product_type, anchor.output.data_type, chains[2]
+            problem = Convolution(*parts, window) if window else Matmul(*parts)
+        case Reduce(combine=combine):
+            problem = Reduction(chains[0], combine, anchor.output.data_type, chains[1])
+        case _:
+            problem = Pointwise(*chains)
+    origins = tuple(dict.fromkeys(one.origin for one in (anchor, *maps) if one))
+    return Group(origins, problem, inputs, outputs, tuple(chains), tuple(remarks))
 
 
-def one_group_each(operations: Sequence[Operation]) -> list[Group]:
-    """Every operation reads its operands from memory, and writes its results there."""
-
-    def reading(value: TensorSpec) -> Chain:
-        return Chain.of(value.dims, (), (), argument=None, result=value)
-
-    def writing(value: TensorSpec) -> Chain:
-        return Chain.of(value.dims, (), [value.uid], argument=value, result=None)
-
-    groups = []
-    for operation in operations:
-        anchor: Operation | None = operation
-        match primitive := operation.primitive:
-            case View():
-                continue
-            case Map(output=result):
-                anchor, chains = (
-                    None,
-                    [Chain.of(result.dims, [primitive], [result.uid], None, None)],
-                )
+def one_group_each(operations: Sequence[Operation]) -> Iterator[Group]:
+    """Every operation but a view reads its operands from memory, and writes its results there."""
+    for one in operations:
+        match one:
+            case Map():
+                chain = Chain.from_maps(one.output.dims, [one], written=one.output_uids)
+                yield make_group(None, [chain], [one])
             case Dot() | Reduce():
-                chains = [*map(reading, primitive.operands), writing(primitive.output)]
+                yield make_group(one, [*map(reading, one.inputs), storing(one.output)])
             case Quantization():
-                chains = [reading(primitive.source)]
-            case _:
-                chains = []
-        groups.append(Group.of(anchor, chains, [operation], ProductType.FP64))
-    return groups
+                yield make_group(one, [reading(one.inputs[0])])
+            case Attend():
+                yield make_group(one, [])

@@ -1,248 +1,228 @@
 """Which operations share a kernel, decided in one pass over the running order.
 
-A pointwise result stays *pending* until something needs it. Its consumer then computes it, along
-with the pending results behind it, or has it placed in a group that writes it to memory. Work only
+A map's result stays *pending* until something needs it. Its consumer then computes it, along with
+the pending results that produce it, or has it placed in a group that writes it to memory. Work only
 joins a group that runs after all that it reads, so groups never depend on each other in a circle.
 """
 
 import sys
 from collections.abc import Iterator, Sequence
-from typing import cast
 
 import attrs
 
 from hipdnn_py.dtypes import DataType
+from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.chain import Chain
-from hipdnn_py.ir.function import Operation, Values
-from hipdnn_py.ir.primitives import Dot, Map, Quantization, Reduce, View, copy
+from hipdnn_py.ir.primitives import Dot, Map, Operation, Quantization, Reduce, View, copy
 from hipdnn_py.ir.problems import ProductType
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes.fusion import operands, precision
-from hipdnn_py.passes.fusion.group import Group
+from hipdnn_py.passes.fusion.group import Group, make_group
 
 # These bound the time that one kernel takes to compile.
 _LONGEST_CHAIN, _LONGEST_EPILOGUE = 128, 64
 
-# Pointwise operations in running order, by the uids of their results.
-Cone = dict[int, Operation]
+Subgraph = dict[int, Map]  # By the uids of their results.
 
 
 @attrs.define(eq=False)
-class _Stage:
+class _OpenChain:
     """A chain that may still grow."""
 
     position: int  # Of its group.
     dims: tuple[int, ...]
-    cone: Cone = attrs.Factory(dict)
-    argument: TensorSpec | None = None
-    result: TensorSpec | None = None
+    maps: Subgraph = attrs.Factory(dict)
+    arguments: Sequence[TensorSpec] = ()  # Only an epilogue has any.
+    results: Sequence[TensorSpec] = ()
 
 
 @attrs.define(eq=False)
-class _Draft:
+class _OpenGroup:
     anchor: Operation | None = None
-    stages: list[_Stage] = attrs.Factory(list)
+    chains: list[_OpenChain] = attrs.Factory(list)
     product_type: ProductType = ProductType.FP32
     remarks: list[str] = attrs.Factory(list)
 
 
-def grouped(operations: Sequence[Operation], tensors: Values) -> list[Group]:
-    return _Grouper(operations, tensors).groups()
-
-
-def _maps(cone: Cone) -> list[Map]:
-    return [cast(Map, operation.primitive) for operation in cone.values()]
-
-
-def _leaves(cone: Cone) -> Iterator[tuple[int, bool]]:
-    """The uids that it takes from outside, and whether each could come in registers."""
-    for one_map in _maps(cone):
-        for number, tensor in enumerate(one_map.inputs, 1):
-            is_scale = bool(one_map.block) and number == len(one_map.inputs)
-            if not tensor.is_pass_by_value and (is_scale or tensor.uid not in cone):
+def _leaves(maps: Subgraph) -> Iterator[tuple[int, bool]]:
+    """The uids that they take from outside, and whether each could come in registers."""
+    for operation in maps.values():
+        for number, tensor in enumerate(operation.inputs, 1):
+            is_scale = bool(operation.block) and number == len(operation.inputs)
+            if not tensor.is_pass_by_value and (is_scale or tensor.uid not in maps):
                 yield tensor.uid, not is_scale
 
 
-class _Grouper:
-    def __init__(self, operations: Sequence[Operation], tensors: Values) -> None:
-        self._tensors = tensors
-        self._used = {uid for operation in operations for uid in operation.inputs}
-        self._reduced = {
-            op.primitive.source.uid for op in operations if isinstance(op.primitive, Reduce)
-        }
-        self._order = {uid: at for at, op in enumerate(operations) for uid in op.outputs}
-        self._drafts: list[_Draft] = []
-        self._pending: dict[int, Cone] = {}
+class Grouper:
+    """Groups a builder's operations. It adds to the builder the values that it stores first."""
+
+    def __init__(self, builder: Builder) -> None:
+        self._builder, operations = builder, builder.operations
+        self._used = {uid for operation in operations for uid in operation.input_uids}
+        self._reduced = {one.inputs[0].uid for one in operations if isinstance(one, Reduce)}
+        self._order = {uid: at for at, one in enumerate(operations) for uid in one.output_uids}
+        self._groups: list[_OpenGroup] = []
+        self._pending: dict[int, Subgraph] = {}  # Each with the maps that produce it.
         self._ready_after: dict[int, int] = {}  # The position of the group that makes a tensor.
-        self._homes: dict[int, _Stage] = {}  # Where a placed result is in registers.
+        self._computed_in: dict[int, _OpenChain] = {}  # Where a placed result is in registers.
         self._stored: set[int] = set()
         self._stored_operands: dict[tuple[int, DataType, Sequence[int]], TensorSpec] = {}
-        self._newest_by_dims: dict[tuple[int, ...], _Stage] = {}
-        for operation in operations:
-            match primitive := operation.primitive:
+        self._newest_by_dims: dict[tuple[int, ...], _OpenChain] = {}
+
+    def run(self) -> list[Group]:
+        for operation in self._builder.operations:
+            match operation:
                 case Map():
-                    self._add_map(operation, primitive)
-                case View():
-                    self._add_view(primitive)
+                    self._add_map(operation)
                 case Dot():
-                    self._add_dot(operation, primitive)
+                    self._add_dot(operation)
                 case Reduce():
-                    self._add_reduce(operation, primitive)
-                case Quantization():
-                    self._add_quantization(operation, primitive)
+                    self._add_reduce(operation)
+                case View([source], [result]):
+                    self._store(source)
+                    self._ready_after[result.uid] = self._ready_after.get(source.uid, -1)
+                case Quantization([source]):
+                    prologue = self._prologue(len(self._groups), source)
+                    self._start(_OpenGroup(operation, [prologue]))
                 case _:
-                    self._add_whole(operation)
+                    for tensor in operation.inputs:
+                        self._store(tensor)
+                    self._start(_OpenGroup(operation))
+        return [self._finish(group) for group in self._groups]
 
-    # Each kind of primitive
-
-    def _add_map(self, operation: Operation, one_map: Map) -> None:
-        output = one_map.output
-        cone: Cone = {}
-        if one_map.block:
-            self._store(one_map.inputs[-1])
-        for tensor in one_map.inputs:
-            cone |= self._pending.get(tensor.uid, {})
-        self._pending[output.uid] = cone = cone | {output.uid: operation}
-        if not output.is_virtual or output.uid not in self._used or len(cone) >= _LONGEST_CHAIN:
+    def _add_map(self, operation: Map) -> None:
+        output = operation.output
+        if operation.block:
+            self._store(operation.inputs[-1])
+        maps: Subgraph = {}
+        for tensor in operation.inputs:
+            maps |= self._pending.get(tensor.uid, {})
+        self._pending[output.uid] = maps = maps | {output.uid: operation}
+        sources = [self._computed_in.get(tensor.uid) for tensor in operation.inputs]
+        if not output.is_virtual or output.uid not in self._used or len(maps) >= _LONGEST_CHAIN:
             self._store(output)
-        elif output.uid not in self._reduced and any(
-            home.argument for tensor in one_map.inputs if (home := self._homes.get(tensor.uid))
-        ):
-            stage = self._stage_that_takes(cone, output.dims)
-            if stage and stage.argument:
-                self._place(output, stage)
+        elif output.uid not in self._reduced and any(one and one.arguments for one in sources):
+            chain = self._chain_that_takes(maps, output.dims)
+            if chain and chain.arguments:
+                self._place(output, chain)
 
-    def _add_view(self, view: View) -> None:
-        source, output = view.source, view.output
-        if view.index_map is None:
-            source, output = output, source
-        self._store(source)
-        self._ready_after[output.uid] = self._ready_after.get(source.uid, -1)
+    def _add_dot(self, dot: Dot) -> None:
+        group = _OpenGroup(dot, product_type=precision.product_type(dot, self._producers(dot)))
+        prepared = [self._prepared(dot, side, group) for side in (0, 1)]
+        position = self._start(group)
+        group.chains += [self._prologue(position, operand) for operand in prepared]
+        self._add_epilogue(position, dot.output)
 
-    def _add_dot(self, operation: Operation, product: Dot) -> None:
-        values = (
-            precision.values_of(tensor, _maps(self._pending.get(tensor.uid, {})))
-            for tensor in (product.a, product.b)
-        )
-        draft = _Draft(operation, product_type=precision.product_type(product, *values))
-        prepared = [self._prepared(operation, product, side, draft) for side in (0, 1)]
-        position = self._start(draft)
-        draft.stages += [self._prologue(position, operand) for operand in prepared]
-        self._add_epilogue(position, product.output)
-
-    def _add_reduce(self, operation: Operation, reduce: Reduce) -> None:
-        cone = self._pending.get(reduce.source.uid, {})
-        stage = self._stage_that_takes(cone, reduce.source.dims) if cone else None
-        if stage is None or self._drafts[stage.position].anchor:
-            stage = self._new_chain(reduce.source.dims)
-        if cone:
-            self._place(reduce.source, stage)
-            self._pending[reduce.source.uid] = cone  # Any other reader computes the terms again.
+    def _add_reduce(self, reduce: Reduce) -> None:
+        (terms,) = reduce.inputs
+        maps = self._pending.get(terms.uid, {})
+        chain = self._chain_that_takes(maps, terms.dims) if maps else None
+        if chain is None or self._groups[chain.position].anchor:
+            chain = self._new_chain(terms.dims)
+        if maps:
+            self._place(terms, chain)
+            self._pending[terms.uid] = maps  # Any other reader computes the terms again.
         else:
-            self._store(reduce.source)
-        stage.result, self._drafts[stage.position].anchor = reduce.source, operation
-        self._add_epilogue(stage.position, reduce.output)
-
-    def _add_quantization(self, operation: Operation, quantization: Quantization) -> None:
-        position = self._start(draft := _Draft(operation))
-        draft.stages.append(self._prologue(position, quantization.source))
-        self._ready_after |= dict.fromkeys(operation.outputs, position)
-
-    def _add_whole(self, operation: Operation) -> None:
-        for uid in operation.inputs:
-            self._store(self._tensors[uid])
-        self._ready_after |= dict.fromkeys(operation.outputs, self._start(_Draft(operation)))
+            self._store(terms)
+        chain.results, self._groups[chain.position].anchor = [terms], reduce
+        self._add_epilogue(chain.position, reduce.output)
 
     # Prologues and epilogues
 
-    def _prepared(self, operation: Operation, product: Dot, side: int, draft: _Draft) -> TensorSpec:
-        """An operand of a product, stored first if that makes the whole faster."""
-        cones = [self._pending.get(tensor.uid, {}) for tensor in (product.a, product.b)]
-        operand, cone = (product.a, product.b)[side], cones[side]
-        staging = operands.staging(product, side, list(map(_maps, cones)), draft.product_type)
+    def _producers(self, dot: Dot) -> list[list[Map]]:
+        return [list(self._pending.get(operand.uid, {}).values()) for operand in dot.inputs]
+
+    def _prepared(self, dot: Dot, side: int, group: _OpenGroup) -> TensorSpec:
+        """An operand, stored first if that makes the whole faster."""
+        operand, data_type = dot.inputs[side], group.product_type.data_type
+        staging = operands.staging(dot, side, self._producers(dot), group.product_type)
         if staging is None:
             return operand
-        draft.remarks.append(staging.remark)
+        group.remarks.append(staging.remark)
         if not staging.order:
             self._store(operand)
             return operand
-        wanted = operand.uid, draft.product_type.data_type, staging.order
+        wanted = operand.uid, data_type, staging.order
         if wanted not in self._stored_operands:
-            stored = self._tensors.temporary(wanted[1], operand.dims, wanted[2], operands.ROW_UNIT)
-            conversion = attrs.evolve(
-                cone.get(operand.uid, operation), primitive=copy(operand, stored)
-            )
-            self._pending[stored.uid] = cone | {stored.uid: conversion}
+            maps = self._pending.get(operand.uid, {})
+            stored = self._builder.temporary(data_type, operand.dims, wanted[2], operands.ROW_UNIT)
+            origin = maps.get(operand.uid, dot).origin
+            conversion = attrs.evolve(copy(operand, stored), origin=origin)
+            self._pending[stored.uid] = maps | {stored.uid: conversion}
             self._order[stored.uid] = sys.maxsize
             self._store(stored)
             self._stored_operands[wanted] = stored
         return self._stored_operands[wanted]
 
-    def _prologue(self, position: int, operand: TensorSpec) -> _Stage:
-        cone = self._pending.get(operand.uid, {})
-        self._stored.update([uid for uid, _ in _leaves(cone)] if cone else [operand.uid])
-        return _Stage(position, operand.dims, cone, result=operand)
+    def _prologue(self, position: int, operand: TensorSpec) -> _OpenChain:
+        maps = self._pending.get(operand.uid, {})
+        self._stored.update([uid for uid, _ in _leaves(maps)] if maps else [operand.uid])
+        return _OpenChain(position, operand.dims, maps, results=[operand])
 
-    def _add_epilogue(self, position: int, argument: TensorSpec) -> None:
-        self._homes[argument.uid] = stage = _Stage(position, argument.dims, argument=argument)
-        self._ready_after[argument.uid] = position
-        self._drafts[position].stages.append(stage)
-        if not argument.is_virtual:
-            self._store(argument)
+    def _add_epilogue(self, position: int, accumulator: TensorSpec) -> None:
+        chain = _OpenChain(position, accumulator.dims, arguments=[accumulator])
+        self._computed_in[accumulator.uid], self._ready_after[accumulator.uid] = chain, position
+        self._groups[position].chains.append(chain)
+        if not accumulator.is_virtual:
+            self._store(accumulator)
 
     # Placing pending results
 
-    def _start(self, draft: _Draft) -> int:
-        self._drafts.append(draft)
-        return len(self._drafts) - 1
+    def _start(self, group: _OpenGroup) -> int:
+        position = len(self._groups)
+        self._groups.append(group)
+        if group.anchor:
+            self._ready_after |= dict.fromkeys(group.anchor.output_uids, position)
+        return position
 
-    def _new_chain(self, dims: tuple[int, ...]) -> _Stage:
-        self._newest_by_dims[dims] = stage = _Stage(len(self._drafts), dims)
-        self._start(_Draft(stages=[stage]))
-        return stage
+    def _new_chain(self, dims: tuple[int, ...]) -> _OpenChain:
+        self._newest_by_dims[dims] = chain = _OpenChain(len(self._groups), dims)
+        self._start(_OpenGroup(chains=[chain]))
+        return chain
 
     def _store(self, tensor: TensorSpec) -> None:
-        if cone := self._pending.get(tensor.uid):
-            stage = self._stage_that_takes(cone, tensor.dims)
-            self._place(tensor, stage or self._new_chain(tensor.dims))
+        if maps := self._pending.get(tensor.uid):
+            chain = self._chain_that_takes(maps, tensor.dims)
+            self._place(tensor, chain or self._new_chain(tensor.dims))
         self._stored.add(tensor.uid)
 
-    def _stage_that_takes(self, cone: Cone, dims: tuple[int, ...]) -> _Stage | None:
-        """The one that made the latest of its inputs, or else the newest over the same dims."""
-        leaves = list(_leaves(cone))
-        homes = [self._homes[uid] for uid, _ in leaves if uid in self._homes]
-        latest = max(homes, key=lambda home: home.position, default=None)
-        for stage in (latest, self._newest_by_dims.get(dims)):
-            if stage is None or stage.dims != dims:
+    def _chain_that_takes(self, maps: Subgraph, dims: tuple[int, ...]) -> _OpenChain | None:
+        """The one that made the latest of their inputs, or else the newest over the same dims."""
+        leaves = list(_leaves(maps))
+        sources = [self._computed_in[uid] for uid, _ in leaves if uid in self._computed_in]
+        latest = max(sources, key=lambda source: source.position, default=None)
+        for chain in (latest, self._newest_by_dims.get(dims)):
+            if chain is None or chain.dims != dims:
                 continue
-            room = _LONGEST_EPILOGUE if stage.argument else _LONGEST_CHAIN
-            if len(stage.cone.keys() | cone.keys()) <= room and all(
-                self._ready_after.get(uid, -1) < stage.position
-                or (in_registers and self._homes.get(uid) is stage)
+            room = _LONGEST_EPILOGUE if chain.arguments else _LONGEST_CHAIN
+            if len(chain.maps.keys() | maps.keys()) <= room and all(
+                self._ready_after.get(uid, -1) < chain.position
+                or (in_registers and self._computed_in.get(uid) is chain)
                 for uid, in_registers in leaves
             ):
-                return stage
+                return chain
         return None
 
-    def _place(self, tensor: TensorSpec, stage: _Stage) -> None:
-        cone = self._pending.pop(tensor.uid)
-        self._stored.update(uid for uid, _ in _leaves(cone) if self._homes.get(uid) is not stage)
-        stage.cone |= cone
-        self._homes[tensor.uid], self._ready_after[tensor.uid] = stage, stage.position
+    def _place(self, tensor: TensorSpec, chain: _OpenChain) -> None:
+        maps = self._pending.pop(tensor.uid)
+        self._stored |= {uid for uid, _ in _leaves(maps) if self._computed_in.get(uid) is not chain}
+        chain.maps |= maps
+        self._computed_in[tensor.uid], self._ready_after[tensor.uid] = chain, chain.position
 
     # Freezing
 
-    def groups(self) -> list[Group]:
-        return list(map(self._group, self._drafts))
+    def _finish(self, group: _OpenGroup) -> Group:
+        chains = [self._finish_chain(chain) for chain in group.chains]
+        maps = [one for chain in group.chains for one in chain.maps.values()]
+        return make_group(group.anchor, chains, maps, group.product_type, group.remarks)
 
-    def _chain(self, stage: _Stage) -> Chain:
-        held = [*stage.cone, stage.argument.uid] if stage.argument else stage.cone
-        written = {uid for uid in held if uid in self._stored and self._homes.get(uid) is stage}
-        # Joined cones may be out of order: one can compute a result that another only reads.
-        maps = sorted(_maps(stage.cone), key=lambda one_map: self._order[one_map.output.uid])
-        return Chain.of(stage.dims, maps, written, stage.argument, stage.result)
-
-    def _group(self, draft: _Draft) -> Group:
-        chains = [self._chain(stage) for stage in draft.stages]
-        members = [member for stage in draft.stages for member in stage.cone.values()]
-        return Group.of(draft.anchor, chains, members, draft.product_type, draft.remarks)
+    def _finish_chain(self, chain: _OpenChain) -> Chain:
+        held = [*chain.maps, *(argument.uid for argument in chain.arguments)]
+        written = {
+            uid for uid in held if uid in self._stored and self._computed_in.get(uid) is chain
+        }
+        # Joined subgraphs may be out of order: one can compute a result that another only reads.
+        maps = [chain.maps[uid] for uid in sorted(chain.maps, key=self._order.__getitem__)]
+        return Chain.from_maps(
+            chain.dims, maps, arguments=chain.arguments, written=written, results=chain.results
+        )

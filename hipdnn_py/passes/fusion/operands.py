@@ -22,12 +22,12 @@ class Staging(NamedTuple):
 
 
 def staging(
-    product: Dot, side: int, made_by: Sequence[Sequence[Map]], kind: ProductType
+    dot: Dot, side: int, producers: Sequence[Sequence[Map]], kind: ProductType
 ) -> Staging | None:
-    """`made_by` has each operand's pending records. None if this side is best read as it is."""
-    operand, other = (product.a, product.b)[side], (product.b, product.a)[side]
-    window, records = product.window, made_by[side]
-    products = window.products if window else math.prod(product.output.dims) * product.a.dims[-1]
+    """`producers` has each operand's pending maps. None if this side is best read as it is."""
+    operand, other = dot.inputs[side], dot.inputs[1 - side]
+    window, maps = dot.window, producers[side]
+    products = window.products if window else math.prod(dot.output.dims) * dot.inputs[0].dims[-1]
     reuse = products // math.prod(operand.dims)
     is_16_bit, name = kind in (ProductType.FP16, ProductType.BF16), operand_names(window)[side]
     if reuse <= _MOST_REUSE:
@@ -40,11 +40,11 @@ def staging(
     order: Sequence[int] = operand.strides
     if window:
         order = (len(order), 0, *range(len(order) - 2, 0, -1))
-    elif is_16_bit and _dequantizes_along(records, -1 - side):
+    elif is_16_bit and _dequantizes_along(maps, -1 - side):
         is_larger = (math.prod(operand.dims), side) > (math.prod(other.dims), 1 - side)
-        if is_larger or not made_by[1 - side]:
+        if is_larger or not producers[1 - side]:
             return None
-    if records:
+    if maps:
         uses = f"{reuse:,} {'products' if window else ('columns', 'rows')[side]}"
         remark = f"{name} is computed first: fused, each element would be computed for {uses}"
         return Staging(remark, order if is_16_bit else ())
@@ -68,6 +68,6 @@ def _has_odd_strides(tensor: TensorSpec) -> bool:
     return any(stride % ROW_UNIT for stride in tensor.effective_strides if stride > 1)
 
 
-def _dequantizes_along(records: Sequence[Map], axis: int) -> bool:
+def _dequantizes_along(maps: Sequence[Map], axis: int) -> bool:
     """One such operand, dense along K, can be decoded as fast as it is multiplied."""
-    return len(records) == 1 and all(r.block and r.inputs[0].strides[axis] == 1 for r in records)
+    return len(maps) == 1 and bool(maps[0].block) and maps[0].inputs[0].strides[axis] == 1

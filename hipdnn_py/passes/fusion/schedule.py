@@ -5,12 +5,13 @@ from collections.abc import Mapping
 
 import attrs
 
+from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.chain import Read
-from hipdnn_py.ir.function import Function, Values
+from hipdnn_py.ir.function import Function
 from hipdnn_py.ir.primitives import View
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec, map_specs
 from hipdnn_py.passes.fusion.group import Group, one_group_each
-from hipdnn_py.passes.fusion.grouping import grouped
+from hipdnn_py.passes.fusion.grouping import Grouper
 from hipdnn_py.passes.fusion.relayout import without_copies
 from hipdnn_py.passes.simplify import simplify
 
@@ -23,23 +24,17 @@ class Schedule:
     ) -> None:
         """Without `fuses` no pass runs. `misaligned` lists buffers that may start anywhere."""
         self.function, self.is_fused = simplify(function) if fuses else function, fuses
-        values = Values(function.values)
-        if fuses:
-            operations = without_copies(self.function.operations, values)
-            groups = grouped(operations, values)
-        else:
-            operations = list(function.operations)
-            groups = one_group_each(operations)
-        self.tensors: Mapping[int, TensorSpec] = values
-        self.views = [one for one in operations if isinstance(one.primitive, View)]
-        self.aliases = [one.primitive for one in operations if isinstance(one.primitive, View)]
+        builder = Builder(without_copies(self.function) if fuses else function)
+        groups = Grouper(builder).run() if fuses else list(one_group_each(builder.operations))
+        self.tensors: Mapping[int, TensorSpec] = builder.values
+        self.views = [one for one in builder.operations if isinstance(one, View)]
 
         self._owners: dict[int, int] = {}
         alignments = dict.fromkeys(misaligned, 1)
-        for alias in self.aliases:
-            source, uid = alias.source, alias.output.uid
-            self._owners[uid] = self.owner(source.uid)
-            alignments[uid] = math.gcd(alignments.get(source.uid, source.alignment), alias.offset)
+        for view in self.views:
+            base, uid = view.base, view.alias.uid
+            self._owners[uid] = self.owner(base.uid)
+            alignments[uid] = math.gcd(alignments.get(base.uid, base.alignment), view.offset)
         alignments = {uid: size for uid, size in alignments.items() if size < FULL_ALIGNMENT}
         self.groups = [_realigned(group, alignments) for group in groups]
 

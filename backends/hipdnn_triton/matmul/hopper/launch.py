@@ -71,7 +71,7 @@ def tma_result(
         item_bytes = tensor.torch_type.itemsize
         if axis and item_bytes in (2, 4) and tensor.dims[axis] * item_bytes % FULL_ALIGNMENT == 0:
             others = tuple(other for other in epilogue.writes if other is not write)
-            return attrs.evolve(epilogue, writes=others, result=write.value), tensor
+            return attrs.evolve(epilogue, writes=others, results=(write.value,)), tensor
     return epilogue, None
 
 

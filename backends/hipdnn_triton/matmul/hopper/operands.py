@@ -121,4 +121,4 @@ def scales_chain(scales: Read, dims: tuple[int, ...], block: int) -> Chain:
     """Reads one scale for every `block` of K."""
     per_scale = max(scales.block[-1] // block, 1)
     read = attrs.evolve(scales, block=(*scales.block[:-1], per_scale))
-    return Chain((*dims[:-1], cdiv(dims[-1], block)), (read,), result=1)
+    return Chain((*dims[:-1], cdiv(dims[-1], block)), (read,), results=(1,))

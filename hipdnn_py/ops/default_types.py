@@ -1,13 +1,23 @@
-"""The types of results that have none of their own. docs/guides/types.md has the rules."""
+"""The types of results that have none of their own. docs/guides/types.md lists the outcomes.
+
+They follow from the promotion rule, with two additions. Integers take 64 bits where 32 could
+overflow, and a computed operand of a matmul, convolution or attention takes 16 bits for speed.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import Any
 
 from hipdnn_py.dtypes import FLOAT_TYPES, LARGEST, WHOLE_NUMBER_TYPES, DataType
-from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode, Result
+from hipdnn_py.errors import require
+from hipdnn_py.ir.promotion import promote
+from hipdnn_py.ir.scalar.modes import PointwiseMode, Result
 from hipdnn_py.ops import integers
 from hipdnn_py.ops.base import Node, NodeType
+from hipdnn_py.ops.convolution import ConvolutionNode
 from hipdnn_py.ops.integers import Integers
+from hipdnn_py.ops.matmul import MatmulNode
+from hipdnn_py.ops.pointwise import PointwiseNode
+from hipdnn_py.ops.reduction import ReductionNode
 from hipdnn_py.tensor import TensorAttributes
 
 AnyNode = Node[Any]
@@ -16,12 +26,7 @@ _16_BIT_TYPES = (DataType.HALF, DataType.BFLOAT16)
 _WIDE_TYPES = (DataType.FLOAT, DataType.DOUBLE, DataType.INT32, DataType.INT64)
 _VIEWS = (NodeType.RESHAPE, NodeType.TRANSPOSE, NodeType.SLICE)
 _ATTENTION = (NodeType.SDPA_FWD, NodeType.SDPA_BWD)
-_PRODUCTS = (
-    NodeType.MATMUL,
-    NodeType.CONVOLUTION_FPROP,
-    NodeType.CONVOLUTION_DGRAD,
-    NodeType.CONVOLUTION_WGRAD,
-)
+_DOTS = (MatmulNode, ConvolutionNode)
 _FLOAT_PORTS = ("q", "k", "v", "o", "do", "stats", "dstats", "bias", "alibi_slopes", "sink_token")
 
 
@@ -42,7 +47,7 @@ class DefaultTypes:
         self._read_by_scalar_work = {
             tensor
             for node in nodes
-            if node.node_type not in (*_PRODUCTS, *_VIEWS)
+            if not isinstance(node, _DOTS) and node.node_type not in _VIEWS
             for tensor in node.inputs().values()
         }
         buffer_types = {tensor.data_type for tensor in inputs if not tensor.is_pass_by_value}
@@ -68,7 +73,7 @@ class DefaultTypes:
             self._integers[tensor] = integers.held_by(tensor, exact)
 
     def narrow_operands(self, node: AnyNode) -> None:
-        if node.node_type in _PRODUCTS:
+        if isinstance(node, _DOTS):
             self._narrow_factors(node, _operands(node))
         elif node.node_type in _ATTENTION:
             self._narrow_attention(node)
@@ -100,20 +105,20 @@ class DefaultTypes:
     def _values(self, tensor: TensorAttributes) -> Integers | None:
         return self._integers.get(tensor) or integers.held_by(tensor)
 
-    def _exact_result(self, node: Any) -> Integers | None:
+    def _exact_result(self, node: AnyNode) -> Integers | None:
         """None unless the node's result is exact on integers."""
         operands = _operands(node)
         values = [self._values(operand) for operand in operands]
         result = next(iter(node.outputs().values()))
         if not result.dim or min(result.dim) < 0:  # The node's own checks refuse it next.
             return None
-        if node.node_type is NodeType.POINTWISE:
-            return integers.of_pointwise(node.attributes, values, result.dim)
-        if node.node_type is NodeType.REDUCTION:
+        if isinstance(node, PointwiseNode):
+            return integers.pointwise_result(node.attributes, values, result.dim)
+        if isinstance(node, ReductionNode):
             count = operands[0].get_volume() // (result.get_volume() or 1)
-            return integers.of_reduction(node.attributes.mode, values[0], count)
-        if node.node_type in _PRODUCTS:
-            return integers.of_product(values[0], values[1], node.terms())
+            return integers.reduction_result(node.attributes.mode, values[0], count)
+        if isinstance(node, _DOTS):
+            return integers.dot_result(values[0], values[1], node.terms())
         return None
 
     def _float_type(self, node: AnyNode) -> DataType:
@@ -122,10 +127,10 @@ class DefaultTypes:
             operands = operands[1:]
         types = {t.data_type for t in operands if not t.get_has_compile_time_constant()}
         if types.issubset(WHOLE_NUMBER_TYPES):  # No operand says how precise the result is.
-            types = {self._type_of_graph(node)}
-        return DataType.DOUBLE if DataType.DOUBLE in types else DataType.FLOAT
+            types = {self._graph_type(node)}
+        return promote(types)
 
-    def _type_of_graph(self, node: AnyNode) -> DataType:
+    def _graph_type(self, node: AnyNode) -> DataType:
         """`io_data_type`, or else the one type that all float inputs have."""
         io_type = node.graph_attributes.io_data_type
         if io_type is DataType.NOT_SET and len(self._input_float_types) == 1:
@@ -143,7 +148,7 @@ class DefaultTypes:
         for factor in factors:
             self._narrow_integers(factor, exact_types)
 
-        wanted = self._type_of_products(node, factors)
+        wanted = self._operand_type(node, factors)
         if wanted is DataType.FLOAT:
             return
         floats = [t for t in factors if t in self._open and t.data_type is DataType.FLOAT]
@@ -173,14 +178,14 @@ class DefaultTypes:
             if port == "sink_token" or (port in _FLOAT_PORTS and is_whole):
                 for view in self._open.get(tensor, ()):
                     view.set_data_type(DataType.FLOAT)
-        wanted = self._type_of_products(node, _operands(node))
+        wanted = self._operand_type(node, _operands(node))
         if wanted is DataType.FLOAT:
             return
         for port in ("q", "k", "v", "o", "do"):
             if port in ports and ports[port].data_type is DataType.FLOAT:
                 self._retype(ports[port], wanted)
 
-    def _type_of_products(self, node: AnyNode, operands: Sequence[TensorAttributes]) -> DataType:
+    def _operand_type(self, node: AnyNode, operands: Sequence[TensorAttributes]) -> DataType:
         """A 16-bit type for the computed operands, or FLOAT if narrowing them gains no speed."""
         fixed = [
             operand.data_type
@@ -196,7 +201,7 @@ class DefaultTypes:
 
     def _16_bit_type(self, node: AnyNode, operand_types: Sequence[DataType]) -> DataType:
         """That of an operand, or else that of the graph. FLOAT if neither has one."""
-        choices = [*operand_types, self._type_of_graph(node)]
+        choices = [*operand_types, self._graph_type(node)]
         return next((choice for choice in choices if choice in _16_BIT_TYPES), DataType.FLOAT)
 
     def _retype(self, tensor: TensorAttributes, data_type: DataType) -> None:
@@ -206,7 +211,30 @@ class DefaultTypes:
             del self._open[view]
 
 
-def _operands(node: Any) -> list[TensorAttributes]:
+def type_score_node(
+    node: PointwiseNode, operands: Sequence[Integers | None], score_dims: Sequence[int]
+) -> Integers | None:
+    """In a score modifier floats are float32, as the scores are, and a stated type is obeyed."""
+    attributes, mode = node.attributes, node.attributes.mode
+    rank = len(node.output.dim or node.common_dims())
+    exact = integers.pointwise_result(attributes, operands, score_dims[-rank:])
+    # cuDNN's users state BOOLEAN for a comparison, and mean its result.
+    if attributes.compute_data_type in (DataType.NOT_SET, DataType.BOOLEAN):
+        values = operands if _is_comparison(node) else [exact]
+        types = [value.data_type if value else DataType.FLOAT for value in values]
+        attributes.compute_data_type = promote(types, is_exact=True)
+    compute_type = attributes.compute_data_type
+    is_exact = compute_type in (DataType.INT32, DataType.INT64) and mode.result is not Result.FLOAT
+    require(
+        is_exact or compute_type is DataType.FLOAT,
+        f"{mode.name} cannot compute in {compute_type.name}",
+    )
+    if node.output.data_type is DataType.NOT_SET:
+        node.output.set_data_type(DataType.BOOLEAN if _is_comparison(node) else compute_type)
+    return integers.held_by(node.output, exact)
+
+
+def _operands(node: AnyNode) -> list[TensorAttributes]:
     """The inputs that decide the type of the result."""
     ports = node.inputs()
     if node.node_type in _ATTENTION:
@@ -214,13 +242,12 @@ def _operands(node: Any) -> list[TensorAttributes]:
     return [tensor for port, tensor in ports.items() if not port.endswith("_ragged_offset")]
 
 
-def _pointwise_mode(node: AnyNode) -> PointwiseMode | None:
-    return node.attributes.mode if node.node_type is NodeType.POINTWISE else None
+def _pointwise_mode(node: AnyNode) -> PointwiseMode:
+    return node.attributes.mode if isinstance(node, PointwiseNode) else PointwiseMode.NOT_SET
 
 
 def _is_comparison(node: AnyNode) -> bool:
-    mode = _pointwise_mode(node)
-    return mode is not None and MODES[mode].result is Result.BOOLEAN
+    return _pointwise_mode(node).result is Result.BOOLEAN
 
 
 def _compute_in_integers(node: AnyNode, exact: Integers) -> Integers:
@@ -229,7 +256,7 @@ def _compute_in_integers(node: AnyNode, exact: Integers) -> Integers:
         return Integers(DataType.INT64, exact.bounds, exact.is_from_index)
     is_default = node.stated_compute_type is DataType.NOT_SET
     is_default &= node.attributes.compute_data_type is DataType.FLOAT
-    if is_default and node.node_type not in _PRODUCTS and not _is_comparison(node):
+    if is_default and not isinstance(node, _DOTS) and not _is_comparison(node):
         result = next(iter(node.outputs().values()))
         # A float can show what 32-bit buffers give past 32 bits, so that must not wrap.
         may_wrap = exact.bounds is None and result.data_type in FLOAT_TYPES
