@@ -22,7 +22,7 @@ def convolve(
         Direction.WGRAD: (a, result, b),
     }[window.direction]
     lengths = (
-        max(axis.padding + axis.image, axis.output * axis.stride + axis.taps * axis.dilation)
+        max(axis.padding + axis.image, axis.output * axis.stride + axis.filter_size * axis.dilation)
         for axis in axes
     )
     padded = image.new_zeros(*image.shape[:2], *lengths)
@@ -30,7 +30,7 @@ def convolve(
     inside.copy_(image)
     by_group = (window.groups, -1)
     y = torch.unflatten(output, 1, by_group)
-    for taps in itertools.product(*(range(axis.taps) for axis in axes)):
+    for taps in itertools.product(*(range(axis.filter_size) for axis in axes)):
         under = (
             slice(tap * axis.dilation, tap * axis.dilation + axis.output * axis.stride, axis.stride)
             for tap, axis in zip(taps, axes, strict=True)

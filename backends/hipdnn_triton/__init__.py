@@ -1,7 +1,7 @@
 """Triton kernels in two tiers: portable ones for any GPU, and faster ones for Hopper."""
 
 from hipdnn_py.dispatch.engine import Engine
-from hipdnn_py.ir.problems import Pointwise, Quantize, Reduction
+from hipdnn_py.ir.problems import Convolution, Matmul, Pointwise, Quantize, Reduction
 from hipdnn_triton.attention.hopper.engines import HopperBackward, HopperForward
 from hipdnn_triton.attention.portable.engines import (
     PortableBackward,
@@ -9,11 +9,11 @@ from hipdnn_triton.attention.portable.engines import (
     PortableForward,
 )
 from hipdnn_triton.common.engine import TritonEngine
-from hipdnn_triton.conv.as_matmul import ConvolutionAsMatmul
-from hipdnn_triton.conv.hopper.engine import HopperConvolution
-from hipdnn_triton.conv.portable.engine import PortableConvolution
-from hipdnn_triton.matmul.hopper.engine import HopperMatmul
-from hipdnn_triton.matmul.portable import PortableMatmul
+from hipdnn_triton.conv.as_matmul import AsHopperMatmulPlanner, AsPortableMatmulPlanner
+from hipdnn_triton.conv.hopper.planner import HopperConvPlanner
+from hipdnn_triton.conv.portable.planner import PortableConvPlanner
+from hipdnn_triton.matmul.hopper.planner import HopperMatmulPlanner
+from hipdnn_triton.matmul.portable import PortableMatmulPlanner
 from hipdnn_triton.pointwise.elementwise import PointwisePlanner
 from hipdnn_triton.pointwise.quantize import QuantizePlanner
 from hipdnn_triton.pointwise.reduction import ReductionPlanner
@@ -26,9 +26,13 @@ ENGINES: list[Engine] = [
     PortableBackward(),
     PortableDecode(),
     # Matmul
-    *(HopperMatmul(), PortableMatmul()),
-    *(ConvolutionAsMatmul(HopperMatmul()), ConvolutionAsMatmul(PortableMatmul())),
-    *(HopperConvolution(), PortableConvolution()),
+    TritonEngine("hopper_matmul", Matmul, HopperMatmulPlanner, priority=20),
+    TritonEngine("portable_matmul", Matmul, PortableMatmulPlanner, priority=10),
+    # Convolution
+    TritonEngine("hopper_matmul_as_conv", Convolution, AsHopperMatmulPlanner, priority=25),
+    TritonEngine("portable_matmul_as_conv", Convolution, AsPortableMatmulPlanner, priority=15),
+    TritonEngine("hopper_conv", Convolution, HopperConvPlanner, priority=20),
+    TritonEngine("portable_conv", Convolution, PortableConvPlanner, priority=10),
     # Kernels that are bound by memory
     TritonEngine("portable_pointwise", Pointwise, PointwisePlanner, priority=10),
     TritonEngine("portable_reduction", Reduction, ReductionPlanner, priority=10),

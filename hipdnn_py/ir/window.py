@@ -16,18 +16,20 @@ class Direction(enum.Enum):
 
 @attrs.frozen
 class SpatialAxis:
-    """Tap t of output o lies on the image at `o * stride + t * dilation - padding`."""
+    """For output o, filter position p meets the image at `o * stride + p * dilation - padding`."""
 
     image: int
-    taps: int
+    filter_size: int
     output: int
     padding: int
     stride: int
     dilation: int
 
     @property
-    def is_one_unpadded_tap(self) -> bool:
-        return self.taps == 1 and not self.padding and (self.output - 1) * self.stride < self.image
+    def is_one_wide_unpadded(self) -> bool:
+        """Whether the filter has size 1, and never lies on padding at either end."""
+        last_read = (self.output - 1) * self.stride
+        return self.filter_size == 1 and not self.padding and last_read < self.image
 
 
 @attrs.frozen
@@ -38,11 +40,11 @@ class Window:
     channels: int  # These two are of one group.
     filters: int
     axes: tuple[SpatialAxis, ...]
-    is_flipped: bool  # Whether the taps run backwards through the filter, as in true convolution.
+    is_flipped: bool  # Whether the filter is read backwards, as in true convolution.
 
     @property
-    def taps(self) -> int:
-        return math.prod(axis.taps for axis in self.axes)
+    def filter_positions(self) -> int:
+        return math.prod(axis.filter_size for axis in self.axes)
 
     @property
     def pixels(self) -> int:
@@ -51,11 +53,12 @@ class Window:
 
     @property
     def products(self) -> int:
-        return self.pixels * self.taps * self.groups * self.channels * self.filters
+        return self.pixels * self.filter_positions * self.groups * self.channels * self.filters
 
     @property
     def terms(self) -> int:
         """The most products in one sum."""
         if self.direction is Direction.WGRAD:
             return self.pixels
-        return self.taps * (self.channels if self.direction is Direction.FPROP else self.filters)
+        channels = self.channels if self.direction is Direction.FPROP else self.filters
+        return self.filter_positions * channels

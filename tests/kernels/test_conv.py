@@ -37,7 +37,7 @@ def random_convolution(seed, wide=False):
     torch.manual_seed(seed)
     draw, twin = random.Random(seed), Twin()
     rank, direction = draw.choice((1, 2, 2, 3)), DIRECTIONS[seed % 3]
-    taps = draw.choice(([1] * rank, [3] * rank, *[draw.choices((1, 2, 3, 4), k=rank)] * 2))
+    filter_size = draw.choice(([1] * rank, [3] * rank, *[draw.choices((1, 2, 3, 4), k=rank)] * 2))
     options = {
         name: draw.choices(choices, k=rank) if draw.random() < 0.6 else [choices[0]] * rank
         for name, choices in {
@@ -49,7 +49,7 @@ def random_convolution(seed, wide=False):
     }
     image = [
         max(dilation * (size - 1) + 1 - pre - post, 1) + draw.randrange((40, 9, 4)[rank - 1])
-        for size, pre, post, _, dilation in zip(taps, *options.values(), strict=True)
+        for size, pre, post, _, dilation in zip(filter_size, *options.values(), strict=True)
     ]
     options["convolution_mode"] = draw.choice(list(ConvolutionMode)[1:])
     groups = draw.choice((1, 1, 1, 2, 5, 19))
@@ -60,7 +60,7 @@ def random_convolution(seed, wide=False):
         groups, (channels, filters) = 1, draw.choices((56, 64, 104, 128, 264), k=2)
         batch, dtype = draw.choice((50, 64, 120)), draw.choice((torch.bfloat16, torch.float16))
         options["stride"] = [1] * rank if direction == "dgrad" else options["stride"]
-    x, w = [batch, groups * channels, *image], [groups * filters, channels, *taps]
+    x, w = [batch, groups * channels, *image], [groups * filters, channels, *filter_size]
 
     def layout(is_operand=False):
         if wide and is_operand:
@@ -102,19 +102,31 @@ def test_random_convolution_on_hopper(triton_tier, seed):
     assert twin.check(triton_tier).kernels[0] == key
 
 
+def hopper_tilings(direction):
+    """All of the kernel's, with their most stages. `candidates` offers only the likeliest."""
+    cooperative = {"scheduler": "cooperative", "warps": (8, 1, 1)}
+    ping_pong = {"scheduler": "pingpong", "warps": (4, 1, 1)}
+    yield {**cooperative, "tile": (128, 256, 64), "stages": 4}
+    yield {**cooperative, "tile": (128, 128, 64), "stages": 6}
+    yield {**cooperative, "tile": (128, 64, 64), "stages": 8}
+    yield {**ping_pong, "tile": (64, 256, 64), "stages": 4}
+    if direction != "wgrad":
+        yield {**ping_pong, "tile": (128, 128, 64), "stages": 5}
+        yield {**ping_pong, "tile": (128, 64, 64), "stages": 6}
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("direction", DIRECTIONS)
 @pytest.mark.parametrize("triton_tier", ["hopper"], indirect=True)
-def test_every_tile_on_hopper(triton_tier, direction, monkeypatch):
-    monkeypatch.setattr("hipdnn_triton.matmul.contraction._MOST_CANDIDATES", 1000)
+def test_every_tile_on_hopper(triton_tier, direction):
     twin, result = convolution(direction, [60, 72, 30, 22], [264, 72, 3, 2], padding=1)
     twin.output(result)
     graph = twin.check(triton_tier)
-    for key in {
-        k.algorithm: k for k in graph.candidates()[::-1] if "hopper" in k.identifier
-    }.values():
-        graph.pin(key)
-        assert twin.check(triton_tier).kernels[0] == key
+    key = next(key for key in graph.candidates() if key.algorithm.tier == "hopper")
+    for tiling in hopper_tilings(direction):
+        graph.pin(key, **tiling)
+        algorithm = twin.check(triton_tier).kernels[0].algorithm
+        assert {name: getattr(algorithm, name) for name in tiling} == tiling
 
 
 @pytest.mark.sweep
@@ -141,7 +153,7 @@ def test_the_dispatcher_specializes(triton_tier, direction, w, options, speciali
 @pytest.mark.sweep
 @pytest.mark.parametrize("direction", DIRECTIONS)
 @pytest.mark.parametrize(
-    ("image", "taps", "options"),
+    ("image", "filter_size", "options"),
     [
         ([9, 10], [3, 3], {"padding": 1}),
         ([9, 11], [2, 5], {"padding": 2, "stride": 2}),
@@ -150,8 +162,8 @@ def test_the_dispatcher_specializes(triton_tier, direction, w, options, speciali
         ([3, 4, 5], [2, 1, 3], {"padding": 1}),
     ],
 )
-def test_depthwise(triton_tier, many_sms, direction, image, taps, options):
-    twin, result = convolution(direction, [3, 40, *image], [40, 1, *taps], **options)
+def test_depthwise(triton_tier, many_sms, direction, image, filter_size, options):
+    twin, result = convolution(direction, [3, 40, *image], [40, 1, *filter_size], **options)
     twin.output(result, gap=1)
     assert twin.check(triton_tier).kernels[0].algorithm.scheduler == "direct"
 
@@ -177,7 +189,7 @@ def test_sizes_of_one(triton_tier, direction, x, w):
 
 
 @pytest.mark.parametrize(("direction", "reached"), [("fprop", 1), ("dgrad", 9), ("wgrad", 1)])
-def test_an_infinity_meets_no_tap_or_pixel_that_is_not_there(triton_tier, direction, reached):
+def test_an_infinity_meets_no_weight_or_pixel_that_is_not_there(triton_tier, direction, reached):
     twin, result = convolution(direction, [1, 2, 19], [2, 1, 9])
     source = list(twin.pack.values())[direction == "wgrad"]
     source[0, 0, 0 if direction == "dgrad" else -1] = math.inf
@@ -188,11 +200,13 @@ def test_an_infinity_meets_no_tap_or_pixel_that_is_not_there(triton_tier, direct
 
 @pytest.mark.parametrize("direction", ["fprop", "dgrad"])
 @pytest.mark.parametrize("w", [[12, 1, 3, 3], [20, 3, 3, 3]])
-def test_filters_of_few_channels_are_copied_first(tier, direction, w, monkeypatch, fusing):
-    monkeypatch.setattr("hipdnn_py.passes.fusion.operands._FEW_PRODUCTS", 0)
-    twin, result = convolution(direction, [2, 12, 20, 20], w)
-    twin.output(result)
-    assert "to put its filters last" in twin.check(tier).explain()
+def test_filters_of_few_channels_with_their_first_axis_innermost(tier, direction, w):
+    """That is how a large convolution gets them, after a copy."""
+    twin, (a, _, dims) = Twin(), dims_of(direction, [2, 12, 20, 20], w, {})
+    a = twin.input(a, torch.bfloat16, order=channels_last(4))
+    w = twin.input(w, torch.bfloat16, order=[1, 2, 3, 0])
+    twin.output(twin.conv(direction, a, w, dims, torch.bfloat16))
+    twin.check(tier)
 
 
 @pytest.mark.parametrize("direction", DIRECTIONS)
@@ -224,7 +238,7 @@ def test_an_algorithm_of_the_user_s_choice(triton_tier, direction):
         ({"groups_merged": 7}, "there are 6 groups"),
         ({"tile": [48, 16, 16]}, "M and N must be among"),
         ({"tile": 64}, "tile must be like"),
-        ({"tile": [256, 256, 32], "warps": [4]}, "one for every 4096 sums"),
+        ({"tile": [256, 256, 32], "warps": [4]}, "one for every 4096 elements"),
         ({"stages": 0}, "1 to 8"),
         ({"split_k": 99}, "steps to share"),
         ({"persistent": True}, "nor persistent"),
@@ -292,7 +306,7 @@ def test_an_infinity_stays_in_its_group(tier, direction, channels):
     )
 
 
-def test_a_strided_dgrad_zeroes_the_pixels_that_no_tap_reaches(tier):
+def test_a_strided_dgrad_zeroes_the_pixels_that_the_filter_never_reaches(tier):
     twin, dx = convolution("dgrad", [1, 4, 8, 8], [4, 4, 3, 3], stride=2)
     assert not dx.value[..., -1].any() and not dx.value[..., -1, :].any()
     twin.output(dx, gap=1)
@@ -319,16 +333,16 @@ def test_a_batch_past_the_limit_of_a_grid_axis(triton_tier, direction):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(
-    ("x", "taps", "dtype"),
+    ("x", "filter_size", "dtype"),
     [
         ([1, 16, 124, 1282, 722], [1, 3, 3], torch.bfloat16),
         ([1, 32, 512, 512, 256], [1, 1, 1], torch.float32),
     ],
 )
-def test_offsets_past_32_bits(triton_tier, x, taps, dtype):
+def test_offsets_past_32_bits(triton_tier, x, filter_size, dtype):
     twin, image = Twin(), torch.randn(x, dtype=dtype, device=DEVICE)
     twin.pack[source := twin.graph.tensor_like(image)] = image
-    w = twin.input([x[1], x[1], *taps], dtype)
+    w = twin.input([x[1], x[1], *filter_size], dtype)
     y = twin.graph.conv_fprop(source, w.tensor).set_data_type(dtype).set_output(True)
     triton_tier.build(twin.graph)
     ends = (slice(None), slice(None), [0, -1])

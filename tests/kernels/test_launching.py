@@ -14,7 +14,7 @@ pytestmark = pytest.mark.gpu
 
 
 def product():
-    """A function that runs a matmul with more tiles than any GPU has processors, and checks it."""
+    """A function that runs a matmul with more tiles than any GPU has SMs, and checks it."""
     a, b = (torch.randint(-3, 4, (4096, 64), device="cuda").bfloat16() for _ in range(2))
     expected, found = a @ b.T, randn(4096, 4096)
     graph = hipdnn.Graph(io_data_type=torch.bfloat16)
@@ -80,6 +80,6 @@ def test_persistent_kernels_leave_pytorchs_carve_out_free(tmp_path):
     profile.export_chrome_trace(str(tmp_path / "trace.json"))
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     launches = sorted((e for e in events if e["name"] == "matmul_hopper"), key=lambda e: e["ts"])
-    processors = torch.cuda.get_device_properties().multi_processor_count
+    sm_count = torch.cuda.get_device_properties().multi_processor_count
     grids = [launch["args"]["grid"][0] for launch in launches]
-    assert grids == [processors, processors - 20, processors]
+    assert grids == [sm_count, sm_count - 20, sm_count]

@@ -1,7 +1,7 @@
 """What engines ask of the target, and of a tensor that TMA is to move."""
 
 import importlib
-from typing import Any
+from types import ModuleType
 
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
@@ -57,7 +57,7 @@ def suits_tma(stride_bytes: int) -> bool:
     return stride_bytes % FULL_ALIGNMENT == 0 and stride_bytes < _MAX_TMA_STRIDE_BYTES
 
 
-def gluon_module(name: str) -> Any:
+def gluon_module(name: str) -> ModuleType:
     """Imported late: Gluon is experimental, and a change to it must not stop the portable tier."""
     try:
         return importlib.import_module(f"hipdnn_triton.{name}")

@@ -1,8 +1,6 @@
-"""A convolution whose filters are one unpadded tap at stride 1, on a matmul's kernel."""
+"""A 1 x 1 convolution at stride 1, with no padding, runs on a matmul's kernel."""
 
 from collections.abc import Iterator
-
-import attrs
 
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
@@ -10,65 +8,92 @@ from hipdnn_py.errors import require
 from hipdnn_py.ir.chain import merged_axes
 from hipdnn_py.ir.problems import Convolution, Matmul
 from hipdnn_py.ir.window import Direction
-from hipdnn_triton.conv.keys import Algorithm, Signature, signature_of
-from hipdnn_triton.matmul.contraction import Call, ContractionEngine, Cost
-from hipdnn_triton.matmul.planning import MatmulEngine
+from hipdnn_triton.conv.signatures import (
+    ConvSignature,
+    ConvTiling,
+    conv_signature,
+    conv_tiling,
+    gemm_tiling,
+)
+from hipdnn_triton.gemm.cost_model import Cost
+from hipdnn_triton.gemm.planner import GemmPlanner, KernelCall
+from hipdnn_triton.gemm.scheduler import GemmSize
+from hipdnn_triton.matmul.hopper.planner import HopperMatmulPlanner
+from hipdnn_triton.matmul.planner import MatmulPlanner
+from hipdnn_triton.matmul.portable import PortableMatmulPlanner
 
 _SPECIALIZATION = "Filter1x1Stride1Pad0"
 
 
-def _as_matmul(given: Convolution) -> Matmul:
-    window, (a, b, c) = given.window, (given.a, given.b, given.epilogue)
+def _as_matmul(problem: Convolution) -> Matmul:
+    """Every tensor has its channels on axis 1, and w has its filters on axis 0."""
+    window = problem.window
     supported_if(
         window.groups == 1
-        and all(axis.is_one_unpadded_tap and axis.image == axis.output for axis in window.axes),
-        "a matmul serves only filters of one tap, at stride 1, with no padding and no groups",
+        and all(axis.is_one_wide_unpadded and axis.image == axis.output for axis in window.axes),
+        "a matmul serves only filters of size 1, at stride 1, with no padding and no groups",
     )
-    pixels = [0, *range(2, len(a.dims))]
+    pixel_axes = [0, *range(2, len(problem.a.dims))]
     if window.direction is Direction.WGRAD:
-        *batch, depth = merged_axes(pixels, a, b) or [[]]
+        x, dy = problem.a, problem.b
+        *batch, pixels = merged_axes(pixel_axes, x, dy) or [[]]
         supported_if(not batch, "its pixels are not evenly spaced, so they are no axis of a matmul")
-        a, b, c = b.regrouped([[1], depth]), a.regrouped([depth, [1]]), c.regrouped([[0], [1]])
+        a = dy.regrouped([[1], pixels])
+        b = x.regrouped([pixels, [1]])
+        epilogue = problem.epilogue.regrouped([[0], [1]])
     else:
-        groups = merged_axes(pixels, a, c) or [[]]
-        matrix = [[1], [0]] if window.direction is Direction.FPROP else [[0], [1]]
-        a, c = a.regrouped([*groups, [1]]), c.regrouped([*groups, [1]])
-        b = b.regrouped([*([] for _ in groups[1:]), *matrix])
-    return Matmul(a, b, given.product_type, given.accumulator_type, c)
+        *batch, pixels = merged_axes(pixel_axes, problem.a, problem.epilogue) or [[]]
+        k_and_n = [[1], [0]] if window.direction is Direction.FPROP else [[0], [1]]
+        a = problem.a.regrouped([*batch, pixels, [1]])
+        b = problem.b.regrouped([[] for _ in batch] + k_and_n)
+        epilogue = problem.epilogue.regrouped([*batch, pixels, [1]])
+    return Matmul(
+        a=a,
+        b=b,
+        product_type=problem.product_type,
+        accumulator_type=problem.accumulator_type,
+        epilogue=epilogue,
+    )
 
 
-class ConvolutionAsMatmul(ContractionEngine[Matmul, Algorithm]):
-    problem_type, algorithm_type = Convolution, Algorithm
+class _AsMatmulPlanner(GemmPlanner[Convolution, Matmul, ConvTiling]):
+    """Leaves all to a matmul's planner, and gives its kernels a convolution's keys."""
 
-    def __init__(self, matmul: MatmulEngine) -> None:
-        self._matmul = matmul
-        self.name, self.priority = f"{matmul.name}_as_conv", matmul.priority + 5
+    tiling_type = ConvTiling
+    matmul_planner: type[MatmulPlanner]
 
-    def normalized(self, given: Convolution) -> Matmul:
-        return self._matmul.normalized(_as_matmul(given))
+    def __init__(self, problem: Convolution, target: Target) -> None:
+        super().__init__(problem, target)
+        self._matmul = self.matmul_planner(_as_matmul(self.problem), target)
+        self.normalized = self._matmul.normalized
 
-    def signature(self, given: Convolution, splits: int) -> Signature:
-        return signature_of(given, splits)
+    def check(self) -> None:
+        self._matmul.check()
 
-    def check(self, problem: Matmul, target: Target) -> None:
-        self._matmul.check(problem, target)
+    def signature(self, split_k: int = 1) -> ConvSignature:
+        return conv_signature(self.problem, split_k)
 
-    def algorithms(self, problem: Matmul) -> Iterator[tuple[Algorithm, Cost]]:
-        for algorithm, cost in self._matmul.algorithms(problem):
-            yield Algorithm.of(algorithm, _SPECIALIZATION), cost
+    def costed_tilings(self) -> Iterator[tuple[ConvTiling, Cost]]:
+        for tiling, cost in self._matmul.costed_tilings():
+            yield conv_tiling(tiling, specialization=_SPECIALIZATION), cost
 
-    def check_algorithm(self, problem: Matmul, algorithm: Algorithm) -> None:
+    def check_pinned(self, tiling: ConvTiling) -> None:
         require(
-            (algorithm.specialization, algorithm.groups_merged) == (_SPECIALIZATION, 1),
+            tiling.specialization == _SPECIALIZATION and tiling.groups_merged == 1,
             f"a matmul's kernel is always {_SPECIALIZATION}, and merges no groups",
         )
-        fields = (
-            getattr(algorithm, name) for name in attrs.fields_dict(self._matmul.algorithm_type)
-        )
-        self._matmul.check_algorithm(problem, self._matmul.algorithm_type(*fields))
+        self._matmul.check_pinned(gemm_tiling(tiling))
 
-    def tiled_as(self, problem: Matmul, algorithm: Algorithm) -> Matmul:
-        return problem
+    def gemm_size(self, problem: Matmul, tiling: ConvTiling) -> GemmSize:
+        return self._matmul.gemm_size(problem, tiling)
 
-    def call(self, problem: Matmul, algorithm: Algorithm, splits: int, target: Target) -> Call:
-        return self._matmul.call(problem, algorithm, splits, target)
+    def kernel_call(self, problem: Matmul, tiling: ConvTiling, split_k: int) -> KernelCall:
+        return self._matmul.kernel_call(problem, tiling, split_k)
+
+
+class AsHopperMatmulPlanner(_AsMatmulPlanner):
+    matmul_planner = HopperMatmulPlanner
+
+
+class AsPortableMatmulPlanner(_AsMatmulPlanner):
+    matmul_planner = PortableMatmulPlanner

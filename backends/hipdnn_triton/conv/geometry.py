@@ -1,87 +1,127 @@
-"""A convolution's sizes, as the kernels take them.
+"""A convolution's sizes, in a form that serves all three directions.
 
-The kernels read a *source* (x, or dy in dgrad) around *positions*. A *patch* is all that one
-position reads: for each tap, the channels of a set of merged groups, in runs of a fixed length.
+Groups with few channels would leave a tile mostly empty, so several are merged into a *set*, whose
+filters make a block-diagonal matrix. A patch holds, for each filter position, the channels of one
+set. They come in *runs* of a fixed length, and the last run is padded.
 
-A strided dgrad has a *phase* for each remainder of the image's index by the stride. Each is a small
-convolution at stride 1, over only the taps that reach its pixels.
+In a strided dgrad, only some filter positions reach a given pixel of dx, and which ones depends on
+the pixel's index modulo the stride. So it falls into one *subproblem* for each remainder: a small
+convolution at stride 1 over just those positions, with no products of zeros. Any other convolution
+is a single subproblem.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.window import Direction, SpatialAxis, Window
 from hipdnn_triton.common.axes import multiple_of
-from hipdnn_triton.matmul.jobs import Divisor, divisor_of
+from hipdnn_triton.common.divisors import Divisor, make_divisor
+from hipdnn_triton.common.field_types import Scalar
 from hipdnn_triton.runtime.arguments import Integer
 
-STRIP = 4  # The positions that a depthwise kernel's thread takes at once.
-_MOST_PADDING = 1.125  # Of a tap's channels, to fill their last run.
+STRIP = 4  # The neighbouring pixels that a thread of a depthwise kernel takes at once.
+_MOST_PADDING = 1.125  # How much longer the padding of their last run may make the channels.
 
 
-class Axis(NamedTuple):
-    """In phase 0, step t at position p reads `p * read_stride + first_read + t * read_step`."""
+class ConvAxis(NamedTuple):
+    """One spatial axis.
 
-    positions: Divisor
-    source: Any  # The sizes of what is read, of the filters, and of what the positions lie in.
-    taps: Any
-    result: Any
-    first_read: Any
-    read_stride: Any
-    read_step: Any
-    phases: Divisor
-    tap_step: Divisor  # Between the taps of one phase.
-    phases_per_tap: Divisor  # All but the first of these get no tap.
-    dilation: Any
-    lead: Any  # What rounds the padding up to a multiple of the phases.
+    In the first subproblem, pixel p reads the source for its i-th filter position at
+    `p * read_stride + first_read + i * read_step`.
+    """
+
+    pixels: Divisor  # In one subproblem.
+    source_size: Scalar
+    filter_size: Scalar
+    pixel_image_size: Scalar  # Of the image that the pixels lie in.
+    first_read: Scalar
+    read_stride: Scalar
+    read_step: Scalar
+    # The rest matters only in a strided dgrad.
+    subproblems: Divisor
+    filter_step: Divisor  # Between the filter positions of one subproblem.
+    common_factor: Divisor  # Of stride and dilation. Of so many subproblems, all but one are empty.
+    dilation: Scalar
+    padding_shortfall: Scalar  # From the padding up to a multiple of the stride.
 
 
 class Channels(NamedTuple):
-    of_group: Divisor
-    of_set: Any
-    total: Any
+    per_group: Divisor
+    per_set: Scalar
+    total: Scalar
 
 
-class Geometry(NamedTuple):
-    axes: Any
-    batch: Any
-    inner: Channels  # Of the source.
-    outer: Channels  # Of the tile's columns.
-    runs: Divisor  # In one tap.
-    # Column tiles count through these two, and then the phases, so that neighbours share a source.
-    column_tiles: Divisor
+class ConvGeometry(NamedTuple):
+    """The kernel argument of the portable convolutions."""
+
+    axes: tuple[ConvAxis, ...]
+    batch: Scalar
+    source_channels: Channels
+    column_channels: Channels  # Those along the GEMM's N.
+    runs_per_position: Divisor
+    # N counts through these two and then the subproblems, so that neighbours share their source.
+    column_tiles_per_set: Divisor
     sets: Divisor
 
 
-def axis_of(axis: SpatialAxis, direction: Direction) -> Axis:
-    image, taps, output, padding = axis.image, axis.taps, axis.output, axis.padding
-    stride, dilation = axis.stride, axis.dilation
+class ImplicitSize(NamedTuple):
+    """The implicit GEMM's sizes, with all the padding that a tiling brings."""
+
+    pixels: int
+    columns: int  # Of all sets and subproblems.
+    patch: int  # In the longest subproblem.
+
+
+def conv_axis(axis: SpatialAxis, direction: Direction) -> ConvAxis:
     if direction is not Direction.DGRAD:
-        reads, one = (-padding, stride, dilation), divisor_of(1)
-        return Axis(divisor_of(output), image, taps, output, *reads, one, one, one, dilation, 0)
-    common = math.gcd(stride, dilation)
-    return Axis(
-        *(divisor_of(cdiv(image, stride)), output, taps, image),
-        first_read=cdiv(padding, stride),
+        one = make_divisor(1)
+        return ConvAxis(
+            pixels=make_divisor(axis.output),
+            source_size=axis.image,
+            filter_size=axis.filter_size,
+            pixel_image_size=axis.output,
+            first_read=-axis.padding,
+            read_stride=axis.stride,
+            read_step=axis.dilation,
+            subproblems=one,
+            filter_step=one,
+            common_factor=one,
+            dilation=axis.dilation,
+            padding_shortfall=0,
+        )
+    common_factor = math.gcd(axis.stride, axis.dilation)
+    return ConvAxis(
+        pixels=make_divisor(cdiv(axis.image, axis.stride)),
+        source_size=axis.output,
+        filter_size=axis.filter_size,
+        pixel_image_size=axis.image,
+        first_read=cdiv(axis.padding, axis.stride),
         read_stride=1,
-        read_step=-dilation // common,
-        phases=divisor_of(stride),
-        tap_step=divisor_of(stride // common),
-        phases_per_tap=divisor_of(common),
-        dilation=dilation,
-        lead=-padding % stride,
+        read_step=-axis.dilation // common_factor,
+        subproblems=make_divisor(axis.stride),
+        filter_step=make_divisor(axis.stride // common_factor),
+        common_factor=make_divisor(common_factor),
+        dilation=axis.dilation,
+        padding_shortfall=-axis.padding % axis.stride,
     )
 
 
-def inner_and_outer(window: Window) -> tuple[int, int]:
-    """The channels of one group in the source, and in the tile's columns."""
-    sides = window.channels, window.filters
-    return sides[::-1] if window.direction is Direction.DGRAD else sides
+def source_channels(window: Window) -> int:
+    """Of one group."""
+    return window.filters if window.direction is Direction.DGRAD else window.channels
+
+
+def column_channels(window: Window) -> int:
+    """Of one group, along the GEMM's N."""
+    return window.channels if window.direction is Direction.DGRAD else window.filters
 
 
 def run_length(channels: int, at_most: int) -> int:
-    """Past one channel, runs have at least two, so that neighbouring threads load neighbours."""
+    """The longest run that needs little padding.
+
+    Past one channel, runs have at least two, so that neighbouring threads load neighbours.
+    """
     if channels == 1:
         return 1
     length = at_most
@@ -90,30 +130,34 @@ def run_length(channels: int, at_most: int) -> int:
     return length
 
 
-def geometry_of(window: Window, merged: int, run: int, columns: int) -> Geometry:
-    def channels(of_group: int) -> Channels:
-        size, of_set, total = (
-            Integer(count, 32, multiple_of(count, 16))
-            for count in (of_group, of_group * merged, of_group * window.groups)
-        )
-        return Channels(divisor_of(of_group)._replace(size=size), of_set, total)
+def conv_geometry(window: Window, *, groups_merged: int, run: int, tile_n: int) -> ConvGeometry:
+    def count(value: int) -> Integer:
+        return Integer(value, multiple_of=multiple_of(value, 16))
 
-    inner, outer = inner_and_outer(window)
-    return Geometry(
-        tuple(axis_of(axis, window.direction) for axis in window.axes),
-        window.batch,
-        channels(inner),
-        channels(outer),
-        runs=divisor_of(cdiv(inner * merged, run)),
-        column_tiles=divisor_of(cdiv(outer * merged, columns)),
-        sets=divisor_of(cdiv(window.groups, merged)),
+    def channels(per_group: int) -> Channels:
+        return Channels(
+            per_group=make_divisor(per_group)._replace(size=count(per_group)),
+            per_set=count(per_group * groups_merged),
+            total=count(per_group * window.groups),
+        )
+
+    return ConvGeometry(
+        axes=tuple(conv_axis(axis, window.direction) for axis in window.axes),
+        batch=window.batch,
+        source_channels=channels(source_channels(window)),
+        column_channels=channels(column_channels(window)),
+        runs_per_position=make_divisor(cdiv(source_channels(window) * groups_merged, run)),
+        column_tiles_per_set=make_divisor(cdiv(column_channels(window) * groups_merged, tile_n)),
+        sets=make_divisor(cdiv(window.groups, groups_merged)),
     )
 
 
-def implicit_sizes(geometry: Geometry, run: int, columns: int) -> tuple[int, int, int]:
-    """The positions, the columns of all sets and phases, and the longest patch."""
+def implicit_size(geometry: ConvGeometry, *, run: int, tile_n: int) -> ImplicitSize:
     axes = geometry.axes
-    positions = geometry.batch * math.prod(axis.positions.size for axis in axes)
-    parts = geometry.sets.size * math.prod(axis.phases.size for axis in axes)
-    taps = math.prod(cdiv(axis.taps, axis.tap_step.size) for axis in axes)
-    return positions, parts * geometry.column_tiles.size * columns, taps * geometry.runs.size * run
+    subproblems = math.prod(axis.subproblems.size for axis in axes)
+    filter_positions = math.prod(cdiv(axis.filter_size, axis.filter_step.size) for axis in axes)
+    return ImplicitSize(
+        pixels=geometry.batch * math.prod(axis.pixels.size for axis in axes),
+        columns=subproblems * geometry.sets.size * geometry.column_tiles_per_set.size * tile_n,
+        patch=filter_positions * geometry.runs_per_position.size * run,
+    )

@@ -1,1 +1,1 @@
-"""Matmul, with generated prologues and epilogues."""
+"""Matmul, with generated prologues and epilogues. Most of the machinery is in `gemm/`."""

@@ -16,7 +16,7 @@ from hipdnn_py.ir.problems import Pointwise
 from hipdnn_triton.codegen.chains import Run, write_hook
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.axes import Extent, unravel
-from hipdnn_triton.pointwise.planning import (
+from hipdnn_triton.pointwise.planner import (
     MemoryBoundPlanner,
     chain_extent,
     memory_order,

@@ -26,9 +26,9 @@ from hipdnn_triton.codegen import scalar_functions
 from hipdnn_triton.codegen.chains import write_hook
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common import formats
-from hipdnn_triton.common.axes import Extent, extent_of, index_bits, size_argument, unravel
+from hipdnn_triton.common.axes import Extent, index_bits, make_extent, size_argument, unravel
 from hipdnn_triton.common.field_types import Scalar, Tile
-from hipdnn_triton.pointwise.planning import MemoryBoundPlanner, memory_order, tile_length
+from hipdnn_triton.pointwise.planner import MemoryBoundPlanner, memory_order, tile_length
 from hipdnn_triton.pointwise.signatures import (
     PointwiseSignature,
     PointwiseTiling,
@@ -259,7 +259,7 @@ class QuantizePlanner(MemoryBoundPlanner[Quantize, PointwiseTiling]):
         rows.append(Integer(last, bits, multiple_of=math.gcd(last, 8)))
         return BlockedTensor(
             hook=write_hook(chain, DataType.FLOAT),
-            rows=extent_of(rows),
+            rows=make_extent(rows),
             sizes=tuple(size_argument([chain], axis, bits) for axis in range(len(chain.dims))),
         )
 

@@ -25,7 +25,7 @@ from hipdnn_triton.codegen.chains import write_hook
 from hipdnn_triton.codegen.writer import Hook, triton_type
 from hipdnn_triton.common.axes import Extent, along, unravel
 from hipdnn_triton.common.field_types import Scalar, Tile
-from hipdnn_triton.pointwise.planning import (
+from hipdnn_triton.pointwise.planner import (
     MemoryBoundPlanner,
     chain_extent,
     memory_order,
@@ -41,8 +41,8 @@ from hipdnn_triton.runtime.compat import compile_time
 from hipdnn_triton.runtime.launch import Launch
 
 _BLOCKS_PER_SM = 8  # What splitting the columns aims for.
-_MOST_UNSPLIT_STEPS = 16  # A block that takes no more is done before a second launch would be.
-_FEWEST_STEPS_PER_PART = 4
+_MOST_UNSPLIT_TILES = 16  # A block that takes no more is done before a second launch would be.
+_FEWEST_TILES_PER_PART = 4
 _CONTIGUOUS_ROWS = 128  # In a tile, where it is the rows that lie side by side in memory.
 
 
@@ -135,11 +135,11 @@ class ReductionPlanner(MemoryBoundPlanner[Reduction, ReductionTiling]):
         if self._rows_are_contiguous:
             columns = min(columns, elements // tile_length(self._rows, _CONTIGUOUS_ROWS))
         rows = tile_length(self._rows, elements // columns)
-        steps = cdiv(self._columns, columns)
+        column_tiles = cdiv(self._columns, columns)
         parts = 1
-        if steps > _MOST_UNSPLIT_STEPS:
+        if column_tiles > _MOST_UNSPLIT_TILES:
             to_fill_gpu = _BLOCKS_PER_SM * self.target.sm_count // cdiv(self._rows, rows)
-            parts = max(min(to_fill_gpu, steps // _FEWEST_STEPS_PER_PART), 1)
+            parts = max(min(to_fill_gpu, column_tiles // _FEWEST_TILES_PER_PART), 1)
         return ReductionTiling(rows=rows, columns=columns, warps=warps, parts=parts)
 
     def launches(self, tiling: ReductionTiling, scratch: Scratch) -> list[Launch]:

@@ -1,29 +1,41 @@
-"""The kernel: one warp loads boxes by TMA, and the matmul's two warpgroups multiply them."""
+"""The Hopper convolution: the warp-specialized GEMM, with a producer that loads boxes of pixels.
 
-from typing import Any, NamedTuple
+One load brings a box of pixels by a run of 64 channels, moved by one filter position. That is a
+tile of the im2col matrix, so the consumer warpgroups in `gemm/hopper/` need not know the
+difference. The two `locate_*` functions tell their epilogue where its results belong.
+"""
+
+from typing import NamedTuple
 
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import tma
 
-from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.axes import along
+from hipdnn_triton.common.divisors import Divisor, fast_divmod
+from hipdnn_triton.common.field_types import Scalar
 from hipdnn_triton.common.hopper.compat import tma_load
-from hipdnn_triton.conv.hopper import boxes
-from hipdnn_triton.matmul import jobs
-from hipdnn_triton.matmul.hopper import products, tiles
-from hipdnn_triton.matmul.hopper.products import Shared, multiply
-from hipdnn_triton.matmul.jobs import Divisor, Job, Shape, divided
+from hipdnn_triton.conv.hopper.boxes import RUN, BoxAxis
+from hipdnn_triton.gemm.hopper.consumer import FIRST, SECOND, consume
+from hipdnn_triton.gemm.hopper.epilogue import Epilogue, Subtile
+from hipdnn_triton.gemm.hopper.storage import (
+    SharedStorage,
+    a_tile,
+    acquire_stage,
+    allocate_storage,
+    tma_coordinates,
+)
+from hipdnn_triton.gemm.scheduler import TileScheduler, work_tile_at
 
-_RUN = gl.constexpr(boxes.RUN)
+_RUN = gl.constexpr(RUN)
 
 
-class Geometry(NamedTuple):
-    axes: Any
-    runs: Divisor  # In one tap.
-    taps: Any
-    inner: Any  # The channels of the source, and of the tile's columns.
-    outer: Any
+class BoxGeometry(NamedTuple):
+    axes: tuple[BoxAxis, ...]  # The batch, and then the spatial axes.
+    runs_per_position: Divisor
+    filter_positions: Scalar
+    source_channels: Scalar
+    column_channels: Scalar  # Those along the GEMM's N.
 
 
 @gluon.jit
@@ -31,19 +43,17 @@ def conv_hopper(
     a: tma.tensor_descriptor,
     b: tma.tensor_descriptor,
     c: tma.tensor_descriptor,
-    epilogue: Hook,
-    place: Hook,
-    shape: Shape,
-    geometry: Geometry,
-    TILE: gl.constexpr,
+    epilogue: Epilogue,
+    scheduler: TileScheduler,
+    geometry: BoxGeometry,
+    CONFIG: gl.constexpr,
 ) -> None:
-    shared = products.new_shared(a, b, 1, TILE)
-    SUM: gl.constexpr = gl.float32
+    storage = allocate_storage(a, b, PRODUCERS=1, CONFIG=CONFIG)
     gl.warp_specialize(
         [
-            (multiply, (c, epilogue, place, shared, None, shape, TILE, SUM, gl.constexpr(0))),
-            (multiply, (c, epilogue, place, shared, None, shape, TILE, SUM, gl.constexpr(1))),
-            (_load, (a, b, shared, shape, geometry, TILE)),
+            (consume, (c, epilogue, storage, None, scheduler, FIRST, CONFIG)),
+            (consume, (c, epilogue, storage, None, scheduler, SECOND, CONFIG)),
+            (_produce, (a, b, storage, scheduler, geometry, CONFIG)),
         ],
         worker_num_warps=[4, 1],
         worker_num_regs=[224, 56],
@@ -51,75 +61,88 @@ def conv_hopper(
 
 
 @gluon.jit
-def _corners(box: gl.tensor, tap: gl.tensor, axes: gl.tuple) -> gl.tuple:
-    """A box's first position, and the first pixel that a tap reads for it."""
-    positions: gl.tuple = ()
-    reads: gl.tuple = ()
+def _box_corners(box: Scalar, position: Scalar, axes: gl.tuple) -> gl.tuple:
+    """A box's first pixel, and where that pixel reads the source for this filter position."""
+    pixel: gl.tuple = ()
+    read: gl.tuple = ()
     for number in gl.static_range(len(axes) - 1, -1, -1):
-        axis, at, step = axes[number], box, tap
+        axis = axes[number]
         if number > 0:
-            box, at = divided(box, axis.boxes)
-            tap, step = divided(tap, axis.taps)
-        first = at * axis.length
-        positions = (first,) + positions
-        reads = (first * axis.read_stride + axis.first_read + step * axis.read_step,) + reads
-    return positions, reads
+            box, box_index = fast_divmod(box, axis.boxes)
+            position, position_index = fast_divmod(position, axis.filter_size)
+        else:
+            box_index, position_index = box, position
+        first = box_index * axis.length
+        pixel = (first,) + pixel
+        read = (
+            first * axis.read_stride + axis.first_read + position_index * axis.read_step,
+        ) + read
+    return pixel, read
 
 
 @gluon.jit
-def _load(
+def _produce(
     a: tma.tensor_descriptor,
     b: tma.tensor_descriptor,
-    shared: Shared,
-    shape: Shape,
-    geometry: Geometry,
-    TILE: gl.constexpr,
+    storage: SharedStorage,
+    scheduler: TileScheduler,
+    geometry: BoxGeometry,
+    CONFIG: gl.constexpr,
 ) -> None:
-    """A warpgroup's rows are a box, and a step a run of the patch. In wgrad they trade places."""
     count = 0
-    for position in range(gl.program_id(0), shape.jobs, gl.num_programs(0)):
-        job = jobs.job_at(shape, position, TILE)
-        first_part = job.first_row // (TILE.rows // TILE.sharers)
-        for step in range(job.first_step, job.first_step + shape.steps):
-            slot, full = products.claim_slot(a, b, shared, count, TILE)
-            for part in gl.static_range(TILE.sharers):
-                tap, run = divided(first_part + part if TILE.is_wgrad else step, geometry.runs)
-                box = step if TILE.is_wgrad else first_part + part
-                positions, reads = _corners(box, tap, geometry.axes)
-                tma_load(a, reads + (run * _RUN,), full, shared.a.index(slot * TILE.sharers + part))
-            if TILE.is_wgrad:
-                corner = positions + (job.first_column,)
+    for index in range(gl.program_id(0), scheduler.work_tiles, gl.num_programs(0)):
+        work = work_tile_at(scheduler, index, CONFIG)
+        first_part = work.first_row // CONFIG.consumer_m
+        for k_tile in range(work.first_k_tile, work.first_k_tile + scheduler.k_tiles):
+            stage, full = acquire_stage(a, b, storage, count, CONFIG)
+            for part in gl.static_range(CONFIG.consumers_per_tile):
+                if CONFIG.is_wgrad:  # A consumer's rows are a run, and a K tile is a box.
+                    position, run = fast_divmod(first_part + part, geometry.runs_per_position)
+                    box = k_tile
+                else:  # A consumer's rows are a box, and a K tile is a run.
+                    position, run = fast_divmod(k_tile, geometry.runs_per_position)
+                    box = first_part + part
+                pixel, read = _box_corners(box, position, geometry.axes)
+                tma_load(a, read + (run * _RUN,), full, a_tile(storage, stage, part, CONFIG))
+            # B depends only on the K tile, so the last part's values serve for all.
+            if CONFIG.is_wgrad:
+                b_start = pixel + (work.first_column,)
             else:
-                batch = ((geometry.taps - 1 - tap if TILE.is_flipped else tap, True),)
-                corner = tiles.coordinates(
-                    batch, run * _RUN, job.first_column, TILE.b_is_transposed
-                )
-            tma_load(b, corner, full, shared.b.index(slot))
+                matrix = ((_stored_position(position, geometry, CONFIG), True),)
+                k = run * _RUN
+                b_start = tma_coordinates(matrix, k, work.first_column, CONFIG.b_is_transposed)
+            tma_load(b, b_start, full, storage.b.index(stage))
             count += 1
 
 
 @gluon.jit
-def place_in_image(
-    job: Job, first: gl.tuple, offsets: gl.tuple, geometry: Geometry, TILE: gl.constexpr
-) -> gl.tuple:
-    corner, _ = _corners(first[0] // (TILE.rows // TILE.sharers), 0, geometry.axes)
-    axes = job.batch
-    for number in gl.static_range(len(geometry.axes)):
-        axis = geometry.axes[number]
-        index = corner[number] + offsets[0] // axis.inner % axis.length
-        axes = axes + (along(index, axis.positions),)
-    return axes + (along(first[1] + offsets[1], geometry.outer),), corner + (first[1],)
+def _stored_position(position: Scalar, geometry: BoxGeometry, CONFIG: gl.constexpr) -> Scalar:
+    """Where a filter position lies in w. To flip every axis is to reverse their flat order."""
+    return geometry.filter_positions - 1 - position if CONFIG.is_flipped else position
 
 
 @gluon.jit
-def place_in_filters(
-    job: Job, first: gl.tuple, offsets: gl.tuple, geometry: Geometry, TILE: gl.constexpr
-) -> gl.tuple:
-    tap, run = divided(first[0] // _RUN, geometry.runs)
-    inside = tap < geometry.taps
-    rest = geometry.taps - 1 - tap if TILE.is_flipped else tap
-    axes: gl.tuple = (along(run * _RUN + offsets[0], geometry.inner),)
+def locate_in_image(subtile: Subtile, geometry: BoxGeometry, CONFIG: gl.constexpr) -> gl.tuple:
+    """The epilogue's axes and TMA's coordinates, where the rows are the pixels of one box."""
+    corner, _ = _box_corners(subtile.first_row // CONFIG.consumer_m, 0, geometry.axes)
+    axes = subtile.batch
+    for number in gl.static_range(len(geometry.axes)):
+        axis = geometry.axes[number]
+        index = corner[number] + subtile.row_offsets // axis.inner_pixels % axis.length
+        axes = axes + (along(index, axis.pixels),)
+    channels = along(subtile.first_column + subtile.column_offsets, geometry.column_channels)
+    return axes + (channels,), corner + (subtile.first_column,)
+
+
+@gluon.jit
+def locate_in_filters(subtile: Subtile, geometry: BoxGeometry, CONFIG: gl.constexpr) -> gl.tuple:
+    """The epilogue's axes in dw, where the rows are one run. TMA stores nothing here."""
+    position, run = fast_divmod(subtile.first_row // _RUN, geometry.runs_per_position)
+    inside = position < geometry.filter_positions
+    rest = _stored_position(position, geometry, CONFIG)
+    axes: gl.tuple = (along(run * _RUN + subtile.row_offsets, geometry.source_channels),)
     for number in gl.static_range(len(geometry.axes) - 1, 0, -1):
-        rest, index = divided(rest, geometry.axes[number].taps)
+        rest, index = fast_divmod(rest, geometry.axes[number].filter_size)
         axes = ((index, inside),) + axes
-    return job.batch + (along(first[1] + offsets[1], geometry.outer),) + axes, 0
+    filters = along(subtile.first_column + subtile.column_offsets, geometry.column_channels)
+    return subtile.batch + (filters,) + axes, 0

@@ -1,4 +1,4 @@
-"""The Hopper kernel's arguments."""
+"""The Hopper convolution's arguments."""
 
 import attrs
 import triton.language as tl
@@ -11,69 +11,102 @@ from hipdnn_py.ir.window import Direction
 from hipdnn_triton.codegen.chains import write_hook
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.axes import size_argument
+from hipdnn_triton.common.divisors import make_divisor
 from hipdnn_triton.common.hopper.descriptors import descriptor
-from hipdnn_triton.conv.geometry import inner_and_outer
-from hipdnn_triton.conv.hopper import boxes, engine
-from hipdnn_triton.conv.hopper.kernel import Geometry, conv_hopper, place_in_filters, place_in_image
-from hipdnn_triton.conv.keys import Algorithm
-from hipdnn_triton.matmul.contraction import Call
-from hipdnn_triton.matmul.hopper import launch as matmul
-from hipdnn_triton.matmul.hopper.operands import dense_axis
-from hipdnn_triton.matmul.jobs import Shape, divisor_of
+from hipdnn_triton.conv.geometry import column_channels, source_channels
+from hipdnn_triton.conv.hopper import boxes
+from hipdnn_triton.conv.hopper.kernel import (
+    BoxGeometry,
+    conv_hopper,
+    locate_in_filters,
+    locate_in_image,
+)
+from hipdnn_triton.conv.hopper.planner import filter_matrices
+from hipdnn_triton.conv.signatures import ConvTiling
+from hipdnn_triton.gemm.hopper import operands
+from hipdnn_triton.gemm.hopper.arguments import (
+    COMPILER_OPTIONS,
+    HopperConfig,
+    hopper_config,
+    matrix_descriptor,
+    take_tma_result,
+)
+from hipdnn_triton.gemm.hopper.epilogue import Epilogue
+from hipdnn_triton.gemm.planner import KernelCall
+from hipdnn_triton.gemm.scheduler import TileScheduler
 from hipdnn_triton.runtime.arguments import Descriptor
 from hipdnn_triton.runtime.compat import compile_time
 
 
 @attrs.frozen(kw_only=True)
-class Tile(matmul.Tile):
+class HopperConvConfig(HopperConfig):
     is_wgrad: bool
     is_flipped: bool
 
 
-def _box_descriptor(tensor: TensorSpec | None, box: tuple[int, ...], channels: int) -> Descriptor:
-    assert tensor is not None
-    own = slice(-len(box) - 1, None)
-    dims, strides = list(tensor.dims[own]), list(tensor.effective_strides[own])
-    return descriptor(tensor, dims, strides, [*box, channels])
+def kernel_call(
+    problem: Convolution, tiling: ConvTiling, scheduler: TileScheduler, target: Target
+) -> KernelCall:
+    window = problem.window
+    is_wgrad = window.direction is Direction.WGRAD
+    _, tile_n, tile_k = tiling.tile
+    box = boxes.tiling_box(window, tiling)
 
-
-def launch(problem: Convolution, algorithm: Algorithm, shape: Shape, target: Target) -> Call:
-    window, (rows, columns, depth) = problem.window, algorithm.tile
-    is_wgrad, box = window.direction is Direction.WGRAD, engine.box_of(window, algorithm)
     epilogue, c = problem.epilogue, None
-    if is_wgrad:
-        b, b_is_transposed = _box_descriptor(problem.b.bare_tensor, box, columns), False
-    else:
-        filters = engine.filter_matrices(problem)
-        b = matmul.matrix_descriptor(filters, depth, columns)
-        b_is_transposed = dense_axis(filters) == -2
-        if epilogue.dims[0] == 1:  # A box has no axis for the splits.
-            epilogue, c = matmul.tma_result(epilogue, boxes.channel_axis)
-    tile = Tile(
-        *(rows, columns, depth, algorithm.stages, algorithm.warps[0] // 4),
-        chunk=matmul.chunk_of(columns, c),
-        a_is_transposed=is_wgrad,
-        b_is_transposed=b_is_transposed,
-        c_is_transposed=False,
+    is_split = epilogue.dims[0] > 1
+    if not (is_wgrad or is_split):  # Only an image has boxes, and a box has no axis for splits.
+        epilogue, c = take_tma_result(epilogue, boxes.contiguous_channels)
+
+    config = HopperConvConfig(
+        **attrs.asdict(hopper_config(problem, tiling, c), recurse=False),
         is_wgrad=is_wgrad,
         is_flipped=window.is_flipped,
     )
-    inner, outer = inner_and_outer(window)
-    geometry = Geometry(
-        boxes.axes_of(window, box),
-        divisor_of(cdiv(inner, boxes.RUN)),
-        window.taps,
-        inner,
-        outer if is_wgrad else size_argument([problem.epilogue], -1),
+    if is_wgrad:
+        b = _box_descriptor(problem.b.bare_tensor, box, tile_n)
+        config = attrs.evolve(config, a_is_transposed=True)  # A box's rows are pixels, which are K.
+    else:
+        filters = filter_matrices(problem)
+        b = matrix_descriptor(filters, tile_k, tile_n)
+        config = attrs.evolve(config, b_is_transposed=operands.is_transposed(filters))
+
+    geometry = _geometry(problem, box)
+    locate = locate_in_filters if is_wgrad else locate_in_image
+    return KernelCall(
+        kernel=conv_hopper,
+        blocks=min(scheduler.work_tiles, target.sm_count),
+        arguments={
+            "a": _box_descriptor(problem.a.bare_tensor, box, boxes.RUN),
+            "b": b,
+            "c": _box_descriptor(c, box, config.subtile_n) if c else None,
+            "epilogue": Epilogue(
+                ops=write_hook(epilogue, c.data_type if c else None),
+                locate=Hook(tl.constexpr(locate), geometry),
+            ),
+            "scheduler": scheduler,
+            "geometry": geometry,
+            "CONFIG": compile_time(config),
+        },
+        options=COMPILER_OPTIONS,
     )
-    arguments = {
-        "a": _box_descriptor(problem.a.bare_tensor, box, boxes.RUN),
-        "b": b,
-        "c": c and _box_descriptor(c, box, tile.chunk),
-        "epilogue": write_hook(epilogue, c.data_type if c else None),
-        "place": Hook(tl.constexpr(place_in_filters if is_wgrad else place_in_image), geometry),
-        "shape": shape,
-        "geometry": geometry,
-        "TILE": compile_time(tile),
-    }
-    return conv_hopper, min(shape.jobs, target.sm_count), arguments, matmul.OPTIONS
+
+
+def _geometry(problem: Convolution, box: tuple[int, ...]) -> BoxGeometry:
+    window = problem.window
+    is_wgrad = window.direction is Direction.WGRAD
+    # An image's channels are its last axis, where a round size allows vector accesses.
+    columns = column_channels(window) if is_wgrad else size_argument([problem.epilogue], -1)
+    return BoxGeometry(
+        axes=boxes.box_axes(window, box),
+        runs_per_position=make_divisor(cdiv(source_channels(window), boxes.RUN)),
+        filter_positions=window.filter_positions,
+        source_channels=source_channels(window),
+        column_channels=columns,
+    )
+
+
+def _box_descriptor(image: TensorSpec | None, box: tuple[int, ...], channels: int) -> Descriptor:
+    assert image is not None
+    rank = len(box) + 1  # This leaves out the GEMM's batch axes.
+    dims, strides = list(image.dims[-rank:]), list(image.effective_strides[-rank:])
+    return descriptor(image, dims, strides, [*box, channels])

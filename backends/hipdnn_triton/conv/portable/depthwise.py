@@ -1,79 +1,29 @@
-"""One channel and one filter in each group, off the tensor cores.
+"""Depthwise convolution, with one channel and one filter in each group.
 
-A tile's columns are groups, and each of its rows is a *strip* of positions along the last axis.
-That axis's taps come in *chunks*. A strip's reads for a chunk overlap, and since their offsets are
-constants, the compiler loads each pixel once.
+No sum runs over channels, so tensor cores are of no use, and each thread multiplies and adds. A
+tile's columns are groups, and each of its rows is a *strip* of neighbouring pixels along the last
+axis. The filter's positions along that axis come in *chunks*. The loops over a strip and over a
+chunk are unrolled. Their reads overlap, at offsets that are constants, so the compiler loads each
+element of the source once.
+
+Triton cannot assign to a member of a tuple, so each pass builds the tuple of accumulators anew.
 """
-
-from collections.abc import Iterator
-from typing import NamedTuple
 
 import triton
 import triton.language as tl
 
-from hipdnn_py.ir.layout import cdiv
-from hipdnn_py.ir.window import Direction, Window
 from hipdnn_triton.codegen.writer import Hook
-from hipdnn_triton.conv.geometry import STRIP, Geometry, axis_of, geometry_of, run_length
-from hipdnn_triton.conv.keys import Algorithm
+from hipdnn_triton.common.field_types import Scalar, Tile
+from hipdnn_triton.conv.geometry import STRIP, ConvGeometry
 from hipdnn_triton.conv.portable import gather
-from hipdnn_triton.conv.portable.gather import Part, Patch, Pixels
-from hipdnn_triton.matmul import jobs
-from hipdnn_triton.matmul.contraction import Cost
-from hipdnn_triton.matmul.jobs import Job, Shape, divisor_of
+from hipdnn_triton.conv.portable.gather import Patch, Pixels, Subproblem
+from hipdnn_triton.gemm.scheduler import TileScheduler, WorkTile, work_tile_at
 
 _STRIP = tl.constexpr(STRIP)
-_ELEMENTS, _MOST_COLUMNS, _LONGEST_CHUNK = (1024, 512), 64, 7
-_PRODUCTS_PER_CYCLE, _FIXED_CYCLES, _CONCURRENT_JOBS = 32, 1000, 8
-
-
-class Chunks(NamedTuple):
-    taps: int  # In the longest phase.
-    per_row: int
-    length: int
-    are_full: bool
-
-
-def chunks_of(window: Window) -> Chunks:
-    last = axis_of(window.axes[-1], window.direction)
-    taps = cdiv(last.taps, last.tap_step.size)
-    count = cdiv(taps, _LONGEST_CHUNK)
-    length = cdiv(taps, count)
-    return Chunks(taps, count, length, last.taps == count * length * last.tap_step.size)
-
-
-def algorithms_of(window: Window) -> Iterator[tuple[Algorithm, Cost]]:
-    columns, chunk = run_length(window.groups, _MOST_COLUMNS), chunks_of(window).length
-    for elements in _ELEMENTS:
-        tile = elements // columns, columns, chunk * columns
-        tile = tile[::-1] if window.direction is Direction.WGRAD else tile
-        per_step = _ELEMENTS[0] * STRIP * chunk / _PRODUCTS_PER_CYCLE
-        yield (
-            Algorithm("portable", tile, (4,), 1, "direct", False, False, "Default", columns),
-            Cost(per_step, _FIXED_CYCLES, _CONCURRENT_JOBS),
-        )
-
-
-def geometry_for(window: Window, algorithm: Algorithm) -> Geometry:
-    """Along the last axis, its positions count strips."""
-    columns = algorithm.groups_merged
-    geometry = geometry_of(window, columns, columns, columns)
-    *others, last = geometry.axes
-    last = last._replace(
-        positions=divisor_of(cdiv(last.positions.size, STRIP)),
-        read_stride=tl.constexpr(last.read_stride),
-        read_step=tl.constexpr(last.read_step),
-    )
-    return geometry._replace(axes=(*others, last))
-
-
-def padded_patch(window: Window, patch: int) -> int:
-    chunks = chunks_of(window)
-    return patch // chunks.taps * chunks.per_row * chunks.length
 
 
 @triton.jit
-def _copies(tile: tl.tensor, COUNT: tl.constexpr) -> tl.tuple:
+def _copies(tile: Tile, COUNT: tl.constexpr) -> tl.tuple:
     tiles: tl.tuple = ()
     for _ in tl.static_range(COUNT):
         tiles = tiles + (tile,)
@@ -81,51 +31,60 @@ def _copies(tile: tl.tensor, COUNT: tl.constexpr) -> tl.tuple:
 
 
 @triton.jit
-def _chunk_at(number: tl.tensor, part: Part, TILE: tl.constexpr) -> Patch:
-    """The patch at a chunk's first tap."""
-    steps = gather.steps_of(number // TILE.chunks, part.walks[: len(part.walks) - 1], 0)
-    steps = steps + (number % TILE.chunks * TILE.chunk,)
-    return Patch(steps, part.columns, tl.full([1, 1], 1, tl.int1))
+def _chunk_at(number: Scalar, sub: Subproblem, CONFIG: tl.constexpr) -> Patch:
+    """The patch at a chunk's first filter position."""
+    outer_sizes = sub.filter_sizes[: len(sub.filter_sizes) - 1]
+    outer = gather.unravel_position(number // CONFIG.chunks_per_row, outer_sizes, KNOWN_SIZE=0)
+    last = number % CONFIG.chunks_per_row * CONFIG.chunk_length
+    return Patch(
+        positions=outer + (last,), channels=sub.columns, inside=tl.full([1, 1], 1, tl.int1)
+    )
 
 
 @triton.jit
-def _in_strip(strips: Pixels, NUMBER: tl.constexpr) -> Pixels:
-    LAST: tl.constexpr = len(strips.positions) - 1
-    positions = strips.positions[:LAST] + (strips.positions[LAST] * _STRIP + NUMBER,)
-    return Pixels(strips.image, positions, strips.inside)
+def _pixel_in_strips(strips: Pixels, PIXEL: tl.constexpr) -> Pixels:
+    LAST: tl.constexpr = len(strips.indices) - 1
+    indices = strips.indices[:LAST] + (strips.indices[LAST] * _STRIP + PIXEL,)
+    return Pixels(image=strips.image, indices=indices, inside=strips.inside)
 
 
 @triton.jit
-def _source_at(
+def _load_source(
     source: Hook,
     strips: Pixels,
     chunk: Patch,
-    job: Job,
-    part: Part,
-    geometry: Geometry,
-    NUMBER: tl.constexpr,
-    TAP: tl.constexpr,
-    TILE: tl.constexpr,
-) -> tl.tensor:
+    work: WorkTile,
+    sub: Subproblem,
+    geometry: ConvGeometry,
+    PIXEL: tl.constexpr,
+    POSITION: tl.constexpr,
+    CONFIG: tl.constexpr,
+) -> Tile:
+    """What one pixel of each strip reads for one position of the chunk."""
     last = geometry.axes[len(geometry.axes) - 1]
-    ahead = NUMBER * last.read_stride + TAP * last.read_step
-    axes = gather.source_axes(_in_strip(strips, 0), chunk, part, geometry, TILE, ahead)
-    return source.function(0, job.batch + axes, source.inputs)
+    shift = PIXEL * last.read_stride + POSITION * last.read_step
+    axes = gather.source_axes(_pixel_in_strips(strips, 0), chunk, sub, geometry, CONFIG, shift)
+    return source.function(0, work.batch + axes, source.inputs).to(CONFIG.accumulator_type)
 
 
 @triton.jit
 def _filter_axes(
-    chunk: Patch, part: Part, geometry: Geometry, TAP: tl.constexpr, TILE: tl.constexpr
+    chunk: Patch,
+    sub: Subproblem,
+    geometry: ConvGeometry,
+    POSITION: tl.constexpr,
+    CONFIG: tl.constexpr,
 ) -> tl.tuple:
-    """Also whether the tap exists."""
-    LAST: tl.constexpr = len(part.walks) - 1
+    """The axes of one position of the chunk in w or dw, and whether the filter has it."""
+    LAST: tl.constexpr = len(sub.filter_sizes) - 1
     # A lone filter is indexed by this alone, and Triton loads under a tile's mask only from a tile.
-    last_step = chunk.steps[LAST] + tl.full([1, 1], TAP, tl.int32)
-    steps = chunk.steps[:LAST] + (last_step,)
-    exists = steps[LAST] < part.walks[LAST][0]
-    which, inside = gather.channel_axis(part.columns, part, geometry.outer)
-    terms = ((which, 0),) + gather.taps_at(steps, part, geometry, TILE) + ((0, 0),)
-    return gather.masked(terms, inside & exists), exists
+    last_position = chunk.positions[LAST] + tl.full([1, 1], POSITION, tl.int32)
+    positions = chunk.positions[:LAST] + (last_position,)
+    exists = last_position < sub.filter_sizes[LAST]
+    filter_index, inside = gather.channel_axis(sub.columns, sub, geometry.column_channels)
+    spatial = gather.position_terms(positions, sub, geometry, CONFIG)
+    terms = ((filter_index, 0),) + spatial + ((0, 0),)
+    return gather.gathered_axes(terms, inside & exists), exists
 
 
 @triton.jit
@@ -133,64 +92,78 @@ def conv_depthwise(
     source: Hook,
     filters: Hook,
     epilogue: Hook,
-    shape: Shape,
-    geometry: Geometry,
-    TILE: tl.constexpr,
-    SUM: tl.constexpr,
+    scheduler: TileScheduler,
+    geometry: ConvGeometry,
+    CONFIG: tl.constexpr,
 ) -> None:
-    """Fprop and dgrad. Each step is a chunk."""
-    job = jobs.job_at(shape, tl.program_id(0), TILE)
-    part = gather.part_of(job, geometry, TILE)
-    strips = gather.pixels_at(job.first_row + tl.arange(0, TILE.rows)[:, None], geometry)
-    chunks = part.runs // tl.maximum(part.walks[len(part.walks) - 1][0], 1) * TILE.chunks
-    sums = _copies(tl.zeros([TILE.rows, TILE.columns], SUM), _STRIP)
-    for step in range(job.first_step, tl.minimum(job.first_step + shape.steps, chunks)):
-        chunk = _chunk_at(step, part, TILE)
-        for tap in tl.static_range(TILE.chunk):
-            axes, exists = _filter_axes(chunk, part, geometry, tap, TILE)
-            weights = filters.function(0, job.batch + axes, filters.inputs).to(SUM)
-            added: tl.tuple = ()
-            for number in tl.static_range(_STRIP):
-                values = _source_at(source, strips, chunk, job, part, geometry, number, tap, TILE)
-                total = sums[number] + values.to(SUM) * weights
-                if TILE.has_short_chunks:  # A tap that is not there must not make NaN of infinity.
-                    total = tl.where(exists, total, sums[number])
-                added = added + (total,)
-            sums = added
-    for number in tl.static_range(_STRIP):
-        axes = gather.result_axes(_in_strip(strips, number), part, geometry, TILE)
-        epilogue.function(sums[number], job.batch + gather.summed(axes), epilogue.inputs)
+    """Fprop and dgrad. Each K tile is a chunk, and each pixel of the strip has an accumulator."""
+    ACCUMULATOR_TYPE: tl.constexpr = CONFIG.accumulator_type
+    work = work_tile_at(scheduler, tl.program_id(0), CONFIG)
+    sub = gather.find_subproblem(work, geometry, CONFIG)
+    strips = gather.pixels_at(work.first_row + tl.arange(0, CONFIG.tile_m)[:, None], geometry)
+    # Each filter position is one run here.
+    filter_rows = sub.runs // tl.maximum(sub.filter_sizes[len(sub.filter_sizes) - 1], 1)
+    chunks = filter_rows * CONFIG.chunks_per_row
+    accumulators = _copies(tl.zeros([CONFIG.tile_m, CONFIG.tile_n], ACCUMULATOR_TYPE), _STRIP)
+    end = tl.minimum(work.first_k_tile + scheduler.k_tiles, chunks)
+    for k_tile in range(work.first_k_tile, end):
+        chunk = _chunk_at(k_tile, sub, CONFIG)
+        for position in tl.static_range(CONFIG.chunk_length):
+            axes, exists = _filter_axes(chunk, sub, geometry, position, CONFIG)
+            weights = filters.function(0, work.batch + axes, filters.inputs).to(ACCUMULATOR_TYPE)
+            updated: tl.tuple = ()
+            for pixel in tl.static_range(_STRIP):
+                values = _load_source(
+                    source, strips, chunk, work, sub, geometry, pixel, position, CONFIG
+                )
+                total = accumulators[pixel] + values * weights
+                # A missing position has a weight of 0, which would make NaN of an infinity.
+                if CONFIG.has_short_chunks:
+                    total = tl.where(exists, total, accumulators[pixel])
+                updated = updated + (total,)
+            accumulators = updated
+    for pixel in tl.static_range(_STRIP):
+        axes = gather.pixel_axes(_pixel_in_strips(strips, pixel), sub, geometry, CONFIG)
+        epilogue.function(
+            accumulators[pixel], work.batch + gather.plain_axes(axes), epilogue.inputs
+        )
 
 
 @triton.jit
 def conv_wgrad_depthwise(
     source: Hook,
-    gradient: Hook,
+    dy: Hook,
     epilogue: Hook,
-    shape: Shape,
-    geometry: Geometry,
-    TILE: tl.constexpr,
-    SUM: tl.constexpr,
+    scheduler: TileScheduler,
+    geometry: ConvGeometry,
+    CONFIG: tl.constexpr,
 ) -> None:
-    """A job has one chunk, and its steps go through the strips."""
-    job = jobs.job_at(shape, tl.program_id(0), TILE)
-    part = gather.part_of(job, geometry, TILE)
-    chunk = _chunk_at(job.first_row // TILE.rows, part, TILE)
-    _, has_column = gather.channel_axis(part.columns, part, geometry.outer)
-    sums = _copies(tl.zeros([TILE.depth, TILE.columns], SUM), TILE.chunk)
-    for step in range(job.first_step, job.first_step + shape.steps):
-        strips = gather.pixels_at(step * TILE.depth + tl.arange(0, TILE.depth)[:, None], geometry)
-        strips = Pixels(strips.image, strips.positions, strips.inside & has_column)
-        for number in tl.static_range(_STRIP):
-            axes = gather.result_axes(_in_strip(strips, number), part, geometry, TILE)
-            weights = gradient.function(0, job.batch + axes, gradient.inputs).to(SUM)
-            added: tl.tuple = ()
-            for tap in tl.static_range(TILE.chunk):
-                values = _source_at(source, strips, chunk, job, part, geometry, number, tap, TILE)
-                total = sums[tap] + values.to(SUM) * weights
-                added = added + (tl.where(axes[0][1], total, sums[tap]),)
-            sums = added
-    for tap in tl.static_range(TILE.chunk):
-        axes, _ = _filter_axes(chunk, part, geometry, tap, TILE)
-        total = tl.sum(sums[tap], 0, keep_dims=True)
-        epilogue.function(total, job.batch + gather.summed(axes), epilogue.inputs)
+    """A work tile is one chunk, and K is the strips. Each of its positions has an accumulator."""
+    ACCUMULATOR_TYPE: tl.constexpr = CONFIG.accumulator_type
+    work = work_tile_at(scheduler, tl.program_id(0), CONFIG)
+    sub = gather.find_subproblem(work, geometry, CONFIG)
+    chunk = _chunk_at(work.first_row // CONFIG.tile_m, sub, CONFIG)
+    _, has_column = gather.channel_axis(sub.columns, sub, geometry.column_channels)
+    zeros = tl.zeros([CONFIG.tile_k, CONFIG.tile_n], ACCUMULATOR_TYPE)
+    accumulators = _copies(zeros, CONFIG.chunk_length)
+    for k_tile in range(work.first_k_tile, work.first_k_tile + scheduler.k_tiles):
+        flat = k_tile * CONFIG.tile_k + tl.arange(0, CONFIG.tile_k)[:, None]
+        strips = gather.pixels_at(flat, geometry)
+        strips = Pixels(strips.image, strips.indices, strips.inside & has_column)
+        for pixel in tl.static_range(_STRIP):
+            axes = gather.pixel_axes(_pixel_in_strips(strips, pixel), sub, geometry, CONFIG)
+            gradients = dy.function(0, work.batch + axes, dy.inputs).to(ACCUMULATOR_TYPE)
+            exists = axes[0][1]
+            updated: tl.tuple = ()
+            for position in tl.static_range(CONFIG.chunk_length):
+                values = _load_source(
+                    source, strips, chunk, work, sub, geometry, pixel, position, CONFIG
+                )
+                total = accumulators[position] + values * gradients
+                # A missing pixel has a gradient of 0, which would make NaN of an infinity.
+                updated = updated + (tl.where(exists, total, accumulators[position]),)
+            accumulators = updated
+    for position in tl.static_range(CONFIG.chunk_length):
+        axes, _ = _filter_axes(chunk, sub, geometry, position, CONFIG)
+        total = tl.sum(accumulators[position], 0, keep_dims=True)
+        epilogue.function(total, work.batch + gather.plain_axes(axes), epilogue.inputs)

@@ -1,101 +1,136 @@
-"""From a tile's rows, columns and steps to the axes of a convolution's tensors, channels last.
+"""From the implicit GEMM's rows and columns to indices in a convolution's tensors.
 
-The axes are *gathered* ones, as `chains.write_hook` takes them.
+`Pixels` and `Patch` each lie along one side of a tile, and an index in the source is the sum of a
+term from each. So the hooks that load the operands take *gathered* axes, of three members: a base,
+a mask and a shift. The strides then multiply one row and one column, and not every element.
+
+All tensors have their channels last here. `conv/geometry.py` explains sets, runs and subproblems.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import triton
 import triton.language as tl
 
-from hipdnn_triton.conv.geometry import Channels, Geometry
-from hipdnn_triton.matmul.jobs import Job, divided
+from hipdnn_triton.common.divisors import fast_divmod
+from hipdnn_triton.common.field_types import Scalar, Tile
+from hipdnn_triton.conv.geometry import Channels, ConvGeometry
+from hipdnn_triton.gemm.scheduler import WorkTile
 
 
-class Part(NamedTuple):
-    """What a job has of the whole convolution."""
+class Subproblem(NamedTuple):
+    """What a work tile's columns stand for: some channels of one set, in one subproblem."""
 
-    group_set: Any
-    columns: Any  # Channels, counted from the set's first.
-    walks: Any  # For each axis: the taps, the first of them, the first read, and the remainder.
-    runs: Any  # In the patch.
+    group_set: Scalar
+    columns: Tile  # Channels, counted from the set's first.
+    runs: Scalar  # In the patch.
+    # For each spatial axis:
+    filter_sizes: tuple[Scalar, ...]  # How many filter positions reach its pixels.
+    first_positions: tuple[Scalar, ...]  # The first of those.
+    first_reads: tuple[Scalar, ...]  # Where pixel 0 reads the source for that one.
+    remainders: tuple[Scalar, ...]  # Its pixels' indices, modulo the stride.
 
 
 class Pixels(NamedTuple):
-    image: Any
-    positions: Any
-    inside: Any
+    image: Tile  # Which of the batch.
+    indices: tuple[Tile, ...]  # For each spatial axis.
+    inside: Tile
 
 
 class Patch(NamedTuple):
-    steps: Any  # For each axis, which of the walk's taps.
-    channels: Any  # Counted from the set's first.
-    inside: Any
+    positions: tuple[Tile, ...]  # For each spatial axis, which of the subproblem's positions.
+    channels: Tile  # Counted from the set's first.
+    inside: Tile
 
 
 @triton.jit
-def part_of(job: Job, geometry: Geometry, TILE: tl.constexpr) -> Part:
-    rest, column_tile = divided(job.first_column // TILE.columns, geometry.column_tiles)
-    rest, group_set = divided(rest, geometry.sets)
-    walks: tl.tuple = ()
-    runs = geometry.runs.size
+def find_subproblem(work: WorkTile, geometry: ConvGeometry, CONFIG: tl.constexpr) -> Subproblem:
+    rest, column_tile = fast_divmod(
+        work.first_column // CONFIG.tile_n, geometry.column_tiles_per_set
+    )
+    rest, group_set = fast_divmod(rest, geometry.sets)
+    runs = geometry.runs_per_position.size
+    filter_sizes: tl.tuple = ()
+    first_positions: tl.tuple = ()
+    first_reads: tl.tuple = ()
+    remainders: tl.tuple = ()
     for number in tl.static_range(len(geometry.axes)):
         axis = geometry.axes[number]
-        rest, phase = divided(rest, axis.phases)
-        first_tap, miss = divided(phase, axis.phases_per_tap)
-        behind, remainder = divided(first_tap * axis.dilation + miss + axis.lead, axis.phases)
-        taps, _ = divided(axis.taps - first_tap + axis.tap_step.size - 1, axis.tap_step)
-        walks = walks + ((taps, first_tap, axis.first_read - behind, remainder),)
-        runs *= tl.where(miss == 0, taps, 0)
-    columns = column_tile * TILE.columns + tl.arange(0, TILE.columns)[None, :]
-    return Part(group_set, columns, walks, runs)
+        rest, subproblem = fast_divmod(rest, axis.subproblems)
+        # Subproblems are numbered by their first filter position. Those with a `gap` have the
+        # pixels just past that position's, which nothing reaches, and which get zeros.
+        first_position, gap = fast_divmod(subproblem, axis.common_factor)
+        offset = first_position * axis.dilation + gap + axis.padding_shortfall
+        whole_strides, remainder = fast_divmod(offset, axis.subproblems)
+        rounded_up = axis.filter_size - first_position + axis.filter_step.size - 1
+        filter_size, _ = fast_divmod(rounded_up, axis.filter_step)
+
+        filter_sizes = filter_sizes + (filter_size,)
+        first_positions = first_positions + (first_position,)
+        first_reads = first_reads + (axis.first_read - whole_strides,)
+        remainders = remainders + (remainder,)
+        runs *= tl.where(gap == 0, filter_size, 0)
+    return Subproblem(
+        group_set=group_set,
+        columns=column_tile * CONFIG.tile_n + tl.arange(0, CONFIG.tile_n)[None, :],
+        runs=runs,
+        filter_sizes=filter_sizes,
+        first_positions=first_positions,
+        first_reads=first_reads,
+        remainders=remainders,
+    )
 
 
 @triton.jit
-def pixels_at(flat: tl.tensor, geometry: Geometry) -> Pixels:
-    positions: tl.tuple = ()
+def pixels_at(flat: Tile, geometry: ConvGeometry) -> Pixels:
+    indices: tl.tuple = ()
     for number in tl.static_range(len(geometry.axes) - 1, -1, -1):
-        flat, position = divided(flat, geometry.axes[number].positions)
-        positions = (position,) + positions
-    return Pixels(flat, positions, flat < geometry.batch)
+        flat, index = fast_divmod(flat, geometry.axes[number].pixels)
+        indices = (index,) + indices
+    return Pixels(image=flat, indices=indices, inside=flat < geometry.batch)
 
 
 @triton.jit
 def patch_at(
-    piece: tl.tensor,
-    part: Part,
-    geometry: Geometry,
+    piece: Scalar,
+    sub: Subproblem,
+    geometry: ConvGeometry,
     LENGTH: tl.constexpr,
-    AXIS: tl.constexpr,
-    TILE: tl.constexpr,
+    TILE_AXIS: tl.constexpr,
+    CONFIG: tl.constexpr,
 ) -> Patch:
-    """The patch in pieces of `LENGTH`, laid along an axis of the tile."""
-    offsets = tl.expand_dims(tl.arange(0, LENGTH), 1 - AXIS)
-    run = piece if TILE.run == LENGTH else piece * (LENGTH // TILE.run) + offsets // TILE.run
-    tap, run_in_tap = divided(run, geometry.runs)
-    channels = run_in_tap * TILE.run + offsets % TILE.run
-    return Patch(steps_of(tap, part.walks, TILE.taps), channels, run < part.runs)
+    """One piece of the patch, which is cut into pieces of `LENGTH`."""
+    offsets = tl.expand_dims(tl.arange(0, LENGTH), 1 - TILE_AXIS)
+    # A piece that is one run has one filter position, so the divisions below are scalar.
+    RUNS: tl.constexpr = LENGTH // CONFIG.run
+    run = piece if RUNS == 1 else piece * RUNS + offsets // CONFIG.run
+    position, run_in_position = fast_divmod(run, geometry.runs_per_position)
+    channels = run_in_position * CONFIG.run + offsets % CONFIG.run
+    positions = unravel_position(position, sub.filter_sizes, CONFIG.filter_size)
+    return Patch(positions=positions, channels=channels, inside=run < sub.runs)
 
 
 @triton.jit
-def steps_of(tap: tl.tensor, walks: tl.tuple, TAPS: tl.constexpr) -> tl.tuple:
-    steps: tl.tuple = ()
-    rest = tap + tl.zeros([1, 1], tl.int32)
-    for number in tl.static_range(len(walks) - 1, -1, -1):
-        taps = TAPS if TAPS else tl.maximum(walks[number][0], 1)
-        steps = (rest % taps if number > 0 else rest,) + steps
-        rest //= taps
-    return steps
+def unravel_position(flat: tl.tensor, filter_sizes: tl.tuple, KNOWN_SIZE: tl.constexpr) -> tl.tuple:
+    """A filter position's index on each axis. `KNOWN_SIZE` is that of every axis, or 0."""
+    positions: tl.tuple = ()
+    rest = flat + tl.zeros([1, 1], tl.int32)
+    for number in tl.static_range(len(filter_sizes) - 1, -1, -1):
+        size = KNOWN_SIZE if KNOWN_SIZE else tl.maximum(filter_sizes[number], 1)
+        positions = (rest % size if number > 0 else rest,) + positions
+        rest //= size
+    return positions
 
 
 @triton.jit
-def channel_axis(in_set: tl.tensor, part: Part, channels: Channels) -> tl.tuple:
-    index = part.group_set * channels.of_set + in_set
-    return index, (in_set < channels.of_set) & (index < channels.total)
+def channel_axis(in_set: Tile, sub: Subproblem, channels: Channels) -> tl.tuple:
+    index = sub.group_set * channels.per_set + in_set
+    return index, (in_set < channels.per_set) & (index < channels.total)
 
 
 @triton.jit
-def masked(terms: tl.tuple, inside: tl.tensor) -> tl.tuple:
+def gathered_axes(terms: tl.tuple, inside: Tile) -> tl.tuple:
+    """`terms` has a base and a shift for each axis, and all get the same mask."""
     axes: tl.tuple = ()
     for number in tl.static_range(len(terms)):
         axes = axes + ((terms[number][0], inside, terms[number][1]),)
@@ -103,14 +138,14 @@ def masked(terms: tl.tuple, inside: tl.tensor) -> tl.tuple:
 
 
 @triton.jit
-def _with_channel(axes: tl.tuple, channel: tl.tensor, has_channel: tl.tensor) -> tl.tuple:
+def _with_channel(axes: tl.tuple, channel: Tile, has_channel: Tile) -> tl.tuple:
     last = (0, has_channel, channel)  # Triton 3.9 cannot return a number that was never assigned.
     return axes + (last,)
 
 
 @triton.jit
-def summed(gathered: tl.tuple) -> tl.tuple:
-    """Gathered axes as plain ones, for an epilogue."""
+def plain_axes(gathered: tl.tuple) -> tl.tuple:
+    """For an epilogue, which takes whole indices."""
     axes: tl.tuple = ()
     for number in tl.static_range(len(gathered)):
         base, inside, shift = gathered[number]
@@ -122,70 +157,86 @@ def summed(gathered: tl.tuple) -> tl.tuple:
 def source_axes(
     pixels: Pixels,
     patch: Patch,
-    part: Part,
-    geometry: Geometry,
-    TILE: tl.constexpr,
-    ahead: tl.tensor = 0,
+    sub: Subproblem,
+    geometry: ConvGeometry,
+    CONFIG: tl.constexpr,
+    last_axis_shift: Scalar = 0,
 ) -> tl.tuple:
-    """`ahead` moves the reads along the last axis."""
-    channel, has_channel = channel_axis(patch.channels, part, geometry.inner)
+    """What these pixels read for this piece of their patch. Padding is masked out."""
+    channel, has_channel = channel_axis(patch.channels, sub, geometry.source_channels)
     inside = pixels.inside & (patch.inside & has_channel)
     terms: tl.tuple = ((pixels.image, 0),)
     for number in tl.static_range(len(geometry.axes)):
         axis = geometry.axes[number]
-        base = pixels.positions[number] * axis.read_stride
-        if TILE.taps == 1:
+        base = pixels.indices[number] * axis.read_stride
+        if CONFIG.filter_size == 1:
             terms = terms + ((base, 0),)
         else:
-            base, shift = base + part.walks[number][2], patch.steps[number] * axis.read_step
+            base += sub.first_reads[number]
+            shift = patch.positions[number] * axis.read_step
             if number == len(geometry.axes) - 1:
-                shift += ahead
-            inside &= (base + shift).to(tl.uint32) < axis.source.to(tl.uint32)
+                shift += last_axis_shift
+            # A negative index is huge as an unsigned one, so one comparison checks both ends.
+            inside &= (base + shift).to(tl.uint32) < axis.source_size.to(tl.uint32)
             terms = terms + ((base, shift),)
-    return _with_channel(masked(terms, inside), channel, has_channel)
+    return _with_channel(gathered_axes(terms, inside), channel, has_channel)
 
 
 @triton.jit
-def result_axes(pixels: Pixels, part: Part, geometry: Geometry, TILE: tl.constexpr) -> tl.tuple:
-    """Of the tensor that the positions lie in. Only the last mask has the columns."""
+def pixel_axes(
+    pixels: Pixels, sub: Subproblem, geometry: ConvGeometry, CONFIG: tl.constexpr
+) -> tl.tuple:
+    """The pixels themselves, in y, dx or wgrad's dy. Only the last mask has the columns."""
     inside = pixels.inside
     terms: tl.tuple = ((pixels.image, 0),)
     for number in tl.static_range(len(geometry.axes)):
-        axis, index = geometry.axes[number], pixels.positions[number]
-        if TILE.is_dgrad:
-            index = index * axis.phases.size + part.walks[number][3]
-        if TILE.is_dgrad or (TILE.chunks > 0 and number == len(geometry.axes) - 1):
-            inside &= index < axis.result
+        axis, index = geometry.axes[number], pixels.indices[number]
+        if CONFIG.is_dgrad:
+            index = index * axis.subproblems.size + sub.remainders[number]
+        # Subproblems and strips both round the image's size up.
+        if CONFIG.is_dgrad or (CONFIG.is_depthwise and number == len(geometry.axes) - 1):
+            inside &= index < axis.pixel_image_size
         terms = terms + ((index, 0),)
-    channel, has_channel = channel_axis(part.columns, part, geometry.outer)
-    return _with_channel(masked(terms, inside), channel, has_channel)
+    channel, has_channel = channel_axis(sub.columns, sub, geometry.column_channels)
+    return _with_channel(gathered_axes(terms, inside), channel, has_channel)
 
 
 @triton.jit
-def filter_axes(patch: Patch, part: Part, geometry: Geometry, TILE: tl.constexpr) -> tl.tuple:
-    """Among merged groups, only the blocks on the diagonal exist."""
-    if TILE.is_dgrad:
-        filters, channels = geometry.inner, geometry.outer
-        filter_in_set, channel = patch.channels, part.columns
+def filter_axes(
+    patch: Patch, sub: Subproblem, geometry: ConvGeometry, CONFIG: tl.constexpr
+) -> tl.tuple:
+    """A piece of the patch by the columns, in w or dw. Off the block diagonal it is masked out."""
+    if CONFIG.is_dgrad:
+        filters, filter_in_set = geometry.source_channels, patch.channels
+        channels, channel_in_set = geometry.column_channels, sub.columns
     else:
-        filters, channels = geometry.outer, geometry.inner
-        filter_in_set, channel = part.columns, patch.channels
-    which, inside = channel_axis(filter_in_set, part, filters)
-    back = 0  # From a channel of the set to that of the filter's group.
-    if TILE.merged > 1:
-        back = -divided(filter_in_set, filters.of_group)[0] * channels.of_group.size
-        inside &= channel + back >= 0
-    inside = inside & patch.inside & (channel + back < channels.of_group.size)
-    terms: tl.tuple = ((0, which),) if TILE.is_dgrad else ((which, 0),)
-    terms = terms + taps_at(patch.steps, part, geometry, TILE)
-    return masked(terms + (((channel, back) if TILE.is_dgrad else (back, channel)),), inside)
+        filters, filter_in_set = geometry.column_channels, sub.columns
+        channels, channel_in_set = geometry.source_channels, patch.channels
+    filter_index, inside = channel_axis(filter_in_set, sub, filters)
+    to_group = 0  # Added to a channel of the set, it gives that of the filter's own group.
+    if CONFIG.groups_merged > 1:
+        group, _ = fast_divmod(filter_in_set, filters.per_group)
+        to_group = -group * channels.per_group.size
+        inside &= channel_in_set + to_group >= 0
+    inside = inside & patch.inside & (channel_in_set + to_group < channels.per_group.size)
+
+    # What varies with the columns is the base, and what varies with the patch is the shift.
+    spatial = position_terms(patch.positions, sub, geometry, CONFIG)
+    if CONFIG.is_dgrad:
+        terms = ((0, filter_index),) + spatial + ((channel_in_set, to_group),)
+    else:
+        terms = ((filter_index, 0),) + spatial + ((to_group, channel_in_set),)
+    return gathered_axes(terms, inside)
 
 
 @triton.jit
-def taps_at(steps: tl.tuple, part: Part, geometry: Geometry, TILE: tl.constexpr) -> tl.tuple:
+def position_terms(
+    positions: tl.tuple, sub: Subproblem, geometry: ConvGeometry, CONFIG: tl.constexpr
+) -> tl.tuple:
+    """The base and the shift of a subproblem's filter positions, on each spatial axis of w."""
     terms: tl.tuple = ()
     for number in tl.static_range(len(geometry.axes)):
         axis = geometry.axes[number]
-        tap = part.walks[number][1] + steps[number] * axis.tap_step.size
-        terms = terms + ((0, axis.taps - 1 - tap if TILE.is_flipped else tap),)
+        index = sub.first_positions[number] + positions[number] * axis.filter_step.size
+        terms = terms + ((0, axis.filter_size - 1 - index if CONFIG.is_flipped else index),)
     return terms

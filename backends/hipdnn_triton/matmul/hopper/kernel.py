@@ -1,17 +1,26 @@
-"""The kernel: one warp loads tiles by TMA, and two warpgroups multiply them."""
+"""The Hopper matmul: a persistent, warp-specialized GEMM.
+
+This file has the kernel's entry and its producer warp, which has TMA load tiles of A and B. The
+consumer warpgroups, and the warps that load block scales, are in `gemm/hopper/`.
+"""
 
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import tma
 
-from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.axes import along
 from hipdnn_triton.common.hopper.compat import tma_load
-from hipdnn_triton.matmul import jobs
-from hipdnn_triton.matmul.hopper import narrow, products, tiles
-from hipdnn_triton.matmul.hopper.narrow import Scales
-from hipdnn_triton.matmul.hopper.products import Shared, multiply
-from hipdnn_triton.matmul.jobs import Job, Shape
+from hipdnn_triton.gemm.hopper.consumer import FIRST, SECOND, consume
+from hipdnn_triton.gemm.hopper.epilogue import Epilogue, Subtile
+from hipdnn_triton.gemm.hopper.scales import BlockScales, allocate_scale_storage, produce_scales
+from hipdnn_triton.gemm.hopper.storage import (
+    SharedStorage,
+    a_tile,
+    acquire_stage,
+    allocate_storage,
+    tma_coordinates,
+)
+from hipdnn_triton.gemm.scheduler import TileScheduler, operand_batch, work_tile_at
 
 
 @gluon.jit
@@ -19,75 +28,72 @@ def matmul_hopper(
     a: tma.tensor_descriptor,
     b: tma.tensor_descriptor,
     c: tma.tensor_descriptor,
-    scales: Scales,
-    epilogue: Hook,
-    place: Hook,
-    shape: Shape,
-    TILE: gl.constexpr,
-    SUM: gl.constexpr,
+    scales: BlockScales,
+    epilogue: Epilogue,
+    scheduler: TileScheduler,
+    CONFIG: gl.constexpr,
 ) -> None:
-    WRITERS: gl.constexpr = 1 if scales.blocks is None else 2
-    shared = products.new_shared(a, b, WRITERS, TILE)
-    if scales.blocks is None:
+    """The first role runs on the kernel's own four warps, and the others on *worker* warps."""
+    if scales.per_row is None:
+        storage = allocate_storage(a, b, PRODUCERS=1, CONFIG=CONFIG)
         gl.warp_specialize(
             [
-                (multiply, (c, epilogue, place, shared, None, shape, TILE, SUM, gl.constexpr(0))),
-                (multiply, (c, epilogue, place, shared, None, shape, TILE, SUM, gl.constexpr(1))),
-                (_load, (a, b, shared, shape, TILE)),
+                (consume, (c, epilogue, storage, None, scheduler, FIRST, CONFIG)),
+                (consume, (c, epilogue, storage, None, scheduler, SECOND, CONFIG)),
+                (_produce, (a, b, storage, scheduler, CONFIG)),
             ],
             worker_num_warps=[4, 1],
             worker_num_regs=[232, 40],
         )
     else:
-        factors = narrow.new_factors(b.dtype, TILE)
+        storage = allocate_storage(a, b, PRODUCERS=2, CONFIG=CONFIG)
+        scale_storage = allocate_scale_storage(b.dtype, CONFIG)
         gl.warp_specialize(
             [
-                (
-                    multiply,
-                    (c, epilogue, place, shared, factors, shape, TILE, SUM, gl.constexpr(0)),
-                ),
-                (
-                    multiply,
-                    (c, epilogue, place, shared, factors, shape, TILE, SUM, gl.constexpr(1)),
-                ),
-                (narrow.load_scales, (scales, factors, shared.ring, shape, TILE)),
-                (_load, (a, b, shared, shape, TILE)),
+                (consume, (c, epilogue, storage, scale_storage, scheduler, FIRST, CONFIG)),
+                (consume, (c, epilogue, storage, scale_storage, scheduler, SECOND, CONFIG)),
+                (produce_scales, (scales, scale_storage, storage.ring, scheduler, CONFIG)),
+                (_produce, (a, b, storage, scheduler, CONFIG)),
             ],
             worker_num_warps=[4, 2, 1],
-            worker_num_regs=[168, 168, 168] if TILE.columns <= 64 else [216, 72, 72],
+            # A narrow accumulator needs no more than an equal share.
+            worker_num_regs=[168, 168, 168] if CONFIG.tile_n <= 64 else [216, 72, 72],
         )
 
 
 @gluon.jit
-def _load(
+def _produce(
     a: tma.tensor_descriptor,
     b: tma.tensor_descriptor,
-    shared: Shared,
-    shape: Shape,
-    TILE: gl.constexpr,
+    storage: SharedStorage,
+    scheduler: TileScheduler,
+    CONFIG: gl.constexpr,
 ) -> None:
-    A_DEPTH: gl.constexpr = shared.a.shape[1 if TILE.a_is_transposed else 2]  # Halved if packed.
+    # A's K tile as TMA counts it, which is in bytes for a 4-bit type.
+    A_TILE_K: gl.constexpr = storage.a.shape[1 if CONFIG.a_is_transposed else 2]
     count = 0
-    for position in range(gl.program_id(0), shape.jobs, gl.num_programs(0)):
-        job = jobs.job_at(shape, position, TILE)
-        a_batch = jobs.batch_of_operand(job, shape.a_repeats)
-        b_batch = jobs.batch_of_operand(job, shape.b_repeats)
-        for step in range(job.first_step, job.first_step + shape.steps):
-            slot, full = products.claim_slot(a, b, shared, count, TILE)
-            for part in gl.static_range(TILE.sharers):
-                row = job.first_row + part * (TILE.rows // TILE.sharers)
-                place = tiles.coordinates(a_batch, row, step * A_DEPTH, TILE.a_is_transposed)
-                tma_load(a, place, full, shared.a.index(slot * TILE.sharers + part))
-            place = tiles.coordinates(
-                b_batch, step * TILE.depth, job.first_column, TILE.b_is_transposed
-            )
-            tma_load(b, place, full, shared.b.index(slot))
+    for index in range(gl.program_id(0), scheduler.work_tiles, gl.num_programs(0)):
+        work = work_tile_at(scheduler, index, CONFIG)
+        a_batch = operand_batch(work, scheduler.a_repeats)
+        b_batch = operand_batch(work, scheduler.b_repeats)
+        for k_tile in range(work.first_k_tile, work.first_k_tile + scheduler.k_tiles):
+            stage, full = acquire_stage(a, b, storage, count, CONFIG)
+            for part in gl.static_range(CONFIG.consumers_per_tile):
+                row = work.first_row + part * CONFIG.consumer_m
+                a_start = tma_coordinates(a_batch, row, k_tile * A_TILE_K, CONFIG.a_is_transposed)
+                tma_load(a, a_start, full, a_tile(storage, stage, part, CONFIG))
+            k = k_tile * CONFIG.tile_k
+            b_start = tma_coordinates(b_batch, k, work.first_column, CONFIG.b_is_transposed)
+            tma_load(b, b_start, full, storage.b.index(stage))
             count += 1
 
 
 @gluon.jit
-def place_in_matrix(
-    job: Job, first: gl.tuple, offsets: gl.tuple, sizes: gl.tuple, TILE: gl.constexpr
-) -> gl.tuple:
-    axes = (along(first[0] + offsets[0], sizes[0]), along(first[1] + offsets[1], sizes[1]))
-    return job.batch + axes, tiles.coordinates(job.batch, first[0], first[1], TILE.c_is_transposed)
+def locate_in_matrix(subtile: Subtile, sizes: gl.tuple, CONFIG: gl.constexpr) -> gl.tuple:
+    """The epilogue's axes, and TMA's coordinates. `sizes` are M and N."""
+    rows = along(subtile.first_row + subtile.row_offsets, sizes[0])
+    columns = along(subtile.first_column + subtile.column_offsets, sizes[1])
+    coordinates = tma_coordinates(
+        subtile.batch, subtile.first_row, subtile.first_column, CONFIG.c_is_transposed
+    )
+    return subtile.batch + (rows, columns), coordinates

@@ -15,7 +15,7 @@ from triton.runtime import JITFunction
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_triton.common.axes import Extent, extent_of, index_bits, size_argument
+from hipdnn_triton.common.axes import Extent, index_bits, make_extent, size_argument
 from hipdnn_triton.common.engine import Planner, ProblemT
 from hipdnn_triton.common.support import check_triton_runs
 from hipdnn_triton.pointwise.signatures import PointwiseTiling
@@ -45,7 +45,7 @@ def memory_order(chain: Chain, tensors: Sequence[TensorSpec]) -> list[int]:
 
 def chain_extent(chain: Chain, axes: Iterable[int]) -> Extent:
     """The kernel argument that lets one index run through these axes."""
-    return extent_of([size_argument([chain], axis, index_bits(chain)) for axis in axes])
+    return make_extent([size_argument([chain], axis, index_bits(chain)) for axis in axes])
 
 
 class MemoryBoundPlanner(Planner[ProblemT, TilingT]):

@@ -1,0 +1,20 @@
+"""All that is compiled into a portable convolution, which takes it as `CONFIG`."""
+
+import attrs
+
+from hipdnn_triton.gemm.portable import PortableConfig
+
+
+@attrs.frozen(kw_only=True)
+class PortableConvConfig(PortableConfig):
+    run: int  # The channels in one run of the patch.
+    groups_merged: int
+    filter_size: int  # On every axis, or 0 if only known at run time. 1 also means no padding.
+    is_dgrad: bool
+    is_flipped: bool
+
+    # For the depthwise kernels. See `depthwise.py`.
+    is_depthwise: bool = False
+    chunks_per_row: int = 0
+    chunk_length: int = 0
+    has_short_chunks: bool = False

@@ -1,0 +1,167 @@
+"""The portable convolution's tilings and arguments, for both of its schedules.
+
+The "cooperative" schedule is the implicit GEMM, and the "direct" one is for depthwise filters.
+"""
+
+import math
+from collections.abc import Iterator
+
+import attrs
+
+from hipdnn_py.dtypes import TORCH_TYPES
+from hipdnn_py.errors import require
+from hipdnn_py.ir.chain import Chain
+from hipdnn_py.ir.problems import Convolution
+from hipdnn_py.ir.window import Direction, Window
+from hipdnn_triton.codegen.chains import write_hook
+from hipdnn_triton.codegen.writer import Hook
+from hipdnn_triton.conv.geometry import (
+    ConvGeometry,
+    ImplicitSize,
+    column_channels,
+    conv_geometry,
+    implicit_size,
+    run_length,
+    source_channels,
+)
+from hipdnn_triton.conv.planner import ConvPlanner
+from hipdnn_triton.conv.portable import depthwise_tilings
+from hipdnn_triton.conv.portable.config import PortableConvConfig
+from hipdnn_triton.conv.portable.depthwise import conv_depthwise, conv_wgrad_depthwise
+from hipdnn_triton.conv.portable.implicit_gemm import conv_portable, conv_wgrad_portable
+from hipdnn_triton.conv.signatures import ConvTiling, conv_tiling
+from hipdnn_triton.gemm import portable
+from hipdnn_triton.gemm.cost_model import Cost
+from hipdnn_triton.gemm.planner import KernelCall
+from hipdnn_triton.gemm.portable import Preset
+from hipdnn_triton.gemm.scheduler import make_scheduler
+from hipdnn_triton.runtime.compat import compile_time
+
+# For few filters, beside the matmul's.
+_NARROW_PRESETS = (
+    Preset(m=128, n=32, k_bytes=64, warps=4, stages=4),
+    Preset(m=128, n=16, k_bytes=64, warps=4, stages=4),
+)
+_FILTER_SIZES = {"Default": 0, "Filter1x1Pad0": 1, "Filter3x3": 3}  # By specialization.
+_FEW_CHANNELS = 32  # In a group. From there on, merging only adds products of zeros.
+_SECTOR_BYTES = 32  # A shorter run of channels costs as much to load.
+
+
+class PortableConvPlanner(ConvPlanner):
+    def unchecked_tilings(self) -> Iterator[tuple[ConvTiling, Cost]]:
+        window = self.window
+        if window.channels == window.filters == 1:
+            yield from depthwise_tilings.costed_tilings(window)
+            return
+        specialization = _specialization(window)
+        group_bytes = source_channels(window) * TORCH_TYPES[self.problem.operand_type].itemsize
+        for base, cost in portable.portable_tilings(self.normalized, _NARROW_PRESETS):
+            for merged in _merge_choices(window, tile_n=base.tile[1]):
+                slowdown = math.sqrt(max(_SECTOR_BYTES / (group_bytes * merged), 1))
+                tiling = conv_tiling(base, specialization=specialization, groups_merged=merged)
+                yield tiling, attrs.evolve(cost, per_k_tile=cost.per_k_tile * slowdown)
+
+    def check_pinned(self, tiling: ConvTiling) -> None:
+        window = self.window
+        if _is_direct(tiling):
+            own = [one for one, _ in self.costed_tilings()]
+            require(tiling in own, "the direct kernel is for depthwise filters, in its own tiles")
+            return
+        portable.check_pinned(self.normalized, tiling)
+        fitting = dict.fromkeys((_specialization(window), "Default"))
+        require(
+            tiling.specialization in fitting,
+            f"{tiling.specialization} does not fit this kernel with this filter size, padding and "
+            f"stride; choose {' or '.join(fitting)}",
+        )
+        require(
+            1 <= tiling.groups_merged <= window.groups,
+            f"groups_merged is {tiling.groups_merged}; there are {window.groups} groups",
+        )
+
+    def implicit_size(self, tiling: ConvTiling) -> ImplicitSize:
+        size = implicit_size(self._geometry(tiling), run=self._run(tiling), tile_n=tiling.tile[1])
+        if _is_direct(tiling):
+            return size._replace(patch=depthwise_tilings.padded_patch(self.window, size.patch))
+        return size
+
+    def kernel_call(self, problem: Convolution, tiling: ConvTiling, split_k: int) -> KernelCall:
+        def operand(chain: Chain) -> Hook:
+            tensor_rank = len(self.window.axes) + 2
+            return write_hook(chain, problem.operand_type, padded=True, gathered=tensor_rank)
+
+        if self.window.direction is Direction.WGRAD:
+            kernel = conv_wgrad_depthwise if _is_direct(tiling) else conv_wgrad_portable
+            b_name = "dy"
+        else:
+            kernel = conv_depthwise if _is_direct(tiling) else conv_portable
+            b_name = "filters"
+        scheduler = make_scheduler(self.gemm_size(problem, tiling), tiling.tile, split_k)
+        return KernelCall(
+            kernel=kernel,
+            blocks=scheduler.work_tiles,
+            arguments={
+                "source": operand(problem.a),
+                b_name: operand(problem.b),
+                "epilogue": write_hook(problem.epilogue),
+                "scheduler": scheduler,
+                "geometry": self._geometry(tiling),
+                "CONFIG": compile_time(self._config(tiling)),
+            },
+            options=portable.compiler_options(tiling),
+        )
+
+    def _run(self, tiling: ConvTiling) -> int:
+        tile_m, tile_n, tile_k = tiling.tile
+        if _is_direct(tiling):
+            return tile_n
+        patch_per_tile = tile_m if self.window.direction is Direction.WGRAD else tile_k
+        return run_length(source_channels(self.window) * tiling.groups_merged, patch_per_tile)
+
+    def _geometry(self, tiling: ConvTiling) -> ConvGeometry:
+        geometry = conv_geometry(
+            self.window,
+            groups_merged=tiling.groups_merged,
+            run=self._run(tiling),
+            tile_n=tiling.tile[1],
+        )
+        return depthwise_tilings.in_strips(geometry) if _is_direct(tiling) else geometry
+
+    def _config(self, tiling: ConvTiling) -> PortableConvConfig:
+        config = PortableConvConfig(
+            **attrs.asdict(portable.portable_config(self.normalized, tiling), recurse=False),
+            run=self._run(tiling),
+            groups_merged=tiling.groups_merged,
+            filter_size=_FILTER_SIZES[tiling.specialization],
+            is_dgrad=self.window.direction is Direction.DGRAD,
+            is_flipped=self.window.is_flipped,
+        )
+        if not _is_direct(tiling):
+            return config
+        chunks = depthwise_tilings.row_chunks(self.window)
+        return attrs.evolve(
+            config,
+            is_depthwise=True,
+            chunks_per_row=chunks.per_row,
+            chunk_length=chunks.length,
+            has_short_chunks=not chunks.are_full,
+        )
+
+
+def _is_direct(tiling: ConvTiling) -> bool:
+    return tiling.scheduler == "direct"
+
+
+def _specialization(window: Window) -> str:
+    if window.direction is Direction.DGRAD and any(axis.stride > 1 for axis in window.axes):
+        return "Default"  # Its subproblems differ in their filter sizes.
+    if all(axis.is_one_wide_unpadded for axis in window.axes):
+        return "Filter1x1Pad0"
+    return "Filter3x3" if all(axis.filter_size == 3 for axis in window.axes) else "Default"
+
+
+def _merge_choices(window: Window, tile_n: int) -> list[int]:
+    """No merging, or as many groups as fit the tile's columns."""
+    fitting = min(tile_n // column_channels(window), window.groups)
+    has_few_channels = min(window.channels, window.filters) < _FEW_CHANNELS
+    return [1, fitting] if has_few_channels and fitting > 1 else [1]

@@ -1,0 +1,51 @@
+"""A rough count of the clock cycles that a GEMM takes, by which its tilings are ranked.
+
+It counts the work of the busiest SM, so a last wave that leaves SMs idle costs as much as a full
+one. Split-K fills those SMs, and pays for a second launch and for the partial results.
+"""
+
+from collections.abc import Iterator
+
+import attrs
+
+from hipdnn_py.ir.layout import cdiv
+
+_USUAL_SPLITS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
+_FEWEST_K_TILES_PER_SPLIT = 4
+_LAUNCH_CYCLES = 5000
+_PARTIAL_BYTES_PER_CYCLE = 8  # For each SM, written and read again.
+
+
+@attrs.frozen(kw_only=True)
+class Cost:
+    """What one work tile takes, in cycles of one SM."""
+
+    per_k_tile: float
+    epilogue: float  # With all else that does not grow with K.
+    blocks_per_sm: int = 1  # Their epilogues run at the same time.
+    overlaps_epilogue: bool = False  # Whether the next work tile's mainloop runs beside it.
+
+
+def cycles_by_split(
+    cost: Cost, *, work_tiles: int, k_tiles: int, accumulator_bytes: int, sm_count: int
+) -> Iterator[tuple[int, float]]:
+    """Each split of K that is worth a look, with its cycles. `accumulator_bytes` is of all of C."""
+    yield 1, _kernel_cycles(cost, work_tiles, k_tiles, sm_count)
+    if work_tiles >= sm_count * cost.blocks_per_sm:
+        return
+    one_wave = sm_count // work_tiles
+    for split_k in sorted({*_USUAL_SPLITS, one_wave}):
+        if split_k > 1 and k_tiles >= split_k * _FEWEST_K_TILES_PER_SPLIT:
+            kernel = _kernel_cycles(cost, work_tiles * split_k, cdiv(k_tiles, split_k), sm_count)
+            bytes_per_sm = split_k * accumulator_bytes / sm_count
+            reduction = _LAUNCH_CYCLES + bytes_per_sm / _PARTIAL_BYTES_PER_CYCLE
+            yield split_k, kernel + reduction
+
+
+def _kernel_cycles(cost: Cost, work_tiles: int, k_tiles: int, sm_count: int) -> float:
+    tiles_per_sm = cdiv(work_tiles, sm_count)
+    mainloop = k_tiles * cost.per_k_tile
+    cycles = tiles_per_sm * mainloop + cdiv(tiles_per_sm, cost.blocks_per_sm) * cost.epilogue
+    if cost.overlaps_epilogue:  # The last epilogue has no mainloop to hide behind.
+        cycles -= (tiles_per_sm - 1) * min(cost.epilogue, mainloop)
+    return cycles

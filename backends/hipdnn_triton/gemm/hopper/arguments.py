@@ -1,0 +1,98 @@
+"""The kernel arguments that the Hopper matmul and the Hopper convolution make alike."""
+
+import math
+from collections.abc import Callable
+
+import attrs
+import triton.language as tl
+
+from hipdnn_py.dtypes import PACKED_TYPES
+from hipdnn_py.ir.chain import Chain
+from hipdnn_py.ir.problems import Contraction
+from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
+from hipdnn_triton.codegen.writer import triton_type
+from hipdnn_triton.common.hopper.descriptors import SWIZZLE_BYTES, descriptor
+from hipdnn_triton.gemm.hopper import operands
+from hipdnn_triton.gemm.signatures import GemmTiling
+from hipdnn_triton.runtime.arguments import Descriptor
+
+# `num_warps` counts only the first consumer. The three warpgroups start with equal shares of the
+# registers, and then the producer's gives most of its share to the consumers.
+COMPILER_OPTIONS = {"num_warps": 4, "maxnreg": 168}
+
+
+@attrs.frozen(kw_only=True)
+class HopperConfig:
+    """All that is compiled into a Hopper GEMM, which takes it as `CONFIG`."""
+
+    tile_m: int
+    tile_n: int
+    tile_k: int
+    stages: int
+    accumulator_type: tl.dtype
+    consumers_per_tile: int  # 2 in the cooperative schedule, and 1 in ping-pong.
+    consumer_m: int  # The rows of one consumer's accumulator.
+    subtile_n: int  # The columns that the epilogue takes at a time.
+
+    # Whether shared memory holds the tile by columns.
+    a_is_transposed: bool = False
+    b_is_transposed: bool = False
+    c_is_transposed: bool = False
+
+    is_fp8: bool = False  # Whether wgmma reads FP8 operands.
+
+    # For an A that is decoded in registers. See `mixed_input.py` and `scales.py`.
+    narrow_format: str = ""  # "FP4_E2M1", "INT4", or "BYTES" for any 8-bit type.
+    scales_per_k_tile: int = 0  # In one row.
+    scale_lookahead: int = 0  # The K tiles whose scales are loaded at once.
+    rebiases_scales: bool = False
+
+
+def hopper_config(problem: Contraction, tiling: GemmTiling, c: TensorSpec | None) -> HopperConfig:
+    """For 16-bit operands that lie by rows. `c` is the result that TMA stores, if any."""
+    tile_m, tile_n, tile_k = tiling.kernel_tile
+    consumers_per_tile = math.prod(tiling.warps) // 4
+    result_bytes = c.torch_type.itemsize if c else 2
+    return HopperConfig(
+        tile_m=tile_m,
+        tile_n=tile_n,
+        tile_k=tile_k,
+        stages=tiling.stages,
+        accumulator_type=triton_type(problem.accumulator_type),
+        consumers_per_tile=consumers_per_tile,
+        consumer_m=tile_m // consumers_per_tile,
+        subtile_n=min(tile_n, SWIZZLE_BYTES // result_bytes),
+    )
+
+
+def matrix_descriptor(tensor: TensorSpec, rows: int, columns: int) -> Descriptor:
+    """For tiles of one matrix of a batch. A batch axis that repeats one matrix has stride 0."""
+    dims, strides = list(tensor.dims), list(tensor.effective_strides)
+    box = [1] * (len(dims) - 2) + [rows, columns]
+    if operands.is_transposed(tensor):
+        for sizes in (dims, strides, box):
+            sizes[-2], sizes[-1] = sizes[-1], sizes[-2]
+    if tensor.data_type in PACKED_TYPES:  # TMA moves it as bytes, which hold two values each.
+        dims[-1] = (dims[-1] + 1) // 2
+        box[-1] //= 2
+        strides = [stride // 2 for stride in strides]
+    strides[-1] = 1
+    return descriptor(tensor, dims, strides, box)
+
+
+def take_tma_result(
+    epilogue: Chain, inner_axis: Callable[[TensorSpec], int | None]
+) -> tuple[Chain, TensorSpec | None]:
+    """Finds a result that TMA can store, and makes the epilogue return it instead of storing it.
+
+    `inner_axis` gives a tensor's contiguous axis, or None if its layout does not suit TMA.
+    """
+    for write in epilogue.writes:
+        tensor = write.tensor
+        axis, item_bytes = inner_axis(tensor), tensor.torch_type.itemsize
+        if axis is None or item_bytes not in (2, 4):
+            continue
+        if tensor.dims[axis] * item_bytes % FULL_ALIGNMENT == 0:
+            others = tuple(other for other in epilogue.writes if other is not write)
+            return attrs.evolve(epilogue, writes=others, results=(write.value,)), tensor
+    return epilogue, None

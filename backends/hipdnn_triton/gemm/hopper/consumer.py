@@ -1,0 +1,47 @@
+"""The entry point of the two consumer warpgroups, which picks their schedule."""
+
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.experimental.gluon.language.nvidia.hopper import tma
+
+from hipdnn_triton.gemm.hopper import schedule_cooperative, schedule_ping_pong
+from hipdnn_triton.gemm.hopper.epilogue import Epilogue
+from hipdnn_triton.gemm.hopper.scales import ScaleStorage
+from hipdnn_triton.gemm.hopper.storage import SharedStorage, allocate_tiles
+from hipdnn_triton.gemm.scheduler import TileScheduler
+
+FIRST, SECOND = gl.constexpr(0), gl.constexpr(1)
+
+
+@gluon.jit
+def consume(
+    c: tma.tensor_descriptor,
+    epilogue: Epilogue,
+    storage: SharedStorage,
+    scale_storage: ScaleStorage,
+    scheduler: TileScheduler,
+    CONSUMER: gl.constexpr,
+    CONFIG: gl.constexpr,
+) -> None:
+    """`CONSUMER` is `FIRST` or `SECOND`. `scale_storage` is None unless A has block scales."""
+    if c is not None:
+        # With two, the consumer can fill one while TMA stores the other.
+        STAGING_TILES: gl.constexpr = 1 if CONFIG.subtile_n == CONFIG.tile_n else 2
+        staging = allocate_tiles(c, STAGING_TILES)
+    else:
+        staging: gl.constexpr = None  # type: ignore[no-redef]
+
+    # Block b takes work tiles b, b + blocks, b + 2 * blocks and so on.
+    block, blocks = gl.program_id(0), gl.num_programs(0)
+    own_tiles = (scheduler.work_tiles - block + blocks - 1) // blocks
+    if CONFIG.consumers_per_tile == 2:
+        schedule_cooperative.run(
+            epilogue, c, staging, storage, scale_storage, scheduler, own_tiles, CONSUMER, CONFIG
+        )
+    else:
+        schedule_ping_pong.run(
+            epilogue, c, staging, storage, scheduler, own_tiles, CONSUMER, CONFIG
+        )
+
+    if c is not None:
+        tma.store_wait(0)  # Shared memory must outlive the stores that read it.

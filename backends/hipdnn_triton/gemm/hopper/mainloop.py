@@ -1,0 +1,87 @@
+"""A consumer's loop along K, which both schedules run for each work tile.
+
+For each K tile it waits until the stage is full, runs wgmma on it, and releases the stage to the
+producer. The three kinds of operand differ in how soon the stage can be released.
+"""
+
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.experimental.gluon.language.nvidia.hopper import (
+    mbarrier,
+    warpgroup_mma,
+    warpgroup_mma_wait,
+)
+
+from hipdnn_triton.common.field_types import Scalar, Tile
+from hipdnn_triton.common.hopper import pipeline
+from hipdnn_triton.common.hopper.pipeline import slot_at
+from hipdnn_triton.gemm.hopper import mixed_input
+from hipdnn_triton.gemm.hopper.scales import ScaleStorage
+from hipdnn_triton.gemm.hopper.storage import SharedStorage, a_tile
+
+
+@gluon.constexpr_function
+def accumulator_layout(columns: int, operand_bits: int) -> gl.NVMMADistributedLayout:
+    widest = 256 if operand_bits == 16 else 128  # Triton has no int8 wgmma of 256 columns.
+    return gl.NVMMADistributedLayout(
+        version=[3, 0],
+        warps_per_cta=[4, 1],
+        instr_shape=[16, min(columns, widest), 256 // operand_bits],
+    )
+
+
+@gluon.jit
+def _untransposed(
+    tile: gl.shared_memory_descriptor, TRANSPOSED: gl.constexpr
+) -> gl.shared_memory_descriptor:
+    """A view, through which wgmma reads the tile in place."""
+    if TRANSPOSED:
+        return tile.permute((1, 0))
+    else:
+        return tile
+
+
+@gluon.jit
+def issue(
+    storage: SharedStorage,
+    scale_storage: ScaleStorage,
+    start: Scalar,
+    end: Scalar,
+    PART: gl.constexpr,
+    CONFIG: gl.constexpr,
+) -> Tile:
+    """Multiplies the K tiles with these counts. The accumulator is ready only after `drain`."""
+    LAYOUT: gl.constexpr = accumulator_layout(CONFIG.tile_n, storage.b.dtype.primitive_bitwidth)
+    accumulator = gl.zeros([CONFIG.consumer_m, CONFIG.tile_n], CONFIG.accumulator_type, LAYOUT)
+    for count in range(start, end):
+        has_previous = count > start
+        pipeline.wait_until_full(storage.ring, count)
+        stage = pipeline.slot_index(storage.b, count)
+        a = _untransposed(a_tile(storage, stage, PART, CONFIG), CONFIG.a_is_transposed)
+        b = _untransposed(storage.b.index(stage), CONFIG.b_is_transposed)
+        if CONFIG.narrow_format != "":
+            accumulator = mixed_input.multiply_add(
+                a, b, accumulator, scale_storage, stage, PART, CONFIG
+            )
+            pipeline.release(storage.ring, count)
+        elif CONFIG.is_fp8:
+            # Tensor cores keep only about 14 bits of a sum of FP8 products. So each K tile starts
+            # from zero, and is added in float32. CUTLASS calls this promotion.
+            partial = warpgroup_mma(a, b, gl.zeros_like(accumulator), use_acc=False)
+            pipeline.release(storage.ring, count)
+            accumulator += partial
+        else:
+            # This wgmma stays in flight, so it is the previous stage that becomes free.
+            in_flight = warpgroup_mma(a, b, accumulator, is_async=True)
+            accumulator = warpgroup_mma_wait(1, deps=[in_flight])
+            mbarrier.arrive(slot_at(storage.ring.empty, count - 1), pred=has_previous)
+    return accumulator
+
+
+@gluon.jit
+def drain(accumulator: Tile, storage: SharedStorage, end: Scalar, CONFIG: gl.constexpr) -> Tile:
+    """Waits for the wgmma that `issue` left in flight, if any, and releases its stage."""
+    if CONFIG.narrow_format == "" and not CONFIG.is_fp8:
+        accumulator = warpgroup_mma_wait(0, deps=[accumulator])
+        pipeline.release(storage.ring, end - 1)
+    return accumulator

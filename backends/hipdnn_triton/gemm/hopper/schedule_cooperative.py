@@ -1,0 +1,41 @@
+"""The cooperative schedule: both consumers work on every work tile, each on half of its rows.
+
+They share each tile of B, and together hold the largest accumulator. But the tensor cores are idle
+during the epilogue, so this suits a long K.
+
+    first consumer    | mainloop 0, top    | epilogue | mainloop 1, top    | epilogue |
+    second consumer   | mainloop 0, bottom | epilogue | mainloop 1, bottom | epilogue |
+"""
+
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.experimental.gluon.language.nvidia.hopper import tma
+
+from hipdnn_triton.common.field_types import Scalar
+from hipdnn_triton.gemm.hopper import mainloop
+from hipdnn_triton.gemm.hopper.epilogue import Epilogue, run_epilogue
+from hipdnn_triton.gemm.hopper.scales import ScaleStorage
+from hipdnn_triton.gemm.hopper.storage import SharedStorage
+from hipdnn_triton.gemm.scheduler import TileScheduler, work_tile_at
+
+
+@gluon.jit
+def run(
+    epilogue: Epilogue,
+    c: tma.tensor_descriptor,
+    staging: gl.shared_memory_descriptor,
+    storage: SharedStorage,
+    scale_storage: ScaleStorage,
+    scheduler: TileScheduler,
+    own_tiles: Scalar,
+    CONSUMER: gl.constexpr,
+    CONFIG: gl.constexpr,
+) -> None:
+    block, blocks = gl.program_id(0), gl.num_programs(0)
+    for number in range(own_tiles):
+        start, end = number * scheduler.k_tiles, (number + 1) * scheduler.k_tiles
+        accumulator = mainloop.issue(storage, scale_storage, start, end, CONSUMER, CONFIG)
+        accumulator = mainloop.drain(accumulator, storage, end, CONFIG)
+        work = work_tile_at(scheduler, block + number * blocks, CONFIG)
+        first_row = work.first_row + CONSUMER * CONFIG.consumer_m
+        run_epilogue(accumulator, epilogue, c, staging, work, first_row, CONFIG)

@@ -1,0 +1,47 @@
+"""The ping-pong schedule: the consumers take alternate work tiles, and the tensor cores in turn.
+
+One consumer's epilogue runs beside the other's mainloop, so this suits a short K or a costly
+epilogue. The turns also keep the consumers in the order in which the producer fills the stages.
+
+    first consumer    | mainloop 0 | epilogue 0 | mainloop 2 | epilogue 2 |
+    second consumer                | mainloop 1 | epilogue 1 | mainloop 3 | epilogue 3 |
+"""
+
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.experimental.gluon.language.nvidia.hopper import tma
+
+from hipdnn_triton.common.field_types import Scalar
+from hipdnn_triton.common.hopper import ping_pong
+from hipdnn_triton.common.hopper.pipeline import CONSUMERS
+from hipdnn_triton.gemm.hopper import mainloop
+from hipdnn_triton.gemm.hopper.epilogue import Epilogue, run_epilogue
+from hipdnn_triton.gemm.hopper.storage import SharedStorage
+from hipdnn_triton.gemm.scheduler import TileScheduler, work_tile_at
+
+
+@gluon.jit
+def run(
+    epilogue: Epilogue,
+    c: tma.tensor_descriptor,
+    staging: gl.shared_memory_descriptor,
+    storage: SharedStorage,
+    scheduler: TileScheduler,
+    own_tiles: Scalar,
+    CONSUMER: gl.constexpr,
+    CONFIG: gl.constexpr,
+) -> None:
+    block, blocks = gl.program_id(0), gl.num_programs(0)
+    for number in range(CONSUMER, own_tiles, CONSUMERS):
+        start, end = number * scheduler.k_tiles, (number + 1) * scheduler.k_tiles
+        if number > 0:
+            ping_pong.wait(CONSUMER)
+        accumulator = mainloop.issue(
+            storage, scale_storage=None, start=start, end=end, PART=0, CONFIG=CONFIG
+        )
+        # The hand-over comes before the last wgmma is done, so that the tensor cores never idle.
+        if number + 1 < own_tiles:
+            ping_pong.hand_over(CONSUMER)
+        accumulator = mainloop.drain(accumulator, storage, end, CONFIG)
+        work = work_tile_at(scheduler, block + number * blocks, CONFIG)
+        run_epilogue(accumulator, epilogue, c, staging, work, work.first_row, CONFIG)

@@ -1,0 +1,91 @@
+"""The stages in shared memory, and how the producer fills them.
+
+Shared memory holds a tile as its tensor does, by rows or by columns, with TMA's swizzle. The
+`count` of a K tile is its number among all that the block loads, over all its work tiles. It gives
+the stage and the phase of that stage's barriers.
+"""
+
+from typing import NamedTuple
+
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.experimental.gluon.language.nvidia.hopper import mbarrier, tma
+
+from hipdnn_triton.common.field_types import Scalar
+from hipdnn_triton.common.hopper import pipeline
+from hipdnn_triton.common.hopper.pipeline import Ring, slot_at
+
+
+class SharedStorage(NamedTuple):
+    a: gl.shared_memory_descriptor  # For each stage, a tile for each consumer of the work tile.
+    b: gl.shared_memory_descriptor  # For each stage, one tile.
+    ring: Ring
+
+
+@gluon.jit
+def allocate_tiles(
+    tensor: tma.tensor_descriptor, COUNT: gl.constexpr
+) -> gl.shared_memory_descriptor:
+    """Room for `COUNT` of a descriptor's boxes, each as a matrix."""
+    WIDTH: gl.constexpr = tensor.block_type.shape[-1]
+    SHAPE: gl.constexpr = [COUNT, tensor.block_type.numel // WIDTH, WIDTH]
+    BITS: gl.constexpr = tensor.dtype.primitive_bitwidth
+    LAYOUT: gl.constexpr = gl.NVMMASharedLayout(tensor.layout.swizzle_byte_width, BITS, rank=2)
+    return gl.allocate_shared_memory(tensor.dtype, SHAPE, LAYOUT)
+
+
+@gluon.jit
+def allocate_storage(
+    a: tma.tensor_descriptor,
+    b: tma.tensor_descriptor,
+    PRODUCERS: gl.constexpr,
+    CONFIG: gl.constexpr,
+) -> SharedStorage:
+    """A stage is full once all its producers arrive, and empty once all its consumers do."""
+    return SharedStorage(
+        a=allocate_tiles(a, CONFIG.stages * CONFIG.consumers_per_tile),
+        b=allocate_tiles(b, CONFIG.stages),
+        ring=Ring(
+            full=pipeline.barriers(CONFIG.stages, PRODUCERS),
+            empty=pipeline.barriers(CONFIG.stages, CONFIG.consumers_per_tile),
+        ),
+    )
+
+
+@gluon.jit
+def a_tile(
+    storage: SharedStorage, stage: Scalar, PART: gl.constexpr, CONFIG: gl.constexpr
+) -> gl.shared_memory_descriptor:
+    """The rows of A that one consumer multiplies. `PART` is its number within the work tile."""
+    return storage.a.index(stage * CONFIG.consumers_per_tile + PART)
+
+
+@gluon.jit
+def acquire_stage(
+    a: tma.tensor_descriptor,
+    b: tma.tensor_descriptor,
+    storage: SharedStorage,
+    count: Scalar,
+    CONFIG: gl.constexpr,
+) -> gl.tuple:
+    """Waits until the next stage is empty. Gives it with the barrier that its loads must signal."""
+    pipeline.wait_until_empty(storage.ring, count)
+    full = slot_at(storage.ring.full, count)
+    stage = pipeline.slot_index(storage.b, count)
+    mbarrier.expect(full, CONFIG.consumers_per_tile * a.block_type.nbytes + b.block_type.nbytes)
+    return stage, full
+
+
+@gluon.jit
+def tma_coordinates(
+    batch: gl.tuple, row: Scalar, column: Scalar, TRANSPOSED: gl.constexpr
+) -> gl.tuple:
+    """Where a tile starts, in the order of a `matrix_descriptor`'s axes."""
+    outer: gl.tuple = ()
+    for number in gl.static_range(len(batch)):
+        index, _ = batch[number]
+        outer = outer + (index,)
+    if TRANSPOSED:
+        return outer + (column, row)
+    else:
+        return outer + (row, column)

@@ -1,0 +1,105 @@
+"""The Hopper GEMM's tilings: for each M x N tile, its K, its stages and its cost.
+
+The problem and the tiles are as the kernel sees them, so after any swap.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES
+from hipdnn_py.ir.problems import Contraction
+from hipdnn_triton.gemm.cost_model import Cost
+from hipdnn_triton.gemm.hopper import operands
+from hipdnn_triton.gemm.signatures import GemmTiling, main_tensor
+
+# By schedule, the M and N of each tile.
+TileTable = Mapping[str, Sequence[tuple[int, int]]]
+
+NARROW_N = 32  # Up to here, loading A takes longer than multiplying it.
+_SHARED_BYTES = 226 * 2**10  # Beside the barriers.
+_MOST_STAGES = 8
+_MOST_K_IN_FLIGHT = 1024  # More only delays the first K tile. It costs MXFP4 at 16 rows 9%.
+_MOST_FP8_ACCUMULATORS = 64 * 128  # Of one consumer, which keeps two sets of them.
+
+# For the cost model, of one SM.
+_MULTIPLY_ADDS_PER_CYCLE = 4096  # Of 16-bit operands.
+_FEWEST_COLUMNS_CHARGED = 64  # A narrower wgmma takes as long.
+_LOADED_BYTES_PER_CYCLE = 63  # From the L2 cache.
+_DECODED_PER_CYCLE = 24
+_RESULTS_PER_CYCLE = 20  # For the store, and for each op of the epilogue.
+_LOOP_CYCLES = 16  # For each K tile.
+
+
+def hopper_tilings(
+    problem: Contraction, tiles: TileTable, *, swapped: bool
+) -> Iterator[tuple[GemmTiling, Cost]]:
+    sizing = _Sizing(problem)
+    for schedule, sizes in tiles.items():
+        is_ping_pong = schedule == "pingpong"
+        warps = 4 if is_ping_pong else 8  # Those that share one work tile.
+        for m, n in sizes:
+            if not sizing.allows(m, n, is_ping_pong):
+                continue
+            k = sizing.tile_k(n)
+            tiling = GemmTiling(
+                tier="hopper",
+                tile=(n, m, k) if swapped else (m, n, k),
+                warps=(1, warps, 1) if swapped else (warps, 1, 1),
+                stages=sizing.stages(m, n, k, is_ping_pong),
+                scheduler=schedule,
+                swapped=swapped,
+                persistent=True,
+            )
+            yield tiling, sizing.cost(m, n, k, is_ping_pong)
+
+
+class _Sizing:
+    """What the operands' types make of a tile."""
+
+    def __init__(self, problem: Contraction) -> None:
+        a, b = operands.as_operand(problem.a, problem.operand_type), main_tensor(problem.b)
+        assert a is not None
+        self._a = a
+        self._a_bytes = 0.5 if a.tensor.data_type in PACKED_TYPES else a.tensor.torch_type.itemsize
+        self._b_bytes = b.torch_type.itemsize
+        self._is_fp8 = b.data_type in FP8_TYPES
+        self._is_mixed_input = operands.is_mixed_input(problem)
+        self._epilogue_ops = len(problem.epilogue.op_names)
+
+    def allows(self, m: int, n: int, is_ping_pong: bool) -> bool:
+        # Both of these have arithmetic in the mainloop. It overlaps the other consumer's wgmma
+        # only if the two are in their mainloops together, which ping-pong forbids.
+        if self._is_fp8:
+            return not is_ping_pong and m // 2 * n <= _MOST_FP8_ACCUMULATORS
+        return not (self._is_mixed_input and is_ping_pong)
+
+    def tile_k(self, n: int) -> int:
+        if self._b_bytes == 1:
+            return 128  # The longest that an FP8 accumulator may stay on the tensor cores.
+        if n <= NARROW_N:
+            # Memory gives long runs of a row faster. MXFP4 at 16 rows is 15% slower with 128,
+            # and 9% slower with 512.
+            return 256 if self._is_mixed_input else 128
+        return 128 if self._is_mixed_input and n <= 128 else 64
+
+    def stages(self, m: int, n: int, k: int, is_ping_pong: bool) -> int:
+        consumer_m = m if is_ping_pong else m // 2
+        # Two consumers have two staging tiles each, whose rows have up to 128 bytes.
+        staging_bytes = 4 * consumer_m * min(4 * n, 128)
+        scale_bytes = 2 * m * self._a.scales_per_k_tile(k)
+        stage_bytes = self._loaded_bytes(m, n, k) + scale_bytes
+        fitting = int((_SHARED_BYTES - staging_bytes) // stage_bytes)
+        return min(fitting, _MOST_STAGES, _MOST_K_IN_FLIGHT // k)
+
+    def cost(self, m: int, n: int, k: int, is_ping_pong: bool) -> Cost:
+        multiply_adds = m * max(n, _FEWEST_COLUMNS_CHARGED) * k
+        multiplying = multiply_adds * (self._b_bytes / 2) / _MULTIPLY_ADDS_PER_CYCLE
+        loading = self._loaded_bytes(m, n, k) / _LOADED_BYTES_PER_CYCLE
+        decoding = m * k / _DECODED_PER_CYCLE * (1 + n / 256) if self._is_mixed_input else 0
+        return Cost(
+            per_k_tile=max(multiplying, loading, decoding) + _LOOP_CYCLES,
+            epilogue=m * n / _RESULTS_PER_CYCLE * (1 + self._epilogue_ops),
+            overlaps_epilogue=is_ping_pong,
+        )
+
+    def _loaded_bytes(self, m: int, n: int, k: int) -> float:
+        return (m * self._a_bytes + n * self._b_bytes) * k

@@ -1,0 +1,183 @@
+"""What every matmul and convolution planner does around its kernel.
+
+It ranks the tilings by the cost model, checks those that a user pins, and splits K. With split-K,
+several blocks each take a part of K for one tile of C, and store their accumulators. A second
+launch adds those up and runs the epilogue. Nothing is atomic, so every run gives the same bits.
+"""
+
+import abc
+import math
+from collections.abc import Iterator, Mapping
+from typing import Generic, TypeVar
+
+import attrs
+from triton.runtime import JITFunction
+
+from hipdnn_py.dispatch.key import KernelKey, KeyPart
+from hipdnn_py.dispatch.target import Target
+from hipdnn_py.dtypes import TORCH_TYPES
+from hipdnn_py.errors import require
+from hipdnn_py.ir.chain import reading, storing
+from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.primitives import Combine
+from hipdnn_py.ir.problems import Contraction, ProductType, Reduction
+from hipdnn_triton.common.axes import MAX_NARROW_INDEX
+from hipdnn_triton.common.engine import Planner
+from hipdnn_triton.common.support import has_tf32
+from hipdnn_triton.gemm.cost_model import Cost, cycles_by_split
+from hipdnn_triton.gemm.scheduler import GemmSize
+from hipdnn_triton.gemm.signatures import GemmTiling
+from hipdnn_triton.pointwise.reduction import ReductionPlanner
+from hipdnn_triton.runtime.arguments import Argument, Scratch
+from hipdnn_triton.runtime.launch import KeyRecord, Launch, TritonStep, kernel_key
+
+_FEWEST_STAGES = 2  # A stage's wgmma stays in flight until the next stage is full.
+
+ProblemT = TypeVar("ProblemT", bound=Contraction)
+NormalizedT = TypeVar("NormalizedT", bound=Contraction)
+TilingT = TypeVar("TilingT", bound=GemmTiling)
+
+
+@attrs.frozen
+class SplitTiling(Generic[TilingT]):
+    """A tiling and a split of K. They stay apart since a key has `split_k` in its signature."""
+
+    tiling: TilingT
+    split_k: int
+
+    @property
+    def identifier(self) -> str:
+        return self.tiling.identifier
+
+
+@attrs.frozen(kw_only=True)
+class KernelCall:
+    """A `Launch` without its key."""
+
+    kernel: JITFunction
+    blocks: int
+    arguments: Mapping[str, Argument]
+    options: dict[str, int]
+
+
+class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, NormalizedT, TilingT]):
+    most_candidates = 8
+    tiling_type: type[TilingT]
+    normalized: NormalizedT  # The problem with its axes as the kernel takes them.
+
+    def __init__(self, problem: ProblemT, target: Target) -> None:
+        if problem.product_type is ProductType.TF32 and not has_tf32(target):
+            problem = attrs.evolve(problem, product_type=ProductType.FP32)  # It holds every TF32.
+        super().__init__(problem, target)
+
+    @abc.abstractmethod
+    def signature(self, split_k: int = 1) -> KeyRecord: ...
+
+    @abc.abstractmethod
+    def costed_tilings(self) -> Iterator[tuple[TilingT, Cost]]:
+        """Every tiling that the kernel has for this problem, in any order."""
+
+    @abc.abstractmethod
+    def gemm_size(self, problem: NormalizedT, tiling: TilingT) -> GemmSize:
+        """The GEMM that this tiling covers with its tiles."""
+
+    @abc.abstractmethod
+    def kernel_call(self, problem: NormalizedT, tiling: TilingT, split_k: int) -> KernelCall:
+        """With split-K, the problem has a new first axis, which counts the splits."""
+
+    def check_pinned(self, tiling: TilingT) -> None:
+        """By default, a user's tiling may differ from one of the kernel's only by fewer stages."""
+        own = [one for one, _ in self.costed_tilings()]
+        alike = [one for one in own if attrs.evolve(one, stages=tiling.stages) == tiling]
+        names = ", ".join(one.identifier for one in own)
+        require(alike, f"it has no kernel like {tiling.identifier}; it has {names}")
+        require(
+            _FEWEST_STAGES <= tiling.stages <= alike[0].stages,
+            f"stages is {tiling.stages}; this tile takes {_FEWEST_STAGES} to {alike[0].stages}",
+        )
+
+    def tilings(self) -> list[SplitTiling[TilingT]]:
+        item_bytes = TORCH_TYPES[self.normalized.accumulator_type].itemsize
+        accumulator_bytes = math.prod(self.normalized.epilogue.dims) * item_bytes
+        cycles: dict[SplitTiling[TilingT], float] = {}
+        for tiling, cost in self.costed_tilings():
+            work_tiles, k_tiles = self._tile_counts(tiling)
+            for split_k, count in cycles_by_split(
+                cost,
+                work_tiles=work_tiles,
+                k_tiles=k_tiles,
+                accumulator_bytes=accumulator_bytes,
+                sm_count=self.target.sm_count,
+            ):
+                cycles[SplitTiling(tiling, split_k)] = count
+        return sorted(cycles, key=lambda choice: cycles[choice])
+
+    def _tile_counts(self, tiling: TilingT) -> tuple[int, int]:
+        """The work tiles and the K tiles, before any split."""
+        size = self.gemm_size(self.normalized, tiling)
+        tile_m, tile_n, tile_k = tiling.tile
+        return size.work_tiles(tile_m, tile_n), cdiv(size.k, tile_k)
+
+    def key(self, choice: SplitTiling[TilingT]) -> KernelKey:
+        return kernel_key(self.signature(choice.split_k), choice.tiling, self.target)
+
+    def tiling_in(self, key: KernelKey) -> SplitTiling[TilingT]:
+        return SplitTiling(self.tiling_type(**dict(key.algorithm.fields)), key.signature.split_k)
+
+    def changed(self, key: KernelKey, changes: Mapping[str, object]) -> KernelKey:
+        before = {**dict(key.algorithm.fields), "split_k": key.signature.split_k}
+        plain_changes = KeyPart.of({**changes, "identifier": ""}).fields  # Lists become tuples.
+        fields = before | dict(plain_changes)
+        for name, value in fields.items():
+            require(name in before, f"an algorithm has no {name!r}; it has {list(before)}")
+            require(_types(value) == _types(before[name]), f"{name} must be like {before[name]!r}")
+        split_k = fields.pop("split_k")
+        tiling = self.tiling_type(**fields)
+        self.check_pinned(tiling)
+        work_tiles, k_tiles = self._tile_counts(tiling)
+        require(
+            1 <= split_k <= k_tiles, f"split_k is {split_k}; K has only {k_tiles} steps to share"
+        )
+        work_tiles *= split_k
+        require(work_tiles <= MAX_NARROW_INDEX, f"{work_tiles} tiles; the limit is 2^31")
+        return self.key(SplitTiling(tiling, split_k))
+
+    def step(self, choice: SplitTiling[TilingT]) -> TritonStep:
+        problem, scratch = self.normalized, Scratch()
+        later_launches: list[Launch] = []
+        if choice.split_k > 1:
+            problem, reduction = _split(problem, choice.split_k, scratch)
+            later_launches = ReductionPlanner(reduction, self.target).unsplit_launches(scratch)
+        call = self.kernel_call(problem, choice.tiling, choice.split_k)
+        main = Launch(
+            kernel=call.kernel,
+            signature=self.signature(choice.split_k),
+            algorithm=choice.tiling,
+            blocks=call.blocks,
+            arguments=call.arguments,
+            options=call.options,
+            is_persistent=choice.tiling.persistent,
+        )
+        return TritonStep([main, *later_launches], scratch.size, self.target)
+
+
+def _types(value: object) -> type | list[type]:
+    return [type(member) for member in value] if isinstance(value, tuple) else type(value)
+
+
+def _split(problem: NormalizedT, split_k: int, scratch: Scratch) -> tuple[NormalizedT, Reduction]:
+    """A GEMM that only stores each split's accumulator, and the reduction that finishes it."""
+    axes = [[axis] for axis in range(len(problem.a.dims))]
+    problem = problem.regrouped([[], *axes])
+    partials = scratch.reserve(
+        (split_k, *problem.epilogue.dims[1:]),
+        TORCH_TYPES[problem.accumulator_type],
+        row_multiple=4,  # So that every row starts on 16 bytes.
+    )
+    reduction = Reduction(
+        terms=reading(partials),
+        combine=Combine.ADD,
+        accumulator_type=problem.accumulator_type,
+        epilogue=problem.epilogue,
+    )
+    return attrs.evolve(problem, epilogue=storing(partials)), reduction

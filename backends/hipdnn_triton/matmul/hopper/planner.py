@@ -1,0 +1,104 @@
+"""Which matmuls the Hopper kernel takes, and its tiles."""
+
+from collections.abc import Iterator
+
+import attrs
+
+from hipdnn_py.dispatch.engine import supported_if
+from hipdnn_py.dtypes import FP8_TYPES, DataType
+from hipdnn_py.ir.problems import Matmul, ProductType
+from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
+from hipdnn_triton.common.support import check_is_hopper, gluon_module
+from hipdnn_triton.gemm.cost_model import Cost
+from hipdnn_triton.gemm.hopper import operands
+from hipdnn_triton.gemm.hopper.tilings import NARROW_N, TileTable, hopper_tilings
+from hipdnn_triton.gemm.planner import KernelCall
+from hipdnn_triton.gemm.signatures import GemmTiling
+from hipdnn_triton.matmul.planner import MatmulPlanner
+
+_MAX_BATCH_AXES = 2  # A descriptor has 5 axes, and split-K may take one.
+_TILES: TileTable = {
+    "cooperative": [(128, 256), (128, 128), (128, 64), (128, 32), (128, 16)],
+    "pingpong": [(128, 128), (64, 256), (64, 128), (64, 64), (64, 16)],
+}
+
+
+class HopperMatmulPlanner(MatmulPlanner):
+    def check(self) -> None:
+        check_is_hopper(self.target)
+        super().check()
+        if _needs_swap(self.normalized):
+            _check_operands(_swapped(self.normalized), a_name="B", b_name="A")
+        else:
+            _check_operands(self.normalized, a_name="A", b_name="B")
+
+    def costed_tilings(self) -> Iterator[tuple[GemmTiling, Cost]]:
+        if _needs_swap(self.normalized):
+            return hopper_tilings(_swapped(self.normalized), _TILES, swapped=True)
+        return hopper_tilings(self.normalized, _TILES, swapped=False)
+
+    def kernel_call(self, problem: Matmul, tiling: GemmTiling, split_k: int) -> KernelCall:
+        if tiling.swapped:
+            problem = _swapped(problem)
+        launch = gluon_module("matmul.hopper.launch")
+        return launch.kernel_call(problem, tiling, split_k, self.target)
+
+
+def _needs_swap(problem: Matmul) -> bool:
+    """wgmma treats its operands differently, so some problems run better as their transpose."""
+    a, b = problem.a.bare_tensor, problem.b.bare_tensor
+    a_is_ready = a is not None and a.data_type is problem.operand_type
+    b_is_ready = b is not None and b.data_type is problem.operand_type
+    if a_is_ready and not b_is_ready:
+        return True  # Only A can come from registers, where it is decoded.
+    # wgmma's M is always 64, and its N can be small.
+    m, n = problem.epilogue.dims[-2:]
+    return m <= NARROW_N < n and not operands.is_mixed_input(problem)
+
+
+def _swapped(problem: Matmul) -> Matmul:
+    """C's transpose, as B's transpose times A's. The results land at the same addresses."""
+    *batch, rows, columns = ([axis] for axis in range(len(problem.a.dims)))
+    transposed = problem.regrouped([*batch, columns, rows])
+    return attrs.evolve(transposed, a=transposed.b, b=transposed.a)
+
+
+def _check_operands(problem: Matmul, *, a_name: str, b_name: str) -> None:
+    """The problem is as the kernel sees it, and the names are the user's."""
+    supported_if(
+        problem.product_type in (ProductType.FP16, ProductType.BF16, ProductType.INT8),
+        f"its products are {problem.product_type.value}, not fp16, bf16, fp8 or int8",
+    )
+    batch_axes = len(problem.a.dims) - 2
+    supported_if(batch_axes <= _MAX_BATCH_AXES, f"it has {batch_axes} batch axes; the limit is 2")
+    a, b = operands.as_operand(problem.a, problem.operand_type), problem.b.bare_tensor
+    supported_if(a and b, "it takes no prologue but the exact dequantization of one operand")
+    assert a is not None and b is not None
+    a_type, b_type = a.tensor.data_type, b.data_type
+    supported_if(
+        _can_multiply(problem, a_type, b_type), f"it cannot multiply {a_type.name} by {b_type.name}"
+    )
+    _check_layout(a_name, a.tensor, k_axis=-1)
+    _check_layout(b_name, b, k_axis=-2)
+
+
+def _can_multiply(problem: Matmul, a_type: DataType, b_type: DataType) -> bool:
+    b_is_ready = b_type is problem.operand_type
+    if operands.is_mixed_input(problem):
+        return a_type in operands.NARROW_TYPES and b_is_ready and b_type is not DataType.INT8
+    both_fp8 = a_type in FP8_TYPES and b_type in FP8_TYPES
+    return both_fp8 or (b_is_ready and a_type is b_type)
+
+
+def _check_layout(name: str, tensor: TensorSpec, *, k_axis: int) -> None:
+    supported_if(tensor.alignment == FULL_ALIGNMENT, f"{name} is not aligned to 16 bytes")
+    axis = operands.contiguous_axis(tensor)
+    supported_if(
+        axis is not None,
+        f"TMA needs one of {name}'s last two strides to be 1, and the others multiples of 16 bytes",
+    )
+    # wgmma can transpose only 16-bit operands.
+    supported_if(
+        tensor.torch_type.itemsize == 2 or axis == k_axis,
+        f"{name} has a type of 8 bits or fewer, and is not dense along K",
+    )
