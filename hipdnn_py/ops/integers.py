@@ -6,8 +6,8 @@ keeps a result in 32 bits where that is safe, and moves it to 64 where it could 
 
 import itertools
 import math
-import operator
 from collections.abc import Sequence
+from typing import cast
 
 import attrs
 
@@ -20,13 +20,8 @@ from hipdnn_py.tensor import TensorAttributes
 
 Bounds = tuple[int, int]  # The least value and the greatest.
 
-# These take their extremes where their operands do.
-_AT_CORNERS = {
-    PointwiseMode.ADD: operator.add,
-    PointwiseMode.SUB: operator.sub,
-    PointwiseMode.MUL: operator.mul,
-    PointwiseMode.NEG: operator.neg,
-}
+# These take their extremes where their operands do, and their formulas work on Python's integers.
+_AT_CORNERS = (PointwiseMode.ADD, PointwiseMode.SUB, PointwiseMode.MUL, PointwiseMode.NEG)
 _MULTIPLYING = (PointwiseMode.MUL, PointwiseMode.ADD_SQUARE, PointwiseMode.POW)
 
 
@@ -147,7 +142,7 @@ def _constant(number: float) -> Integers | None:
 def _pointwise_bounds(mode: PointwiseMode, operands: Sequence[Bounds]) -> Bounds:
     first, last = operands[0], operands[-1]
     if mode in _AT_CORNERS:
-        extremes = [*itertools.starmap(_AT_CORNERS[mode], itertools.product(*operands))]  # type: ignore[arg-type]
+        extremes = [cast(int, mode.formula(None, *at)) for at in itertools.product(*operands)]
     elif mode is PointwiseMode.ABS:
         extremes = [0, _magnitude(first)]
     elif mode is PointwiseMode.ADD_SQUARE:

@@ -40,6 +40,8 @@ def _add_gradient(builder: Builder, gradient: Gradient) -> None:
         totals[uid] = builder.map(PointwiseMode.ADD, totals[uid], term) if uid in totals else term
 
     for value, seed in zip(values, seeds, strict=True):
+        if value.is_empty:
+            continue
         if seed.dims != value.dims or seed.is_pass_by_value:
             seed = builder.map(PointwiseMode.IDENTITY, seed, dims=value.dims)
         accumulate(value.uid, seed)
@@ -50,7 +52,8 @@ def _add_gradient(builder: Builder, gradient: Gradient) -> None:
                 for operand, term in rules.through(position, {uid: totals[uid] for uid in reached}):
                     accumulate(operand.uid, term)
     for variable, result in zip(variables, gradient.outputs, strict=True):
-        builder.add(copy(totals.get(variable.uid, constant(0.0)), result))
+        if not result.is_empty:
+            builder.add(copy(totals.get(variable.uid, constant(0.0)), result))
 
 
 def _depending_on(variables: Sequence[TensorSpec], operations: Sequence[Operation]) -> set[int]:

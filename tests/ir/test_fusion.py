@@ -87,6 +87,18 @@ def test_a_prologue_that_would_be_repeated_runs_first(columns, launches):
     assert graph.get_workspace_size() <= 2 * 4096**2 + 256
 
 
+@pytest.mark.parametrize(("size", "is_copied"), [(64, False), (240, True)])
+def test_filters_of_few_channels_are_copied_first_if_the_work_is_long(size, is_copied):
+    graph = Graph(io_data_type=BF16)
+    x, w = torch.randn(1, 1, size, size).to(BF16), torch.randn(16, 1, 9, 9).to(BF16)
+    pack = {graph.tensor_like(buffer): buffer for buffer in (x, w)}
+    y = graph.conv_fprop(*pack).set_output(True)
+    assert ("to put its filters last" in planned(graph)) == is_copied
+    torch.testing.assert_close(
+        graph.execute(pack)[y], F.conv2d(x.float(), w.float()).to(BF16), rtol=2**-7, atol=1e-4
+    )
+
+
 @pytest.mark.parametrize(
     ("prologue", "products"),
     [

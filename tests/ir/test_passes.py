@@ -121,3 +121,15 @@ def test_explain_shows_the_ir():
     graph.build("cpu")
     assert graph.explain(ir=True).endswith("%1: bf16[4] = gelu(%0) -> output 'y'")
     assert "%" not in graph.explain()
+
+
+def test_a_constant_is_not_taken_for_the_tensor_with_a_negative_uid():
+    def declare(graph, x):
+        return graph.reduction(graph.neg(x).set_uid(-1), mode=ReductionMode.AVG, axis=0)
+
+    graph = Graph(io_data_type=torch.float32)
+    x = graph.tensor([2])
+    (dx,) = graph.gradients(declare(graph, x), x)
+    dx.set_output(True)
+    graph.build("cpu")
+    assert graph.execute({x: torch.ones(2)})[dx].tolist() == [-0.5, -0.5]

@@ -77,3 +77,10 @@ def test_bad_arguments(declare, cause):
     graph = Graph(io_data_type=FP32)
     declare(graph, graph.tensor([4]))
     assert cause in graph.validate().err_msg
+
+
+def test_attention_whose_score_modifier_has_a_constant(tier):
+    graph, pack, (q,), (x,) = declared((1, 1, 4, 8))
+    o, _ = graph.sdpa(q, q, q, attn_scale=1.0, score_mod=lambda graph, scores: scores * 0.25)
+    expected = torch.autograd.grad(((x @ x.mT * 0.25).softmax(-1) @ x).sum(), x)
+    assert_gives(tier, graph, pack, graph.gradients(o, q), expected)
