@@ -199,7 +199,7 @@ def _attend(
     numbers: Sequence[Any] = ()
     program = ""
     if soft_cap or score_mod is not None:
-        record = recorded(score_mod, soft_cap)
+        record = recorded(score_mod, soft_cap, q, k, given.cu_seq_len_q)
         program, numbers = "\n".join(record.lines), tuple(record.numbers)
         captured, indexed_axes = record.tensors, record.indexed_axes
     options = Options(

@@ -4,12 +4,12 @@ The callback runs on every call, so what it closes over cannot go stale, and Dyn
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import torch
 
 from hipdnn_py.common.operators import NO_TRUTH_VALUE_MESSAGE, Operators, gives_mask
 from hipdnn_py.errors import refuse, require
+from hipdnn_py.ops.attention.score_mod import ScoreMod
 from hipdnn_py.ops.pointwise_graph import PointwiseGraph
 from hipdnn_py.pytorch.operands import require_understood
 from hipdnn_py.tensor import TensorAttributes
@@ -17,55 +17,101 @@ from hipdnn_py.tensor import TensorAttributes
 _METHODS = frozenset(name for name in vars(PointwiseGraph) if not name.startswith(("_", "tensor")))
 
 
-class Step(Operators):
-    """Stands for the scores, which are step 0, or for a result."""
+class Recorded(Operators):
+    """Stands for the scores, which have the number 0, or for the result of the line so numbered."""
 
-    def __init__(self, graph: "Recorder", number: int, is_mask: bool = False) -> None:
-        self.graph, self.number, self.is_mask = graph, number, is_mask
+    def __init__(
+        self, graph: "Recorder", number: int, sources: set[int], dtype: torch.dtype | None
+    ) -> None:
+        self.graph, self.number = graph, number
+        self.sources = sources  # What it follows from, as `Recorder.source_shape` numbers them.
+        self.known_dtype = dtype
+
+    @property
+    def shape(self) -> torch.Size:
+        shapes = [self.graph.source_shape(source) for source in sorted(self.sources)]
+        return shapes[0] if len(shapes) == 1 else torch.broadcast_shapes(*shapes)  # type: ignore[no-untyped-call]
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return self.known_dtype or self.graph.inferred_dtype(self.number)
 
     def __bool__(self) -> bool:
         refuse(NO_TRUTH_VALUE_MESSAGE)
 
-    def __eq__(self, other: "Step | float") -> "Step":  # type: ignore[override]
+    def __eq__(self, other: "Recorded | float") -> "Recorded":  # type: ignore[override]
         return self.eq(other)
 
-    def __ne__(self, other: "Step | float") -> "Step":  # type: ignore[override]
+    def __ne__(self, other: "Recorded | float") -> "Recorded":  # type: ignore[override]
         return self.ne(other)
 
     __hash__ = object.__hash__
 
-    def _pointwise(self, method: str, *operands: "Step | float") -> "Step":
+    def _pointwise(self, method: str, *operands: "Recorded | float") -> "Recorded":
         return self.graph.__getattr__(method)(*operands)
 
     def _is_mask(self) -> bool:
-        return self.is_mask
+        return self.known_dtype is torch.bool
+
+
+Argument = Recorded | torch.Tensor | float
 
 
 class Recorder:
     """Takes the place of a graph. Each line has a method and its arguments."""
 
-    def __init__(self) -> None:
+    def __init__(self, q: torch.Tensor, k: torch.Tensor, cu_seq_len_q: torch.Tensor | None) -> None:
+        self._q, self._k, self._starts = q, k, cu_seq_len_q
         self.lines: list[str] = []
-        self.numbers: list[Any] = []
+        self.numbers: list[float] = []
         self.tensors: list[torch.Tensor] = []
         self.indexed_axes: list[int] = []
 
-    def __getattr__(self, method: str) -> Callable[..., Step]:
+    def __getattr__(self, method: str) -> Callable[..., Recorded]:
         if method not in _METHODS:
             raise AttributeError(f"a score modifier's graph has no method {method!r}")
+        return lambda *arguments, **keywords: self._record(method, arguments, keywords)
 
-        def record(*arguments: Any, **keywords: Any) -> Step:
-            if method == "gen_index":
-                self.indexed_axes.append((arguments[1] if arguments[1:] else keywords["axis"]) % 4)
-            words = ["=" + self._word(argument) for argument in arguments]
-            words += [name + "=" + self._word(value) for name, value in keywords.items()]
-            self.lines.append(" ".join([method, *words]))
-            return Step(self, len(self.lines), gives_mask(method))
+    def gen_index(self, input: Recorded | torch.Tensor, axis: int, **options: Argument) -> Recorded:
+        """The axis is recorded as counted from the last, since sharding adds leading ones."""
+        rank = len(input.shape) if isinstance(input, Recorded | torch.Tensor) else 0
+        axis = axis - rank if 0 <= axis < rank else axis
+        self.indexed_axes.append(axis % 4)
+        return self._record("gen_index", (input, axis), options)
 
-        return record
+    def source_shape(self, source: int) -> torch.Size:
+        """Source 0 is the scores, and the `tensors` follow."""
+        if source:
+            return self.tensors[source - 1].shape
+        batch = self._q.shape[0] if self._starts is None else self._starts.numel() - 1
+        return torch.Size([batch, *self._q.shape[1:3], self._k.shape[2]])
 
-    def _word(self, value: Any) -> str:
-        if isinstance(value, Step):
+    def inferred_dtype(self, number: int) -> torch.dtype:
+        """By adding the lines up to that one to a real graph, which is slow."""
+        program = "\n".join(self.lines[:number])
+        tensors = [PointwiseGraph.tensor(one.shape, data_type=one.dtype) for one in self.tensors]
+        found = []
+
+        def score_mod(graph: PointwiseGraph, scores: TensorAttributes) -> TensorAttributes:
+            found.append(replay(program, self.numbers, tensors, graph, scores).dtype)
+            return scores
+
+        ScoreMod.traced(score_mod, self.source_shape(0))
+        return found[0]
+
+    def _record(
+        self, method: str, arguments: Iterable[Argument], keywords: dict[str, Argument]
+    ) -> Recorded:
+        sources: set[int] = set()
+        words = ["=" + self._word(argument, sources) for argument in arguments]
+        words += [name + "=" + self._word(value, sources) for name, value in keywords.items()]
+        self.lines.append(" ".join([method, *words]))
+        return Recorded(self, len(self.lines), sources, torch.bool if gives_mask(method) else None)
+
+    def _word(self, value: Argument, sources: set[int]) -> str:
+        """Also adds to `sources` those of the value."""
+        if isinstance(value, Recorded):
+            sources.update(value.sources)
             return str(value.number)
         if isinstance(value, torch.Tensor):
             require_understood(value, "a tensor that score_mod reads")
@@ -74,6 +120,7 @@ class Recorder:
                 "a tensor that score_mod reads gets no gradient; detach it, or make it attn_mask",
             )
             self.tensors.append(value)
+            sources.add(len(self.tensors))
             return "tensor"
         require(
             isinstance(value, (int, float, torch.SymInt, torch.SymFloat)),
@@ -83,15 +130,24 @@ class Recorder:
         return "float" if isinstance(value, (float, torch.SymFloat)) else "int"
 
 
-def recorded(score_mod: Callable[..., Any] | None, soft_cap: float | None) -> Recorder:
-    graph = Recorder()
-    scores = Step(graph, 0)
+def recorded(
+    score_mod: Callable[..., Recorded] | None,
+    soft_cap: float | None,
+    q: torch.Tensor,
+    k: torch.Tensor,
+    cu_seq_len_q: torch.Tensor | None,
+) -> Recorder:
+    """A size that the callback takes from a shape is one more number, and so in the plan's key."""
+    graph = Recorder(q, k, cu_seq_len_q)
+    scores = Recorded(graph, 0, {0}, torch.float32)
     if soft_cap:
         require(soft_cap > 0, "soft_cap must be positive, or 0 for no cap")
-        scores = graph.mul(graph.tanh(graph.div(scores, float(soft_cap))), float(soft_cap))
+        graph.lines += ["div =0 =float", "tanh =1", "mul =2 =float"]
+        graph.numbers += [float(soft_cap), float(soft_cap)]
+        scores = Recorded(graph, len(graph.lines), {0}, torch.float32)
     if score_mod is not None:
         scores = score_mod(graph, scores)
-        require(isinstance(scores, Step), "score_mod must return a result of its graph")
+        require(isinstance(scores, Recorded), "score_mod must return a result of its graph")
     if scores.number != len(graph.lines):
         graph.identity(scores)
     return graph
@@ -104,13 +160,13 @@ def replay(
     graph: PointwiseGraph,
     scores: TensorAttributes,
 ) -> TensorAttributes:
-    steps, each_number = [scores], iter(numbers)
+    results, each_number = [scores], iter(numbers)
     sources = {"tensor": iter(tensors), "float": each_number, "int": each_number}
     for line in program.splitlines():
         method, *words = line.split()
         require(method in _METHODS, f"a score modifier's graph has no method {method!r}")
         pairs = [word.split("=") for word in words]
-        values = [(n, next(sources[v]) if v in sources else steps[int(v)]) for n, v in pairs]
+        values = [(n, next(sources[v]) if v in sources else results[int(v)]) for n, v in pairs]
         keywords = {name: value for name, value in values if name}
-        steps.append(getattr(graph, method)(*(v for name, v in values if not name), **keywords))
-    return steps[-1]
+        results.append(getattr(graph, method)(*(v for name, v in values if not name), **keywords))
+    return results[-1]
