@@ -36,18 +36,18 @@ def forward(problem: AttentionForward, buffers: Buffers) -> None:
     for chunks in sequences:
         k, v = map(chunks[0].keys_or_values, "kv")
         for chunk in chunks:
-            logits, _ = _logits(chunk, chunk.of_queries(problem.q).double() @ k.mT)
-            # The sink is one more column, which has no value. Without one it has no weight.
+            logits, _ = _logits(chunk, chunk.query_rows(problem.q).double() @ k.mT)
+            # The sink is one more column, which has no value. Without one its probability is 0.
             sink = logits.new_full((*logits.shape[:3], 1), -torch.inf)
             if problem.sink is not None:
                 sink.copy_(buffers[problem.sink.uid])
             logits = torch.cat([logits, sink], KEY)
             row_max = logits.amax(KEY, keepdim=True)
-            weights = (logits - row_max).exp().masked_fill(row_max.isneginf(), 0)
-            row_sum = weights.sum(KEY, keepdim=True)
-            weights = weights[..., :-1] / row_sum.masked_fill(row_sum == 0, 1)
-            o = weights * _dropout_factor(chunk) @ v * _product(scaling.of_output, buffers)
-            _raise_amax(scaling.amax_s, weights, buffers)
+            p = (logits - row_max).exp().masked_fill(row_max.isneginf(), 0)
+            row_sum = p.sum(KEY, keepdim=True)
+            p = p[..., :-1] / row_sum.masked_fill(row_sum == 0, 1)
+            o = p * _dropout_factor(chunk) @ v * _product(scaling.of_output, buffers)
+            _raise_amax(scaling.amax_s, p, buffers)
             _raise_amax(scaling.amax_o, o, buffers)
             results = {
                 problem.o: rounded(o * _product(scaling.after_amax, buffers), problem.o.data_type),
@@ -57,14 +57,14 @@ def forward(problem: AttentionForward, buffers: Buffers) -> None:
             }
             for tensor, result in results.items():
                 if tensor is not None:
-                    chunk.of_queries(tensor).copy_(result)
+                    chunk.query_rows(tensor).copy_(result)
 
 
 def backward(problem: AttentionBackward, buffers: Buffers) -> None:
     sequences = split_into_chunks(problem, buffers)
     fill_rows(dict.fromkeys((problem.dq, problem.dk, problem.dv), 0), buffers)
     _dump_dropout(problem, buffers)
-    sums = {
+    accumulators = {
         tensor: torch.zeros_like(buffers[tensor.uid], dtype=torch.float64)
         for tensor in (problem.dbias, problem.dsink)
         if tensor is not None
@@ -73,11 +73,11 @@ def backward(problem: AttentionBackward, buffers: Buffers) -> None:
         k, v = map(chunks[0].keys_or_values, "kv")
         dk, dv = torch.zeros_like(k), torch.zeros_like(v)
         for chunk in chunks:
-            _add_gradients(problem, chunk, k, v, dk, dv, sums)
+            _add_gradients(problem, chunk, k, v, dk, dv, accumulators)
         for tensor, gradient in ((problem.dk, dk), (problem.dv, dv)):
             by_group = torch.unflatten(gradient, 1, (tensor.dims[1], -1))
-            chunks[0].of_keys(tensor).copy_(by_group.sum(2))
-    for tensor, total in sums.items():
+            chunks[0].key_rows(tensor).copy_(by_group.sum(2))
+    for tensor, total in accumulators.items():
         buffers[tensor.uid].copy_(total)
 
 
@@ -88,10 +88,10 @@ def _add_gradients(
     v: torch.Tensor,
     dk: torch.Tensor,
     dv: torch.Tensor,
-    sums: dict[TensorSpec, torch.Tensor],
+    accumulators: dict[TensorSpec, torch.Tensor],
 ) -> None:
     q, o, do, stats = (
-        chunk.of_queries(tensor).double()
+        chunk.query_rows(tensor).double()
         for tensor in (problem.q, problem.o, problem.do, problem.stats)
     )
     stats = stats.masked_fill(stats.isneginf(), torch.inf)
@@ -100,33 +100,33 @@ def _add_gradients(
     if isinstance(dropout, MaskDropout) and dropout.inverse_scale is not None:
         delta *= _value(dropout.scale, chunk.buffers) * _value(dropout.inverse_scale, chunk.buffers)
     if problem.dstats is not None:
-        delta -= chunk.of_queries(problem.dstats)
+        delta -= chunk.query_rows(problem.dstats)
 
     logits, by_scores = _logits(chunk, q @ k.mT)
-    weights, factor = (logits - stats).exp(), _dropout_factor(chunk)
+    p, factor = (logits - stats).exp(), _dropout_factor(chunk)
     sink = -torch.inf if problem.sink is None else chunk.buffers[problem.sink.uid]
-    sink_weight = (sink - stats).exp()
-    excess = _excess_of_rounding(chunk, stats, weights.sum(KEY, keepdim=True) + sink_weight)
-    weights, sink_weight = weights / excess, sink_weight / excess
-    ds = weights * (do @ v.mT * factor - delta)
+    sink_p = (sink - stats).exp()
+    excess = _rounding_excess(chunk, stats, p.sum(KEY, keepdim=True) + sink_p)
+    p, sink_p = p / excess, sink_p / excess
+    ds = p * (do @ v.mT * factor - delta)
     if problem.dbias is not None:
-        dbias = chunk.of_scores(problem.dbias, sums[problem.dbias])
+        dbias = chunk.score_block(problem.dbias, accumulators[problem.dbias])
         dbias += ds.sum_to_size(dbias.shape)
     if problem.dsink is not None:
-        sums[problem.dsink] -= (sink_weight * delta).sum_to_size(problem.dsink.dims)
+        accumulators[problem.dsink] -= (sink_p * delta).sum_to_size(problem.dsink.dims)
     if problem.score_mod_bprop is not None:
         bprop = problem.score_mod_bprop
         ds = _evaluate(bprop, chunk, ds)[bprop.results[0]].double().expand_as(ds)
     else:
         ds = ds * by_scores
     ds = ds.masked_fill(logits.isneginf(), 0) * _value(problem.scale, chunk.buffers)
-    chunk.of_queries(problem.dq).copy_(ds @ k)
+    chunk.query_rows(problem.dq).copy_(ds @ k)
     dk += ds.mT @ q
-    dv += (weights * factor).mT @ do
+    dv += (p * factor).mT @ do
 
 
-def _excess_of_rounding(chunk: Chunk, stats: torch.Tensor, row_sums: torch.Tensor) -> torch.Tensor:
-    """The weights' sums where the rounding of the stats explains that they are not 1, and else 1.
+def _rounding_excess(chunk: Chunk, stats: torch.Tensor, row_sums: torch.Tensor) -> torch.Tensor:
+    """P's row sums where the rounding of the stats explains that they are not 1, and else 1.
 
     A sum may also fall short because the stats cover more keys than this call has, as in a ring.
     """
@@ -163,7 +163,7 @@ def _evaluate(chain: Chain, chunk: Chunk, scores: torch.Tensor) -> list[torch.Te
     def load(tensor: TensorSpec) -> torch.Tensor:
         if tensor.is_pass_by_value:
             return pointwise.as_tensor(_value(tensor, chunk.buffers), scores.device)
-        return chunk.of_scores(tensor)
+        return chunk.score_block(tensor)
 
     # A chain that states its own gradient is linear in the incoming one, so 1 gives the derivative.
     arguments = [scores, scores.new_ones(())][: chain.argument_count]
@@ -184,7 +184,7 @@ def _logits(chunk: Chunk, products: torch.Tensor) -> tuple[torch.Tensor, torch.T
         if isinstance(problem, AttentionBackward) and problem.score_mod_bprop is None:
             by_scores = derivative(problem.score_mod, values)
     if problem.bias is not None:
-        logits = logits + chunk.of_scores(problem.bias)
+        logits = logits + chunk.score_block(problem.bias)
     diagonal = chunk.index(QUERY) + band.bottom_right * (chunk.keys - chunk.queries)
     past_diagonal = chunk.index(KEY) - diagonal
     if problem.alibi:
@@ -193,7 +193,7 @@ def _logits(chunk: Chunk, products: torch.Tensor) -> tuple[torch.Tensor, torch.T
         # Rounded as the stats are, or the largest of huge scores would not cancel against them.
         logits = logits.float().double()
 
-    visible = [chunk.of_scores(mask) for mask in problem.masks]
+    visible = [chunk.score_block(mask) for mask in problem.masks]
     if band.left is not None:
         visible.append(past_diagonal >= -band.left)
     if band.right is not None:
@@ -231,7 +231,7 @@ def _dropout_factor(chunk: Chunk) -> torch.Tensor | float:
     if dropout is None:
         return 1.0
     if isinstance(dropout, MaskDropout):
-        mask = chunk.of_scores(dropout.mask)
+        mask = chunk.score_block(dropout.mask)
     else:
         mask = _kept(dropout, chunk.buffers, [chunk.index(axis) for axis in range(-4, 0)])
     return mask.double() * _value(dropout.scale, chunk.buffers)

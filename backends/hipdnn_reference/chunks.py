@@ -38,16 +38,16 @@ class Chunk:
         device = self.buffers[self.problem.q.uid].device
         return torch.arange(span.start, span.stop, device=device).view(-1, *[1] * (-axis - 1))
 
-    def of_queries(self, tensor: TensorSpec) -> torch.Tensor:
-        return self._of_side(tensor, self.extents[0])[:, :, self.rows.start : self.rows.stop]
+    def query_rows(self, tensor: TensorSpec) -> torch.Tensor:
+        return self._sequence_rows(tensor, self.extents[0])[:, :, self.rows.start : self.rows.stop]
 
-    def of_keys(self, tensor: TensorSpec) -> torch.Tensor:
-        return self._of_side(tensor, self.extents[1])
+    def key_rows(self, tensor: TensorSpec) -> torch.Tensor:
+        return self._sequence_rows(tensor, self.extents[1])
 
     def keys_or_values(self, port: str) -> torch.Tensor:
         """In float64, with one head for each query head."""
         tensor, table = self.problem.tensors[port], self.problem.page_tables.get(port)
-        rows = self.of_keys(tensor) if table is None else self._from_pages(tensor, table)
+        rows = self.key_rows(tensor) if table is None else self._from_pages(tensor, table)
         return torch.repeat_interleave(rows.double(), self.problem.heads // tensor.dims[1], dim=1)
 
     def _from_pages(self, tensor: TensorSpec, table: TensorSpec) -> torch.Tensor:
@@ -61,7 +61,7 @@ class Chunk:
             rows[keys] = cache[entries[keys // size], :, keys % size].double()
         return rows.transpose(0, 1)[None]
 
-    def of_scores(self, tensor: TensorSpec, buffer: torch.Tensor | None = None) -> torch.Tensor:
+    def score_block(self, tensor: TensorSpec, buffer: torch.Tensor | None = None) -> torch.Tensor:
         """Axes that broadcast keep their size of 1."""
         view = (self.buffers[tensor.uid] if buffer is None else buffer).view(tensor.dims)
         packed = zip(self.extents, self.problem.packed_axes(tensor), strict=True)
@@ -77,7 +77,7 @@ class Chunk:
             view = view.narrow(axis, *span) if tensor.dims[axis] > 1 else view
         return view
 
-    def _of_side(self, tensor: TensorSpec, side: Extents) -> torch.Tensor:
+    def _sequence_rows(self, tensor: TensorSpec, side: Extents) -> torch.Tensor:
         buffer: torch.Tensor = self.buffers[tensor.uid]
         first, strides = self.batch.start, tensor.effective_strides
         offset = first * strides[0] + side.first_tokens[first] * strides[2]

@@ -1,4 +1,4 @@
-"""A convolution of any rank, as one grouped product for each tap."""
+"""A convolution of any rank, as one grouped product for each position in the filter."""
 
 import itertools
 from collections.abc import Iterable
@@ -30,14 +30,14 @@ def convolve(
     inside.copy_(image)
     by_group = (window.groups, -1)
     y = torch.unflatten(output, 1, by_group)
-    for taps in itertools.product(*(range(axis.filter_size) for axis in axes)):
+    for position in itertools.product(*(range(axis.filter_size) for axis in axes)):
         under = (
-            slice(tap * axis.dilation, tap * axis.dilation + axis.output * axis.stride, axis.stride)
-            for tap, axis in zip(taps, axes, strict=True)
+            slice(at * axis.dilation, at * axis.dilation + axis.output * axis.stride, axis.stride)
+            for at, axis in zip(position, axes, strict=True)
         )
         x = torch.unflatten(_spatial(padded, under), 1, by_group)
-        at = (-1 - tap if window.is_flipped else tap for tap in taps)
-        w = torch.unflatten(_spatial(filters, at), 0, by_group)
+        in_filter = (-1 - at if window.is_flipped else at for at in position)
+        w = torch.unflatten(_spatial(filters, in_filter), 0, by_group)
         if window.direction is Direction.FPROP:
             y += torch.einsum("ngc...,gkc->ngk...", x, w)
         elif window.direction is Direction.DGRAD:

@@ -30,7 +30,7 @@ def _tanh_gelu_curvature(x: torch.Tensor) -> torch.Tensor:
     return terms / inner.cosh() ** 2
 
 
-def _share_of_a_tie(a: torch.Tensor, b: torch.Tensor) -> list[Partial]:
+def _tie_shares(a: torch.Tensor, b: torch.Tensor) -> list[Partial]:
     return [torch.where(a == b, 0.5, 1.0)] * 2
 
 
@@ -46,8 +46,8 @@ _PARTIALS: dict[Mode, Callable[..., list[Partial]]] = {
     Mode.EXP: lambda x: [x.exp()],
     Mode.IDENTITY: lambda x: [1.0],
     Mode.LOG: lambda x: [1 / x],
-    Mode.MAX: _share_of_a_tie,
-    Mode.MIN: _share_of_a_tie,
+    Mode.MAX: _tie_shares,
+    Mode.MIN: _tie_shares,
     Mode.MOD: lambda a, b: [1.0, -torch.trunc(a / b)],
     Mode.MUL: lambda a, b: [b, a],
     Mode.NEG: lambda x: [-1.0],

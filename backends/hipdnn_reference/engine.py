@@ -1,7 +1,7 @@
 """An engine around a PyTorch function."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Generic, TypeVar
 
 import attrs
 import torch
@@ -12,18 +12,19 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import returns_error
 from hipdnn_py.ir.attention import Attention
+from hipdnn_py.ir.problems import Problem
 
-Function = Callable[[Any, Buffers], None]
+P = TypeVar("P", bound=Problem)
 
 _COMPUTE_TYPES = (DataType.FLOAT, DataType.DOUBLE)
 _ATTENTION_TYPES = (DataType.HALF, DataType.BFLOAT16, *_COMPUTE_TYPES)
 
 
 @attrs.frozen
-class _Step:
+class _Step(Generic[P]):
     kernels: tuple[KernelKey, ...]
-    function: Function
-    problem: Any
+    function: Callable[[P, Buffers], None]
+    problem: P
     scratch_bytes = 0
     generated_source = ""
 
@@ -33,10 +34,10 @@ class _Step:
 
 
 @attrs.frozen
-class ReferenceEngine:
+class ReferenceEngine(Generic[P]):
     op: str
-    problem_type: type
-    function: Function
+    problem_type: type[P]
+    function: Callable[[P, Buffers], None]
     priority = 0
 
     @property
@@ -44,13 +45,13 @@ class ReferenceEngine:
         return f"reference_{self.op}"
 
     @returns_error
-    def check_support(self, problem: Any, target: Target) -> None:
+    def check_support(self, problem: P, target: Target) -> None:
         if isinstance(problem, Attention):
             require_types(problem, _ATTENTION_TYPES, _COMPUTE_TYPES)
 
-    def candidates(self, problem: Any, target: Target) -> tuple[KernelKey]:
+    def candidates(self, problem: P, target: Target) -> tuple[KernelKey]:
         signature, algorithm = {"identifier": self.op, "op": self.op}, {"identifier": "reference"}
         return (KernelKey("reference", signature, algorithm, target.arch),)
 
-    def build(self, problem: Any, target: Target, kernel: KernelKey | None) -> _Step:
+    def build(self, problem: P, target: Target, kernel: KernelKey | None) -> _Step[P]:
         return _Step(self.candidates(problem, target), self.function, problem)

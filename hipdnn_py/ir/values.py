@@ -121,7 +121,7 @@ class TensorSpec:
         stored = self.stored
         return layout.span(stored.dims, stored.strides) * stored.torch_type.itemsize
 
-    def view_of(self, memory: torch.Tensor, offset: int) -> torch.Tensor:
+    def seen_in_bytes(self, memory: torch.Tensor, offset: int) -> torch.Tensor:
         """This tensor, placed `offset` bytes into a byte buffer."""
         elements = memory[offset : offset + self.span_bytes].view(self.torch_type)
         return self.seen_in(elements)

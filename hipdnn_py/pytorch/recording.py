@@ -54,7 +54,7 @@ class Recorded(Operators):
         return self.known_dtype is torch.bool
 
 
-Argument = Recorded | torch.Tensor | float
+Operand = Recorded | torch.Tensor | float
 
 
 class Recorder:
@@ -72,7 +72,7 @@ class Recorder:
             raise AttributeError(f"a score modifier's graph has no method {method!r}")
         return lambda *arguments, **keywords: self._record(method, arguments, keywords)
 
-    def gen_index(self, input: Recorded | torch.Tensor, axis: int, **options: Argument) -> Recorded:
+    def gen_index(self, input: Recorded | torch.Tensor, axis: int, **options: Operand) -> Recorded:
         """The axis is recorded as counted from the last, since sharding adds leading ones."""
         rank = len(input.shape) if isinstance(input, Recorded | torch.Tensor) else 0
         axis = axis - rank if 0 <= axis < rank else axis
@@ -100,7 +100,7 @@ class Recorder:
         return found[0]
 
     def _record(
-        self, method: str, arguments: Iterable[Argument], keywords: dict[str, Argument]
+        self, method: str, arguments: Iterable[Operand], keywords: dict[str, Operand]
     ) -> Recorded:
         sources: set[int] = set()
         words = ["=" + self._word(argument, sources) for argument in arguments]
@@ -108,7 +108,7 @@ class Recorder:
         self.lines.append(" ".join([method, *words]))
         return Recorded(self, len(self.lines), sources, torch.bool if gives_mask(method) else None)
 
-    def _word(self, value: Argument, sources: set[int]) -> str:
+    def _word(self, value: Operand, sources: set[int]) -> str:
         """Also adds to `sources` those of the value."""
         if isinstance(value, Recorded):
             sources.update(value.sources)

@@ -41,7 +41,7 @@ def interpret(
     def value_of(argument: Any) -> Any:
         match argument:
             case Pointer(ScratchTensor() as tensor):
-                return tensor.view_of(scratch, tensor.offset)
+                return tensor.seen_in_bytes(scratch, tensor.offset)
             case Pointer(tensor):
                 return buffers[tensor.uid].detach().view(tensor.torch_type)
             case HostScalar() | Capacity():
