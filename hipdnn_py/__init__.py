@@ -3,8 +3,12 @@
 The names in `__all__` are the public API. The modules behind them may change.
 """
 
+# ruff: noqa: F401
+import inspect
+
+from hipdnn_py.dispatch.engine import AdjustableEngine, Engine, Step
 from hipdnn_py.dispatch.key import KernelKey
-from hipdnn_py.dispatch.registry import get_registry
+from hipdnn_py.dispatch.registry import Registry, get_registry
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import Error, ErrorCode, HipdnnError
@@ -55,50 +59,6 @@ __version__ = "0.2.0"
 Tensor = TensorAttributes
 ConvolutionFpropAttributes = ConvFpropAttributes
 
-__all__ = [
-    "AttentionImplementation",
-    "BlockScaleDequantizeAttributes",
-    "BlockScaleDequantizeNode",
-    "BlockScaleQuantizeAttributes",
-    "BlockScaleQuantizeNode",
-    "ConvDgradAttributes",
-    "ConvFpropAttributes",
-    "ConvWgradAttributes",
-    "ConvolutionDgradNode",
-    "ConvolutionFpropAttributes",
-    "ConvolutionFpropNode",
-    "ConvolutionMode",
-    "ConvolutionWgradNode",
-    "DataType",
-    "DiagonalAlignment",
-    "Error",
-    "ErrorCode",
-    "Graph",
-    "GraphAttributes",
-    "HipdnnError",
-    "KernelKey",
-    "MatmulAttributes",
-    "MatmulNode",
-    "NodeType",
-    "PointwiseAttributes",
-    "PointwiseMode",
-    "PointwiseNode",
-    "ReductionAttributes",
-    "ReductionMode",
-    "ReductionNode",
-    "ReshapeAttributes",
-    "ReshapeNode",
-    "SdpaAttributes",
-    "SdpaBackwardAttributes",
-    "SdpaBwdNode",
-    "SdpaFwdNode",
-    "SliceAttributes",
-    "SliceNode",
-    "Target",
-    "Tensor",
-    "TensorAttributes",
-    "TransposeAttributes",
-    "TransposeNode",
-    "get_registry",
-    "mx_scale_dims",
-]
+__all__ = sorted(
+    name for name, value in globals().items() if name[0] != "_" and not inspect.ismodule(value)
+)

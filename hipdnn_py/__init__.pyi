@@ -1,15 +1,31 @@
 # Written by `python -m hipdnn_py.tools.stub`. Edit the ops, and not this file.
-# mypy: disable-error-code="override"
+# mypy: disable-error-code="override, assignment"
+# ruff: noqa: E501
 import builtins
-from collections.abc import Callable, Sequence
-from typing import Literal, overload
+import collections.abc
+from typing import Any, Literal, overload
 
 import torch
+import torch.autograd
 from typing_extensions import Self
 
-__version__: str
-
+import hipdnn_py
+import hipdnn_py.dispatch.key
+import hipdnn_py.dispatch.target
+import hipdnn_py.dtypes
+import hipdnn_py.errors
+import hipdnn_py.ir.scalar.modes
+import hipdnn_py.ops.attention.attributes
+import hipdnn_py.ops.convolution
+import hipdnn_py.ops.gradients
+import hipdnn_py.ops.reduction
+import hipdnn_py.ops.softmax
+import hipdnn_py.runtime.plan
+from hipdnn_py.dispatch.engine import AdjustableEngine as AdjustableEngine
+from hipdnn_py.dispatch.engine import Engine as Engine
+from hipdnn_py.dispatch.engine import Step as Step
 from hipdnn_py.dispatch.key import KernelKey as KernelKey
+from hipdnn_py.dispatch.registry import Registry as Registry
 from hipdnn_py.dispatch.registry import get_registry as get_registry
 from hipdnn_py.dispatch.target import Target as Target
 from hipdnn_py.dtypes import DataType as DataType
@@ -35,7 +51,6 @@ from hipdnn_py.ops.block_scale import BlockScaleQuantizeNode as BlockScaleQuanti
 from hipdnn_py.ops.block_scale import mx_scale_dims as mx_scale_dims
 from hipdnn_py.ops.convolution import ConvDgradAttributes as _ConvDgradAttributes
 from hipdnn_py.ops.convolution import ConvFpropAttributes as _ConvFpropAttributes
-from hipdnn_py.ops.convolution import ConvFpropAttributes as _ConvolutionFpropAttributes
 from hipdnn_py.ops.convolution import ConvolutionDgradNode as ConvolutionDgradNode
 from hipdnn_py.ops.convolution import ConvolutionFpropNode as ConvolutionFpropNode
 from hipdnn_py.ops.convolution import ConvolutionMode as ConvolutionMode
@@ -54,10 +69,11 @@ from hipdnn_py.ops.views import SliceAttributes as _SliceAttributes
 from hipdnn_py.ops.views import SliceNode as SliceNode
 from hipdnn_py.ops.views import TransposeAttributes as _TransposeAttributes
 from hipdnn_py.ops.views import TransposeNode as TransposeNode
-from hipdnn_py.tensor import TensorAttributes as Tensor
-from hipdnn_py.tensor import TensorAttributes as TensorAttributes
+from hipdnn_py.tensor import TensorAttributes as _TensorAttributes
 
+__version__: str
 __all__ = [
+    "AdjustableEngine",
     "AttentionImplementation",
     "BlockScaleDequantizeAttributes",
     "BlockScaleDequantizeNode",
@@ -73,6 +89,7 @@ __all__ = [
     "ConvolutionWgradNode",
     "DataType",
     "DiagonalAlignment",
+    "Engine",
     "Error",
     "ErrorCode",
     "Graph",
@@ -88,6 +105,7 @@ __all__ = [
     "ReductionAttributes",
     "ReductionMode",
     "ReductionNode",
+    "Registry",
     "ReshapeAttributes",
     "ReshapeNode",
     "SdpaAttributes",
@@ -96,6 +114,7 @@ __all__ = [
     "SdpaFwdNode",
     "SliceAttributes",
     "SliceNode",
+    "Step",
     "Target",
     "Tensor",
     "TensorAttributes",
@@ -106,1445 +125,3564 @@ __all__ = [
 ]
 
 class BlockScaleDequantizeAttributes(_BlockScaleDequantizeAttributes):
-    def get_name(self) -> str: ...
-    def set_name(self, value: str) -> Self: ...
-    def get_compute_data_type(self) -> DataType: ...
-    def set_compute_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_x(self) -> TensorAttributes | None: ...
-    def set_x(self, value: TensorAttributes | None) -> Self: ...
-    def get_scale(self) -> TensorAttributes | None: ...
-    def set_scale(self, value: TensorAttributes | None) -> Self: ...
-    def get_y(self) -> TensorAttributes | None: ...
-    def set_y(self, value: TensorAttributes | None) -> Self: ...
-    def get_block_size(self) -> Sequence[int] | int: ...
-    def set_block_size(self, value: Sequence[int] | int) -> Self: ...
-    def get_is_negative_scale(self) -> bool: ...
-    def set_is_negative_scale(self, value: bool) -> Self: ...
+    """The ports and options of `Graph.block_scale_dequantize`.
+
+    Attributes:
+        x: The narrow values.
+        scale: A scale for each block, with or without padding.
+        y: The scaled values.
+        block_size: The size of a block on each of the last axes, such as `[1, 32]`.
+        is_negative_scale: Whether to multiply by `2^-scale`, in place of `scale`."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The narrow values."""
+    scale: hipdnn_py.TensorAttributes | None
+    """A scale for each block, with or without padding."""
+    y: hipdnn_py.TensorAttributes | None
+    """The scaled values."""
+    block_size: collections.abc.Sequence[int] | int
+    """The size of a block on each of the last axes, such as `[1, 32]`."""
+    is_negative_scale: bool
+    """Whether to multiply by `2^-scale`, in place of `scale`."""
+    def get_block_size(self) -> collections.abc.Sequence[int] | int:
+        """Returns `block_size`. The size of a block on each of the last axes, such as `[1, 32]`."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_is_negative_scale(self) -> bool:
+        """Returns `is_negative_scale`. Whether to multiply by `2^-scale`, in place of `scale`."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_scale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale`. A scale for each block, with or without padding."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The narrow values."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The scaled values."""
+    def set_block_size(self, value: collections.abc.Sequence[int] | int) -> Self:
+        """Sets `block_size`, and returns self. The size of a block on each of the last axes, such as `[1, 32]`."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_is_negative_scale(self, value: bool) -> Self:
+        """Sets `is_negative_scale`, and returns self. Whether to multiply by `2^-scale`, in place of `scale`."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_scale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `scale`, and returns self. A scale for each block, with or without padding."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The narrow values."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The scaled values."""
 
 class BlockScaleQuantizeAttributes(_BlockScaleQuantizeAttributes):
-    def get_name(self) -> str: ...
-    def set_name(self, value: str) -> Self: ...
-    def get_compute_data_type(self) -> DataType: ...
-    def set_compute_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_x(self) -> TensorAttributes | None: ...
-    def set_x(self, value: TensorAttributes | None) -> Self: ...
-    def get_y(self) -> TensorAttributes | None: ...
-    def set_y(self, value: TensorAttributes | None) -> Self: ...
-    def get_scale(self) -> TensorAttributes | None: ...
-    def set_scale(self, value: TensorAttributes | None) -> Self: ...
-    def get_block_size(self) -> int | None: ...
-    def set_block_size(self, value: int | None) -> Self: ...
-    def get_axis(self) -> int | None: ...
-    def set_axis(self, value: int | None) -> Self: ...
-    def get_transpose(self) -> bool: ...
-    def set_transpose(self, value: bool) -> Self: ...
-    def get_round_scale_down(self) -> bool: ...
-    def set_round_scale_down(self, value: bool) -> Self: ...
+    """The ports and options of `Graph.block_scale_quantize`.
+
+    Attributes:
+        x: The values to quantize.
+        y: The narrow values. They are `FP8_E4M3` unless you set their type.
+        scale: A scale for each block, padded as `mx_scale_dims` says. It is `FP8_E8M0` unless set.
+        block_size: How many consecutive elements share a scale: 32 for MX, and 16 for NVFP4.
+        axis: The axis along which the blocks lie, which defaults to the last.
+        transpose: Whether both results are dense along `axis`, in place of following `x`.
+        round_scale_down: Whether scales follow the OCP rule, under which large values may clip."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The values to quantize."""
+    y: hipdnn_py.TensorAttributes | None
+    """The narrow values. They are `FP8_E4M3` unless you set their type."""
+    scale: hipdnn_py.TensorAttributes | None
+    """A scale for each block, padded as `mx_scale_dims` says. It is `FP8_E8M0` unless set."""
+    block_size: int | None
+    """How many consecutive elements share a scale: 32 for MX, and 16 for NVFP4."""
+    axis: int | None
+    """The axis along which the blocks lie, which defaults to the last."""
+    transpose: bool
+    """Whether both results are dense along `axis`, in place of following `x`."""
+    round_scale_down: bool
+    """Whether scales follow the OCP rule, under which large values may clip."""
+    def get_axis(self) -> int | None:
+        """Returns `axis`. The axis along which the blocks lie, which defaults to the last."""
+    def get_block_size(self) -> int | None:
+        """Returns `block_size`. How many consecutive elements share a scale: 32 for MX, and 16 for NVFP4."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_round_scale_down(self) -> bool:
+        """Returns `round_scale_down`. Whether scales follow the OCP rule, under which large values may clip."""
+    def get_scale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale`. A scale for each block, padded as `mx_scale_dims` says. It is `FP8_E8M0` unless set."""
+    def get_transpose(self) -> bool:
+        """Returns `transpose`. Whether both results are dense along `axis`, in place of following `x`."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The values to quantize."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The narrow values. They are `FP8_E4M3` unless you set their type."""
+    def set_axis(self, value: int | None) -> Self:
+        """Sets `axis`, and returns self. The axis along which the blocks lie, which defaults to the last."""
+    def set_block_size(self, value: int | None) -> Self:
+        """Sets `block_size`, and returns self. How many consecutive elements share a scale: 32 for MX, and 16 for NVFP4."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_round_scale_down(self, value: bool) -> Self:
+        """Sets `round_scale_down`, and returns self. Whether scales follow the OCP rule, under which large values may clip."""
+    def set_scale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `scale`, and returns self. A scale for each block, padded as `mx_scale_dims` says. It is `FP8_E8M0` unless set."""
+    def set_transpose(self, value: bool) -> Self:
+        """Sets `transpose`, and returns self. Whether both results are dense along `axis`, in place of following `x`."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The values to quantize."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The narrow values. They are `FP8_E4M3` unless you set their type."""
 
 class ConvDgradAttributes(_ConvDgradAttributes):
-    padding: Sequence[int] | int
-    def get_name(self) -> str: ...
-    def set_name(self, value: str) -> Self: ...
-    def get_compute_data_type(self) -> DataType: ...
-    def set_compute_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_pre_padding(self) -> Sequence[int] | int: ...
-    def set_pre_padding(self, value: Sequence[int] | int) -> Self: ...
-    def get_post_padding(self) -> Sequence[int] | int: ...
-    def set_post_padding(self, value: Sequence[int] | int) -> Self: ...
-    def get_stride(self) -> Sequence[int] | int: ...
-    def set_stride(self, value: Sequence[int] | int) -> Self: ...
-    def get_dilation(self) -> Sequence[int] | int: ...
-    def set_dilation(self, value: Sequence[int] | int) -> Self: ...
-    def get_convolution_mode(self) -> ConvolutionMode: ...
-    def set_convolution_mode(self, value: ConvolutionMode) -> Self: ...
-    def get_allow_tf32(self) -> bool: ...
-    def set_allow_tf32(self, value: bool) -> Self: ...
-    def get_dy(self) -> TensorAttributes | None: ...
-    def set_dy(self, value: TensorAttributes | None) -> Self: ...
-    def get_w(self) -> TensorAttributes | None: ...
-    def set_w(self, value: TensorAttributes | None) -> Self: ...
-    def get_dx(self) -> TensorAttributes | None: ...
-    def set_dx(self, value: TensorAttributes | None) -> Self: ...
-    def get_padding(self) -> Sequence[int] | int: ...
-    def set_padding(self, value: Sequence[int] | int) -> Self: ...
+    """The ports and options of `Graph.conv_dgrad`.
+
+    Attributes:
+        dy: The gradient of the forward convolution's output.
+        w: Its filters.
+        dx: The gradient of its image."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    pre_padding: collections.abc.Sequence[int] | int
+    """The zeros before the image: a count for each spatial axis, or one for all."""
+    post_padding: collections.abc.Sequence[int] | int
+    """The zeros after the image. Both default to 0."""
+    stride: collections.abc.Sequence[int] | int
+    """The distance in the image between outputs, which defaults to 1."""
+    dilation: collections.abc.Sequence[int] | int
+    """The distance in the image between a filter's elements, which defaults to 1."""
+    convolution_mode: hipdnn_py.ops.convolution.ConvolutionMode
+    """`CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters."""
+    allow_tf32: bool
+    """Whether float32 operands may be rounded to TF32, which is much faster."""
+    dy: hipdnn_py.TensorAttributes | None
+    """The gradient of the forward convolution's output."""
+    w: hipdnn_py.TensorAttributes | None
+    """Its filters."""
+    dx: hipdnn_py.TensorAttributes | None
+    """The gradient of its image."""
+    padding: collections.abc.Sequence[int] | int
+    """Sets both paddings at once."""
+    def get_allow_tf32(self) -> bool:
+        """Returns `allow_tf32`. Whether float32 operands may be rounded to TF32, which is much faster."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_convolution_mode(self) -> hipdnn_py.ops.convolution.ConvolutionMode:
+        """Returns `convolution_mode`. `CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters."""
+    def get_dilation(self) -> collections.abc.Sequence[int] | int:
+        """Returns `dilation`. The distance in the image between a filter's elements, which defaults to 1."""
+    def get_dx(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dx`. The gradient of its image."""
+    def get_dy(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dy`. The gradient of the forward convolution's output."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_padding(self) -> collections.abc.Sequence[int] | int:
+        """Returns `padding`. Sets both paddings at once."""
+    def get_post_padding(self) -> collections.abc.Sequence[int] | int:
+        """Returns `post_padding`. The zeros after the image. Both default to 0."""
+    def get_pre_padding(self) -> collections.abc.Sequence[int] | int:
+        """Returns `pre_padding`. The zeros before the image: a count for each spatial axis, or one for all."""
+    def get_stride(self) -> collections.abc.Sequence[int] | int:
+        """Returns `stride`. The distance in the image between outputs, which defaults to 1."""
+    def get_w(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `w`. Its filters."""
+    def set_allow_tf32(self, value: bool) -> Self:
+        """Sets `allow_tf32`, and returns self. Whether float32 operands may be rounded to TF32, which is much faster."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_convolution_mode(self, value: hipdnn_py.ops.convolution.ConvolutionMode) -> Self:
+        """Sets `convolution_mode`, and returns self. `CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters."""
+    def set_dilation(self, value: collections.abc.Sequence[int] | int) -> Self:
+        """Sets `dilation`, and returns self. The distance in the image between a filter's elements, which defaults to 1."""
+    def set_dx(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dx`, and returns self. The gradient of its image."""
+    def set_dy(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dy`, and returns self. The gradient of the forward convolution's output."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_padding(self, padding: collections.abc.Sequence[int] | int) -> Self:
+        """Sets `pre_padding` and `post_padding`, and returns self."""
+    def set_post_padding(self, value: collections.abc.Sequence[int] | int) -> Self:
+        """Sets `post_padding`, and returns self. The zeros after the image. Both default to 0."""
+    def set_pre_padding(self, value: collections.abc.Sequence[int] | int) -> Self:
+        """Sets `pre_padding`, and returns self. The zeros before the image: a count for each spatial axis, or one for all."""
+    def set_stride(self, value: collections.abc.Sequence[int] | int) -> Self:
+        """Sets `stride`, and returns self. The distance in the image between outputs, which defaults to 1."""
+    def set_w(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `w`, and returns self. Its filters."""
 
 class ConvFpropAttributes(_ConvFpropAttributes):
-    padding: Sequence[int] | int
-    def get_name(self) -> str: ...
-    def set_name(self, value: str) -> Self: ...
-    def get_compute_data_type(self) -> DataType: ...
-    def set_compute_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_pre_padding(self) -> Sequence[int] | int: ...
-    def set_pre_padding(self, value: Sequence[int] | int) -> Self: ...
-    def get_post_padding(self) -> Sequence[int] | int: ...
-    def set_post_padding(self, value: Sequence[int] | int) -> Self: ...
-    def get_stride(self) -> Sequence[int] | int: ...
-    def set_stride(self, value: Sequence[int] | int) -> Self: ...
-    def get_dilation(self) -> Sequence[int] | int: ...
-    def set_dilation(self, value: Sequence[int] | int) -> Self: ...
-    def get_convolution_mode(self) -> ConvolutionMode: ...
-    def set_convolution_mode(self, value: ConvolutionMode) -> Self: ...
-    def get_allow_tf32(self) -> bool: ...
-    def set_allow_tf32(self, value: bool) -> Self: ...
-    def get_x(self) -> TensorAttributes | None: ...
-    def set_x(self, value: TensorAttributes | None) -> Self: ...
-    def get_w(self) -> TensorAttributes | None: ...
-    def set_w(self, value: TensorAttributes | None) -> Self: ...
-    def get_y(self) -> TensorAttributes | None: ...
-    def set_y(self, value: TensorAttributes | None) -> Self: ...
-    def get_padding(self) -> Sequence[int] | int: ...
-    def set_padding(self, value: Sequence[int] | int) -> Self: ...
+    """The ports and options of `Graph.conv_fprop`.
+
+    Attributes:
+        x: The image, `[N, C, *image]`.
+        w: The filters, `[K, C / groups, *filter]`. The channels of `x` and `w` give the groups.
+        y: The output, `[N, K, *output]`."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    pre_padding: collections.abc.Sequence[int] | int
+    """The zeros before the image: a count for each spatial axis, or one for all."""
+    post_padding: collections.abc.Sequence[int] | int
+    """The zeros after the image. Both default to 0."""
+    stride: collections.abc.Sequence[int] | int
+    """The distance in the image between outputs, which defaults to 1."""
+    dilation: collections.abc.Sequence[int] | int
+    """The distance in the image between a filter's elements, which defaults to 1."""
+    convolution_mode: hipdnn_py.ops.convolution.ConvolutionMode
+    """`CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters."""
+    allow_tf32: bool
+    """Whether float32 operands may be rounded to TF32, which is much faster."""
+    x: hipdnn_py.TensorAttributes | None
+    """The image, `[N, C, *image]`."""
+    w: hipdnn_py.TensorAttributes | None
+    """The filters, `[K, C / groups, *filter]`. The channels of `x` and `w` give the groups."""
+    y: hipdnn_py.TensorAttributes | None
+    """The output, `[N, K, *output]`."""
+    padding: collections.abc.Sequence[int] | int
+    """Sets both paddings at once."""
+    def get_allow_tf32(self) -> bool:
+        """Returns `allow_tf32`. Whether float32 operands may be rounded to TF32, which is much faster."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_convolution_mode(self) -> hipdnn_py.ops.convolution.ConvolutionMode:
+        """Returns `convolution_mode`. `CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters."""
+    def get_dilation(self) -> collections.abc.Sequence[int] | int:
+        """Returns `dilation`. The distance in the image between a filter's elements, which defaults to 1."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_padding(self) -> collections.abc.Sequence[int] | int:
+        """Returns `padding`. Sets both paddings at once."""
+    def get_post_padding(self) -> collections.abc.Sequence[int] | int:
+        """Returns `post_padding`. The zeros after the image. Both default to 0."""
+    def get_pre_padding(self) -> collections.abc.Sequence[int] | int:
+        """Returns `pre_padding`. The zeros before the image: a count for each spatial axis, or one for all."""
+    def get_stride(self) -> collections.abc.Sequence[int] | int:
+        """Returns `stride`. The distance in the image between outputs, which defaults to 1."""
+    def get_w(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `w`. The filters, `[K, C / groups, *filter]`. The channels of `x` and `w` give the groups."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The image, `[N, C, *image]`."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The output, `[N, K, *output]`."""
+    def set_allow_tf32(self, value: bool) -> Self:
+        """Sets `allow_tf32`, and returns self. Whether float32 operands may be rounded to TF32, which is much faster."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_convolution_mode(self, value: hipdnn_py.ops.convolution.ConvolutionMode) -> Self:
+        """Sets `convolution_mode`, and returns self. `CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters."""
+    def set_dilation(self, value: collections.abc.Sequence[int] | int) -> Self:
+        """Sets `dilation`, and returns self. The distance in the image between a filter's elements, which defaults to 1."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_padding(self, padding: collections.abc.Sequence[int] | int) -> Self:
+        """Sets `pre_padding` and `post_padding`, and returns self."""
+    def set_post_padding(self, value: collections.abc.Sequence[int] | int) -> Self:
+        """Sets `post_padding`, and returns self. The zeros after the image. Both default to 0."""
+    def set_pre_padding(self, value: collections.abc.Sequence[int] | int) -> Self:
+        """Sets `pre_padding`, and returns self. The zeros before the image: a count for each spatial axis, or one for all."""
+    def set_stride(self, value: collections.abc.Sequence[int] | int) -> Self:
+        """Sets `stride`, and returns self. The distance in the image between outputs, which defaults to 1."""
+    def set_w(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `w`, and returns self. The filters, `[K, C / groups, *filter]`. The channels of `x` and `w` give the groups."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The image, `[N, C, *image]`."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The output, `[N, K, *output]`."""
 
 class ConvWgradAttributes(_ConvWgradAttributes):
-    padding: Sequence[int] | int
-    def get_name(self) -> str: ...
-    def set_name(self, value: str) -> Self: ...
-    def get_compute_data_type(self) -> DataType: ...
-    def set_compute_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_pre_padding(self) -> Sequence[int] | int: ...
-    def set_pre_padding(self, value: Sequence[int] | int) -> Self: ...
-    def get_post_padding(self) -> Sequence[int] | int: ...
-    def set_post_padding(self, value: Sequence[int] | int) -> Self: ...
-    def get_stride(self) -> Sequence[int] | int: ...
-    def set_stride(self, value: Sequence[int] | int) -> Self: ...
-    def get_dilation(self) -> Sequence[int] | int: ...
-    def set_dilation(self, value: Sequence[int] | int) -> Self: ...
-    def get_convolution_mode(self) -> ConvolutionMode: ...
-    def set_convolution_mode(self, value: ConvolutionMode) -> Self: ...
-    def get_allow_tf32(self) -> bool: ...
-    def set_allow_tf32(self, value: bool) -> Self: ...
-    def get_x(self) -> TensorAttributes | None: ...
-    def set_x(self, value: TensorAttributes | None) -> Self: ...
-    def get_dy(self) -> TensorAttributes | None: ...
-    def set_dy(self, value: TensorAttributes | None) -> Self: ...
-    def get_dw(self) -> TensorAttributes | None: ...
-    def set_dw(self, value: TensorAttributes | None) -> Self: ...
-    def get_padding(self) -> Sequence[int] | int: ...
-    def set_padding(self, value: Sequence[int] | int) -> Self: ...
+    """The ports and options of `Graph.conv_wgrad`.
 
-class ConvolutionFpropAttributes(_ConvolutionFpropAttributes):
-    padding: Sequence[int] | int
-    def get_name(self) -> str: ...
-    def set_name(self, value: str) -> Self: ...
-    def get_compute_data_type(self) -> DataType: ...
-    def set_compute_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_pre_padding(self) -> Sequence[int] | int: ...
-    def set_pre_padding(self, value: Sequence[int] | int) -> Self: ...
-    def get_post_padding(self) -> Sequence[int] | int: ...
-    def set_post_padding(self, value: Sequence[int] | int) -> Self: ...
-    def get_stride(self) -> Sequence[int] | int: ...
-    def set_stride(self, value: Sequence[int] | int) -> Self: ...
-    def get_dilation(self) -> Sequence[int] | int: ...
-    def set_dilation(self, value: Sequence[int] | int) -> Self: ...
-    def get_convolution_mode(self) -> ConvolutionMode: ...
-    def set_convolution_mode(self, value: ConvolutionMode) -> Self: ...
-    def get_allow_tf32(self) -> bool: ...
-    def set_allow_tf32(self, value: bool) -> Self: ...
-    def get_x(self) -> TensorAttributes | None: ...
-    def set_x(self, value: TensorAttributes | None) -> Self: ...
-    def get_w(self) -> TensorAttributes | None: ...
-    def set_w(self, value: TensorAttributes | None) -> Self: ...
-    def get_y(self) -> TensorAttributes | None: ...
-    def set_y(self, value: TensorAttributes | None) -> Self: ...
-    def get_padding(self) -> Sequence[int] | int: ...
-    def set_padding(self, value: Sequence[int] | int) -> Self: ...
+    Attributes:
+        x: The forward convolution's image.
+        dy: The gradient of its output.
+        dw: The gradient of its filters."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    pre_padding: collections.abc.Sequence[int] | int
+    """The zeros before the image: a count for each spatial axis, or one for all."""
+    post_padding: collections.abc.Sequence[int] | int
+    """The zeros after the image. Both default to 0."""
+    stride: collections.abc.Sequence[int] | int
+    """The distance in the image between outputs, which defaults to 1."""
+    dilation: collections.abc.Sequence[int] | int
+    """The distance in the image between a filter's elements, which defaults to 1."""
+    convolution_mode: hipdnn_py.ops.convolution.ConvolutionMode
+    """`CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters."""
+    allow_tf32: bool
+    """Whether float32 operands may be rounded to TF32, which is much faster."""
+    x: hipdnn_py.TensorAttributes | None
+    """The forward convolution's image."""
+    dy: hipdnn_py.TensorAttributes | None
+    """The gradient of its output."""
+    dw: hipdnn_py.TensorAttributes | None
+    """The gradient of its filters."""
+    padding: collections.abc.Sequence[int] | int
+    """Sets both paddings at once."""
+    def get_allow_tf32(self) -> bool:
+        """Returns `allow_tf32`. Whether float32 operands may be rounded to TF32, which is much faster."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_convolution_mode(self) -> hipdnn_py.ops.convolution.ConvolutionMode:
+        """Returns `convolution_mode`. `CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters."""
+    def get_dilation(self) -> collections.abc.Sequence[int] | int:
+        """Returns `dilation`. The distance in the image between a filter's elements, which defaults to 1."""
+    def get_dw(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dw`. The gradient of its filters."""
+    def get_dy(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dy`. The gradient of its output."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_padding(self) -> collections.abc.Sequence[int] | int:
+        """Returns `padding`. Sets both paddings at once."""
+    def get_post_padding(self) -> collections.abc.Sequence[int] | int:
+        """Returns `post_padding`. The zeros after the image. Both default to 0."""
+    def get_pre_padding(self) -> collections.abc.Sequence[int] | int:
+        """Returns `pre_padding`. The zeros before the image: a count for each spatial axis, or one for all."""
+    def get_stride(self) -> collections.abc.Sequence[int] | int:
+        """Returns `stride`. The distance in the image between outputs, which defaults to 1."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The forward convolution's image."""
+    def set_allow_tf32(self, value: bool) -> Self:
+        """Sets `allow_tf32`, and returns self. Whether float32 operands may be rounded to TF32, which is much faster."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_convolution_mode(self, value: hipdnn_py.ops.convolution.ConvolutionMode) -> Self:
+        """Sets `convolution_mode`, and returns self. `CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters."""
+    def set_dilation(self, value: collections.abc.Sequence[int] | int) -> Self:
+        """Sets `dilation`, and returns self. The distance in the image between a filter's elements, which defaults to 1."""
+    def set_dw(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dw`, and returns self. The gradient of its filters."""
+    def set_dy(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dy`, and returns self. The gradient of its output."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_padding(self, padding: collections.abc.Sequence[int] | int) -> Self:
+        """Sets `pre_padding` and `post_padding`, and returns self."""
+    def set_post_padding(self, value: collections.abc.Sequence[int] | int) -> Self:
+        """Sets `post_padding`, and returns self. The zeros after the image. Both default to 0."""
+    def set_pre_padding(self, value: collections.abc.Sequence[int] | int) -> Self:
+        """Sets `pre_padding`, and returns self. The zeros before the image: a count for each spatial axis, or one for all."""
+    def set_stride(self, value: collections.abc.Sequence[int] | int) -> Self:
+        """Sets `stride`, and returns self. The distance in the image between outputs, which defaults to 1."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The forward convolution's image."""
 
 class Graph(_Graph):
-    def get_name(self) -> str: ...
-    def set_name(self, value: str) -> Self: ...
-    def get_io_data_type(self) -> DataType: ...
-    def set_io_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_intermediate_data_type(self) -> DataType: ...
-    def set_intermediate_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_compute_data_type(self) -> DataType: ...
-    def set_compute_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_strict_hipdnn(self) -> bool: ...
-    def set_strict_hipdnn(self, value: bool) -> Self: ...
-    def binary_select(
-        self,
-        input0: TensorAttributes | float,
-        input1: TensorAttributes | float,
-        mask: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """`input0` where the mask is true, else `input1`."""
-    def gen_index(
-        self,
-        input: TensorAttributes,
-        axis: int,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """A tensor of the input's shape, in which each element is its own index on `axis`."""
-    def leaky_relu(
-        self,
-        input: TensorAttributes | float,
-        negative_slope: float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-        relu_lower_clip: float | None = None,
-        relu_upper_clip: float | None = None,
-        relu_lower_clip_slope: float | None = None,
-        lower_clip: float | None = None,
-        upper_clip: float | None = None,
-    ) -> TensorAttributes:
-        """`input` where it is positive, else that times the slope."""
-    def leaky_relu_backward(
-        self,
-        loss: TensorAttributes | float,
-        input: TensorAttributes | float,
-        negative_slope: float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-        relu_lower_clip: float | None = None,
-        relu_upper_clip: float | None = None,
-        relu_lower_clip_slope: float | None = None,
-        lower_clip: float | None = None,
-        upper_clip: float | None = None,
-    ) -> TensorAttributes:
-        """The gradient of `leaky_relu`, where `input` is the forward input."""
-    def bias(
-        self,
-        input: TensorAttributes | float,
-        bias: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """The same as `add`."""
-    def scale(
-        self,
-        input: TensorAttributes | float,
-        scale: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """The same as `mul`."""
-    def silu(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-        swish_beta: float | None = None,
-    ) -> TensorAttributes:
-        """PyTorch's name for `swish`."""
+    """A computation on tensors: declare it, `build` it once, and `execute` it as often as you like.
+
+    Each op is a method that adds a node and returns its results. They are virtual, which means that
+    they have no buffer, until you call `set_output(True)` on them. A built graph keeps its meaning:
+    edits of its tensors wait for the next build.
+
+    Args:
+        name: The title of its picture.
+        io_data_type: The type of the inputs and outputs that have none of their own.
+        intermediate_data_type: The same for virtual tensors. Unset, each op chooses, as in PyTorch.
+        compute_data_type: The least precise type that nodes may compute in.
+        strict_hipdnn: Whether to refuse the graphs and options that hipDNN refuses."""
+
+    name: str
+    """The title of its picture."""
+    io_data_type: hipdnn_py.dtypes.DataType
+    """The type of the inputs and outputs that have none of their own."""
+    intermediate_data_type: hipdnn_py.dtypes.DataType
+    """The same for virtual tensors. Unset, each op chooses, as in PyTorch."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that nodes may compute in."""
+    strict_hipdnn: bool
+    """Whether to refuse the graphs and options that hipDNN refuses."""
     def abs(
         self,
-        input: TensorAttributes | float,
+        input: hipdnn_py.TensorAttributes | float,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise ABS of input."""
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `abs`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
     def add(
         self,
-        a: TensorAttributes | float,
-        b: TensorAttributes | float,
+        a: hipdnn_py.TensorAttributes | float,
+        b: hipdnn_py.TensorAttributes | float,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise ADD of a, b."""
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `add`, as PyTorch does.
+
+        Args:
+            a: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            b: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
     def add_square(
         self,
-        a: TensorAttributes | float,
-        b: TensorAttributes | float,
+        a: hipdnn_py.TensorAttributes | float,
+        b: hipdnn_py.TensorAttributes | float,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise ADD_SQUARE of a, b."""
-    def ceil(
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `a + b * b`.
+
+        Args:
+            a: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            b: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def bias(
         self,
-        input: TensorAttributes | float,
+        input: hipdnn_py.TensorAttributes | float,
+        bias: hipdnn_py.TensorAttributes | float,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise CEIL of input."""
-    def cmp_eq(
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `input + bias`.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            bias: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def binary_select(
         self,
-        input: TensorAttributes | float,
-        comparison: TensorAttributes | float,
+        input0: hipdnn_py.TensorAttributes | float,
+        input1: hipdnn_py.TensorAttributes | float,
+        mask: hipdnn_py.TensorAttributes | float,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise CMP_EQ of input, comparison."""
-    def cmp_ge(
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `input0` where `mask` is true, and otherwise `input1`.
+
+        Args:
+            input0: The second operand.
+            input1: The third operand.
+            mask: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def block_scale_dequantize(
         self,
-        input: TensorAttributes | float,
-        comparison: TensorAttributes | float,
+        x: hipdnn_py.TensorAttributes,
+        scale: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.BlockScaleDequantizeAttributes | None = None,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise CMP_GE of input, comparison."""
-    def cmp_gt(
-        self,
-        input: TensorAttributes | float,
-        comparison: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise CMP_GT of input, comparison."""
-    def cmp_le(
-        self,
-        input: TensorAttributes | float,
-        comparison: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise CMP_LE of input, comparison."""
-    def cmp_lt(
-        self,
-        input: TensorAttributes | float,
-        comparison: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise CMP_LT of input, comparison."""
-    def cmp_neq(
-        self,
-        input: TensorAttributes | float,
-        comparison: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise CMP_NEQ of input, comparison."""
-    def cos(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise COS of input."""
-    def div(
-        self,
-        a: TensorAttributes | float,
-        b: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise DIV of a, b."""
-    def elu_backward(
-        self,
-        loss: TensorAttributes | float,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-        elu_alpha: float | None = None,
-    ) -> TensorAttributes:
-        """Pointwise ELU_BWD of loss, input."""
-    def elu(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-        elu_alpha: float | None = None,
-    ) -> TensorAttributes:
-        """Pointwise ELU_FWD of input."""
-    def erf(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise ERF of input."""
-    def exp(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise EXP of input."""
-    def floor(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise FLOOR of input."""
-    def gelu_approx_tanh_backward(
-        self,
-        loss: TensorAttributes | float,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise GELU_APPROX_TANH_BWD of loss, input."""
-    def gelu_approx_tanh(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise GELU_APPROX_TANH_FWD of input."""
-    def gelu_backward(
-        self,
-        loss: TensorAttributes | float,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise GELU_BWD of loss, input."""
-    def gelu(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise GELU_FWD of input."""
-    def identity(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise IDENTITY of input."""
-    def log(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise LOG of input."""
-    def logical_and(
-        self,
-        a: TensorAttributes | float,
-        b: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise LOGICAL_AND of a, b."""
-    def logical_not(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise LOGICAL_NOT of input."""
-    def logical_or(
-        self,
-        a: TensorAttributes | float,
-        b: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise LOGICAL_OR of a, b."""
-    def max(
-        self,
-        input0: TensorAttributes | float,
-        input1: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise MAX of input0, input1."""
-    def min(
-        self,
-        input0: TensorAttributes | float,
-        input1: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise MIN of input0, input1."""
-    def mod(
-        self,
-        input0: TensorAttributes | float,
-        input1: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise MOD of input0, input1."""
-    def mul(
-        self,
-        a: TensorAttributes | float,
-        b: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise MUL of a, b."""
-    def neg(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise NEG of input."""
-    def pow(
-        self,
-        input0: TensorAttributes | float,
-        input1: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise POW of input0, input1."""
-    def reciprocal(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise RECIPROCAL of input."""
-    def relu_backward(
-        self,
-        loss: TensorAttributes | float,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-        relu_lower_clip: float | None = None,
-        relu_upper_clip: float | None = None,
-        relu_lower_clip_slope: float | None = None,
-        lower_clip: float | None = None,
-        upper_clip: float | None = None,
-        negative_slope: float | None = None,
-    ) -> TensorAttributes:
-        """Pointwise RELU_BWD of loss, input."""
-    def relu(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-        relu_lower_clip: float | None = None,
-        relu_upper_clip: float | None = None,
-        relu_lower_clip_slope: float | None = None,
-        lower_clip: float | None = None,
-        upper_clip: float | None = None,
-        negative_slope: float | None = None,
-    ) -> TensorAttributes:
-        """Pointwise RELU_FWD of input."""
-    def rsqrt(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise RSQRT of input."""
-    def sigmoid_backward(
-        self,
-        loss: TensorAttributes | float,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise SIGMOID_BWD of loss, input."""
-    def sigmoid(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise SIGMOID_FWD of input."""
-    def sin(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise SIN of input."""
-    def softplus_backward(
-        self,
-        loss: TensorAttributes | float,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-        softplus_beta: float | None = None,
-    ) -> TensorAttributes:
-        """Pointwise SOFTPLUS_BWD of loss, input."""
-    def softplus(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-        softplus_beta: float | None = None,
-    ) -> TensorAttributes:
-        """Pointwise SOFTPLUS_FWD of input."""
-    def sqrt(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise SQRT of input."""
-    def sub(
-        self,
-        a: TensorAttributes | float,
-        b: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise SUB of a, b."""
-    def swish_backward(
-        self,
-        loss: TensorAttributes | float,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-        swish_beta: float | None = None,
-    ) -> TensorAttributes:
-        """Pointwise SWISH_BWD of loss, input."""
-    def swish(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-        swish_beta: float | None = None,
-    ) -> TensorAttributes:
-        """Pointwise SWISH_FWD of input."""
-    def tan(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise TAN of input."""
-    def tanh_backward(
-        self,
-        loss: TensorAttributes | float,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise TANH_BWD of loss, input."""
-    def tanh(
-        self,
-        input: TensorAttributes | float,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        output_0: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Pointwise TANH_FWD of input."""
-    def reduction(
-        self,
-        x: TensorAttributes,
-        y: TensorAttributes | ReductionAttributes | None = None,
-        attributes: ReductionAttributes | None = None,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        mode: ReductionMode = ReductionMode.NOT_SET,
-        axis: int | Sequence[int] | None = None,
-        is_deterministic: bool = False,
-    ) -> TensorAttributes:
-        """Reduces along `axis`, which stays with size 1. Or else set the result's dims."""
-    def sdpa_backward(
-        self,
-        q: TensorAttributes,
-        k: TensorAttributes,
-        v: TensorAttributes,
-        o: TensorAttributes,
-        do: TensorAttributes,
-        stats: TensorAttributes,
-        attributes: SdpaBackwardAttributes | None = None,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        attn_scale: TensorAttributes | float | None = None,
-        attn_scale_value: float | None = None,
-        causal_mask: bool = False,
-        causal_mask_bottom_right: bool = False,
-        diagonal_alignment: DiagonalAlignment = DiagonalAlignment.TOP_LEFT,
-        diagonal_band_left_bound: int | None = None,
-        diagonal_band_right_bound: int | None = None,
-        window: Sequence[int | None] | None = None,
-        bias: TensorAttributes | None = None,
-        attn_mask: TensorAttributes | None = None,
-        block_mask: TensorAttributes | None = None,
-        alibi_mask: bool = False,
-        alibi_slopes: TensorAttributes | None = None,
-        score_mod: Callable[..., TensorAttributes] | None = None,
-        sink_token: TensorAttributes | None = None,
-        padding_mask: bool = False,
-        seq_len_q: TensorAttributes | None = None,
-        seq_len_kv: TensorAttributes | None = None,
-        cu_seq_len_q: TensorAttributes | None = None,
-        cu_seq_len_kv: TensorAttributes | None = None,
-        max_total_seq_len_q: int | None = None,
-        max_total_seq_len_kv: int | None = None,
-        dropout_probability: float | None = None,
-        seed: TensorAttributes | float | None = None,
-        offset: TensorAttributes | float | None = None,
-        dropout_mask: TensorAttributes | None = None,
-        dropout_scale: TensorAttributes | float | None = None,
-        rng_dump: TensorAttributes | None = None,
-        dq: TensorAttributes | None = None,
-        dk: TensorAttributes | None = None,
-        dv: TensorAttributes | None = None,
-        dstats: TensorAttributes | None = None,
-        dbias: TensorAttributes | None = None,
-        dsink_token: TensorAttributes | None = None,
-        dropout_scale_inv: TensorAttributes | None = None,
-        score_mod_bprop: Callable[..., TensorAttributes] | None = None,
-        deterministic_algorithm: bool = False,
-        left_bound: int | None = None,
-        right_bound: int | None = None,
-        sliding_window_length: int | None = None,
-        cu_seqlens_q: TensorAttributes | None = None,
-        cu_seqlens_kv: TensorAttributes | None = None,
-        dropout: tuple[object, ...] | None = None,
-    ) -> tuple[TensorAttributes, TensorAttributes, TensorAttributes]:
-        """Attention's gradients dQ, dK and dV."""
-    @overload
-    def sdpa(
-        self,
-        q: TensorAttributes,
-        k: TensorAttributes,
-        v: TensorAttributes,
-        attributes: SdpaAttributes | None = None,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        attn_scale: TensorAttributes | float | None = None,
-        attn_scale_value: float | None = None,
-        causal_mask: bool = False,
-        causal_mask_bottom_right: bool = False,
-        diagonal_alignment: DiagonalAlignment = DiagonalAlignment.TOP_LEFT,
-        diagonal_band_left_bound: int | None = None,
-        diagonal_band_right_bound: int | None = None,
-        window: Sequence[int | None] | None = None,
-        bias: TensorAttributes | None = None,
-        attn_mask: TensorAttributes | None = None,
-        block_mask: TensorAttributes | None = None,
-        alibi_mask: bool = False,
-        alibi_slopes: TensorAttributes | None = None,
-        score_mod: Callable[..., TensorAttributes] | None = None,
-        sink_token: TensorAttributes | None = None,
-        padding_mask: bool = False,
-        seq_len_q: TensorAttributes | None = None,
-        seq_len_kv: TensorAttributes | None = None,
-        cu_seq_len_q: TensorAttributes | None = None,
-        cu_seq_len_kv: TensorAttributes | None = None,
-        max_total_seq_len_q: int | None = None,
-        max_total_seq_len_kv: int | None = None,
-        dropout_probability: float | None = None,
-        seed: TensorAttributes | float | None = None,
-        offset: TensorAttributes | float | None = None,
-        dropout_mask: TensorAttributes | None = None,
-        dropout_scale: TensorAttributes | float | None = None,
-        rng_dump: TensorAttributes | None = None,
-        o: TensorAttributes | None = None,
-        stats: TensorAttributes | None = None,
-        generate_stats: Literal[True],
-        max: TensorAttributes | None = None,
-        sum_exp: TensorAttributes | None = None,
-        page_table_k: TensorAttributes | None = None,
-        page_table_v: TensorAttributes | None = None,
-        max_seq_len_kv: int | None = None,
-        descale_q: TensorAttributes | float | None = None,
-        descale_k: TensorAttributes | float | None = None,
-        descale_v: TensorAttributes | float | None = None,
-        descale_s: TensorAttributes | float | None = None,
-        scale_s: TensorAttributes | float | None = None,
-        scale_o: TensorAttributes | float | None = None,
-        amax_s: TensorAttributes | None = None,
-        amax_o: TensorAttributes | None = None,
-        mma_core_mode: DataType | torch.dtype = DataType.NOT_SET,
-        implementation: AttentionImplementation = AttentionImplementation.AUTO,
-        unfuse_fma_hint: bool = False,
-        left_bound: int | None = None,
-        right_bound: int | None = None,
-        sliding_window_length: int | None = None,
-        cu_seqlens_q: TensorAttributes | None = None,
-        cu_seqlens_kv: TensorAttributes | None = None,
-        paged_attention_k_table: TensorAttributes | None = None,
-        paged_attention_v_table: TensorAttributes | None = None,
-        paged_attention_max_seq_len_kv: int | None = None,
-        logit_max: TensorAttributes | None = None,
-        score_sum_exp: TensorAttributes | None = None,
-        unfuse_fma: bool = False,
-        dropout: tuple[object, ...] | None = None,
-    ) -> tuple[TensorAttributes, TensorAttributes]:
-        """Attention. Returns O, and the stats if `generate_stats` is set."""
-    @overload
-    def sdpa(
-        self,
-        q: TensorAttributes,
-        k: TensorAttributes,
-        v: TensorAttributes,
-        attributes: SdpaAttributes | None = None,
-        *,
-        name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        attn_scale: TensorAttributes | float | None = None,
-        attn_scale_value: float | None = None,
-        causal_mask: bool = False,
-        causal_mask_bottom_right: bool = False,
-        diagonal_alignment: DiagonalAlignment = DiagonalAlignment.TOP_LEFT,
-        diagonal_band_left_bound: int | None = None,
-        diagonal_band_right_bound: int | None = None,
-        window: Sequence[int | None] | None = None,
-        bias: TensorAttributes | None = None,
-        attn_mask: TensorAttributes | None = None,
-        block_mask: TensorAttributes | None = None,
-        alibi_mask: bool = False,
-        alibi_slopes: TensorAttributes | None = None,
-        score_mod: Callable[..., TensorAttributes] | None = None,
-        sink_token: TensorAttributes | None = None,
-        padding_mask: bool = False,
-        seq_len_q: TensorAttributes | None = None,
-        seq_len_kv: TensorAttributes | None = None,
-        cu_seq_len_q: TensorAttributes | None = None,
-        cu_seq_len_kv: TensorAttributes | None = None,
-        max_total_seq_len_q: int | None = None,
-        max_total_seq_len_kv: int | None = None,
-        dropout_probability: float | None = None,
-        seed: TensorAttributes | float | None = None,
-        offset: TensorAttributes | float | None = None,
-        dropout_mask: TensorAttributes | None = None,
-        dropout_scale: TensorAttributes | float | None = None,
-        rng_dump: TensorAttributes | None = None,
-        o: TensorAttributes | None = None,
-        stats: TensorAttributes | None = None,
-        generate_stats: bool | None = None,
-        max: TensorAttributes | None = None,
-        sum_exp: TensorAttributes | None = None,
-        page_table_k: TensorAttributes | None = None,
-        page_table_v: TensorAttributes | None = None,
-        max_seq_len_kv: int | None = None,
-        descale_q: TensorAttributes | float | None = None,
-        descale_k: TensorAttributes | float | None = None,
-        descale_v: TensorAttributes | float | None = None,
-        descale_s: TensorAttributes | float | None = None,
-        scale_s: TensorAttributes | float | None = None,
-        scale_o: TensorAttributes | float | None = None,
-        amax_s: TensorAttributes | None = None,
-        amax_o: TensorAttributes | None = None,
-        mma_core_mode: DataType | torch.dtype = DataType.NOT_SET,
-        implementation: AttentionImplementation = AttentionImplementation.AUTO,
-        unfuse_fma_hint: bool = False,
-        left_bound: int | None = None,
-        right_bound: int | None = None,
-        sliding_window_length: int | None = None,
-        cu_seqlens_q: TensorAttributes | None = None,
-        cu_seqlens_kv: TensorAttributes | None = None,
-        paged_attention_k_table: TensorAttributes | None = None,
-        paged_attention_v_table: TensorAttributes | None = None,
-        paged_attention_max_seq_len_kv: int | None = None,
-        logit_max: TensorAttributes | None = None,
-        score_sum_exp: TensorAttributes | None = None,
-        unfuse_fma: bool = False,
-        dropout: tuple[object, ...] | None = None,
-    ) -> tuple[TensorAttributes, TensorAttributes | None]:
-        """Attention. Returns O, and the stats if `generate_stats` is set."""
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        y: hipdnn_py.TensorAttributes | None = None,
+        block_size: collections.abc.Sequence[int] | int = (),
+        is_negative_scale: bool = False,
+    ) -> hipdnn_py.TensorAttributes:
+        """Multiplies each element by its block's scale. It fuses into a matmul that reads it.
+
+        Args:
+            x: The narrow values.
+            scale: A scale for each block, with or without padding.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            y: The scaled values.
+            block_size: The size of a block on each of the last axes, such as `[1, 32]`.
+            is_negative_scale: Whether to multiply by `2^-scale`, in place of `scale`."""
     def block_scale_quantize(
         self,
-        x: TensorAttributes,
-        attributes: BlockScaleQuantizeAttributes | None = None,
+        x: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.BlockScaleQuantizeAttributes | None = None,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        y: TensorAttributes | None = None,
-        scale: TensorAttributes | None = None,
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        y: hipdnn_py.TensorAttributes | None = None,
+        scale: hipdnn_py.TensorAttributes | None = None,
         block_size: int | None = None,
         axis: int | None = None,
         transpose: bool = False,
         round_scale_down: bool = False,
-    ) -> tuple[TensorAttributes, TensorAttributes]:
-        """The narrow values and their scales: MXFP8, unless you set their types."""
-    def block_scale_dequantize(
+    ) -> tuple[hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes]:
+        """Returns narrow values, and a scale for each block of them. By default, that is MXFP8.
+
+        Args:
+            x: The values to quantize.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            y: The narrow values. They are `FP8_E4M3` unless you set their type.
+            scale: A scale for each block, padded as `mx_scale_dims` says. It is `FP8_E8M0` unless set.
+            block_size: How many consecutive elements share a scale: 32 for MX, and 16 for NVFP4.
+            axis: The axis along which the blocks lie, which defaults to the last.
+            transpose: Whether both results are dense along `axis`, in place of following `x`.
+            round_scale_down: Whether scales follow the OCP rule, under which large values may clip."""
+    def build(
         self,
-        x: TensorAttributes,
-        scale: TensorAttributes,
-        attributes: BlockScaleDequantizeAttributes | None = None,
+        device: torch.device | str | int | None = None,
+        backend: str | None = None,
+        tune: bool = False,
+        *,
+        target: hipdnn_py.dispatch.target.Target | str | None = None,
+        tier: str | None = None,
+    ) -> None:
+        """Runs every step from `validate` to `build_plans`. If one fails, an earlier build stays.
+
+        Args:
+            device: Defaults to that of the `tensor_like` buffers, else the current GPU or the CPU.
+            backend: "triton" or "reference". Defaults to Triton on a GPU.
+            tune: Time the candidates for each kernel, and remember the winners.
+            target: In place of a device, an architecture such as "sm_90". The graph then compiles
+                with no GPU and can be inspected, but not executed.
+            tier: "portable" or "hopper", to use no other tier for the ops that it has kernels for."""
+    def build_operation_graph(self) -> None:
+        """Validates the graph, gives every tensor a uid, and freezes the result."""
+    def build_plans(self, *, tune: bool = False) -> None:
+        """Chooses and compiles the kernels. `tune` times the candidates, and keeps the fastest."""
+    def candidates(self, node: str | None = None) -> list[hipdnn_py.dispatch.key.KernelKey]:
+        """The kernels that could run the graph, or the node of this name. Compiles nothing."""
+    def ceil(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        y: TensorAttributes | None = None,
-        block_size: Sequence[int] | int = (),
-        is_negative_scale: bool = False,
-    ) -> TensorAttributes:
-        """Each element times its block's scale."""
-    def conv_fprop(
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `ceil`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def check_support(self) -> hipdnn_py.errors.Error:
+        """Says whether the backend can run the graph, and if not, why. Compiles nothing."""
+    def cmp_eq(
         self,
-        x: TensorAttributes,
-        w: TensorAttributes,
-        attributes: ConvFpropAttributes | None = None,
+        input: hipdnn_py.TensorAttributes | float,
+        comparison: hipdnn_py.TensorAttributes | float,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        pre_padding: Sequence[int] | int = (),
-        post_padding: Sequence[int] | int = (),
-        stride: Sequence[int] | int = (),
-        dilation: Sequence[int] | int = (),
-        convolution_mode: ConvolutionMode = ConvolutionMode.CROSS_CORRELATION,
-        allow_tf32: bool = False,
-        y: TensorAttributes | None = None,
-        padding: Sequence[int] | int = (),
-    ) -> TensorAttributes:
-        """Convolves `[N, C, image...]` with `[K, C / groups, taps...]`."""
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `input == comparison`.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            comparison: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def cmp_ge(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        comparison: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `input >= comparison`.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            comparison: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def cmp_gt(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        comparison: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `input > comparison`.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            comparison: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def cmp_le(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        comparison: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `input <= comparison`.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            comparison: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def cmp_lt(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        comparison: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `input < comparison`.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            comparison: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def cmp_neq(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        comparison: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `input != comparison`.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            comparison: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
     def conv_dgrad(
         self,
-        dy: TensorAttributes,
-        w: TensorAttributes,
-        attributes: ConvDgradAttributes | None = None,
+        dy: hipdnn_py.TensorAttributes,
+        w: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.ConvDgradAttributes | None = None,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        pre_padding: Sequence[int] | int = (),
-        post_padding: Sequence[int] | int = (),
-        stride: Sequence[int] | int = (),
-        dilation: Sequence[int] | int = (),
-        convolution_mode: ConvolutionMode = ConvolutionMode.CROSS_CORRELATION,
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        pre_padding: collections.abc.Sequence[int] | int = (),
+        post_padding: collections.abc.Sequence[int] | int = (),
+        stride: collections.abc.Sequence[int] | int = (),
+        dilation: collections.abc.Sequence[int] | int = (),
+        convolution_mode: hipdnn_py.ops.convolution.ConvolutionMode = hipdnn_py.ops.convolution.ConvolutionMode.CROSS_CORRELATION,
         allow_tf32: bool = False,
-        dx: TensorAttributes | None = None,
-        padding: Sequence[int] | int = (),
-    ) -> TensorAttributes:
-        """The image's gradient. Set its dims if there are strides or groups."""
+        dx: hipdnn_py.TensorAttributes | None = None,
+        padding: collections.abc.Sequence[int] | int = (),
+    ) -> hipdnn_py.TensorAttributes:
+        """Returns the gradient of a convolution's image. With strides or groups, set its dims.
+
+        Args:
+            dy: The gradient of the forward convolution's output.
+            w: Its filters.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            pre_padding: The zeros before the image: a count for each spatial axis, or one for all.
+            post_padding: The zeros after the image. Both default to 0.
+            stride: The distance in the image between outputs, which defaults to 1.
+            dilation: The distance in the image between a filter's elements, which defaults to 1.
+            convolution_mode: `CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters.
+            allow_tf32: Whether float32 operands may be rounded to TF32, which is much faster.
+            dx: The gradient of its image.
+            padding: Sets both paddings at once."""
+    def conv_fprop(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        w: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.ConvFpropAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        pre_padding: collections.abc.Sequence[int] | int = (),
+        post_padding: collections.abc.Sequence[int] | int = (),
+        stride: collections.abc.Sequence[int] | int = (),
+        dilation: collections.abc.Sequence[int] | int = (),
+        convolution_mode: hipdnn_py.ops.convolution.ConvolutionMode = hipdnn_py.ops.convolution.ConvolutionMode.CROSS_CORRELATION,
+        allow_tf32: bool = False,
+        y: hipdnn_py.TensorAttributes | None = None,
+        padding: collections.abc.Sequence[int] | int = (),
+    ) -> hipdnn_py.TensorAttributes:
+        """Convolves a batch of images, of one or more spatial axes, with filters.
+
+        Args:
+            x: The image, `[N, C, *image]`.
+            w: The filters, `[K, C / groups, *filter]`. The channels of `x` and `w` give the groups.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            pre_padding: The zeros before the image: a count for each spatial axis, or one for all.
+            post_padding: The zeros after the image. Both default to 0.
+            stride: The distance in the image between outputs, which defaults to 1.
+            dilation: The distance in the image between a filter's elements, which defaults to 1.
+            convolution_mode: `CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters.
+            allow_tf32: Whether float32 operands may be rounded to TF32, which is much faster.
+            y: The output, `[N, K, *output]`.
+            padding: Sets both paddings at once."""
     def conv_wgrad(
         self,
-        dy: TensorAttributes,
-        x: TensorAttributes,
-        attributes: ConvWgradAttributes | None = None,
+        dy: hipdnn_py.TensorAttributes,
+        x: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.ConvWgradAttributes | None = None,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        pre_padding: Sequence[int] | int = (),
-        post_padding: Sequence[int] | int = (),
-        stride: Sequence[int] | int = (),
-        dilation: Sequence[int] | int = (),
-        convolution_mode: ConvolutionMode = ConvolutionMode.CROSS_CORRELATION,
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        pre_padding: collections.abc.Sequence[int] | int = (),
+        post_padding: collections.abc.Sequence[int] | int = (),
+        stride: collections.abc.Sequence[int] | int = (),
+        dilation: collections.abc.Sequence[int] | int = (),
+        convolution_mode: hipdnn_py.ops.convolution.ConvolutionMode = hipdnn_py.ops.convolution.ConvolutionMode.CROSS_CORRELATION,
         allow_tf32: bool = False,
-        dw: TensorAttributes | None = None,
-        padding: Sequence[int] | int = (),
-    ) -> TensorAttributes:
-        """The filters' gradient. Set its dims if there are strides or groups."""
+        dw: hipdnn_py.TensorAttributes | None = None,
+        padding: collections.abc.Sequence[int] | int = (),
+    ) -> hipdnn_py.TensorAttributes:
+        """Returns the gradient of a convolution's filters. With strides or groups, set its dims.
+
+        Args:
+            dy: The gradient of its output.
+            x: The forward convolution's image.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            pre_padding: The zeros before the image: a count for each spatial axis, or one for all.
+            post_padding: The zeros after the image. Both default to 0.
+            stride: The distance in the image between outputs, which defaults to 1.
+            dilation: The distance in the image between a filter's elements, which defaults to 1.
+            convolution_mode: `CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters.
+            allow_tf32: Whether float32 operands may be rounded to TF32, which is much faster.
+            dw: The gradient of its filters.
+            padding: Sets both paddings at once."""
+    def cos(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `cos`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def create_execution_plans(
+        self,
+        device: torch.device | str | int | None = None,
+        backend: str | None = None,
+        *,
+        target: hipdnn_py.dispatch.target.Target | str | None = None,
+        tier: str | None = None,
+    ) -> None:
+        """Chooses the device and the backend. `build` describes the arguments."""
+    def div(
+        self,
+        a: hipdnn_py.TensorAttributes | float,
+        b: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `div`, as PyTorch does.
+
+        Args:
+            a: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            b: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def elu(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+        elu_alpha: float | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `elu`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result.
+            elu_alpha: ELU's factor for negative inputs, which is 1 unless set."""
+    def elu_backward(
+        self,
+        loss: hipdnn_py.TensorAttributes | float,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+        elu_alpha: float | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `loss` times the derivative of `elu` at `input`.
+
+        Args:
+            loss: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            input: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result.
+            elu_alpha: ELU's factor for negative inputs, which is 1 unless set."""
+    def erf(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `erf`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def execute(
+        self,
+        pack: collections.abc.Mapping[Any, Any],
+        workspace: object = None,
+        *,
+        check_lengths: bool = False,
+    ) -> dict[hipdnn_py.TensorAttributes, torch.Tensor]:
+        """Runs the built graph on the current stream, and returns each output's buffer.
+
+        Args:
+            pack: Maps each input, or its uid or name, to a torch tensor or DLPack object with the
+                declared type, dims and strides. Outputs that it leaves out are allocated.
+            workspace: A buffer of `get_workspace_size()` bytes. Left out, it is allocated.
+            check_lengths: First read sequence lengths and offsets back from the device, and raise
+                if one is wrong."""
+    def exp(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `exp`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def explain(self, *, source: bool = False, ir: bool = False) -> str:
+        """Says what was fused, which kernels run it, and why a faster engine was passed over.
+
+        Args:
+            source: Add the code that was generated for the pointwise nodes.
+            ir: Add the IR that the backend got, after its passes."""
+    def fill_missing_properties(self, other: GraphAttributes) -> Self:
+        """Takes over from `other` whatever is still unset."""
+    def find_tensor(self, key: int | str) -> hipdnn_py.TensorAttributes:
+        """The one tensor that has this uid or name."""
+    def floor(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `floor`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def gelu(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `gelu`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def gelu_approx_tanh(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes GELU's approximation by tanh.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def gelu_approx_tanh_backward(
+        self,
+        loss: hipdnn_py.TensorAttributes | float,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `loss` times the derivative of `gelu_approx_tanh` at `input`.
+
+        Args:
+            loss: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            input: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def gelu_backward(
+        self,
+        loss: hipdnn_py.TensorAttributes | float,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `loss` times the derivative of `gelu` at `input`.
+
+        Args:
+            loss: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            input: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def gen_index(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        axis: int | None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes its own index along `axis`. Only the shape of `input` is used.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            axis: The axis whose index `GEN_INDEX` gives.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that nodes may compute in."""
+    def get_intermediate_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `intermediate_data_type`. The same for virtual tensors. Unset, each op chooses, as in PyTorch."""
+    def get_io_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `io_data_type`. The type of the inputs and outputs that have none of their own."""
+    def get_name(self) -> str:
+        """Returns `name`. The title of its picture."""
+    def get_strict_hipdnn(self) -> bool:
+        """Returns `strict_hipdnn`. Whether to refuse the graphs and options that hipDNN refuses."""
+    def get_workspace_size(self) -> int:
+        """The bytes of temporary memory that `execute` needs."""
     def gradients(
         self,
-        outputs: TensorAttributes | Sequence[TensorAttributes],
-        inputs: TensorAttributes | Sequence[TensorAttributes],
-        grad_outputs: TensorAttributes | Sequence[TensorAttributes] = (),
+        outputs: hipdnn_py.TensorAttributes | collections.abc.Sequence[hipdnn_py.TensorAttributes],
+        inputs: hipdnn_py.TensorAttributes | collections.abc.Sequence[hipdnn_py.TensorAttributes],
+        grad_outputs: hipdnn_py.TensorAttributes
+        | collections.abc.Sequence[hipdnn_py.TensorAttributes]
+        | hipdnn_py.ops.gradients.GradientsAttributes = (),
+        attributes: hipdnn_py.ops.gradients.GradientsAttributes | None = None,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        grad_inputs: Sequence[TensorAttributes] = (),
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        grad_inputs: collections.abc.Sequence[hipdnn_py.TensorAttributes] = (),
         is_deterministic: bool = False,
-    ) -> list[TensorAttributes]:
-        """For each input, the gradient of the sum of `outputs`, weighted by `grad_outputs`."""
-    def matmul(
+    ) -> list[hipdnn_py.TensorAttributes]:
+        """Returns the gradient of the weighted sum of `outputs` by each of `inputs`.
+
+        It follows `torch.autograd.grad`. The results fuse like any others, and have gradients too.
+
+        Args:
+            outputs: The tensors to differentiate.
+            inputs: The tensors to differentiate them by.
+            grad_outputs: For each output, the weights of its elements. Left out, they are all 1.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            grad_inputs: For each input, its gradient.
+            is_deterministic: Whether attention's gradients must have the same bits on every run."""
+    def identity(
         self,
-        a: TensorAttributes,
-        b: TensorAttributes,
-        attributes: MatmulAttributes | None = None,
+        input: hipdnn_py.TensorAttributes | float,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        c: TensorAttributes | None = None,
-        allow_tf32: bool = False,
-    ) -> TensorAttributes:
-        """`[..., M, K]` times `[..., K, N]`."""
-    def softmax(
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes a copy, which may have another type and other strides.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    @property
+    def kernels(self) -> list[hipdnn_py.dispatch.key.KernelKey]:
+        """The key of each kernel that `execute` launches, in order."""
+    def leaky_relu(
         self,
-        x: TensorAttributes,
-        axis: int = -1,
+        input: hipdnn_py.TensorAttributes | float,
+        negative_slope: float | None,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        y: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """`exp(x)` over its sum along an axis."""
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+        relu_lower_clip: float | None = None,
+        relu_upper_clip: float | None = None,
+        relu_lower_clip_slope: float | None = None,
+        lower_clip: float | None = None,
+        upper_clip: float | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `leaky_relu`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            negative_slope: Another name for `relu_lower_clip_slope`.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result.
+            relu_lower_clip: ReLU's knee, which is 0 unless set.
+            relu_upper_clip: The most that ReLU returns.
+            relu_lower_clip_slope: ReLU's slope below its knee, which is 0 unless set.
+            lower_clip: Another name for `relu_lower_clip`.
+            upper_clip: Another name for `relu_upper_clip`."""
+    def leaky_relu_backward(
+        self,
+        loss: hipdnn_py.TensorAttributes | float,
+        input: hipdnn_py.TensorAttributes | float,
+        negative_slope: float | None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+        relu_lower_clip: float | None = None,
+        relu_upper_clip: float | None = None,
+        relu_lower_clip_slope: float | None = None,
+        lower_clip: float | None = None,
+        upper_clip: float | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `loss` times the derivative of `leaky_relu` at `input`.
+
+        Args:
+            loss: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            input: The second operand.
+            negative_slope: Another name for `relu_lower_clip_slope`.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result.
+            relu_lower_clip: ReLU's knee, which is 0 unless set.
+            relu_upper_clip: The most that ReLU returns.
+            relu_lower_clip_slope: ReLU's slope below its knee, which is 0 unless set.
+            lower_clip: Another name for `relu_lower_clip`.
+            upper_clip: Another name for `relu_upper_clip`."""
+    def log(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `log`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
     def log_softmax(
         self,
-        x: TensorAttributes,
-        axis: int = -1,
+        x: hipdnn_py.TensorAttributes,
+        axis: int | hipdnn_py.ops.softmax.SoftmaxAttributes = -1,
+        attributes: hipdnn_py.ops.softmax.SoftmaxAttributes | None = None,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        y: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """The logarithm of `softmax`, which stays finite where that would round to 0."""
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        y: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """Returns the logarithm of `softmax`, which stays finite where that would round to 0.
+
+        Args:
+            x: The logits.
+            axis: The axis along which the weights sum to 1.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            y: The result, with the dims of `x`."""
+    def logical_and(
+        self,
+        a: hipdnn_py.TensorAttributes | float,
+        b: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `logical_and`, as PyTorch does.
+
+        Args:
+            a: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            b: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def logical_not(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `logical_not`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def logical_or(
+        self,
+        a: hipdnn_py.TensorAttributes | float,
+        b: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `logical_or`, as PyTorch does.
+
+        Args:
+            a: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            b: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def matmul(
+        self,
+        a: hipdnn_py.TensorAttributes,
+        b: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.MatmulAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        c: hipdnn_py.TensorAttributes | None = None,
+        allow_tf32: bool = False,
+    ) -> hipdnn_py.TensorAttributes:
+        """Multiplies two matrices, or two batches of them, as `a @ b` does.
+
+        Batch axes broadcast. If one size divides the other, each matrix of the smaller batch serves a
+        run of consecutive ones in the larger.
+
+        Args:
+            a: The left operand, `[..., M, K]`.
+            b: The right operand, `[..., K, N]`.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            c: The product, `[..., M, N]`.
+            allow_tf32: Whether float32 operands may be rounded to TF32, which is much faster."""
+    def max(
+        self,
+        input0: hipdnn_py.TensorAttributes | float,
+        input1: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes the larger of `input0` and `input1`.
+
+        Args:
+            input0: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            input1: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def min(
+        self,
+        input0: hipdnn_py.TensorAttributes | float,
+        input1: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes the smaller of `input0` and `input1`.
+
+        Args:
+            input0: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            input1: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def mod(
+        self,
+        input0: hipdnn_py.TensorAttributes | float,
+        input1: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes the remainder of `input0 / input1`, with the sign of `input0`.
+
+        Args:
+            input0: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            input1: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def mul(
+        self,
+        a: hipdnn_py.TensorAttributes | float,
+        b: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `mul`, as PyTorch does.
+
+        Args:
+            a: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            b: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def neg(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `neg`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def pin(
+        self,
+        kernel: hipdnn_py.dispatch.key.KernelKey | str,
+        node: str | None = None,
+        **changes: object,
+    ) -> None:
+        """Makes the next build use this kernel, in place of its own choice.
+
+        Args:
+            kernel: One of the `candidates`, or its identifier.
+            node: The name of the node to use it for. Left out, it is used wherever it can be.
+            **changes: New values for fields of the kernel's algorithm, or for its `split_k`."""
+    @property
+    def plan(self) -> hipdnn_py.runtime.plan.Plan[hipdnn_py.TensorAttributes]:
+        """What the build made, for libraries that launch it themselves. Its members may change."""
+    def pointwise(
+        self,
+        input_0: hipdnn_py.TensorAttributes | float | hipdnn_py.PointwiseAttributes | None = None,
+        input_1: hipdnn_py.TensorAttributes | float | hipdnn_py.PointwiseAttributes | None = None,
+        input_2: hipdnn_py.TensorAttributes | float | hipdnn_py.PointwiseAttributes | None = None,
+        attributes: hipdnn_py.PointwiseAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+        mode: hipdnn_py.ir.scalar.modes.PointwiseMode = hipdnn_py.ir.scalar.modes.PointwiseMode.NOT_SET,
+        relu_lower_clip: float | None = None,
+        relu_upper_clip: float | None = None,
+        relu_lower_clip_slope: float | None = None,
+        swish_beta: float | None = None,
+        elu_alpha: float | None = None,
+        softplus_beta: float | None = None,
+        axis: int | None = None,
+        lower_clip: float | None = None,
+        upper_clip: float | None = None,
+        negative_slope: float | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """Computes a `mode` for each element. Each mode also has a method, such as `add` or `relu`.
+
+        Args:
+            input_0: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            input_1: The second operand.
+            input_2: The third operand.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result.
+            mode: What to compute from each element of the operands.
+            relu_lower_clip: ReLU's knee, which is 0 unless set.
+            relu_upper_clip: The most that ReLU returns.
+            relu_lower_clip_slope: ReLU's slope below its knee, which is 0 unless set.
+            swish_beta: The factor of the input inside swish's sigmoid, which is 1 unless set.
+            elu_alpha: ELU's factor for negative inputs, which is 1 unless set.
+            softplus_beta: The sharpness of softplus, which is 1 unless set.
+            axis: The axis whose index `GEN_INDEX` gives.
+            lower_clip: Another name for `relu_lower_clip`.
+            upper_clip: Another name for `relu_upper_clip`.
+            negative_slope: Another name for `relu_lower_clip_slope`."""
+    def pow(
+        self,
+        input0: hipdnn_py.TensorAttributes | float,
+        input1: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `pow`, as PyTorch does.
+
+        Args:
+            input0: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            input1: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def reciprocal(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `reciprocal`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def reduction(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        y: hipdnn_py.TensorAttributes | hipdnn_py.ReductionAttributes | None = None,
+        attributes: hipdnn_py.ReductionAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        mode: hipdnn_py.ops.reduction.ReductionMode = hipdnn_py.ops.reduction.ReductionMode.NOT_SET,
+        axis: int | collections.abc.Sequence[int] | None = None,
+        is_deterministic: bool = False,
+    ) -> hipdnn_py.TensorAttributes:
+        """Combines the elements along some axes, which stay in the result with size 1.
+
+        Args:
+            x: The terms.
+            y: The result. It has the dims of `x`, with 1 on the reduced axes.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            mode: How the terms are combined, such as `ReductionMode.ADD`.
+            axis: The axis or axes to reduce. Left out, they are those where you give `y` size 1.
+            is_deterministic: A demand for the same bits on every run, which every engine here meets."""
+    def relu(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+        relu_lower_clip: float | None = None,
+        relu_upper_clip: float | None = None,
+        relu_lower_clip_slope: float | None = None,
+        lower_clip: float | None = None,
+        upper_clip: float | None = None,
+        negative_slope: float | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `relu`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result.
+            relu_lower_clip: ReLU's knee, which is 0 unless set.
+            relu_upper_clip: The most that ReLU returns.
+            relu_lower_clip_slope: ReLU's slope below its knee, which is 0 unless set.
+            lower_clip: Another name for `relu_lower_clip`.
+            upper_clip: Another name for `relu_upper_clip`.
+            negative_slope: Another name for `relu_lower_clip_slope`."""
+    def relu_backward(
+        self,
+        loss: hipdnn_py.TensorAttributes | float,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+        relu_lower_clip: float | None = None,
+        relu_upper_clip: float | None = None,
+        relu_lower_clip_slope: float | None = None,
+        lower_clip: float | None = None,
+        upper_clip: float | None = None,
+        negative_slope: float | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `loss` times the derivative of `relu` at `input`.
+
+        Args:
+            loss: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            input: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result.
+            relu_lower_clip: ReLU's knee, which is 0 unless set.
+            relu_upper_clip: The most that ReLU returns.
+            relu_lower_clip_slope: ReLU's slope below its knee, which is 0 unless set.
+            lower_clip: Another name for `relu_lower_clip`.
+            upper_clip: Another name for `relu_upper_clip`.
+            negative_slope: Another name for `relu_lower_clip_slope`."""
     def reshape(
         self,
-        x: TensorAttributes,
-        dim: Sequence[int] | ReshapeAttributes = (),
+        x: hipdnn_py.TensorAttributes,
+        dim: collections.abc.Sequence[int] | hipdnn_py.ReshapeAttributes = (),
+        attributes: hipdnn_py.ReshapeAttributes | None = None,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        y: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """The same elements in the same row-major order, under other dims."""
-    def transpose(
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        y: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """Gives a tensor other dims. Its elements keep their row-major order, whatever its strides.
+
+        Args:
+            x: The tensor to view.
+            dim: The new dims, of which one may be -1. Left out, they are the ones that you set on `y`.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            y: The view. It is a copy if it is an output, or if no strides can express it."""
+    def rsqrt(
         self,
-        x: TensorAttributes,
-        permutation: Sequence[int] | TransposeAttributes,
+        input: hipdnn_py.TensorAttributes | float,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        y: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """Axis i of the result is axis `permutation[i]` of x."""
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `rsqrt`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def scale(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        scale: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `input * scale`.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            scale: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    @overload
+    def sdpa(
+        self,
+        q: hipdnn_py.TensorAttributes,
+        k: hipdnn_py.TensorAttributes,
+        v: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.SdpaAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        attn_scale: hipdnn_py.TensorAttributes | float | None = None,
+        attn_scale_value: float | None = None,
+        causal_mask: bool = False,
+        causal_mask_bottom_right: bool = False,
+        diagonal_alignment: hipdnn_py.ops.attention.attributes.DiagonalAlignment = hipdnn_py.ops.attention.attributes.DiagonalAlignment.TOP_LEFT,
+        diagonal_band_left_bound: int | None = None,
+        diagonal_band_right_bound: int | None = None,
+        window: collections.abc.Sequence[int | None] | None = None,
+        bias: hipdnn_py.TensorAttributes | None = None,
+        attn_mask: hipdnn_py.TensorAttributes | None = None,
+        block_mask: hipdnn_py.TensorAttributes | None = None,
+        alibi_mask: bool = False,
+        alibi_slopes: hipdnn_py.TensorAttributes | None = None,
+        score_mod: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None = None,
+        sink_token: hipdnn_py.TensorAttributes | None = None,
+        padding_mask: bool = False,
+        seq_len_q: hipdnn_py.TensorAttributes | None = None,
+        seq_len_kv: hipdnn_py.TensorAttributes | None = None,
+        cu_seq_len_q: hipdnn_py.TensorAttributes | None = None,
+        cu_seq_len_kv: hipdnn_py.TensorAttributes | None = None,
+        max_total_seq_len_q: int | None = None,
+        max_total_seq_len_kv: int | None = None,
+        dropout_probability: float | None = None,
+        seed: hipdnn_py.TensorAttributes | float | None = None,
+        offset: hipdnn_py.TensorAttributes | float | None = None,
+        dropout_mask: hipdnn_py.TensorAttributes | None = None,
+        dropout_scale: hipdnn_py.TensorAttributes | float | None = None,
+        rng_dump: hipdnn_py.TensorAttributes | None = None,
+        o: hipdnn_py.TensorAttributes | None = None,
+        stats: hipdnn_py.TensorAttributes | None = None,
+        generate_stats: Literal[True],
+        max: hipdnn_py.TensorAttributes | None = None,
+        sum_exp: hipdnn_py.TensorAttributes | None = None,
+        page_table_k: hipdnn_py.TensorAttributes | None = None,
+        page_table_v: hipdnn_py.TensorAttributes | None = None,
+        max_seq_len_kv: int | None = None,
+        descale_q: hipdnn_py.TensorAttributes | float | None = None,
+        descale_k: hipdnn_py.TensorAttributes | float | None = None,
+        descale_v: hipdnn_py.TensorAttributes | float | None = None,
+        descale_s: hipdnn_py.TensorAttributes | float | None = None,
+        scale_s: hipdnn_py.TensorAttributes | float | None = None,
+        scale_o: hipdnn_py.TensorAttributes | float | None = None,
+        amax_s: hipdnn_py.TensorAttributes | None = None,
+        amax_o: hipdnn_py.TensorAttributes | None = None,
+        mma_core_mode: hipdnn_py.dtypes.DataType | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        implementation: hipdnn_py.ops.attention.attributes.AttentionImplementation = hipdnn_py.ops.attention.attributes.AttentionImplementation.AUTO,
+        unfuse_fma_hint: bool = False,
+        left_bound: int | None = None,
+        right_bound: int | None = None,
+        sliding_window_length: int | None = None,
+        cu_seqlens_q: hipdnn_py.TensorAttributes | None = None,
+        cu_seqlens_kv: hipdnn_py.TensorAttributes | None = None,
+        paged_attention_k_table: hipdnn_py.TensorAttributes | None = None,
+        paged_attention_v_table: hipdnn_py.TensorAttributes | None = None,
+        paged_attention_max_seq_len_kv: int | None = None,
+        logit_max: hipdnn_py.TensorAttributes | None = None,
+        score_sum_exp: hipdnn_py.TensorAttributes | None = None,
+        unfuse_fma: bool = False,
+        dropout: tuple[hipdnn_py.TensorAttributes | float, ...] | None = None,
+    ) -> tuple[hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes]:
+        """Attention: `softmax(scale * Q @ K.mT) @ V`. Returns O, and the stats or None.
+
+        The options combine freely. They apply in this order: the scale, `score_mod`, the bias, ALiBi,
+        the masks, the softmax with its sink, and dropout.
+
+        Args:
+            q: The queries, `[B, Hq, Sq, D]`. Strides express other layouts, such as BSHD.
+            k: The keys, `[B, Hk, Skv, D]`. `Hk` must divide `Hq`.
+            v: The values, `[B, Hv, Skv, Dv]`. `Hv` must divide `Hq`.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            attn_scale: The factor of the scores, as a number or a host scalar. Unset, `1 / sqrt(D)`.
+            attn_scale_value: Where `attn_scale` is kept if it is a number.
+            causal_mask: Whether to hide the keys after the diagonal.
+            causal_mask_bottom_right: The same, with the diagonal aligned to the bottom right.
+            diagonal_alignment: The corner of the scores from which the diagonal starts.
+            diagonal_band_left_bound: A query sees so many keys up to the diagonal, which counts as one.
+            diagonal_band_right_bound: A query sees so many keys after the diagonal.
+            window: A query sees `(left, right)` keys around the diagonal. `None` leaves a side open.
+            bias: It is added to the scaled scores, to which it broadcasts. A boolean one is a mask.
+            attn_mask: A boolean tensor that broadcasts to the scores. False hides a score.
+            block_mask: A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block.
+            alibi_mask: Whether to add ALiBi's bias, with the standard slopes.
+            alibi_slopes: Other slopes for ALiBi, `[Hq]` or `[B, Hq]`.
+            score_mod: A function of `(graph, scores)` that adds pointwise nodes and returns new scores.
+            sink_token: For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`.
+            padding_mask: Whether to demand sequence lengths. They apply whenever they are given.
+            seq_len_q: How many queries each sequence has, `INT32 [B, 1, 1, 1]`.
+            seq_len_kv: How many keys each sequence has, `INT32 [B, 1, 1, 1]`.
+            cu_seq_len_q: For sequences packed into one batch entry, `B + 1` prefix sums of the queries.
+            cu_seq_len_kv: The same for the keys.
+            max_total_seq_len_q: A promised bound on the count of queries, which shrinks the workspace.
+            max_total_seq_len_kv: The same for the keys.
+            dropout_probability: The chance that a weight is dropped.
+            seed: The seed of random dropout, as an integer or a tensor of one element.
+            offset: Its offset. Each other offset gives an unrelated mask.
+            dropout_mask: In place of random dropout, a factor for each weight.
+            dropout_scale: The factor of all weights that goes with `dropout_mask`.
+            rng_dump: A tensor to receive the mask of random dropout, with 1 for a kept weight.
+            o: The result, `[B, Hq, Sq, Dv]`.
+            stats: Each row's log-sum-exp, `[B, Hq, Sq, 1]`, which the backward pass needs.
+            generate_stats: Whether to compute `stats`.
+            max: A tensor to receive each row's largest logit.
+            sum_exp: A tensor to receive each row's sum of `exp(logit - max)`.
+            page_table_k: Each sequence's pages, `INT32 [B, 1, pages, 1]`. K then has a page per entry.
+            page_table_v: The same for V.
+            max_seq_len_kv: The most keys that a paged sequence has.
+            descale_q: For FP8, the factor that gives Q its true magnitude.
+            descale_k: The same for K.
+            descale_v: The same for V.
+            descale_s: For FP8, the inverse of `scale_s`.
+            scale_s: For FP8, a factor of the weights.
+            scale_o: For FP8, a factor that O gets before it is stored.
+            amax_s: A tensor to receive the largest weight.
+            amax_o: A tensor to receive the largest magnitude of O, before `scale_o`.
+            mma_core_mode: hipDNN's type for the products. A graph that sets it is refused.
+            implementation: hipDNN's choice of lowering. `COMPOSITE` is refused.
+            unfuse_fma_hint: Whether to scale the scores in a step of its own, outside the exponential.
+            left_bound: Another name for `diagonal_band_left_bound`.
+            right_bound: Another name for `diagonal_band_right_bound`.
+            sliding_window_length: Another name for `diagonal_band_left_bound`.
+            cu_seqlens_q: Another name for `cu_seq_len_q`.
+            cu_seqlens_kv: Another name for `cu_seq_len_kv`.
+            paged_attention_k_table: Another name for `page_table_k`.
+            paged_attention_v_table: Another name for `page_table_v`.
+            paged_attention_max_seq_len_kv: Another name for `max_seq_len_kv`.
+            logit_max: Another name for `max`.
+            score_sum_exp: Another name for `sum_exp`.
+            unfuse_fma: Another name for `unfuse_fma_hint`.
+            dropout: The arguments of `set_dropout`: (probability, seed, offset) or (mask, scale)."""
+    @overload
+    def sdpa(
+        self,
+        q: hipdnn_py.TensorAttributes,
+        k: hipdnn_py.TensorAttributes,
+        v: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.SdpaAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        attn_scale: hipdnn_py.TensorAttributes | float | None = None,
+        attn_scale_value: float | None = None,
+        causal_mask: bool = False,
+        causal_mask_bottom_right: bool = False,
+        diagonal_alignment: hipdnn_py.ops.attention.attributes.DiagonalAlignment = hipdnn_py.ops.attention.attributes.DiagonalAlignment.TOP_LEFT,
+        diagonal_band_left_bound: int | None = None,
+        diagonal_band_right_bound: int | None = None,
+        window: collections.abc.Sequence[int | None] | None = None,
+        bias: hipdnn_py.TensorAttributes | None = None,
+        attn_mask: hipdnn_py.TensorAttributes | None = None,
+        block_mask: hipdnn_py.TensorAttributes | None = None,
+        alibi_mask: bool = False,
+        alibi_slopes: hipdnn_py.TensorAttributes | None = None,
+        score_mod: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None = None,
+        sink_token: hipdnn_py.TensorAttributes | None = None,
+        padding_mask: bool = False,
+        seq_len_q: hipdnn_py.TensorAttributes | None = None,
+        seq_len_kv: hipdnn_py.TensorAttributes | None = None,
+        cu_seq_len_q: hipdnn_py.TensorAttributes | None = None,
+        cu_seq_len_kv: hipdnn_py.TensorAttributes | None = None,
+        max_total_seq_len_q: int | None = None,
+        max_total_seq_len_kv: int | None = None,
+        dropout_probability: float | None = None,
+        seed: hipdnn_py.TensorAttributes | float | None = None,
+        offset: hipdnn_py.TensorAttributes | float | None = None,
+        dropout_mask: hipdnn_py.TensorAttributes | None = None,
+        dropout_scale: hipdnn_py.TensorAttributes | float | None = None,
+        rng_dump: hipdnn_py.TensorAttributes | None = None,
+        o: hipdnn_py.TensorAttributes | None = None,
+        stats: hipdnn_py.TensorAttributes | None = None,
+        generate_stats: bool | None = None,
+        max: hipdnn_py.TensorAttributes | None = None,
+        sum_exp: hipdnn_py.TensorAttributes | None = None,
+        page_table_k: hipdnn_py.TensorAttributes | None = None,
+        page_table_v: hipdnn_py.TensorAttributes | None = None,
+        max_seq_len_kv: int | None = None,
+        descale_q: hipdnn_py.TensorAttributes | float | None = None,
+        descale_k: hipdnn_py.TensorAttributes | float | None = None,
+        descale_v: hipdnn_py.TensorAttributes | float | None = None,
+        descale_s: hipdnn_py.TensorAttributes | float | None = None,
+        scale_s: hipdnn_py.TensorAttributes | float | None = None,
+        scale_o: hipdnn_py.TensorAttributes | float | None = None,
+        amax_s: hipdnn_py.TensorAttributes | None = None,
+        amax_o: hipdnn_py.TensorAttributes | None = None,
+        mma_core_mode: hipdnn_py.dtypes.DataType | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        implementation: hipdnn_py.ops.attention.attributes.AttentionImplementation = hipdnn_py.ops.attention.attributes.AttentionImplementation.AUTO,
+        unfuse_fma_hint: bool = False,
+        left_bound: int | None = None,
+        right_bound: int | None = None,
+        sliding_window_length: int | None = None,
+        cu_seqlens_q: hipdnn_py.TensorAttributes | None = None,
+        cu_seqlens_kv: hipdnn_py.TensorAttributes | None = None,
+        paged_attention_k_table: hipdnn_py.TensorAttributes | None = None,
+        paged_attention_v_table: hipdnn_py.TensorAttributes | None = None,
+        paged_attention_max_seq_len_kv: int | None = None,
+        logit_max: hipdnn_py.TensorAttributes | None = None,
+        score_sum_exp: hipdnn_py.TensorAttributes | None = None,
+        unfuse_fma: bool = False,
+        dropout: tuple[hipdnn_py.TensorAttributes | float, ...] | None = None,
+    ) -> tuple[hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes | None]:
+        """Attention: `softmax(scale * Q @ K.mT) @ V`. Returns O, and the stats or None.
+
+        The options combine freely. They apply in this order: the scale, `score_mod`, the bias, ALiBi,
+        the masks, the softmax with its sink, and dropout.
+
+        Args:
+            q: The queries, `[B, Hq, Sq, D]`. Strides express other layouts, such as BSHD.
+            k: The keys, `[B, Hk, Skv, D]`. `Hk` must divide `Hq`.
+            v: The values, `[B, Hv, Skv, Dv]`. `Hv` must divide `Hq`.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            attn_scale: The factor of the scores, as a number or a host scalar. Unset, `1 / sqrt(D)`.
+            attn_scale_value: Where `attn_scale` is kept if it is a number.
+            causal_mask: Whether to hide the keys after the diagonal.
+            causal_mask_bottom_right: The same, with the diagonal aligned to the bottom right.
+            diagonal_alignment: The corner of the scores from which the diagonal starts.
+            diagonal_band_left_bound: A query sees so many keys up to the diagonal, which counts as one.
+            diagonal_band_right_bound: A query sees so many keys after the diagonal.
+            window: A query sees `(left, right)` keys around the diagonal. `None` leaves a side open.
+            bias: It is added to the scaled scores, to which it broadcasts. A boolean one is a mask.
+            attn_mask: A boolean tensor that broadcasts to the scores. False hides a score.
+            block_mask: A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block.
+            alibi_mask: Whether to add ALiBi's bias, with the standard slopes.
+            alibi_slopes: Other slopes for ALiBi, `[Hq]` or `[B, Hq]`.
+            score_mod: A function of `(graph, scores)` that adds pointwise nodes and returns new scores.
+            sink_token: For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`.
+            padding_mask: Whether to demand sequence lengths. They apply whenever they are given.
+            seq_len_q: How many queries each sequence has, `INT32 [B, 1, 1, 1]`.
+            seq_len_kv: How many keys each sequence has, `INT32 [B, 1, 1, 1]`.
+            cu_seq_len_q: For sequences packed into one batch entry, `B + 1` prefix sums of the queries.
+            cu_seq_len_kv: The same for the keys.
+            max_total_seq_len_q: A promised bound on the count of queries, which shrinks the workspace.
+            max_total_seq_len_kv: The same for the keys.
+            dropout_probability: The chance that a weight is dropped.
+            seed: The seed of random dropout, as an integer or a tensor of one element.
+            offset: Its offset. Each other offset gives an unrelated mask.
+            dropout_mask: In place of random dropout, a factor for each weight.
+            dropout_scale: The factor of all weights that goes with `dropout_mask`.
+            rng_dump: A tensor to receive the mask of random dropout, with 1 for a kept weight.
+            o: The result, `[B, Hq, Sq, Dv]`.
+            stats: Each row's log-sum-exp, `[B, Hq, Sq, 1]`, which the backward pass needs.
+            generate_stats: Whether to compute `stats`.
+            max: A tensor to receive each row's largest logit.
+            sum_exp: A tensor to receive each row's sum of `exp(logit - max)`.
+            page_table_k: Each sequence's pages, `INT32 [B, 1, pages, 1]`. K then has a page per entry.
+            page_table_v: The same for V.
+            max_seq_len_kv: The most keys that a paged sequence has.
+            descale_q: For FP8, the factor that gives Q its true magnitude.
+            descale_k: The same for K.
+            descale_v: The same for V.
+            descale_s: For FP8, the inverse of `scale_s`.
+            scale_s: For FP8, a factor of the weights.
+            scale_o: For FP8, a factor that O gets before it is stored.
+            amax_s: A tensor to receive the largest weight.
+            amax_o: A tensor to receive the largest magnitude of O, before `scale_o`.
+            mma_core_mode: hipDNN's type for the products. A graph that sets it is refused.
+            implementation: hipDNN's choice of lowering. `COMPOSITE` is refused.
+            unfuse_fma_hint: Whether to scale the scores in a step of its own, outside the exponential.
+            left_bound: Another name for `diagonal_band_left_bound`.
+            right_bound: Another name for `diagonal_band_right_bound`.
+            sliding_window_length: Another name for `diagonal_band_left_bound`.
+            cu_seqlens_q: Another name for `cu_seq_len_q`.
+            cu_seqlens_kv: Another name for `cu_seq_len_kv`.
+            paged_attention_k_table: Another name for `page_table_k`.
+            paged_attention_v_table: Another name for `page_table_v`.
+            paged_attention_max_seq_len_kv: Another name for `max_seq_len_kv`.
+            logit_max: Another name for `max`.
+            score_sum_exp: Another name for `sum_exp`.
+            unfuse_fma: Another name for `unfuse_fma_hint`.
+            dropout: The arguments of `set_dropout`: (probability, seed, offset) or (mask, scale)."""
+    def sdpa_backward(
+        self,
+        q: hipdnn_py.TensorAttributes,
+        k: hipdnn_py.TensorAttributes,
+        v: hipdnn_py.TensorAttributes,
+        o: hipdnn_py.TensorAttributes,
+        do: hipdnn_py.TensorAttributes,
+        stats: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.SdpaBackwardAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        attn_scale: hipdnn_py.TensorAttributes | float | None = None,
+        attn_scale_value: float | None = None,
+        causal_mask: bool = False,
+        causal_mask_bottom_right: bool = False,
+        diagonal_alignment: hipdnn_py.ops.attention.attributes.DiagonalAlignment = hipdnn_py.ops.attention.attributes.DiagonalAlignment.TOP_LEFT,
+        diagonal_band_left_bound: int | None = None,
+        diagonal_band_right_bound: int | None = None,
+        window: collections.abc.Sequence[int | None] | None = None,
+        bias: hipdnn_py.TensorAttributes | None = None,
+        attn_mask: hipdnn_py.TensorAttributes | None = None,
+        block_mask: hipdnn_py.TensorAttributes | None = None,
+        alibi_mask: bool = False,
+        alibi_slopes: hipdnn_py.TensorAttributes | None = None,
+        score_mod: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None = None,
+        sink_token: hipdnn_py.TensorAttributes | None = None,
+        padding_mask: bool = False,
+        seq_len_q: hipdnn_py.TensorAttributes | None = None,
+        seq_len_kv: hipdnn_py.TensorAttributes | None = None,
+        cu_seq_len_q: hipdnn_py.TensorAttributes | None = None,
+        cu_seq_len_kv: hipdnn_py.TensorAttributes | None = None,
+        max_total_seq_len_q: int | None = None,
+        max_total_seq_len_kv: int | None = None,
+        dropout_probability: float | None = None,
+        seed: hipdnn_py.TensorAttributes | float | None = None,
+        offset: hipdnn_py.TensorAttributes | float | None = None,
+        dropout_mask: hipdnn_py.TensorAttributes | None = None,
+        dropout_scale: hipdnn_py.TensorAttributes | float | None = None,
+        rng_dump: hipdnn_py.TensorAttributes | None = None,
+        dq: hipdnn_py.TensorAttributes | None = None,
+        dk: hipdnn_py.TensorAttributes | None = None,
+        dv: hipdnn_py.TensorAttributes | None = None,
+        dstats: hipdnn_py.TensorAttributes | None = None,
+        dbias: hipdnn_py.TensorAttributes | None = None,
+        dsink_token: hipdnn_py.TensorAttributes | None = None,
+        dropout_scale_inv: hipdnn_py.TensorAttributes | float | None = None,
+        score_mod_bprop: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None = None,
+        deterministic_algorithm: bool = False,
+        left_bound: int | None = None,
+        right_bound: int | None = None,
+        sliding_window_length: int | None = None,
+        cu_seqlens_q: hipdnn_py.TensorAttributes | None = None,
+        cu_seqlens_kv: hipdnn_py.TensorAttributes | None = None,
+        dropout: tuple[hipdnn_py.TensorAttributes | float, ...] | None = None,
+    ) -> tuple[hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes]:
+        """Returns attention's gradients dQ, dK and dV. Give it the options of the forward pass.
+
+        Args:
+            q: The queries, `[B, Hq, Sq, D]`. Strides express other layouts, such as BSHD.
+            k: The keys, `[B, Hk, Skv, D]`. `Hk` must divide `Hq`.
+            v: The values, `[B, Hv, Skv, Dv]`. `Hv` must divide `Hq`.
+            o: The result of the forward pass.
+            do: The gradient of `o`.
+            stats: The stats of the forward pass.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            attn_scale: The factor of the scores, as a number or a host scalar. Unset, `1 / sqrt(D)`.
+            attn_scale_value: Where `attn_scale` is kept if it is a number.
+            causal_mask: Whether to hide the keys after the diagonal.
+            causal_mask_bottom_right: The same, with the diagonal aligned to the bottom right.
+            diagonal_alignment: The corner of the scores from which the diagonal starts.
+            diagonal_band_left_bound: A query sees so many keys up to the diagonal, which counts as one.
+            diagonal_band_right_bound: A query sees so many keys after the diagonal.
+            window: A query sees `(left, right)` keys around the diagonal. `None` leaves a side open.
+            bias: It is added to the scaled scores, to which it broadcasts. A boolean one is a mask.
+            attn_mask: A boolean tensor that broadcasts to the scores. False hides a score.
+            block_mask: A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block.
+            alibi_mask: Whether to add ALiBi's bias, with the standard slopes.
+            alibi_slopes: Other slopes for ALiBi, `[Hq]` or `[B, Hq]`.
+            score_mod: A function of `(graph, scores)` that adds pointwise nodes and returns new scores.
+            sink_token: For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`.
+            padding_mask: Whether to demand sequence lengths. They apply whenever they are given.
+            seq_len_q: How many queries each sequence has, `INT32 [B, 1, 1, 1]`.
+            seq_len_kv: How many keys each sequence has, `INT32 [B, 1, 1, 1]`.
+            cu_seq_len_q: For sequences packed into one batch entry, `B + 1` prefix sums of the queries.
+            cu_seq_len_kv: The same for the keys.
+            max_total_seq_len_q: A promised bound on the count of queries, which shrinks the workspace.
+            max_total_seq_len_kv: The same for the keys.
+            dropout_probability: The chance that a weight is dropped.
+            seed: The seed of random dropout, as an integer or a tensor of one element.
+            offset: Its offset. Each other offset gives an unrelated mask.
+            dropout_mask: In place of random dropout, a factor for each weight.
+            dropout_scale: The factor of all weights that goes with `dropout_mask`.
+            rng_dump: A tensor to receive the mask of random dropout, with 1 for a kept weight.
+            dq: The gradient of `q`.
+            dk: The gradient of `k`.
+            dv: The gradient of `v`.
+            dstats: The gradient of `stats`, if the loss depends on them.
+            dbias: A tensor to receive the gradient of `bias`.
+            dsink_token: A tensor to receive the gradient of `sink_token`.
+            dropout_scale_inv: The inverse of `dropout_scale`, which cuDNN takes too.
+            score_mod_bprop: A function of `(graph, dscores)`, in place of `score_mod`'s derivative.
+            deterministic_algorithm: Whether dQ must have the same bits on every run, which is slower.
+            left_bound: Another name for `diagonal_band_left_bound`.
+            right_bound: Another name for `diagonal_band_right_bound`.
+            sliding_window_length: Another name for `diagonal_band_left_bound`.
+            cu_seqlens_q: Another name for `cu_seq_len_q`.
+            cu_seqlens_kv: Another name for `cu_seq_len_kv`.
+            dropout: The arguments of `set_dropout`: (probability, seed, offset) or (mask, scale)."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that nodes may compute in."""
+    def set_intermediate_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `intermediate_data_type`, and returns self. The same for virtual tensors. Unset, each op chooses, as in PyTorch."""
+    def set_io_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `io_data_type`, and returns self. The type of the inputs and outputs that have none of their own."""
+    def set_name(self, value: str | None) -> Self:
+        """Sets `name`, and returns self. The title of its picture."""
+    def set_strict_hipdnn(self, value: bool) -> Self:
+        """Sets `strict_hipdnn`, and returns self. Whether to refuse the graphs and options that hipDNN refuses."""
+    def sigmoid(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `sigmoid`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def sigmoid_backward(
+        self,
+        loss: hipdnn_py.TensorAttributes | float,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `loss` times the derivative of `sigmoid` at `input`.
+
+        Args:
+            loss: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            input: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def silu(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+        swish_beta: float | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `silu`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result.
+            swish_beta: The factor of the input inside swish's sigmoid, which is 1 unless set."""
+    def sin(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `sin`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
     def slice(
         self,
-        x: TensorAttributes,
-        slices: Sequence[builtins.slice] | SliceAttributes,
+        x: hipdnn_py.TensorAttributes,
+        slices: collections.abc.Sequence[builtins.slice] | hipdnn_py.SliceAttributes,
+        attributes: hipdnn_py.SliceAttributes | None = None,
         *,
         name: str = "",
-        compute_data_type: DataType | torch.dtype = DataType.NOT_SET,
-        y: TensorAttributes | None = None,
-    ) -> TensorAttributes:
-        """One Python slice for each of the first axes."""
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        y: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """Takes a part of a tensor. Indexing, as in `x[:, 1:]`, does the same.
+
+        Args:
+            x: The tensor to view.
+            slices: A Python slice, with a positive step, for each axis. Later axes are kept whole.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            y: The view. It is a copy if it is an output, or if no strides can express it."""
+    def softmax(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        axis: int | hipdnn_py.ops.softmax.SoftmaxAttributes = -1,
+        attributes: hipdnn_py.ops.softmax.SoftmaxAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        y: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """Returns `exp(x)` divided by its sum along an axis.
+
+        Args:
+            x: The logits.
+            axis: The axis along which the weights sum to 1.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            y: The result, with the dims of `x`."""
+    def softplus(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+        softplus_beta: float | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `softplus`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result.
+            softplus_beta: The sharpness of softplus, which is 1 unless set."""
+    def softplus_backward(
+        self,
+        loss: hipdnn_py.TensorAttributes | float,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+        softplus_beta: float | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `loss` times the derivative of `softplus` at `input`.
+
+        Args:
+            loss: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            input: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result.
+            softplus_beta: The sharpness of softplus, which is 1 unless set."""
+    def sqrt(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `sqrt`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def sub(
+        self,
+        a: hipdnn_py.TensorAttributes | float,
+        b: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `sub`, as PyTorch does.
+
+        Args:
+            a: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            b: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def swish(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+        swish_beta: float | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `input * sigmoid(swish_beta * input)`.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result.
+            swish_beta: The factor of the input inside swish's sigmoid, which is 1 unless set."""
+    def swish_backward(
+        self,
+        loss: hipdnn_py.TensorAttributes | float,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+        swish_beta: float | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `loss` times the derivative of `swish` at `input`.
+
+        Args:
+            loss: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            input: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result.
+            swish_beta: The factor of the input inside swish's sigmoid, which is 1 unless set."""
+    def tan(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `tan`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def tanh(
+        self,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `tanh`, as PyTorch does.
+
+        Args:
+            input: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    def tanh_backward(
+        self,
+        loss: hipdnn_py.TensorAttributes | float,
+        input: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `loss` times the derivative of `tanh` at `input`.
+
+        Args:
+            loss: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            input: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
+    @staticmethod
+    def tensor(
+        dim: collections.abc.Sequence[int] | hipdnn_py.TensorAttributes | None = None,
+        stride: collections.abc.Sequence[int] | None = None,
+        data_type: hipdnn_py.dtypes.DataType | torch.dtype | None = None,
+        *,
+        name: str | None = None,
+        uid: int | None = None,
+        **fields: object,
+    ) -> hipdnn_py.TensorAttributes:
+        """Declares a tensor. It holds no data: `execute` takes a buffer for it.
+
+        Args:
+            dim: The size of each axis, or a tensor to copy.
+            stride: In elements. Left out, the tensor is row-major.
+            data_type: Left out, it is the graph's `io_data_type`.
+            name: Messages use it, and it can be the tensor's key in `execute`.
+            uid: A number that can be its key too. Left out, the build chooses one.
+            **fields: The other fields of `Tensor`, such as `is_pass_by_value`."""
+    @staticmethod
+    def tensor_like(template: object, name: str = "") -> hipdnn_py.TensorAttributes:
+        """Declares a tensor with the dims, strides, type and device of another.
+
+        Args:
+            template: A torch tensor, a DLPack object or a graph tensor. Its data is not kept.
+            name: Messages use it, and it can be the tensor's key in `execute`."""
+    @property
+    def tensors(self) -> list[hipdnn_py.TensorAttributes]:
+        """The tensors that its nodes read and write, in order of first use."""
+    def to_dot(self) -> str:
+        """A picture of the nodes, shapes and fusion groups, in Graphviz's language."""
+    def to_json(self) -> str:
+        """The graph as it was built, or else as it is now, validated and with every uid given."""
+    def to_svg(self) -> str:
+        """The same picture, ready to show. It needs Graphviz's `dot` program."""
+    def transpose(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        permutation: collections.abc.Sequence[int] | hipdnn_py.TransposeAttributes,
+        attributes: hipdnn_py.TransposeAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        y: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """Puts the axes of a tensor in another order, as `torch.permute` does.
+
+        Args:
+            x: The tensor to view.
+            permutation: Axis i of the result is axis `permutation[i]` of `x`.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            y: The view. It is a copy if it is an output, or if no strides can express it."""
+    def validate(self) -> hipdnn_py.errors.Error:
+        """Checks the graph, and fills in the dims, strides and types that are unset."""
 
 class GraphAttributes(_GraphAttributes):
-    def get_name(self) -> str: ...
-    def set_name(self, value: str) -> Self: ...
-    def get_io_data_type(self) -> DataType: ...
-    def set_io_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_intermediate_data_type(self) -> DataType: ...
-    def set_intermediate_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_compute_data_type(self) -> DataType: ...
-    def set_compute_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_strict_hipdnn(self) -> bool: ...
-    def set_strict_hipdnn(self, value: bool) -> Self: ...
+    """The settings of a graph. Each node copies them as it is added.
+
+    Attributes:
+        name: The title of its picture.
+        io_data_type: The type of the inputs and outputs that have none of their own.
+        intermediate_data_type: The same for virtual tensors. Unset, each op chooses, as in PyTorch.
+        compute_data_type: The least precise type that nodes may compute in.
+        strict_hipdnn: Whether to refuse the graphs and options that hipDNN refuses."""
+
+    name: str
+    """The title of its picture."""
+    io_data_type: hipdnn_py.dtypes.DataType
+    """The type of the inputs and outputs that have none of their own."""
+    intermediate_data_type: hipdnn_py.dtypes.DataType
+    """The same for virtual tensors. Unset, each op chooses, as in PyTorch."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that nodes may compute in."""
+    strict_hipdnn: bool
+    """Whether to refuse the graphs and options that hipDNN refuses."""
+    def fill_missing_properties(self, other: GraphAttributes) -> Self:
+        """Takes over from `other` whatever is still unset."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that nodes may compute in."""
+    def get_intermediate_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `intermediate_data_type`. The same for virtual tensors. Unset, each op chooses, as in PyTorch."""
+    def get_io_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `io_data_type`. The type of the inputs and outputs that have none of their own."""
+    def get_name(self) -> str:
+        """Returns `name`. The title of its picture."""
+    def get_strict_hipdnn(self) -> bool:
+        """Returns `strict_hipdnn`. Whether to refuse the graphs and options that hipDNN refuses."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that nodes may compute in."""
+    def set_intermediate_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `intermediate_data_type`, and returns self. The same for virtual tensors. Unset, each op chooses, as in PyTorch."""
+    def set_io_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `io_data_type`, and returns self. The type of the inputs and outputs that have none of their own."""
+    def set_name(self, value: str | None) -> Self:
+        """Sets `name`, and returns self. The title of its picture."""
+    def set_strict_hipdnn(self, value: bool) -> Self:
+        """Sets `strict_hipdnn`, and returns self. Whether to refuse the graphs and options that hipDNN refuses."""
 
 class MatmulAttributes(_MatmulAttributes):
-    def get_name(self) -> str: ...
-    def set_name(self, value: str) -> Self: ...
-    def get_compute_data_type(self) -> DataType: ...
-    def set_compute_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_a(self) -> TensorAttributes | None: ...
-    def set_a(self, value: TensorAttributes | None) -> Self: ...
-    def get_b(self) -> TensorAttributes | None: ...
-    def set_b(self, value: TensorAttributes | None) -> Self: ...
-    def get_c(self) -> TensorAttributes | None: ...
-    def set_c(self, value: TensorAttributes | None) -> Self: ...
-    def get_allow_tf32(self) -> bool: ...
-    def set_allow_tf32(self, value: bool) -> Self: ...
+    """The ports and options of `Graph.matmul`.
+
+    Attributes:
+        a: The left operand, `[..., M, K]`.
+        b: The right operand, `[..., K, N]`.
+        c: The product, `[..., M, N]`.
+        allow_tf32: Whether float32 operands may be rounded to TF32, which is much faster."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    a: hipdnn_py.TensorAttributes | None
+    """The left operand, `[..., M, K]`."""
+    b: hipdnn_py.TensorAttributes | None
+    """The right operand, `[..., K, N]`."""
+    c: hipdnn_py.TensorAttributes | None
+    """The product, `[..., M, N]`."""
+    allow_tf32: bool
+    """Whether float32 operands may be rounded to TF32, which is much faster."""
+    def get_a(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `a`. The left operand, `[..., M, K]`."""
+    def get_allow_tf32(self) -> bool:
+        """Returns `allow_tf32`. Whether float32 operands may be rounded to TF32, which is much faster."""
+    def get_b(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `b`. The right operand, `[..., K, N]`."""
+    def get_c(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `c`. The product, `[..., M, N]`."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def set_a(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `a`, and returns self. The left operand, `[..., M, K]`."""
+    def set_allow_tf32(self, value: bool) -> Self:
+        """Sets `allow_tf32`, and returns self. Whether float32 operands may be rounded to TF32, which is much faster."""
+    def set_b(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `b`, and returns self. The right operand, `[..., K, N]`."""
+    def set_c(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `c`, and returns self. The product, `[..., M, N]`."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
 
 class PointwiseAttributes(_PointwiseAttributes):
+    """The ports and options of `Graph.pointwise`.
+
+    Attributes:
+        input_0: An operand. Operands broadcast as in NumPy, and a number is a constant.
+        input_1: The second operand.
+        input_2: The third operand.
+        output_0: The result.
+        mode: What to compute from each element of the operands.
+        relu_lower_clip: ReLU's knee, which is 0 unless set.
+        relu_upper_clip: The most that ReLU returns.
+        relu_lower_clip_slope: ReLU's slope below its knee, which is 0 unless set.
+        swish_beta: The factor of the input inside swish's sigmoid, which is 1 unless set.
+        elu_alpha: ELU's factor for negative inputs, which is 1 unless set.
+        softplus_beta: The sharpness of softplus, which is 1 unless set.
+        axis: The axis whose index `GEN_INDEX` gives."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    input_0: hipdnn_py.TensorAttributes | None
+    """An operand. Operands broadcast as in NumPy, and a number is a constant."""
+    input_1: hipdnn_py.TensorAttributes | None
+    """The second operand."""
+    input_2: hipdnn_py.TensorAttributes | None
+    """The third operand."""
+    output_0: hipdnn_py.TensorAttributes | None
+    """The result."""
+    mode: hipdnn_py.ir.scalar.modes.PointwiseMode
+    """What to compute from each element of the operands."""
+    relu_lower_clip: float | None
+    """ReLU's knee, which is 0 unless set."""
+    relu_upper_clip: float | None
+    """The most that ReLU returns."""
+    relu_lower_clip_slope: float | None
+    """ReLU's slope below its knee, which is 0 unless set."""
+    swish_beta: float | None
+    """The factor of the input inside swish's sigmoid, which is 1 unless set."""
+    elu_alpha: float | None
+    """ELU's factor for negative inputs, which is 1 unless set."""
+    softplus_beta: float | None
+    """The sharpness of softplus, which is 1 unless set."""
+    axis: int | None
+    """The axis whose index `GEN_INDEX` gives."""
     lower_clip: float | None
+    """Another name for `relu_lower_clip`."""
     upper_clip: float | None
+    """Another name for `relu_upper_clip`."""
     negative_slope: float | None
-    def get_name(self) -> str: ...
-    def set_name(self, value: str) -> Self: ...
-    def get_compute_data_type(self) -> DataType: ...
-    def set_compute_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_input_0(self) -> TensorAttributes | None: ...
-    def set_input_0(self, value: TensorAttributes | None) -> Self: ...
-    def get_input_1(self) -> TensorAttributes | None: ...
-    def set_input_1(self, value: TensorAttributes | None) -> Self: ...
-    def get_input_2(self) -> TensorAttributes | None: ...
-    def set_input_2(self, value: TensorAttributes | None) -> Self: ...
-    def get_output_0(self) -> TensorAttributes | None: ...
-    def set_output_0(self, value: TensorAttributes | None) -> Self: ...
-    def get_mode(self) -> PointwiseMode: ...
-    def set_mode(self, value: PointwiseMode) -> Self: ...
-    def get_relu_lower_clip(self) -> float | None: ...
-    def set_relu_lower_clip(self, value: float | None) -> Self: ...
-    def get_relu_upper_clip(self) -> float | None: ...
-    def set_relu_upper_clip(self, value: float | None) -> Self: ...
-    def get_relu_lower_clip_slope(self) -> float | None: ...
-    def set_relu_lower_clip_slope(self, value: float | None) -> Self: ...
-    def get_swish_beta(self) -> float | None: ...
-    def set_swish_beta(self, value: float | None) -> Self: ...
-    def get_elu_alpha(self) -> float | None: ...
-    def set_elu_alpha(self, value: float | None) -> Self: ...
-    def get_softplus_beta(self) -> float | None: ...
-    def set_softplus_beta(self, value: float | None) -> Self: ...
-    def get_axis(self) -> int | None: ...
-    def set_axis(self, value: int | None) -> Self: ...
-    def get_lower_clip(self) -> float | None: ...
-    def set_lower_clip(self, value: float | None) -> Self: ...
-    def get_upper_clip(self) -> float | None: ...
-    def set_upper_clip(self, value: float | None) -> Self: ...
-    def get_negative_slope(self) -> float | None: ...
-    def set_negative_slope(self, value: float | None) -> Self: ...
+    """Another name for `relu_lower_clip_slope`."""
+    def get_axis(self) -> int | None:
+        """Returns `axis`. The axis whose index `GEN_INDEX` gives."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_elu_alpha(self) -> float | None:
+        """Returns `elu_alpha`. ELU's factor for negative inputs, which is 1 unless set."""
+    def get_input_0(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `input_0`. An operand. Operands broadcast as in NumPy, and a number is a constant."""
+    def get_input_1(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `input_1`. The second operand."""
+    def get_input_2(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `input_2`. The third operand."""
+    def get_lower_clip(self) -> float | None:
+        """Returns `lower_clip`. Another name for `relu_lower_clip`."""
+    def get_mode(self) -> hipdnn_py.ir.scalar.modes.PointwiseMode:
+        """Returns `mode`. What to compute from each element of the operands."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_negative_slope(self) -> float | None:
+        """Returns `negative_slope`. Another name for `relu_lower_clip_slope`."""
+    def get_output_0(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `output_0`. The result."""
+    def get_relu_lower_clip(self) -> float | None:
+        """Returns `relu_lower_clip`. ReLU's knee, which is 0 unless set."""
+    def get_relu_lower_clip_slope(self) -> float | None:
+        """Returns `relu_lower_clip_slope`. ReLU's slope below its knee, which is 0 unless set."""
+    def get_relu_upper_clip(self) -> float | None:
+        """Returns `relu_upper_clip`. The most that ReLU returns."""
+    def get_softplus_beta(self) -> float | None:
+        """Returns `softplus_beta`. The sharpness of softplus, which is 1 unless set."""
+    def get_swish_beta(self) -> float | None:
+        """Returns `swish_beta`. The factor of the input inside swish's sigmoid, which is 1 unless set."""
+    def get_upper_clip(self) -> float | None:
+        """Returns `upper_clip`. Another name for `relu_upper_clip`."""
+    def set_axis(self, value: int | None) -> Self:
+        """Sets `axis`, and returns self. The axis whose index `GEN_INDEX` gives."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_elu_alpha(self, value: float | None) -> Self:
+        """Sets `elu_alpha`, and returns self. ELU's factor for negative inputs, which is 1 unless set."""
+    def set_input_0(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `input_0`, and returns self. An operand. Operands broadcast as in NumPy, and a number is a constant."""
+    def set_input_1(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `input_1`, and returns self. The second operand."""
+    def set_input_2(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `input_2`, and returns self. The third operand."""
+    def set_lower_clip(self, value: float | None) -> Self:
+        """Sets `lower_clip`, and returns self. Another name for `relu_lower_clip`."""
+    def set_mode(self, value: hipdnn_py.ir.scalar.modes.PointwiseMode) -> Self:
+        """Sets `mode`, and returns self. What to compute from each element of the operands."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_negative_slope(self, value: float | None) -> Self:
+        """Sets `negative_slope`, and returns self. Another name for `relu_lower_clip_slope`."""
+    def set_output_0(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `output_0`, and returns self. The result."""
+    def set_relu_lower_clip(self, value: float | None) -> Self:
+        """Sets `relu_lower_clip`, and returns self. ReLU's knee, which is 0 unless set."""
+    def set_relu_lower_clip_slope(self, value: float | None) -> Self:
+        """Sets `relu_lower_clip_slope`, and returns self. ReLU's slope below its knee, which is 0 unless set."""
+    def set_relu_upper_clip(self, value: float | None) -> Self:
+        """Sets `relu_upper_clip`, and returns self. The most that ReLU returns."""
+    def set_softplus_beta(self, value: float | None) -> Self:
+        """Sets `softplus_beta`, and returns self. The sharpness of softplus, which is 1 unless set."""
+    def set_swish_beta(self, value: float | None) -> Self:
+        """Sets `swish_beta`, and returns self. The factor of the input inside swish's sigmoid, which is 1 unless set."""
+    def set_upper_clip(self, value: float | None) -> Self:
+        """Sets `upper_clip`, and returns self. Another name for `relu_upper_clip`."""
 
 class ReductionAttributes(_ReductionAttributes):
-    def get_name(self) -> str: ...
-    def set_name(self, value: str) -> Self: ...
-    def get_compute_data_type(self) -> DataType: ...
-    def set_compute_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_x(self) -> TensorAttributes | None: ...
-    def set_x(self, value: TensorAttributes | None) -> Self: ...
-    def get_y(self) -> TensorAttributes | None: ...
-    def set_y(self, value: TensorAttributes | None) -> Self: ...
-    def get_mode(self) -> ReductionMode: ...
-    def set_mode(self, value: ReductionMode) -> Self: ...
-    def get_axis(self) -> int | Sequence[int] | None: ...
-    def set_axis(self, value: int | Sequence[int] | None) -> Self: ...
-    def get_is_deterministic(self) -> bool: ...
-    def set_is_deterministic(self, value: bool) -> Self: ...
+    """The ports and options of `Graph.reduction`.
+
+    Attributes:
+        x: The terms.
+        y: The result. It has the dims of `x`, with 1 on the reduced axes.
+        mode: How the terms are combined, such as `ReductionMode.ADD`.
+        axis: The axis or axes to reduce. Left out, they are those where you give `y` size 1.
+        is_deterministic: A demand for the same bits on every run, which every engine here meets."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The terms."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result. It has the dims of `x`, with 1 on the reduced axes."""
+    mode: hipdnn_py.ops.reduction.ReductionMode
+    """How the terms are combined, such as `ReductionMode.ADD`."""
+    axis: int | collections.abc.Sequence[int] | None
+    """The axis or axes to reduce. Left out, they are those where you give `y` size 1."""
+    is_deterministic: bool
+    """A demand for the same bits on every run, which every engine here meets."""
+    def get_axis(self) -> int | collections.abc.Sequence[int] | None:
+        """Returns `axis`. The axis or axes to reduce. Left out, they are those where you give `y` size 1."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_is_deterministic(self) -> bool:
+        """Returns `is_deterministic`. A demand for the same bits on every run, which every engine here meets."""
+    def get_mode(self) -> hipdnn_py.ops.reduction.ReductionMode:
+        """Returns `mode`. How the terms are combined, such as `ReductionMode.ADD`."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The terms."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result. It has the dims of `x`, with 1 on the reduced axes."""
+    def set_axis(self, value: int | collections.abc.Sequence[int] | None) -> Self:
+        """Sets `axis`, and returns self. The axis or axes to reduce. Left out, they are those where you give `y` size 1."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_is_deterministic(self, value: bool) -> Self:
+        """Sets `is_deterministic`, and returns self. A demand for the same bits on every run, which every engine here meets."""
+    def set_mode(self, value: hipdnn_py.ops.reduction.ReductionMode) -> Self:
+        """Sets `mode`, and returns self. How the terms are combined, such as `ReductionMode.ADD`."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The terms."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result. It has the dims of `x`, with 1 on the reduced axes."""
 
 class ReshapeAttributes(_ReshapeAttributes):
-    def get_name(self) -> str: ...
-    def set_name(self, value: str) -> Self: ...
-    def get_compute_data_type(self) -> DataType: ...
-    def set_compute_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_x(self) -> TensorAttributes | None: ...
-    def set_x(self, value: TensorAttributes | None) -> Self: ...
-    def get_y(self) -> TensorAttributes | None: ...
-    def set_y(self, value: TensorAttributes | None) -> Self: ...
-    def get_dim(self) -> Sequence[int]: ...
-    def set_dim(self, value: Sequence[int]) -> Self: ...
+    """The ports and options of `Graph.reshape`.
+
+    Attributes:
+        dim: The new dims, of which one may be -1. Left out, they are the ones that you set on `y`."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor to view."""
+    y: hipdnn_py.TensorAttributes | None
+    """The view. It is a copy if it is an output, or if no strides can express it."""
+    dim: collections.abc.Sequence[int]
+    """The new dims, of which one may be -1. Left out, they are the ones that you set on `y`."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_dim(self) -> collections.abc.Sequence[int]:
+        """Returns `dim`. The new dims, of which one may be -1. Left out, they are the ones that you set on `y`."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor to view."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The view. It is a copy if it is an output, or if no strides can express it."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_dim(self, value: collections.abc.Sequence[int]) -> Self:
+        """Sets `dim`, and returns self. The new dims, of which one may be -1. Left out, they are the ones that you set on `y`."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor to view."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The view. It is a copy if it is an output, or if no strides can express it."""
 
 class SdpaAttributes(_SdpaAttributes):
+    """The ports and options of `Graph.sdpa`.
+
+    Attributes:
+        o: The result, `[B, Hq, Sq, Dv]`.
+        stats: Each row's log-sum-exp, `[B, Hq, Sq, 1]`, which the backward pass needs.
+        generate_stats: Whether to compute `stats`.
+        max: A tensor to receive each row's largest logit.
+        sum_exp: A tensor to receive each row's sum of `exp(logit - max)`.
+        page_table_k: Each sequence's pages, `INT32 [B, 1, pages, 1]`. K then has a page per entry.
+        page_table_v: The same for V.
+        max_seq_len_kv: The most keys that a paged sequence has.
+        descale_q: For FP8, the factor that gives Q its true magnitude.
+        descale_k: The same for K.
+        descale_v: The same for V.
+        descale_s: For FP8, the inverse of `scale_s`.
+        scale_s: For FP8, a factor of the weights.
+        scale_o: For FP8, a factor that O gets before it is stored.
+        amax_s: A tensor to receive the largest weight.
+        amax_o: A tensor to receive the largest magnitude of O, before `scale_o`.
+        mma_core_mode: hipDNN's type for the products. A graph that sets it is refused.
+        implementation: hipDNN's choice of lowering. `COMPOSITE` is refused.
+        unfuse_fma_hint: Whether to scale the scores in a step of its own, outside the exponential."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    q: hipdnn_py.TensorAttributes | None
+    """The queries, `[B, Hq, Sq, D]`. Strides express other layouts, such as BSHD."""
+    k: hipdnn_py.TensorAttributes | None
+    """The keys, `[B, Hk, Skv, D]`. `Hk` must divide `Hq`."""
+    v: hipdnn_py.TensorAttributes | None
+    """The values, `[B, Hv, Skv, Dv]`. `Hv` must divide `Hq`."""
+    attn_scale: hipdnn_py.TensorAttributes | None
+    """The factor of the scores, as a number or a host scalar. Unset, `1 / sqrt(D)`."""
+    attn_scale_value: float | None
+    """Where `attn_scale` is kept if it is a number."""
+    causal_mask: bool
+    """Whether to hide the keys after the diagonal."""
+    causal_mask_bottom_right: bool
+    """The same, with the diagonal aligned to the bottom right."""
+    diagonal_alignment: hipdnn_py.ops.attention.attributes.DiagonalAlignment
+    """The corner of the scores from which the diagonal starts."""
+    diagonal_band_left_bound: int | None
+    """A query sees so many keys up to the diagonal, which counts as one."""
+    diagonal_band_right_bound: int | None
+    """A query sees so many keys after the diagonal."""
+    window: collections.abc.Sequence[int | None] | None
+    """A query sees `(left, right)` keys around the diagonal. `None` leaves a side open."""
+    bias: hipdnn_py.TensorAttributes | None
+    """It is added to the scaled scores, to which it broadcasts. A boolean one is a mask."""
+    attn_mask: hipdnn_py.TensorAttributes | None
+    """A boolean tensor that broadcasts to the scores. False hides a score."""
+    block_mask: hipdnn_py.TensorAttributes | None
+    """A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block."""
+    alibi_mask: bool
+    """Whether to add ALiBi's bias, with the standard slopes."""
+    alibi_slopes: hipdnn_py.TensorAttributes | None
+    """Other slopes for ALiBi, `[Hq]` or `[B, Hq]`."""
+    score_mod: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None
+    """A function of `(graph, scores)` that adds pointwise nodes and returns new scores."""
+    sink_token: hipdnn_py.TensorAttributes | None
+    """For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`."""
+    padding_mask: bool
+    """Whether to demand sequence lengths. They apply whenever they are given."""
+    seq_len_q: hipdnn_py.TensorAttributes | None
+    """How many queries each sequence has, `INT32 [B, 1, 1, 1]`."""
+    seq_len_kv: hipdnn_py.TensorAttributes | None
+    """How many keys each sequence has, `INT32 [B, 1, 1, 1]`."""
+    cu_seq_len_q: hipdnn_py.TensorAttributes | None
+    """For sequences packed into one batch entry, `B + 1` prefix sums of the queries."""
+    cu_seq_len_kv: hipdnn_py.TensorAttributes | None
+    """The same for the keys."""
+    max_total_seq_len_q: int | None
+    """A promised bound on the count of queries, which shrinks the workspace."""
+    max_total_seq_len_kv: int | None
+    """The same for the keys."""
+    dropout_probability: float | None
+    """The chance that a weight is dropped."""
+    seed: hipdnn_py.TensorAttributes | None
+    """The seed of random dropout, as an integer or a tensor of one element."""
+    offset: hipdnn_py.TensorAttributes | None
+    """Its offset. Each other offset gives an unrelated mask."""
+    dropout_mask: hipdnn_py.TensorAttributes | None
+    """In place of random dropout, a factor for each weight."""
+    dropout_scale: hipdnn_py.TensorAttributes | None
+    """The factor of all weights that goes with `dropout_mask`."""
+    rng_dump: hipdnn_py.TensorAttributes | None
+    """A tensor to receive the mask of random dropout, with 1 for a kept weight."""
+    o: hipdnn_py.TensorAttributes | None
+    """The result, `[B, Hq, Sq, Dv]`."""
+    stats: hipdnn_py.TensorAttributes | None
+    """Each row's log-sum-exp, `[B, Hq, Sq, 1]`, which the backward pass needs."""
+    generate_stats: bool | None
+    """Whether to compute `stats`."""
+    max: hipdnn_py.TensorAttributes | None
+    """A tensor to receive each row's largest logit."""
+    sum_exp: hipdnn_py.TensorAttributes | None
+    """A tensor to receive each row's sum of `exp(logit - max)`."""
+    page_table_k: hipdnn_py.TensorAttributes | None
+    """Each sequence's pages, `INT32 [B, 1, pages, 1]`. K then has a page per entry."""
+    page_table_v: hipdnn_py.TensorAttributes | None
+    """The same for V."""
+    max_seq_len_kv: int | None
+    """The most keys that a paged sequence has."""
+    descale_q: hipdnn_py.TensorAttributes | None
+    """For FP8, the factor that gives Q its true magnitude."""
+    descale_k: hipdnn_py.TensorAttributes | None
+    """The same for K."""
+    descale_v: hipdnn_py.TensorAttributes | None
+    """The same for V."""
+    descale_s: hipdnn_py.TensorAttributes | None
+    """For FP8, the inverse of `scale_s`."""
+    scale_s: hipdnn_py.TensorAttributes | None
+    """For FP8, a factor of the weights."""
+    scale_o: hipdnn_py.TensorAttributes | None
+    """For FP8, a factor that O gets before it is stored."""
+    amax_s: hipdnn_py.TensorAttributes | None
+    """A tensor to receive the largest weight."""
+    amax_o: hipdnn_py.TensorAttributes | None
+    """A tensor to receive the largest magnitude of O, before `scale_o`."""
+    mma_core_mode: hipdnn_py.dtypes.DataType
+    """hipDNN's type for the products. A graph that sets it is refused."""
+    implementation: hipdnn_py.ops.attention.attributes.AttentionImplementation
+    """hipDNN's choice of lowering. `COMPOSITE` is refused."""
+    unfuse_fma_hint: bool
+    """Whether to scale the scores in a step of its own, outside the exponential."""
     left_bound: int | None
+    """Another name for `diagonal_band_left_bound`."""
     right_bound: int | None
+    """Another name for `diagonal_band_right_bound`."""
     sliding_window_length: int | None
-    cu_seqlens_q: TensorAttributes | None
-    cu_seqlens_kv: TensorAttributes | None
-    paged_attention_k_table: TensorAttributes | None
-    paged_attention_v_table: TensorAttributes | None
+    """Another name for `diagonal_band_left_bound`."""
+    cu_seqlens_q: hipdnn_py.TensorAttributes | None
+    """Another name for `cu_seq_len_q`."""
+    cu_seqlens_kv: hipdnn_py.TensorAttributes | None
+    """Another name for `cu_seq_len_kv`."""
+    paged_attention_k_table: hipdnn_py.TensorAttributes | None
+    """Another name for `page_table_k`."""
+    paged_attention_v_table: hipdnn_py.TensorAttributes | None
+    """Another name for `page_table_v`."""
     paged_attention_max_seq_len_kv: int | None
-    logit_max: TensorAttributes | None
-    score_sum_exp: TensorAttributes | None
+    """Another name for `max_seq_len_kv`."""
+    logit_max: hipdnn_py.TensorAttributes | None
+    """Another name for `max`."""
+    score_sum_exp: hipdnn_py.TensorAttributes | None
+    """Another name for `sum_exp`."""
     unfuse_fma: bool
-    def get_name(self) -> str: ...
-    def set_name(self, value: str) -> Self: ...
-    def get_compute_data_type(self) -> DataType: ...
-    def set_compute_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_q(self) -> TensorAttributes | None: ...
-    def set_q(self, value: TensorAttributes | None) -> Self: ...
-    def get_k(self) -> TensorAttributes | None: ...
-    def set_k(self, value: TensorAttributes | None) -> Self: ...
-    def get_v(self) -> TensorAttributes | None: ...
-    def set_v(self, value: TensorAttributes | None) -> Self: ...
-    def get_attn_scale(self) -> TensorAttributes | float | None: ...
-    def set_attn_scale(self, value: TensorAttributes | float | None) -> Self: ...
-    def get_attn_scale_value(self) -> float | None: ...
-    def set_attn_scale_value(self, value: float | None) -> Self: ...
-    def get_causal_mask(self) -> bool: ...
-    def set_causal_mask(self, value: bool) -> Self: ...
-    def get_causal_mask_bottom_right(self) -> bool: ...
-    def set_causal_mask_bottom_right(self, value: bool) -> Self: ...
-    def get_diagonal_alignment(self) -> DiagonalAlignment: ...
-    def set_diagonal_alignment(self, value: DiagonalAlignment) -> Self: ...
-    def get_diagonal_band_left_bound(self) -> int | None: ...
-    def set_diagonal_band_left_bound(self, value: int | None) -> Self: ...
-    def get_diagonal_band_right_bound(self) -> int | None: ...
-    def set_diagonal_band_right_bound(self, value: int | None) -> Self: ...
-    def get_window(self) -> Sequence[int | None] | None: ...
-    def set_window(self, value: Sequence[int | None] | None) -> Self: ...
-    def get_bias(self) -> TensorAttributes | None: ...
-    def set_bias(self, value: TensorAttributes | None) -> Self: ...
-    def get_attn_mask(self) -> TensorAttributes | None: ...
-    def set_attn_mask(self, value: TensorAttributes | None) -> Self: ...
-    def get_block_mask(self) -> TensorAttributes | None: ...
-    def set_block_mask(self, value: TensorAttributes | None) -> Self: ...
-    def get_alibi_mask(self) -> bool: ...
-    def set_alibi_mask(self, value: bool) -> Self: ...
-    def get_alibi_slopes(self) -> TensorAttributes | None: ...
-    def set_alibi_slopes(self, value: TensorAttributes | None) -> Self: ...
-    def get_score_mod(self) -> Callable[..., TensorAttributes] | None: ...
-    def set_score_mod(self, value: Callable[..., TensorAttributes] | None) -> Self: ...
-    def get_sink_token(self) -> TensorAttributes | None: ...
-    def set_sink_token(self, value: TensorAttributes | None) -> Self: ...
-    def get_padding_mask(self) -> bool: ...
-    def set_padding_mask(self, value: bool) -> Self: ...
-    def get_seq_len_q(self) -> TensorAttributes | None: ...
-    def set_seq_len_q(self, value: TensorAttributes | None) -> Self: ...
-    def get_seq_len_kv(self) -> TensorAttributes | None: ...
-    def set_seq_len_kv(self, value: TensorAttributes | None) -> Self: ...
-    def get_cu_seq_len_q(self) -> TensorAttributes | None: ...
-    def set_cu_seq_len_q(self, value: TensorAttributes | None) -> Self: ...
-    def get_cu_seq_len_kv(self) -> TensorAttributes | None: ...
-    def set_cu_seq_len_kv(self, value: TensorAttributes | None) -> Self: ...
-    def get_max_total_seq_len_q(self) -> int | None: ...
-    def set_max_total_seq_len_q(self, value: int | None) -> Self: ...
-    def get_max_total_seq_len_kv(self) -> int | None: ...
-    def set_max_total_seq_len_kv(self, value: int | None) -> Self: ...
-    def get_dropout_probability(self) -> float | None: ...
-    def set_dropout_probability(self, value: float | None) -> Self: ...
-    def get_seed(self) -> TensorAttributes | float | None: ...
-    def set_seed(self, value: TensorAttributes | float | None) -> Self: ...
-    def get_offset(self) -> TensorAttributes | float | None: ...
-    def set_offset(self, value: TensorAttributes | float | None) -> Self: ...
-    def get_dropout_mask(self) -> TensorAttributes | None: ...
-    def set_dropout_mask(self, value: TensorAttributes | None) -> Self: ...
-    def get_dropout_scale(self) -> TensorAttributes | float | None: ...
-    def set_dropout_scale(self, value: TensorAttributes | float | None) -> Self: ...
-    def get_rng_dump(self) -> TensorAttributes | None: ...
-    def set_rng_dump(self, value: TensorAttributes | None) -> Self: ...
-    def get_o(self) -> TensorAttributes | None: ...
-    def set_o(self, value: TensorAttributes | None) -> Self: ...
-    def get_stats(self) -> TensorAttributes | None: ...
-    def set_stats(self, value: TensorAttributes | None) -> Self: ...
-    def get_generate_stats(self) -> bool | None: ...
-    def set_generate_stats(self, value: bool | None) -> Self: ...
-    def get_max(self) -> TensorAttributes | None: ...
-    def set_max(self, value: TensorAttributes | None) -> Self: ...
-    def get_sum_exp(self) -> TensorAttributes | None: ...
-    def set_sum_exp(self, value: TensorAttributes | None) -> Self: ...
-    def get_page_table_k(self) -> TensorAttributes | None: ...
-    def set_page_table_k(self, value: TensorAttributes | None) -> Self: ...
-    def get_page_table_v(self) -> TensorAttributes | None: ...
-    def set_page_table_v(self, value: TensorAttributes | None) -> Self: ...
-    def get_max_seq_len_kv(self) -> int | None: ...
-    def set_max_seq_len_kv(self, value: int | None) -> Self: ...
-    def get_descale_q(self) -> TensorAttributes | float | None: ...
-    def set_descale_q(self, value: TensorAttributes | float | None) -> Self: ...
-    def get_descale_k(self) -> TensorAttributes | float | None: ...
-    def set_descale_k(self, value: TensorAttributes | float | None) -> Self: ...
-    def get_descale_v(self) -> TensorAttributes | float | None: ...
-    def set_descale_v(self, value: TensorAttributes | float | None) -> Self: ...
-    def get_descale_s(self) -> TensorAttributes | float | None: ...
-    def set_descale_s(self, value: TensorAttributes | float | None) -> Self: ...
-    def get_scale_s(self) -> TensorAttributes | float | None: ...
-    def set_scale_s(self, value: TensorAttributes | float | None) -> Self: ...
-    def get_scale_o(self) -> TensorAttributes | float | None: ...
-    def set_scale_o(self, value: TensorAttributes | float | None) -> Self: ...
-    def get_amax_s(self) -> TensorAttributes | None: ...
-    def set_amax_s(self, value: TensorAttributes | None) -> Self: ...
-    def get_amax_o(self) -> TensorAttributes | None: ...
-    def set_amax_o(self, value: TensorAttributes | None) -> Self: ...
-    def get_mma_core_mode(self) -> DataType: ...
-    def set_mma_core_mode(self, value: DataType | torch.dtype) -> Self: ...
-    def get_implementation(self) -> AttentionImplementation: ...
-    def set_implementation(self, value: AttentionImplementation) -> Self: ...
-    def get_unfuse_fma_hint(self) -> bool: ...
-    def set_unfuse_fma_hint(self, value: bool) -> Self: ...
-    def get_left_bound(self) -> int | None: ...
-    def set_left_bound(self, value: int | None) -> Self: ...
-    def get_right_bound(self) -> int | None: ...
-    def set_right_bound(self, value: int | None) -> Self: ...
-    def get_sliding_window_length(self) -> int | None: ...
-    def set_sliding_window_length(self, value: int | None) -> Self: ...
-    def get_cu_seqlens_q(self) -> TensorAttributes | None: ...
-    def set_cu_seqlens_q(self, value: TensorAttributes | None) -> Self: ...
-    def get_cu_seqlens_kv(self) -> TensorAttributes | None: ...
-    def set_cu_seqlens_kv(self, value: TensorAttributes | None) -> Self: ...
-    def get_paged_attention_k_table(self) -> TensorAttributes | None: ...
-    def set_paged_attention_k_table(self, value: TensorAttributes | None) -> Self: ...
-    def get_paged_attention_v_table(self) -> TensorAttributes | None: ...
-    def set_paged_attention_v_table(self, value: TensorAttributes | None) -> Self: ...
-    def get_paged_attention_max_seq_len_kv(self) -> int | None: ...
-    def set_paged_attention_max_seq_len_kv(self, value: int | None) -> Self: ...
-    def get_logit_max(self) -> TensorAttributes | None: ...
-    def set_logit_max(self, value: TensorAttributes | None) -> Self: ...
-    def get_score_sum_exp(self) -> TensorAttributes | None: ...
-    def set_score_sum_exp(self, value: TensorAttributes | None) -> Self: ...
-    def get_unfuse_fma(self) -> bool: ...
-    def set_unfuse_fma(self, value: bool) -> Self: ...
+    """Another name for `unfuse_fma_hint`."""
+    def get_alibi_mask(self) -> bool:
+        """Returns `alibi_mask`. Whether to add ALiBi's bias, with the standard slopes."""
+    def get_alibi_slopes(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `alibi_slopes`. Other slopes for ALiBi, `[Hq]` or `[B, Hq]`."""
+    def get_amax_o(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `amax_o`. A tensor to receive the largest magnitude of O, before `scale_o`."""
+    def get_amax_s(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `amax_s`. A tensor to receive the largest weight."""
+    def get_attn_mask(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `attn_mask`. A boolean tensor that broadcasts to the scores. False hides a score."""
+    def get_attn_scale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `attn_scale`. The factor of the scores, as a number or a host scalar. Unset, `1 / sqrt(D)`."""
+    def get_attn_scale_value(self) -> float | None:
+        """Returns `attn_scale_value`. Where `attn_scale` is kept if it is a number."""
+    def get_bias(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `bias`. It is added to the scaled scores, to which it broadcasts. A boolean one is a mask."""
+    def get_block_mask(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `block_mask`. A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block."""
+    def get_causal_mask(self) -> bool:
+        """Returns `causal_mask`. Whether to hide the keys after the diagonal."""
+    def get_causal_mask_bottom_right(self) -> bool:
+        """Returns `causal_mask_bottom_right`. The same, with the diagonal aligned to the bottom right."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_cu_seq_len_kv(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `cu_seq_len_kv`. The same for the keys."""
+    def get_cu_seq_len_q(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `cu_seq_len_q`. For sequences packed into one batch entry, `B + 1` prefix sums of the queries."""
+    def get_cu_seqlens_kv(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `cu_seqlens_kv`. Another name for `cu_seq_len_kv`."""
+    def get_cu_seqlens_q(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `cu_seqlens_q`. Another name for `cu_seq_len_q`."""
+    def get_descale_k(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `descale_k`. The same for K."""
+    def get_descale_q(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `descale_q`. For FP8, the factor that gives Q its true magnitude."""
+    def get_descale_s(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `descale_s`. For FP8, the inverse of `scale_s`."""
+    def get_descale_v(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `descale_v`. The same for V."""
+    def get_diagonal_alignment(self) -> hipdnn_py.ops.attention.attributes.DiagonalAlignment:
+        """Returns `diagonal_alignment`. The corner of the scores from which the diagonal starts."""
+    def get_diagonal_band_left_bound(self) -> int | None:
+        """Returns `diagonal_band_left_bound`. A query sees so many keys up to the diagonal, which counts as one."""
+    def get_diagonal_band_right_bound(self) -> int | None:
+        """Returns `diagonal_band_right_bound`. A query sees so many keys after the diagonal."""
+    def get_dropout_mask(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dropout_mask`. In place of random dropout, a factor for each weight."""
+    def get_dropout_probability(self) -> float | None:
+        """Returns `dropout_probability`. The chance that a weight is dropped."""
+    def get_dropout_scale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dropout_scale`. The factor of all weights that goes with `dropout_mask`."""
+    def get_generate_stats(self) -> bool | None:
+        """Returns `generate_stats`. Whether to compute `stats`."""
+    def get_implementation(self) -> hipdnn_py.ops.attention.attributes.AttentionImplementation:
+        """Returns `implementation`. hipDNN's choice of lowering. `COMPOSITE` is refused."""
+    def get_k(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `k`. The keys, `[B, Hk, Skv, D]`. `Hk` must divide `Hq`."""
+    def get_left_bound(self) -> int | None:
+        """Returns `left_bound`. Another name for `diagonal_band_left_bound`."""
+    def get_logit_max(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `logit_max`. Another name for `max`."""
+    def get_max(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `max`. A tensor to receive each row's largest logit."""
+    def get_max_seq_len_kv(self) -> int | None:
+        """Returns `max_seq_len_kv`. The most keys that a paged sequence has."""
+    def get_max_total_seq_len_kv(self) -> int | None:
+        """Returns `max_total_seq_len_kv`. The same for the keys."""
+    def get_max_total_seq_len_q(self) -> int | None:
+        """Returns `max_total_seq_len_q`. A promised bound on the count of queries, which shrinks the workspace."""
+    def get_mma_core_mode(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `mma_core_mode`. hipDNN's type for the products. A graph that sets it is refused."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_o(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `o`. The result, `[B, Hq, Sq, Dv]`."""
+    def get_offset(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `offset`. Its offset. Each other offset gives an unrelated mask."""
+    def get_padding_mask(self) -> bool:
+        """Returns `padding_mask`. Whether to demand sequence lengths. They apply whenever they are given."""
+    def get_page_table_k(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `page_table_k`. Each sequence's pages, `INT32 [B, 1, pages, 1]`. K then has a page per entry."""
+    def get_page_table_v(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `page_table_v`. The same for V."""
+    def get_paged_attention_k_table(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `paged_attention_k_table`. Another name for `page_table_k`."""
+    def get_paged_attention_max_seq_len_kv(self) -> int | None:
+        """Returns `paged_attention_max_seq_len_kv`. Another name for `max_seq_len_kv`."""
+    def get_paged_attention_v_table(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `paged_attention_v_table`. Another name for `page_table_v`."""
+    def get_q(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `q`. The queries, `[B, Hq, Sq, D]`. Strides express other layouts, such as BSHD."""
+    def get_right_bound(self) -> int | None:
+        """Returns `right_bound`. Another name for `diagonal_band_right_bound`."""
+    def get_rng_dump(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `rng_dump`. A tensor to receive the mask of random dropout, with 1 for a kept weight."""
+    def get_scale_o(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale_o`. For FP8, a factor that O gets before it is stored."""
+    def get_scale_s(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale_s`. For FP8, a factor of the weights."""
+    def get_score_mod(self) -> collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None:
+        """Returns `score_mod`. A function of `(graph, scores)` that adds pointwise nodes and returns new scores."""
+    def get_score_sum_exp(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `score_sum_exp`. Another name for `sum_exp`."""
+    def get_seed(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `seed`. The seed of random dropout, as an integer or a tensor of one element."""
+    def get_seq_len_kv(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `seq_len_kv`. How many keys each sequence has, `INT32 [B, 1, 1, 1]`."""
+    def get_seq_len_q(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `seq_len_q`. How many queries each sequence has, `INT32 [B, 1, 1, 1]`."""
+    def get_sink_token(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `sink_token`. For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`."""
+    def get_sliding_window_length(self) -> int | None:
+        """Returns `sliding_window_length`. Another name for `diagonal_band_left_bound`."""
+    def get_stats(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `stats`. Each row's log-sum-exp, `[B, Hq, Sq, 1]`, which the backward pass needs."""
+    def get_sum_exp(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `sum_exp`. A tensor to receive each row's sum of `exp(logit - max)`."""
+    def get_unfuse_fma(self) -> bool:
+        """Returns `unfuse_fma`. Another name for `unfuse_fma_hint`."""
+    def get_unfuse_fma_hint(self) -> bool:
+        """Returns `unfuse_fma_hint`. Whether to scale the scores in a step of its own, outside the exponential."""
+    def get_v(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `v`. The values, `[B, Hv, Skv, Dv]`. `Hv` must divide `Hq`."""
+    def get_window(self) -> collections.abc.Sequence[int | None] | None:
+        """Returns `window`. A query sees `(left, right)` keys around the diagonal. `None` leaves a side open."""
+    def set_alibi_mask(self, value: bool) -> Self:
+        """Sets `alibi_mask`, and returns self. Whether to add ALiBi's bias, with the standard slopes."""
+    def set_alibi_slopes(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `alibi_slopes`, and returns self. Other slopes for ALiBi, `[Hq]` or `[B, Hq]`."""
+    def set_amax_o(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `amax_o`, and returns self. A tensor to receive the largest magnitude of O, before `scale_o`."""
+    def set_amax_s(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `amax_s`, and returns self. A tensor to receive the largest weight."""
+    def set_attn_mask(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `attn_mask`, and returns self. A boolean tensor that broadcasts to the scores. False hides a score."""
+    def set_attn_scale(self, scale: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets the scale to a number or a pass-by-value tensor, and returns self."""
+    def set_attn_scale_value(self, value: float | None) -> Self:
+        """Sets `attn_scale_value`, and returns self. Where `attn_scale` is kept if it is a number."""
+    def set_bias(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `bias`, and returns self. It is added to the scaled scores, to which it broadcasts. A boolean one is a mask."""
+    def set_block_mask(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `block_mask`, and returns self. A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block."""
+    def set_causal_mask(self, value: bool) -> Self:
+        """Sets `causal_mask`, and returns self. Whether to hide the keys after the diagonal."""
+    def set_causal_mask_bottom_right(self, value: bool) -> Self:
+        """Sets `causal_mask_bottom_right`, and returns self. The same, with the diagonal aligned to the bottom right."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_cu_seq_len_kv(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `cu_seq_len_kv`, and returns self. The same for the keys."""
+    def set_cu_seq_len_q(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `cu_seq_len_q`, and returns self. For sequences packed into one batch entry, `B + 1` prefix sums of the queries."""
+    def set_cu_seqlens_kv(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `cu_seqlens_kv`, and returns self. Another name for `cu_seq_len_kv`."""
+    def set_cu_seqlens_q(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `cu_seqlens_q`, and returns self. Another name for `cu_seq_len_q`."""
+    def set_descale_k(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `descale_k`, and returns self. The same for K."""
+    def set_descale_q(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `descale_q`, and returns self. For FP8, the factor that gives Q its true magnitude."""
+    def set_descale_s(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `descale_s`, and returns self. For FP8, the inverse of `scale_s`."""
+    def set_descale_v(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `descale_v`, and returns self. The same for V."""
+    def set_diagonal_alignment(
+        self, value: hipdnn_py.ops.attention.attributes.DiagonalAlignment
+    ) -> Self:
+        """Sets `diagonal_alignment`, and returns self. The corner of the scores from which the diagonal starts."""
+    def set_diagonal_band_left_bound(self, value: int | None) -> Self:
+        """Sets `diagonal_band_left_bound`, and returns self. A query sees so many keys up to the diagonal, which counts as one."""
+    def set_diagonal_band_right_bound(self, value: int | None) -> Self:
+        """Sets `diagonal_band_right_bound`, and returns self. A query sees so many keys after the diagonal."""
+    def set_dropout(
+        self,
+        first: hipdnn_py.TensorAttributes | float | None,
+        second: hipdnn_py.TensorAttributes | float | None,
+        third: hipdnn_py.TensorAttributes | float | None = None,
+    ) -> Self:
+        """Takes (probability, seed, offset), (mask, scale) or (mask, scale, inverse scale)."""
+    def set_dropout_mask(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dropout_mask`, and returns self. In place of random dropout, a factor for each weight."""
+    def set_dropout_probability(self, value: float | None) -> Self:
+        """Sets `dropout_probability`, and returns self. The chance that a weight is dropped."""
+    def set_dropout_scale(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `dropout_scale`, and returns self. The factor of all weights that goes with `dropout_mask`."""
+    def set_generate_stats(self, value: bool | None) -> Self:
+        """Sets `generate_stats`, and returns self. Whether to compute `stats`."""
+    def set_implementation(
+        self, value: hipdnn_py.ops.attention.attributes.AttentionImplementation
+    ) -> Self:
+        """Sets `implementation`, and returns self. hipDNN's choice of lowering. `COMPOSITE` is refused."""
+    def set_k(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `k`, and returns self. The keys, `[B, Hk, Skv, D]`. `Hk` must divide `Hq`."""
+    def set_left_bound(self, value: int | None) -> Self:
+        """Sets `left_bound`, and returns self. Another name for `diagonal_band_left_bound`."""
+    def set_logit_max(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `logit_max`, and returns self. Another name for `max`."""
+    def set_max(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `max`, and returns self. A tensor to receive each row's largest logit."""
+    def set_max_seq_len_kv(self, value: int | None) -> Self:
+        """Sets `max_seq_len_kv`, and returns self. The most keys that a paged sequence has."""
+    def set_max_total_seq_len_kv(self, value: int | None) -> Self:
+        """Sets `max_total_seq_len_kv`, and returns self. The same for the keys."""
+    def set_max_total_seq_len_q(self, value: int | None) -> Self:
+        """Sets `max_total_seq_len_q`, and returns self. A promised bound on the count of queries, which shrinks the workspace."""
+    def set_mma_core_mode(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `mma_core_mode`, and returns self. hipDNN's type for the products. A graph that sets it is refused."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_o(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `o`, and returns self. The result, `[B, Hq, Sq, Dv]`."""
+    def set_offset(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `offset`, and returns self. Its offset. Each other offset gives an unrelated mask."""
+    def set_padding_mask(self, value: bool) -> Self:
+        """Sets `padding_mask`, and returns self. Whether to demand sequence lengths. They apply whenever they are given."""
+    def set_page_table_k(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `page_table_k`, and returns self. Each sequence's pages, `INT32 [B, 1, pages, 1]`. K then has a page per entry."""
+    def set_page_table_v(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `page_table_v`, and returns self. The same for V."""
+    def set_paged_attention_k_table(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `paged_attention_k_table`, and returns self. Another name for `page_table_k`."""
+    def set_paged_attention_max_seq_len_kv(self, value: int | None) -> Self:
+        """Sets `paged_attention_max_seq_len_kv`, and returns self. Another name for `max_seq_len_kv`."""
+    def set_paged_attention_v_table(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `paged_attention_v_table`, and returns self. Another name for `page_table_v`."""
+    def set_q(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `q`, and returns self. The queries, `[B, Hq, Sq, D]`. Strides express other layouts, such as BSHD."""
+    def set_right_bound(self, value: int | None) -> Self:
+        """Sets `right_bound`, and returns self. Another name for `diagonal_band_right_bound`."""
+    def set_rng_dump(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `rng_dump`, and returns self. A tensor to receive the mask of random dropout, with 1 for a kept weight."""
+    def set_scale_o(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `scale_o`, and returns self. For FP8, a factor that O gets before it is stored."""
+    def set_scale_s(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `scale_s`, and returns self. For FP8, a factor of the weights."""
+    def set_score_mod(
+        self, value: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None
+    ) -> Self:
+        """Sets `score_mod`, and returns self. A function of `(graph, scores)` that adds pointwise nodes and returns new scores."""
+    def set_score_sum_exp(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `score_sum_exp`, and returns self. Another name for `sum_exp`."""
+    def set_seed(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `seed`, and returns self. The seed of random dropout, as an integer or a tensor of one element."""
+    def set_seq_len_kv(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `seq_len_kv`, and returns self. How many keys each sequence has, `INT32 [B, 1, 1, 1]`."""
+    def set_seq_len_q(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `seq_len_q`, and returns self. How many queries each sequence has, `INT32 [B, 1, 1, 1]`."""
+    def set_sink_token(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `sink_token`, and returns self. For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`."""
+    def set_sliding_window_length(self, value: int | None) -> Self:
+        """Sets `sliding_window_length`, and returns self. Another name for `diagonal_band_left_bound`."""
+    def set_stats(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `stats`, and returns self. Each row's log-sum-exp, `[B, Hq, Sq, 1]`, which the backward pass needs."""
+    def set_sum_exp(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `sum_exp`, and returns self. A tensor to receive each row's sum of `exp(logit - max)`."""
+    def set_unfuse_fma(self, value: bool) -> Self:
+        """Sets `unfuse_fma`, and returns self. Another name for `unfuse_fma_hint`."""
+    def set_unfuse_fma_hint(self, value: bool) -> Self:
+        """Sets `unfuse_fma_hint`, and returns self. Whether to scale the scores in a step of its own, outside the exponential."""
+    def set_v(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `v`, and returns self. The values, `[B, Hv, Skv, Dv]`. `Hv` must divide `Hq`."""
+    def set_window(self, value: collections.abc.Sequence[int | None] | None) -> Self:
+        """Sets `window`, and returns self. A query sees `(left, right)` keys around the diagonal. `None` leaves a side open."""
 
 class SdpaBackwardAttributes(_SdpaBackwardAttributes):
+    """The ports and options of `Graph.sdpa_backward`.
+
+    Attributes:
+        o: The result of the forward pass.
+        do: The gradient of `o`.
+        stats: The stats of the forward pass.
+        dq: The gradient of `q`.
+        dk: The gradient of `k`.
+        dv: The gradient of `v`.
+        dstats: The gradient of `stats`, if the loss depends on them.
+        dbias: A tensor to receive the gradient of `bias`.
+        dsink_token: A tensor to receive the gradient of `sink_token`.
+        dropout_scale_inv: The inverse of `dropout_scale`, which cuDNN takes too.
+        score_mod_bprop: A function of `(graph, dscores)`, in place of `score_mod`'s derivative.
+        deterministic_algorithm: Whether dQ must have the same bits on every run, which is slower."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    q: hipdnn_py.TensorAttributes | None
+    """The queries, `[B, Hq, Sq, D]`. Strides express other layouts, such as BSHD."""
+    k: hipdnn_py.TensorAttributes | None
+    """The keys, `[B, Hk, Skv, D]`. `Hk` must divide `Hq`."""
+    v: hipdnn_py.TensorAttributes | None
+    """The values, `[B, Hv, Skv, Dv]`. `Hv` must divide `Hq`."""
+    attn_scale: hipdnn_py.TensorAttributes | None
+    """The factor of the scores, as a number or a host scalar. Unset, `1 / sqrt(D)`."""
+    attn_scale_value: float | None
+    """Where `attn_scale` is kept if it is a number."""
+    causal_mask: bool
+    """Whether to hide the keys after the diagonal."""
+    causal_mask_bottom_right: bool
+    """The same, with the diagonal aligned to the bottom right."""
+    diagonal_alignment: hipdnn_py.ops.attention.attributes.DiagonalAlignment
+    """The corner of the scores from which the diagonal starts."""
+    diagonal_band_left_bound: int | None
+    """A query sees so many keys up to the diagonal, which counts as one."""
+    diagonal_band_right_bound: int | None
+    """A query sees so many keys after the diagonal."""
+    window: collections.abc.Sequence[int | None] | None
+    """A query sees `(left, right)` keys around the diagonal. `None` leaves a side open."""
+    bias: hipdnn_py.TensorAttributes | None
+    """It is added to the scaled scores, to which it broadcasts. A boolean one is a mask."""
+    attn_mask: hipdnn_py.TensorAttributes | None
+    """A boolean tensor that broadcasts to the scores. False hides a score."""
+    block_mask: hipdnn_py.TensorAttributes | None
+    """A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block."""
+    alibi_mask: bool
+    """Whether to add ALiBi's bias, with the standard slopes."""
+    alibi_slopes: hipdnn_py.TensorAttributes | None
+    """Other slopes for ALiBi, `[Hq]` or `[B, Hq]`."""
+    score_mod: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None
+    """A function of `(graph, scores)` that adds pointwise nodes and returns new scores."""
+    sink_token: hipdnn_py.TensorAttributes | None
+    """For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`."""
+    padding_mask: bool
+    """Whether to demand sequence lengths. They apply whenever they are given."""
+    seq_len_q: hipdnn_py.TensorAttributes | None
+    """How many queries each sequence has, `INT32 [B, 1, 1, 1]`."""
+    seq_len_kv: hipdnn_py.TensorAttributes | None
+    """How many keys each sequence has, `INT32 [B, 1, 1, 1]`."""
+    cu_seq_len_q: hipdnn_py.TensorAttributes | None
+    """For sequences packed into one batch entry, `B + 1` prefix sums of the queries."""
+    cu_seq_len_kv: hipdnn_py.TensorAttributes | None
+    """The same for the keys."""
+    max_total_seq_len_q: int | None
+    """A promised bound on the count of queries, which shrinks the workspace."""
+    max_total_seq_len_kv: int | None
+    """The same for the keys."""
+    dropout_probability: float | None
+    """The chance that a weight is dropped."""
+    seed: hipdnn_py.TensorAttributes | None
+    """The seed of random dropout, as an integer or a tensor of one element."""
+    offset: hipdnn_py.TensorAttributes | None
+    """Its offset. Each other offset gives an unrelated mask."""
+    dropout_mask: hipdnn_py.TensorAttributes | None
+    """In place of random dropout, a factor for each weight."""
+    dropout_scale: hipdnn_py.TensorAttributes | None
+    """The factor of all weights that goes with `dropout_mask`."""
+    rng_dump: hipdnn_py.TensorAttributes | None
+    """A tensor to receive the mask of random dropout, with 1 for a kept weight."""
+    o: hipdnn_py.TensorAttributes | None
+    """The result of the forward pass."""
+    do: hipdnn_py.TensorAttributes | None
+    """The gradient of `o`."""
+    stats: hipdnn_py.TensorAttributes | None
+    """The stats of the forward pass."""
+    dq: hipdnn_py.TensorAttributes | None
+    """The gradient of `q`."""
+    dk: hipdnn_py.TensorAttributes | None
+    """The gradient of `k`."""
+    dv: hipdnn_py.TensorAttributes | None
+    """The gradient of `v`."""
+    dstats: hipdnn_py.TensorAttributes | None
+    """The gradient of `stats`, if the loss depends on them."""
+    dbias: hipdnn_py.TensorAttributes | None
+    """A tensor to receive the gradient of `bias`."""
+    dsink_token: hipdnn_py.TensorAttributes | None
+    """A tensor to receive the gradient of `sink_token`."""
+    dropout_scale_inv: hipdnn_py.TensorAttributes | None
+    """The inverse of `dropout_scale`, which cuDNN takes too."""
+    score_mod_bprop: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None
+    """A function of `(graph, dscores)`, in place of `score_mod`'s derivative."""
+    deterministic_algorithm: bool
+    """Whether dQ must have the same bits on every run, which is slower."""
     left_bound: int | None
+    """Another name for `diagonal_band_left_bound`."""
     right_bound: int | None
+    """Another name for `diagonal_band_right_bound`."""
     sliding_window_length: int | None
-    cu_seqlens_q: TensorAttributes | None
-    cu_seqlens_kv: TensorAttributes | None
-    def get_name(self) -> str: ...
-    def set_name(self, value: str) -> Self: ...
-    def get_compute_data_type(self) -> DataType: ...
-    def set_compute_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_q(self) -> TensorAttributes | None: ...
-    def set_q(self, value: TensorAttributes | None) -> Self: ...
-    def get_k(self) -> TensorAttributes | None: ...
-    def set_k(self, value: TensorAttributes | None) -> Self: ...
-    def get_v(self) -> TensorAttributes | None: ...
-    def set_v(self, value: TensorAttributes | None) -> Self: ...
-    def get_attn_scale(self) -> TensorAttributes | float | None: ...
-    def set_attn_scale(self, value: TensorAttributes | float | None) -> Self: ...
-    def get_attn_scale_value(self) -> float | None: ...
-    def set_attn_scale_value(self, value: float | None) -> Self: ...
-    def get_causal_mask(self) -> bool: ...
-    def set_causal_mask(self, value: bool) -> Self: ...
-    def get_causal_mask_bottom_right(self) -> bool: ...
-    def set_causal_mask_bottom_right(self, value: bool) -> Self: ...
-    def get_diagonal_alignment(self) -> DiagonalAlignment: ...
-    def set_diagonal_alignment(self, value: DiagonalAlignment) -> Self: ...
-    def get_diagonal_band_left_bound(self) -> int | None: ...
-    def set_diagonal_band_left_bound(self, value: int | None) -> Self: ...
-    def get_diagonal_band_right_bound(self) -> int | None: ...
-    def set_diagonal_band_right_bound(self, value: int | None) -> Self: ...
-    def get_window(self) -> Sequence[int | None] | None: ...
-    def set_window(self, value: Sequence[int | None] | None) -> Self: ...
-    def get_bias(self) -> TensorAttributes | None: ...
-    def set_bias(self, value: TensorAttributes | None) -> Self: ...
-    def get_attn_mask(self) -> TensorAttributes | None: ...
-    def set_attn_mask(self, value: TensorAttributes | None) -> Self: ...
-    def get_block_mask(self) -> TensorAttributes | None: ...
-    def set_block_mask(self, value: TensorAttributes | None) -> Self: ...
-    def get_alibi_mask(self) -> bool: ...
-    def set_alibi_mask(self, value: bool) -> Self: ...
-    def get_alibi_slopes(self) -> TensorAttributes | None: ...
-    def set_alibi_slopes(self, value: TensorAttributes | None) -> Self: ...
-    def get_score_mod(self) -> Callable[..., TensorAttributes] | None: ...
-    def set_score_mod(self, value: Callable[..., TensorAttributes] | None) -> Self: ...
-    def get_sink_token(self) -> TensorAttributes | None: ...
-    def set_sink_token(self, value: TensorAttributes | None) -> Self: ...
-    def get_padding_mask(self) -> bool: ...
-    def set_padding_mask(self, value: bool) -> Self: ...
-    def get_seq_len_q(self) -> TensorAttributes | None: ...
-    def set_seq_len_q(self, value: TensorAttributes | None) -> Self: ...
-    def get_seq_len_kv(self) -> TensorAttributes | None: ...
-    def set_seq_len_kv(self, value: TensorAttributes | None) -> Self: ...
-    def get_cu_seq_len_q(self) -> TensorAttributes | None: ...
-    def set_cu_seq_len_q(self, value: TensorAttributes | None) -> Self: ...
-    def get_cu_seq_len_kv(self) -> TensorAttributes | None: ...
-    def set_cu_seq_len_kv(self, value: TensorAttributes | None) -> Self: ...
-    def get_max_total_seq_len_q(self) -> int | None: ...
-    def set_max_total_seq_len_q(self, value: int | None) -> Self: ...
-    def get_max_total_seq_len_kv(self) -> int | None: ...
-    def set_max_total_seq_len_kv(self, value: int | None) -> Self: ...
-    def get_dropout_probability(self) -> float | None: ...
-    def set_dropout_probability(self, value: float | None) -> Self: ...
-    def get_seed(self) -> TensorAttributes | float | None: ...
-    def set_seed(self, value: TensorAttributes | float | None) -> Self: ...
-    def get_offset(self) -> TensorAttributes | float | None: ...
-    def set_offset(self, value: TensorAttributes | float | None) -> Self: ...
-    def get_dropout_mask(self) -> TensorAttributes | None: ...
-    def set_dropout_mask(self, value: TensorAttributes | None) -> Self: ...
-    def get_dropout_scale(self) -> TensorAttributes | float | None: ...
-    def set_dropout_scale(self, value: TensorAttributes | float | None) -> Self: ...
-    def get_rng_dump(self) -> TensorAttributes | None: ...
-    def set_rng_dump(self, value: TensorAttributes | None) -> Self: ...
-    def get_o(self) -> TensorAttributes | None: ...
-    def set_o(self, value: TensorAttributes | None) -> Self: ...
-    def get_do(self) -> TensorAttributes | None: ...
-    def set_do(self, value: TensorAttributes | None) -> Self: ...
-    def get_stats(self) -> TensorAttributes | None: ...
-    def set_stats(self, value: TensorAttributes | None) -> Self: ...
-    def get_dq(self) -> TensorAttributes | None: ...
-    def set_dq(self, value: TensorAttributes | None) -> Self: ...
-    def get_dk(self) -> TensorAttributes | None: ...
-    def set_dk(self, value: TensorAttributes | None) -> Self: ...
-    def get_dv(self) -> TensorAttributes | None: ...
-    def set_dv(self, value: TensorAttributes | None) -> Self: ...
-    def get_dstats(self) -> TensorAttributes | None: ...
-    def set_dstats(self, value: TensorAttributes | None) -> Self: ...
-    def get_dbias(self) -> TensorAttributes | None: ...
-    def set_dbias(self, value: TensorAttributes | None) -> Self: ...
-    def get_dsink_token(self) -> TensorAttributes | None: ...
-    def set_dsink_token(self, value: TensorAttributes | None) -> Self: ...
-    def get_dropout_scale_inv(self) -> TensorAttributes | None: ...
-    def set_dropout_scale_inv(self, value: TensorAttributes | None) -> Self: ...
-    def get_score_mod_bprop(self) -> Callable[..., TensorAttributes] | None: ...
-    def set_score_mod_bprop(self, value: Callable[..., TensorAttributes] | None) -> Self: ...
-    def get_deterministic_algorithm(self) -> bool: ...
-    def set_deterministic_algorithm(self, value: bool) -> Self: ...
-    def get_left_bound(self) -> int | None: ...
-    def set_left_bound(self, value: int | None) -> Self: ...
-    def get_right_bound(self) -> int | None: ...
-    def set_right_bound(self, value: int | None) -> Self: ...
-    def get_sliding_window_length(self) -> int | None: ...
-    def set_sliding_window_length(self, value: int | None) -> Self: ...
-    def get_cu_seqlens_q(self) -> TensorAttributes | None: ...
-    def set_cu_seqlens_q(self, value: TensorAttributes | None) -> Self: ...
-    def get_cu_seqlens_kv(self) -> TensorAttributes | None: ...
-    def set_cu_seqlens_kv(self, value: TensorAttributes | None) -> Self: ...
+    """Another name for `diagonal_band_left_bound`."""
+    cu_seqlens_q: hipdnn_py.TensorAttributes | None
+    """Another name for `cu_seq_len_q`."""
+    cu_seqlens_kv: hipdnn_py.TensorAttributes | None
+    """Another name for `cu_seq_len_kv`."""
+    def get_alibi_mask(self) -> bool:
+        """Returns `alibi_mask`. Whether to add ALiBi's bias, with the standard slopes."""
+    def get_alibi_slopes(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `alibi_slopes`. Other slopes for ALiBi, `[Hq]` or `[B, Hq]`."""
+    def get_attn_mask(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `attn_mask`. A boolean tensor that broadcasts to the scores. False hides a score."""
+    def get_attn_scale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `attn_scale`. The factor of the scores, as a number or a host scalar. Unset, `1 / sqrt(D)`."""
+    def get_attn_scale_value(self) -> float | None:
+        """Returns `attn_scale_value`. Where `attn_scale` is kept if it is a number."""
+    def get_bias(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `bias`. It is added to the scaled scores, to which it broadcasts. A boolean one is a mask."""
+    def get_block_mask(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `block_mask`. A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block."""
+    def get_causal_mask(self) -> bool:
+        """Returns `causal_mask`. Whether to hide the keys after the diagonal."""
+    def get_causal_mask_bottom_right(self) -> bool:
+        """Returns `causal_mask_bottom_right`. The same, with the diagonal aligned to the bottom right."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_cu_seq_len_kv(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `cu_seq_len_kv`. The same for the keys."""
+    def get_cu_seq_len_q(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `cu_seq_len_q`. For sequences packed into one batch entry, `B + 1` prefix sums of the queries."""
+    def get_cu_seqlens_kv(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `cu_seqlens_kv`. Another name for `cu_seq_len_kv`."""
+    def get_cu_seqlens_q(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `cu_seqlens_q`. Another name for `cu_seq_len_q`."""
+    def get_dbias(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dbias`. A tensor to receive the gradient of `bias`."""
+    def get_deterministic_algorithm(self) -> bool:
+        """Returns `deterministic_algorithm`. Whether dQ must have the same bits on every run, which is slower."""
+    def get_diagonal_alignment(self) -> hipdnn_py.ops.attention.attributes.DiagonalAlignment:
+        """Returns `diagonal_alignment`. The corner of the scores from which the diagonal starts."""
+    def get_diagonal_band_left_bound(self) -> int | None:
+        """Returns `diagonal_band_left_bound`. A query sees so many keys up to the diagonal, which counts as one."""
+    def get_diagonal_band_right_bound(self) -> int | None:
+        """Returns `diagonal_band_right_bound`. A query sees so many keys after the diagonal."""
+    def get_dk(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dk`. The gradient of `k`."""
+    def get_do(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `do`. The gradient of `o`."""
+    def get_dq(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dq`. The gradient of `q`."""
+    def get_dropout_mask(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dropout_mask`. In place of random dropout, a factor for each weight."""
+    def get_dropout_probability(self) -> float | None:
+        """Returns `dropout_probability`. The chance that a weight is dropped."""
+    def get_dropout_scale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dropout_scale`. The factor of all weights that goes with `dropout_mask`."""
+    def get_dropout_scale_inv(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dropout_scale_inv`. The inverse of `dropout_scale`, which cuDNN takes too."""
+    def get_dsink_token(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dsink_token`. A tensor to receive the gradient of `sink_token`."""
+    def get_dstats(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dstats`. The gradient of `stats`, if the loss depends on them."""
+    def get_dv(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dv`. The gradient of `v`."""
+    def get_k(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `k`. The keys, `[B, Hk, Skv, D]`. `Hk` must divide `Hq`."""
+    def get_left_bound(self) -> int | None:
+        """Returns `left_bound`. Another name for `diagonal_band_left_bound`."""
+    def get_max_total_seq_len_kv(self) -> int | None:
+        """Returns `max_total_seq_len_kv`. The same for the keys."""
+    def get_max_total_seq_len_q(self) -> int | None:
+        """Returns `max_total_seq_len_q`. A promised bound on the count of queries, which shrinks the workspace."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_o(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `o`. The result of the forward pass."""
+    def get_offset(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `offset`. Its offset. Each other offset gives an unrelated mask."""
+    def get_padding_mask(self) -> bool:
+        """Returns `padding_mask`. Whether to demand sequence lengths. They apply whenever they are given."""
+    def get_q(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `q`. The queries, `[B, Hq, Sq, D]`. Strides express other layouts, such as BSHD."""
+    def get_right_bound(self) -> int | None:
+        """Returns `right_bound`. Another name for `diagonal_band_right_bound`."""
+    def get_rng_dump(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `rng_dump`. A tensor to receive the mask of random dropout, with 1 for a kept weight."""
+    def get_score_mod(self) -> collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None:
+        """Returns `score_mod`. A function of `(graph, scores)` that adds pointwise nodes and returns new scores."""
+    def get_score_mod_bprop(
+        self,
+    ) -> collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None:
+        """Returns `score_mod_bprop`. A function of `(graph, dscores)`, in place of `score_mod`'s derivative."""
+    def get_seed(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `seed`. The seed of random dropout, as an integer or a tensor of one element."""
+    def get_seq_len_kv(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `seq_len_kv`. How many keys each sequence has, `INT32 [B, 1, 1, 1]`."""
+    def get_seq_len_q(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `seq_len_q`. How many queries each sequence has, `INT32 [B, 1, 1, 1]`."""
+    def get_sink_token(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `sink_token`. For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`."""
+    def get_sliding_window_length(self) -> int | None:
+        """Returns `sliding_window_length`. Another name for `diagonal_band_left_bound`."""
+    def get_stats(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `stats`. The stats of the forward pass."""
+    def get_v(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `v`. The values, `[B, Hv, Skv, Dv]`. `Hv` must divide `Hq`."""
+    def get_window(self) -> collections.abc.Sequence[int | None] | None:
+        """Returns `window`. A query sees `(left, right)` keys around the diagonal. `None` leaves a side open."""
+    def set_alibi_mask(self, value: bool) -> Self:
+        """Sets `alibi_mask`, and returns self. Whether to add ALiBi's bias, with the standard slopes."""
+    def set_alibi_slopes(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `alibi_slopes`, and returns self. Other slopes for ALiBi, `[Hq]` or `[B, Hq]`."""
+    def set_attn_mask(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `attn_mask`, and returns self. A boolean tensor that broadcasts to the scores. False hides a score."""
+    def set_attn_scale(self, scale: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets the scale to a number or a pass-by-value tensor, and returns self."""
+    def set_attn_scale_value(self, value: float | None) -> Self:
+        """Sets `attn_scale_value`, and returns self. Where `attn_scale` is kept if it is a number."""
+    def set_bias(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `bias`, and returns self. It is added to the scaled scores, to which it broadcasts. A boolean one is a mask."""
+    def set_block_mask(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `block_mask`, and returns self. A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block."""
+    def set_causal_mask(self, value: bool) -> Self:
+        """Sets `causal_mask`, and returns self. Whether to hide the keys after the diagonal."""
+    def set_causal_mask_bottom_right(self, value: bool) -> Self:
+        """Sets `causal_mask_bottom_right`, and returns self. The same, with the diagonal aligned to the bottom right."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_cu_seq_len_kv(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `cu_seq_len_kv`, and returns self. The same for the keys."""
+    def set_cu_seq_len_q(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `cu_seq_len_q`, and returns self. For sequences packed into one batch entry, `B + 1` prefix sums of the queries."""
+    def set_cu_seqlens_kv(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `cu_seqlens_kv`, and returns self. Another name for `cu_seq_len_kv`."""
+    def set_cu_seqlens_q(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `cu_seqlens_q`, and returns self. Another name for `cu_seq_len_q`."""
+    def set_dbias(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dbias`, and returns self. A tensor to receive the gradient of `bias`."""
+    def set_deterministic_algorithm(self, value: bool) -> Self:
+        """Sets `deterministic_algorithm`, and returns self. Whether dQ must have the same bits on every run, which is slower."""
+    def set_diagonal_alignment(
+        self, value: hipdnn_py.ops.attention.attributes.DiagonalAlignment
+    ) -> Self:
+        """Sets `diagonal_alignment`, and returns self. The corner of the scores from which the diagonal starts."""
+    def set_diagonal_band_left_bound(self, value: int | None) -> Self:
+        """Sets `diagonal_band_left_bound`, and returns self. A query sees so many keys up to the diagonal, which counts as one."""
+    def set_diagonal_band_right_bound(self, value: int | None) -> Self:
+        """Sets `diagonal_band_right_bound`, and returns self. A query sees so many keys after the diagonal."""
+    def set_dk(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dk`, and returns self. The gradient of `k`."""
+    def set_do(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `do`, and returns self. The gradient of `o`."""
+    def set_dq(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dq`, and returns self. The gradient of `q`."""
+    def set_dropout(
+        self,
+        first: hipdnn_py.TensorAttributes | float | None,
+        second: hipdnn_py.TensorAttributes | float | None,
+        third: hipdnn_py.TensorAttributes | float | None = None,
+    ) -> Self:
+        """Takes (probability, seed, offset), (mask, scale) or (mask, scale, inverse scale)."""
+    def set_dropout_mask(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dropout_mask`, and returns self. In place of random dropout, a factor for each weight."""
+    def set_dropout_probability(self, value: float | None) -> Self:
+        """Sets `dropout_probability`, and returns self. The chance that a weight is dropped."""
+    def set_dropout_scale(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `dropout_scale`, and returns self. The factor of all weights that goes with `dropout_mask`."""
+    def set_dropout_scale_inv(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `dropout_scale_inv`, and returns self. The inverse of `dropout_scale`, which cuDNN takes too."""
+    def set_dsink_token(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dsink_token`, and returns self. A tensor to receive the gradient of `sink_token`."""
+    def set_dstats(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dstats`, and returns self. The gradient of `stats`, if the loss depends on them."""
+    def set_dv(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dv`, and returns self. The gradient of `v`."""
+    def set_k(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `k`, and returns self. The keys, `[B, Hk, Skv, D]`. `Hk` must divide `Hq`."""
+    def set_left_bound(self, value: int | None) -> Self:
+        """Sets `left_bound`, and returns self. Another name for `diagonal_band_left_bound`."""
+    def set_max_total_seq_len_kv(self, value: int | None) -> Self:
+        """Sets `max_total_seq_len_kv`, and returns self. The same for the keys."""
+    def set_max_total_seq_len_q(self, value: int | None) -> Self:
+        """Sets `max_total_seq_len_q`, and returns self. A promised bound on the count of queries, which shrinks the workspace."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_o(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `o`, and returns self. The result of the forward pass."""
+    def set_offset(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `offset`, and returns self. Its offset. Each other offset gives an unrelated mask."""
+    def set_padding_mask(self, value: bool) -> Self:
+        """Sets `padding_mask`, and returns self. Whether to demand sequence lengths. They apply whenever they are given."""
+    def set_q(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `q`, and returns self. The queries, `[B, Hq, Sq, D]`. Strides express other layouts, such as BSHD."""
+    def set_right_bound(self, value: int | None) -> Self:
+        """Sets `right_bound`, and returns self. Another name for `diagonal_band_right_bound`."""
+    def set_rng_dump(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `rng_dump`, and returns self. A tensor to receive the mask of random dropout, with 1 for a kept weight."""
+    def set_score_mod(
+        self, value: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None
+    ) -> Self:
+        """Sets `score_mod`, and returns self. A function of `(graph, scores)` that adds pointwise nodes and returns new scores."""
+    def set_score_mod_bprop(
+        self, value: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None
+    ) -> Self:
+        """Sets `score_mod_bprop`, and returns self. A function of `(graph, dscores)`, in place of `score_mod`'s derivative."""
+    def set_seed(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `seed`, and returns self. The seed of random dropout, as an integer or a tensor of one element."""
+    def set_seq_len_kv(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `seq_len_kv`, and returns self. How many keys each sequence has, `INT32 [B, 1, 1, 1]`."""
+    def set_seq_len_q(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `seq_len_q`, and returns self. How many queries each sequence has, `INT32 [B, 1, 1, 1]`."""
+    def set_sink_token(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `sink_token`, and returns self. For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`."""
+    def set_sliding_window_length(self, value: int | None) -> Self:
+        """Sets `sliding_window_length`, and returns self. Another name for `diagonal_band_left_bound`."""
+    def set_stats(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `stats`, and returns self. The stats of the forward pass."""
+    def set_v(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `v`, and returns self. The values, `[B, Hv, Skv, Dv]`. `Hv` must divide `Hq`."""
+    def set_window(self, value: collections.abc.Sequence[int | None] | None) -> Self:
+        """Sets `window`, and returns self. A query sees `(left, right)` keys around the diagonal. `None` leaves a side open."""
 
 class SliceAttributes(_SliceAttributes):
-    def get_name(self) -> str: ...
-    def set_name(self, value: str) -> Self: ...
-    def get_compute_data_type(self) -> DataType: ...
-    def set_compute_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_x(self) -> TensorAttributes | None: ...
-    def set_x(self, value: TensorAttributes | None) -> Self: ...
-    def get_y(self) -> TensorAttributes | None: ...
-    def set_y(self, value: TensorAttributes | None) -> Self: ...
-    def get_slices(self) -> Sequence[builtins.slice]: ...
-    def set_slices(self, value: Sequence[builtins.slice]) -> Self: ...
+    """The ports and options of `Graph.slice`.
+
+    Attributes:
+        slices: A Python slice, with a positive step, for each axis. Later axes are kept whole."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor to view."""
+    y: hipdnn_py.TensorAttributes | None
+    """The view. It is a copy if it is an output, or if no strides can express it."""
+    slices: collections.abc.Sequence[builtins.slice]
+    """A Python slice, with a positive step, for each axis. Later axes are kept whole."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_slices(self) -> collections.abc.Sequence[builtins.slice]:
+        """Returns `slices`. A Python slice, with a positive step, for each axis. Later axes are kept whole."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor to view."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The view. It is a copy if it is an output, or if no strides can express it."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_slices(self, value: collections.abc.Sequence[builtins.slice]) -> Self:
+        """Sets `slices`, and returns self. A Python slice, with a positive step, for each axis. Later axes are kept whole."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor to view."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The view. It is a copy if it is an output, or if no strides can express it."""
+
+class TensorAttributes(_TensorAttributes):
+    """One tensor of a graph: a description, with no data. `Tensor` is the same class.
+
+    Arithmetic, comparisons, `@` and indexing mean what they do in PyTorch. They add nodes to the
+    graph that last declared or used the tensor. Validation fills in the fields that are unset.
+
+    Attributes:
+        name: Messages use it, and it can be the tensor's key in `execute`.
+        data_type: The type of its elements.
+        dim: The size of each axis. A result's is empty until validation; `shape` knows it sooner.
+        stride: For each axis, the distance in elements from one index to the next.
+        uid: A number that can be its key in `execute`. The build gives one to each that has none.
+        is_virtual: Whether it is an intermediate result, which has no buffer in `execute`.
+        alignment: A promise that its buffer starts on a multiple of so many bytes.
+        ragged_offset: For attention, a tensor that says where in the buffer each sequence starts.
+        ragged_offset_multiplier: The ragged offsets count units of so many elements.
+        is_pass_by_value: Whether it is one number on the host."""
+
+    name: str
+    """Messages use it, and it can be the tensor's key in `execute`."""
+    data_type: hipdnn_py.dtypes.DataType
+    """The type of its elements."""
+    dim: list[int]
+    """The size of each axis. A result's is empty until validation; `shape` knows it sooner."""
+    stride: list[int]
+    """For each axis, the distance in elements from one index to the next."""
+    uid: int | None
+    """A number that can be its key in `execute`. The build gives one to each that has none."""
+    is_virtual: bool
+    """Whether it is an intermediate result, which has no buffer in `execute`."""
+    alignment: int
+    """A promise that its buffer starts on a multiple of so many bytes."""
+    ragged_offset: TensorAttributes | None
+    """For attention, a tensor that says where in the buffer each sequence starts."""
+    ragged_offset_multiplier: int
+    """The ragged offsets count units of so many elements."""
+    is_pass_by_value: bool
+    """Whether it is one number on the host."""
+    def check(self, *, may_be_empty: bool) -> None:
+        """Raises what `validate` would answer."""
+    def clear_uid(self) -> Self:
+        """Lets the next build choose its uid."""
+    def clear_value(self) -> Self:
+        """Makes a constant or host scalar an ordinary tensor again."""
+    @staticmethod
+    def create(
+        dims: collections.abc.Sequence[int], data_type: hipdnn_py.dtypes.DataType | torch.dtype
+    ) -> TensorAttributes:
+        """A new row-major tensor, which belongs to no graph yet."""
+    @property
+    def dtype(self) -> torch.dtype:
+        """The type that it would have if the graph were built now. Later nodes may narrow it."""
+    def eq(self, other: Self | float) -> Self:
+        """A mask of where the elements are equal. `==` only tells tensors apart."""
+    def fill_from_context(self, context: GraphAttributes) -> Self:
+        """Takes the graph's default type, if it has none of its own."""
+    def get_alignment(self) -> int:
+        """Returns `alignment`. A promise that its buffer starts on a multiple of so many bytes."""
+    def get_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `data_type`. The type of its elements."""
+    def get_dim(self) -> list[int]:
+        """Returns `dim`. The size of each axis. A result's is empty until validation; `shape` knows it sooner."""
+    def get_has_compile_time_constant(self) -> bool:
+        """Whether `set_value` made it a constant."""
+    def get_is_pass_by_value(self) -> bool:
+        """Returns `is_pass_by_value`. Whether it is one number on the host."""
+    def get_is_runtime_pass_by_value(self) -> bool:
+        """Whether it is a host scalar that comes with each `execute`."""
+    def get_is_virtual(self) -> bool:
+        """Returns `is_virtual`. Whether it is an intermediate result, which has no buffer in `execute`."""
+    def get_name(self) -> str:
+        """Returns `name`. Messages use it, and it can be the tensor's key in `execute`."""
+    def get_ragged_offset(self) -> TensorAttributes | None:
+        """Returns `ragged_offset`. For attention, a tensor that says where in the buffer each sequence starts."""
+    def get_ragged_offset_multiplier(self) -> int:
+        """Returns `ragged_offset_multiplier`. The ragged offsets count units of so many elements."""
+    def get_stride(self) -> list[int]:
+        """Returns `stride`. For each axis, the distance in elements from one index to the next."""
+    def get_uid(self) -> int:
+        """Returns `uid`, or 0 if it has none."""
+    def get_volume(self) -> int:
+        """The number of its elements."""
+    def has_ragged_offset(self) -> bool:
+        """Whether `ragged_offset` is set."""
+    def has_ragged_offset_multiplier(self) -> bool:
+        """Whether `ragged_offset_multiplier` is not 1."""
+    def has_uid(self) -> bool:
+        """Whether you or a build gave it a uid."""
+    def infer_strides(self, order: collections.abc.Sequence[int] = ()) -> None:
+        """If they are unset: dense, with axes that rank as in the strides `order`, or row-major."""
+    def is_inferred(self, field: str) -> bool:
+        """Whether a graph gave the field its value, and it has not been edited since."""
+    @property
+    def label(self) -> str:
+        """What messages call it."""
+    @property
+    def mT(self) -> Self:
+        """A view with the last two axes swapped."""
+    def ne(self, other: Self | float) -> Self:
+        """A mask of where the elements differ. `!=` only tells tensors apart."""
+    def set_alignment(self, value: int) -> Self:
+        """Sets `alignment`, and returns self. A promise that its buffer starts on a multiple of so many bytes."""
+    def set_as_runtime_parameter(self) -> Self:
+        """Makes it a host scalar whose value comes with each `execute`."""
+    def set_data_type(self, data_type: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Chooses the type of its elements, in place of the graph's default. Returns self."""
+    def set_dim(self, dim: collections.abc.Iterable[int]) -> Self:
+        """Sets the size of each axis. Strides that were left out follow. Returns self."""
+    def set_inferred(self, field: str, value: object) -> None:
+        """Sets a field for a graph, so that a later validation may choose again."""
+    def set_is_pass_by_value(self, value: bool) -> Self:
+        """Sets `is_pass_by_value`, and returns self. Whether it is one number on the host."""
+    def set_is_virtual(self, value: bool) -> Self:
+        """Sets `is_virtual`, and returns self. Whether it is an intermediate result, which has no buffer in `execute`."""
+    def set_name(self, value: str | None) -> Self:
+        """Sets `name`, and returns self. Messages use it, and it can be the tensor's key in `execute`."""
+    def set_output(self, is_output: bool) -> Self:
+        """Gives an op's result a buffer that `execute` returns, or makes it virtual again."""
+    def set_ragged_offset(self, value: TensorAttributes | None) -> Self:
+        """Sets `ragged_offset`, and returns self. For attention, a tensor that says where in the buffer each sequence starts."""
+    def set_ragged_offset_multiplier(self, value: int) -> Self:
+        """Sets `ragged_offset_multiplier`, and returns self. The ragged offsets count units of so many elements."""
+    def set_stride(self, value: collections.abc.Iterable[int]) -> Self:
+        """Sets `stride`, and returns self. For each axis, the distance in elements from one index to the next."""
+    def set_uid(self, value: int | None) -> Self:
+        """Sets `uid`, and returns self. A number that can be its key in `execute`. The build gives one to each that has none."""
+    def set_value(
+        self,
+        value: bool | int | float,
+        data_type: hipdnn_py.dtypes.DataType | torch.dtype | None = None,
+    ) -> Self:
+        """Makes it a constant of one element, which needs no buffer."""
+    @property
+    def shape(self) -> torch.Size:
+        """Its dims. A result's are known as soon as its node is added."""
+    def validate(self) -> hipdnn_py.errors.Error:
+        """Checks the tensor alone, by hipDNN's rules."""
 
 class TransposeAttributes(_TransposeAttributes):
-    def get_name(self) -> str: ...
-    def set_name(self, value: str) -> Self: ...
-    def get_compute_data_type(self) -> DataType: ...
-    def set_compute_data_type(self, value: DataType | torch.dtype) -> Self: ...
-    def get_x(self) -> TensorAttributes | None: ...
-    def set_x(self, value: TensorAttributes | None) -> Self: ...
-    def get_y(self) -> TensorAttributes | None: ...
-    def set_y(self, value: TensorAttributes | None) -> Self: ...
-    def get_permutation(self) -> Sequence[int]: ...
-    def set_permutation(self, value: Sequence[int]) -> Self: ...
+    """The ports and options of `Graph.transpose`.
+
+    Attributes:
+        permutation: Axis i of the result is axis `permutation[i]` of `x`."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor to view."""
+    y: hipdnn_py.TensorAttributes | None
+    """The view. It is a copy if it is an output, or if no strides can express it."""
+    permutation: collections.abc.Sequence[int]
+    """Axis i of the result is axis `permutation[i]` of `x`."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_permutation(self) -> collections.abc.Sequence[int]:
+        """Returns `permutation`. Axis i of the result is axis `permutation[i]` of `x`."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor to view."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The view. It is a copy if it is an output, or if no strides can express it."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_permutation(self, value: collections.abc.Sequence[int]) -> Self:
+        """Sets `permutation`, and returns self. Axis i of the result is axis `permutation[i]` of `x`."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor to view."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The view. It is a copy if it is an output, or if no strides can express it."""
+
+ConvolutionFpropAttributes = ConvFpropAttributes
+Tensor = TensorAttributes

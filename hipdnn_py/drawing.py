@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from hipdnn_py.dtypes import DataType, short_name
 from hipdnn_py.errors import require
-from hipdnn_py.ops.topology import AnyNode
+from hipdnn_py.ops.base import AnyNode
 from hipdnn_py.passes.fusion.group import Group
 from hipdnn_py.tensor import TensorAttributes
 
@@ -23,7 +23,7 @@ class Picture:
     """A round box for each node, and a square one for each tensor that is not virtual."""
 
     def __init__(self, title: str, nodes: Sequence[AnyNode], groups: Sequence[Group]) -> None:
-        self._title, self._nodes = _printable(title, _LONGEST_TITLE), nodes
+        self._title, self.nodes = _printable(title, _LONGEST_TITLE), nodes
         # By a node's position, the groups that compute it, counted from 1.
         self._groups: dict[int, list[int]] = collections.defaultdict(list)
         for number, group in enumerate(groups, 1):
@@ -44,7 +44,7 @@ class Picture:
         dot.attr(newrank="true", nslimit="5")
         dot.attr("node", shape="box", fontname="monospace", fontsize="10")
         sources: dict[TensorAttributes, str] = {}  # The box that a tensor's arrows start from.
-        for position, node in enumerate(self._nodes):
+        for position, node in enumerate(self.nodes):
             box, groups = f"node{position}", self._groups[position]
             dot.node(box, label(*self._lines_of(position)), style="rounded")
             if groups:
@@ -57,7 +57,7 @@ class Picture:
                 if not tensor.is_virtual:
                     dot.node(f"{box}_{port}", label(*_tensor_lines(tensor)))
                     dot.edge(box, f"{box}_{port}")
-        for position, node in enumerate(self._nodes):
+        for position, node in enumerate(self.nodes):
             for tensor in dict.fromkeys(node.inputs().values()):
                 if tensor not in sources:
                     sources[tensor] = f"input{len(sources)}"
@@ -73,15 +73,15 @@ class Picture:
 
     def for_notebook(self) -> dict[str, str]:
         """By MIME type: a line of text for each node, and the picture if it can be drawn."""
-        lines = [self._title, *(" | ".join(self._lines_of(at)) for at in range(len(self._nodes)))]
+        lines = [self._title, *(" | ".join(self._lines_of(at)) for at in range(len(self.nodes)))]
         if not shutil.which("dot"):
             return {"text/plain": "\n".join([*lines, f"({_NEEDS_DOT})"])}
-        if len(self._nodes) > _MOST_NODES_IN_A_NOTEBOOK:
+        if len(self.nodes) > _MOST_NODES_IN_A_NOTEBOOK:
             return {"text/plain": "\n".join([*lines, "(to_svg() draws it, which may take long)"])}
         return {"text/plain": "\n".join(lines), "image/svg+xml": self.to_svg()}
 
     def _lines_of(self, position: int) -> list[str]:
-        node, groups = self._nodes[position], self._groups[position]
+        node, groups = self.nodes[position], self._groups[position]
         mode = getattr(getattr(node.attributes, "mode", None), "name", "")
         lines = [f"{node.op} {mode}".strip().lower(), _printable(node.name)]
         lines += [f"with {option}" for option in getattr(node, "score_mods", ())]

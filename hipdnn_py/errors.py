@@ -1,4 +1,4 @@
-"""Questions return an `Error`; actions raise a `HipdnnError`."""
+"""Checks return an `Error`; actions raise a `HipdnnError`."""
 
 import contextlib
 import enum
@@ -32,21 +32,30 @@ class ErrorCode(enum.Enum):
 
 @attrs.define
 class Error:
-    """The answer to a check. `Error()` is success."""
+    """The answer to a check, such as `Graph.validate`. `Error()` is success.
+
+    Attributes:
+        code: The kind of the failure, or `ErrorCode.OK`.
+        err_msg: Its cause.
+    """
 
     code: ErrorCode = ErrorCode.OK
     err_msg: str = ""
 
     def is_good(self) -> bool:
+        """Whether the check passed."""
         return self.code is ErrorCode.OK
 
     def is_bad(self) -> bool:
+        """Whether the check failed."""
         return not self.is_good()
 
     def get_code(self) -> ErrorCode:
+        """Returns `code`."""
         return self.code
 
     def get_message(self) -> str:
+        """Returns `err_msg`."""
         return self.err_msg
 
 
@@ -120,4 +129,5 @@ def returns_error(check: Callable[P, None]) -> Callable[P, Error]:
             return Error(failure.code, failure.err_msg)
         return Error()
 
+    vars(answer)["__signature__"] = inspect.signature(check).replace(return_annotation=Error)
     return answer

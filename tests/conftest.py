@@ -127,6 +127,6 @@ def backend(request, monkeypatch):
         pytest.importorskip("triton")
         request.getfixturevalue("_quick_interpreter")
     monkeypatch.setenv("HIPDNN_PY_BACKEND", request.param)
-    for cache in (ops._plain_plan, plans.planned):
+    for cache in (ops.plain_plan, plans.planned):
         cache.cache_clear()
         request.addfinalizer(cache.cache_clear)

@@ -1,13 +1,14 @@
 """What users pass as a buffer, seen as a plain torch tensor."""
 
 import sys
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import TYPE_CHECKING, TypeGuard
 
 import torch
 from torch.utils.dlpack import from_dlpack
 
 from hipdnn_py.common import torch_internals
 from hipdnn_py.errors import ErrorCode, refuse, require
+from hipdnn_py.ir import layout
 
 if TYPE_CHECKING:
     from torch.distributed.tensor import DTensor
@@ -16,7 +17,7 @@ PLAIN_CLASSES = (torch.Tensor, torch.nn.Parameter)
 _CODE = ErrorCode.INVALID_VARIANT_PACK
 
 
-def as_torch(buffer: Any, what: str, code: ErrorCode = ErrorCode.INVALID_VALUE) -> torch.Tensor:
+def as_torch(buffer: object, what: str, code: ErrorCode = ErrorCode.INVALID_VALUE) -> torch.Tensor:
     """A torch tensor or a DLPack object, as a torch tensor that tells its type and layout."""
     tensor = buffer if isinstance(buffer, torch.Tensor) else _from_dlpack(buffer, what, code)
     if tensor.layout is not torch.strided or tensor.is_nested or tensor.is_neg():
@@ -24,7 +25,7 @@ def as_torch(buffer: Any, what: str, code: ErrorCode = ErrorCode.INVALID_VALUE) 
     return tensor
 
 
-def as_memory(buffer: Any, what: str, *, is_written: bool = False) -> torch.Tensor:
+def as_memory(buffer: object, what: str, *, is_written: bool = False) -> torch.Tensor:
     """The same, as a tensor whose values lie at its address, for a kernel to read or write."""
     tensor = as_torch(buffer, what, _CODE)
     if type(tensor) not in PLAIN_CLASSES:
@@ -38,6 +39,11 @@ def require_address(tensor: torch.Tensor, what: str) -> None:
     """A tensor has none once its storage is freed, or if it is one of autograd's lazy zeros."""
     if not tensor.data_ptr() and tensor.numel():
         refuse(f"{what} has no memory on {tensor.device}", _CODE)
+
+
+def span_bytes(buffer: torch.Tensor) -> int:
+    """From its first byte to its last, gaps included."""
+    return layout.span(buffer.shape, buffer.stride()) * buffer.itemsize
 
 
 def mark_written(buffer: object) -> None:
@@ -72,7 +78,7 @@ def unknown_subclass(tensor: torch.Tensor, what: str) -> str:
     )
 
 
-def _from_dlpack(buffer: Any, what: str, code: ErrorCode) -> torch.Tensor:
+def _from_dlpack(buffer: object, what: str, code: ErrorCode) -> torch.Tensor:
     is_capsule = type(buffer).__name__ == "PyCapsule"
     require(
         is_capsule or hasattr(buffer, "__dlpack__"),
@@ -91,7 +97,7 @@ def _from_dlpack(buffer: Any, what: str, code: ErrorCode) -> torch.Tensor:
     return from_dlpack(buffer)
 
 
-def _is_read_only(buffer: Any) -> bool:
+def _is_read_only(buffer: object) -> bool:
     """PyTorch drops DLPack's read-only flag. An export in the format that has none must fail."""
     if not hasattr(buffer, "__dlpack__"):
         return False

@@ -1,45 +1,98 @@
 """The fields of tensors, graphs and attributes: their accessors, and what they accept."""
 
+import functools
+import inspect
 import operator
+import re
 import reprlib
-from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, SupportsIndex
+import typing
+from collections.abc import Callable, Iterable, Mapping
+from typing import ClassVar, NamedTuple, TypeVar
 
 import attrs
 import numpy as np
+from typing_extensions import Self
 
 from hipdnn_py.errors import refuse, require
 
 MAX_RANK = 32
+F = TypeVar("F", bound=Callable[..., object])
+
+
+def cached_by_class(function: F) -> F:
+    """As `functools.cache`, whose annotations do not take a class for hashable."""
+    return typing.cast(F, functools.cache(function))
 
 
 class Accessors:
-    """Gives each field a getter and a chaining setter, unless the class writes its own."""
+    """Gives an attrs class hipDNN's `get_x` and `set_x`, except those that it writes itself.
+
+    They take their text from the `Attributes:` section of its docstring. A field that is left out
+    of the `repr` is internal, and gets neither.
+    """
+
+    __slots__ = ()
 
     # hipDNN's other names for some fields. Each works as an attribute, getter and setter.
-    _aliases: ClassVar[Mapping[str, str]] = {}
+    aliases: ClassVar[Mapping[str, str]] = {}
 
     @classmethod
     def __attrs_init_subclass__(cls) -> None:
-        for field in attrs.fields(cls):  # type: ignore[arg-type]
-            if not field.name.startswith("_"):
-                cls._add_accessors(field.name, field.name)
-        for alias, field_name in cls._aliases.items():
-            cls._add_accessors(alias, field_name)
+        # The constructor's types are those that the converters accept.
+        accepted = inspect.get_annotations(cls.__init__)
+        for name, (field, doc) in public_fields(cls).items():
+            cls._add_accessors(name, field, accepted[field.name], doc)
 
     @classmethod
-    def _add_accessors(cls, name: str, field_name: str) -> None:
-        def getter(self: Any) -> Any:
-            return getattr(self, field_name)
+    def _add_accessors(
+        cls, name: str, field: "attrs.Attribute[object]", accepted: object, doc: str
+    ) -> None:
+        def getter(self: Accessors) -> object:
+            return getattr(self, field.name)
 
-        def setter(self: Any, value: Any) -> Any:
-            setattr(self, field_name, value)
+        def setter(self: Accessors, value: object) -> Accessors:
+            setattr(self, field.name, value)
             return self
 
-        members = {f"get_{name}": getter, f"set_{name}": setter, name: property(getter, setter)}
-        for member_name, member in members.items():
-            if not hasattr(cls, member_name):
-                setattr(cls, member_name, member)
+        getter.__name__, getter.__doc__ = f"get_{name}", f"Returns `{name}`. {doc}"
+        setter.__name__, setter.__doc__ = f"set_{name}", f"Sets `{name}`, and returns self. {doc}"
+        getter.__annotations__ = {"return": _without_metadata(field.type)}
+        setter.__annotations__ = {"value": _without_metadata(accepted), "return": Self}
+        alias = property(getter, lambda self, value: setattr(self, field.name, value), doc=doc)
+        for key, member in {getter.__name__: getter, setter.__name__: setter, name: alias}.items():
+            if not hasattr(cls, key):
+                setattr(cls, key, member)
+
+
+class PublicField(NamedTuple):
+    field: "attrs.Attribute[object]"
+    doc: str
+
+
+@cached_by_class
+def public_fields(kind: type[Accessors]) -> dict[str, PublicField]:
+    """By name, and again by each alias."""
+    docs: dict[str, str] = {}
+    for base in reversed(kind.__mro__):
+        docs |= documented_attributes(base)
+    listed = attrs.fields(kind)  # type: ignore[arg-type]
+    fields = {one.name: PublicField(one, docs.get(one.name, "")) for one in listed if one.repr}
+    for alias, name in kind.aliases.items():
+        doc = docs.get(alias, f"Another name for `{name}`.")
+        fields[alias] = PublicField(fields[name].field, doc)
+    return fields
+
+
+def documented_attributes(kind: type) -> dict[str, str]:
+    """The entries in the `Attributes:` section of a class's own docstring."""
+    section = inspect.cleandoc(kind.__doc__ or "").partition("Attributes:\n")[2]
+    entries = re.findall(r"^ {4}(\w+): (.*(?:\n {8}.*)*)", section, re.MULTILINE)
+    return {name: " ".join(text.split()) for name, text in entries}
+
+
+def _without_metadata(annotation: object) -> object:
+    is_annotated = typing.get_origin(annotation) is typing.Annotated
+    return typing.get_args(annotation)[0] if is_annotated else annotation
 
 
 def as_name(value: str | None) -> str:
@@ -58,6 +111,19 @@ def as_axes(values: Iterable[int]) -> list[int]:
     return axes
 
 
+def _as_flag(value: bool, field: "attrs.Attribute[bool]") -> bool:
+    if not isinstance(value, int | np.bool_):
+        refuse(f"{field.name} is of type {type(value).__name__}; it must be bool")
+    return bool(value)
+
+
+def _as_integer(value: int, field: "attrs.Attribute[int]") -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        refuse(f"{field.name} is of type {type(value).__name__}; it must be int")
+
+
 def flag_field() -> bool:
     """A field that is False unless set."""
     return attrs.field(default=False, converter=attrs.Converter(_as_flag, takes_field=True))
@@ -67,22 +133,8 @@ def integer_field(default: int) -> int:
     return attrs.field(default=default, converter=attrs.Converter(_as_integer, takes_field=True))
 
 
-def as_uid(value: SupportsIndex | None) -> int | None:
-    return None if value is None else _index(value, "uid")
+def optional_integer_field() -> int | None:
+    def converted(value: int | None, field: "attrs.Attribute[int]") -> int | None:
+        return None if value is None else _as_integer(value, field)
 
-
-def _as_flag(value: object, field: "attrs.Attribute[bool]") -> bool:
-    if not isinstance(value, int | np.bool_):
-        refuse(f"{field.name} is of type {type(value).__name__}; it must be bool")
-    return bool(value)
-
-
-def _as_integer(value: SupportsIndex, field: "attrs.Attribute[int]") -> int:
-    return _index(value, field.name)
-
-
-def _index(value: SupportsIndex, name: str) -> int:
-    try:
-        return operator.index(value)
-    except TypeError:
-        refuse(f"{name} is of type {type(value).__name__}; it must be int")
+    return attrs.field(default=None, converter=attrs.Converter(converted, takes_field=True))

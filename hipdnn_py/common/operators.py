@@ -1,10 +1,12 @@
 """Python's operators and indexing, as calls of a graph's methods."""
 
 import numbers
+from collections.abc import Callable
 from types import EllipsisType
 from typing import TypeVar
 
 import torch
+from typing_extensions import Self
 
 from hipdnn_py.errors import require
 
@@ -19,81 +21,55 @@ NO_TRUTH_VALUE_MESSAGE = (
 )
 
 
+def _operator(method: str) -> Callable[[T, T | float], T]:
+    return lambda self, other: self._pointwise(method, self, other)
+
+
+def _reflected(method: str) -> Callable[[T, float], T]:
+    return lambda self, other: self._pointwise(method, other, self)
+
+
 class Operators:
     """Each means what it does in PyTorch. `%` is absent, since our `mod` has the other sign."""
 
     __slots__ = ()
     __array_ufunc__ = None  # NumPy's numbers then leave the operator to us.
 
-    def _pointwise(self: T, method: str, *operands: T | float) -> T:
+    __add__, __radd__ = _operator("add"), _reflected("add")
+    __sub__, __rsub__ = _operator("sub"), _reflected("sub")
+    __mul__, __rmul__ = _operator("mul"), _reflected("mul")
+    __truediv__, __rtruediv__ = _operator("div"), _reflected("div")
+    __pow__, __rpow__ = _operator("pow"), _reflected("pow")
+    __lt__, __le__ = _operator("cmp_lt"), _operator("cmp_le")
+    __gt__, __ge__ = _operator("cmp_gt"), _operator("cmp_ge")
+
+    def _pointwise(self, method: str, *operands: Self | float) -> Self:
         raise NotImplementedError
 
-    def __neg__(self: T) -> T:
+    def __neg__(self) -> Self:
         return self._pointwise("neg", self)
 
-    def __abs__(self: T) -> T:
+    def __abs__(self) -> Self:
         return self._pointwise("abs", self)
 
-    def __add__(self: T, other: T | float) -> T:
-        return self._pointwise("add", self, other)
-
-    def __radd__(self: T, other: float) -> T:
-        return self._pointwise("add", other, self)
-
-    def __sub__(self: T, other: T | float) -> T:
-        return self._pointwise("sub", self, other)
-
-    def __rsub__(self: T, other: float) -> T:
-        return self._pointwise("sub", other, self)
-
-    def __mul__(self: T, other: T | float) -> T:
-        return self._pointwise("mul", self, other)
-
-    def __rmul__(self: T, other: float) -> T:
-        return self._pointwise("mul", other, self)
-
-    def __truediv__(self: T, other: T | float) -> T:
-        return self._pointwise("div", self, other)
-
-    def __rtruediv__(self: T, other: float) -> T:
-        return self._pointwise("div", other, self)
-
-    def __pow__(self: T, other: T | float) -> T:
-        return self._pointwise("pow", self, other)
-
-    def __rpow__(self: T, other: float) -> T:
-        return self._pointwise("pow", other, self)
-
-    def __lt__(self: T, other: T | float) -> T:
-        return self._pointwise("cmp_lt", self, other)
-
-    def __le__(self: T, other: T | float) -> T:
-        return self._pointwise("cmp_le", self, other)
-
-    def __gt__(self: T, other: T | float) -> T:
-        return self._pointwise("cmp_gt", self, other)
-
-    def __ge__(self: T, other: T | float) -> T:
-        return self._pointwise("cmp_ge", self, other)
-
-    def eq(self: T, other: T | float) -> T:
-        """Where the elements are equal."""
+    def eq(self, other: Self | float) -> Self:
+        """A mask of where the elements are equal. `==` only tells tensors apart."""
         return self._pointwise("cmp_eq", self, other)
 
-    def ne(self: T, other: T | float) -> T:
-        """Where the elements differ."""
+    def ne(self, other: Self | float) -> Self:
+        """A mask of where the elements differ. `!=` only tells tensors apart."""
         return self._pointwise("cmp_neq", self, other)
 
-    def __invert__(self: T) -> T:
+    def __invert__(self) -> Self:
         return self._logical("logical_not", self)
 
-    def __and__(self: T, other: T) -> T:
+    def __and__(self, other: Self) -> Self:
         return self._logical("logical_and", self, other)
 
-    def __or__(self: T, other: T) -> T:
+    def __or__(self, other: Self) -> Self:
         return self._logical("logical_or", self, other)
 
-    def _logical(self: T, method: str, *operands: T) -> T:
+    def _logical(self, method: str, *operands: Self) -> Self:
         """In PyTorch these operators work on the bits of integers, which no node of ours does."""
         require(
             all(isinstance(operand, Operators) and operand._is_mask() for operand in operands),

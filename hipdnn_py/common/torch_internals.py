@@ -5,7 +5,7 @@ Only Dynamo's two are read at import. They save host time, and everything works 
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch.autograd import forward_ad
@@ -85,9 +85,9 @@ def is_lazy_zero(tensor: torch.Tensor) -> bool:
     return tensor._is_zerotensor()
 
 
-def quick_apply(function: type[torch.autograd.Function]) -> Callable[..., object]:
+def quick_apply(function: type[torch.autograd.Function]) -> Callable[..., Any]:
     """Its `apply`, past the Python that only `torch.func` needs."""
-    apply: Callable[..., object] = super(torch.autograd.Function, function).apply  # type: ignore[misc]
+    apply: Callable[..., Any] = super(torch.autograd.Function, function).apply  # type: ignore[misc]
     return apply
 
 

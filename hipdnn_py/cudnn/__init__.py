@@ -3,6 +3,9 @@
 docs/guides/porting.md lists the differences.
 """
 
+# ruff: noqa: F401
+import inspect
+
 from hipdnn_py.cudnn.enums import (
     attention_implementation,
     behavior_note,
@@ -39,46 +42,16 @@ __version__ = "1.23.0"
 
 
 def backend_version() -> int:
-    """New enough to open the version gates in scripts."""
+    """The version of cuDNN that we answer to. It is new enough to open the gates in scripts."""
     return 92300
 
 
 def backend_version_string() -> str:
+    """`backend_version` as "major.minor.patch"."""
     version = backend_version()
     return f"{version // 10000}.{version // 100 % 100}.{version % 100}"
 
 
-__all__ = [
-    "Graph",
-    "attention_implementation",
-    "backend_version",
-    "backend_version_string",
-    "behavior_note",
-    "build_plan_policy",
-    "convolution_mode",
-    "create_device_properties",
-    "create_handle",
-    "create_kernel_cache",
-    "cudnnGraphNotSupportedError",
-    "data_type",
-    "destroy_handle",
-    "diagonal_alignment",
-    "get_last_error_string",
-    "get_stream",
-    "graph",
-    "graph_cache",
-    "heur_mode",
-    "jit",
-    "knob",
-    "knob_type",
-    "moe_grouped_matmul_mode",
-    "norm_forward_phase",
-    "numerical_note",
-    "pygraph",
-    "reduction_mode",
-    "reshape_mode",
-    "scalar_type",
-    "set_stream",
-    "tensor",
-    "tensor_reordering",
-]
+__all__ = sorted(
+    name for name, value in globals().items() if name[0] != "_" and not inspect.ismodule(value)
+)

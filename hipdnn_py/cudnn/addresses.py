@@ -1,7 +1,7 @@
 """Executing by address. This is the hot path: each set of buffers is checked only once."""
 
-from collections.abc import Callable, Hashable, Mapping
-from typing import Any
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
 
 import torch
 
@@ -10,9 +10,11 @@ from hipdnn_py.common.torch_internals import likeness_check
 from hipdnn_py.cudnn import memory
 from hipdnn_py.cudnn.memory import Buffer
 from hipdnn_py.cudnn.tensors import tensor
-from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.graph import Graph
 from hipdnn_py.ir.values import Scalar, TensorSpec
+from hipdnn_py.runtime.pack import BoundBuffers, Pack
+from hipdnn_py.runtime.plan import Plan
+from hipdnn_py.tensor import TensorAttributes
 
 _CPU = torch.device("cpu")
 _PACKS_KEPT = 128
@@ -20,21 +22,29 @@ _ADDRESS_TYPES = frozenset({int, type(None)})
 _READY_TYPES = _ADDRESS_TYPES | {*PLAIN_CLASSES}
 
 
+class _Binding(NamedTuple):
+    """A set of buffers that has passed the checks."""
+
+    plan: Plan[TensorAttributes]
+    buffers: BoundBuffers
+    scratch: torch.Tensor | None
+    # If not, each run allocates a workspace, since runs on different streams must not share one.
+    is_prepared: bool
+
+
 class Executable:
     def __init__(self, graph: Graph) -> None:
-        self.graph, self._plan = graph, graph._built()
-        self.device = graph._placed().target.device
-        frozen = graph._frozen()
-        specs = [s for s in frozen.specs.values() if not s.is_virtual and s.constant is None]
+        self.graph, self._plan = graph, graph.plan
+        self.device = self._plan.target.device
+        specs = [s for s in self._plan.declared.values() if not s.is_virtual and s.constant is None]
         self._specs = [spec for spec in specs if not spec.is_pass_by_value]
         self._scalars = [spec for spec in specs if spec.is_pass_by_value]
         self._uids = [spec.uid for spec in self._specs]
-        outputs = set(graph._fused().function.outputs)
-        self._written = [uid for uid in self._uids if uid in outputs]
+        self._written = [uid for uid in self._uids if uid in self._plan.outputs]
         self._is_like_first_pack: Callable[..., bool] | None = None
-        self._runs: dict[tuple[Hashable, ...], Callable[[Buffers], None]] = {}
+        self._bindings: dict[tuple[Hashable, ...], _Binding] = {}
 
-    def run(self, pack: Mapping[Any, Any], workspace: Any) -> None:
+    def run(self, pack: Pack, workspace: Any) -> None:
         given = {key.uid if type(key) is tensor else key: value for key, value in pack.items()}
         buffers: list[Any] = [*map(given.get, self._uids)]
         if not self._plan.workspace_bytes:
@@ -51,36 +61,40 @@ class Executable:
         scalars = {}
         for spec in self._scalars:  # A comprehension would cost a call, even over nothing.
             scalars[spec.uid] = _scalar(spec, given.get(spec.uid))
-        if (run := self._runs.get(key)) is None:
-            if len(self._runs) >= _PACKS_KEPT:
-                self._runs.clear()
-            run = self._runs[key] = self._bound(buffers, workspace, scalars)
+        if (binding := self._bindings.get(key)) is None:
+            if len(self._bindings) >= _PACKS_KEPT:
+                self._bindings.clear()
+            binding = self._bindings[key] = self._bound(buffers, workspace, scalars)
 
         for uid in self._written:
             if type(given[uid]) is not int:
                 mark_written(given[uid])
         if type(workspace) not in _ADDRESS_TYPES:
             mark_written(workspace)
-        run(scalars)
+        plan, bound, scratch, is_prepared = binding
+        if scalars or not is_prepared:
+            bound = bound | scalars
+        plan.launch(bound, scratch if is_prepared else plan.prepare(bound, None))
 
-    def _converted(self, spec: TensorSpec, value: Any) -> Buffer:
+    def _converted(self, spec: TensorSpec, value: object) -> Buffer:
         if value is None or type(value) is int:
             return value
         return as_memory(value, memory.label_of(spec), is_written=spec.uid in self._written)
 
-    def _bound(
-        self, buffers: list[Any], workspace: Buffer, scalars: dict[int, Scalar]
-    ) -> Callable[[Buffers], None]:
+    def _bound(self, buffers: list[Any], workspace: Buffer, scalars: dict[int, Scalar]) -> _Binding:
         pack = {
             spec.uid: memory.as_declared(spec, buffer, self.device)
             for spec, buffer in zip(self._specs, buffers, strict=True)
         }
         if workspace is not None:
             workspace = memory.as_workspace(workspace, self._plan.workspace_bytes, self.device)
-        run = self._plan.bound(pack | scalars, workspace)
+        plan, bound, _ = self._plan.bind(pack | scalars, workspace)
         if self._is_like_first_pack is None and all(type(b) in PLAIN_CLASSES for b in buffers):
             self._is_like_first_pack = likeness_check(buffers)
-        return run
+        has_room = plan.workspace_bytes <= (0 if workspace is None else workspace.nbytes)
+        if has_room and plan.schedule.is_fused:
+            return _Binding(plan, bound, plan.prepare(bound, workspace), is_prepared=True)
+        return _Binding(plan, bound, None, is_prepared=False)
 
 
 def _key_of(buffer: Any) -> Hashable:

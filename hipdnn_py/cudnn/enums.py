@@ -1,17 +1,24 @@
 """cuDNN's enums, with its numbers. They map to ours by name."""
 
 import enum
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 
 from hipdnn_py.cudnn.errors import supported_if
 from hipdnn_py.dtypes import DataType, as_data_type
+from hipdnn_py.ops.attention.attributes import AttentionImplementation, DiagonalAlignment
+from hipdnn_py.ops.convolution import ConvolutionMode
+from hipdnn_py.ops.reduction import ReductionMode
 
 E = TypeVar("E", bound=enum.Enum)
 
 
 class _Enum(enum.Enum):
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.__doc__ = "cuDNN's enum of this name, with its members and their numbers."
+
     def __int__(self) -> int:
         return int(self.value)
 
@@ -161,7 +168,15 @@ class tensor_reordering(_Enum):
     F8_128x4 = 3
 
 
-def member(kind: type[E], value: Any) -> E:
+BY_OURS: dict[object, type[enum.Enum]] = {
+    AttentionImplementation: attention_implementation,
+    ConvolutionMode: convolution_mode,
+    DiagonalAlignment: diagonal_alignment,
+    ReductionMode: reduction_mode,
+}
+
+
+def member(kind: type[E], value: object) -> E:
     if not isinstance(value, kind):
         raise TypeError(f"expected a cudnn.{kind.__name__}, got {value!r}")
     return value

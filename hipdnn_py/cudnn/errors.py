@@ -25,6 +25,7 @@ _last_message = ""
 
 
 def get_last_error_string() -> str:
+    """The message of the latest failure."""
     return _last_message
 
 

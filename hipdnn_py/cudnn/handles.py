@@ -3,7 +3,6 @@
 import itertools
 import json
 from collections.abc import Callable
-from typing import Any
 
 import attrs
 import torch
@@ -17,9 +16,9 @@ from hipdnn_py.errors import refuse, require
 class Handle:
     device: torch.device
     stream: int = 0
-    _torch_stream: Any = None
+    _torch_stream: torch.cuda.Stream | None = None
 
-    def call(self, function: Callable[..., None], *arguments: Any) -> None:
+    def call(self, function: Callable[..., None], *arguments: object) -> None:
         """With this handle's stream as the current one."""
         index = self.device.index
         if index is None or current_stream_address(index) == self.stream:
@@ -47,22 +46,25 @@ def handle_of(number: int) -> Handle:
 
 
 def create_handle() -> int:
-    """For the current GPU and its default stream."""
+    """A new handle, for the current GPU and its default stream."""
     _HANDLES[number := next(_NUMBERS)] = Handle(current_device())
     return number
 
 
 def destroy_handle(handle: int) -> None:
+    """Ends a handle's life. Using it afterwards is an error."""
     handle_of(handle)
     del _HANDLES[handle]
 
 
 def set_stream(handle: int, stream: int) -> None:
+    """Sends the handle's work to a stream, which is given as its `cuda_stream`."""
     require(isinstance(stream, int), f"the stream is {stream!r}; pass its cuda_stream, an integer")
     handle_of(handle).stream = stream
 
 
 def get_stream(handle: int) -> int:
+    """The handle's stream. The default stream is 0."""
     return handle_of(handle).stream
 
 
@@ -79,6 +81,7 @@ class DeviceProperties:
 
 
 def create_device_properties(device_id_or_json: int | str) -> DeviceProperties:
+    """Those of the GPU with this index, or from the JSON text of their `serialize`."""
     if isinstance(device_id_or_json, str):
         match json.loads(device_id_or_json):
             case {"deviceVer": int(version), "multiProcessorCount": int(count)}:
@@ -90,8 +93,6 @@ def create_device_properties(device_id_or_json: int | str) -> DeviceProperties:
 
 
 class KernelCache:
-    """Empty, since every kernel is cached anyway: in the process, and by Triton on disk."""
-
     def serialize(self) -> str:
         return "{}"
 
@@ -100,4 +101,5 @@ class KernelCache:
 
 
 def create_kernel_cache() -> KernelCache:
+    """A cache for `pygraph`. It stays empty, since every kernel is cached anyway."""
     return KernelCache()

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from hipdnn_py.cudnn.enums import tensor_reordering
+from hipdnn_py.cudnn.enums import reshape_mode, tensor_reordering
 from hipdnn_py.cudnn.errors import supported_if
 from hipdnn_py.cudnn.tensors import Layout, tensor
-from hipdnn_py.cudnn.translation import Translation
+from hipdnn_py.cudnn.translation import Call, Options, Translation
 from hipdnn_py.dtypes import DataType
+from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir import layout
 from hipdnn_py.tensor import TensorAttributes
 
@@ -15,11 +16,11 @@ from hipdnn_py.tensor import TensorAttributes
 _ROWS, _ROW_GROUPS, _BLOCKS = 32, 4, 4
 
 
-def channels_last(dims: Sequence[int]) -> list[int]:
+def channels_last(dims: Sequence[int], *_: object) -> list[int]:
     return layout.packed_like(dims, [-1 if axis == 1 else 0 for axis in range(len(dims))])
 
 
-def of_pointwise(operands: Sequence[Layout], dims: Sequence[int]) -> Sequence[int]:
+def like_last_operand(dims: Sequence[int], operands: Sequence[Layout], _: Options) -> Sequence[int]:
     """The last operand's that has these dims, or else dense in the first one's order."""
     for operand in reversed(operands):
         if list(operand.dim) == list(dims):
@@ -29,9 +30,23 @@ def of_pointwise(operands: Sequence[Layout], dims: Sequence[int]) -> Sequence[in
     return layout.packed_like(dims, [*map(order.index, range(len(dims)))])
 
 
-def dense_along(axis: int | None, strides: Sequence[int], dims: Sequence[int]) -> list[int]:
-    """The order of `strides`, rotated until `axis` is the fastest."""
-    order = _slowest_first(Layout(dims, strides))[::-1]
+def transposed(_: Sequence[int], operands: Sequence[Layout], options: Options) -> list[int]:
+    return [operands[0].stride[axis] for axis in options["permutation"]]
+
+
+def sliced(dims: Sequence[int], operands: Sequence[Layout], options: Options) -> list[int]:
+    steps = [part.step or 1 for part in options["slices"]] + [1] * len(dims)
+    return [stride * step for stride, step in zip(operands[0].stride, steps, strict=False)]
+
+
+def block_scaled(
+    dims: Sequence[int], operands: Sequence[Layout], options: Options
+) -> Sequence[int]:
+    """In the input's order, which `transpose` rotates until the blocks' axis is the fastest."""
+    source_dims, strides = operands[0]
+    if not options.get("transpose"):
+        return strides if list(dims) == list(source_dims) else layout.packed_like(dims, strides)
+    order, axis = _slowest_first(Layout(dims, strides))[::-1], options["axis"]
     turns = 0 if axis is None else order.index(axis % len(dims))
     ranks = [(order.index(one) - turns) % len(dims) for one in range(len(dims))]
     return layout.packed_like(dims, ranks)
@@ -52,11 +67,15 @@ def _runs(given: Layout) -> list[tuple[int, int]]:
     return runs
 
 
-def add_view_only_reshape(to: Translation, name: str, x: tensor, y: tensor) -> None:
-    """Keeps the elements' order in memory."""
+def add_reshape(to: Translation, call: Call) -> None:
+    """`VIEW_ONLY` keeps the elements' order in memory."""
+    name, x, y = call.options["name"], call.options["x"], call.options["y"]
     old, (dims, stride) = to.layout_of(x), to.layout_of(y)
+    require(dims, f"node {name!r}: set the dims of its result", ErrorCode.ATTRIBUTE_NOT_SET)
+    if call.options["reshape_mode"] is reshape_mode.LOGICAL:
+        return to.add_call(call, reshape_mode=None)
     new = Layout(dims, stride or channels_last(dims))
-    to.twin_of(y)
+    to.native(y)
     supported_if(
         math.prod(old.dim) != math.prod(dims) or _runs(old) == _runs(new),
         f"node {name!r}: a VIEW_ONLY reshape from {old} to {new} covers other memory",
@@ -67,7 +86,36 @@ def add_view_only_reshape(to: Translation, name: str, x: tensor, y: tensor) -> N
     to.add("transpose", regrouped, [*map(order.index, range(len(dims)))], y=y, name=name)
 
 
-def is_tiled(scale: tensor) -> bool:
+def add_quantize(to: Translation, call: Call) -> None:
+    """Unlike ours, cuDNN's inferred scales have no padding."""
+    scale, size, axis = (call.options[key] for key in ("scale", "block_size", "axis"))
+    blocks, axis = [*to.layout_of(call.options["x"]).dim], -1 if axis is None else axis
+    if not to.layout_of(scale).dim and size > 0 and -len(blocks) <= axis < len(blocks):
+        blocks[axis] = layout.cdiv(blocks[axis], size)
+        to.layouts[scale] = to.layout_of(scale)._replace(dim=blocks)
+    if not _is_tiled(scale):
+        return to.add_call(call)
+    buffer, padded = _tiles_of(to, scale, axis)
+    to.natives[scale] = TensorAttributes(dim=padded, data_type=buffer.data_type, is_virtual=True)
+    to.add_call(call)
+    _store_tiled(to, scale, buffer)
+
+
+def add_dequantize(to: Translation, call: Call) -> None:
+    """Tiled scales are first copied into plain order."""
+    scale, sizes = call.options["scale"], call.options["block_size"]
+    if _is_tiled(scale) and scale not in to.natives:
+        is_by_row = isinstance(sizes, list) and sizes[-1:] == [1]
+        buffer, padded = _tiles_of(to, scale, -2 if is_by_row else -1)
+        is_narrow = buffer.data_type in (DataType.FP8_E8M0, DataType.FP8_E4M3)
+        plain_type = DataType.BFLOAT16 if is_narrow else buffer.data_type
+        plain = TensorAttributes(is_virtual=True, data_type=plain_type)
+        to.natives[scale] = TensorAttributes(is_virtual=True)
+        to.add("reshape", to.add("identity", buffer, output_0=plain), padded, y=scale)
+    to.add_call(call)
+
+
+def _is_tiled(scale: tensor) -> bool:
     return scale.reordering_type is tensor_reordering.F8_128x4 and not scale.is_virtual
 
 
@@ -85,30 +133,13 @@ def _tiles_of(to: Translation, scale: tensor, axis: int) -> tuple[TensorAttribut
     row_axes, block_axes = [-5, -2, -3], [-4, -1]
     order = [*range(len(dims) - 2), *(row_axes + block_axes if is_last else block_axes + row_axes)]
     strides = layout.row_major(stored)
-    buffer = to.buffers[scale] = to.new_twin(scale).fill_from_context(to.graph)
-    buffer.set_dim(stored[a] for a in order).set_stride(strides[a] for a in order)
+    buffer = to.buffers[scale] = to.new_native(scale).fill_from_context(to.graph)
+    buffer.dim, buffer.stride = [stored[a] for a in order], [strides[a] for a in order]
     padded = [down * _ROWS * _ROW_GROUPS, across * _BLOCKS]
     return buffer, [*dims[:-2], *(padded if is_last else padded[::-1])]
 
 
-def read_tiled(to: Translation, scale: tensor, axis: int) -> None:
-    """Gives the scales a twin in plain order."""
-    buffer, padded = _tiles_of(to, scale, axis)
-    is_narrow = buffer.data_type in (DataType.FP8_E8M0, DataType.FP8_E4M3)
-    plain = TensorAttributes(
-        is_virtual=True, data_type=DataType.BFLOAT16 if is_narrow else buffer.data_type
-    )
-    to.twins[scale] = to.add("reshape", to.add("identity", buffer, output_0=plain), padded)
-
-
-def write_tiled(to: Translation, scale: tensor, axis: int) -> None:
-    """Gives the scales a twin for an op to write. `store_tiled` then puts it in the buffer."""
-    buffer, padded = _tiles_of(to, scale, axis)
-    to.twins[scale] = TensorAttributes(dim=padded, data_type=buffer.data_type, is_virtual=True)
-
-
-def store_tiled(to: Translation, scale: tensor) -> None:
-    buffer = to.buffers[scale]
+def _store_tiled(to: Translation, scale: tensor, buffer: TensorAttributes) -> None:
     values = to.add("reshape", scale, buffer.dim)
     if buffer.data_type is DataType.FP8_E8M0:  # Only quantizing writes that type, so make its bits.
         buffer.set_data_type(DataType.UINT8)

@@ -1,31 +1,57 @@
 """`pygraph`: from declared ops, through plans, to execution."""
 
 import hashlib
+import inspect
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import attrs
+
 from hipdnn_py.cudnn import enums, handles
-from hipdnn_py.cudnn.attention import AttentionOps
-from hipdnn_py.cudnn.enums import as_type, behavior_note, build_plan_policy, member, numerical_note
+from hipdnn_py.cudnn.enums import (
+    as_type,
+    behavior_note,
+    build_plan_policy,
+    member,
+    native_type,
+    numerical_note,
+)
 from hipdnn_py.cudnn.errors import cudnnGraphNotSupportedError, supported_if, with_cudnn_errors
 from hipdnn_py.cudnn.handles import DeviceProperties, KernelCache, handle_of
 from hipdnn_py.cudnn.plans import Overrides, Placement, Plans, Recipe, knob
-from hipdnn_py.cudnn.recorder import NOT_SET, Tensor, Type
+from hipdnn_py.cudnn.recorder import NOT_SET, Recorder, Tensor, Type
 from hipdnn_py.cudnn.tensors import Layout
-from hipdnn_py.cudnn.translation import Call, Translation, Variant
+from hipdnn_py.cudnn.translation import Op, Options, Translation, Variant
+from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import HipdnnError, refuse, require
 from hipdnn_py.graph import Graph
+from hipdnn_py.ops.attributes import GraphAttributes
+from hipdnn_py.runtime.pack import Pack
 
 Shapes = Sequence[Sequence[int]] | None
 
+_DEFAULT_TYPES = GraphAttributes(
+    intermediate_data_type=DataType.FLOAT, compute_data_type=DataType.FLOAT
+)
 _KERNEL_FOLLOWS = b"\0"  # In a serialized plan, after the saved graph.
 
 
-class pygraph(AttentionOps):
-    """A step first runs any earlier one that is still due."""
+class pygraph(Recorder):
+    """A graph in cuDNN's API. Each step of its lifecycle first runs any earlier one that is due.
 
-    @with_cudnn_errors
+    Args:
+        name: The graph's name.
+        io_data_type: The type of the inputs and outputs that have none of their own.
+        intermediate_data_type: The same for virtual tensors. Unset, it is `FLOAT`.
+        compute_data_type: The least precise type that ops may compute in. Unset, it is `FLOAT`.
+        handle: Gives the device and the stream. With none, they are PyTorch's current ones.
+        sm_count: The most SMs that kernels are planned for.
+        sm_version: The architecture, such as 90. Another than the device's is refused.
+        kernel_cache: It and the two flags only leave the sizes out of `key`.
+        device_property: Gives the device, `sm_count` and `sm_version`.
+    """
+
     def __init__(
         self,
         name: str = "test_graph",
@@ -42,76 +68,69 @@ class pygraph(AttentionOps):
     ) -> None:
         super().__init__()
         self._name, self._handle = name, handle
-        self._types = {"io_data_type": as_type(io_data_type)}
-        floats = {
-            "intermediate_data_type": intermediate_data_type,
-            "compute_data_type": compute_data_type,
-        }
-        self._types |= {key: as_type(kind) for key, kind in floats.items() if kind is not NOT_SET}
+        given = (io_data_type, intermediate_data_type, compute_data_type)
+        self._types = [as_type(kind) for kind in given]
         device = None if handle is None else handle_of(handle).device
         if device_property is not None:
-            device, sm_version = (
-                device or device_property.device,
-                sm_version or device_property.sm_version,
-            )
+            device = device or device_property.device
+            sm_version = sm_version or device_property.sm_version
             sm_count = sm_count or device_property.sm_count
-        self._placement = Placement(device or handles.current_device(), sm_count, sm_version)
+        self.device = device or handles.current_device()
+        self._sm_count, self._sm_version = sm_count, sm_version
         self._is_dynamic = (
             is_dynamic_shape_enabled or is_override_shape_enabled or kernel_cache is not None
         )
         self._loaded: Graph | None = None
-        self._declared: dict[int | None, Tensor] = {}
+        self.tensors_by_uid: dict[int | None, Tensor] = {}
         self._made_plans: Plans | None = None
 
     # Building
 
-    @with_cudnn_errors
     def validate(self) -> None:
+        """Checks the graph, and infers the dims, strides and types that are unset."""
         if self._loaded is None:
-            self._translated().write_back(with_uids=False)
+            self._translated().publish(with_uids=False)
 
-    @with_cudnn_errors
     def build_operation_graph(self) -> None:
-        """Also gives each tensor without a uid the lowest free one, from 1."""
+        """Validates, and gives each tensor without a uid the lowest free one, from 1."""
+        placement = Placement(self.device, self._sm_count, self._sm_version)
         if self._loaded is not None:
-            self._made_plans = Plans(self._loaded, self._placement, None)
+            self._made_plans = Plans(self._loaded, placement, None)
             return
         translation = self._translated()
-        translation.write_back(with_uids=True)
-        self._declared = {given.uid: given for given in translation.twins}
+        translation.publish(with_uids=True)
+        self.tensors_by_uid = {given.uid: given for given in translation.natives}
         self._made_plans = Plans(
-            translation.graph, self._placement, lambda *how: self._translated(*how).graph
+            translation.graph, placement, lambda *how: self._translated(*how).graph
         )
 
-    @with_cudnn_errors
     def create_execution_plans(self, modes: Sequence[enums.heur_mode]) -> None:
-        """Every mode gives the same plans."""
+        """Makes a plan of each engine. Every mode gives the same plans."""
         require([member(enums.heur_mode, mode) for mode in modes], "no heuristic mode is given")
         self._plans.check_support()
         self._plans.has_every_engine = True
 
-    @with_cudnn_errors
     def create_execution_plan(self, engine_id: int, knobs: Mapping[enums.knob_type, int]) -> None:
+        """Adds one plan: this engine, with these values for its knobs."""
         self._plans.add(engine_id, knobs)
 
-    @with_cudnn_errors
     def check_support(self) -> None:
+        """Raises `cudnnGraphNotSupportedError` unless some plan can run the graph."""
         self._plans.check_support()
         self._plans.check_filters()
 
-    @with_cudnn_errors
     def build_plans(self, policy: build_plan_policy = build_plan_policy.HEURISTICS_CHOICE) -> None:
-        """The first plan that builds is the one that `execute` runs."""
+        """Compiles the first plan that builds, which `execute` then runs, or all of them."""
         self._plans.build_first(
             and_the_rest=member(build_plan_policy, policy) is build_plan_policy.ALL
         )
 
-    @with_cudnn_errors
     def build_plan_at_index(self, index: int) -> None:
+        """Compiles this plan, and makes it the one that `execute` runs."""
         self._plans.build(self._plans.at(index))
 
     def build(self, modes: Sequence[enums.heur_mode] | None = None) -> None:
-        """All the steps, or without `modes` only those that make no plan."""
+        """Runs all the steps, or without `modes` only those that make no plan."""
         self.build_operation_graph()
         if modes is not None:
             self.create_execution_plans(modes)
@@ -119,82 +138,105 @@ class pygraph(AttentionOps):
 
     # Questions about plans
 
-    @with_cudnn_errors
     def get_engine_count(self) -> int:
+        """The engines are the heuristic's variants, and then each candidate kernel."""
         return len(self._plans.engines)
 
-    @with_cudnn_errors
     def get_knobs_for_engine(self, engine_id: int) -> list[knob]:
+        """A heuristic engine has `KERNEL_CFG`, which pins a candidate. The others have none."""
         return self._plans.knobs_of(engine_id)
 
     def get_execution_plan_count(self) -> int:
+        """How many plans have been created."""
         return len(self._made_plans.recipes) if self._made_plans else 0
 
     def get_plan_name_at_index(self, index: int) -> str:
+        """A variant of `heuristic`, or the identifier of the plan's kernel."""
         return self._plans.at(index).name
 
     def get_workspace_size(self) -> int:
+        """The bytes of workspace that `execute` needs."""
         return self._plans.executable(self._plans.chosen).graph.get_workspace_size()
 
     def get_workspace_size_plan_at_index(self, index: int) -> int:
+        """The bytes of workspace that this built plan needs."""
         return self._plans.executable(self._plans.at(index)).graph.get_workspace_size()
 
     def get_behavior_notes(self) -> list[behavior_note]:
+        """Those of the first plan."""
         return self.get_behavior_notes_for_plan_at_index(0)
 
     def get_behavior_notes_for_plan_at_index(self, index: int) -> list[behavior_note]:
+        """Every plan has `RUNTIME_COMPILATION`."""
         notes = self._plans.notes_of(self._plans.at(index))
         return [note for note in behavior_note if note in notes]
 
     # Filters
 
     def select_numeric_notes(self, notes: Sequence[numerical_note]) -> None:
+        """Keeps only the plans that have all these notes."""
         self._plans.wanted.update(member(numerical_note, note) for note in notes)
 
     def deselect_numeric_notes(self, notes: Sequence[numerical_note]) -> None:
+        """Bars the plans that have one of these notes."""
         self._plans.unwanted.update(member(numerical_note, note) for note in notes)
 
     def select_behavior_notes(self, notes: Sequence[behavior_note]) -> None:
+        """Keeps only the plans that have all these notes."""
         self._plans.wanted.update(member(behavior_note, note) for note in notes)
 
     def deselect_behavior_notes(self, notes: Sequence[behavior_note]) -> None:
+        """Bars the plans that have one of these notes."""
         self._plans.unwanted.update(member(behavior_note, note) for note in notes)
 
     def deselect_engines(self, names: Sequence[str]) -> None:
+        """Bars the plans whose name contains one of these."""
         self._plans.unwanted_names += names
 
     def deselect_workspace_greater_than(self, size: int) -> None:
+        """Bars the plans that need more bytes. That shows when a plan is built."""
         self._plans.workspace_limit = size
 
     # Running
 
     def execute(
         self,
-        tensor_to_device_buffer: Mapping[Any, Any],
-        workspace: Any,
+        tensor_to_device_buffer: Pack,
+        workspace: object,
         handle: int | None = None,
         override_uids: Sequence[int] | None = None,
         override_shapes: Shapes = None,
         override_strides: Shapes = None,
     ) -> None:
-        """Buffers are read as declared. With no handle at all, it uses the current stream."""
+        """Runs the graph. Each buffer is read from its address, as its tensor was declared.
+
+        Args:
+            tensor_to_device_buffer: Maps tensors or uids to tensors with data, or to addresses.
+            workspace: A buffer or address with `get_workspace_size()` bytes, or None to allocate.
+            handle: Gives the stream, in place of the graph's own handle.
+            override_uids: The tensors that get other dims and strides for this call.
+            override_shapes: Their dims. New ones build a plan, and the last 64 are kept.
+            override_strides: Their strides.
+        """
         overrides = override_uids, override_shapes, override_strides
         self._run(None, tensor_to_device_buffer, workspace, handle, overrides)
 
     def execute_plan_at_index(
         self,
-        tensor_to_device_buffer: Mapping[Any, Any],
-        workspace: Any,
+        tensor_to_device_buffer: Pack,
+        workspace: object,
         index: int,
         handle: int | None = None,
         override_uids: Sequence[int] | None = None,
         override_shapes: Shapes = None,
         override_strides: Shapes = None,
     ) -> None:
+        """As `execute`, with another of the built plans."""
         overrides = override_uids, override_shapes, override_strides
         self._run(index, tensor_to_device_buffer, workspace, handle, overrides)
 
-    def populate_cuda_graph(self, *arguments: Any) -> None:
+    def populate_cuda_graph(self, *arguments: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`. Capture `execute` on a stream instead."""
         supported_if(False, "no plan fills a CUDA graph itself; capture execute on a stream")
 
     update_cuda_graph = populate_cuda_graph
@@ -207,38 +249,34 @@ class pygraph(AttentionOps):
         text = self._plans.executable(self._plans.chosen).graph.to_json()
         return [*text.encode(), *_KERNEL_FOLLOWS, *(recipe.kernel or "").encode()]
 
-    @with_cudnn_errors
     def deserialize(self, handle_: Any = None, pyobj: Any = None) -> None:
         """From `serialize`, ready to execute; or from the text of `repr`, ready to build."""
         handle, data = (None, handle_) if pyobj is None else (handle_, pyobj)
-        text, _, kernel = (
-            (data, 0, None) if isinstance(data, str) else bytes(data).partition(_KERNEL_FOLLOWS)
-        )
+        text, kernel = data, None
+        if not isinstance(data, str):
+            text, _, kernel = bytes(data).partition(_KERNEL_FOLLOWS)
         self._loaded, self._calls, self._made_plans = Graph.from_json(text), [], None
         if handle is not None:
-            self._handle = handle
-            self._placement = self._placement._replace(device=handle_of(handle).device)
+            self._handle, self.device = handle, handle_of(handle).device
         if kernel is not None:
             self._plans.added.append(Recipe(kernel=kernel.decode() or None))
             self.build_plans()
 
-    @with_cudnn_errors
     def query_tensor_attributes_of_uid(self, uid: int) -> Tensor:
+        """The tensor that has this uid."""
         if self._loaded is None:
-            require(self._plans and uid in self._declared, f"no tensor has the uid {uid}")
-            return self._declared[uid]
+            require(self._plans and uid in self.tensors_by_uid, f"no tensor has the uid {uid}")
+            return self.tensors_by_uid[uid]
         found = self._loaded.find_tensor(uid)
-        flags = found.is_virtual, found.is_pass_by_value
-        return self.tensor(
-            found.dim, found.stride, as_type(found.data_type), *flags, name=found.name, uid=uid
-        )
+        kind, is_virtual = as_type(found.data_type), found.is_virtual
+        like = self.tensor(found.dim, found.stride, kind, is_virtual, found.is_pass_by_value)
+        return attrs.evolve(like, name=found.name, uid=uid)
 
-    @with_cudnn_errors
     def key(self) -> int:
         """A hash of all but the names, and under dynamic shapes of all but the sizes too."""
         left_out = ("name", "dim", "stride") if self._is_dynamic else ("name",)
 
-        def kept(record: dict[str, Any]) -> dict[str, Any]:
+        def kept(record: dict[str, object]) -> dict[str, object]:
             keys = left_out[:1] if "op" in record else left_out
             return {key: value for key, value in record.items() if key not in keys}
 
@@ -251,15 +289,20 @@ class pygraph(AttentionOps):
         except (HipdnnError, cudnnGraphNotSupportedError) as failure:
             return f"<pygraph: {failure}>"
 
-    def _record(self, call: Call) -> None:
+    def _record(self, op: Op, options: Options, operands: list[Tensor]) -> Tensor | list[Tensor]:
         require(self._loaded is None, "a deserialized graph takes no more ops")
         self._made_plans = None
-        super()._record(call)
+        return super()._record(op, options, operands)
 
     def _translated(self, variant: Variant | None = None, overrides: Overrides = ()) -> Translation:
-        return Translation(
-            self._name, self._types, self._calls, variant or Variant(), dict(overrides)
-        )
+        io_type, intermediate_type, compute_type = map(native_type, self._types)
+        graph = Graph(
+            name=self._name,
+            io_data_type=io_type,
+            intermediate_data_type=intermediate_type,
+            compute_data_type=compute_type,
+        ).fill_missing_properties(_DEFAULT_TYPES)
+        return Translation(graph, self._calls, variant or Variant(), dict(overrides))
 
     def _native(self) -> Graph:
         return self._loaded or self._translated().graph
@@ -270,14 +313,13 @@ class pygraph(AttentionOps):
             self.build_operation_graph()
         return self._made_plans  # type: ignore[return-value]
 
-    @with_cudnn_errors
     def _run(
         self,
         index: int | None,
-        pack: Any,
-        workspace: Any,
+        pack: Pack,
+        workspace: object,
         handle: int | None,
-        overrides: tuple[Any, ...],
+        overrides: tuple[Sequence[int] | None, Shapes, Shapes],
     ) -> None:
         plans = self._plans
         recipe = plans.chosen if index is None else plans.at(index)
@@ -293,6 +335,11 @@ class pygraph(AttentionOps):
         if place.device != executable.device:
             refuse(f"the handle is for {place.device}, and the graph for {executable.device}")
         place.call(executable.run, pack, workspace)
+
+
+for _name, _method in list(vars(pygraph).items()):
+    if inspect.isfunction(_method) and (_name == "__init__" or not _name.startswith("_")):
+        setattr(pygraph, _name, with_cudnn_errors(_method))
 
 
 def _layouts(uids: Sequence[int] | None, shapes: Shapes, strides: Shapes) -> Overrides:

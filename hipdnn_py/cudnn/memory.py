@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import torch
 
-from hipdnn_py.common.buffers import as_torch
+from hipdnn_py.common.buffers import as_torch, span_bytes
 from hipdnn_py.common.torch_internals import bytes_at
 from hipdnn_py.errors import ErrorCode, refuse, require
 from hipdnn_py.ir import layout
@@ -36,7 +36,7 @@ def as_declared(spec: TensorSpec, buffer: Buffer, device: torch.device) -> torch
     if isinstance(buffer, torch.Tensor):
         _check_type(buffer, spec)
         if spec.ragged_offset:
-            size = min(size, _span_bytes(buffer))
+            size = min(size, span_bytes(buffer))
         else:
             _check_extent(buffer, label, stored.dims, stored.strides, item_bytes)
     require(address > 0 or size == 0, f"{label} has the address {address}", _CODE)
@@ -83,7 +83,7 @@ def _check_extent(
     buffer: torch.Tensor, label: str, dims: Sequence[int], strides: Sequence[int], item_bytes: int
 ) -> None:
     """Every byte of the declared tensor must be one of the buffer's, in whatever order."""
-    room, needed = _span_bytes(buffer), layout.span(dims, strides) * item_bytes
+    room, needed = span_bytes(buffer), layout.span(dims, strides) * item_bytes
     require(room >= needed, f"{label} has room for {room} bytes; it needs {needed}", _CODE)
     own = _axes(buffer.shape, buffer.stride(), buffer.itemsize)
     require(
@@ -92,10 +92,6 @@ def _check_extent(
         f"dims {list(dims)} and strides {list(strides)} reach the gaps between its elements",
         _CODE,
     )
-
-
-def _span_bytes(buffer: torch.Tensor) -> int:
-    return layout.span(buffer.shape, buffer.stride()) * buffer.itemsize
 
 
 def _axes(dims: Sequence[int], strides: Sequence[int], item_bytes: int) -> list[Axis]:

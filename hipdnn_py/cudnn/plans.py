@@ -1,5 +1,6 @@
 """A graph's execution plans: which there are, which the filters leave, and building them."""
 
+import copy
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping
@@ -13,6 +14,7 @@ from hipdnn_py.cudnn.enums import behavior_note, knob_type, member, numerical_no
 from hipdnn_py.cudnn.errors import cudnnGraphNotSupportedError, supported_if, with_cudnn_errors
 from hipdnn_py.cudnn.tensors import Layout
 from hipdnn_py.cudnn.translation import Variant
+from hipdnn_py.dispatch.target import find_target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import refuse, require, require_good
 from hipdnn_py.graph import Graph
@@ -50,14 +52,14 @@ class Placement(NamedTuple):
     sm_version: int | None
 
     def apply(self, graph: Graph) -> Graph:
-        graph.create_execution_plans(self.device)
-        target = graph._placed().target
+        target = find_target(self.device)
         supported_if(
             self.sm_version is None or target.arch == f"sm_{self.sm_version}",
             f"the graph is for sm_{self.sm_version}, and this device is {target.arch}",
         )
         if self.sm_count is not None and 0 < self.sm_count < target.sm_count:
-            graph.create_execution_plans(target=attrs.evolve(target, sm_count=self.sm_count))
+            target = attrs.evolve(target, sm_count=self.sm_count)
+        graph.create_execution_plans(target=target)
         return graph
 
 
@@ -183,8 +185,10 @@ class Plans:
         require(
             self.has_every_engine or self.added, "there is no plan; call create_execution_plans"
         )
-        yield from self._variants if self.has_every_engine else ()
-        yield from self.recipes[len(self._variants) * self.has_every_engine :]
+        if self.has_every_engine:
+            yield from self._variants
+            yield from self.engines[len(self._variants) :]
+        yield from self.added
 
     def build(self, recipe: Recipe) -> None:
         objection = self.objection_to(recipe)
@@ -204,7 +208,9 @@ class Plans:
 
     def _graph_for(self, variant: Variant, overrides: Overrides = ()) -> Graph:
         if variant == Variant() and not overrides:
-            return Graph._of(self._graph, self._graph._nodes)
+            graph = copy.copy(self._graph)
+            graph.build_operation_graph()
+            return graph
         supported_if(self._translate, "a deserialized graph takes no shape overrides")
         return self._translate(variant, overrides)  # type: ignore[misc]
 
@@ -222,7 +228,7 @@ class Plans:
 def _notes_of(graph: Graph) -> set[Note]:
     """What may hold for a plan, whichever kernels it gets."""
     notes: set[Note] = {behavior_note.RUNTIME_COMPILATION, numerical_note.STRICT_NAN_PROP}
-    for node in graph._nodes:
+    for node in graph.nodes:
         allows_tf32 = getattr(node.attributes, "allow_tf32", None)
         if allows_tf32 is not None or isinstance(node, SdpaNode):
             operand_types = [t.data_type for t in node.inputs().values()][:2]

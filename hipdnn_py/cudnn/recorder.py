@@ -1,26 +1,52 @@
-"""Declaring tensors and pointwise ops: what a graph and a score modifier's graph share."""
+"""Declaring tensors and ops: what a graph and a score modifier's graph share."""
 
+import functools
 import inspect
 import numbers
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any
+import operator
+import types
+import typing
+from collections.abc import Callable, Iterable, Sequence
 
 import attrs
 import torch
 
-from hipdnn_py.cudnn import enums, layouts, tensors
+from hipdnn_py.common.signatures import REQUIRED, Parameter, describe
+from hipdnn_py.cudnn import enums, tensors
 from hipdnn_py.cudnn.enums import as_type, member, scalar_type, tensor_reordering
-from hipdnn_py.cudnn.errors import with_cudnn_errors
-from hipdnn_py.cudnn.translation import Call, Translation
-from hipdnn_py.ir.scalar.modes import MODES
-from hipdnn_py.ops.pointwise_graph import method_name
-from hipdnn_py.tensor import modelled_on
+from hipdnn_py.cudnn.errors import supported_if, with_cudnn_errors
+from hipdnn_py.cudnn.ops import ABSENT, OPS
+from hipdnn_py.cudnn.tensors import Layout
+from hipdnn_py.cudnn.translation import Call, Op, Options, ScoreCalls, ScoreMod
+from hipdnn_py.dtypes import DataType
+from hipdnn_py.errors import require
+from hipdnn_py.graph import Graph
+from hipdnn_py.ops.attributes import accepted_types, keywords_of
+from hipdnn_py.tensor import TensorAttributes, tensor_like
 
 NOT_SET = enums.data_type.NOT_SET
-# Inside the classes, `tensor` is a method.
-Tensor = tensors.tensor
+Tensor = tensors.tensor  # Inside the classes, `tensor` is a method.
 Type = enums.data_type | torch.dtype
+
+_PORT = TensorAttributes | None
+_TYPES: dict[object, object] = {
+    TensorAttributes: Tensor,
+    DataType: enums.data_type,
+    **enums.BY_OURS,
+}
+# The parameters that our ops lack.
+_PARAMETERS = {
+    "padding": Parameter("padding", float, 0.0),
+    "is_inference": Parameter(
+        "is_inference", bool | None, None, "The opposite of `generate_stats`."
+    ),
+    "reshape_mode": Parameter(
+        "reshape_mode",
+        enums.reshape_mode,
+        enums.reshape_mode.VIEW_ONLY,
+        "`VIEW_ONLY` keeps the elements' order in memory, and `LOGICAL` their row-major order.",
+    ),
+}
 
 
 class Recorder:
@@ -39,6 +65,7 @@ class Recorder:
         name: str = "",
         uid: int = -1,
     ) -> Tensor:
+        """Declares a tensor. With a `uid` of -1, the build chooses one."""
         return Tensor(
             name=name,
             data_type=data_type,
@@ -52,103 +79,145 @@ class Recorder:
         )
 
     @with_cudnn_errors
-    def tensor_like(self, input: Any, name: str = "") -> Tensor:
-        """Beside a GPU, one like a buffer on the host is pass-by-value."""
+    def tensor_like(self, input: object, name: str = "") -> Tensor:
+        """Declares a tensor like another. Beside a GPU, one like a CPU buffer is pass-by-value."""
         if isinstance(input, Tensor):
             dim, stride = input.get_dim(), input.get_stride()
             return attrs.evolve(input, name=name, uid=None, dim=dim, stride=stride)
-        like = modelled_on(input, name)
+        like = tensor_like(input, name)
         is_on_host = like.device == torch.device("cpu") and torch.cuda.is_available()
         kind = as_type(like.data_type)
         return self.tensor(like.dim, like.stride, kind, is_pass_by_value=is_on_host, name=name)
 
     def tensor_scalar(self, value: float, scalar_type: scalar_type) -> Tensor:
+        """Declares a number that needs no buffer."""
         kind, number = enums.data_type.FLOAT, torch.tensor(float(value), device="cpu").item()
         if isinstance(value, numbers.Integral):
             number = int(value)
             kind = enums.data_type.INT32 if -(2**31) <= number < 2**31 else enums.data_type.INT64
         scalar = self.tensor([1], [1], kind, is_pass_by_value=True)
-        scalar._value = number
-        when = member(enums.scalar_type, scalar_type)
-        scalar._is_compile_time_constant = when is enums.scalar_type.COMPILE_TIME_CONST
+        scalar.value, scalar.scalar_type = number, member(enums.scalar_type, scalar_type)
         return scalar
 
-    def _record(self, call: Call) -> None:
-        self._calls.append(call)
-
-    def _named(self, name: str, *operands: Any, suffixes: Sequence[str] = ()) -> str:
-        """The node's name. Unnamed operands take theirs from it and `suffixes`."""
-        for operand in operands:
-            if not isinstance(operand, Tensor):
-                raise TypeError(f"expected a graph tensor, got a {type(operand).__name__}")
-        name = name or str(len(self._calls))
-        for operand, suffix in zip(operands, suffixes, strict=False):
+    def _record(self, op: Op, options: Options, operands: list[Tensor]) -> Tensor | list[Tensor]:
+        name = options["name"] = options["name"] or str(len(self._calls))
+        ports = op.results or {port: op.node.suffix(port) for port in op.node.returned_ports()}
+        for port, suffix in ports.items():
+            options[port] = Tensor(name=f"{name}::{suffix}", is_virtual=True)
+        if op.prepare:
+            op.prepare(options)
+        for operand, suffix in zip(operands, op.operand_suffixes, strict=False):
             operand.name = operand.name or f"{name}::{suffix}"
-        return name
-
-    if TYPE_CHECKING:  # The pointwise methods are added below.
-
-        def __getattr__(self, method: str) -> Callable[..., Tensor]: ...
-
-    def _pointwise(
-        self,
-        op: str,
-        operands: Sequence[Tensor],
-        compute_data_type: Type,
-        name: str,
-        **options: Any,
-    ) -> Tensor:
-        name = self._named(name, *operands, suffixes=("IN_0", "IN_1", "IN_2"))
-        output, kind = new_output(name, "OUT_0"), as_type(compute_data_type)
-
-        def call(to: Translation) -> None:
-            in_16_bits = kind in (enums.data_type.HALF, enums.data_type.BFLOAT16)
-            least = enums.data_type.FLOAT if in_16_bits else kind
-            to.add(op, *operands, output_0=output, compute_data_type=least, name=name, **options)
-            to.settle(output, partial(layouts.of_pointwise, [*map(to.layout_of, operands)]))
-
-        self._record(call)
-        return output
+        results: list[Tensor] = [options[port] for port in ports]
+        self._calls.append(Call(op, options, operands, [one for one in results if one]))
+        return results if len(results) > 1 else results[0]
 
 
-def new_output(node: str, suffix: str) -> Tensor:
-    return Tensor(name=f"{node}::{suffix}", is_virtual=True)
+def _traced_once(callback: Callable[..., object]) -> ScoreMod:
+    """Each plan has a translation of its own, but the script's callback runs only for the first."""
+    traces: list[ScoreCalls] = []
+
+    def trace(layout: Layout) -> ScoreCalls:
+        if not traces:
+            graph = Recorder()
+            scores = graph.tensor(layout.dim, layout.stride, enums.data_type.FLOAT, is_virtual=True)
+            result = callback(graph, scores)
+            require(isinstance(result, Tensor), "a score modifier must return a graph tensor")
+            traces.append(ScoreCalls(scores, graph._calls, typing.cast(Tensor, result)))
+        return traces[0]
+
+    return trace
 
 
-_CLIPS = dict.fromkeys(("negative_slope", "lower_clip", "upper_clip"))
-_NEEDED = inspect.Parameter.empty
-_TYPE = {"compute_data_type": NOT_SET}
-# Each method's operands, and its other parameters with their defaults, in cuDNN's order.
-_METHODS: dict[str, tuple[Sequence[str], dict[str, Any]]] = {
-    **{method_name(mode): (mode.operands, _TYPE) for mode in MODES},
-    "bias": (("input", "bias"), _TYPE),
-    "scale": (("input", "scale"), _TYPE),
-    "binary_select": (("input0", "input1", "mask"), _TYPE),
-    "gen_index": (("input",), {"axis": _NEEDED} | _TYPE),
-    "relu": (("input",), _CLIPS | _TYPE),
-    "relu_backward": (("loss", "input"), _CLIPS | _TYPE),
-    "leaky_relu": (("input",), {"negative_slope": _NEEDED} | _TYPE),
-    "leaky_relu_backward": (("loss", "input"), {"negative_slope": _NEEDED} | _TYPE),
-    "swish": (("input",), {"swish_beta": None} | _TYPE),
-    "swish_backward": (("loss", "input"), _TYPE | {"swish_beta": None}),
-}
+def _method(name: str, op: Op) -> Callable[..., Tensor | list[Tensor]]:
+    keywords = _PARAMETERS | dict(keywords_of(op.node.attributes_class()))
+    ours: dict[str, Parameter] = {}
+    for word in op.required.split() + op.optional.split():
+        key, _, our_key = word.partition("=")
+        ours[key] = keywords[our_key or key]
+    required = list(ours)[: len(op.required.split())]
+    operands = [key for key in required if ours[key].accepted == _PORT]
 
+    def method(self: Recorder, *arguments: object, **named: object) -> Tensor | list[Tensor]:
+        given = signature.bind(self, *arguments, **named)
+        given.apply_defaults()
+        for key in operands:
+            if not isinstance(operand := given.arguments[key], Tensor):
+                raise TypeError(f"expected a graph tensor, got a {type(operand).__name__}")
+        options = {ours[key].keyword: _kept(given.arguments[key], ours[key]) for key in ours}
+        for key in op.without_effect:
+            del options[key]
+        return self._record(op, options, [given.arguments[key] for key in operands])
 
-def _method_for(op: str, operands: Sequence[str], others: dict[str, Any]) -> Callable[..., Tensor]:
-    defaults = dict.fromkeys(["self", *operands], _NEEDED) | others | {"name": ""}
-    either_way = inspect.Parameter.POSITIONAL_OR_KEYWORD
-    signature = inspect.Signature(
-        [inspect.Parameter(name, either_way, default=value) for name, value in defaults.items()]
+    theirs = {}
+    for key, (keyword, accepted, default, doc) in ours.items():
+        if accepted in enums.BY_OURS or isinstance(default, DataType):
+            default = _TYPES[type(default)][default.name]  # type: ignore[index, attr-defined]
+        theirs[key] = Parameter(
+            keyword,
+            Tensor if key in operands else _in_cudnn_types(accepted),
+            REQUIRED if key in required else default,
+            "It has nothing to change here." if key in op.without_effect else doc,
+        )
+    native = op.ours or op.node.method
+    summary = (
+        f"cuDNN's form of `hipdnn_py.Graph.{native}`. {inspect.getdoc(getattr(Graph, native))}"
     )
-
-    def method(*arguments: Any, **keywords: Any) -> Tensor:
-        given: dict[str, Any] = defaults | signature.bind(*arguments, **keywords).arguments
-        graph: Recorder = given.pop("self")
-        return graph._pointwise(op, [*map(given.pop, operands)], **given)
-
-    method.__name__, method.__signature__ = op, signature  # type: ignore[attr-defined]
+    result = list[Tensor] if len(op.results or op.node.returned_ports()) > 1 else Tensor
+    signature = describe(method, name, summary.partition("\n")[0], theirs, {}, result)
     return method
 
 
-for _op, _parameters in _METHODS.items():
-    setattr(Recorder, _op, _method_for(_op, *_parameters))
+def _kept(value: object, parameter: Parameter) -> object:
+    """An argument as the record keeps it: in our enums, and safe from the script's later edits."""
+    if parameter.keyword == "compute_data_type":
+        return as_type(typing.cast(Type, value))
+    if parameter.accepted in enums.BY_OURS:
+        return getattr(parameter.accepted, member(enums.BY_OURS[parameter.accepted], value).name)
+    if parameter.keyword == "reshape_mode":
+        return member(enums.reshape_mode, value)
+    if parameter.keyword.startswith("score_mod") and callable(value):
+        return _traced_once(value)
+    if Sequence in accepted_types(parameter.accepted) and isinstance(value, Iterable):
+        return list(value)
+    return value
+
+
+def _in_cudnn_types(annotation: object) -> object:
+    origin, members = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is None:
+        return _TYPES.get(annotation, annotation)
+    members = tuple(map(_in_cudnn_types, members))
+    is_union = origin in (typing.Union, types.UnionType)
+    return functools.reduce(operator.or_, members) if is_union else origin[members]
+
+
+def _overloaded(
+    first: Callable[..., object], second: Callable[..., object]
+) -> Callable[..., object]:
+    @functools.wraps(first)
+    def method(*arguments: object, **named: object) -> object:
+        try:
+            return first(*arguments, **named)
+        except TypeError:
+            return second(*arguments, **named)
+
+    vars(method)["overloads"] = [inspect.signature(first), inspect.signature(second)]
+    return method
+
+
+def _refusal(name: str) -> Callable[..., None]:
+    def method(self: Recorder, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+        supported_if(False, f"hipdnn_py has no {name} op")
+
+    return method
+
+
+for _name, _op in OPS.items():
+    if isinstance(_op, list):
+        setattr(Recorder, _name, _overloaded(*(_method(_name, form) for form in _op)))
+    else:
+        setattr(Recorder, _name, _method(_name, _op))
+for _name in ABSENT.split():
+    setattr(Recorder, _name, _refusal(_name))

@@ -1,4 +1,8 @@
-"""From the calls that a script made to a graph of ours."""
+"""From the calls that a script made to a graph of ours.
+
+A script describes an op's results after the call, and what it says decides which nodes we add. So
+a call is first kept as a record, and the records are translated when the graph is validated.
+"""
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -9,14 +13,54 @@ from hipdnn_py.cudnn.errors import supported_if
 from hipdnn_py.cudnn.tensors import Layout, tensor
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.graph import Graph
-from hipdnn_py.ops import topology
+from hipdnn_py.ir import layout
+from hipdnn_py.ops.attributes import keywords_of
+from hipdnn_py.ops.base import AnyNode, check_addressable
+from hipdnn_py.ops.inference import infer
 from hipdnn_py.ops.pointwise_graph import PointwiseGraph
 from hipdnn_py.tensor import TensorAttributes
 
-# From an output's dims, the strides that cuDNN gives it.
-Convention = Callable[[Sequence[int]], Sequence[int]]
-# An op as it was called. It is translated late, since scripts describe its results afterwards.
-Call = Callable[["Translation"], None]
+# A call's arguments and results, by our keywords. The tensors are still the script's.
+Options = dict[str, Any]
+# The strides that cuDNN gives a result, from its dims, the operands and the call's options.
+Convention = Callable[[Sequence[int], Sequence[Layout], Options], Sequence[int]]
+
+
+class Op(NamedTuple):
+    """One of cuDNN's methods, in terms of one of our ops.
+
+    `required` and `optional` list its parameters in order, as `theirs=ours` where the names differ.
+    Their types, defaults and docs are those of our op's attributes.
+    """
+
+    node: type[AnyNode]
+    required: str
+    optional: str
+    strides: Convention = lambda dims, *_: layout.row_major(dims)
+    results: Mapping[str, str] = {}  # If not as ours: their ports, and their names' suffixes.
+    operand_suffixes: Sequence[str] = ()  # For the names of operands that have none.
+    without_effect: Sequence[str] = ()
+    prepare: Callable[[Options], None] | None = None  # Checks and rewrites them, in the call.
+    add: Callable[["Translation", "Call"], None] | None = None  # If `add_call` is not enough.
+    ours: str = ""  # Our method that does the same, if it is not the node's own.
+
+
+class Call(NamedTuple):
+    op: Op
+    options: Options
+    operands: Sequence[tensor]
+    results: Sequence[tensor]
+
+
+class ScoreCalls(NamedTuple):
+    """What a script's score modifier did."""
+
+    scores: tensor
+    calls: Sequence[Call]
+    result: tensor
+
+
+ScoreMod = Callable[[Layout], ScoreCalls]
 
 
 class Variant(NamedTuple):
@@ -27,28 +71,75 @@ class Variant(NamedTuple):
 
 
 class Translation:
-    """Each of the script's tensors gets a twin. A virtual one's strides are ours to choose."""
+    """Adds the calls to an empty graph. A virtual tensor's strides are ours to choose."""
 
     def __init__(
-        self,
-        name: str,
-        types: Mapping[str, data_type],
-        calls: Sequence[Call],
-        variant: Variant,
-        overrides: Mapping[int, Layout],
+        self, graph: Graph, calls: Sequence[Call], variant: Variant, overrides: Mapping[int, Layout]
     ) -> None:
-        self.graph = Graph(name=name, **{k: native_type(t) for k, t in types.items()})  # type: ignore[arg-type]
-        self.variant, self._overrides = variant, overrides
-        self.builder: PointwiseGraph = self.graph  # Or a score modifier's.
-        self.twins: dict[tensor, TensorAttributes] = {}
-        self.buffers: dict[tensor, TensorAttributes] = {}  # Where the twin is only a view of one.
-        self.layouts: dict[tensor, Layout] = {}  # As cuDNN would have them.
+        self.graph, self._variant, self._overrides = graph, variant, overrides
+        self._receiver: PointwiseGraph = graph  # Or a score modifier's.
+        self.natives: dict[tensor, TensorAttributes] = {}  # Our tensor for each of the script's.
+        self.buffers: dict[tensor, TensorAttributes] = {}  # Where that is only a view of one.
+        self.layouts: dict[tensor, Layout] = {}  # Of results, as cuDNN would have them.
         for call in calls:
-            call(self)
-        self._assign_uids()
-        unknown = overrides.keys() - {given.uid for given in self.twins}
+            (call.op.add or Translation.add_call)(self, call)
+            self._lay_out_results(call)
+        taken = {given.uid for given in self.natives}
+        unknown = overrides.keys() - taken
         require(not unknown, f"the overrides have uids of no tensor: {sorted(unknown)}")
-        self.graph.build_operation_graph()
+        free = (uid for uid in itertools.count(1) if uid not in taken)
+        for given, native in self.natives.items():
+            self.buffers.get(given, native).uid = next(free) if given.uid is None else given.uid
+        graph.build_operation_graph()
+
+    def publish(self, *, with_uids: bool) -> None:
+        """Lets the getters of the script's tensors give what was inferred."""
+        for given, native in self.natives.items():
+            given.inferred_layout = self.layouts.get(given, Layout(native.dim, native.stride))
+            if given not in self.buffers:
+                given.inferred_type = as_type(native.data_type)
+            if with_uids:
+                given.uid = self.buffers.get(given, native).uid
+
+    def add_call(self, call: Call, **changes: object) -> None:
+        keywords = keywords_of(call.op.node.attributes_class())
+        if "allow_tf32" in keywords:
+            changes["allow_tf32"] = not self._variant.is_exact
+        if "deterministic_algorithm" in keywords and self._variant.is_deterministic:
+            changes["deterministic_algorithm"] = True
+        self.add(call.op.node.method, **call.options | changes)
+
+    def add(self, method: str, *operands: object, **options: object) -> object:
+        """Calls a method of our graph, and infers its results for good."""
+        supported_if(
+            hasattr(self._receiver, method), f"a score modifier cannot hold a {method} node"
+        )
+        options = {
+            key: self._converted(value) for key, value in options.items() if value is not None
+        }
+        result = getattr(self._receiver, method)(*map(self._converted, operands), **options)
+        if self._receiver is self.graph:
+            node = self.graph.nodes[-1]
+            with node.naming():
+                node.prepare()
+                for operand in node.inputs().values():
+                    if not operand.is_virtual:
+                        check_addressable(operand.fill_from_context(self.graph))
+            infer(node)
+            node.stated_compute_type = node.attributes.compute_data_type
+        return result
+
+    def add_score_mod(
+        self, score_mod: ScoreMod | None, graph: PointwiseGraph, scores: TensorAttributes
+    ) -> TensorAttributes:
+        if score_mod is None:
+            return scores
+        traced = score_mod(Layout(scores.dim, scores.stride))
+        self.natives[traced.scores], self._receiver = scores, graph
+        for call in traced.calls:
+            self.add_call(call)
+        self._receiver = self.graph
+        return self.native(traced.result)
 
     def layout_of(self, given: tensor) -> Layout:
         if given in self.layouts:
@@ -62,17 +153,17 @@ class Translation:
             stride = (dim[2] * token, head, token, column)
         return Layout(dim, stride)
 
-    def twin_of(self, given: tensor) -> TensorAttributes:
-        if given not in self.twins:
+    def native(self, given: tensor) -> TensorAttributes:
+        if given not in self.natives:
             reordering = given.reordering_type
             supported_if(
                 given.is_virtual or reordering is tensor_reordering.NONE,
                 f"tensor {given.name!r}: the reordering {reordering.name} is not implemented here",
             )
-            self.twins[given] = self.new_twin(given)
-        return self.twins[given]
+            self.natives[given] = self.new_native(given)
+        return self.natives[given]
 
-    def new_twin(self, given: tensor) -> TensorAttributes:
+    def new_native(self, given: tensor) -> TensorAttributes:
         supported_if(given.vector_count == 1, f"tensor {given.name!r}: vectors are not implemented")
         dim, stride = self.layout_of(given)
         require(
@@ -88,48 +179,26 @@ class Translation:
             stride=() if given.is_virtual else stride,
             is_virtual=given.is_virtual,
             alignment=given.alignment,
-            ragged_offset=self.twin_of(offsets) if offsets else None,
+            ragged_offset=self.native(offsets) if offsets else None,
             is_open_ended=offsets is not None,
             is_pass_by_value=given.is_pass_by_value,
-            value=given._value,
+            value=given.value,
         )
 
-    def add(self, op: str, *operands: Any, **options: Any) -> Any:
-        """Calls a method of our graph with twins for tensors, and infers its results."""
-        supported_if(hasattr(self.builder, op), f"a score modifier cannot hold a {op} node")
-        options = {key: self._native(value) for key, value in options.items() if value is not None}
-        result = getattr(self.builder, op)(*map(self._native, operands), **options)
-        if self.builder is self.graph:
-            topology.infer(self.graph._nodes[-1])
-        return result
-
-    def settle(self, output: tensor, convention: Convention) -> None:
-        """Gives an op's result cuDNN's strides, unless it has its own."""
-        twin = self.twins[output]
-        if self.builder is self.graph:
-            dim = self.layout_of(output).dim or twin.dim
-            stride = self.layout_of(output).stride or convention(dim)
-            self.layouts[output] = Layout(dim, stride)
-            if not twin.is_virtual:
-                twin.set_stride(stride)
-
-    def write_back(self, *, with_uids: bool) -> None:
-        for given, twin in self.twins.items():
-            given._inferred = self.layouts.get(given, Layout(twin.dim, twin.stride))
-            if given not in self.buffers:
-                given._inferred_type = as_type(twin.data_type)
-            if with_uids:
-                given.uid = self.buffers.get(given, twin).uid
-
-    def _native(self, value: Any) -> Any:
+    def _converted(self, value: object) -> object:
         if isinstance(value, tuple):
-            return tuple(map(self._native, value))
+            return tuple(map(self._converted, value))
         if isinstance(value, data_type):
             return native_type(value)
-        return self.twin_of(value) if isinstance(value, tensor) else value
+        return self.native(value) if isinstance(value, tensor) else value
 
-    def _assign_uids(self) -> None:
-        taken = {given.uid for given in self.twins}
-        free = (uid for uid in itertools.count(1) if uid not in taken)
-        for given, twin in self.twins.items():
-            self.buffers.get(given, twin).set_uid(next(free) if given.uid is None else given.uid)
+    def _lay_out_results(self, call: Call) -> None:
+        """Gives them cuDNN's strides, unless they have their own."""
+        operands = [self.layout_of(operand) for operand in call.operands]
+        for result in call.results:
+            native, stated = self.natives[result], self.layout_of(result)
+            dim = stated.dim or native.dim
+            stride = stated.stride or call.op.strides(dim, operands, call.options)
+            self.layouts[result] = Layout(dim, stride)
+            if not native.is_virtual:
+                native.stride = list(stride)

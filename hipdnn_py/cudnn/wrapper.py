@@ -7,43 +7,54 @@ from typing import Any
 
 import torch
 
-from hipdnn_py.cudnn.attention import AttentionOps
 from hipdnn_py.cudnn.enums import heur_mode, native_type
 from hipdnn_py.cudnn.lifecycle import pygraph
+from hipdnn_py.cudnn.recorder import Recorder
 from hipdnn_py.cudnn.tensors import tensor
 from hipdnn_py.dtypes import PACKED_TYPES, TORCH_TYPES
 from hipdnn_py.errors import require
 from hipdnn_py.ir.layout import cdiv, span
 
-_PASSED_ON = (
-    *("tensor", "tensor_like", "tensor_scalar", "query_tensor_attributes_of_uid"),
-    *("get_workspace_size", "get_workspace_size_plan_at_index", "serialize", "deserialize"),
-)
+# How the names of the methods start that are no ops, and are the `pygraph`'s own.
+_PASSED_ON = ("tensor", "query_tensor", "get_workspace_size", "serialize", "deserialize")
 
 
 class Graph:
-    """An op's arguments are known as `node::keyword` or `node::position`; results, by name."""
+    """A `pygraph` whose ops take torch tensors, and which builds itself as a `with` block ends.
+
+    A tensor's key is the tensor itself, its uid, its name, or for an op's argument `node::keyword`
+    or `node::position`.
+
+    Args:
+        handle: With "auto" or None, the graph runs on PyTorch's current stream.
+        inputs: The keys of a call's arguments, in order.
+        outputs: The keys of its results, in order.
+        heuristics: The modes to build with.
+        workspace_alloc: Whether a call that is given no workspace allocates one.
+        **pygraph_kwargs: The other arguments of `pygraph`.
+    """
 
     def __init__(
         self,
         *,
         handle: int | str | None = None,
-        inputs: Sequence[Any] | None = None,
-        outputs: Sequence[Any] | None = None,
+        inputs: Sequence[object] | None = None,
+        outputs: Sequence[object] | None = None,
         heuristics: Sequence[heur_mode] | None = None,
         workspace_alloc: bool = True,
         **pygraph_kwargs: Any,
     ) -> None:
-        """`handle="auto"` runs on PyTorch's current stream, and so does none."""
         self._graph = pygraph(handle=None if handle == "auto" else handle, **pygraph_kwargs)  # type: ignore[arg-type]
         self._modes = heuristics or [heur_mode.A, heur_mode.FALLBACK]
         self._allocates_workspace, self._is_built = workspace_alloc, False
         self._arguments: dict[str, tensor] = {}
         self._results: dict[str, tensor] = {}
-        self._modelled: dict[int, tuple[Any, tensor]] = {}  # By id, which the buffer keeps taken.
+        self._modelled: dict[
+            int, tuple[object, tensor]
+        ] = {}  # By id, which the buffer keeps taken.
         self._node_names: set[str] = set()
         self._op_counts: collections.Counter[str] = collections.Counter()
-        self._order: tuple[Sequence[Any], Sequence[Any]] | None = None
+        self._order: tuple[Sequence[object], Sequence[object]] | None = None
         if inputs or outputs:
             self.set_io_tuples(inputs or (), outputs or ())
 
@@ -51,7 +62,7 @@ class Graph:
         require(not self._is_built, "the graph is already built")
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, *details: Any) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         if kind is None:
             self._graph.build(self._modes)
             self._is_built = True
@@ -62,12 +73,12 @@ class Graph:
         if name.startswith("_"):
             raise AttributeError(name)
         method = getattr(self._graph, name)
-        if name in _PASSED_ON:
+        if name.startswith(_PASSED_ON):
             return method
-        require(hasattr(AttentionOps, name), f"Graph does {name} itself; use a pygraph to call it")
+        require(hasattr(Recorder, name), f"Graph does {name} itself; use a pygraph to call it")
         return functools.partial(self._add_op, name)
 
-    def set_io_tuples(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+    def set_io_tuples(self, inputs: Sequence[object], outputs: Sequence[object]) -> None:
         """Fixes the order of a call's arguments and results."""
         if not (isinstance(inputs, list | tuple) and isinstance(outputs, list | tuple)):
             raise ValueError("inputs and outputs must be lists or tuples")
@@ -76,7 +87,9 @@ class Graph:
             self._check_order([*inputs, *outputs])
         self._order = inputs, outputs
 
-    def __call__(self, *arguments: Any, handle: int | None = None, workspace: Any = None) -> Any:
+    def __call__(
+        self, *arguments: object, handle: int | None = None, workspace: object = None
+    ) -> Any:
         """Takes the inputs in order; or a dict, which it returns with the missing results added."""
         require(self._is_built, "the graph runs only after its with block")
         require(
@@ -93,13 +106,13 @@ class Graph:
         inputs, outputs = self._order
         if len(arguments) != len(inputs):
             raise ValueError(f"the graph has {len(inputs)} inputs, and got {len(arguments)}")
-        results = [*map(self._allocated, outputs)]
+        results = [self._allocated(self._find(output)) for output in outputs]
         pack = dict(zip([*inputs, *outputs], [*arguments, *results], strict=True))
         self._graph.execute(pack, workspace, handle)
         return results[0] if len(results) == 1 else results
 
-    def _add_op(self, op: str, /, *arguments: Any, **keywords: Any) -> Any:
-        node = keywords.pop("name", f"{op}.{self._op_counts[op]}")
+    def _add_op(self, op: str, /, *arguments: object, **keywords: object) -> object:
+        node = str(keywords.pop("name", f"{op}.{self._op_counts[op]}"))
         if node in self._node_names:
             raise ValueError(f"a node is already named {node!r}")
         self._op_counts[op] += 1
@@ -114,7 +127,7 @@ class Graph:
                 self._results[output.name] = output
         return result
 
-    def _declared(self, value: Any, key: str) -> Any:
+    def _declared(self, value: object, key: str) -> object:
         if isinstance(value, tuple):
             return tuple(self._declared(member, f"{key}::{at}") for at, member in enumerate(value))
         if hasattr(value, "__dlpack__"):
@@ -125,17 +138,17 @@ class Graph:
             self._arguments[key] = value
         return value
 
-    def _lookup(self, key: Any) -> tensor | None:
+    def _lookup(self, key: object) -> tensor | None:
         if isinstance(key, tensor):
             return key
         if isinstance(key, int):
-            return self._graph._declared.get(key)
+            return self._graph.tensors_by_uid.get(key)
         if not isinstance(key, str):
             return self._modelled.get(id(key), (None, None))[1]
-        named = (one for one in self._graph._declared.values() if one.name == key)
+        named = (one for one in self._graph.tensors_by_uid.values() if one.name == key)
         return self._arguments.get(key) or self._results.get(key) or next(named, None)
 
-    def _find(self, key: Any) -> tensor:
+    def _find(self, key: object) -> tensor:
         if (found := self._lookup(key)) is None:
             what = repr(key) if isinstance(key, int | str) else f"this {type(key).__name__}"
             raise ValueError(f"{what} is no tensor of the graph")
@@ -143,7 +156,9 @@ class Graph:
 
     @property
     def _buffered(self) -> list[tensor]:
-        return [t for t in self._graph._declared.values() if not t.is_virtual and t._value is None]
+        return [
+            t for t in self._graph.tensors_by_uid.values() if not t.is_virtual and t.value is None
+        ]
 
     def _check_order(self, listed: list[tensor]) -> None:
         for one in listed:
@@ -153,7 +168,7 @@ class Graph:
             if one not in listed:
                 raise ValueError(f"tensor {one.name!r} needs a buffer, and is not listed")
 
-    def _completed(self, given: dict[Any, Any]) -> dict[tensor | None, Any]:
+    def _completed(self, given: dict[object, object]) -> dict[tensor | None, object]:
         pack = {self._lookup(key): value for key, value in given.items()}
         names = {one: name for name, one in self._results.items()}
         missing = [one for one in self._buffered if one not in pack]
@@ -166,7 +181,7 @@ class Graph:
 
     def _allocated(self, output: tensor) -> torch.Tensor:
         dims, strides = output.get_dim(), output.get_stride()
-        kind, device = native_type(output.get_data_type()), self._graph._placement.device
+        kind, device = native_type(output.get_data_type()), self._graph.device
         if kind in PACKED_TYPES:
             return torch.empty(cdiv(span(dims, strides), 2), dtype=torch.uint8, device=device)
         return torch.empty_strided(dims, strides, dtype=TORCH_TYPES[kind], device=device)

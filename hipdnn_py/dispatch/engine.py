@@ -1,7 +1,7 @@
 """The contract between the frontend and a backend."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import torch
 
@@ -23,10 +23,12 @@ class Step(Protocol):
         """One key per launch, in order."""
 
     @property
-    def scratch_bytes(self) -> int: ...
+    def scratch_bytes(self) -> int:
+        """The temporary memory that `run` needs."""
 
     @property
-    def generated_source(self) -> str: ...
+    def generated_source(self) -> str:
+        """What `explain(source=True)` shows."""
 
     def run(self, buffers: Buffers, scratch: torch.Tensor | None) -> None:
         """Launch on the current stream. `scratch` holds bytes of any content.
@@ -36,30 +38,38 @@ class Step(Protocol):
 
 
 class Engine(Protocol):
-    """One way to solve one kind of problem.
-
-    To take a pin with changes, it also has `changed(problem, target, kernel, changes)`, which
-    returns a key that `build` accepts, or raises with the reason.
-    """
+    """One way to solve one kind of problem. Each method gets a problem of its `problem_type`."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """Its first word, up to an underscore, is its tier."""
 
     @property
     def priority(self) -> int:
         """Higher is tried first."""
 
     @property
-    def problem_type(self) -> type: ...
+    def problem_type(self) -> type:
+        """A class of `hipdnn_py.ir.problems` or `hipdnn_py.ir.attention`."""
 
     def check_support(self, problem: Any, target: Target) -> Error:
         """A quick answer, without compiling. A refusal says why."""
 
     def candidates(self, problem: Any, target: Target) -> Sequence[KernelKey]:
-        """The main kernel of each way that it has, likely fastest first. Compiles nothing."""
+        """A key for each kernel that it could build, likely fastest first. Compiles nothing."""
 
     def build(self, problem: Any, target: Target, kernel: KernelKey | None) -> Step:
         """Compile a candidate, or its own choice. On `HipdnnError`, the next engine has a turn."""
+
+
+@runtime_checkable
+class AdjustableEngine(Engine, Protocol):
+    """An engine that also takes a pin with changes."""
+
+    def changed(
+        self, problem: Any, target: Target, kernel: KernelKey, changes: Mapping[str, object]
+    ) -> KernelKey:
+        """A key that `build` accepts. If there is none, it raises with the reason."""
 
 
 def supported_if(condition: object, reason: str) -> None:
@@ -71,7 +81,9 @@ def require_types(
     problem: Attention, tensor_types: Collection[DataType], compute_types: Collection[DataType]
 ) -> None:
     """The forward pass also takes FP8 for Q, K, V and O."""
-    with_fp8 = (*tensor_types, *FP8_TYPES * isinstance(problem, AttentionForward))
+    with_fp8 = (
+        [*tensor_types, *FP8_TYPES] if isinstance(problem, AttentionForward) else tensor_types
+    )
     found = [
         (port, spec.data_type, with_fp8 if port in ("q", "k", "v", "o") else tensor_types)
         for port, spec in problem.tensors.items()

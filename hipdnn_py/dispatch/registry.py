@@ -8,7 +8,6 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from hipdnn_py.dispatch.engine import Engine
 from hipdnn_py.dispatch.key import KernelKey
@@ -46,8 +45,13 @@ class Registry:
         )
         self._engines = sorted([*self._engines, engine], key=lambda one: -one.priority)
 
+    def unregister(self, engine: Engine) -> None:
+        """Withdraw an engine. Graphs that are already built keep their kernels."""
+        require(engine in self._engines, f"the {self.backend} backend has no such engine")
+        self._engines = [other for other in self._engines if other is not engine]
+
     def kernels(
-        self, where: Callable[[KernelKey], object] = bool, /, **fields: Any
+        self, where: Callable[[KernelKey], object] = bool, /, **fields: object
     ) -> list[KernelKey]:
         """Those built so far that pass `where`, and have these values in their key or its parts."""
 
@@ -59,6 +63,7 @@ class Registry:
         return [key for key in list(self._built) if matches(key) and where(key)]
 
     def to_json(self) -> str:
+        """Lists the engines, and the keys of the kernels that they have built."""
         engines = [{"name": engine.name, "priority": engine.priority} for engine in self._engines]
         kernels = [key.to_dict() for key in self.kernels()]
         return json.dumps({"backend": self.backend, "engines": engines, "kernels": kernels})
@@ -85,7 +90,7 @@ def default_backend(target: Target) -> str:
 
 
 def get_registry(backend: str = "triton") -> Registry:
-    """The one registry of a backend."""
+    """The registry of a backend: "triton", "reference", or one that a package brings."""
     return _imported(backend)
 
 

@@ -1,14 +1,14 @@
 """Choosing each group's kernel: the user's pin, the tuned winner, or the heuristic's."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import attrs
 
 from hipdnn_py.dispatch import progress, tuning
 from hipdnn_py.dispatch.dispatcher import Candidate, Choice, Dispatcher
+from hipdnn_py.dispatch.engine import AdjustableEngine
 from hipdnn_py.dispatch.key import KernelKey
-from hipdnn_py.errors import naming_node, require
+from hipdnn_py.errors import naming_node, refuse, require
 from hipdnn_py.passes.fusion.group import Group
 from hipdnn_py.passes.fusion.schedule import Schedule
 
@@ -17,7 +17,7 @@ from hipdnn_py.passes.fusion.schedule import Schedule
 class Pin:
     kernel: KernelKey | str  # A key, or its identifier.
     node: str | None
-    changes: Mapping[str, Any]
+    changes: Mapping[str, object]
 
     def matches(self, key: KernelKey) -> bool:
         return self.kernel in (key, key.identifier)
@@ -55,12 +55,15 @@ class Selector:
                 pinned[at] = self._changed(candidate, schedule.groups[at], pin.changes)
         return pinned
 
-    def _changed(self, candidate: Candidate, group: Group, changes: Mapping[str, Any]) -> Candidate:
+    def _changed(
+        self, candidate: Candidate, group: Group, changes: Mapping[str, object]
+    ) -> Candidate:
         if not changes:
             return candidate
-        engine: Any = candidate.engine
+        engine = candidate.engine
         with naming_node(group.name):
-            require(hasattr(engine, "changed"), f"{engine.name} builds only its own candidates")
+            if not isinstance(engine, AdjustableEngine):
+                refuse(f"{engine.name} builds only its own candidates")
             key = engine.changed(group.problem, self.dispatcher.target, candidate.key, changes)
         return Candidate(engine, key)
 

@@ -26,15 +26,23 @@ _ARCHITECTURES = {
 
 @attrs.frozen
 class Target:
-    """What a graph is built for: a device, or a GPU that is not there, whose device is "meta"."""
+    """What a graph is built for: a device, or a GPU that is not there, whose device is "meta".
+
+    Attributes:
+        device: Where the buffers are.
+        arch: For a GPU, a name such as "sm_90" or "gfx942". Otherwise it is the device's type.
+        sm_count: The streaming multiprocessors that kernels are planned for.
+        shared_memory_bytes: The most shared memory that one block may have.
+    """
 
     device: torch.device
-    arch: str  # "sm_90" or "gfx942" for a GPU, else the device's type.
+    arch: str
     sm_count: int = 1
-    shared_memory_bytes: int = 0  # The most that one block may have.
+    shared_memory_bytes: int = 0
 
     @property
     def is_gpu(self) -> bool:
+        """Whether it is a GPU of this machine."""
         return self.device.type == "cuda"
 
     @property
@@ -69,7 +77,7 @@ def find_target(device: torch.device | str | int) -> Target:
 
 @functools.cache
 def _gpu(index: int) -> Target:
-    found: Any = torch.cuda.get_device_properties(index)
+    found: Any = torch.cuda.get_device_properties(index)  # Its stub lacks a field.
     if torch.version.hip:
         arch, shared = found.gcnArchName.partition(":")[0], found.shared_memory_per_block
     else:

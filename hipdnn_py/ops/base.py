@@ -3,7 +3,9 @@
 import abc
 import copy
 import enum
+import functools
 import numbers
+import typing
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Generic, TypeVar
@@ -47,31 +49,39 @@ class NodeType(enum.Enum):
 
 _MAX_TENSOR_SPAN = 2**48
 _UNIMPLEMENTED_TYPES = (
-    *(DataType.FP6_E2M3, DataType.FP6_E3M2),
-    *(DataType.FP8_E4M3_FNUZ, DataType.FP8_E5M2_FNUZ),
+    DataType.FP6_E2M3,
+    DataType.FP6_E3M2,
+    DataType.FP8_E4M3_FNUZ,
+    DataType.FP8_E5M2_FNUZ,
 )
-
 
 A = TypeVar("A", bound=OpAttributes)
 
 # By the name that saved graphs give each.
-NODE_CLASSES: dict[str, type["Node[Any]"]] = {}
+NODE_CLASSES: dict[str, type["AnyNode"]] = {}
 
 
 class Node(abc.ABC, Generic[A]):
-    """An op in a graph. Its hooks also work alone, on tensors that are only partly described."""
+    """An op in a graph. Its hooks also work alone, on tensors that are only partly described.
+
+    A subclass that names a `method` gives `Graph` that method, with the subclass's docstring.
+    """
 
     node_type: ClassVar[NodeType] = NodeType.UNKNOWN
     op: ClassVar[str]  # Its name in saved graphs and pictures. It defaults to its node type's.
-    name_prefix: ClassVar[str]
-    _required_ports: ClassVar[tuple[str, ...]]
+    required_ports: ClassVar[tuple[str, ...]]
+    method: ClassVar[str]
+    # The fields that the method takes by position. They default to the required inputs.
+    arguments: ClassVar[tuple[str, ...]] = ()
+    optional_arguments: ClassVar[tuple[str, ...]] = ()
+    # The outputs that the method returns after the required ones.
+    optional_results: ClassVar[tuple[str, ...]] = ()
+    _suffixes: ClassVar[Mapping[str, str]] = {}
     # The fields that `lower` cannot carry over. A graph that sets one is refused.
     _unimplemented_fields: ClassVar[tuple[str, ...]] = ()
     # The fields that hipDNN refuses, with its words for each.
     _refused_by_hipdnn: ClassVar[Mapping[str, str]] = {}
     _takes_ragged_tensors: ClassVar[bool] = False
-    # If so, `lower` must handle empty inputs. It is not called if all the outputs are empty.
-    _takes_empty_tensors: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -87,13 +97,42 @@ class Node(abc.ABC, Generic[A]):
         # Inference overwrites the one in the attributes.
         self.stated_compute_type = attributes.compute_data_type
 
+    @classmethod
+    @functools.cache
+    def attributes_class(cls) -> type[OpAttributes]:
+        """The class that holds the op's ports and options."""
+        kind: type[OpAttributes] = typing.get_args(cls.__orig_bases__[0])[0]  # type: ignore[attr-defined]
+        return kind
+
+    @classmethod
+    def required_inputs(cls) -> list[str]:
+        """The ports that it always reads."""
+        is_input = dict(port_fields(cls.attributes_class()))
+        return [port for port in cls.required_ports if is_input.get(port, True)]
+
+    @classmethod
+    @functools.cache
+    def returned_ports(cls) -> list[str]:
+        """The ports whose tensors its method returns."""
+        outputs = [port for port in cls.required_ports if port not in cls.required_inputs()]
+        return [*outputs, *cls.optional_results]
+
+    @classmethod
+    def suffix(cls, port: str) -> str:
+        """An unnamed tensor on this port is called `node::suffix`."""
+        return cls._suffixes.get(port, port.upper())
+
+    @classmethod
+    def fill_defaults(cls, attributes: A, settings: GraphAttributes) -> None:
+        """Completes the attributes that the method was given, before their types are checked."""
+
     def get_node_type(self) -> NodeType:
         """`UNKNOWN` for the ops that `NodeType` does not list, such as softmax."""
         return self.node_type
 
     @returns_error
     def pre_validate_node(self) -> None:
-        """Check the options, the inputs, and whatever is already known of the outputs."""
+        """Checks the options, the inputs, and whatever is already known of the outputs."""
         with self.naming():
             self.prepare()
             self._check_required_ports()
@@ -101,7 +140,7 @@ class Node(abc.ABC, Generic[A]):
 
     @returns_error
     def infer_properties_node(self) -> None:
-        """Fill in the dims, strides and types that are still unset."""
+        """Fills in the dims, strides and types that are still unset."""
         with self.naming():
             self._check_required_ports()
             self._infer()
@@ -112,7 +151,7 @@ class Node(abc.ABC, Generic[A]):
 
     @returns_error
     def post_validate_node(self) -> None:
-        """Check that the outputs are complete and can be written."""
+        """Checks that the outputs are complete and can be written."""
         with self.naming():
             require(
                 self.attributes.compute_data_type is not DataType.NOT_SET,
@@ -121,7 +160,7 @@ class Node(abc.ABC, Generic[A]):
             )
             self._check_completeness()
             for port, tensor in self.outputs().items():
-                check_addressable(tensor, self.may_have_empty_tensors)
+                check_addressable(tensor, not self.graph_attributes.strict_hipdnn)
                 require(not tensor.is_pass_by_value, f"output {port} cannot be pass-by-value")
                 first = int(tensor.has_ragged_offset())  # Offsets replace the batch stride.
                 require(
@@ -139,7 +178,7 @@ class Node(abc.ABC, Generic[A]):
 
     @abc.abstractmethod
     def lower(self, builder: Builder) -> None:
-        """Add the operations that compute the node's outputs."""
+        """Adds the operations that compute the outputs. It is not called if all are empty."""
 
     def _writes(self, output: TensorAttributes) -> bool:
         """False for an output that only describes memory."""
@@ -150,20 +189,12 @@ class Node(abc.ABC, Generic[A]):
 
     @property
     def name(self) -> str:
-        return self.attributes.name or self.name_prefix
-
-    @property
-    def may_have_empty_tensors(self) -> bool:
-        return self._takes_empty_tensors and not self.graph_attributes.strict_hipdnn
+        """What messages call it."""
+        return self.attributes.name or type(self).__name__.removesuffix("Node")
 
     def naming(self) -> AbstractContextManager[None]:
         """Failures within it say that they are about this node."""
         return naming_node(self.name, self.source_line)
-
-    @property
-    def _port_roles(self) -> list[tuple[str, bool]]:
-        kind: type = type(self.attributes)
-        return port_fields(kind)
 
     def ports(self) -> dict[str, TensorAttributes]:
         """The tensors that it reads and writes, by port."""
@@ -179,7 +210,7 @@ class Node(abc.ABC, Generic[A]):
 
     def _attached(self, *, inputs: bool, outputs: bool) -> dict[str, TensorAttributes]:
         ports = {}
-        for name, is_input in self._port_roles:
+        for name, is_input in port_fields(self.attributes_class()):
             is_wanted = inputs if is_input else outputs
             if isinstance(tensor := getattr(self.attributes, name), TensorAttributes):
                 if is_wanted:
@@ -189,6 +220,15 @@ class Node(abc.ABC, Generic[A]):
             elif isinstance(tensor, list | tuple) and is_wanted:
                 ports |= {f"{name}_{number}": one for number, one in enumerate(tensor)}
         return ports
+
+    @property
+    def _required(self) -> list[TensorAttributes]:
+        """The tensors on the required ports."""
+        return [getattr(self.attributes, port) for port in self.required_ports]
+
+    def _found(self, *ports: str) -> str:
+        """For messages, the dims of the tensors on these ports."""
+        return " and ".join(found_dims(port, self.ports()[port]) for port in ports)
 
     def _specs(self) -> dict[str, TensorSpec]:
         return {port: spec_of(tensor) for port, tensor in self.ports().items()}
@@ -201,6 +241,7 @@ class Node(abc.ABC, Generic[A]):
         ]
 
     def unimplemented_options(self) -> list[str]:
+        """What it asks for that is valid, but that no backend has."""
         found = [name for name in self._fields_in_use() if name in self._unimplemented_fields]
         for port, tensor in self.ports().items():
             if tensor.data_type in _UNIMPLEMENTED_TYPES:
@@ -218,7 +259,7 @@ class Node(abc.ABC, Generic[A]):
     def trace_callbacks(self) -> None:
         """Called as the node is added, while a callback's variables hold what the user meant."""
 
-    def inner_nodes(self) -> Sequence["Node[Any]"]:
+    def inner_nodes(self) -> Sequence["AnyNode"]:
         """Those that its callbacks added."""
         return ()
 
@@ -227,7 +268,7 @@ class Node(abc.ABC, Generic[A]):
         node = copy.copy(self)
         node.graph_attributes = copy.copy(self.graph_attributes)
         node.attributes = copy.copy(self.attributes)
-        for name, _ in self._port_roles:
+        for name, _ in port_fields(self.attributes_class()):
             if isinstance(tensor := getattr(self.attributes, name), TensorAttributes):
                 setattr(node.attributes, name, copy_of(tensor))
             elif isinstance(tensor, list | tuple):
@@ -241,8 +282,16 @@ class Node(abc.ABC, Generic[A]):
 
     def _check_required_ports(self) -> None:
         attached = self.ports()
-        for port in self._required_ports:
+        for port in self.required_ports:
             require(port in attached, f"{port} is not set", ErrorCode.ATTRIBUTE_NOT_SET)
+
+
+AnyNode = Node[Any]
+
+
+def found_dims(port: str, tensor: TensorAttributes) -> str:
+    name = f" ({tensor.label})" if tensor.name else ""
+    return f"{port}{name} has dims {tensor.dim}"
 
 
 def dims_reduced(tensor: TensorAttributes, axes: int | Sequence[int]) -> list[int]:
@@ -259,7 +308,7 @@ def dims_reduced(tensor: TensorAttributes, axes: int | Sequence[int]) -> list[in
 
 def check_addressable(tensor: TensorAttributes, may_be_empty: bool = False) -> None:
     """The tensor's own rules, and the limits on strides that hipDNN leaves out."""
-    tensor._check(may_be_empty=may_be_empty)
+    tensor.check(may_be_empty=may_be_empty)
     rank = len(tensor.dim)
     require(rank <= MAX_RANK, f"{tensor.label} has {rank} axes; the limit is {MAX_RANK}")
     found = f"{tensor.label} has dims {tensor.dim} and strides {tensor.stride}"

@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Sequence
+from typing import ClassVar
 
 import attrs
 
@@ -9,18 +10,20 @@ from hipdnn_py.dtypes import LARGEST, PACKED_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.primitives import Map, Quantization, constant
+from hipdnn_py.ir.primitives import Map, Quantization, constant, copy
 from hipdnn_py.ir.scalar.modes import PointwiseMode
-from hipdnn_py.ops.attributes import Input, OpAttributes, Output, apply_keywords
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output
 from hipdnn_py.ops.base import Node, NodeType
-from hipdnn_py.ops.registry import TakesNodes, graph_method
 from hipdnn_py.tensor import TensorAttributes
 
 _BLOCKS_MULTIPLE, _ROWS_MULTIPLE = 8, 32
 _MAX_BLOCK_SIZE = 2**14  # A block stays in registers while its scale is found.
 _SCALE_TYPES = (
-    *(DataType.FP8_E8M0, DataType.FP8_E4M3),
-    *(DataType.HALF, DataType.BFLOAT16, DataType.FLOAT),
+    DataType.FP8_E8M0,
+    DataType.FP8_E4M3,
+    DataType.HALF,
+    DataType.BFLOAT16,
+    DataType.FLOAT,
 )
 
 
@@ -51,7 +54,7 @@ def _check_scale_covers(
     x: TensorAttributes, scale: TensorAttributes, block: Sequence[int], *, may_broadcast: bool
 ) -> None:
     rank, needed = len(x.dim), list(map(layout.cdiv, x.dim, block))
-    dims = [1] * (rank - len(scale.dim)) * may_broadcast + scale.dim
+    dims = [1] * (rank - len(scale.dim)) + scale.dim if may_broadcast else scale.dim
 
     def covers(axis: int) -> bool:
         if may_broadcast and dims[axis] == block[axis] == 1:
@@ -68,7 +71,17 @@ def _check_scale_covers(
 
 @attrs.define(kw_only=True)
 class BlockScaleQuantizeAttributes(OpAttributes):
-    """The ports and options of `Graph.block_scale_quantize`."""
+    """The ports and options of `Graph.block_scale_quantize`.
+
+    Attributes:
+        x: The values to quantize.
+        y: The narrow values. They are `FP8_E4M3` unless you set their type.
+        scale: A scale for each block, padded as `mx_scale_dims` says. It is `FP8_E8M0` unless set.
+        block_size: How many consecutive elements share a scale: 32 for MX, and 16 for NVFP4.
+        axis: The axis along which the blocks lie, which defaults to the last.
+        transpose: Whether both results are dense along `axis`, in place of following `x`.
+        round_scale_down: Whether scales follow the OCP rule, under which large values may clip.
+    """
 
     x: Input = None
     y: Output = None
@@ -81,11 +94,12 @@ class BlockScaleQuantizeAttributes(OpAttributes):
 
 
 class BlockScaleQuantizeNode(Node[BlockScaleQuantizeAttributes]):
-    """The node that `Graph.block_scale_quantize` adds."""
+    """Returns narrow values, and a scale for each block of them. By default, that is MXFP8."""
 
     node_type = NodeType.BLOCK_SCALE_QUANTIZE
-    name_prefix = "BlockScaleQuantize"
-    _required_ports = ("x", "y", "scale")
+    required_ports = ("x", "y", "scale")
+    method = "block_scale_quantize"
+    _suffixes: ClassVar = {"scale": "Scale"}
 
     @property
     def _axis(self) -> int:
@@ -113,7 +127,7 @@ class BlockScaleQuantizeNode(Node[BlockScaleQuantizeAttributes]):
         _check_same_dims(x, ports["y"])
 
     def _infer(self) -> None:
-        x, y, scale = (self.ports()[port] for port in self._required_ports)
+        x, y, scale = self._required
         require(x.dim, f"x ({x.label}) has no dims", ErrorCode.ATTRIBUTE_NOT_SET)
         for tensor, default in ((y, DataType.FP8_E4M3), (scale, DataType.FP8_E8M0)):
             if tensor.data_type is DataType.NOT_SET:
@@ -127,7 +141,7 @@ class BlockScaleQuantizeNode(Node[BlockScaleQuantizeAttributes]):
             tensor.infer_strides(order if len(order) == len(tensor.dim) else ())
 
     def _check_completeness(self) -> None:
-        x, y, scale = (self.ports()[port] for port in self._required_ports)
+        x, y, scale = self._required
         block = [self._block_size if axis == self._axis else 1 for axis in range(len(x.dim))]
         _check_scale_covers(x, scale, block, may_broadcast=False)
         require(
@@ -147,32 +161,45 @@ class BlockScaleQuantizeNode(Node[BlockScaleQuantizeAttributes]):
                 found.append(f"{port} of type {data_type.name} (choose from {names})")
         if self.attributes.compute_data_type is DataType.DOUBLE:
             found.append("quantizing with a compute type of DOUBLE")
-        return found + ["a block_size above 2^14"] * (self._block_size > _MAX_BLOCK_SIZE)
+        if self._block_size > _MAX_BLOCK_SIZE:
+            found.append("a block_size above 2^14")
+        return found
 
     def lower(self, builder: Builder) -> None:
         x, y, scale = self._specs().values()
+        if x.is_empty:  # The scales that the user declared are all padding.
+            builder.add(copy(constant(0), scale))
+            return
         down = self.attributes.round_scale_down
         builder.add(Quantization((x,), (y, scale), self._axis, self._block_size, down))
 
 
 @attrs.define(kw_only=True)
 class BlockScaleDequantizeAttributes(OpAttributes):
-    """The ports and options of `Graph.block_scale_dequantize`."""
+    """The ports and options of `Graph.block_scale_dequantize`.
+
+    Attributes:
+        x: The narrow values.
+        scale: A scale for each block, with or without padding.
+        y: The scaled values.
+        block_size: The size of a block on each of the last axes, such as `[1, 32]`.
+        is_negative_scale: Whether to multiply by `2^-scale`, in place of `scale`.
+    """
 
     x: Input = None
     scale: Input = None
     y: Output = None
 
-    block_size: Sequence[int] | int = ()  # Of the last axes.
-    is_negative_scale: bool = False  # Multiply by 2^-scale.
+    block_size: Sequence[int] | int = ()
+    is_negative_scale: bool = False
 
 
 class BlockScaleDequantizeNode(Node[BlockScaleDequantizeAttributes]):
-    """The node that `Graph.block_scale_dequantize` adds."""
+    """Multiplies each element by its block's scale. It fuses into a matmul that reads it."""
 
     node_type = NodeType.BLOCK_SCALE_DEQUANTIZE
-    name_prefix = "BlockScaleDequantize"
-    _required_ports = ("x", "scale", "y")
+    required_ports = ("x", "scale", "y")
+    method = "block_scale_dequantize"
 
     @property
     def _sizes(self) -> list[int]:
@@ -216,30 +243,3 @@ class BlockScaleDequantizeNode(Node[BlockScaleDequantizeAttributes]):
             scale = factor
         product = Map.create(PointwiseMode.MUL, [x, scale], y, stated)
         builder.add(attrs.evolve(product, block=self._block))
-
-
-@graph_method(BlockScaleQuantizeAttributes)
-def block_scale_quantize(
-    graph: TakesNodes,
-    x: TensorAttributes,
-    attributes: BlockScaleQuantizeAttributes | None = None,
-    **options: object,
-) -> tuple[TensorAttributes, TensorAttributes]:
-    """The narrow values and their scales: MXFP8, unless you set their types."""
-    chosen = apply_keywords(BlockScaleQuantizeAttributes, attributes, {"x": x, **options})
-    y, scale = graph._add(BlockScaleQuantizeNode, chosen, {"y": "Y", "scale": "Scale"})
-    return y, scale
-
-
-@graph_method(BlockScaleDequantizeAttributes)
-def block_scale_dequantize(
-    graph: TakesNodes,
-    x: TensorAttributes,
-    scale: TensorAttributes,
-    attributes: BlockScaleDequantizeAttributes | None = None,
-    **options: object,
-) -> TensorAttributes:
-    """Each element times its block's scale."""
-    inputs = {"x": x, "scale": scale}
-    chosen = apply_keywords(BlockScaleDequantizeAttributes, attributes, inputs | options)
-    return graph._add(BlockScaleDequantizeNode, chosen, {"y": "Y"})[0]

@@ -6,24 +6,25 @@ from collections.abc import Sequence
 from typing import ClassVar, TypeVar
 
 import attrs
+from typing_extensions import Self
 
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir.builder import Builder
+from hipdnn_py.ir.primitives import constant, copy
 from hipdnn_py.ir.window import Direction, SpatialAxis, Window
-from hipdnn_py.ops.attributes import Input, OpAttributes, Output, apply_keywords
+from hipdnn_py.ops.attributes import GraphAttributes, Input, OpAttributes, Output
 from hipdnn_py.ops.base import Node, NodeType
 from hipdnn_py.ops.products import lower_product
-from hipdnn_py.ops.registry import TakesNodes, graph_method
-from hipdnn_py.tensor import TensorAttributes
 
 PerAxis = Sequence[int] | int  # One number serves every spatial axis.
 
 # Each option's least value, which is also its default in the methods of `Graph`.
 LEAST = {"pre_padding": 0, "post_padding": 0, "stride": 1, "dilation": 1}
+_ONLY_EMPTY_BATCH = "every size must be positive, except that a batch may be empty"
 
 
 class ConvolutionMode(enum.Enum):
-    """Whether the taps run forwards through the filter, as in PyTorch, or backwards."""
+    """Whether a filter is applied as it is, as in PyTorch, or reversed on each spatial axis."""
 
     NOT_SET = 0
     CROSS_CORRELATION = 1
@@ -32,7 +33,19 @@ class ConvolutionMode(enum.Enum):
 
 @attrs.define(kw_only=True)
 class ConvAttributes(OpAttributes):
-    _aliases: ClassVar = {"padding": "pre_padding"}
+    """What the three convolutions share.
+
+    Attributes:
+        pre_padding: The zeros before the image: a count for each spatial axis, or one for all.
+        post_padding: The zeros after the image. Both default to 0.
+        padding: Sets both paddings at once.
+        stride: The distance in the image between outputs, which defaults to 1.
+        dilation: The distance in the image between a filter's elements, which defaults to 1.
+        convolution_mode: `CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters.
+        allow_tf32: Whether float32 operands may be rounded to TF32, which is much faster.
+    """
+
+    aliases: ClassVar = {"padding": "pre_padding"}
 
     pre_padding: PerAxis = ()
     post_padding: PerAxis = ()
@@ -41,7 +54,8 @@ class ConvAttributes(OpAttributes):
     convolution_mode: ConvolutionMode = ConvolutionMode.CROSS_CORRELATION
     allow_tf32: bool = False
 
-    def set_padding(self: "A", padding: PerAxis) -> "A":
+    def set_padding(self, padding: PerAxis) -> Self:
+        """Sets `pre_padding` and `post_padding`, and returns self."""
         self.pre_padding = self.post_padding = padding
         return self
 
@@ -50,7 +64,13 @@ class ConvAttributes(OpAttributes):
 
 @attrs.define(kw_only=True)
 class ConvFpropAttributes(ConvAttributes):
-    """The ports and options of `Graph.conv_fprop`."""
+    """The ports and options of `Graph.conv_fprop`.
+
+    Attributes:
+        x: The image, `[N, C, *image]`.
+        w: The filters, `[K, C / groups, *filter]`. The channels of `x` and `w` give the groups.
+        y: The output, `[N, K, *output]`.
+    """
 
     x: Input = None
     w: Input = None
@@ -59,7 +79,13 @@ class ConvFpropAttributes(ConvAttributes):
 
 @attrs.define(kw_only=True)
 class ConvDgradAttributes(ConvAttributes):
-    """The ports and options of `Graph.conv_dgrad`."""
+    """The ports and options of `Graph.conv_dgrad`.
+
+    Attributes:
+        dy: The gradient of the forward convolution's output.
+        w: Its filters.
+        dx: The gradient of its image.
+    """
 
     dy: Input = None
     w: Input = None
@@ -68,7 +94,13 @@ class ConvDgradAttributes(ConvAttributes):
 
 @attrs.define(kw_only=True)
 class ConvWgradAttributes(ConvAttributes):
-    """The ports and options of `Graph.conv_wgrad`."""
+    """The ports and options of `Graph.conv_wgrad`.
+
+    Attributes:
+        x: The forward convolution's image.
+        dy: The gradient of its output.
+        dw: The gradient of its filters.
+    """
 
     x: Input = None
     dy: Input = None
@@ -83,10 +115,16 @@ def is_unset(value: object) -> bool:
 
 
 class ConvolutionNode(Node[A]):
-    """`_required_ports` are the two operands and then the result."""
+    """`required_ports` are the two operands and then the result."""
 
     _direction: ClassVar[Direction]
     _roles: ClassVar[tuple[str, str, str]]  # The ports of the image, the filters and the output.
+
+    @classmethod
+    def fill_defaults(cls, attributes: A, settings: GraphAttributes) -> None:
+        for option, default in LEAST.items():
+            if is_unset(getattr(attributes, option)) and not settings.strict_hipdnn:
+                setattr(attributes, option, default)
 
     def _check_rules(self) -> None:
         for option in LEAST:
@@ -94,15 +132,12 @@ class ConvolutionNode(Node[A]):
             require(is_set, f"{option} is not set", ErrorCode.ATTRIBUTE_NOT_SET)
         has_mode = self.attributes.convolution_mode is not ConvolutionMode.NOT_SET
         require(has_mode, "convolution_mode is not set", ErrorCode.ATTRIBUTE_NOT_SET)
-        *operands, result = self._required_ports
+        *operands, result = self.required_ports
         known = [*operands, result] if self._dims(result) else operands
         ranks = {len(self._dims(port)) for port in known}
         require(min(ranks) >= 3, f"{self._found(*known)}; each needs a rank of at least 3")
         require(len(ranks) == 1, f"{self._found(*known)}; they need the same rank")
-        require(
-            all(min(self._dims(port)) > 0 for port in known),
-            f"{self._found(*known)}; every size must be positive",
-        )
+        require(all(map(self._has_sizes, known)), f"{self._found(*known)}; {_ONLY_EMPTY_BATCH}")
         self._check_channels(known)
         self._per_axis()
         if result in known:
@@ -145,7 +180,7 @@ class ConvolutionNode(Node[A]):
 
     def _per_axis(self) -> list[tuple[int, ...]]:
         """For each spatial axis, the options in the order of `LEAST`."""
-        rank, columns = len(self._dims(self._required_ports[0])) - 2, []
+        rank, columns = len(self._dims(self.required_ports[0])) - 2, []
         for option, least in LEAST.items():
             given = getattr(self.attributes, option)
             values = list(given) if isinstance(given, Sequence) else [given] * rank
@@ -163,13 +198,14 @@ class ConvolutionNode(Node[A]):
     def _dims(self, port: str) -> list[int]:
         return self.ports()[port].dim
 
-    def _found(self, *names: str) -> str:
-        ports = self.ports()
-        return " and ".join(f"{n} ({ports[n].label}) has dims {ports[n].dim}" for n in names)
+    def _has_sizes(self, port: str) -> bool:
+        may_be_empty = port != self._roles[1] and not self.graph_attributes.strict_hipdnn
+        first, *others = self._dims(port)
+        return min(others) > 0 and (first >= 0 if may_be_empty else first > 0)
 
     def _implied_dims(self) -> list[int]:
         """A gradient's are implied only at stride 1, and are those of one group."""
-        (image, _, output), result = self._roles, self._required_ports[2]
+        (image, _, output), result = self._roles, self.required_ports[2]
         x, w, y = map(self._dims, self._roles)
         if result == output:
             return [x[0], w[0], *self._output_sizes()]
@@ -185,12 +221,14 @@ class ConvolutionNode(Node[A]):
                 dims.append(y[axis] + dilation * (w[axis] - 1) - pre - post)
             else:
                 dims.append((x[axis] + pre + post - y[axis]) // dilation + 1)
-        require(min(dims) > 0, f"{self._found(*self._required_ports[:2])}; no {result} fits them")
+        require(
+            min(dims[1:]) > 0, f"{self._found(*self.required_ports[:2])}; no {result} fits them"
+        )
         return dims
 
     def _infer(self) -> None:
         ports = self.ports()
-        result, like = ports[self._required_ports[2]], ports.get("x") or ports["dy"]
+        result, like = ports[self.required_ports[2]], ports["x" if "x" in ports else "dy"]
         result.set_dim(result.dim or self._implied_dims()).infer_strides(like.stride)
 
     def _check_completeness(self) -> None:
@@ -218,7 +256,10 @@ class ConvolutionNode(Node[A]):
 
     def lower(self, builder: Builder) -> None:
         specs = self._specs()
-        a, b, result = (specs[port] for port in self._required_ports)
+        a, b, result = (specs[port] for port in self.required_ports)
+        if not self.terms():  # The filters' gradient over an empty batch.
+            builder.add(copy(constant(0), result))
+            return
         lower_product(
             builder,
             [a, b],
@@ -231,82 +272,35 @@ class ConvolutionNode(Node[A]):
 
 
 class ConvolutionFpropNode(ConvolutionNode[ConvFpropAttributes]):
-    """The node that `Graph.conv_fprop` adds."""
+    """Convolves a batch of images, of one or more spatial axes, with filters."""
 
     node_type = NodeType.CONVOLUTION_FPROP
-    name_prefix = "ConvolutionFprop"
+    method = "conv_fprop"
     _direction = Direction.FPROP
-    _required_ports = _roles = ("x", "w", "y")
+    required_ports = _roles = ("x", "w", "y")
 
 
 class ConvolutionDgradNode(ConvolutionNode[ConvDgradAttributes]):
-    """The node that `Graph.conv_dgrad` adds."""
+    """Returns the gradient of a convolution's image. With strides or groups, set its dims."""
 
     node_type = NodeType.CONVOLUTION_DGRAD
-    name_prefix = "ConvolutionDgrad"
+    method = "conv_dgrad"
     _direction = Direction.DGRAD
-    _required_ports = ("dy", "w", "dx")
+    required_ports = ("dy", "w", "dx")
     _roles = ("dx", "w", "dy")
 
 
 class ConvolutionWgradNode(ConvolutionNode[ConvWgradAttributes]):
-    """The node that `Graph.conv_wgrad` adds."""
+    """Returns the gradient of a convolution's filters. With strides or groups, set its dims."""
 
     node_type = NodeType.CONVOLUTION_WGRAD
-    name_prefix = "ConvolutionWgrad"
+    method = "conv_wgrad"
+    arguments = ("dy", "x")
     _direction = Direction.WGRAD
-    _required_ports = ("x", "dy", "dw")
+    required_ports = ("x", "dy", "dw")
     _roles = ("x", "dw", "dy")
 
     def _check_hipdnn_accepts(self) -> None:
         dw = self.attributes.dw
         is_stated = dw is None or dw.dim
         require(is_stated, "hipDNN needs the dims of dw to be set", ErrorCode.ATTRIBUTE_NOT_SET)
-
-
-@graph_method(ConvFpropAttributes)
-def conv_fprop(
-    graph: TakesNodes,
-    x: TensorAttributes,
-    w: TensorAttributes,
-    attributes: ConvFpropAttributes | None = None,
-    **options: object,
-) -> TensorAttributes:
-    """Convolves `[N, C, image...]` with `[K, C / groups, taps...]`."""
-    chosen = apply_keywords(ConvFpropAttributes, attributes, {"x": x, "w": w, **options})
-    return _add(graph, ConvolutionFpropNode, chosen, "y")
-
-
-@graph_method(ConvDgradAttributes)
-def conv_dgrad(
-    graph: TakesNodes,
-    dy: TensorAttributes,
-    w: TensorAttributes,
-    attributes: ConvDgradAttributes | None = None,
-    **options: object,
-) -> TensorAttributes:
-    """The image's gradient. Set its dims if there are strides or groups."""
-    chosen = apply_keywords(ConvDgradAttributes, attributes, {"dy": dy, "w": w, **options})
-    return _add(graph, ConvolutionDgradNode, chosen, "dx")
-
-
-@graph_method(ConvWgradAttributes)
-def conv_wgrad(
-    graph: TakesNodes,
-    dy: TensorAttributes,
-    x: TensorAttributes,
-    attributes: ConvWgradAttributes | None = None,
-    **options: object,
-) -> TensorAttributes:
-    """The filters' gradient. Set its dims if there are strides or groups."""
-    chosen = apply_keywords(ConvWgradAttributes, attributes, {"dy": dy, "x": x, **options})
-    return _add(graph, ConvolutionWgradNode, chosen, "dw")
-
-
-def _add(
-    graph: TakesNodes, node_class: type[Node[A]], attributes: A, port: str
-) -> TensorAttributes:
-    for option, default in LEAST.items():
-        if is_unset(getattr(attributes, option)) and not graph.strict_hipdnn:
-            setattr(attributes, option, default)
-    return graph._add(node_class, attributes, {port: port.upper()})[0]

@@ -5,22 +5,19 @@ overflow, and a computed operand of a matmul, convolution or attention takes 16 
 """
 
 from collections.abc import Collection, Sequence
-from typing import Any
 
 from hipdnn_py.dtypes import FLOAT_TYPES, LARGEST, WHOLE_NUMBER_TYPES, DataType
 from hipdnn_py.errors import require
 from hipdnn_py.ir.promotion import promote
 from hipdnn_py.ir.scalar.modes import PointwiseMode, Result
 from hipdnn_py.ops import integers
-from hipdnn_py.ops.base import Node, NodeType
+from hipdnn_py.ops.base import AnyNode, NodeType
 from hipdnn_py.ops.convolution import ConvolutionNode
 from hipdnn_py.ops.integers import Integers
 from hipdnn_py.ops.matmul import MatmulNode
 from hipdnn_py.ops.pointwise import PointwiseNode
 from hipdnn_py.ops.reduction import ReductionNode
 from hipdnn_py.tensor import TensorAttributes
-
-AnyNode = Node[Any]
 
 _16_BIT_TYPES = (DataType.HALF, DataType.BFLOAT16)
 _WIDE_TYPES = (DataType.FLOAT, DataType.DOUBLE, DataType.INT32, DataType.INT64)

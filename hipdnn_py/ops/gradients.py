@@ -9,54 +9,57 @@ from hipdnn_py.errors import require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import Gradient, constant
-from hipdnn_py.ir.values import TensorSpec
-from hipdnn_py.ops.attributes import Inputs, OpAttributes, Outputs, apply_keywords
+from hipdnn_py.ops.attributes import GraphAttributes, Inputs, OpAttributes, Outputs
 from hipdnn_py.ops.base import Node
-from hipdnn_py.ops.registry import TakesNodes, graph_method
 from hipdnn_py.tensor import TensorAttributes, spec_of
 
 OneOrSeveral = TensorAttributes | Sequence[TensorAttributes]
-Values = tuple[TensorSpec, ...]
+
+
+def _as_several(tensors: OneOrSeveral) -> Sequence[TensorAttributes]:
+    return [tensors] if isinstance(tensors, TensorAttributes) else tensors
 
 
 @attrs.define(kw_only=True)
 class GradientsAttributes(OpAttributes):
-    outputs: Inputs = ()
-    inputs: Inputs = ()
-    grad_outputs: Inputs = ()
+    """The ports and options of `Graph.gradients`.
+
+    Attributes:
+        outputs: The tensors to differentiate.
+        inputs: The tensors to differentiate them by.
+        grad_outputs: For each output, the weights of its elements. Left out, they are all 1.
+        grad_inputs: For each input, its gradient.
+        is_deterministic: Whether attention's gradients must have the same bits on every run.
+    """
+
+    outputs: Inputs = attrs.field(default=(), converter=_as_several)
+    inputs: Inputs = attrs.field(default=(), converter=_as_several)
+    grad_outputs: Inputs = attrs.field(default=(), converter=_as_several)
     grad_inputs: Outputs = ()
 
     is_deterministic: bool = False
 
 
-@graph_method(GradientsAttributes)
-def gradients(
-    graph: TakesNodes,
-    outputs: OneOrSeveral,
-    inputs: OneOrSeveral,
-    grad_outputs: OneOrSeveral = (),
-    **options: object,
-) -> list[TensorAttributes]:
-    """For each input, the gradient of the sum of `outputs`, weighted by `grad_outputs`."""
-    given = {"outputs": outputs, "inputs": inputs, "grad_outputs": grad_outputs}
-    ports = {
-        port: [one] if isinstance(one, TensorAttributes) else one for port, one in given.items()
-    }
-    chosen = apply_keywords(GradientsAttributes, None, ports | options)
-    if not chosen.grad_inputs and isinstance(chosen.inputs, Sequence):
-        chosen.grad_inputs = [
-            TensorAttributes(is_virtual=True, has_rank_0=getattr(source, "has_rank_0", False))
-            for source in chosen.inputs
-        ]
-    graph._add(GradientsNode, chosen, {})
-    return list(chosen.grad_inputs)
-
-
 class GradientsNode(Node[GradientsAttributes]):
+    """Returns the gradient of the weighted sum of `outputs` by each of `inputs`.
+
+    It follows `torch.autograd.grad`. The results fuse like any others, and have gradients too.
+    """
+
     op = "GRADIENTS"
-    name_prefix = "Gradients"
-    _required_ports = ("outputs_0", "inputs_0")
-    _takes_empty_tensors = True
+    required_ports = ("outputs_0", "inputs_0")
+    method = "gradients"
+    arguments = ("outputs", "inputs")
+    optional_arguments = ("grad_outputs",)
+    optional_results = ("grad_inputs",)
+
+    @classmethod
+    def fill_defaults(cls, attributes: GradientsAttributes, settings: GraphAttributes) -> None:
+        if not attributes.grad_inputs and isinstance(attributes.inputs, Sequence):
+            attributes.grad_inputs = [
+                TensorAttributes(is_virtual=True, has_rank_0=getattr(source, "has_rank_0", False))
+                for source in attributes.inputs
+            ]
 
     def _check_rules(self) -> None:
         given = self.attributes
@@ -99,12 +102,5 @@ class GradientsNode(Node[GradientsAttributes]):
             for tensors in (given.outputs, given.inputs, given.grad_outputs, given.grad_inputs)
         )
         seeds = seeds or (constant(1.0),) * len(outputs)
-        outputs, seeds = _without_empty(outputs, seeds)
-        inputs, results = _without_empty(inputs, results)
         operands = (*outputs, *seeds, *inputs)
         builder.add(Gradient(operands, results, len(outputs), given.is_deterministic))
-
-
-def _without_empty(values: Values, gradients: Values) -> tuple[Values, Values]:
-    kept = [at for at, value in enumerate(values) if not value.is_empty]
-    return tuple(values[at] for at in kept), tuple(gradients[at] for at in kept)

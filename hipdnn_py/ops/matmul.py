@@ -6,16 +6,21 @@ from hipdnn_py.errors import require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import constant, copy
-from hipdnn_py.ops.attributes import Input, OpAttributes, Output, apply_keywords
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output
 from hipdnn_py.ops.base import Node, NodeType
 from hipdnn_py.ops.products import lower_product
-from hipdnn_py.ops.registry import TakesNodes, graph_method
-from hipdnn_py.tensor import TensorAttributes
 
 
 @attrs.define(kw_only=True)
 class MatmulAttributes(OpAttributes):
-    """The ports and options of `Graph.matmul`."""
+    """The ports and options of `Graph.matmul`.
+
+    Attributes:
+        a: The left operand, `[..., M, K]`.
+        b: The right operand, `[..., K, N]`.
+        c: The product, `[..., M, N]`.
+        allow_tf32: Whether float32 operands may be rounded to TF32, which is much faster.
+    """
 
     a: Input = None
     b: Input = None
@@ -25,17 +30,18 @@ class MatmulAttributes(OpAttributes):
 
 
 class MatmulNode(Node[MatmulAttributes]):
-    """The node that `Graph.matmul` adds."""
+    """Multiplies two matrices, or two batches of them, as `a @ b` does.
+
+    Batch axes broadcast. If one size divides the other, each matrix of the smaller batch serves a
+    run of consecutive ones in the larger.
+    """
 
     node_type = NodeType.MATMUL
-    name_prefix = "Matmul"
-    _required_ports = ("a", "b", "c")
-    _takes_empty_tensors = True
+    required_ports = ("a", "b", "c")
+    method = "matmul"
 
     def _check_rules(self) -> None:
-        ports = self.ports()
-        a, b = ports["a"].dim, ports["b"].dim
-        found = f"a ({ports['a'].label}) has dims {a}, and b ({ports['b'].label}) has {b}"
+        (a, b, _), found = (tensor.dim for tensor in self._required), self._found("a", "b")
         require(min(len(a), len(b)) >= 2, f"{found}; each needs a rank of at least 2")
         require(
             len(a) == len(b) or not self.graph_attributes.strict_hipdnn,
@@ -53,7 +59,7 @@ class MatmulNode(Node[MatmulAttributes]):
 
     def _dims_of_one_rank(self) -> tuple[list[int], list[int]]:
         """Those of a and b. The shorter gets leading axes of size 1."""
-        a, b = self.ports()["a"].dim, self.ports()["b"].dim
+        a, b, _ = (tensor.dim for tensor in self._required)
         return [1] * (len(b) - len(a)) + a, [1] * (len(a) - len(b)) + b
 
     def _implied_dims(self) -> list[int]:
@@ -69,7 +75,7 @@ class MatmulNode(Node[MatmulAttributes]):
 
     def _check_completeness(self) -> None:
         c, implied = self.ports()["c"], self._implied_dims()
-        require(c.dim == implied, f"c ({c.label}) has dims {c.dim}; a and b give {implied}")
+        require(c.dim == implied, f"{self._found('c')}; a and b give {implied}")
 
     def lower(self, builder: Builder) -> None:
         specs, (a_dims, b_dims) = self._specs(), self._dims_of_one_rank()
@@ -84,16 +90,3 @@ class MatmulNode(Node[MatmulAttributes]):
             compute_type=self.attributes.compute_data_type,
             allow_tf32=self.attributes.allow_tf32,
         )
-
-
-@graph_method(MatmulAttributes)
-def matmul(
-    graph: TakesNodes,
-    a: TensorAttributes,
-    b: TensorAttributes,
-    attributes: MatmulAttributes | None = None,
-    **options: object,
-) -> TensorAttributes:
-    """`[..., M, K]` times `[..., K, N]`."""
-    chosen = apply_keywords(MatmulAttributes, attributes, {"a": a, "b": b, **options})
-    return graph._add(MatmulNode, chosen, {"c": "C"})[0]

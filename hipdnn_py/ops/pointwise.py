@@ -1,17 +1,20 @@
 """The pointwise node."""
 
+import numbers
 from collections.abc import Mapping
 from typing import ClassVar
 
 import attrs
 
+from hipdnn_py.common.operators import BOOL_OPERAND_MESSAGE
+from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, refuse, require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.chain import Instruction
 from hipdnn_py.ir.primitives import Map
 from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode
-from hipdnn_py.ops.attributes import Input, OpAttributes, Output
+from hipdnn_py.ops.attributes import GraphAttributes, Input, OpAttributes, Output
 from hipdnn_py.ops.base import Node, NodeType
 from hipdnn_py.tensor import TensorAttributes, spec_of
 
@@ -20,9 +23,24 @@ _OPTIONS = {option for mode in MODES for option in mode.options}
 
 @attrs.define(kw_only=True)
 class PointwiseAttributes(OpAttributes):
-    """The ports and options of `Graph.pointwise`."""
+    """The ports and options of `Graph.pointwise`.
 
-    _aliases: ClassVar[Mapping[str, str]] = {
+    Attributes:
+        input_0: An operand. Operands broadcast as in NumPy, and a number is a constant.
+        input_1: The second operand.
+        input_2: The third operand.
+        output_0: The result.
+        mode: What to compute from each element of the operands.
+        relu_lower_clip: ReLU's knee, which is 0 unless set.
+        relu_upper_clip: The most that ReLU returns.
+        relu_lower_clip_slope: ReLU's slope below its knee, which is 0 unless set.
+        swish_beta: The factor of the input inside swish's sigmoid, which is 1 unless set.
+        elu_alpha: ELU's factor for negative inputs, which is 1 unless set.
+        softplus_beta: The sharpness of softplus, which is 1 unless set.
+        axis: The axis whose index `GEN_INDEX` gives.
+    """
+
+    aliases: ClassVar[Mapping[str, str]] = {
         "lower_clip": "relu_lower_clip",
         "upper_clip": "relu_upper_clip",
         "negative_slope": "relu_lower_clip_slope",
@@ -44,12 +62,32 @@ class PointwiseAttributes(OpAttributes):
 
 
 class PointwiseNode(Node[PointwiseAttributes]):
-    """The node that `Graph.pointwise` adds."""
+    """Computes a `mode` for each element. Each mode also has a method, such as `add` or `relu`."""
 
     node_type = NodeType.POINTWISE
-    name_prefix = "Pointwise"
-    _required_ports = ("output_0",)
-    _takes_empty_tensors = True
+    required_ports = ("output_0",)
+    method = "pointwise"
+    optional_arguments = ("input_0", "input_1", "input_2")
+    _suffixes: ClassVar = {"output_0": "OUT_0"}
+
+    @classmethod
+    def fill_defaults(cls, attributes: PointwiseAttributes, settings: GraphAttributes) -> None:
+        """A number becomes a constant. A float keeps all its digits, for the node to round."""
+        if attributes.mode is PointwiseMode.BINARY_SELECT:
+            require(not isinstance(attributes.input_0, bool), BOOL_OPERAND_MESSAGE)
+        are_rank_0 = []
+        for port in cls.optional_arguments:
+            operand = getattr(attributes, port)
+            if isinstance(operand, numbers.Integral):
+                whole = operand if isinstance(operand, int) else int(operand)
+                setattr(attributes, port, TensorAttributes().set_value(whole))
+            elif isinstance(operand, numbers.Real):
+                constant = TensorAttributes().set_value(float(operand), DataType.DOUBLE)
+                setattr(attributes, port, constant)
+            elif isinstance(operand, TensorAttributes) and operand.value is None:
+                are_rank_0.append(operand.has_rank_0)
+        if are_rank_0 and all(are_rank_0) and isinstance(attributes.output_0, TensorAttributes):
+            attributes.output_0.has_rank_0 = True
 
     @property
     def operands(self) -> list[TensorAttributes]:
@@ -88,6 +126,7 @@ class PointwiseNode(Node[PointwiseAttributes]):
             )
 
     def common_dims(self) -> list[int]:
+        """The dims that its operands broadcast to."""
         all_dims = [tensor.dim for tensor in self.operands]
         common = list(layout.broadcast_dims(*all_dims))
         if not all(layout.broadcasts_to(dims, common) for dims in all_dims):

@@ -11,10 +11,8 @@ from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import Combine, Map, constant, copy
 from hipdnn_py.ir.promotion import compute_type
 from hipdnn_py.ir.scalar.modes import PointwiseMode
-from hipdnn_py.ops.attributes import Input, OpAttributes, Output, apply_keywords
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output
 from hipdnn_py.ops.base import Node, NodeType, dims_reduced
-from hipdnn_py.ops.registry import TakesNodes, graph_method
-from hipdnn_py.tensor import TensorAttributes
 
 
 class ReductionMode(enum.Enum):
@@ -57,27 +55,35 @@ _EMPTY_RESULTS = {
 
 @attrs.define(kw_only=True)
 class ReductionAttributes(OpAttributes):
-    """The ports and options of `Graph.reduction`."""
+    """The ports and options of `Graph.reduction`.
+
+    Attributes:
+        x: The terms.
+        y: The result. It has the dims of `x`, with 1 on the reduced axes.
+        mode: How the terms are combined, such as `ReductionMode.ADD`.
+        axis: The axis or axes to reduce. Left out, they are those where you give `y` size 1.
+        is_deterministic: A demand for the same bits on every run, which every engine here meets.
+    """
 
     x: Input = None
     y: Output = None
 
     mode: ReductionMode = ReductionMode.NOT_SET
-    axis: int | Sequence[int] | None = None  # Left out, they are those where y has size 1.
-    is_deterministic: bool = False  # A demand that every engine here meets.
+    axis: int | Sequence[int] | None = None
+    is_deterministic: bool = False
 
 
 class ReductionNode(Node[ReductionAttributes]):
-    """The node that `Graph.reduction` adds."""
+    """Combines the elements along some axes, which stay in the result with size 1."""
 
     node_type = NodeType.REDUCTION
-    name_prefix = "Reduction"
-    _required_ports = ("x", "y")
-    _takes_empty_tensors = True
+    required_ports = ("x", "y")
+    method = "reduction"
+    optional_arguments = ("y",)
 
     def _check_rules(self) -> None:
         require(self.attributes.mode in _COMBINES, "mode is not set", ErrorCode.ATTRIBUTE_NOT_SET)
-        x, y = self.ports()["x"], self.ports()["y"]
+        x, y = self._required
         if self.attributes.axis is not None:
             implied = dims_reduced(x, self.attributes.axis)
             require(y.dim in ([], implied), f"y ({y.label}) has dims {y.dim}; axis gives {implied}")
@@ -94,7 +100,7 @@ class ReductionNode(Node[ReductionAttributes]):
             )
 
     def _infer(self) -> None:
-        x, y = self.ports()["x"], self.ports()["y"]
+        x, y = self._required
         if self.attributes.axis is not None:
             y.set_dim(dims_reduced(x, self.attributes.axis))
         y.infer_strides()
@@ -135,19 +141,3 @@ class ReductionNode(Node[ReductionAttributes]):
         }.get(mode, (PointwiseMode.IDENTITY, [total]))
         result = Map.create(after, operands, y, accumulator_type)
         builder.add(attrs.evolve(result, is_flat_at_zero=mode is ReductionMode.NORM2))
-
-
-@graph_method(ReductionAttributes)
-def reduction(
-    graph: TakesNodes,
-    x: TensorAttributes,
-    y: TensorAttributes | ReductionAttributes | None = None,
-    attributes: ReductionAttributes | None = None,
-    **options: object,
-) -> TensorAttributes:
-    """Reduces along `axis`, which stays with size 1. Or else set the result's dims."""
-    if isinstance(y, ReductionAttributes):
-        y, attributes = None, y
-    chosen = apply_keywords(ReductionAttributes, attributes, {"x": x, **options})
-    chosen.y = chosen.y if y is None else y
-    return graph._add(ReductionNode, chosen, {"y": "Y"})[0]

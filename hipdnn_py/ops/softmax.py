@@ -7,52 +7,42 @@ from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import Combine, copy
 from hipdnn_py.ir.promotion import compute_type
 from hipdnn_py.ir.scalar.modes import PointwiseMode
-from hipdnn_py.ops.attributes import Input, OpAttributes, Output, apply_keywords
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output
 from hipdnn_py.ops.base import Node, dims_reduced
-from hipdnn_py.ops.registry import TakesNodes, graph_method
-from hipdnn_py.tensor import TensorAttributes
 
 
 @attrs.define(kw_only=True)
 class SoftmaxAttributes(OpAttributes):
+    """The ports and options of `Graph.softmax` and `Graph.log_softmax`.
+
+    Attributes:
+        x: The logits.
+        y: The result, with the dims of `x`.
+        axis: The axis along which the weights sum to 1.
+    """
+
     x: Input = None
     y: Output = None
 
     axis: int = -1
 
 
-@graph_method(SoftmaxAttributes)
-def softmax(
-    graph: TakesNodes, x: TensorAttributes, axis: int = -1, **options: object
-) -> TensorAttributes:
-    """`exp(x)` over its sum along an axis."""
-    chosen = apply_keywords(SoftmaxAttributes, None, {"x": x, "axis": axis, **options})
-    return graph._add(SoftmaxNode, chosen, {"y": "Y"})[0]
-
-
-@graph_method(SoftmaxAttributes)
-def log_softmax(
-    graph: TakesNodes, x: TensorAttributes, axis: int = -1, **options: object
-) -> TensorAttributes:
-    """The logarithm of `softmax`, which stays finite where that would round to 0."""
-    chosen = apply_keywords(SoftmaxAttributes, None, {"x": x, "axis": axis, **options})
-    return graph._add(LogSoftmaxNode, chosen, {"y": "Y"})[0]
-
-
 class SoftmaxNode(Node[SoftmaxAttributes]):
+    """Returns `exp(x)` divided by its sum along an axis."""
+
     op = "SOFTMAX"
-    name_prefix = "Softmax"
-    _required_ports = ("x", "y")
-    _takes_empty_tensors = True
+    method = "softmax"
+    optional_arguments = ("axis",)
+    required_ports = ("x", "y")
     _is_log = False
 
     def _check_rules(self) -> None:
-        x, y = self.ports()["x"], self.ports()["y"]
+        x, y = self._required
         dims_reduced(x, self.attributes.axis)
         require(y.dim in ([], x.dim), f"y ({y.label}) has dims {y.dim}; x has {x.dim}")
 
     def _infer(self) -> None:
-        x, y = self.ports()["x"], self.ports()["y"]
+        x, y = self._required
         y.set_dim(x.dim).infer_strides(x.stride)
 
     def lower(self, builder: Builder) -> None:
@@ -74,6 +64,8 @@ class SoftmaxNode(Node[SoftmaxAttributes]):
 
 
 class LogSoftmaxNode(SoftmaxNode):
+    """Returns the logarithm of `softmax`, which stays finite where that would round to 0."""
+
     op = "LOG_SOFTMAX"
-    name_prefix = "LogSoftmax"
+    method = "log_softmax"
     _is_log = True

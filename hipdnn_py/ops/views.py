@@ -15,46 +15,62 @@ from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.index_maps import IndexMap, Layout, Permute, Reshape, Slice, Span, dims_after
-from hipdnn_py.ops.attributes import Input, OpAttributes, Output, apply_keywords
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output
 from hipdnn_py.ops.base import Node, NodeType
-from hipdnn_py.ops.registry import TakesNodes, graph_method
 from hipdnn_py.tensor import TensorAttributes
 
 
 @attrs.define(kw_only=True)
 class _ViewAttributes(OpAttributes):
+    """What all views have.
+
+    Attributes:
+        x: The tensor to view.
+        y: The view. It is a copy if it is an output, or if no strides can express it.
+    """
+
     x: Input = None
     y: Output = None
 
 
 @attrs.define(kw_only=True)
 class ReshapeAttributes(_ViewAttributes):
-    """The ports and options of `Graph.reshape`."""
+    """The ports and options of `Graph.reshape`.
 
-    dim: Sequence[int] = ()  # One may be -1. Left out, they are the ones set on y.
+    Attributes:
+        dim: The new dims, of which one may be -1. Left out, they are the ones that you set on `y`.
+    """
+
+    dim: Sequence[int] = ()
 
 
 @attrs.define(kw_only=True)
 class TransposeAttributes(_ViewAttributes):
-    """The ports and options of `Graph.transpose`."""
+    """The ports and options of `Graph.transpose`.
+
+    Attributes:
+        permutation: Axis i of the result is axis `permutation[i]` of `x`.
+    """
 
     permutation: Sequence[int] = ()
 
 
 @attrs.define(kw_only=True)
 class SliceAttributes(_ViewAttributes):
-    """The ports and options of `Graph.slice`."""
+    """The ports and options of `Graph.slice`.
+
+    Attributes:
+        slices: A Python slice, with a positive step, for each axis. Later axes are kept whole.
+    """
 
     slices: Sequence[slice] = ()
 
 
 V = TypeVar("V", bound=_ViewAttributes)
-_Y = {"y": "Y"}
 
 
 class _ViewNode(Node[V]):
-    _required_ports = ("x", "y")
-    _takes_empty_tensors = True
+    required_ports = ("x", "y")
 
     @abc.abstractmethod
     def _index_map(self) -> IndexMap: ...
@@ -64,30 +80,26 @@ class _ViewNode(Node[V]):
 
     @property
     def _x(self) -> TensorAttributes:
-        return self.ports()["x"]
-
-    @property
-    def _y(self) -> TensorAttributes:
-        return self.ports()["y"]
+        return self._required[0]
 
     def _implied_dims(self) -> list[int]:
         return list(dims_after(self._index_map(), tuple(self._x.dim)))
 
     def _infer(self) -> None:
-        x, y = self._x, self._y
+        x, y = self._required
         y.set_dim(y.dim or self._implied_dims())
         if y.data_type is DataType.NOT_SET:
             y.set_data_type(x.data_type)
         if y.is_virtual and x.stride and not y.stride:
             view = self._view()
             if view is not None and y.data_type is x.data_type:
-                y.set_stride(view.strides)
+                y.stride = list(view.strides)
             elif view is not None:  # A copy needs an address for each element.
                 y.infer_strides(view.strides)
         y.infer_strides()
 
     def _check_completeness(self) -> None:
-        x, y, implied = self._x, self._y, self._implied_dims()
+        (x, y), implied = self._required, self._implied_dims()
         require(y.dim == implied, f"y ({y.label}) has dims {y.dim}; x gives {implied}")
         view = self._view() if x.data_type in PACKED_TYPES else None
         require(
@@ -109,14 +121,15 @@ class _ViewNode(Node[V]):
 
 
 class ReshapeNode(_ViewNode[ReshapeAttributes]):
-    """Keeps the elements' row-major order, whatever the strides are."""
+    """Gives a tensor other dims. Its elements keep their row-major order, whatever its strides."""
 
     node_type = NodeType.RESHAPE
-    name_prefix = "Reshape"
+    method = "reshape"
+    optional_arguments = ("dim",)
 
     @property
     def _dims(self) -> list[int]:
-        return list(self.attributes.dim or self._y.dim)
+        return list(self.attributes.dim or self._required[1].dim)
 
     def _check_rules(self) -> None:
         x, dims = self._x, self._dims
@@ -141,10 +154,11 @@ class ReshapeNode(_ViewNode[ReshapeAttributes]):
 
 
 class TransposeNode(_ViewNode[TransposeAttributes]):
-    """The node that `Graph.transpose` adds."""
+    """Puts the axes of a tensor in another order, as `torch.permute` does."""
 
     node_type = NodeType.TRANSPOSE
-    name_prefix = "Transpose"
+    method = "transpose"
+    arguments = ("x", "permutation")
 
     def _check_rules(self) -> None:
         x, permutation = self._x, list(self.attributes.permutation)
@@ -161,10 +175,11 @@ class TransposeNode(_ViewNode[TransposeAttributes]):
 
 
 class SliceNode(_ViewNode[SliceAttributes]):
-    """Axes past the last slice are kept whole."""
+    """Takes a part of a tensor. Indexing, as in `x[:, 1:]`, does the same."""
 
     node_type = NodeType.SLICE
-    name_prefix = "Slice"
+    method = "slice"
+    arguments = ("x", "slices")
 
     def _check_rules(self) -> None:
         x, slices = self._x, self.attributes.slices
@@ -187,46 +202,3 @@ class SliceNode(_ViewNode[SliceAttributes]):
         # A step or a start that reaches no element may be of any size, and a stride may not.
         spans = (Span(len(at), at[0] if at else 0, at.step if len(at) > 1 else 1) for at in kept)
         return Slice(tuple(spans))
-
-
-@graph_method(ReshapeAttributes)
-def reshape(
-    graph: TakesNodes,
-    x: TensorAttributes,
-    dim: Sequence[int] | ReshapeAttributes = (),
-    **options: object,
-) -> TensorAttributes:
-    """The same elements in the same row-major order, under other dims."""
-    return graph._add(ReshapeNode, _chosen(ReshapeAttributes, x, "dim", dim, options), _Y)[0]
-
-
-@graph_method(TransposeAttributes)
-def transpose(
-    graph: TakesNodes,
-    x: TensorAttributes,
-    permutation: Sequence[int] | TransposeAttributes,
-    **options: object,
-) -> TensorAttributes:
-    """Axis i of the result is axis `permutation[i]` of x."""
-    chosen = _chosen(TransposeAttributes, x, "permutation", permutation, options)
-    return graph._add(TransposeNode, chosen, _Y)[0]
-
-
-@graph_method(SliceAttributes, name="slice")
-def sliced(
-    graph: TakesNodes,
-    x: TensorAttributes,
-    slices: Sequence[slice] | SliceAttributes,
-    **options: object,
-) -> TensorAttributes:
-    """One Python slice for each of the first axes."""
-    return graph._add(SliceNode, _chosen(SliceAttributes, x, "slices", slices, options), _Y)[0]
-
-
-def _chosen(
-    kind: type[V], x: TensorAttributes, field: str, value: object, options: dict[str, object]
-) -> V:
-    """`value` is that of the view's one field, or else whole attributes."""
-    if isinstance(value, kind):
-        return apply_keywords(kind, value, {"x": x, **options})
-    return apply_keywords(kind, None, {"x": x, field: value, **options})

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import torch
 
@@ -13,7 +12,7 @@ from hipdnn_py.pytorch import sharding
 from hipdnn_py.pytorch.operands import causal_bias_alignment, require_understood
 from hipdnn_py.pytorch.ops import attend, attend_plainly, need_no_broadcast
 from hipdnn_py.pytorch.plans import Inputs, Options
-from hipdnn_py.pytorch.recording import recorded
+from hipdnn_py.pytorch.recording import Recorded, recorded
 
 Window = tuple[int | None, int | None]
 _TOP_LEFT = DiagonalAlignment.TOP_LEFT
@@ -34,20 +33,41 @@ def scaled_dot_product_attention(
     alibi: bool | torch.Tensor = False,
     soft_cap: float | None = None,
     sinks: torch.Tensor | None = None,
-    score_mod: Callable[..., Any] | None = None,
+    score_mod: Callable[..., Recorded] | None = None,
     return_lse: bool = False,
-) -> Any:
-    """As PyTorch's function of this name. docs/guides/pytorch.md has the further options."""
+) -> torch.Tensor | tuple[torch.Tensor, torch.Tensor]:
+    """A drop-in for PyTorch's function of this name, with more options after `enable_gqa`.
+
+    Args:
+        query: `[..., heads, queries, head dim]`.
+        key: `[..., heads, keys, head dim]`.
+        value: `[..., heads, keys, value dim]`.
+        attn_mask: Broadcasts to the scores. False hides a score; a float is added to it.
+        dropout_p: The chance that a weight is dropped.
+        is_causal: Whether to hide the keys after the diagonal.
+        scale: The factor of the scores. It defaults to `1 / sqrt(head dim)`.
+        enable_gqa: Whether several heads of the query may share one of the key and the value.
+        window: A query sees `(left, right)` keys around the diagonal. `None` leaves a side open.
+        alignment: The corner from which the diagonal of the mask, the window and ALiBi starts.
+        alibi: True adds ALiBi's bias with the standard slopes. A tensor gives other slopes.
+        soft_cap: Scores become `soft_cap * tanh(score / soft_cap)`. 0 means no cap.
+        sinks: A logit for each head, which joins the sum of each of its rows. It gets a gradient.
+        score_mod: A function of `(graph, scores)` that returns new scores. Its operands are its
+            own results, torch tensors and numbers.
+        return_lse: Whether to return each row's log-sum-exp too, which is differentiable.
+    """
     if is_attention_wrapped_for_ring():
         refuse(sharding.INSIDE_CONTEXT_PARALLEL)
     if is_any_autocast_enabled():
         query, key, value = autocast(query, key, value)
     if (
-        attn_mask is window is soft_cap is sinks is score_mod is None  # type: ignore[comparison-overlap]
-        and (alibi is False and alignment is _TOP_LEFT and not dropout_p and not return_lse)
-        and (o := attend_plainly(query, key, value, is_causal, scale, enable_gqa)) is not None
+        (attn_mask is None and window is None and sinks is None and alignment is _TOP_LEFT)
+        and (soft_cap is None and score_mod is None and alibi is False)
+        and not (dropout_p or return_lse)
     ):
-        return o
+        o = attend_plainly(query, key, value, is_causal, scale, enable_gqa)
+        if o is not None:
+            return o
 
     _require_understood(query, key, value)
     q, k, v = query.shape, key.shape, value.shape
@@ -65,7 +85,7 @@ def scaled_dot_product_attention(
             attn_mask = _causal_mask(query, key, corner)
 
     options = (dropout_p, is_causal, scale, window, alignment, alibi, soft_cap, sinks, score_mod)
-    if need_no_broadcast(q, k, v, enable_gqa) and (attn_mask is None or attn_mask.dim() <= 4):
+    if need_no_broadcast((q, k, v), enable_gqa) and (attn_mask is None or attn_mask.dim() <= 4):
         results = _attend(Inputs(query, key, value, attn_mask), *options, return_lse)
         return (results[0], results[1][..., 0]) if return_lse else results[0]
 
@@ -99,10 +119,19 @@ def packed_attention(
     alibi: bool | torch.Tensor = False,
     soft_cap: float | None = None,
     sinks: torch.Tensor | None = None,
-    score_mod: Callable[..., Any] | None = None,
+    score_mod: Callable[..., Recorded] | None = None,
     return_lse: bool = False,
-) -> Any:
-    """On `[tokens, heads, head dim]`, with the sequences' prefix sums. LSE is `[heads, tokens]`."""
+) -> torch.Tensor | tuple[torch.Tensor, torch.Tensor]:
+    """Attention on sequences that lie one after another, with FlashAttention's conventions.
+
+    The keywords are those of `scaled_dot_product_attention`, but the diagonal starts at the bottom
+    right, heads may always be shared, and the log-sum-exp is `[heads, tokens]`.
+
+    Args:
+        query: `[tokens, heads, head dim]`, as the key and the value are.
+        cu_seqlens_q: The token at which each sequence's queries start, and then their total.
+        cu_seqlens_k: The same for the keys.
+    """
     if is_attention_wrapped_for_ring():
         refuse(sharding.INSIDE_CONTEXT_PARALLEL)
     _require_understood(query, key, value)
@@ -140,7 +169,7 @@ def _of_rank_4(tensor: torch.Tensor, batch: Sequence[int], is_expanded: bool) ->
     return tensor.expand(*batch, *last).reshape(math.prod(batch), *last)
 
 
-def autocast(*tensors: Any) -> Sequence[Any]:
+def autocast(*tensors: torch.Tensor) -> Sequence[torch.Tensor]:
     """As autocast treats the operands of PyTorch's own attention."""
     if not is_any_autocast_enabled():
         return tensors
@@ -168,9 +197,9 @@ def _attend(
     alibi: bool | torch.Tensor,
     soft_cap: float | None,
     sinks: torch.Tensor | None,
-    score_mod: Callable[..., Any] | None,
+    score_mod: Callable[..., Recorded] | None,
     with_stats: bool,
-) -> Any:
+) -> Sequence[torch.Tensor]:
     q, k, v, mask = given[:4]
     if not q.dtype == k.dtype == v.dtype:
         refuse(f"query, key and value are {q.dtype}, {k.dtype} and {v.dtype}; use one type")
@@ -196,15 +225,21 @@ def _attend(
     inputs = Inputs(q, k, v, mask, sinks, slopes, new_seed(q) if dropout_p else None, *given[7:])
     captured: Sequence[torch.Tensor] = ()
     indexed_axes: Sequence[int] = ()
-    numbers: Sequence[Any] = ()
+    numbers: Sequence[float] = ()
     program = ""
     if soft_cap or score_mod is not None:
         record = recorded(score_mod, soft_cap, q, k, given.cu_seq_len_q)
         program, numbers = "\n".join(record.lines), tuple(record.numbers)
         captured, indexed_axes = record.tensors, record.indexed_axes
     options = Options(
-        *(scale, left, 0 if is_causal else right, alignment == DiagonalAlignment.BOTTOM_RIGHT),
-        *(slopes is None and bool(alibi), dropout_p, program, numbers),
+        scale=scale,
+        left=left,
+        right=0 if is_causal else right,
+        bottom_right=alignment == DiagonalAlignment.BOTTOM_RIGHT,
+        alibi=slopes is None and bool(alibi),
+        dropout=dropout_p,
+        program=program,
+        numbers=numbers,
     )
     if sharding.has_dtensor((*inputs, *captured)):
         return sharding.attend_to_dtensors(inputs, captured, options, indexed_axes)

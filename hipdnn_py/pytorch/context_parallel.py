@@ -20,12 +20,20 @@ from hipdnn_py.pytorch.forward_mode import refuse_tangents
 from hipdnn_py.pytorch.operands import are_plain, require_understood
 from hipdnn_py.pytorch.plans import Inputs, Options
 
+Group = distributed.ProcessGroup | None
+
 _ROWS = 2
 _DESCRIPTION_BYTES = 256
 
 
-def shard_sequence(tensor: torch.Tensor, dim: int, group: Any = None) -> torch.Tensor:
-    """This rank's share of a whole sequence."""
+def shard_sequence(tensor: torch.Tensor, dim: int, group: Group = None) -> torch.Tensor:
+    """This rank's share of a whole sequence: a chunk from either end.
+
+    Args:
+        tensor: The whole. Its count of tokens must be a multiple of twice the ranks.
+        dim: The axis of the tokens.
+        group: The ranks that share the sequence, which default to all.
+    """
     rank, ranks = distributed.get_rank(group), distributed.get_world_size(group)
     require(
         tensor.shape[dim] % (2 * ranks) == 0,
@@ -35,8 +43,8 @@ def shard_sequence(tensor: torch.Tensor, dim: int, group: Any = None) -> torch.T
     return torch.cat([chunks[rank], chunks[-1 - rank]], dim)
 
 
-def gather_sequence(tensor: torch.Tensor, dim: int, group: Any = None) -> torch.Tensor:
-    """The whole sequence, from every rank's share. It has no gradient."""
+def gather_sequence(tensor: torch.Tensor, dim: int, group: Group = None) -> torch.Tensor:
+    """The inverse of `shard_sequence`: the whole, from every rank's share. It has no gradient."""
     own = _readable(tensor.detach(), "the tensor").contiguous()
     _require_ranks_agree(f"{list(own.shape)} of {own.dtype}", own.device, group)
     shares = [torch.empty_like(own) for _ in range(distributed.get_world_size(group))]
@@ -54,9 +62,13 @@ def context_parallel_attention(
     dropout_p: float = 0.0,
     is_causal: bool = False,
     scale: float | None = None,
-    group: Any = None,
+    group: Group = None,
 ) -> torch.Tensor:
-    """On `[batch, heads, tokens, head dim]`, where the tokens are from `shard_sequence`."""
+    """Attention over a sequence that is split across the ranks of `group`.
+
+    Each rank gives its shares from `shard_sequence`, as `[batch, heads, tokens, head dim]`, and
+    gets its share of the result. The other keywords are those of `scaled_dot_product_attention`.
+    """
     for name, tensor in (("query", query), ("key", key), ("value", value)):
         require_understood(tensor, name)
         require(
@@ -73,7 +85,8 @@ def context_parallel_attention(
         not is_causal or (dims[0][_ROWS] == dims[1][_ROWS] and dims[0][_ROWS] % 2 == 0),
         f"the dims are {dims}; a causal mask needs one even count of queries and of keys",
     )
-    ring = _Ring(group, is_causal, Options(scale, dropout=dropout_p), dropout_p and new_seed(q))
+    seed = new_seed(q) if dropout_p else None
+    ring = _Ring(group, is_causal, Options(scale, dropout=dropout_p), seed)
     o: torch.Tensor = _RingAttention.apply(ring, q, k, v)  # type: ignore[no-untyped-call]
     if is_dtensor(query):
         return type(query).from_local(o, query.device_mesh, run_check=False)
@@ -102,9 +115,7 @@ def _description(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, is_causal: b
     )
 
 
-def _require_ranks_agree(
-    description: str, device: torch.device, group: distributed.ProcessGroup | None
-) -> None:
+def _require_ranks_agree(description: str, device: torch.device, group: Group) -> None:
     """A message of an unexpected size would hang, or be misread."""
     if device.type == "cuda" and torch.cuda.is_current_stream_capturing():
         return  # Nothing can be read back now. The call that warmed up has made the check.
@@ -119,7 +130,7 @@ def _require_ranks_agree(
 
 
 def start_exchange(
-    tensors: Sequence[torch.Tensor], to: int, source: int, group: distributed.ProcessGroup | None
+    tensors: Sequence[torch.Tensor], to: int, source: int, group: Group
 ) -> Iterator[torch.Tensor]:
     """Sends them to one rank. Reading the result waits for the like from the rank `source`."""
     sent = [tensor.contiguous() for tensor in tensors]
@@ -152,10 +163,10 @@ class _Meeting(NamedTuple):
 
 
 class _Ring(NamedTuple):
-    group: Any
+    group: Group
     is_causal: bool
     options: Options
-    seed: Any
+    seed: torch.Tensor | None
 
     def start_passing(self, tensors: Sequence[torch.Tensor]) -> Iterator[torch.Tensor]:
         """Sends them to the next rank. Reading the result waits for the previous rank's."""
@@ -175,7 +186,7 @@ class _Ring(NamedTuple):
             elif self.is_causal:
                 early, late = slice(half), slice(half, None)
                 rows, columns = (every, early) if source < rank else (late, every)
-            seed = self.seed + rank * ranks + source if options.dropout else None
+            seed = None if self.seed is None else self.seed + rank * ranks + source
             inputs = Inputs(q[:, :, rows], k[:, :, columns], v[:, :, columns], seed=seed)
             yield _Meeting((every, every, rows), (every, every, columns), inputs, options)
             k, v = coming
@@ -187,9 +198,11 @@ def _new_total(like: torch.Tensor) -> torch.Tensor:
 
 class _RingAttention(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, ring: _Ring, q: Any, k: Any, v: Any) -> Any:
+    def forward(
+        context: Any, ring: _Ring, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor
+    ) -> torch.Tensor:
         q, k, v = _readable(q, "query"), _readable(k, "key"), _readable(v, "value")
-        o, stats = plans.new_results(q, v)
+        o, stats = plans.new_outputs(Inputs(q, k, v), plans.WITH_STATS)
         total = _new_total(o)
         stats.fill_(-torch.inf)
         for rows, _, inputs, options in ring.meetings(q, k, v):
@@ -206,7 +219,7 @@ class _RingAttention(torch.autograd.Function):
     @staticmethod
     @never_compiled
     @torch.autograd.function.once_differentiable
-    def backward(context: Any, do: Any) -> Any:
+    def backward(context: Any, do: torch.Tensor) -> plans.Tensors:
         refuse_tangents([do])
         q, k, v, o, stats = context.saved_tensors
         do = _readable(do, "the gradient of the result")

@@ -35,7 +35,15 @@ def as_function(
     inputs: Sequence[TensorAttributes],
     outputs: TensorAttributes | Sequence[TensorAttributes],
 ) -> Callable[..., torch.Tensor | tuple[torch.Tensor, ...]]:
-    """A function with autograd from a buffer for each of `inputs` to `outputs`, one or several."""
+    """Turns a graph into a PyTorch function, with gradients that are derived from the graph.
+
+    The function follows autocast, and survives `torch.compile`, `torch.export` and pickling.
+
+    Args:
+        graph: Its device, backend, pins and tuning carry over.
+        inputs: All of its inputs, in the order in which the function takes their buffers.
+        outputs: The output that the function returns, or several, which it returns as a tuple.
+    """
     return _Layer(graph, inputs, outputs)
 
 
@@ -49,10 +57,11 @@ class _Layer:
         outputs: TensorAttributes | Sequence[TensorAttributes],
     ) -> None:
         listed = [outputs] if isinstance(outputs, TensorAttributes) else outputs
-        self.text = layers.described(graph, inputs, listed)
+        frozen, selector = graph._current(), graph._selector()
+        self.text = layers.described(frozen, selector, inputs, listed)
         self._output_count = None if isinstance(outputs, TensorAttributes) else len(outputs)
-        self._device_type = graph._placed().target.device.type
-        specs = [graph._frozen().specs[tensor] for tensor in inputs]
+        self._device_type = selector.dispatcher.target.device.type
+        specs = [frozen.specs[tensor] for tensor in inputs]
         self._float_types = [s.torch_type if s.data_type in FLOAT_TYPES else None for s in specs]
 
     def __call__(self, *buffers: torch.Tensor) -> torch.Tensor | tuple[torch.Tensor, ...]:

@@ -11,6 +11,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import attrs
 import torch
 
 from hipdnn_py.dispatch.key import KernelKey
@@ -24,7 +25,9 @@ from hipdnn_py.passes.autocast import autocast
 from hipdnn_py.passes.fusion.schedule import Schedule
 from hipdnn_py.passes.training import Forward, Routine
 from hipdnn_py.pytorch.plans import PLANS_KEPT
+from hipdnn_py.runtime.operation_graph import OperationGraph
 from hipdnn_py.runtime.plan import Plan
+from hipdnn_py.storage import saving
 from hipdnn_py.tensor import TensorAttributes
 
 NO_STEPS = ""
@@ -39,15 +42,15 @@ class Built(NamedTuple):
 
 
 def described(
-    graph: Graph, inputs: Sequence[TensorAttributes], outputs: Sequence[TensorAttributes]
+    frozen: OperationGraph,
+    selector: Selector,
+    inputs: Sequence[TensorAttributes],
+    outputs: Sequence[TensorAttributes],
 ) -> str:
-    """A built graph means what it meant at its build."""
     for tensor in (*inputs, *outputs):
         require(isinstance(tensor, TensorAttributes), "inputs and outputs must be graph tensors")
-    dispatcher, frozen = graph._placed(), graph._frozen()
-    for tensor, spec in frozen.specs.items():
-        require(spec.is_virtual or not spec.is_empty, f"{tensor.label} of a layer has no elements")
-    written = frozen.function().outputs
+    dispatcher, written = selector.dispatcher, frozen.outputs
+    frozen.function  # noqa: B018  # It refuses what no backend has.
     needed = [
         tensor
         for tensor, spec in frozen.specs.items()
@@ -70,17 +73,17 @@ def described(
 
     pins = [
         [pin.kernel if isinstance(pin.kernel, str) else pin.kernel.to_dict(), pin.node, pin.changes]
-        for pin in graph._pins
+        for pin in selector.pins
     ]
     layer = {
-        "graph": graph.to_json(),
+        "graph": saving.text_of(frozen.settings, frozen.nodes),
         "inputs": [frozen.specs[tensor].uid for tensor in inputs],
         "outputs": [frozen.specs[tensor].uid for tensor in outputs],
         "device": str(dispatcher.target.device),
         "backend": dispatcher.registry.backend,
         "tier": dispatcher.tier,
         "pins": pins,
-        "tune": graph._plan is not None and graph._plan.is_tuned,
+        "tune": selector.tune,
     }
     return json.dumps(layer)
 
@@ -107,20 +110,21 @@ def _as_flags(bits: str) -> tuple[bool, ...]:
 @functools.lru_cache(PLANS_KEPT)
 def built(layer: str, steps: str, wanted: tuple[bool, ...]) -> Built:
     """It also gives what the backward pass needs for the gradients of the `wanted` inputs."""
-    graph, _, tune = _loaded(layer)
+    selector, _ = _loaded(layer)
     forward = _forward(layer, steps, wanted)
     function, inputs, outputs = forward.routine
     # An output that was not listed is needed by no one.
     unlisted = set(function.outputs).difference(outputs)
     function = function.with_virtual(unlisted, is_virtual=True)
 
-    dispatcher = graph._placed()
-    selector = Selector(dispatcher, graph._pins if steps == NO_STEPS else (), tune)
+    dispatcher = selector.dispatcher
+    if steps != NO_STEPS:  # Pins are for the graph's own kernels.
+        selector = attrs.evolve(selector, pins=())
     schedule = Schedule(function, fuses=dispatcher.registry.fuses)
     selector.check_support(schedule)
     values = {uid: function.values[uid] for uid in (*inputs, *outputs)}
     return Built(
-        Plan(values, schedule, selector),
+        Plan(values, outputs, schedule, selector),
         dispatcher.target.device,
         [values[uid] for uid in inputs],
         [values[uid] for uid in outputs],
@@ -129,17 +133,17 @@ def built(layer: str, steps: str, wanted: tuple[bool, ...]) -> Built:
 
 
 @functools.lru_cache(PLANS_KEPT)
-def _loaded(layer: str) -> tuple[Graph, Routine, bool]:
-    """Also whether to tune."""
+def _loaded(layer: str) -> tuple[Selector, Routine]:
     fields = json.loads(layer)
     graph = Graph.from_json(fields["graph"])
+    graph.build_operation_graph()
     graph.create_execution_plans(fields["device"], fields["backend"], tier=fields["tier"])
     for kernel, node, changes in fields["pins"]:
         key = kernel if isinstance(kernel, str) else KernelKey.from_json(json.dumps(kernel))
         graph.pin(key, node, **changes)
-    function = graph._frozen().function()
+    function = graph._current().function
     routine = Routine(function, tuple(fields["inputs"]), tuple(fields["outputs"]))
-    return graph, routine, fields["tune"]
+    return attrs.evolve(graph._selector(), tune=fields["tune"]), routine
 
 
 @functools.lru_cache(PLANS_KEPT)

@@ -1,7 +1,7 @@
 """Attention as custom ops, and as a quicker autograd function for when nothing traces."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -12,39 +12,48 @@ from hipdnn_py.errors import refuse
 from hipdnn_py.pytorch import plans
 from hipdnn_py.pytorch.forward_mode import call_op, refuse_unseen_tangents
 from hipdnn_py.pytorch.operands import are_plain
-from hipdnn_py.pytorch.plans import Inputs, Options, described
+from hipdnn_py.pytorch.plans import Description, Inputs, Options, Tensors, described
 
 _INPUTS = len(Inputs._fields)
-_ARGUMENTS = ", ".join(
-    [
-        *(f"Tensor{'?' * (port in Inputs._field_defaults)} {port}" for port in Inputs._fields),
-        "Tensor[] captured, float? scale, SymInt left, SymInt right, bool bottom_right, bool alibi",
-        "float dropout, str program, Scalar[] numbers",
-    ]
+_ARGUMENTS = (
+    "Tensor q, Tensor k, Tensor v, Tensor? bias, Tensor? sink_token, Tensor? alibi_slopes, "
+    "Tensor? seed, Tensor? cu_seq_len_q, Tensor? cu_seq_len_kv, Tensor[] captured, "
+    "float? scale, SymInt left, SymInt right, bool bottom_right, bool alibi, "
+    "float dropout, str program, Scalar[] numbers"
 )
 _OF_BACKWARD = "Tensor o, Tensor stats, Tensor grad_o, Tensor? grad_stats, bool[] wanted"
+
+Results = Sequence[torch.Tensor]
+Gradient = torch.Tensor | None
+Pass = tuple[plans.Run, Options]  # What runs forward, and the options for backward.
 
 
 def attend(
     inputs: Inputs, captured: Sequence[torch.Tensor], options: Options, with_stats: bool
-) -> Any:
+) -> Results:
     """O, and the stats at least if they are asked for."""
     tensors = (*inputs, *captured)
     if not (is_eager() and are_plain(tensors)) or inputs.q.is_meta:
-        return call_op(torch.ops.hipdnn.attention, tensors, *inputs, [*captured], *options)
+        op: Callable[..., Results] = torch.ops.hipdnn.attention
+        return call_op(op, tensors, *inputs, [*captured], *options)
     if needs_gradient(*inputs):
         return _apply((functools.partial(plans.forward, options=options), options), *tensors)
     return plans.forward(tensors, options, with_stats)
 
 
 def attend_plainly(
-    q: Any, k: Any, v: Any, is_causal: bool, scale: float | None, is_gqa: bool
-) -> Any:
+    q: torch.Tensor,
+    k: torch.Tensor,
+    v: torch.Tensor,
+    is_causal: bool,
+    scale: float | None,
+    is_gqa: bool,
+) -> torch.Tensor | None:
     """The commonest eager call, in the least host time. None if the tensors need more care."""
     if not (is_eager() and are_plain((q, k, v))):
         return None
     is_recorded = needs_gradient(q, k, v)
-    plan = _plain_plan(
+    plan = plain_plan(
         described(q), described(k), described(v), is_causal, scale, is_gqa, is_recorded
     )
     if plan is None:
@@ -53,28 +62,40 @@ def attend_plainly(
 
 
 @functools.lru_cache(plans.PLANS_KEPT)
-def _plain_plan(
-    q: Any, k: Any, v: Any, is_causal: bool, scale: float | None, is_gqa: bool, with_stats: bool
-) -> tuple[plans.Run, Options] | None:
-    if not (need_no_broadcast(q[0], k[0], v[0], is_gqa) and q[2] == k[2] == v[2]):
-        return None
-    if q[3].type == "meta":
+def plain_plan(
+    q: Description,
+    k: Description,
+    v: Description,
+    is_causal: bool,
+    scale: float | None,
+    is_gqa: bool,
+    with_stats: bool,
+) -> Pass | None:
+    key = [q, k, v]
+    dims, _, dtypes, devices, _ = zip(*key, strict=True)
+    if len(set(dtypes)) > 1 or devices[0].type == "meta" or not need_no_broadcast(dims, is_gqa):
         return None
     options = Options(scale, right=0 if is_causal else -1)
-    return plans.planned(Inputs(q, k, v), options, with_stats), options
+    absent = [None] * (_INPUTS - len(key))
+    outputs = plans.WITH_STATS if with_stats else plans.WITHOUT_STATS
+    return plans.planned((*key, *absent), options, outputs), options
 
 
-def need_no_broadcast(q: torch.Size, k: torch.Size, v: torch.Size, is_gqa: bool) -> bool:
+def need_no_broadcast(dims: Sequence[torch.Size], is_gqa: bool) -> bool:
+    q, k, v = dims
     is_batch = len(q) == len(k) == len(v) == 4 and q[0] == k[0] == v[0]
     return is_batch and (is_gqa or q[1] == k[1] == v[1])
 
 
-def _split(arguments: Sequence[Any]) -> tuple[list[Any], Options]:
+def _split(arguments: Sequence[Any]) -> tuple[Tensors, Options]:
+    """From an op's arguments: the inputs followed by the captured tensors, and the options."""
     *options, numbers = arguments[_INPUTS + 1 : _INPUTS + 1 + len(Options._fields)]
     return [*arguments[:_INPUTS], *arguments[_INPUTS]], Options._make([*options, tuple(numbers)])
 
 
-def _gradients(context: Any, do: Any, dstats: Any, needs: Sequence[bool]) -> list[Any]:
+def _gradients(
+    context: Any, do: Gradient, dstats: Gradient, needs: Sequence[bool]
+) -> list[Gradient]:
     """For each of the inputs."""
     *saved, o, stats = context.saved_tensors
     tensors = [*saved, *[None] * (_INPUTS - len(saved))]
@@ -95,7 +116,7 @@ def _gradients(context: Any, do: Any, dstats: Any, needs: Sequence[bool]) -> lis
     return [*found[:3], dbias, dsinks, *[None] * 4]
 
 
-def _save(context: Any, tensors: Sequence[Any], options: Options, results: Any) -> None:
+def _save(context: Any, tensors: Tensors, options: Options, results: Results) -> None:
     context.options = options
     context.save_for_backward(*tensors, *results)
     context.set_materialize_grads(False)
@@ -103,13 +124,13 @@ def _save(context: Any, tensors: Sequence[Any], options: Options, results: Any) 
 
 class _Attention(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, plan: tuple[plans.Run, Options], *tensors: Any) -> Any:
+    def forward(context: Any, plan: Pass, *tensors: torch.Tensor | None) -> Results:
         results = tuple(plan[0](tensors))
         _save(context, tensors, plan[1], results)
         return results
 
     @staticmethod
-    def backward(context: Any, do: Any, dstats: Any = None) -> Any:
+    def backward(context: Any, do: Gradient, dstats: Gradient = None) -> Tensors:
         needs = context.needs_input_grad[1:]
         gradients = _gradients(context, do, dstats, [*needs, False, False])
         return None, *gradients[: len(needs)], *[None] * (len(needs) - _INPUTS)
@@ -119,38 +140,38 @@ class _PlainAttention(_Attention):
     """Autograd's time grows with each input and result, so this has the fewest."""
 
     @staticmethod
-    def forward(context: Any, plan: tuple[plans.Run, Options], *qkv: Any) -> Any:
+    def forward(context: Any, plan: Pass, *qkv: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
         run, context.options = plan
         o, stats = run(qkv)
         context.save_for_backward(*qkv, o, stats)
         return o
 
 
-_apply = quick_apply(_Attention)
-_apply_plainly = quick_apply(_PlainAttention)
+_apply: Callable[..., Results] = quick_apply(_Attention)
+_apply_plainly: Callable[..., torch.Tensor] = quick_apply(_PlainAttention)
 
 
-def _op_backward(context: Any, do: Any, dstats: Any) -> Any:
+def _op_backward(context: Any, do: Gradient, dstats: Gradient) -> tuple[object, ...]:
     needs = context.needs_input_grad
     gradients = _gradients(context, do, dstats, needs)
     rest = ([None] * len(need) if isinstance(need, list) else None for need in needs[_INPUTS:])
     return *gradients, *rest
 
 
-def _op_forward(*arguments: Any) -> tuple[torch.Tensor, ...]:
+def _op_forward(*arguments: object) -> tuple[torch.Tensor, ...]:
     tensors, options = _split(arguments)
     _check_in_op(tensors)
     return tuple(plans.forward(tensors, options))
 
 
-def _op_results(*arguments: Any) -> tuple[torch.Tensor, torch.Tensor]:
+def _op_results(*arguments: Any) -> Results:
     """One tensor on the meta device is enough for PyTorch to call this in place of the op."""
     tensors, _ = _split(arguments)
-    q, _, v, *_ = tensors
+    q = arguments[0]
     for name, tensor in _named(tensors):
         if tensor.device != q.device:
             refuse(f"{name} is on {tensor.device}, and q on {q.device}; use one device")
-    return plans.new_results(q, v)
+    return tuple(plans.new_outputs(tensors, plans.WITH_STATS))
 
 
 def _op_gradients(*arguments: Any) -> Sequence[torch.Tensor]:
@@ -160,13 +181,13 @@ def _op_gradients(*arguments: Any) -> Sequence[torch.Tensor]:
     return plans.backward(tensors, options, results, wanted)
 
 
-def _check_in_op(tensors: Sequence[torch.Tensor | None]) -> None:
+def _check_in_op(tensors: Tensors) -> None:
     refuse_unseen_tangents()
     for name, tensor in _named(tensors):
         require_address(tensor, name)
 
 
-def _named(tensors: Sequence[torch.Tensor | None]) -> list[tuple[str, torch.Tensor]]:
+def _named(tensors: Tensors) -> list[tuple[str, torch.Tensor]]:
     names = [*Inputs._fields, *["a tensor that score_mod reads"] * (len(tensors) - _INPUTS)]
     return [(name, t) for name, t in zip(names, tensors, strict=True) if t is not None]
 
@@ -187,4 +208,6 @@ _backward_op = torch.library.custom_op(
     mutates_args=(),
     schema=f"({_ARGUMENTS}, {_OF_BACKWARD}) -> Tensor[]",
 )
-_backward_op.register_fake(lambda *arguments: plans.new_gradients(arguments, arguments[-1]))
+_backward_op.register_fake(
+    lambda *arguments: plans.new_outputs(arguments, plans.gradient_ports(arguments[-1]))
+)

@@ -1,18 +1,22 @@
 """Attention's two passes on torch tensors, through a cache of built graphs."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 
-from hipdnn_py import Graph
+from hipdnn_py.common import torch_internals
 from hipdnn_py.errors import require
+from hipdnn_py.graph import Graph
 from hipdnn_py.ir.values import FULL_ALIGNMENT
 from hipdnn_py.ops.attention.attributes import DiagonalAlignment
 from hipdnn_py.pytorch.recording import replay
-from hipdnn_py.tensor import TensorAttributes
+from hipdnn_py.runtime.pack import BoundBuffers
+from hipdnn_py.runtime.plan import Plan
+from hipdnn_py.tensor import TensorAttributes, tensor_like
 
 PLANS_KEPT = 1024
 
@@ -39,46 +43,47 @@ class Options(NamedTuple):
     alibi: bool = False
     dropout: float = 0.0
     program: str = ""  # These two, and the tensors that it reads, are a recorded score modifier.
-    numbers: Sequence[Any] = ()
+    numbers: Sequence[float] = ()
 
 
-_DIFFERENTIABLE = Inputs._fields[:5]
-_OF_BACKWARD = ("o", "stats", "do", "dstats")
 Tensors = Sequence[torch.Tensor | None]
 Run = Callable[[Tensors], Sequence[torch.Tensor]]
+# All that a plan depends on: dims, strides, type, device, and the bytes past a full alignment.
+Description = tuple[torch.Size, tuple[int, ...], torch.dtype, torch.device, int]
+
+WITHOUT_STATS, WITH_STATS = ("o",), ("o", "stats")
+_OPTIONAL_GRADIENTS = ("dbias", "dsink_token")
+_BACKWARD_INPUTS = ("o", "stats", "do", "dstats")
 
 
-def new_like(like: torch.Tensor, columns: int) -> torch.Tensor:
-    """BSHD if `like` is, and else BHSD."""
-    dims = *like.shape[:3], columns
-    return like.new_empty_strided(dims, _strides(dims, like.stride()))
+def gradient_ports(wanted: Sequence[bool]) -> tuple[str, ...]:
+    """Those of Q, K and V, and then of the bias and the sinks if they are `wanted`."""
+    return ("dq", "dk", "dv", *itertools.compress(_OPTIONAL_GRADIENTS, wanted))
 
 
-def _strides(dims: Sequence[int], like: Sequence[int]) -> tuple[int, ...]:
-    _, heads, rows, columns = dims
-    if like[1] < like[2]:
-        return rows * heads * columns, columns, heads * columns, 1
-    return heads * rows * columns, rows * columns, columns, 1
-
-
-def new_results(q: torch.Tensor, v: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    return new_like(q, v.shape[3]), q.new_empty((*q.shape[:3], 1), dtype=_stats_type(q.dtype))
-
-
-def _stats_type(dtype: torch.dtype) -> torch.dtype:
-    return torch.promote_types(dtype, torch.float32)
-
-
-def new_gradients(inputs: Tensors, wanted: Sequence[bool]) -> list[torch.Tensor]:
-    """Of Q, K and V, and then of the bias and the sinks if they are `wanted`."""
-    given: Any = inputs
-    others = [t.new_empty(t.shape) for t, is_on in zip(given[3:5], wanted, strict=True) if is_on]
-    return [*(new_like(tensor, tensor.shape[3]) for tensor in given[:3]), *others]
+def new_outputs(tensors: Tensors, ports: Sequence[str]) -> list[torch.Tensor]:
+    """A buffer for each of these ports. Those with a head dim are BSHD if their operand is."""
+    inputs, outputs = Inputs._make(tensors[: len(Inputs._fields)]), []
+    for port in ports:
+        like = inputs.q if port in WITH_STATS else getattr(inputs, port.removeprefix("d"))
+        if port in _OPTIONAL_GRADIENTS:
+            outputs.append(like.new_empty(like.shape))
+        elif port == "stats":
+            dtype = torch.promote_types(like.dtype, torch.float32)
+            outputs.append(like.new_empty((*like.shape[:3], 1), dtype=dtype))
+        else:
+            batch, heads, rows, _ = like.shape
+            columns = (inputs.v if port == "o" else like).shape[3]
+            strides = heads * rows * columns, rows * columns, columns, 1
+            if like.stride(1) < like.stride(2):
+                strides = rows * heads * columns, columns, heads * columns, 1
+            outputs.append(like.new_empty_strided((batch, heads, rows, columns), strides))
+    return outputs
 
 
 def forward(tensors: Tensors, options: Options, with_stats: bool = True) -> Sequence[torch.Tensor]:
     """`tensors` are the inputs, and then those that the score modifier reads."""
-    return planned(_key(tensors), options, with_stats)(tensors)
+    return planned(_key(tensors), options, WITH_STATS if with_stats else WITHOUT_STATS)(tensors)
 
 
 def backward(
@@ -89,65 +94,106 @@ def backward(
     if do is not None and do.stride(3) != 1:  # As from a sum. The fast kernels need dense rows.
         do = do.contiguous()
     tensors = [*tensors, o, stats, do, dstats]
-    how = *wanted, torch.are_deterministic_algorithms_enabled()
-    return planned(_key(tensors), options, how)(tensors)
+    is_deterministic = torch.are_deterministic_algorithms_enabled()
+    return planned(_key(tensors), options, gradient_ports(wanted), is_deterministic)(tensors)
 
 
-def _key(tensors: Tensors) -> tuple[Any, ...]:
+def _key(tensors: Tensors) -> tuple[Description | None, ...]:
     return tuple([t if t is None else described(t) for t in tensors])
 
 
-def described(t: torch.Tensor) -> tuple[Any, ...]:
+def described(t: torch.Tensor) -> Description:
     return t.shape, t.stride(), t.dtype, t.device, t.data_ptr() % FULL_ALIGNMENT
 
 
 @functools.lru_cache(PLANS_KEPT)
-def planned(key: tuple[Any, ...], options: Options, how: bool | tuple[bool, ...]) -> Run:
-    """`how` says if there are stats, or else if there are dBias, dSink and determinism."""
-    devices = {str(tensor[3]) for tensor in key if tensor}
+def planned(
+    key: tuple[Description | None, ...],
+    options: Options,
+    outputs: tuple[str, ...],
+    is_deterministic: bool = False,
+) -> Run:
+    """What computes these output ports, from tensors that the key describes."""
+    devices = {str(device) for _, _, _, device, _ in filter(None, key)}
     require(len(devices) == 1, f"the tensors are on {sorted(devices)}; use one device")
-    if 0 in (*key[0][0][:3], key[1][0][2], key[2][0][3]):
-        return functools.partial(_of_no_scores, how)
-    declared = [tensor and _declared(*tensor) for tensor in key]
-    ports: dict[str, Any] = dict(zip(Inputs._fields, declared, strict=False))
-    captured = declared[len(ports) : None if isinstance(how, bool) else -len(_OF_BACKWARD)]
-    q, v, graph = ports["q"], ports["v"], Graph()
+    models = [description and _model(*description) for description in key]
+    inputs = Inputs._make(models[: len(Inputs._fields)])
+    (batch, heads, queries, _), keys = inputs.q.shape, inputs.k.shape[2]
+    if 0 in (batch, heads, queries, keys, inputs.v.shape[3]):
+        return functools.partial(_without_scores, outputs)
+
+    declared = [description and _declared(*description) for description in key]
+    ports = dict(zip(Inputs._fields, declared, strict=False))
+    captured = declared[len(ports) :]
     for port, tensor in ports.items():
-        if tensor:
-            tensor.set_name(port)
-    keywords = ports | _keywords(options, captured)
-    if isinstance(how, bool):
-        o = _result_like(q, v.dim[3])
-        stats = Graph.tensor([*q.dim[:3], 1], data_type=_stats_type(key[0][2])) if how else None
-        graph.sdpa(**keywords, o=o, stats=stats)
-        results = [o, stats] if stats else [o]
+        if tensor is not None:
+            tensor.name = port
+    graph, results = Graph(), [*map(tensor_like, new_outputs(models, outputs))]
+    keywords: dict[str, object] = {**ports, **dict(zip(outputs, results, strict=True))}
+    if "o" in outputs:
+        method = "sdpa"
     else:
-        gradients: dict[str, Any] = {
-            f"d{port}": _result_like(ports[port], ports[port].dim[3]) for port in "qkv"
-        }
-        for port, is_wanted in zip(_DIFFERENTIABLE[3:], how, strict=False):
-            if is_wanted:
-                gradients[f"d{port}"] = Graph.tensor(ports[port].dim, None, ports[port].data_type)
-        keywords |= dict(zip(_OF_BACKWARD, declared[-len(_OF_BACKWARD) :], strict=True))
-        graph.sdpa_backward(**keywords, **gradients, deterministic_algorithm=how[-1])
-        results = list(gradients.values())
+        captured, last = captured[: -len(_BACKWARD_INPUTS)], captured[-len(_BACKWARD_INPUTS) :]
+        keywords |= dict(zip(_BACKWARD_INPUTS, last, strict=True))
+        keywords["deterministic_algorithm"], method = is_deterministic, "sdpa_backward"
+    getattr(graph, method)(**keywords, **_keywords(options, [*filter(None, captured)]))
     graph.build()
-    return graph._built().unchecked(declared, results)
+    return _launcher(graph.plan, declared, results)
 
 
-def _of_no_scores(how: bool | tuple[bool, ...], tensors: Any) -> list[torch.Tensor]:
-    if not isinstance(how, bool):
-        gradients = [gradient.zero_() for gradient in new_gradients(tensors, how[:2])]
-        if how[1] and (dstats := tensors[-1]) is not None:  # The stats are the sinks themselves.
-            gradients[-1] += dstats.sum((0, 2), keepdim=True)
-        return gradients
-    o, stats = new_results(tensors[0], tensors[2])
-    sink = Inputs(*tensors[: len(Inputs._fields)]).sink_token
-    return [o.zero_(), stats.fill_(-math.inf) if sink is None else stats.copy_(sink)][: 1 + how]
+def _launcher(
+    plan: Plan[TensorAttributes],
+    inputs: Sequence[TensorAttributes | None],
+    outputs: Sequence[TensorAttributes],
+) -> Run:
+    """It checks nothing, since the cache's key says that the tensors are as declared."""
+    specs, steps = plan.declared, plan.steps
+    given = [(at, specs[t]) for at, t in enumerate(inputs) if t is not None and t in specs]
+    places = [(at, spec.uid) for at, spec in given]
+    scalars = [spec.uid for _, spec in given if spec.is_pass_by_value]
+    made = [(s.uid, s.dims, s.strides, s.torch_type) for s in map(specs.__getitem__, outputs)]
+    is_bare = not (plan.workspace_bytes or plan.schedule.views)
+    allocator = torch_internals.allocator_for(plan.target.device)
+
+    def run(tensors: Tensors) -> list[torch.Tensor]:
+        buffers: BoundBuffers = {}
+        for at, uid in places:
+            buffers[uid] = tensors[at]
+        for uid in scalars:
+            buffers[uid] = buffers[uid].item()
+        allocate, results = allocator(), []
+        for uid, dims, strides, dtype in made:
+            buffers[uid] = allocate(dims, strides, dtype)
+            results.append(buffers[uid])
+        scratch = None if is_bare else plan.prepare(buffers, None)
+        for step in steps:
+            step.run(buffers, scratch)
+        return results
+
+    return run
+
+
+def _without_scores(ports: Sequence[str], tensors: Tensors) -> list[torch.Tensor]:
+    """It needs no plan. The stats are the sinks themselves, and all else is 0."""
+    outputs = dict(zip(ports, new_outputs(tensors, ports), strict=True))
+    sink, dstats = Inputs._make(tensors[: len(Inputs._fields)]).sink_token, tensors[-1]
+    for port, output in outputs.items():
+        output.fill_(-math.inf if port == "stats" else 0)
+    if "stats" in outputs and sink is not None:
+        outputs["stats"].copy_(sink)
+    if "dsink_token" in outputs and dstats is not None:
+        outputs["dsink_token"] += dstats.sum((0, 2), keepdim=True)
+    return list(outputs.values())
+
+
+def _model(
+    dims: torch.Size, strides: Sequence[int], dtype: torch.dtype, *_: object
+) -> torch.Tensor:
+    return torch.empty_strided(dims, strides, dtype=dtype, device="meta")
 
 
 def _declared(
-    dims: Sequence[int], strides: Sequence[int], dtype: Any, device: torch.device, past: int
+    dims: torch.Size, strides: Sequence[int], dtype: torch.dtype, device: torch.device, past: int
 ) -> TensorAttributes:
     alignment = math.gcd(past, FULL_ALIGNMENT)
     return TensorAttributes(
@@ -155,13 +201,8 @@ def _declared(
     )
 
 
-def _result_like(like: TensorAttributes, columns: int) -> TensorAttributes:
-    dims = [*like.dim[:3], columns]
-    return Graph.tensor(dims, _strides(dims, like.stride), like.data_type)
-
-
-def _keywords(options: Options, captured: Sequence[TensorAttributes]) -> dict[str, Any]:
-    keywords: dict[str, Any] = {
+def _keywords(options: Options, captured: Sequence[TensorAttributes]) -> dict[str, object]:
+    keywords: dict[str, object] = {
         "attn_scale": options.scale,
         "window": (options.left, options.right),
         "diagonal_alignment": DiagonalAlignment(int(options.bottom_right)),

@@ -1,7 +1,7 @@
 """Attention on DTensors: each rank takes the sequences and the heads that it has of the query."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import torch
 
@@ -10,6 +10,9 @@ from hipdnn_py.common.torch_internals import has_context_parallel_dispatch
 from hipdnn_py.errors import refuse
 from hipdnn_py.pytorch.ops import attend
 from hipdnn_py.pytorch.plans import Inputs, Options
+
+if TYPE_CHECKING:
+    from torch.distributed.tensor import DTensor, Shard
 
 INSIDE_CONTEXT_PARALLEL = (
     "PyTorch's context_parallel is active, and would leave this function with only this rank's "
@@ -48,8 +51,7 @@ def attend_to_dtensors(
     if is_dtensor(inputs.q):
         return _attend_to_shards(inputs, captured, options, indexed_axes)
     whole = Inputs._make([None if tensor is None else gathered(tensor) for tensor in inputs])
-    results: Sequence[torch.Tensor] = attend(whole, [*map(gathered, captured)], options, True)
-    return results
+    return attend(whole, [*map(gathered, captured)], options, True)
 
 
 def _attend_to_shards(
@@ -57,10 +59,10 @@ def _attend_to_shards(
 ) -> Sequence[torch.Tensor]:
     from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
 
-    query: Any = inputs.q
+    query = cast("DTensor", inputs.q)
     mesh, axes = query.device_mesh, _sharded_axes(inputs, indexed_axes)
 
-    def local(tensor: Any) -> Any:
+    def local(tensor: torch.Tensor) -> torch.Tensor:
         if not isinstance(tensor, DTensor):
             tensor = DTensor.from_local(tensor, mesh, [Replicate()] * mesh.ndim, run_check=False)
         is_cut = [axis is not None and tensor.shape[axis] > 1 for axis in axes]
@@ -92,10 +94,11 @@ def _attend_to_shards(
 
 def _sharded_axes(inputs: Inputs, indexed_axes: Sequence[int]) -> list[Any]:
     """For each axis of the mesh, the query's axis that stays sharded over it, or None."""
-    query: Any = inputs.q
-    axes, parts = [], [1, 1]
+    query = cast("DTensor", inputs.q)
+    axes: list[int | None] = []
+    parts = [1, 1]
     for dim, placement in enumerate(query.placements):
-        axis = placement.dim if placement.is_shard() else None
+        axis = cast("Shard", placement).dim if placement.is_shard() else None
         if axis in (_BATCH, _HEADS) and axis not in indexed_axes:
             count = parts[axis] * query.device_mesh.size(dim)
             sizes = [tensor.shape[axis] for tensor in inputs[1:3] if tensor is not None]

@@ -3,13 +3,13 @@
 import functools
 import numbers
 import operator
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 import torch
 
 from hipdnn_py.common import torch_internals
-from hipdnn_py.common.buffers import as_memory, mark_written, require_address
+from hipdnn_py.common.buffers import as_memory, mark_written, require_address, span_bytes
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, HipdnnError, out_of_memory
@@ -19,7 +19,8 @@ from hipdnn_py.ir.values import Scalar, TensorSpec, as_scalar
 from hipdnn_py.passes.fusion.schedule import Schedule
 from hipdnn_py.tensor import TensorAttributes
 
-Pack = Mapping[Any, Any]
+Pack = Mapping[Any, Any]  # From tensors, uids or names to buffers or numbers.
+BoundBuffers = dict[int, Any]  # `Buffers` that are still being filled.
 K = TypeVar("K", bound=Hashable)
 
 _CODE = ErrorCode.INVALID_VARIANT_PACK
@@ -57,8 +58,8 @@ class _Slot:
 
     def declared(self, what: str) -> str:
         declared, stored = (list(getattr(spec, what)) for spec in (self.spec, self.stored))
-        in_bytes = f", which with two elements in a byte is {stored}"
-        return f"it was declared as {declared}{in_bytes * (declared != stored)}"
+        in_bytes = "" if declared == stored else f", which with two elements in a byte is {stored}"
+        return f"it was declared as {declared}{in_bytes}"
 
 
 class _Form(NamedTuple):
@@ -71,28 +72,27 @@ class _Form(NamedTuple):
 # Its first and its end address, its slot or None for the workspace, and its buffer.
 _Region = tuple[int, int, _Slot | None, torch.Tensor]
 # The buffers by uid, the outputs, and the uids of buffers less aligned than their tensors promise.
-Binding = tuple[dict[int, Any], dict[K, torch.Tensor], list[int]]
+Binding = tuple[BoundBuffers, dict[K, torch.Tensor], list[int]]
 
 
 class Binder(Generic[K]):
     def __init__(
         self,
         declared: Mapping[K, TensorSpec],
+        outputs: Collection[int],
         schedule: Schedule,
         target: Target,
-        empty_outputs: Iterable[int],
     ) -> None:
         self._schedule, self._target, self._device = schedule, target, target.device
-        written = {*schedule.function.outputs, *empty_outputs}
-        slots = [_Slot(key, spec, spec.uid in written) for key, spec in declared.items()]
+        slots = [_Slot(key, spec, spec.uid in outputs) for key, spec in declared.items()]
         self._needed = [s for s in slots if not s.spec.is_virtual and s.spec.constant is None]
-        self._slots_by_key: dict[Any, _Slot | None] = {}
+        self._slots_by_key: dict[Hashable, _Slot | None] = {}
         for slot in slots:
             self._slots_by_key[slot.key] = self._slots_by_key[slot.spec.uid] = slot
             is_ambiguous = slot.spec.name in self._slots_by_key
             self._slots_by_key[slot.spec.name] = None if is_ambiguous else slot
         self._outputs = [slot for slot in self._needed if slot.is_written]
-        self._forms: dict[tuple[Any, ...], _Form] = {}  # By the pack's keys.
+        self._forms: dict[tuple[Hashable, ...], _Form] = {}  # By the pack's keys.
         needed = set(self._needed)
         self._needed_by_key = {k: s for k, s in self._slots_by_key.items() if s and s in needed}
         self._output_keys = {key for key, slot in self._needed_by_key.items() if slot.is_written}
@@ -101,13 +101,13 @@ class Binder(Generic[K]):
         """Check every buffer, and allocate the outputs that the pack leaves out."""
         if not isinstance(pack, _MAPPINGS):
             _refuse(f"the pack is of type {type(pack).__name__}; it must map tensors to buffers")
-        values: Iterable[Any]
+        values: Iterable[Any]  # Tensors, and numbers for the slots that have no memory.
         form = self._forms.get(tuple(pack))
         if form is not None and form.has_like_buffers(*pack.values()):
             slots, values = form.slots, pack.values()
         else:
             slots, values = self._checked_pack(pack)
-        buffers: dict[int, Any] = {}
+        buffers: BoundBuffers = {}
         misaligned = []
         regions: list[_Region] = []
         may_clash = workspace is not None
@@ -120,7 +120,7 @@ class Binder(Generic[K]):
                     require_address(value, slot.label)
                 if start % spec.alignment:
                     misaligned.append(spec.uid)
-                end = start + (_span_bytes(value) if slot.is_ragged else slot.span_bytes)
+                end = start + (span_bytes(value) if slot.is_ragged else slot.span_bytes)
                 if not spec.is_open_ended:
                     regions.append((start, end, slot, value))
                 may_clash |= slot.is_written
@@ -142,7 +142,7 @@ class Binder(Generic[K]):
             outputs[slot.key] = buffers[uid].view(()) if slot.spec.has_rank_0 else buffers[uid]
         return buffers, outputs, misaligned
 
-    def checked_workspace(self, workspace: Any, needed_bytes: int) -> torch.Tensor:
+    def checked_workspace(self, workspace: object, needed_bytes: int) -> torch.Tensor:
         """The user's workspace, as bytes."""
         memory = as_memory(workspace, "the workspace", is_written=True)
         if memory.device != self._device:
@@ -177,16 +177,17 @@ class Binder(Generic[K]):
         if not self._outputs:
             _refuse("the graph has no output; call set_output(True) on a result before build")
         slots, keys = list(checked), tuple(pack)
+        plain = [v for s, v in given.items() if isinstance(v, torch.Tensor) and v is checked[s]]
         if (
             keys not in self._forms
             and len(self._forms) < _FORMS_KEPT
-            and all(isinstance(v, torch.Tensor) and v is checked[s] for s, v in given.items())
-            and (is_like := torch_internals.likeness_check(given.values()))
+            and len(plain) == len(given)
+            and (is_like := torch_internals.likeness_check(plain))
         ):
             self._forms[keys] = _Form(slots, is_like)
         return slots, checked.values()
 
-    def _by_slot(self, pack: Pack) -> dict[_Slot, Any]:
+    def _by_slot(self, pack: Pack) -> dict[_Slot, object]:
         given = {}
         for key, value in pack.items():
             if (slot := self._needed_by_key.get(key)) is None:
@@ -196,7 +197,7 @@ class Binder(Generic[K]):
             given[slot] = value
         return given
 
-    def _refuse_key(self, key: Any) -> NoReturn:
+    def _refuse_key(self, key: Hashable) -> NoReturn:
         if slot := self._slots_by_key.get(key):
             if slot.spec.is_virtual:
                 _refuse(f"{slot.label} is virtual; call set_output(True) on it before build")
@@ -209,7 +210,7 @@ class Binder(Generic[K]):
             _refuse(f"the pack has the key {key!r}, which is no uid or name in this graph")
         _refuse(f"the pack has a key of type {type(key).__name__}; use a graph tensor, uid or name")
 
-    def _checked(self, slot: _Slot, value: Any) -> torch.Tensor:
+    def _checked(self, slot: _Slot, value: object) -> torch.Tensor:
         spec, label = slot.stored, slot.label
         buffer = as_memory(value, label, is_written=slot.is_written)
         if buffer.device != self._device:
@@ -259,7 +260,11 @@ class Binder(Generic[K]):
 
     def _check_pair(self, *pair: _Region) -> None:
         (*_, read, first), (*_, written, second) = sorted(pair, key=lambda r: _is_written(r[2]))
-        if not (_is_written(written) and layout.overlap(_footprint(first), _footprint(second))):
+        footprints = (
+            layout.footprint(one.data_ptr(), one.shape, one.stride(), one.itemsize)
+            for one in (first, second)
+        )
+        if not (_is_written(written) and layout.overlap(*footprints)):
             return
         labels = (slot.label if slot else "the workspace" for slot in (read, written))
         found = f"{' and '.join(labels)} overlap in memory"
@@ -270,11 +275,11 @@ class Binder(Generic[K]):
             _refuse(f"{found}, and {why}")
 
 
-def copy_inputs_that_are_overwritten(buffers: dict[int, Any], function: Function) -> None:
+def copy_inputs_that_are_overwritten(buffers: BoundBuffers, function: Function) -> None:
     """A fused kernel reads an element before it writes it. Unfused, a later step may need it."""
 
     def extent(buffer: torch.Tensor) -> tuple[int, int]:
-        return buffer.data_ptr(), buffer.data_ptr() + _span_bytes(buffer)
+        return buffer.data_ptr(), buffer.data_ptr() + span_bytes(buffer)
 
     bounded = {uid: one for uid, one in buffers.items() if not function.values[uid].is_open_ended}
     written = [extent(bounded.pop(uid)) for uid in function.outputs if uid in bounded]
@@ -290,7 +295,7 @@ def _is_written(slot: _Slot | None) -> bool:
     return slot is None or slot.is_written
 
 
-def _host_scalar(slot: _Slot, value: Any) -> Scalar:
+def _host_scalar(slot: _Slot, value: object) -> Scalar:
     if not isinstance(value, numbers.Real):
         buffer = as_memory(value, slot.label)
         if not buffer.is_cpu or buffer.numel() != 1:
@@ -307,14 +312,6 @@ def _host_scalar(slot: _Slot, value: Any) -> Scalar:
         _refuse(f"{slot.label}: {failure}")
 
 
-def _addresses(buffer: torch.Tensor) -> tuple[Any, ...]:
+def _addresses(buffer: torch.Tensor) -> Hashable:
     strides = layout.effective_strides(buffer.shape, buffer.stride())
     return buffer.data_ptr(), buffer.itemsize, buffer.shape, strides
-
-
-def _span_bytes(buffer: torch.Tensor) -> int:
-    return layout.span(buffer.shape, buffer.stride()) * buffer.itemsize
-
-
-def _footprint(buffer: torch.Tensor) -> Any:
-    return layout.footprint(buffer.data_ptr(), buffer.shape, buffer.stride(), buffer.itemsize)

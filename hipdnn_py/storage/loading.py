@@ -6,7 +6,6 @@ import enum
 import functools
 import json
 import numbers
-import typing
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, TypeVar
 
@@ -17,8 +16,7 @@ from hipdnn_py.errors import HipdnnError, refuse, require
 from hipdnn_py.ir.values import as_scalar
 from hipdnn_py.ops.attention.score_mod import ScoreMod
 from hipdnn_py.ops.attributes import GraphAttributes, Input, Inputs, Output, Outputs, accepted_types
-from hipdnn_py.ops.base import NODE_CLASSES
-from hipdnn_py.ops.topology import AnyNode
+from hipdnn_py.ops.base import NODE_CLASSES, AnyNode
 from hipdnn_py.storage import schema
 from hipdnn_py.tensor import TensorAttributes
 
@@ -120,8 +118,7 @@ def _nodes(records: object, ops: Collection[str]) -> Iterator[AnyNode]:
             op = _checked(data, dict).pop("op", None)
             if not (isinstance(op, str) and op in ops):
                 refuse(f"its op is {op!r:.60}; here it can be {', '.join(sorted(ops))}")
-            (kind,) = typing.get_args(NODE_CLASSES[op].__orig_bases__[0])  # type: ignore[attr-defined]
-            node = NODE_CLASSES[op](_record(data, kind), settings)
+            node = NODE_CLASSES[op](_record(data, NODE_CLASSES[op].attributes_class()), settings)
             for option in _SCORE_MODS:
                 if option in data:
                     node.score_mods[option] = getattr(node.attributes, option)  # type: ignore[attr-defined]

@@ -10,7 +10,7 @@ import attrs
 
 from hipdnn_py.ops.attention.score_mod import ScoreMod
 from hipdnn_py.ops.attributes import GraphAttributes, accepted_types, is_stated
-from hipdnn_py.ops.topology import AnyNode
+from hipdnn_py.ops.base import AnyNode
 from hipdnn_py.storage import schema
 from hipdnn_py.tensor import TensorAttributes
 

@@ -1,4 +1,4 @@
-"""Writes `hipdnn_py/__init__.pyi`, from which editors and type checkers learn the API.
+"""Writes the packages' `__init__.pyi`, from which editors and type checkers learn the API.
 
 Methods and keywords derive from the ops' attributes as the package is imported, so no tool that
 only reads the source can see them. Run `python -m hipdnn_py.tools.stub` after changing an op.
@@ -9,29 +9,31 @@ import inspect
 import re
 import subprocess
 import sys
-import textwrap
+import types
+import typing
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-import hipdnn_py
-from hipdnn_py.ops.attributes import GraphAttributes, OpAttributes
-from hipdnn_py.ops.pointwise_graph import PointwiseGraph
-from hipdnn_py.ops.registry import GRAPH_METHODS, Keywords, keywords_of
+import torch
 
-PATH = Path(hipdnn_py.__file__).with_suffix(".pyi")
+import hipdnn_py
+from hipdnn_py import cudnn, pytorch
+from hipdnn_py.common.fields import Accessors, public_fields
+
+PACKAGES = (hipdnn_py, cudnn, pytorch)
 _HEAD = """\
 # Written by `python -m hipdnn_py.tools.stub`. Edit the ops, and not this file.
-# mypy: disable-error-code="override"
-import builtins
-from collections.abc import Callable, Sequence
-from typing import Literal, overload
-
-import torch
+# mypy: disable-error-code="override, assignment"
+# ruff: noqa: E501
+from typing import Any, Literal, overload
 from typing_extensions import Self
-
-__version__: str
 """
+# The flags that decide what a call returns: with each, its result if true and if false.
+_RESULTS = {
+    "generate_stats": (tuple[hipdnn_py.Tensor, hipdnn_py.Tensor], None),
+    "return_lse": (tuple[torch.Tensor, torch.Tensor], torch.Tensor),
+}
 
 
 class _Source(str):
@@ -41,75 +43,109 @@ class _Source(str):
         return str(self)
 
 
-def text() -> str:
-    imports, classes = [], []
-    for name in hipdnn_py.__all__:
-        value = getattr(hipdnn_py, name)
-        members = list(_members(value))
-        imported = f"{value.__name__} as {'_' * bool(members)}{name}"
-        imports.append(f"from {value.__module__} import {imported}")
-        if members:
-            classes += [f"class {name}(_{name}):", *(f"    {member}" for member in members)]
-    return "\n".join([_HEAD, *imports, f"__all__ = {hipdnn_py.__all__}", *classes])
+def path(package: types.ModuleType) -> Path:
+    return Path(inspect.getfile(package)).with_suffix(".pyi")
 
 
-def _members(value: object) -> Iterator[str]:
-    """Those that the source of a public class does not show."""
-    if isinstance(value, type) and issubclass(value, GraphAttributes):
-        yield from _accessors(keywords_of(GraphAttributes))
-    if value is hipdnn_py.Graph:
-        methods = {**vars(PointwiseGraph), **GRAPH_METHODS}
-        for name, method in methods.items():
-            if hasattr(method, "__signature__"):
-                signatures = _overloads(inspect.signature(method))
-                for signature in signatures:
-                    yield from ["@overload"] * (len(signatures) > 1)
-                    yield _method(name, signature, inspect.getdoc(method))
-    elif isinstance(value, type) and issubclass(value, OpAttributes):
-        keywords = keywords_of(value)
-        yield from (f"{alias}: {_annotation(keywords[alias][0])}" for alias in value._aliases)
-        yield from _accessors(keywords)
+def text(package: types.ModuleType) -> str:
+    """A class with derived members is declared again, as a subclass. Other names are imported."""
+    imports, lines, aliases, public_names = [], [], [], {}
+    for name in package.__all__:
+        value = getattr(package, name)
+        source = f"from {value.__module__} import {value.__name__}"
+        if name != value.__name__:
+            aliases.append(f"{name} = {value.__name__}")
+        elif value is cudnn.pygraph or (inspect.isclass(value) and issubclass(value, Accessors)):
+            imports.append(f"{source} as _{name}")
+            body = "\n".join([_docstring(value), *_members(value)])
+            lines.append(f"class {name}(_{name}):\n    " + body.replace("\n", "\n    "))
+            public_names[f"{value.__module__}.{name}"] = f"{package.__name__}.{name}"
+        elif inspect.isfunction(value) and (
+            value.__module__ == package.__name__ or "return_lse" in inspect.get_annotations(value)
+        ):
+            lines += _function(name, value)
+        else:
+            imports.append(f"{source} as {name}")
+    body = re.sub(r"[\w.]+", lambda found: public_names.get(found[0], found[0]), "\n".join(lines))
+    prefixes = set(re.findall(r"([\w.]+)\.\w", body))
+    imports += [f"import {module}" for module in sorted(prefixes & sys.modules.keys())]
+    version = ["__version__: str"] if hasattr(package, "__version__") else []
+    return "\n".join([_HEAD, *imports, *version, f"__all__ = {package.__all__}", body, *aliases])
 
 
-def _accessors(keywords: Keywords) -> Iterator[str]:
-    for name, (accepted, _) in keywords.items():
-        held = _annotation(accepted).replace(" | torch.dtype", "")
-        yield f"def get_{name}(self) -> {held}: ..."
-        yield f"def set_{name}(self, value: {_annotation(accepted)}) -> Self: ..."
+def _members(kind: type) -> Iterator[str]:
+    fields = public_fields(kind) if issubclass(kind, Accessors) else {}
+    for name, (field, doc) in fields.items():
+        yield f'{name}: {_annotation(field.type)}\n"""{doc}"""'
+    for name in dir(kind):
+        member = getattr(kind, name)
+        if name.startswith("_") or name in fields:
+            continue
+        if isinstance(member, property) and member.fget:
+            yield "@property"
+            yield from _function(name, member.fget)
+        elif inspect.isfunction(member):
+            if "self" not in inspect.signature(member).parameters:
+                yield "@staticmethod"
+            yield from _function(name, member)
+
+
+def _function(name: str, function: object) -> Iterator[str]:
+    signatures = getattr(function, "overloads", None) or _overloads(inspect.signature(function))  # type: ignore[arg-type]
+    for signature in signatures:
+        parameters = [_written(parameter) for parameter in signature.parameters.values()]
+        result = _annotation(signature.return_annotation)
+        written = signature.replace(parameters=parameters, return_annotation=result)
+        if len(signatures) > 1:
+            yield "@overload"
+        yield f"def {name}{written}:\n    " + _docstring(function).replace("\n", "\n    ")
 
 
 def _overloads(signature: inspect.Signature) -> list[inspect.Signature]:
-    """With `generate_stats=True`, attention's stats are not None."""
-    parameters = dict(signature.parameters)
-    if (option := parameters.get("generate_stats")) is None:
-        return [signature]
-    parameters[option.name] = option.replace(annotation=Literal[True], default=option.empty)
-    both = tuple[hipdnn_py.Tensor, hipdnn_py.Tensor]
-    return [inspect.Signature([*parameters.values()], return_annotation=both), signature]
+    for flag, (if_true, if_false) in _RESULTS.items():
+        parameters = dict(signature.parameters)
+        if flag in parameters and (option := parameters[flag]).kind is option.KEYWORD_ONLY:
+            parameters[flag] = option.replace(annotation=Literal[True], default=option.empty)
+            forms = [inspect.Signature([*parameters.values()], return_annotation=if_true)]
+            if if_false:
+                parameters[flag] = option.replace(annotation=Literal[False])
+                forms.append(inspect.Signature([*parameters.values()], return_annotation=if_false))
+            return [*forms, signature]
+    return [signature]
 
 
-def _method(name: str, signature: inspect.Signature, docstring: str | None) -> str:
-    _, *parameters = signature.parameters.values()
-    written = [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
-    for parameter in parameters:
-        default = parameter.default
-        if isinstance(default, enum.Enum):
-            default = _Source(f"{type(default).__name__}.{default.name}")
-        annotation = _annotation(parameter.annotation)
-        written.append(parameter.replace(annotation=annotation, default=default))
-    result = _annotation(signature.return_annotation)
-    signature = signature.replace(parameters=written, return_annotation=result)
-    body = textwrap.indent(f'"""{docstring}"""', 8 * " ")
-    return f"def {name}{signature}:\n{body}"
+def _written(parameter: inspect.Parameter) -> inspect.Parameter:
+    if parameter.name == "self":
+        return parameter.replace(annotation=parameter.empty)
+    default = parameter.default
+    if isinstance(default, enum.Enum):
+        default = _Source(f"{_annotation(type(default))}.{default.name}")
+    return parameter.replace(annotation=_annotation(parameter.annotation), default=default)
 
 
 def _annotation(annotation: object) -> _Source:
-    """By the names that the stub has. In `Graph`, a method hides the builtin `slice`."""
-    bare = re.sub(r"(hipdnn_py|collections)[\w.]*\.", "", inspect.formatannotation(annotation))
-    return _Source(re.sub(r"\bslice\b", "builtins.slice", bare))
+    """With each class's module, since in a class a member may hide it, as `Graph.slice` does."""
+    origin, members = typing.get_origin(annotation), typing.get_args(annotation)
+    written = str(annotation).rpartition(".")[2]
+    if origin is typing.Annotated:
+        written = _annotation(members[0])
+    elif origin in (typing.Union, types.UnionType):
+        written = " | ".join(sorted(map(_annotation, members), key=lambda one: one == "None"))
+    elif origin is not None:
+        written = f"{_annotation(origin)}[{', '.join(map(_annotation, members))}]"
+    elif annotation in (types.NoneType, ...):
+        written = "..." if annotation is ... else "None"
+    elif isinstance(annotation, type) and annotation is not typing.Any:
+        written = f"{annotation.__module__}.{annotation.__name__}"
+    return _Source(re.sub(r"builtins\.(?!slice)", "", written))
+
+
+def _docstring(value: object) -> str:
+    return f'"""{inspect.getdoc(value)}"""'
 
 
 if __name__ == "__main__":
-    PATH.write_text(text(), encoding="utf-8")
-    for command in (["check", "--select", "I", "--fix"], ["format"]):
-        subprocess.run([sys.executable, "-m", "ruff", *command, "--quiet", PATH], check=True)
+    for _package in PACKAGES:
+        path(_package).write_text(text(_package), encoding="utf-8")
+    for _command in (["check", "--fix", "--exit-zero", "--silent"], ["format", "--quiet"]):
+        subprocess.run([sys.executable, "-m", "ruff", *_command, *map(path, PACKAGES)], check=True)

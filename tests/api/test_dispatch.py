@@ -223,10 +223,10 @@ def test_the_registry_lists_filters_and_exports():
     assert fused in [KernelKey.from_json(json.dumps(key)) for key in exported["kernels"]]
 
 
-def test_an_engine_from_another_package(monkeypatch):
+def test_an_engine_from_another_package(request):
     graph, registry = two_matmuls().graph, hipdnn.get_registry()
-    monkeypatch.setattr(registry, "_engines", [*registry.engines])
     registry.register(engine := FakeEngine("mine", 99, problem_type=Matmul))
+    request.addfinalizer(lambda: registry.unregister(engine))
     graph.build_plans()
     assert [key.identifier for key in graph.kernels] == ["op_mine"] * 2
     for other, cause in ((engine, "already has"), (object(), "lacks name, priority")):

@@ -63,7 +63,7 @@ def test_drawing_changes_nothing():
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_every_op_is_drawn(name):
     graph = example(name)
-    assert {name, *(node.name for node in graph._nodes)} <= set(texts(graph.to_svg()))
+    assert {name, *(node.name for node in graph.nodes)} <= set(texts(graph.to_svg()))
     assert graph.to_json() == example(name).to_json()
 
 

@@ -87,6 +87,70 @@ def test_empty_buffers_and_their_gradients(tier):
         assert (found[dx].shape, found[dw].tolist()) == ((0, 4), [[0, 0]] * 4)
 
 
+def results_of(tier, declare, *buffers):
+    """Outputs start as NaN, so each must be written."""
+    graph = Graph(io_data_type=FP32)
+    tensors = [graph.tensor_like(buffer) for buffer in buffers]
+    outputs = [output.set_output(True) for output in declare(graph, *tensors)]
+    tier.build(graph)
+    results = [torch.full(one.shape, math.nan, device=DEVICE).to(one.dtype) for one in outputs]
+    graph.execute(dict(zip(tensors + outputs, [*buffers, *results], strict=True)))
+    return results
+
+
+def test_a_convolution_of_an_empty_batch(tier):
+    def declare(graph, x, w):
+        y = graph.conv_fprop(x, w, padding=1)
+        explicit = graph.conv_dgrad(y, w, padding=1), graph.conv_wgrad(y, x, padding=1)
+        return y, *explicit, *graph.gradients(y, [x, w])
+
+    x, w = randn(0, 2, 5, dtype=FP32).requires_grad_(), randn(3, 2, 3, dtype=FP32).requires_grad_()
+    y = torch.nn.functional.conv1d(x, w, padding=1)
+    gradients = torch.autograd.grad(y.sum(), (x, w))
+    torch.testing.assert_close(results_of(tier, declare, x, w), [y, *gradients, *gradients])
+
+
+@pytest.mark.parametrize("has_sinks", [False, True])
+@pytest.mark.parametrize(("batch", "queries", "keys"), [(0, 3, 4), (2, 0, 4), (2, 3, 0)])
+def test_attention_with_no_scores(tier, batch, queries, keys, has_sinks):
+    def declare(graph, q, k, dstats, sinks=None):
+        o, stats = graph.sdpa(q, k, k, sink_token=sinks, generate_stats=True)
+        dsinks = graph.tensor() if has_sinks else None
+        options = {"dstats": dstats, "sink_token": sinks, "dsink_token": dsinks}
+        gradients = graph.sdpa_backward(q, k, k, o, q, stats, **options)
+        return [o, stats, *gradients] + ([dsinks] if has_sinks else [])
+
+    q, k = randn(batch, 2, queries, 8, dtype=FP32), randn(batch, 2, keys, 8, dtype=FP32)
+    dstats, sinks = randn(batch, 2, queries, 1, dtype=FP32), randn(1, 2, 1, 1, dtype=FP32)
+    stats = sinks.expand_as(dstats) if has_sinks else torch.full_like(dstats, -math.inf)
+    expected = [torch.zeros_like(q), stats, *map(torch.zeros_like, (q, k, k))]
+    buffers = [q, k, dstats]
+    if has_sinks:
+        buffers.append(sinks)
+        expected.append(dstats.sum((0, 2), keepdim=True))
+    torch.testing.assert_close(results_of(tier, declare, *buffers), expected)
+
+
+def test_block_scaling_of_an_empty_batch(tier):
+    def declare(graph, x):
+        y, scale = graph.block_scale_quantize(x, block_size=32)
+        wide = graph.block_scale_dequantize(y, scale, block_size=[1, 32])
+        return y, scale, wide, wide.mT @ x
+
+    *empty, product = results_of(tier, declare, randn(0, 64, dtype=FP32))
+    assert [one.shape for one in empty] == [(0, 64), (0, 8), (0, 64)]
+    assert torch.equal(product, torch.zeros_like(product))
+
+
+def test_a_layer_with_an_empty_batch(backend):
+    buffers = [randn(*dims, dtype=FP32).requires_grad_() for dims in ((0, 4), (4, 2))]
+    graph = Graph(io_data_type=FP32)
+    x, w = map(graph.tensor_like, buffers)
+    y = as_function(graph, [x, w], graph.gelu(x @ w).set_output(True))(*buffers)
+    dx, dw = torch.autograd.grad(y.sum(), buffers)
+    assert (y.shape, dx.shape, dw.tolist()) == ((0, 2), (0, 4), [[0, 0]] * 4)
+
+
 def test_a_layer_of_rank_0():
     graph, value = Graph(io_data_type=FP32), torch.tensor(3.0, device=DEVICE, requires_grad=True)
     x = graph.tensor_like(value)
@@ -100,7 +164,8 @@ def test_a_layer_of_rank_0():
     ("settings", "declare", "cause"),
     [
         ({}, lambda g, x: g.reduction(x[:0], mode=ReductionMode.MAX, axis=0), "needs an element"),
-        ({}, lambda g, x: g.conv_fprop(x[None, :0], x[None, :0]), "each must be positive"),
+        ({}, lambda g, x: g.conv_fprop(x[None, :0], x[None, :0]), "size must be positive"),
+        ({}, lambda g, x: g.sdpa(*[x[None, None, :, :0]] * 3), "only if there is no query"),
         ({}, lambda g, x: g.reshape(x[:0], [0, -1]), "do not fill"),
         ({"strict_hipdnn": True}, lambda g, x: -g.tensor([0]), "each must be positive"),
         ({"strict_hipdnn": True}, lambda g, x: -g.tensor([]), "has no dims"),

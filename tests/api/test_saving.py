@@ -96,7 +96,7 @@ def test_a_loaded_graph_runs_by_name_and_takes_more_nodes():
 
 def test_a_loaded_score_modifier_can_be_called():
     graph = Graph.from_json(example("sdpa_fwd").to_json())
-    first = graph._nodes[0].attributes
+    first = graph.nodes[0].attributes
     again, _ = graph.sdpa(first.q, first.k, first.v, first, name="again", o=None, stats=None)
     again.set_output(True)
     results = results_of(graph)

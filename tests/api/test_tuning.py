@@ -80,7 +80,7 @@ def test_attention_is_tuned_on_valid_lengths(last_wins, form, recwarn):
     assert not [found for found in recwarn if "disagrees" in str(found.message)]
 
 
-def test_a_candidate_that_disagrees_never_wins(last_wins, monkeypatch):
+def test_a_candidate_that_disagrees_never_wins(last_wins, request):
     registry = hipdnn.get_registry()
     (portable,) = (engine for engine in registry.engines if engine.name == "portable_matmul")
 
@@ -95,7 +95,8 @@ def test_a_candidate_that_disagrees_never_wins(last_wins, monkeypatch):
             step.run = lambda buffers, scratch: None
             return step
 
-    monkeypatch.setattr(registry, "_engines", [*registry.engines, Idle()])
+    registry.register(idle := Idle())
+    request.addfinalizer(lambda: registry.unregister(idle))
     with pytest.warns(RuntimeWarning, match="disagrees"):
         assert "idle" not in tuned(matmul()).explain()
 

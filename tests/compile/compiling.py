@@ -35,10 +35,10 @@ def compiled_launches(graph):
     """The identifier and Triton's compiled kernel of each launch."""
     from hipdnn_triton.runtime.launch import compiled
 
-    plan = graph._plan
-    launches = [launch for choice in plan._choices for launch in choice.step.launches]
+    plan = graph.plan
+    launches = [launch for choice in plan.choices for launch in choice.step.launches]
     pairs = zip(graph.kernels, launches, strict=True)
-    return [(key.identifier, compiled(launch, plan._target)) for key, launch in pairs]
+    return [(key.identifier, compiled(launch, plan.target)) for key, launch in pairs]
 
 
 def kernels(arch, *dims, **options):

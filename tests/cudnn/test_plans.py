@@ -26,7 +26,7 @@ def planned(graph):
 
 
 def chosen_nodes(graph):
-    return graph._plans.executable(graph._plans.chosen).graph._nodes
+    return graph._plans.executable(graph._plans.chosen).graph.nodes
 
 
 @on_triton
@@ -141,10 +141,10 @@ def test_a_graph_for_another_gpu_is_refused():
 
 def test_sm_count_limits_the_processors(many_sms, monkeypatch):
     if many_sms:  # A cuDNN script has no way to name a target.
-        monkeypatch.setattr("hipdnn_py.graph.find_target", lambda device: many_sms)
+        monkeypatch.setattr("hipdnn_py.cudnn.plans.find_target", lambda device: many_sms)
     graph = product(sm_count=5)[0].graph
     graph.build(MODES)
-    assert graph._plans.executable(graph._plans.chosen).graph._placed().target.sm_count == 5
+    assert graph._plans.executable(graph._plans.chosen).graph.plan.target.sm_count == 5
 
 
 def test_decorators():

@@ -17,7 +17,7 @@ def lowered(declare, *dims):
     graph = Graph(io_data_type=torch.float32)
     inputs = [graph.tensor(one, name=name) for one, name in zip(dims, "xw", strict=False)]
     declare(graph, *inputs).set_output(True).set_name("y")
-    return graph._frozen().function()
+    return graph._current().function
 
 
 def assert_text(function, expected):

@@ -113,7 +113,7 @@ def test_a_linear_layer_stays_fused_and_in_16_bits(backend, fusing):
     inputs = leaves((24, 32), (16, 32), (16,), dtype=BF16)
     function = function_of(linear, inputs)
     assert_same(function, linear_in_pytorch, inputs)
-    assert len(layers.built(function.text, layers.NO_STEPS, (True,) * 3).plan.kernels) == 1
+    assert len(layers.built(function.text, layers.NO_STEPS, (True,) * 3).plan.steps) == 1
     assert backward_explained(function, [True] * 3).count("with bf16 products") == 2
     assert len(layers.built(function.text, layers.NO_STEPS, (False,) * 3).outputs) == 1
     assert "matmul" not in backward_explained(function, [False, False, True])

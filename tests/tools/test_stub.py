@@ -6,7 +6,6 @@ import re
 
 import pytest
 
-import hipdnn_py
 from hipdnn_py import Graph
 from hipdnn_py.tools import stub
 from tests.docs.pages import PAGES, examples_of
@@ -22,17 +21,31 @@ TYPOS = [
     "hipdnn.SdpaAttributes().set_casual_mask(True)",
     "x.set_dims([2])",
     "(x @ x).shaep",
+    "cudnn.pygraph().gelu(cudnn.tensor(), nmae='y')",
+    "cudnn.pygraph().rellu(cudnn.tensor())",
 ]
 
 
-def classes_in(text):
-    return [ast.dump(node) for node in ast.parse(text).body if isinstance(node, ast.ClassDef)]
+def definitions_in(text):
+    """Their words, since ruff changes the spaces."""
+    found = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)]
+    return [re.findall(r"\w+", ast.unparse(node)) for node in found]
 
 
-def test_the_stub_is_up_to_date():
-    written, advice = stub.PATH.read_text("utf-8"), "run python -m hipdnn_py.tools.stub"
-    assert classes_in(written) == classes_in(stub.text()), advice
-    assert set(hipdnn_py.__all__) <= set(re.findall(r"\w+", written)), advice
+@pytest.mark.parametrize("package", stub.PACKAGES, ids=lambda package: package.__name__)
+def test_the_stub_is_up_to_date(package):
+    written, advice = stub.path(package).read_text("utf-8"), "run python -m hipdnn_py.tools.stub"
+    assert definitions_in(written) == definitions_in(stub.text(package)), advice
+    assert set(package.__all__) <= set(re.findall(r"\w+", written)), advice
+
+
+@pytest.mark.parametrize("package", stub.PACKAGES, ids=lambda package: package.__name__)
+def test_every_public_name_has_a_docstring(package):
+    for name in package.__all__:
+        value = getattr(package, name)
+        assert value.__doc__, name
+        for key, member in inspect.getmembers(value, inspect.isfunction):
+            assert key.startswith("_") or inspect.getdoc(member), f"{name}.{key}"
 
 
 def test_help_shows_an_op_s_keywords():
@@ -48,7 +61,9 @@ def test_mypy_accepts_the_docs_and_rejects_typos(tmp_path):
     for page in PAGES:
         if program := "\n".join(example.code for example in examples_of(page)):
             (tmp_path / f"page_{page.stem}.py").write_text(program, "utf-8")
-    start = f"{imports}graph = hipdnn.Graph()\nx = graph.tensor([2, 2])\n"
+    start = (
+        f"{imports}from hipdnn_py import cudnn\ngraph = hipdnn.Graph()\nx = graph.tensor([2, 2])\n"
+    )
     (tmp_path / "typos.py").write_text(start + "\n".join(TYPOS))
 
     # Checking PyTorch and Transformers too would take a minute.

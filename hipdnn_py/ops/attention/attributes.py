@@ -3,16 +3,17 @@
 import enum
 import numbers
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import ClassVar
 
 import attrs
+from typing_extensions import Self
 
 from hipdnn_py.dtypes import DataType, as_data_type
-from hipdnn_py.errors import require
+from hipdnn_py.errors import refuse, require
 from hipdnn_py.ops.attributes import Input, OpAttributes, Output
 from hipdnn_py.tensor import TensorAttributes
 
-Self = TypeVar("Self", bound="CommonSdpaAttributes")
+Number = TensorAttributes | float | None
 
 
 class DiagonalAlignment(enum.Enum):
@@ -30,11 +31,55 @@ class AttentionImplementation(enum.Enum):
     UNIFIED = 2
 
 
+def _as_tensor(value: Number) -> TensorAttributes | None:
+    """A number becomes a constant. Unsigned 64-bit integers keep their bits."""
+    if isinstance(value, numbers.Integral):
+        require(-(2**63) <= int(value) < 2**64, f"{value} does not fit 64 bits")
+        return TensorAttributes().set_value((int(value) + 2**63) % 2**64 - 2**63)
+    if isinstance(value, float | int | numbers.Real):
+        return TensorAttributes().set_value(float(value))
+    return value
+
+
 @attrs.define(kw_only=True)
 class CommonSdpaAttributes(OpAttributes):
-    """What the forward and backward passes share."""
+    """What the forward and backward passes share.
 
-    _aliases: ClassVar[Mapping[str, str]] = {
+    Attributes:
+        q: The queries, `[B, Hq, Sq, D]`. Strides express other layouts, such as BSHD.
+        k: The keys, `[B, Hk, Skv, D]`. `Hk` must divide `Hq`.
+        v: The values, `[B, Hv, Skv, Dv]`. `Hv` must divide `Hq`.
+        attn_scale: The factor of the scores, as a number or a host scalar. Unset, `1 / sqrt(D)`.
+        attn_scale_value: Where `attn_scale` is kept if it is a number.
+        causal_mask: Whether to hide the keys after the diagonal.
+        causal_mask_bottom_right: The same, with the diagonal aligned to the bottom right.
+        diagonal_alignment: The corner of the scores from which the diagonal starts.
+        diagonal_band_left_bound: A query sees so many keys up to the diagonal, which counts as one.
+        diagonal_band_right_bound: A query sees so many keys after the diagonal.
+        window: A query sees `(left, right)` keys around the diagonal. `None` leaves a side open.
+        bias: It is added to the scaled scores, to which it broadcasts. A boolean one is a mask.
+        attn_mask: A boolean tensor that broadcasts to the scores. False hides a score.
+        block_mask: A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block.
+        alibi_mask: Whether to add ALiBi's bias, with the standard slopes.
+        alibi_slopes: Other slopes for ALiBi, `[Hq]` or `[B, Hq]`.
+        score_mod: A function of `(graph, scores)` that adds pointwise nodes and returns new scores.
+        sink_token: For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`.
+        padding_mask: Whether to demand sequence lengths. They apply whenever they are given.
+        seq_len_q: How many queries each sequence has, `INT32 [B, 1, 1, 1]`.
+        seq_len_kv: How many keys each sequence has, `INT32 [B, 1, 1, 1]`.
+        cu_seq_len_q: For sequences packed into one batch entry, `B + 1` prefix sums of the queries.
+        cu_seq_len_kv: The same for the keys.
+        max_total_seq_len_q: A promised bound on the count of queries, which shrinks the workspace.
+        max_total_seq_len_kv: The same for the keys.
+        dropout_probability: The chance that a weight is dropped.
+        seed: The seed of random dropout, as an integer or a tensor of one element.
+        offset: Its offset. Each other offset gives an unrelated mask.
+        dropout_mask: In place of random dropout, a factor for each weight.
+        dropout_scale: The factor of all weights that goes with `dropout_mask`.
+        rng_dump: A tensor to receive the mask of random dropout, with 1 for a kept weight.
+    """
+
+    aliases: ClassVar[Mapping[str, str]] = {
         "left_bound": "diagonal_band_left_bound",
         "right_bound": "diagonal_band_right_bound",
         "sliding_window_length": "diagonal_band_left_bound",
@@ -44,10 +89,6 @@ class CommonSdpaAttributes(OpAttributes):
     _tuple_options: ClassVar[Mapping[str, str]] = {
         "dropout": "(probability, seed, offset) or (mask, scale)"
     }
-    _ports_that_take_numbers: ClassVar[tuple[str, ...]] = (
-        *("attn_scale", "seed", "offset", "dropout_scale"),
-        *("descale_q", "descale_k", "descale_v", "descale_s", "scale_s", "scale_o"),
-    )
     _hints: ClassVar[Mapping[str, str]] = {
         "scale": "attn_scale",
         "softmax_scale": "attn_scale",
@@ -88,62 +129,65 @@ class CommonSdpaAttributes(OpAttributes):
     max_total_seq_len_kv: int | None = None
 
     dropout_probability: float | None = None
-    seed: Input = None
-    offset: Input = None
+    seed: Input = attrs.field(default=None, converter=_as_tensor)
+    offset: Input = attrs.field(default=None, converter=_as_tensor)
     dropout_mask: Input = None
-    dropout_scale: Input = None
+    dropout_scale: Input = attrs.field(default=None, converter=_as_tensor)
     rng_dump: Output = None
 
     def __attrs_post_init__(self) -> None:
-        self.set_attn_scale(self.attn_scale).set_seed(self.seed).set_offset(self.offset)
-        self.set_dropout_scale(self.dropout_scale)
+        self.set_attn_scale(self.attn_scale)
 
-    def set_attn_scale(self: Self, scale: Any) -> Self:
-        """Set the scale to a number, or to a pass-by-value tensor."""
-        if isinstance(scale, numbers.Real):
+    def set_attn_scale(self, scale: Number) -> Self:
+        """Sets the scale to a number or a pass-by-value tensor, and returns self."""
+        if isinstance(scale, float | int | numbers.Real):
             self.attn_scale, self.attn_scale_value = None, float(scale)
         else:
             self.attn_scale = scale
         return self
 
-    def set_seed(self: Self, seed: Any) -> Self:
-        self.seed = _tensor_for(seed)
-        return self
-
-    def set_offset(self: Self, offset: Any) -> Self:
-        self.offset = _tensor_for(offset)
-        return self
-
-    def set_dropout_scale(self: Self, scale: Any) -> Self:
-        self.dropout_scale = _tensor_for(scale)
-        return self
-
-    def set_dropout(self: Self, probability_or_mask: Any, second: Any, third: Any = None) -> Self:
+    def set_dropout(self, first: Number, second: Number, third: Number = None) -> Self:
         """Takes (probability, seed, offset), (mask, scale) or (mask, scale, inverse scale)."""
-        if not isinstance(probability_or_mask, TensorAttributes):
-            self.dropout_probability = probability_or_mask
-            return self.set_seed(second).set_offset(third)
-        self.dropout_mask = probability_or_mask
+        if not isinstance(first, TensorAttributes):
+            self.dropout_probability = first
+            self.seed, self.offset = _as_tensor(second), _as_tensor(third)
+            return self
+        self.dropout_mask, self.dropout_scale = first, _as_tensor(second)
         if third is not None:
-            require(hasattr(self, "dropout_scale_inv"), "only backward takes an inverse scale")
-            setattr(self, "dropout_scale_inv", _tensor_for(third))  # noqa: B010
-        return self.set_dropout_scale(second)
-
-
-def _tensor_for(value: Any) -> Any:
-    """A number becomes a constant. Unsigned 64-bit integers keep their bits."""
-    if isinstance(value, numbers.Integral):
-        require(-(2**63) <= int(value) < 2**64, f"{value} does not fit 64 bits")
-        return TensorAttributes().set_value((int(value) + 2**63) % 2**64 - 2**63)
-    return TensorAttributes().set_value(float(value)) if isinstance(value, numbers.Real) else value
+            if not isinstance(self, SdpaBackwardAttributes):
+                refuse("only backward takes an inverse scale")
+            self.dropout_scale_inv = _as_tensor(third)
+        return self
 
 
 @attrs.define(kw_only=True)
 class SdpaAttributes(CommonSdpaAttributes):
-    """The forward pass."""
+    """The ports and options of `Graph.sdpa`.
 
-    _aliases: ClassVar[Mapping[str, str]] = {
-        **CommonSdpaAttributes._aliases,
+    Attributes:
+        o: The result, `[B, Hq, Sq, Dv]`.
+        stats: Each row's log-sum-exp, `[B, Hq, Sq, 1]`, which the backward pass needs.
+        generate_stats: Whether to compute `stats`.
+        max: A tensor to receive each row's largest logit.
+        sum_exp: A tensor to receive each row's sum of `exp(logit - max)`.
+        page_table_k: Each sequence's pages, `INT32 [B, 1, pages, 1]`. K then has a page per entry.
+        page_table_v: The same for V.
+        max_seq_len_kv: The most keys that a paged sequence has.
+        descale_q: For FP8, the factor that gives Q its true magnitude.
+        descale_k: The same for K.
+        descale_v: The same for V.
+        descale_s: For FP8, the inverse of `scale_s`.
+        scale_s: For FP8, a factor of the weights.
+        scale_o: For FP8, a factor that O gets before it is stored.
+        amax_s: A tensor to receive the largest weight.
+        amax_o: A tensor to receive the largest magnitude of O, before `scale_o`.
+        mma_core_mode: hipDNN's type for the products. A graph that sets it is refused.
+        implementation: hipDNN's choice of lowering. `COMPOSITE` is refused.
+        unfuse_fma_hint: Whether to scale the scores in a step of its own, outside the exponential.
+    """
+
+    aliases: ClassVar[Mapping[str, str]] = {
+        **CommonSdpaAttributes.aliases,
         "paged_attention_k_table": "page_table_k",
         "paged_attention_v_table": "page_table_v",
         "paged_attention_max_seq_len_kv": "max_seq_len_kv",
@@ -162,12 +206,12 @@ class SdpaAttributes(CommonSdpaAttributes):
     page_table_v: Input = None
     max_seq_len_kv: int | None = None
 
-    descale_q: Input = attrs.field(default=None, converter=_tensor_for)
-    descale_k: Input = attrs.field(default=None, converter=_tensor_for)
-    descale_v: Input = attrs.field(default=None, converter=_tensor_for)
-    descale_s: Input = attrs.field(default=None, converter=_tensor_for)
-    scale_s: Input = attrs.field(default=None, converter=_tensor_for)
-    scale_o: Input = attrs.field(default=None, converter=_tensor_for)
+    descale_q: Input = attrs.field(default=None, converter=_as_tensor)
+    descale_k: Input = attrs.field(default=None, converter=_as_tensor)
+    descale_v: Input = attrs.field(default=None, converter=_as_tensor)
+    descale_s: Input = attrs.field(default=None, converter=_as_tensor)
+    scale_s: Input = attrs.field(default=None, converter=_as_tensor)
+    scale_o: Input = attrs.field(default=None, converter=_as_tensor)
     amax_s: Output = None
     amax_o: Output = None
 
@@ -178,7 +222,22 @@ class SdpaAttributes(CommonSdpaAttributes):
 
 @attrs.define(kw_only=True)
 class SdpaBackwardAttributes(CommonSdpaAttributes):
-    """The backward pass. Its scale and masks must be those of the forward pass."""
+    """The ports and options of `Graph.sdpa_backward`.
+
+    Attributes:
+        o: The result of the forward pass.
+        do: The gradient of `o`.
+        stats: The stats of the forward pass.
+        dq: The gradient of `q`.
+        dk: The gradient of `k`.
+        dv: The gradient of `v`.
+        dstats: The gradient of `stats`, if the loss depends on them.
+        dbias: A tensor to receive the gradient of `bias`.
+        dsink_token: A tensor to receive the gradient of `sink_token`.
+        dropout_scale_inv: The inverse of `dropout_scale`, which cuDNN takes too.
+        score_mod_bprop: A function of `(graph, dscores)`, in place of `score_mod`'s derivative.
+        deterministic_algorithm: Whether dQ must have the same bits on every run, which is slower.
+    """
 
     o: Input = None
     do: Input = None
@@ -190,6 +249,6 @@ class SdpaBackwardAttributes(CommonSdpaAttributes):
     dstats: Input = None
     dbias: Output = None
     dsink_token: Output = None
-    dropout_scale_inv: Input = None
+    dropout_scale_inv: Input = attrs.field(default=None, converter=_as_tensor)
     score_mod_bprop: Callable[..., TensorAttributes] | None = None
     deterministic_algorithm: bool = False

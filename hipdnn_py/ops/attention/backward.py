@@ -6,23 +6,24 @@ from typing import ClassVar
 from hipdnn_py.dtypes import FLOAT_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir.attention import AttentionBackward
+from hipdnn_py.ir.builder import Builder
+from hipdnn_py.ir.primitives import Combine, constant
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ops.attention import rules
 from hipdnn_py.ops.attention.attributes import SdpaBackwardAttributes
 from hipdnn_py.ops.attention.node import SdpaNode
 from hipdnn_py.ops.attention.rules import HEAD_DIM
 from hipdnn_py.ops.attention.score_mod import ScoreMod
-from hipdnn_py.ops.attributes import apply_keywords
 from hipdnn_py.ops.base import NodeType
-from hipdnn_py.ops.registry import TakesNodes, graph_method
-from hipdnn_py.tensor import TensorAttributes
 
 
 class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
-    """The node that `Graph.sdpa_backward` adds."""
+    """Returns attention's gradients dQ, dK and dV. Give it the options of the forward pass."""
 
     node_type = NodeType.SDPA_BWD
-    name_prefix = "SdpaBwd"
-    _required_ports = ("q", "k", "v", "o", "do", "stats", "dq", "dk", "dv")
+    required_ports = ("q", "k", "v", "o", "do", "stats", "dq", "dk", "dv")
+    method = "sdpa_backward"
+    _suffixes: ClassVar = {"dq": "dQ", "dk": "dK", "dv": "dV"}
     _refused_by_hipdnn: ClassVar[Mapping[str, str]] = {
         "score_mod": "a score modifier",
         "score_mod_bprop": "score-modifier backprop",
@@ -81,6 +82,14 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
             found.append("a score_mod_bprop that reads score_mod's tensors and is not linear")
         return found
 
+    def _without_scores(self, builder: Builder, port: str) -> TensorSpec:
+        """The stats are then the sinks themselves, and nothing else has a gradient."""
+        specs = self._specs()
+        if port != "dsink_token" or "dstats" not in specs or specs["dstats"].is_empty:
+            return constant(0.0)
+        terms = builder.cast(specs["dstats"], DataType.FLOAT)
+        return builder.reduce(terms, Combine.ADD, specs[port].dims)
+
     def _problem(self) -> AttentionBackward:
         specs, fields = self._specs(), self._common_problem_fields()
         if bprop := self._dependent_bprop():
@@ -95,22 +104,3 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
             score_mod_bprop=None if bprop else self._program("score_mod_bprop"),
             deterministic=self.attributes.deterministic_algorithm,
         )
-
-
-@graph_method(SdpaBackwardAttributes)
-def sdpa_backward(
-    graph: TakesNodes,
-    q: TensorAttributes,
-    k: TensorAttributes,
-    v: TensorAttributes,
-    o: TensorAttributes,
-    do: TensorAttributes,
-    stats: TensorAttributes,
-    attributes: SdpaBackwardAttributes | None = None,
-    **options: object,
-) -> tuple[TensorAttributes, TensorAttributes, TensorAttributes]:
-    """Attention's gradients dQ, dK and dV."""
-    inputs = {"q": q, "k": k, "v": v, "o": o, "do": do, "stats": stats}
-    chosen = apply_keywords(SdpaBackwardAttributes, attributes, {**inputs, **options})
-    dq, dk, dv = graph._add(SdpaBwdNode, chosen, {"dq": "dQ", "dk": "dK", "dv": "dV"})
-    return dq, dk, dv

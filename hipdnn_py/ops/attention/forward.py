@@ -1,25 +1,39 @@
 """The forward attention node."""
 
+import math
+
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import require
 from hipdnn_py.ir.attention import AttentionForward
+from hipdnn_py.ir.builder import Builder
+from hipdnn_py.ir.primitives import constant
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ops.attention import lowering, rules
 from hipdnn_py.ops.attention.attributes import AttentionImplementation, SdpaAttributes
 from hipdnn_py.ops.attention.node import FACTORS, SdpaNode
 from hipdnn_py.ops.attention.rules import HEAD_DIM, LENGTH
-from hipdnn_py.ops.attributes import apply_keywords
+from hipdnn_py.ops.attributes import GraphAttributes
 from hipdnn_py.ops.base import NodeType
-from hipdnn_py.ops.registry import TakesNodes, graph_method
 from hipdnn_py.tensor import TensorAttributes
 
 
 class SdpaFwdNode(SdpaNode[SdpaAttributes]):
-    """The node that `Graph.sdpa` adds."""
+    """Attention: `softmax(scale * Q @ K.mT) @ V`. Returns O, and the stats or None.
+
+    The options combine freely. They apply in this order: the scale, `score_mod`, the bias, ALiBi,
+    the masks, the softmax with its sink, and dropout.
+    """
 
     node_type = NodeType.SDPA_FWD
-    name_prefix = "SdpaFwd"
-    _required_ports = ("q", "k", "v", "o")
+    required_ports = ("q", "k", "v", "o")
+    method = "sdpa"
+    optional_results = ("stats",)
     _unimplemented_fields = ("mma_core_mode",)
+
+    @classmethod
+    def fill_defaults(cls, attributes: SdpaAttributes, settings: GraphAttributes) -> None:
+        if attributes.generate_stats and attributes.stats is None:
+            attributes.stats = TensorAttributes(is_virtual=True)
 
     def _check_rules(self) -> None:
         attributes = self.attributes
@@ -77,8 +91,17 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
         return {"o": [*rows, v.dim[HEAD_DIM]], **per_row, "amax_s": [1] * 4, "amax_o": [1] * 4}
 
     def unimplemented_options(self) -> list[str]:
-        composite = self.attributes.implementation is AttentionImplementation.COMPOSITE
-        return super().unimplemented_options() + ["implementation=COMPOSITE"] * composite
+        found = super().unimplemented_options()
+        if self.attributes.implementation is AttentionImplementation.COMPOSITE:
+            found.append("implementation=COMPOSITE")
+        return found
+
+    def _without_scores(self, builder: Builder, port: str) -> TensorSpec:
+        """A row's only logit is then its sink."""
+        sink = self._specs().get("sink_token")
+        if port in ("stats", "max"):
+            return sink or constant(-math.inf)
+        return constant(1.0 if port == "sum_exp" and sink else 0.0)
 
     def _problem(self) -> AttentionForward:
         specs = self._specs()
@@ -92,19 +115,3 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
             scaling=lowering.scaling(specs),
             unfuse_fma=self.attributes.unfuse_fma_hint,
         )
-
-
-@graph_method(SdpaAttributes)
-def sdpa(
-    graph: TakesNodes,
-    q: TensorAttributes,
-    k: TensorAttributes,
-    v: TensorAttributes,
-    attributes: SdpaAttributes | None = None,
-    **options: object,
-) -> tuple[TensorAttributes, TensorAttributes | None]:
-    """Attention. Returns O, and the stats if `generate_stats` is set."""
-    chosen = apply_keywords(SdpaAttributes, attributes, {"q": q, "k": k, "v": v, **options})
-    outputs = {"o": "O", "stats": "STATS"} if chosen.generate_stats else {"o": "O"}
-    o, *_ = graph._add(SdpaFwdNode, chosen, outputs)
-    return o, chosen.stats

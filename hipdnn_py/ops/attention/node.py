@@ -12,14 +12,16 @@ from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import KEY_PORTS, MASK_BLOCK, QUERY_PORTS, Attention
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.chain import Chain
+from hipdnn_py.ir.primitives import copy
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ops.attention import lowering, rules
 from hipdnn_py.ops.attention.attributes import CommonSdpaAttributes
 from hipdnn_py.ops.attention.rules import BATCH, HEAD_DIM, HEADS, LENGTH
 from hipdnn_py.ops.attention.score_mod import ScoreMod
 from hipdnn_py.ops.attributes import GraphAttributes
-from hipdnn_py.ops.base import Node
+from hipdnn_py.ops.base import Node, found_dims
 from hipdnn_py.ops.pointwise import PointwiseNode
-from hipdnn_py.tensor import TensorAttributes
+from hipdnn_py.tensor import TensorAttributes, spec_of
 
 A = TypeVar("A", bound=CommonSdpaAttributes)
 
@@ -125,7 +127,7 @@ class SdpaNode(Node[A]):
         dims, found = self._score_dims(), [1] * 4 + tensor.dim
         packed = (self.attributes.cu_seq_len_q, self.attributes.cu_seq_len_kv)
         for axis, starts, per_element in zip((-2, -1), packed, unit, strict=True):
-            dims[axis] = -(-dims[axis] // per_element)
+            dims[axis] = layout.cdiv(dims[axis], per_element)
             if starts is not None and tensor.dim:
                 dims[axis] = min(dims[axis], found[axis])
         return dims
@@ -135,7 +137,7 @@ class SdpaNode(Node[A]):
         for port, tensor, is_paged in (("k", k, paged_k), ("v", v, paged_v)):
             require(
                 is_paged or self.attributes.cu_seq_len_kv or tensor.dim[BATCH] == self._batch(),
-                f"{rules.found(port, tensor)}; its batch size must be q's, {self._batch()}",
+                f"{found_dims(port, tensor)}; its batch size must be q's, {self._batch()}",
             )
         rules.check_axis_matches(HEAD_DIM, "k", k, "q", q)
         if not (paged_k or paged_v):
@@ -203,7 +205,7 @@ class SdpaNode(Node[A]):
                     starts not in ports
                     or f"page_table_{port}" in ports
                     or (tensor.dim[:1] in ([], [1]) and not tensor.ragged_offset),
-                    f"{rules.found(port, tensor)}; with {starts} it needs a batch size of 1 and "
+                    f"{found_dims(port, tensor)}; with {starts} it needs a batch size of 1 and "
                     "no ragged offset",
                 )
                 if tensor.ragged_offset is not None:
@@ -223,7 +225,7 @@ class SdpaNode(Node[A]):
             order = layout.row_major(tensor.dim)
             if tensor.has_ragged_offset():  # Offsets count whole tokens, so those come first.
                 order = [4, 2, 3, 1]
-            tensor.set_stride(tensor.stride or layout.packed_like(tensor.dim, order))
+            tensor.stride = tensor.stride or layout.packed_like(tensor.dim, order)
         in_double = self._qkv()[0].data_type is DataType.DOUBLE
         for port, tensor in self.ports().items():
             if port in _FLOAT_UNLESS_SET and tensor.data_type is DataType.NOT_SET:
@@ -234,7 +236,12 @@ class SdpaNode(Node[A]):
 
     def _check_completeness(self) -> None:
         rules.check_dropout(self.attributes)
-        ports = self.ports()
+        ports, has_scores = self.ports(), self._has_scores()
+        for port, tensor in ports.items():
+            require(
+                tensor.get_volume() or not has_scores,
+                f"{found_dims(port, tensor)}; it may be empty only if there is no query or no key",
+            )
         for side, members in _SIDES.items():
             total = getattr(self.attributes, f"max_total_seq_len_{side}")
             tokens = ports[members[0]].dim[BATCH] * ports[members[0]].dim[LENGTH]
@@ -248,7 +255,29 @@ class SdpaNode(Node[A]):
     @abc.abstractmethod
     def _problem(self) -> Attention: ...
 
+    def _has_scores(self) -> bool:
+        return 0 not in (*self._qkv()[0].dim[:HEAD_DIM], self._key_count())
+
+    def unimplemented_options(self) -> list[str]:
+        found, ports = super().unimplemented_options(), self.ports()
+        if not self._has_scores():
+            if any(t.has_ragged_offset() and t.get_volume() for t in self.outputs().values()):
+                found.append("a ragged result of attention with no query or no key")
+            has_lengths = ports.keys() & {"seq_len_q", "cu_seq_len_q"}
+            if has_lengths and "sink_token" in ports and ports["q"].get_volume():
+                found.append("sinks and query lengths with no key")
+        return found
+
+    @abc.abstractmethod
+    def _without_scores(self, builder: Builder, port: str) -> TensorSpec:
+        """What an output holds when there is no query or no key."""
+
     def lower(self, builder: Builder) -> None:
+        if not self._has_scores():
+            for port, tensor in self.outputs().items():
+                if tensor.get_volume():
+                    builder.add(copy(self._without_scores(builder, port), spec_of(tensor)))
+            return
         inputs, outputs = self.inputs().values(), self.outputs().values()
         builder.add_attention(
             self._problem(), [t.get_uid() for t in inputs], [t.get_uid() for t in outputs]

@@ -8,15 +8,11 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir import layout
 from hipdnn_py.ops.attention.attributes import CommonSdpaAttributes
+from hipdnn_py.ops.base import found_dims
 from hipdnn_py.tensor import TensorAttributes
 
 BATCH, HEADS, LENGTH, HEAD_DIM = range(4)
 _AXIS_NAMES = ("batch size", "head count", "sequence length", "head dim")
-
-
-def found(port: str, tensor: TensorAttributes) -> str:
-    name = f" ({tensor.label})" if tensor.name else ""
-    return f"{port}{name} has dims {tensor.dim}"
 
 
 def check_bounds(attributes: CommonSdpaAttributes) -> None:
@@ -46,7 +42,7 @@ def check_bounds(attributes: CommonSdpaAttributes) -> None:
 def check_rank(port: str, tensor: TensorAttributes) -> None:
     require(
         len(tensor.dim) == 4,
-        f"{found(port, tensor)}, of rank {len(tensor.dim)}; it needs rank 4: "
+        f"{found_dims(port, tensor)}, of rank {len(tensor.dim)}; it needs rank 4: "
         "[batch, heads, length, head dim]",
     )
 
@@ -56,7 +52,8 @@ def check_axis_matches(
 ) -> None:
     require(
         tensor.dim[axis] == other.dim[axis],
-        f"{found(port, tensor)}; its {_AXIS_NAMES[axis]} must be {other_port}'s, {other.dim[axis]}",
+        f"{found_dims(port, tensor)}; its {_AXIS_NAMES[axis]} must be {other_port}'s, "
+        f"{other.dim[axis]}",
     )
 
 
@@ -64,7 +61,7 @@ def check_heads_divide(port: str, tensor: TensorAttributes, query_heads: int) ->
     heads = tensor.dim[HEADS]
     require(
         heads > 0 and query_heads % heads == 0,
-        f"{found(port, tensor)}; its head count, {heads}, must be positive and divide q's, "
+        f"{found_dims(port, tensor)}; its head count, {heads}, must be positive and divide q's, "
         f"{query_heads}",
     )
 
@@ -80,7 +77,7 @@ def check_shape(
     dims: Sequence[int],
     data_type: DataType | None = None,
 ) -> None:
-    require(tensor.dim == list(dims), f"{found(port, tensor)}; it needs {list(dims)}")
+    require(tensor.dim == list(dims), f"{found_dims(port, tensor)}; it needs {list(dims)}")
     require(
         data_type in (None, tensor.data_type),
         f"{port} has type {tensor.data_type.name}; it needs {data_type and data_type.name}",
@@ -98,13 +95,13 @@ def check_type(port: str, tensor: TensorAttributes, accepted: Sequence[DataType]
 
 def check_scalar(port: str, tensor: TensorAttributes) -> None:
     require(tensor.dim, f"{port} has no dims", ErrorCode.ATTRIBUTE_NOT_SET)
-    require(tensor.get_volume() == 1, f"{found(port, tensor)}; it needs one element")
+    require(tensor.get_volume() == 1, f"{found_dims(port, tensor)}; it needs one element")
 
 
 def check_broadcasts(port: str, tensor: TensorAttributes, dims: Sequence[int]) -> None:
     require(
         layout.broadcasts_to(tensor.dim, dims),
-        f"{found(port, tensor)}; it must broadcast to {list(dims)}",
+        f"{found_dims(port, tensor)}; it must broadcast to {list(dims)}",
     )
 
 
@@ -112,7 +109,7 @@ def check_dropout_mask(mask: TensorAttributes, score_dims: Sequence[int]) -> Non
     check_rank("dropout_mask", mask)
     require(
         layout.broadcasts_to(mask.dim, score_dims) and mask.dim[2:] == list(score_dims[2:]),
-        f"{found('dropout_mask', mask)}; it needs the scores' dims, {list(score_dims)}, "
+        f"{found_dims('dropout_mask', mask)}; it needs the scores' dims, {list(score_dims)}, "
         "where batch and heads may be 1",
     )
 
@@ -142,8 +139,10 @@ def check_dropout(attributes: CommonSdpaAttributes) -> None:
             )
             if tensor is not None and port != "rng_dump":
                 check_scalar(port, tensor)
-    is_random = probability or attributes.rng_dump is not None
-    for port in ("seed", "offset") if is_random else () if mask is None else ("dropout_scale",):
+    needed = [] if mask is None else ["dropout_scale"]
+    if probability or attributes.rng_dump is not None:
+        needed = ["seed", "offset"]
+    for port in needed:
         require(
             getattr(attributes, port) is not None,
             f"dropout needs {port}, which is not set",
@@ -154,7 +153,7 @@ def check_dropout(attributes: CommonSdpaAttributes) -> None:
 def check_prefix_sums(port: str, tensor: TensorAttributes, batch: int) -> None:
     require(
         tensor.dim in ([batch + 1], [batch + 1, 1, 1, 1]),
-        f"{found(port, tensor)}; for {batch} sequences it needs [{batch + 1}] or "
+        f"{found_dims(port, tensor)}; for {batch} sequences it needs [{batch + 1}] or "
         f"[{batch + 1}, 1, 1, 1]",
     )
     check_type(port, tensor, (DataType.INT32, DataType.INT64))
@@ -178,7 +177,7 @@ def check_page_table(
     if table.ragged_offset is not None:
         check_prefix_sums(f"{port}'s ragged offset", table.ragged_offset, batch)
     elif max_keys is not None:
-        pages = -(-max_keys // page_size)
+        pages = layout.cdiv(max_keys, page_size)
     check_shape(port, table, [batch, 1, pages, 1], DataType.INT32)
 
 

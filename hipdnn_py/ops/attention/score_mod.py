@@ -49,7 +49,7 @@ class ScoreMod:
     def __call__(self, graph: PointwiseGraph, scores: TensorAttributes) -> TensorAttributes:
         shared = {id(tensor): tensor for tensor in self.inputs} | {id(self.scores): scores}
         nodes, result = copy.deepcopy((self.nodes, self.result), shared)
-        graph._nodes += nodes
+        graph.nodes += nodes
         return result
 
     @property
@@ -64,7 +64,7 @@ class ScoreMod:
         return [tensor for tensor in dict.fromkeys(used) if tensor not in own]
 
     def infer(self, option: str, score_dims: Sequence[int]) -> None:
-        self.scores.set_dim(score_dims).set_stride(layout.row_major(score_dims))
+        self.scores.dim, self.scores.stride = list(score_dims), layout.row_major(score_dims)
         known = {tensor: integers.held_by(tensor) for tensor in (self.scores, *self.inputs)}
         for node in self.nodes:
             require_good(node.pre_validate_node())
@@ -130,21 +130,21 @@ class _ScoreGraph(PointwiseGraph):
     def __init__(self, dims: Sequence[int]) -> None:
         super().__init__()
         self.scores = self.tensor(dims or None, None, DataType.FLOAT, name="scores")
-        self.scores.set_is_virtual(True)
+        self.scores.is_virtual = True
 
     def ending_in(self, result: TensorAttributes) -> ScoreMod:
-        nodes = [node for node in self._nodes if isinstance(node, PointwiseNode)]
+        nodes = [node for node in self.nodes if isinstance(node, PointwiseNode)]
         return ScoreMod(self.scores, nodes, result)
 
     def _adopt(self, tensors: Iterable[TensorAttributes]) -> None:
         """Tensors that it only reads stay those of the graph around it."""
-        super()._adopt(tensor for tensor in tensors if tensor._home.graph is None)
+        super()._adopt(tensor for tensor in tensors if tensor.home.graph is None)
 
     def _completed(self, tensor: TensorAttributes) -> TensorAttributes:
         @functools.cache
         def copy_of(original: TensorAttributes) -> TensorAttributes:
             twin = copy.copy(original)
-            if original._home.graph is not self:
+            if original.home.graph is not self:
                 twin.set_dim(original.shape).set_data_type(original._type())
             return twin
 

@@ -15,7 +15,7 @@ OLDEST_TRANSFORMERS = (5, 27)
 
 
 def register_with_transformers() -> None:
-    """Makes `attn_implementation="hipdnn"` available."""
+    """Lets Hugging Face models load with `attn_implementation="hipdnn"`. Call it before that."""
     transformers = importlib.import_module("transformers")
     major, minor = transformers.__version__.split(".")[:2]
     require(

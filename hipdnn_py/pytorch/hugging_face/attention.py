@@ -1,6 +1,7 @@
 """The attention function that the layers of Transformers call."""
 
 import importlib
+from typing import cast
 
 import torch
 
@@ -67,8 +68,9 @@ def attention(
         sinks=s_aux,
         return_lse=sinks is not None,
     )
-    output = result if sinks is None else _share_with_sinks(result[0], result[1], sinks)
-    return output.transpose(1, 2).contiguous(), None
+    if sinks is not None:
+        result = _share_with_sinks(result[0], result[1], sinks)
+    return cast(torch.Tensor, result).transpose(1, 2).contiguous(), None
 
 
 def _refuse_unknown_tensors(module: torch.nn.Module, keywords: dict[str, object]) -> None:
