@@ -38,14 +38,16 @@ def bar(step_count: int, *, show: bool = True) -> Iterator[Callable[[str], None]
 def _paint(begun: list[str], step_count: int, finished: threading.Event) -> None:
     if finished.wait(_SECONDS_BEFORE_SHOWING):
         return
-    from rich import console, progress
+    from rich import console, progress, table
 
+    rest_of_line = table.Column(ratio=1, no_wrap=True)
     display = progress.Progress(
         progress.SpinnerColumn(),
         progress.BarColumn(bar_width=20),
         progress.MofNCompleteColumn(),
-        progress.TextColumn("{task.description}", markup=False),
+        progress.TextColumn("{task.description}", markup=False, table_column=rest_of_line),
         console=console.Console(stderr=True),
+        expand=True,
         auto_refresh=False,
         transient=True,
         redirect_stdout=False,
