@@ -35,8 +35,8 @@ def check_is_hopper(target: Target) -> None:
     supported_if(not INTERPRETED, "the interpreter cannot run Gluon")
 
 
-def _compiles_for_nvidia(target: Target, first_arch: int) -> bool:
-    return (_compute_capability(target) or 0) >= first_arch and not INTERPRETED
+def _compiles_for_nvidia(target: Target, first_capability: int) -> bool:
+    return (_compute_capability(target) or 0) >= first_capability and not INTERPRETED
 
 
 def has_tf32(target: Target) -> bool:
@@ -49,11 +49,12 @@ def has_fp8_types(target: Target) -> bool:
 
 
 def can_start_early(target: Target) -> bool:
-    """Whether a kernel may be launched while the one before it ends, and wait for that itself."""
+    """Programmatic dependent launch: a kernel starts as the one before ends, and waits for it."""
     return _compiles_for_nvidia(target, 90)
 
 
 def suits_tma(stride_bytes: int) -> bool:
+    """For any stride but the innermost, which must be one element."""
     return stride_bytes % FULL_ALIGNMENT == 0 and stride_bytes < _MAX_TMA_STRIDE_BYTES
 
 

@@ -4,7 +4,7 @@ Callers make the index tensors, since in Gluon those carry the layout. Offsets a
 64-bit, so no stride or size can overflow them.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import attrs
 import triton
@@ -13,36 +13,37 @@ import triton.language as tl
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.common import formats
+from hipdnn_triton.common.field_types import Address, Constant, Scalar, Tile
 from hipdnn_triton.runtime.arguments import Integer, Pointer
 from hipdnn_triton.runtime.compat import rounded
 
 
 class View(NamedTuple):
-    base: Any = None  # None for an absent tensor.
-    starts: Any = None  # A table that takes the place of the batch index.
-    batch_stride: Any = None
-    head_stride: Any = None
-    row_stride: Any = None
-    column_stride: Any = None  # None for 1.
-    columns: Any = None  # None when the tensor is as wide as its tiles.
-    fp8_as_bytes: Any = None  # The format's name, where the GPU has no such type.
+    base: Address = None  # None for an absent tensor.
+    starts: Address = None  # A table with each sequence's start, in place of the batch index.
+    batch_stride: Scalar = None
+    head_stride: Scalar = None
+    row_stride: Scalar = None
+    column_stride: Scalar = None  # None for 1.
+    columns: Scalar = None  # None when the tensor is as wide as its tiles.
+    fp8_as_bytes: Constant = None  # The format's name, where the GPU has no such type.
 
 
 def view_of(tensor: TensorSpec | None, tile_columns: int = 1) -> View:
     """The kernel argument for a tensor, stating what allows 16-byte accesses."""
     if tensor is None:
         return View()
-    *outer_strides, column_stride = tensor.effective_strides
+    batch_stride, head_stride, row_stride, column_stride = tensor.effective_strides
     columns, unit = tensor.dims[-1], tensor.start_unit
-    batch_stride, head_stride, row_stride = (Integer(s, 64, unit) for s in outer_strides)
+    is_contiguous = column_stride == 1 or columns == 1
+    column_count = Integer(columns, multiple_of=unit if columns % unit == 0 else 1)
     return View(
-        Pointer(tensor),
-        None,
-        batch_stride,
-        head_stride,
-        row_stride,
-        None if column_stride == 1 or columns == 1 else Integer(column_stride, 64),
-        None if columns == tile_columns else Integer(columns, 32, 1 if columns % unit else unit),
+        base=Pointer(tensor),
+        batch_stride=Integer(batch_stride, bits=64, multiple_of=unit),
+        head_stride=Integer(head_stride, bits=64, multiple_of=unit),
+        row_stride=Integer(row_stride, bits=64, multiple_of=unit),
+        column_stride=None if is_contiguous else Integer(column_stride, bits=64),
+        columns=None if columns == tile_columns else column_count,
     )
 
 
@@ -57,8 +58,8 @@ def fp8_view_of(tensor: TensorSpec, tile_columns: int) -> View:
 
 
 @triton.jit
-def read(scalar: tl.tensor) -> tl.tensor:
-    """The value of a `scalar_argument`."""
+def read(scalar: tl.tensor) -> Scalar:
+    """The value of a `scalar_argument`, which is a number or the address of one."""
     value = scalar
     if value.dtype.is_ptr():
         return tl.load(value)
@@ -67,7 +68,7 @@ def read(scalar: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
-def head_pointer(view: View, batch: tl.tensor, head: tl.tensor) -> tl.tensor:
+def head_pointer(view: View, batch: Scalar, head: Scalar) -> Address:
     if view.starts is not None:
         start = tl.load(view.starts + batch).to(tl.int64)
     else:
@@ -76,18 +77,18 @@ def head_pointer(view: View, batch: tl.tensor, head: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
-def row_pointers(view: View, batch: tl.tensor, head: tl.tensor, rows: tl.tensor) -> tl.tensor:
+def row_pointers(view: View, batch: Scalar, head: Scalar, rows: Tile) -> Tile:
     return head_pointer(view, batch, head) + rows.to(tl.int64) * view.row_stride
 
 
 @triton.jit
 def store_column(
     view: View,
-    batch: tl.tensor,
-    head: tl.tensor,
-    rows: tl.tensor,
-    row_count: tl.tensor,
-    values: tl.tensor,
+    batch: Scalar,
+    head: Scalar,
+    rows: Tile,
+    row_count: Scalar,
+    values: Tile,
 ) -> None:
     """Store to a tensor of one column, if it is there."""
     if view.base is not None:
@@ -96,13 +97,13 @@ def store_column(
 
 
 @triton.jit
-def _tile(
+def _pointers_and_mask(
     view: View,
-    batch: tl.tensor,
-    head: tl.tensor,
-    rows: tl.tensor,
-    columns: tl.tensor,
-    row_count: tl.tensor,
+    batch: Scalar,
+    head: Scalar,
+    rows: Tile,
+    columns: Tile,
+    row_count: Scalar,
 ) -> tl.tuple:
     offsets = columns
     if view.column_stride is not None:
@@ -117,33 +118,33 @@ def _tile(
 @triton.jit
 def load_tile(
     view: View,
-    batch: tl.tensor,
-    head: tl.tensor,
-    rows: tl.tensor,
-    columns: tl.tensor,
-    row_count: tl.tensor,
-) -> tl.tensor:
+    batch: Scalar,
+    head: Scalar,
+    rows: Tile,
+    columns: Tile,
+    row_count: Scalar,
+) -> Tile:
     """Zeros stand in for what lies outside the tensor, which is never read."""
-    pointers, inside = _tile(view, batch, head, rows, columns, row_count)
+    pointers, inside = _pointers_and_mask(view, batch, head, rows, columns, row_count)
     values = tl.load(pointers, inside, 0.0)
     if view.fp8_as_bytes is not None:
-        is_e4m3: tl.constexpr = view.fp8_as_bytes == "FP8_E4M3"
-        values = formats.from_e4m3(values) if is_e4m3 else formats.from_e5m2(values)
+        IS_E4M3: tl.constexpr = view.fp8_as_bytes == "FP8_E4M3"
+        values = formats.from_e4m3(values) if IS_E4M3 else formats.from_e5m2(values)
     return values
 
 
 @triton.jit
 def store_tile(
     view: View,
-    batch: tl.tensor,
-    head: tl.tensor,
-    rows: tl.tensor,
-    columns: tl.tensor,
-    row_count: tl.tensor,
-    values: tl.tensor,
+    batch: Scalar,
+    head: Scalar,
+    rows: Tile,
+    columns: Tile,
+    row_count: Scalar,
+    values: Tile,
 ) -> None:
-    pointers, inside = _tile(view, batch, head, rows, columns, row_count)
+    pointers, inside = _pointers_and_mask(view, batch, head, rows, columns, row_count)
     if view.fp8_as_bytes is not None:
-        is_e4m3: tl.constexpr = view.fp8_as_bytes == "FP8_E4M3"
-        values = formats.to_e4m3(values) if is_e4m3 else formats.to_e5m2(values)
+        IS_E4M3: tl.constexpr = view.fp8_as_bytes == "FP8_E4M3"
+        values = formats.to_e4m3(values) if IS_E4M3 else formats.to_e5m2(values)
     tl.store(pointers, rounded(values, view.base.dtype.element_ty), inside)

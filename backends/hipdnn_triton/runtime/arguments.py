@@ -7,7 +7,8 @@ A plain `int` is an int32 and a `float` a float32. `None` and `tl.constexpr` are
 Named tuples may hold any of these, but a `Descriptor` must be an argument of its own.
 """
 
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import attrs
 import numpy as np
@@ -79,11 +80,34 @@ class Descriptor:
 Leaf: TypeAlias = (
     int | float | Integer | HostScalar | Capacity | Pointer | Descriptor | tl.constexpr | None
 )
-Argument: TypeAlias = Leaf | tuple["Argument", ...]
+
+T = TypeVar("T")
+U = TypeVar("U")
+Nested: TypeAlias = T | tuple["Nested[T]", ...]
+Argument: TypeAlias = Nested[Leaf]
+
+
+def leaves(
+    values: tuple[Nested[T], ...], path: tuple[int, ...] = ()
+) -> Iterator[tuple[tuple[int, ...], T]]:
+    """All that is not a tuple, in order, each with the indices that lead to it."""
+    for index, value in enumerate(values):
+        if isinstance(value, tuple):
+            yield from leaves(value, (*path, index))
+        else:
+            yield (*path, index), value
+
+
+def map_leaves(function: Callable[[T], U], value: Nested[T]) -> Nested[U]:
+    """Named tuples keep their class."""
+    if not isinstance(value, tuple):
+        return function(value)
+    mapped = [map_leaves(function, member) for member in value]
+    return value._make(mapped) if hasattr(value, "_make") else tuple(mapped)
 
 
 def scalar_argument(scalar: float | TensorSpec) -> float | Integer | HostScalar | Pointer:
-    """A constant, a host scalar or an element on the device. Kernels take it with `read`."""
+    """A constant, a host scalar or an element on the device. See `views.read`."""
     if isinstance(scalar, float):
         return scalar
     if not scalar.is_pass_by_value:
@@ -103,6 +127,7 @@ class Scratch:
     def reserve(
         self, dims: tuple[int, ...], dtype: torch.dtype, row_multiple: int = 1
     ) -> ScratchTensor:
+        """A row-major tensor, whose rows are padded to a multiple of so many elements."""
         tensor = ScratchTensor(
             uid=-1,
             name="scratch",

@@ -1,41 +1,43 @@
 """Giving a kernel's arguments their values at execute. This is the hot path."""
 
 from collections.abc import Callable
-from typing import Any
 
 import triton.language as tl
 
 from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.ir import layout
 from hipdnn_triton.runtime.arguments import (
+    Argument,
     Capacity,
     Descriptor,
     HostScalar,
     Integer,
+    Leaf,
     Pointer,
     ScratchTensor,
     bits_of,
+    leaves,
 )
-from hipdnn_triton.runtime.compiler import leaves
 
 # Gives an argument's value from the buffers and the scratch memory's address.
 Binder = Callable[[Buffers, int], object]
 
 
-def addressed_uids(arguments: tuple[Any, ...]) -> list[int] | None:
+def addressed_uids(arguments: tuple[Argument, ...]) -> list[int] | None:
     """The buffers whose addresses decide these arguments. None if something else does too."""
     found = [leaf for _, leaf in leaves(arguments)]
     if any(isinstance(leaf, HostScalar | Capacity) for leaf in found):
         return None
     tensors = [leaf.tensor for leaf in found if isinstance(leaf, Pointer | Descriptor)]
-    return [*{tensor.uid for tensor in tensors if not isinstance(tensor, ScratchTensor)}]
+    return list({tensor.uid for tensor in tensors if not isinstance(tensor, ScratchTensor)})
 
 
-def constant_of(argument: Any) -> Any:
+def constant_value(argument: Leaf) -> object:
+    """The value of an argument that has no binder."""
     return argument.value if isinstance(argument, Integer | tl.constexpr) else argument
 
 
-def binder(argument: Any) -> Binder | None:
+def binder(argument: Leaf) -> Binder | None:
     """None for an argument that is the same in every launch. A descriptor gives its address."""
     match argument:
         case Pointer(ScratchTensor(offset=offset)):

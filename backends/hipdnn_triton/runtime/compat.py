@@ -1,43 +1,47 @@
 """What differs between Triton's compiler and its interpreter."""
 
-from typing import Any
-
 import attrs
 import triton
 import triton.language as tl
 
+from hipdnn_triton.common.field_types import Tile
+
 # Triton reads this when it decorates a kernel, so it holds for the whole process.
 INTERPRETED: bool = triton.knobs.runtime.interpret
 _EMULATE_BFLOAT16 = tl.constexpr(INTERPRETED)
+_NAN_BITS = tl.constexpr(0x7FC00000)
 
 
-def compile_time(record: Any) -> Any:
+def compile_time(record: attrs.AttrsInstance) -> tl.constexpr:
     """A frozen attrs record as a `constexpr` argument whose fields kernels can read."""
     if not INTERPRETED:  # The compiler takes no bare numbers, and the interpreter only those.
         fields = attrs.asdict(record, recurse=False)
-        record = attrs.evolve(record, **{name: tl.constexpr(v) for name, v in fields.items()})
+        constants = {name: tl.constexpr(value) for name, value in fields.items()}
+        record = type(record)(**constants)
     return tl.constexpr(record)
 
 
 @triton.jit
-def dot(a: tl.tensor, b: tl.tensor, accumulator: tl.tensor) -> tl.tensor:
+def dot(a: Tile, b: Tile, accumulator: Tile) -> Tile:
     """`accumulator + a @ b`, with float32 operands kept at full precision."""
     return tl.dot(multiplicand(a), multiplicand(b), accumulator, input_precision="ieee")
 
 
 @triton.jit
-def multiplicand(values: tl.tensor) -> tl.tensor:
+def multiplicand(values: Tile) -> Tile:
     """`values` in a type that `tl.dot` multiplies rightly."""
-    if _EMULATE_BFLOAT16 and values.dtype.is_bf16():  # It would multiply the bit patterns.
-        values = values.to(tl.float32)
+    if _EMULATE_BFLOAT16 and values.dtype.is_bf16():
+        values = values.to(tl.float32)  # The interpreter would multiply the bit patterns.
     return values
 
 
 @triton.jit
-def rounded(values: tl.tensor, DTYPE: tl.constexpr) -> tl.tensor:
+def rounded(values: Tile, DTYPE: tl.constexpr) -> Tile:
     """`values` as the nearest `DTYPE`."""
     if _EMULATE_BFLOAT16 and DTYPE.is_bf16():  # The interpreter would truncate.
         bits = values.to(tl.float32).to(tl.uint32, bitcast=True)
-        bits = tl.where(values != values, 0x7FC00000, bits + 0x7FFF + (bits >> 16 & 1))
+        # Just under half of the last kept place, and the last kept bit: ties go to even.
+        nearest = bits + 0x7FFF + ((bits >> 16) & 1)
+        bits = tl.where(values != values, _NAN_BITS, nearest)
         values = (bits >> 16).to(tl.uint16).to(DTYPE, bitcast=True)
     return values.to(DTYPE)

@@ -1,26 +1,39 @@
-"""Compiling a kernel for a target, which need not be present."""
+"""Compiling a kernel for a target, which need not be present.
+
+A first build spends its time in Triton: on an empty cache in its compiler, and in the C compiler
+for its launcher. From the cache on disk, about a third goes to Triton's hash of its own library.
+We let it make that hash, since without it a changed Triton would trust a stale cache.
+"""
 
 import functools
-import importlib
-from collections.abc import Iterator
-from typing import Any
 
 import attrs
 import triton
 import triton.language as tl
 from triton.backends.compiler import GPUTarget
-from triton.compiler import ASTSource
-from triton.runtime.jit import MockTensor, mangle_type
+from triton.compiler import CompiledKernel
+from triton.runtime import JITFunction
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
 from hipdnn_py.ir.values import FULL_ALIGNMENT
-from hipdnn_triton.runtime.arguments import Capacity, Descriptor, HostScalar, Integer, Pointer
+from hipdnn_triton.runtime import triton_internals
+from hipdnn_triton.runtime.arguments import (
+    Argument,
+    Capacity,
+    Descriptor,
+    HostScalar,
+    Integer,
+    Leaf,
+    Nested,
+    Pointer,
+    leaves,
+    map_leaves,
+)
 
-Path = tuple[int, ...]
-_PASSING = (OSError, MemoryError)  # Such as a full disk.
+_TRANSIENT_FAILURES = (OSError, MemoryError)  # Such as a full disk.
 _KERNELS_KEPT = 512  # Each holds its IR and its code. Older ones come from Triton's cache on disk.
-_FUSED = {"enable_fp_fusion": True}  # Triton 3.10 drops it as the default.
+_DEFAULT_OPTIONS = {"enable_fp_fusion": True}  # Triton 3.10 drops it as the default.
 
 
 @attrs.frozen
@@ -29,17 +42,17 @@ class _Specialization:
 
     type: str
     multiple_of: int = 1
-    constant: Any = None
+    constant: object = None
 
 
 def compile_kernel(
-    kernel: Any, arguments: tuple[Any, ...], options: dict[str, int], target: Target
-) -> Any:
-    """Triton's compiled kernel. Lasting failures are remembered too, so that a rebuild is quick."""
-    specialized = tuple(map(_specialize, arguments))
+    kernel: JITFunction, arguments: tuple[Argument, ...], options: dict[str, int], target: Target
+) -> CompiledKernel:
+    """Lasting failures are remembered as results are, so that a rebuild is quick."""
+    specialized = tuple(map_leaves(_specialize, argument) for argument in arguments)
     try:
         result = _compile(kernel, specialized, tuple(options.items()), target.arch)
-    except _PASSING as failure:
+    except _TRANSIENT_FAILURES as failure:
         result = failure
     if isinstance(result, Exception):
         cause: BaseException = result
@@ -54,31 +67,13 @@ def compile_kernel(
     return result
 
 
-def map_leaves(function: Any, value: Any) -> Any:
-    """Apply `function` through nested tuples, keeping their names."""
-    if not isinstance(value, tuple):
-        return function(value)
-    mapped = [map_leaves(function, member) for member in value]
-    return value._make(mapped) if hasattr(value, "_make") else tuple(mapped)
-
-
-def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    if isinstance(value, tuple):
-        for index, member in enumerate(value):
-            yield from leaves(member, (*path, index))
-    else:
-        yield path, value
-
-
-def _specialize(argument: Any) -> Any:
+def _specialize(argument: Leaf) -> _Specialization:
     match argument:
-        case tuple():
-            return map_leaves(_specialize, argument)
         case Pointer(tensor):
             alignment = FULL_ALIGNMENT if tensor.alignment == FULL_ALIGNMENT else 1
-            return _Specialization(mangle_type(MockTensor(tensor.torch_type)), alignment)
-        case Descriptor(_, template):
-            return _Specialization(mangle_type(template))
+            return _Specialization(triton_internals.pointer_type_name(tensor.torch_type), alignment)
+        case Descriptor():
+            return _Specialization(triton_internals.descriptor_type_name(argument))
         case Integer(_, bits, multiple_of):
             return _Specialization(f"i{bits}", multiple_of)
         case int():
@@ -96,17 +91,19 @@ def _specialize(argument: Any) -> Any:
 
 @functools.lru_cache(_KERNELS_KEPT)
 def _compile(
-    kernel: Any, arguments: tuple[Any, ...], options: tuple[tuple[str, int], ...], arch: str
-) -> Any:
-    source_class = ASTSource
-    if kernel.is_gluon():
-        source_class = importlib.import_module("triton.experimental.gluon._runtime").GluonASTSource
-    types = map_leaves(lambda leaf: leaf.type, arguments)
-    by_path = dict(leaves(arguments))
-    source = source_class(
+    kernel: JITFunction,
+    arguments: tuple[Nested[_Specialization], ...],
+    options: tuple[tuple[str, int], ...],
+    arch: str,
+) -> CompiledKernel | Exception:
+    types = [map_leaves(_type_name, argument) for argument in arguments]
+    by_path: dict[tuple[int, ...], _Specialization] = dict(leaves(arguments))
+    source = triton_internals.source_class(kernel)(
         kernel,
         signature=dict(zip(kernel.arg_names, types, strict=True)),
-        constexprs={p: leaf.constant for p, leaf in by_path.items() if leaf.type == "constexpr"},
+        constexprs={
+            path: leaf.constant for path, leaf in by_path.items() if leaf.type == "constexpr"
+        },
         attrs={
             path: [["tt.divisibility", leaf.multiple_of]]
             for path, leaf in by_path.items()
@@ -114,14 +111,20 @@ def _compile(
         },
     )
     try:
-        return triton.compile(source, target=_gpu_target(arch), options=_FUSED | dict(options))
-    except _PASSING:
+        return triton.compile(
+            source, target=_gpu_target(arch), options=_DEFAULT_OPTIONS | dict(options)
+        )
+    except _TRANSIENT_FAILURES:
         raise
     except Exception as failure:  # Each stage of the compiler has its own kinds.
         return failure
 
 
-def _gpu_target(arch: str) -> Any:
+def _type_name(leaf: _Specialization) -> str:
+    return leaf.type
+
+
+def _gpu_target(arch: str) -> GPUTarget:
     if arch.startswith("sm_"):
-        return GPUTarget("cuda", int(arch.removeprefix("sm_")), 32)
-    return GPUTarget("hip", arch, 64 if arch.startswith("gfx9") else 32)
+        return GPUTarget("cuda", int(arch.removeprefix("sm_")), warp_size=32)
+    return GPUTarget("hip", arch, warp_size=64 if arch.startswith("gfx9") else 32)

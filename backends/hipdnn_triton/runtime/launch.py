@@ -12,10 +12,11 @@ from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.dispatch.key import KernelKey, KeyPart
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
-from hipdnn_triton.runtime.arguments import Argument
-from hipdnn_triton.runtime.binding import addressed_uids, constant_of
+from hipdnn_triton.runtime import torch_internals
+from hipdnn_triton.runtime.arguments import Argument, leaves
+from hipdnn_triton.runtime.binding import addressed_uids, constant_value
 from hipdnn_triton.runtime.compat import INTERPRETED
-from hipdnn_triton.runtime.compiler import compile_kernel, leaves
+from hipdnn_triton.runtime.compiler import compile_kernel
 from hipdnn_triton.runtime.launcher import Call, Launcher, has_launch_hook
 
 if INTERPRETED:
@@ -44,7 +45,7 @@ class Launch:
     algorithm: Any
     blocks: int  # Grids have one axis, since the other two stop at 65,535.
     arguments: Mapping[str, Any]
-    options: dict[str, int]
+    options: dict[str, int]  # For Triton's compiler, such as `num_warps`.
     is_persistent: bool = False  # Its blocks loop over the work, so fewer would do it too.
 
     def blocks_on(self, sm_count: int) -> int:
@@ -116,22 +117,25 @@ class TritonStep:
 
     @property
     def generated_source(self) -> str:
+        """The source of each generated hook among the arguments, once."""
         found = (leaf for one in self.launches for _, leaf in leaves(one.ordered_arguments))
-        return "".join(dict.fromkeys(getattr(constant_of(leaf), "generated", "") for leaf in found))
+        sources = (getattr(constant_value(leaf), "generated", "") for leaf in found)
+        return "".join(dict.fromkeys(sources))
 
     def run(self, buffers: Buffers, scratch: torch.Tensor | None) -> None:
+        """The hot path. Calls are kept by all that they depend on, and reused where they can be."""
         if INTERPRETED:
             for launch in self.launches:
                 interpret(launch.kernel, launch.blocks, launch.ordered_arguments, buffers, scratch)
             return
-        if torch._C._cuda_getDevice() != self._device_index:
+        if torch_internals.current_gpu() != self._device_index:
             with torch.cuda.device(self._device_index):
                 return self.run(buffers, scratch)
         scratch_address = 0 if scratch is None else scratch.data_ptr()
-        stream = torch._C._cuda_getCurrentRawStream(self._device_index)
+        stream = torch_internals.current_stream_address(self._device_index)
         addresses = [buffers[uid].data_ptr() for uid in self._uids or ()]
         # PyTorch's users keep these free for NCCL. A block that waited for one would end late.
-        reserved_sms = torch._C._get_sm_carveout_experimental() or 0
+        reserved_sms = torch_internals.reserved_sms() or 0
         key = stream, scratch_address, reserved_sms, has_launch_hook(), *addresses
         if (calls := self._calls.get(key)) is None:
             sm_count = self._sm_count - reserved_sms

@@ -4,11 +4,8 @@ Triton wraps a launcher written in C in Python that encodes every TMA descriptor
 which would double our host time. So we call the C function itself wherever we know its arguments.
 """
 
-import copy
 import functools
-import inspect
 from collections.abc import Callable
-from types import SimpleNamespace
 
 import torch
 import triton
@@ -16,13 +13,13 @@ import triton.language as tl
 from triton.compiler import CompiledKernel
 
 from hipdnn_py.dispatch.engine import Buffers
-from hipdnn_triton.runtime.arguments import Descriptor
-from hipdnn_triton.runtime.binding import Binder, binder, constant_of
-from hipdnn_triton.runtime.compiler import leaves
+from hipdnn_triton.runtime import triton_internals
+from hipdnn_triton.runtime.arguments import Argument, Descriptor, leaves
+from hipdnn_triton.runtime.binding import Binder, binder, constant_value
+from hipdnn_triton.runtime.triton_internals import RELEASE, placed
 
 Call = Callable[[], None]
 
-_RELEASE = tuple(int(number) for number in triton.__version__.split(".")[:2])
 _NEWEST_KNOWN_RELEASE = (3, 9)
 _DESCRIPTORS_KEPT = 64  # For each argument, by address.
 _RUNTIME_KNOBS = triton.knobs.runtime
@@ -40,12 +37,12 @@ def has_launch_hook() -> bool:
 class Launcher:
     """One kernel with its arguments, loaded on the current GPU."""
 
-    def __init__(self, kernel: CompiledKernel, arguments: tuple[object, ...]) -> None:
+    def __init__(self, kernel: CompiledKernel, arguments: tuple[Argument, ...]) -> None:
         self._kernel = _loaded(kernel)
         self._arguments = [
             leaf for _, leaf in leaves(arguments) if not isinstance(leaf, tl.constexpr | None)
         ]
-        self._c_launcher = _c_launcher_of(self._kernel)
+        self._c_launcher = _usable_c_launcher(self._kernel)
 
         # The C launcher's arguments: the constant ones, and where the others go.
         self._constants: list[object] = []
@@ -59,7 +56,7 @@ class Launcher:
             else:
                 if bind := binder(argument):
                     self._binders.append((position, bind))
-                self._constants.append(constant_of(argument))
+                self._constants.append(constant_value(argument))
 
     def bind(self, blocks: int, buffers: Buffers, scratch_address: int, stream: int) -> Call:
         """A call that launches the kernel on these buffers."""
@@ -73,7 +70,7 @@ class Launcher:
         grid = blocks, 1, 1
         where = *grid, stream, kernel.function, wrapper.launch_cooperative_grid, wrapper.launch_pdl
         no_scratch, no_hooks = (None, None), (None, None, None)
-        if _RELEASE == (3, 6):
+        if RELEASE == (3, 6):
             rest = *no_scratch, kernel.packed_metadata, *no_hooks, *values
         else:
             types = wrapper.arg_annotations, wrapper.kernel_signature
@@ -83,11 +80,12 @@ class Launcher:
     def _bind_wrapper(
         self, blocks: int, buffers: Buffers, scratch_address: int, stream: int
     ) -> Call:
+        """The slow way, through Triton's own Python."""
         values = []
         for argument in self._arguments:
             bind = binder(argument)
-            value = bind(buffers, scratch_address) if bind else constant_of(argument)
-            values.append(_placed(argument, value) if isinstance(argument, Descriptor) else value)
+            value = bind(buffers, scratch_address) if bind else constant_value(argument)
+            values.append(placed(argument, value) if isinstance(argument, Descriptor) else value)
         launch = self._kernel[blocks, 1, 1]
 
         def call() -> None:
@@ -102,28 +100,19 @@ def _loaded(kernel: CompiledKernel) -> CompiledKernel:
     key = kernel.hash, torch.cuda.current_device()
     if key in _loaded_kernels:
         return _loaded_kernels[key]
-    loaded = copy.copy(kernel)
-    # Parsing nested tuples and constants would be most of a launch's time.
-    types = [kind for _, kind in leaves(tuple(kernel.src.signature.values()))]
-    flat_types = [kind for kind in types if kind != "constexpr"]
-    loaded.src = SimpleNamespace(signature=dict(enumerate(flat_types)))
-    loaded._init_handles()
-    loaded.asm = loaded.kernel = None  # The driver has the code now.
-    return _loaded_kernels.setdefault(key, loaded)
+    return _loaded_kernels.setdefault(key, triton_internals.loaded_copy(kernel))
 
 
-def _c_launcher_of(kernel: CompiledKernel) -> Callable[..., None] | None:
+def _usable_c_launcher(kernel: CompiledKernel) -> Callable[..., None] | None:
     """None if the launch needs something that only Triton's wrapper does."""
     metadata = kernel.metadata
-    if metadata.target.backend != "cuda" or _RELEASE > _NEWEST_KNOWN_RELEASE:
+    if metadata.target.backend != "cuda" or RELEASE > _NEWEST_KNOWN_RELEASE:
         return None
     if metadata.global_scratch_size or metadata.profile_scratch_size:
         return None
     if metadata.instrumentation_mode:
         return None
-    launch = kernel.run.launch
-    has_descriptors = inspect.isfunction(launch)
-    return inspect.getclosurevars(launch).nonlocals["launcher"] if has_descriptors else launch
+    return triton_internals.c_launcher(kernel)
 
 
 def _make_context_current() -> None:
@@ -133,21 +122,13 @@ def _make_context_current() -> None:
 
 def _encoder(descriptor: Descriptor, shared_layout: dict[str, object]) -> Binder:
     """Gives the descriptor as the kernel takes it, and encodes it once for each address."""
-    from triton.backends.nvidia.driver import make_tensordesc_arg
-
-    address_of = binder(descriptor)
-    assert address_of is not None
-    unused = (None,) if _RELEASE >= (3, 8) else ()
+    bind_address = binder(descriptor)
+    assert bind_address is not None
+    encode = triton_internals.tensor_map_encoder(descriptor, shared_layout)
 
     @functools.lru_cache(_DESCRIPTORS_KEPT)
     def encoded(address: int) -> object:
         _make_context_current()
-        return make_tensordesc_arg(_placed(descriptor, address), shared_layout, *unused)[0]
+        return encode(address)
 
-    return lambda buffers, scratch_address: encoded(address_of(buffers, scratch_address))
-
-
-def _placed(descriptor: Descriptor, address: object) -> SimpleNamespace:
-    """What Triton's encoder reads of a descriptor."""
-    base = SimpleNamespace(data_ptr=lambda: address)
-    return SimpleNamespace(**vars(descriptor.template) | {"base": base})
+    return lambda buffers, scratch_address: encoded(bind_address(buffers, scratch_address))

@@ -2,10 +2,10 @@
 
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.nvidia.hopper import TensorDescriptor
-from triton.runtime.jit import MockTensor
 
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.runtime.arguments import Descriptor
+from hipdnn_triton.runtime.triton_internals import placeholder
 
 SWIZZLE_BYTES = 128  # The widest.
 
@@ -17,9 +17,12 @@ def descriptor(
     box: list[int],
     swizzle_bytes: int | None = None,
 ) -> Descriptor:
-    """By default, with the widest swizzle that a row of the box fills."""
+    """One TMA operation moves a `box`. By default it has the widest swizzle that a row fills."""
+    item_bytes = tensor.torch_type.itemsize
     if swizzle_bytes is None:
-        swizzle_bytes = min(box[-1] * tensor.torch_type.itemsize, SWIZZLE_BYTES)
-    shared_layout = gl.NVMMASharedLayout(swizzle_bytes, 8 * tensor.torch_type.itemsize, len(box))
-    template = TensorDescriptor(MockTensor(tensor.torch_type), dims, strides, box, shared_layout)
+        swizzle_bytes = min(box[-1] * item_bytes, SWIZZLE_BYTES)
+    shared_layout = gl.NVMMASharedLayout(
+        swizzle_bytes, element_bitwidth=8 * item_bytes, rank=len(box)
+    )
+    template = TensorDescriptor(placeholder(tensor.torch_type), dims, strides, box, shared_layout)
     return Descriptor(tensor, template)

@@ -1,0 +1,87 @@
+"""The private names of Triton that compiling and launching use. Look here first after a release.
+
+`launcher.py` also knows the order of the C launcher's arguments. The interpreter and Gluon are
+imported only where they are needed, so their private names are in `interpreter.py` and in
+`common/hopper/compat.py`.
+"""
+
+import copy
+import inspect
+from collections.abc import Callable
+from types import SimpleNamespace
+
+import torch
+import triton
+from triton.compiler import ASTSource, CompiledKernel
+from triton.runtime import JITFunction, jit
+
+from hipdnn_triton.runtime.arguments import Descriptor, leaves
+
+RELEASE = tuple(int(number) for number in triton.__version__.split(".")[:2])
+
+
+# Compiling
+
+
+def source_class(kernel: JITFunction) -> type[ASTSource]:
+    if not kernel.is_gluon():
+        return ASTSource
+    from triton.experimental.gluon._runtime import GluonASTSource
+
+    return GluonASTSource
+
+
+def placeholder(dtype: torch.dtype) -> jit.MockTensor:
+    """Stands in for a tensor whose address is not known yet."""
+    return jit.MockTensor(dtype)
+
+
+def pointer_type_name(dtype: torch.dtype) -> str:
+    """As a kernel's signature spells it, such as "*bf16"."""
+    return jit.mangle_type(placeholder(dtype))
+
+
+def descriptor_type_name(descriptor: Descriptor) -> str:
+    return jit.mangle_type(descriptor.template)
+
+
+# Launching
+
+
+def loaded_copy(kernel: CompiledKernel) -> CompiledKernel:
+    """A copy that is loaded on the current GPU, and takes its arguments flat, with no constants."""
+    loaded = copy.copy(kernel)
+    # Parsing nested tuples and constants would be most of a launch's time.
+    types = [kind for _, kind in leaves(tuple(kernel.src.signature.values()))]
+    flat_types = [kind for kind in types if kind != "constexpr"]
+    loaded.src = SimpleNamespace(signature=dict(enumerate(flat_types)))
+    loaded._init_handles()
+    loaded.asm = loaded.kernel = None  # The driver has the code now.
+    return loaded
+
+
+def c_launcher(kernel: CompiledKernel) -> Callable[..., None]:
+    """If the kernel takes descriptors, Triton hides the C function in a closure."""
+    launch = kernel.run.launch
+    has_descriptors = inspect.isfunction(launch)
+    return inspect.getclosurevars(launch).nonlocals["launcher"] if has_descriptors else launch
+
+
+def placed(descriptor: Descriptor, address: object) -> SimpleNamespace:
+    """What Triton's encoder reads of a descriptor."""
+    base = SimpleNamespace(data_ptr=lambda: address)
+    return SimpleNamespace(**vars(descriptor.template) | {"base": base})
+
+
+def tensor_map_encoder(
+    descriptor: Descriptor, shared_layout: dict[str, object]
+) -> Callable[[int], object]:
+    """From an address to the `CUtensorMap` that the kernel takes. It needs a CUDA context."""
+    from triton.backends.nvidia.driver import make_tensordesc_arg
+
+    unused = (None,) if RELEASE >= (3, 8) else ()
+
+    def encode(address: int) -> object:
+        return make_tensordesc_arg(placed(descriptor, address), shared_layout, *unused)[0]
+
+    return encode
