@@ -182,7 +182,7 @@ def test_float16_activations(tier, name, dtype):
 def test_a_last_block_that_is_not_full_on_the_fast_kernel(tier):
     twin = Twin()
     weights = scaled(twin, [320, 72], -2)
-    values, scales = (twin.graph.nodes[0].attributes.x, twin.graph.nodes[0].attributes.scale)
+    values, scales = twin.pack
     twin.pack[values] = twin.pack[values][:151]
     for tensor in (values, weights.tensor):
         tensor.set_dim([301, 72])
