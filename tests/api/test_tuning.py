@@ -84,14 +84,15 @@ def test_a_candidate_that_disagrees_never_wins(last_wins, request):
     registry = hipdnn.get_registry()
     (portable,) = (engine for engine in registry.engines if engine.name == "portable_matmul")
 
-    class Idle(type(portable)):
+    class Idle:
         name, priority = "idle", 0
+        problem_type, check_support = portable.problem_type, portable.check_support
 
         def candidates(self, problem, target):
-            return [attrs.evolve(super().candidates(problem, target)[0], backend="idle")]
+            return [attrs.evolve(portable.candidates(problem, target)[0], backend="idle")]
 
         def build(self, problem, target, kernel):
-            step = super().build(problem, target, None)
+            step = portable.build(problem, target, None)
             step.run = lambda buffers, scratch: None
             return step
 
