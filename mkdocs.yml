@@ -35,7 +35,7 @@ nav:
   - Reference:
       - Graph and tensor: reference/graph.md
       - Ops: reference/ops.md
-      - Attributes and nodes: reference/attributes.md
+      - Enums, attributes, nodes: reference/attributes.md
       - Errors: reference/errors.md
       - hipdnn_py.pytorch: reference/pytorch.md
       - hipdnn_py.cudnn: reference/cudnn.md
@@ -91,6 +91,7 @@ plugins:
           paths: [.]
           options:
             extensions: [docs/site/public_api.py]
+            annotations_path: source
             docstring_style: google
             docstring_section_style: list
             filters: ["!^_"]

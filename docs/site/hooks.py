@@ -6,6 +6,7 @@ So a new op, class or command appears in the reference with no edit there.
 
 import argparse
 import inspect
+import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -37,9 +38,9 @@ def on_page_markdown(markdown: str, **_: object) -> str:
     return re.sub(r"^<!-- (.*) -->$", lambda match: _LISTS[match[1]](), markdown, flags=re.M)
 
 
-def _entries(owner: str, names: Iterable[str], heading_level: int) -> str:
-    options = f"    options:\n      heading_level: {heading_level}\n"
-    return "\n".join(f"::: {owner}.{name}\n{options}" for name in names)
+def _entries(owner: str, names: Iterable[str], **options: object) -> str:
+    """Blocks for mkdocstrings, which reads their options as YAML, and so as JSON too."""
+    return "\n".join(f"::: {owner}.{name}\n    options: {json.dumps(options)}\n" for name in names)
 
 
 def _methods_with_keyword(keyword: str) -> list[str]:
@@ -70,15 +71,14 @@ def _remaining_names(module: ModuleType) -> list[str]:
     return [name for name in module.__all__ if f"::: {module.__name__}.{name}\n" not in pages]
 
 
-def _attributes_classes() -> str:
-    """Without their getters and setters, which the page describes once for all."""
-    names = [name for name in _remaining_names(hipdnn_py) if name.endswith("Attributes")]
-    entries = _entries("hipdnn_py", names, heading_level=3)
-    return entries.replace("options:\n", "options:\n      filters: ['!^(_|get_|set_)']\n")
+def _classes_ending_in(suffix: str) -> str:
+    """Without their methods, which the page describes once for all of them."""
+    names = [name for name in _remaining_names(hipdnn_py) if name.endswith(suffix)]
+    return _entries("hipdnn_py", names, heading_level=3, members=False)
 
 
 def _other_names() -> str:
-    names = [name for name in _remaining_names(hipdnn_py) if not name.endswith("Attributes")]
+    names = [one for one in _remaining_names(hipdnn_py) if not one.endswith(("Attributes", "Node"))]
     return _entries("hipdnn_py", names, heading_level=3)
 
 
@@ -98,7 +98,8 @@ _LISTS = {
     "graph": lambda: _entries("hipdnn_py.Graph", _graph_members(), heading_level=3),
     "ops": lambda: _entries("hipdnn_py.Graph", _other_ops(), heading_level=3),
     "pointwise ops": lambda: _entries("hipdnn_py.Graph", _pointwise_ops(), heading_level=3),
-    "attributes classes": _attributes_classes,
+    "attributes classes": lambda: _classes_ending_in("Attributes"),
+    "node classes": lambda: _classes_ending_in("Node"),
     "other names": _other_names,
     "pytorch": lambda: _names_of(hipdnn_py.pytorch),
     "cudnn": lambda: _names_of(hipdnn_py.cudnn),
