@@ -88,7 +88,8 @@ class Executable:
         }
         if workspace is not None:
             workspace = memory.as_workspace(workspace, self._plan.workspace_bytes, self.device)
-        plan, bound, _ = self._plan.bind(pack | scalars, workspace)
+        bound, _, misaligned = self._plan.binder.bind(pack | scalars, workspace)
+        plan = self._plan.for_misaligned(misaligned) if misaligned else self._plan
         if self._is_like_first_pack is None and all(type(b) in PLAIN_CLASSES for b in buffers):
             self._is_like_first_pack = likeness_check(buffers)
         has_room = plan.workspace_bytes <= (0 if workspace is None else workspace.nbytes)

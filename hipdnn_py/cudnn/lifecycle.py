@@ -95,6 +95,7 @@ class pygraph(Recorder):
         """Validates, and gives each tensor without a uid the lowest free one, from 1."""
         placement = Placement(self.device, self._sm_count, self._sm_version)
         if self._loaded is not None:
+            self._loaded.build_operation_graph()
             self._made_plans = Plans(self._loaded, placement, None)
             return
         translation = self._translated()

@@ -16,7 +16,7 @@ from hipdnn_py.cudnn.tensors import Layout
 from hipdnn_py.cudnn.translation import Variant
 from hipdnn_py.dispatch.target import find_target
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.errors import refuse, require, require_good
+from hipdnn_py.errors import ErrorCode, refuse, require, require_good
 from hipdnn_py.graph import Graph
 from hipdnn_py.ops.attention.node import SdpaNode
 
@@ -79,8 +79,8 @@ class Plans:
         self._placement, self._translate = placement, translate
         self._graph = graph
         self._notes = functools.cache(lambda variant: _notes_of(self._graph_for(variant)))
-        self._kernels = functools.cache(self._kernels_of)
-        self._built: dict[Recipe, Executable] = {}
+        self._kernels = functools.cache(lambda variant: _kernels_of(self._graph_for(variant)))
+        self._built: dict[Recipe | None, Executable] = {}
         self.reshaped = functools.lru_cache(_SHAPES_KEPT)(self._compiled)
         self.has_every_engine = False
         self.added: list[Recipe] = []
@@ -109,10 +109,6 @@ class Plans:
     @functools.cached_property
     def engines(self) -> list[Recipe]:
         return self._variants + [Recipe(kernel=name) for name in self._kernels(Variant())]
-
-    def _kernels_of(self, variant: Variant) -> list[str]:
-        graph = self._placement.apply(self._graph_for(variant))
-        return list(dict.fromkeys(key.identifier for key in graph.candidates()))
 
     def knobs_of(self, engine_id: int) -> list[knob]:
         engine = self._engine(engine_id)
@@ -202,27 +198,29 @@ class Plans:
         self._built[recipe], self.chosen = built, recipe
 
     def executable(self, recipe: Recipe | None) -> Executable:
-        if (built := self._built.get(recipe)) is None:  # type: ignore[arg-type]
+        if (built := self._built.get(recipe)) is None:
             refuse("the plan is not built; call build_plans or build_plan_at_index first")
         return built
 
     def _graph_for(self, variant: Variant, overrides: Overrides = ()) -> Graph:
         if variant == Variant() and not overrides:
-            graph = copy.copy(self._graph)
-            graph.build_operation_graph()
-            return graph
-        supported_if(self._translate, "a deserialized graph takes no shape overrides")
-        return self._translate(variant, overrides)  # type: ignore[misc]
+            return self._placed
+        if self._translate is None:
+            refuse("a deserialized graph takes no shape overrides", ErrorCode.GRAPH_NOT_SUPPORTED)
+        return self._placement.apply(self._translate(variant, overrides))
 
     def _compiled(self, recipe: Recipe, overrides: Overrides) -> Executable:
-        graph = self._placed
-        if recipe != Recipe() or overrides:
-            graph = self._placement.apply(self._graph_for(recipe.variant, overrides))
+        graph = self._graph_for(recipe.variant, overrides)
         # At other shapes, or on another GPU, the kernel may be no candidate.
-        if recipe.kernel and any(key.identifier == recipe.kernel for key in graph.candidates()):
+        if recipe.kernel and recipe.kernel in _kernels_of(graph):
+            graph = self._placement.apply(copy.copy(graph))  # Other plans may share the original.
             graph.pin(recipe.kernel)
         graph.build_plans()
         return Executable(graph)
+
+
+def _kernels_of(graph: Graph) -> list[str]:
+    return list(dict.fromkeys(key.identifier for key in graph.candidates()))
 
 
 def _notes_of(graph: Graph) -> set[Note]:

@@ -96,9 +96,9 @@ def scaled_dot_product_attention(
         refuse(f"the query has {q[-3]} heads and the key {k[-3]}; to share heads, set enable_gqa")
     leading = torch.broadcast_shapes(q[:-2], k[:-2], v[:-2])  # type: ignore[no-untyped-call]
     query = query.expand(*leading, *q[-2:])
-    query, key, value = (_of_rank_4(t, leading[:-1], True) for t in (query, key, value))
+    query, key, value = (_of_rank_4(t, leading[:-1], is_expanded=True) for t in (query, key, value))
     if attn_mask is not None:
-        attn_mask = _of_rank_4(attn_mask, leading[:-1], False)
+        attn_mask = _of_rank_4(attn_mask, leading[:-1], is_expanded=False)
     results = _attend(Inputs(query, key, value, attn_mask), *options, return_lse)
     o = results[0].view(*leading, q[-2], v[-1])
     return (o, results[1].view(o.shape[:-1])) if return_lse else o
@@ -200,7 +200,7 @@ def _attend(
     score_mod: Callable[..., Recorded] | None,
     with_stats: bool,
 ) -> Sequence[torch.Tensor]:
-    q, k, v, mask = given[:4]
+    q, k, v, mask, _, _, _, query_starts, key_starts = given
     if not q.dtype == k.dtype == v.dtype:
         refuse(f"query, key and value are {q.dtype}, {k.dtype} and {v.dtype}; use one type")
     if not isinstance(alignment, DiagonalAlignment):
@@ -222,13 +222,14 @@ def _attend(
     if sinks is not None:
         require_understood(sinks, "sinks")
         sinks = sinks.float().reshape(1, -1, 1, 1)
-    inputs = Inputs(q, k, v, mask, sinks, slopes, new_seed(q) if dropout_p else None, *given[7:])
+    seed = new_seed(q) if dropout_p else None
+    inputs = Inputs(q, k, v, mask, sinks, slopes, seed, query_starts, key_starts)
     captured: Sequence[torch.Tensor] = ()
     indexed_axes: Sequence[int] = ()
     numbers: Sequence[float] = ()
     program = ""
     if soft_cap or score_mod is not None:
-        record = recorded(score_mod, soft_cap, q, k, given.cu_seq_len_q)
+        record = recorded(score_mod, soft_cap, q, k, query_starts)
         program, numbers = "\n".join(record.lines), tuple(record.numbers)
         captured, indexed_axes = record.tensors, record.indexed_axes
     options = Options(

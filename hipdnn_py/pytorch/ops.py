@@ -15,6 +15,7 @@ from hipdnn_py.pytorch.operands import are_plain
 from hipdnn_py.pytorch.plans import Description, Inputs, Options, Tensors, described
 
 _INPUTS = len(Inputs._fields)
+_BIAS_AND_SINKS = slice(3, 5)  # The inputs that get a gradient only if it is wanted.
 _ARGUMENTS = (
     "Tensor q, Tensor k, Tensor v, Tensor? bias, Tensor? sink_token, Tensor? alibi_slopes, "
     "Tensor? seed, Tensor? cu_seq_len_q, Tensor? cu_seq_len_kv, Tensor[] captured, "
@@ -102,7 +103,7 @@ def _gradients(
     if do is None:  # Only the stats were used. V has no part in them, even if it is not finite.
         o = do = torch.zeros_like(o)
         tensors[2] = torch.zeros_like(saved[2])
-    results, wanted = (o, stats, do, dstats), needs[3:5]
+    results, wanted = (o, stats, do, dstats), needs[_BIAS_AND_SINKS]
     given = (*tensors, *results)
     # The op has no gradient of its own, and says so if one is asked for.
     if is_eager() and not torch.is_grad_enabled() and are_plain(given) and not o.is_meta:

@@ -260,11 +260,13 @@ class Binder(Generic[K]):
 
     def _check_pair(self, *pair: _Region) -> None:
         (*_, read, first), (*_, written, second) = sorted(pair, key=lambda r: _is_written(r[2]))
+        if not _is_written(written):
+            return
         footprints = (
             layout.footprint(one.data_ptr(), one.shape, one.stride(), one.itemsize)
             for one in (first, second)
         )
-        if not (_is_written(written) and layout.overlap(*footprints)):
+        if not layout.overlap(*footprints):
             return
         labels = (slot.label if slot else "the workspace" for slot in (read, written))
         found = f"{' and '.join(labels)} overlap in memory"

@@ -24,7 +24,7 @@ _MOST_NAMES = 12
 
 
 class Plan(Generic[K]):
-    """A run has three parts: `bind`, `prepare` and `launch`.
+    """A run has three parts: `binder.bind`, `prepare` and `launch`.
 
     `execute` does all three. A caller that knows its buffers may skip a part, or keep its result.
     The workspace holds the scratch memory that the steps share, and then the virtual tensors.
@@ -43,7 +43,7 @@ class Plan(Generic[K]):
         self.choices = selector.choose(schedule)
         self.steps = [choice.step for choice in self.choices]
         self.outputs = frozenset(outputs)
-        self._binder = Binder(declared, self.outputs, schedule, self.target)
+        self.binder = Binder(declared, self.outputs, schedule, self.target)
         self._misaligned_plans: dict[frozenset[int], Plan[K]] = {}
         scratch_bytes = max((step.scratch_bytes for step in self.steps), default=0)
         offsets, used = placement.lay_out(schedule, scratch_bytes)
@@ -55,18 +55,12 @@ class Plan(Generic[K]):
     def execute(self, pack: Pack, workspace: object, check_lengths: bool) -> dict[K, torch.Tensor]:
         memory = None
         if workspace is not None:
-            memory = self._binder.checked_workspace(workspace, self.workspace_bytes)
-        plan, buffers, outputs = self.bind(pack, memory)
+            memory = self.binder.checked_workspace(workspace, self.workspace_bytes)
+        buffers, outputs, misaligned = self.binder.bind(pack, memory)
+        plan = self.for_misaligned(misaligned) if misaligned else self
         launch = plan._launch_checking_lengths if check_lengths else plan.launch
         launch(buffers, plan.prepare(buffers, memory))
         return outputs
-
-    def bind(
-        self, pack: Pack, workspace: torch.Tensor | None
-    ) -> tuple["Plan[K]", BoundBuffers, dict[K, torch.Tensor]]:
-        """Checks a pack. Returns the plan that suits its addresses, its buffers and the outputs."""
-        buffers, outputs, misaligned = self._binder.bind(pack, workspace)
-        return self._for_misaligned(misaligned) if misaligned else self, buffers, outputs
 
     def prepare(self, buffers: BoundBuffers, workspace: torch.Tensor | None) -> torch.Tensor | None:
         """Adds the virtual tensors and the views to `buffers`, and returns the scratch memory."""
@@ -106,7 +100,8 @@ class Plan(Generic[K]):
             lines.append(f"{_listed(views)}: only another view of the same memory")
         return "\n".join(lines)
 
-    def _for_misaligned(self, misaligned: Sequence[int]) -> "Plan[K]":
+    def for_misaligned(self, misaligned: Sequence[int]) -> "Plan[K]":
+        """The plan for buffers with these uids that are less aligned than they promised."""
         if (uids := frozenset(misaligned)) not in self._misaligned_plans:
             names = [self.schedule.tensors[uid].name for uid in sorted(uids)]
             _LOG.info("building slower kernels, for the misaligned buffers of %s", names)

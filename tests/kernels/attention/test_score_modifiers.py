@@ -172,7 +172,7 @@ def test_a_host_scalar_comes_with_each_execute(tier):
         (lambda g, s, declare: g.add(s, declare(torch.ones(2, 1, 1, 1))), "must broadcast to"),
         (lambda g, s, declare: g.gen_index(s, 4), "axis is 4"),
         (lambda g, s, declare: g.tanh(s, swish_beta=2.0), "has no option swish_beta"),
-        (lambda g, s, declare: g.add(s), "takes 2 inputs"),
+        (lambda g, s, declare: g.pointwise(s, mode=PointwiseMode.ADD), "takes 2 inputs"),
         (lambda g, s, declare: g.tanh(s).set_output(True), "must be virtual"),
         (lambda g, s, declare: g.tanh(s, compute_data_type=torch.int32), "cannot compute in INT32"),
     ],
