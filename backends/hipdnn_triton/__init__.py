@@ -1,12 +1,13 @@
 """Triton kernels in two tiers: portable ones for any GPU, and faster ones for Hopper."""
 
 from hipdnn_py.dispatch.engine import Engine
+from hipdnn_py.ir.attention import AttentionBackward, AttentionForward
 from hipdnn_py.ir.problems import Convolution, Matmul, Pointwise, Quantize, Reduction
-from hipdnn_triton.attention.hopper.engines import HopperBackward, HopperForward
-from hipdnn_triton.attention.portable.engines import (
-    PortableBackward,
-    PortableDecode,
-    PortableForward,
+from hipdnn_triton.attention.hopper.planners import HopperBackwardPlanner, HopperForwardPlanner
+from hipdnn_triton.attention.portable.planners import (
+    DecodePlanner,
+    PortableBackwardPlanner,
+    PortableForwardPlanner,
 )
 from hipdnn_triton.common.engine import TritonEngine
 from hipdnn_triton.conv.as_matmul import AsHopperMatmulPlanner, AsPortableMatmulPlanner
@@ -20,11 +21,11 @@ from hipdnn_triton.pointwise.reduction import ReductionPlanner
 
 ENGINES: list[Engine] = [
     # Attention
-    HopperForward(),
-    HopperBackward(),
-    PortableForward(),
-    PortableBackward(),
-    PortableDecode(),
+    TritonEngine("hopper_sdpa_fwd", AttentionForward, HopperForwardPlanner, priority=20),
+    TritonEngine("hopper_sdpa_bwd", AttentionBackward, HopperBackwardPlanner, priority=20),
+    TritonEngine("portable_sdpa_fwd", AttentionForward, PortableForwardPlanner, priority=10),
+    TritonEngine("portable_sdpa_bwd", AttentionBackward, PortableBackwardPlanner, priority=10),
+    TritonEngine("portable_sdpa_decode", AttentionForward, DecodePlanner, priority=30),
     # Matmul
     TritonEngine("hopper_matmul", Matmul, HopperMatmulPlanner, priority=20),
     TritonEngine("portable_matmul", Matmul, PortableMatmulPlanner, priority=10),

@@ -77,14 +77,14 @@ def compilations_over_lengths(arch, lengths):
 
 
 def explain_with_broken_gluon():
-    from hipdnn_triton.attention.hopper import forward
+    from hipdnn_triton.attention.hopper.forward import kernel
 
     def broken(self, *args, **kwargs):
         raise AttributeError("Gluon has changed")
 
     with (
         mock.patch("triton.experimental.gluon._runtime.GluonASTSource.make_ir", broken),
-        mock.patch.object(forward.sdpa_forward_hopper, "hash", "not in any cache"),
+        mock.patch.object(kernel.sdpa_forward_hopper, "hash", "not in any cache"),
         mock.patch("warnings.warn") as warn,
     ):
         graphs = [build("sm_90", [1, 1, 256, 64], backward=False) for _ in range(2)]

@@ -43,12 +43,16 @@ def nan_like(tensor, layout="bhsd"):
 class Tier:
     name: str
     target: hipdnn.Target | None = None
+    tiling: str = ""  # Part of the identifier of a candidate to pin.
 
     def build(self, graph):
         """The "hopper" tier is the default build, which may also choose portable kernels."""
         backend = "reference" if self.name == "reference" else "triton"
         tier = "portable" if self.name == "portable" else None
         place = {"target": self.target} if self.target else {"device": DEVICE}
+        if self.tiling:
+            graph.create_execution_plans(backend=backend, tier=tier, **place)
+            graph.pin(next(key for key in graph.candidates() if self.tiling in key.identifier))
         graph.build(backend=backend, tier=tier, **place)
 
     def prepare(self, op, **arguments):

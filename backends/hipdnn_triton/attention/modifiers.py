@@ -1,29 +1,35 @@
-"""From Q K^T to what enters the softmax, and back again for the gradient."""
+"""From the scores to the logits, through every option, and back again for the gradient."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import triton
 import triton.language as tl
 
 from hipdnn_triton.attention import dropout, softmax
 from hipdnn_triton.attention.dropout import Dropout
-from hipdnn_triton.attention.geometry import Tile
-from hipdnn_triton.attention.scaling import OutputScaling, product_of
+from hipdnn_triton.attention.geometry import ScoreIndices
+from hipdnn_triton.attention.scaling import OutputScaling, multiply_all
 from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
 from hipdnn_triton.attention.softmax import INFINITY, Scale
 from hipdnn_triton.codegen.writer import Hook
+from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.views import head_pointer
+
+# In a 64-column accumulator of an MMA, each register has these bits of its column as constants.
+_CONSTANT_COLUMN_BITS = tl.constexpr(0b111001)
 
 
 class Alibi(NamedTuple):
-    slopes: ScoreView = ScoreView()
-    # For the standard slopes: the largest power of two that the head count reaches.
-    standard_heads: Any = None
+    slopes: ScoreView = ScoreView()  # The user's.
+    # For the standard slopes instead: the largest power of two that the count of heads reaches.
+    standard_heads: Scalar = None
 
 
 class Modifiers(NamedTuple):
+    """Every option that changes a value. An absent one leaves no instructions."""
+
     scale: Scale
-    score_mod: Hook  # Each `function(values, tile, inputs)` gives a result and its derivative.
+    score_mod: Hook  # Its generated function gives a result and that result's derivative.
     score_mod_bprop: Hook
     bias: ScoreView
     alibi: Alibi
@@ -33,92 +39,102 @@ class Modifiers(NamedTuple):
 
 
 class HeadState(NamedTuple):
-    """What all tiles of one head share."""
+    """What is computed once for a head, and serves all its tiles."""
 
-    alibi_slope: Any
-    dropout_stream: Any
-    descale: Any
+    alibi_slope: Scalar
+    dropout_stream: tuple[Scalar, Scalar, Scalar]
+    descale: Scalar
 
 
 @triton.jit
-def head_state(modifiers: Modifiers, batch: tl.tensor, head: tl.tensor) -> HeadState:
-    slope = 0.0
+def head_state(modifiers: Modifiers, batch: Scalar, head: Scalar) -> HeadState:
+    alibi_slope = 0.0
     if modifiers.alibi.slopes.base is not None:
-        slope = tl.load(head_pointer(modifiers.alibi.slopes, batch, head)).to(tl.float32)
+        alibi_slope = tl.load(head_pointer(modifiers.alibi.slopes, batch, head)).to(tl.float32)
     elif modifiers.alibi.standard_heads is not None:
-        power = modifiers.alibi.standard_heads
-        half_steps = tl.where(head < power, 2 * head + 2, 2 * (head - power) + 1)
-        slope = tl.exp2(-4.0 * half_steps / power)
-    stream = dropout.stream_of(modifiers.dropout, batch, head)
-    return HeadState(slope, stream, product_of(modifiers.scale.descales))
+        # The first n heads step evenly to 2^-8. The others take the half steps between them.
+        n = modifiers.alibi.standard_heads
+        half_steps = tl.where(head < n, 2 * head + 2, 2 * (head - n) + 1)
+        alibi_slope = tl.exp2(-4.0 * half_steps / n)
+    return HeadState(
+        alibi_slope=alibi_slope,
+        dropout_stream=dropout.head_stream(modifiers.dropout, batch, head),
+        descale=multiply_all(modifiers.scale.descales),
+    )
 
 
 @triton.jit
-def output_factor(modifiers: Modifiers) -> tl.tensor:
+def output_factor(modifiers: Modifiers) -> Scalar:
     """What all of O is multiplied by, before its amax is taken."""
-    return dropout.scale_of(modifiers.dropout) * product_of(modifiers.output.before_amax)
+    return dropout.keep_scale(modifiers.dropout) * multiply_all(modifiers.output.before_amax)
 
 
 @triton.jit
-def load_bias(modifiers: Modifiers, tile: Tile) -> tl.tensor:
-    """Apart from `logits_of`, so that a kernel can have it on its way during a product."""
+def load_bias(modifiers: Modifiers, indices: ScoreIndices) -> Tile:
+    """Apart from `modified_scores`, so that a kernel can have it on its way during a product."""
     if modifiers.bias.base is not None:
-        return load_scores(modifiers.bias, tile)
+        return load_scores(modifiers.bias, indices)
     else:
         return tl.cast(0.0, tl.float32)
 
 
 @triton.jit
-def _distances(tile: Tile) -> tl.tensor:
-    """In an MMA layout some bits of a column are constants, so only a row's rest is converted."""
-    fixed = tile.keys & 0b111001 if tile.keys.shape[0] == 1 else 0
-    rest = tile.queries + tile.diagonal - (tile.keys ^ fixed)
-    return rest.to(tl.float32) - tl.cast(fixed, tl.float32)
+def _distances_from_diagonal(indices: ScoreIndices) -> Tile:
+    """Converting an integer is slow, so the constant bits are left for the compiler to convert."""
+    constant = indices.keys & _CONSTANT_COLUMN_BITS if indices.keys.shape[0] == 1 else 0
+    rest = indices.queries + indices.diagonal - (indices.keys ^ constant)
+    return rest.to(tl.float32) - tl.cast(constant, tl.float32)
 
 
 @triton.jit
-def logits_of(
-    products: tl.tensor, bias: tl.tensor, modifiers: Modifiers, state: HeadState, tile: Tile
+def modified_scores(
+    scores: Tile, bias: Tile, modifiers: Modifiers, state: HeadState, indices: ScoreIndices
 ) -> tl.tuple:
-    """The logits, short of the late scale and the band, and the score modifier's derivative."""
-    logits, slope = softmax.scaled_early(products, modifiers.scale, state.descale), 1.0
+    """The logits, but for a late scale and the band's mask, and the score modifier's derivative."""
+    logits = softmax.scaled_early(scores, modifiers.scale, state.descale)
+    derivative = 1.0
     if modifiers.score_mod.function is not None:
-        logits, slope = modifiers.score_mod.function(logits, tile, modifiers.score_mod.inputs)
+        logits, derivative = modifiers.score_mod.function(
+            logits, indices, modifiers.score_mod.inputs
+        )
     if modifiers.bias.base is not None:
         logits += bias.to(tl.float32)
     if modifiers.alibi.slopes.base is not None or modifiers.alibi.standard_heads is not None:
-        logits = tl.fma(tl.abs(_distances(tile)), -state.alibi_slope, logits)
+        logits = tl.fma(tl.abs(_distances_from_diagonal(indices)), -state.alibi_slope, logits)
     for index in tl.static_range(tl.constexpr(modifiers.masks.__len__())):
-        logits = tl.where(load_scores(modifiers.masks[index], tile), logits, -INFINITY)
-    return logits, slope
+        logits = tl.where(load_scores(modifiers.masks[index], indices), logits, -INFINITY)
+    return logits, derivative
 
 
 @triton.jit
-def gradients_of(
-    products: tl.tensor,
-    dp: tl.tensor,
-    stats: tl.tensor,
-    residuals: tl.tensor,
-    delta: tl.tensor,
+def score_gradients(
+    scores: Tile,
+    dp: Tile,
+    stats: Tile,
+    residuals: Tile,
+    delta: Tile,
     modifiers: Modifiers,
     state: HeadState,
-    tile: Tile,
+    indices: ScoreIndices,
 ) -> tl.tuple:
-    """The weights that meet V, and the gradients of the logits and of the scaled scores.
+    """P after dropout, the gradient of the logits, and dS.
 
-    None has the band's mask yet, and the weights lack dropout's scale.
+    None has the band's mask yet. P lacks dropout's scale, and dS the attention scale.
     """
-    logits, slope = logits_of(products, load_bias(modifiers, tile), modifiers, state, tile)
-    weights = softmax.recomputed_weights(logits, stats, residuals)
-    kept = dropout.dropped(weights, modifiers.dropout, state.dropout_stream, tile)
+    bias = load_bias(modifiers, indices)
+    logits, derivative = modified_scores(scores, bias, modifiers, state, indices)
+    p = softmax.recomputed_p(logits, stats, residuals)
+    kept_p = dropout.dropped(p, modifiers.dropout, state.dropout_stream, indices)
     if modifiers.dropout.scale is not None:
-        dlogits = kept * dp * dropout.scale_of(modifiers.dropout) - weights * delta
+        dlogits = kept_p * dp * dropout.keep_scale(modifiers.dropout) - p * delta
     else:
-        dlogits = weights * (dp - delta)
+        dlogits = p * (dp - delta)
+
+    # A hidden score has no gradient, even where the modifier's derivative is not finite.
     ds = dlogits
     if modifiers.score_mod_bprop.function is not None:
-        ds, _ = modifiers.score_mod_bprop.function(ds, tile, modifiers.score_mod_bprop.inputs)
+        ds, _ = modifiers.score_mod_bprop.function(ds, indices, modifiers.score_mod_bprop.inputs)
         ds = tl.where(logits == -INFINITY, 0.0, ds)
     elif modifiers.score_mod.function is not None:
-        ds = tl.where(logits == -INFINITY, 0.0, ds * slope)
-    return kept, dlogits, ds
+        ds = tl.where(logits == -INFINITY, 0.0, ds * derivative)
+    return kept_p, dlogits, ds

@@ -5,7 +5,7 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import FP8_TYPES, DataType
 from hipdnn_py.ir.attention import Attention, AttentionBackward, Side
 from hipdnn_py.ir.layout import cdiv
-from hipdnn_triton.attention.lengths import GRANULE
+from hipdnn_triton.common.segment_table import ROW_BLOCK
 from hipdnn_triton.common.support import check_triton_runs
 
 # Indices are 32-bit, and a bound added to a row and a diagonal must still fit.
@@ -13,39 +13,50 @@ _MAX_LENGTH = 2**28
 _MAX_ROWS = 2**31 - 1
 
 
-def check_triton_can_run(problem: Attention, target: Target) -> None:
+def check_limits(problem: Attention, target: Target, max_head_dim: int) -> None:
     check_triton_runs(target)
     require_types(problem, (DataType.HALF, DataType.BFLOAT16, DataType.FLOAT), (DataType.FLOAT,))
     length = max(problem.queries, problem.keys)
     supported_if(length <= _MAX_LENGTH, f"a sequence has {length} tokens; the limit is 2^28")
-    sides = (problem.query_side, problem.key_side)[: 1 + tiles_keys(problem)]
-    granules = max(granules_at_most(side, problem) for side in sides)
-    rows = granules * GRANULE.value * problem.heads
+
+    row_blocks = most_row_blocks(problem.query_side, problem)
+    if schedules_keys(problem):
+        row_blocks = max(row_blocks, most_row_blocks(problem.key_side, problem))
+    rows = row_blocks * ROW_BLOCK.value * problem.heads
     supported_if(
         rows <= _MAX_ROWS,
         f"heads x tokens, with lengths rounded up to 128, is {rows}; the limit is 2^31 - 1",
     )
 
+    head_dim = max(problem.qk_dim, problem.v_dim)
+    supported_if(
+        head_dim <= max_head_dim, f"the head dim is {head_dim}; the limit is {max_head_dim}"
+    )
+
 
 def is_all_fp8(problem: Attention) -> bool:
-    return all(spec.data_type in FP8_TYPES for spec in problem.operands.values())
+    return all(tensor.data_type in FP8_TYPES for tensor in problem.operands.values())
 
 
-def tiles_keys(problem: Attention) -> bool:
-    """Whether some kernel may have a block for each tile of keys."""
+def schedules_keys(problem: Attention) -> bool:
+    """Whether some kernel may have a work tile for each tile of keys."""
     transposes_v = is_all_fp8(problem) and not problem.page_tables
     return isinstance(problem, AttentionBackward) or transposes_v
 
 
 def is_triangular(problem: Attention) -> bool:
-    """Whether some tiles have far more work than others."""
+    """Whether some work tiles have far more work than others."""
     band = problem.band
     if band.left is not None and band.right is not None:
         return 2 * (band.left + band.right) > problem.keys
     return band.hides_keys
 
 
-def granules_at_most(side: Side, problem: Attention) -> int:
-    each = problem.batch * cdiv(side.max_length, GRANULE.value)
-    packed = side.max_total // GRANULE.value + problem.batch
-    return int(min(each, packed) if problem.has_variable_lengths else each)
+def most_row_blocks(side: Side, problem: Attention) -> int:
+    """Of all sequences together, whatever their lengths on the device."""
+    if_all_are_longest = problem.batch * cdiv(side.max_length, ROW_BLOCK.value)
+    if not problem.has_variable_lengths:
+        return int(if_all_are_longest)
+    # Each sequence may end in a row block that is not full.
+    by_total_length = side.max_total // ROW_BLOCK.value + problem.batch
+    return int(min(if_all_are_longest, by_total_length))

@@ -1,22 +1,25 @@
-"""FP8's factors, and the largest magnitudes that choose the next ones."""
+"""FP8's scale factors, and the largest magnitudes (amax) from which users choose the next ones."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import triton
 import triton.language as tl
 
+from hipdnn_triton.common.field_types import Address, Scalar, Tile
 from hipdnn_triton.common.formats import magnitude_bits
 from hipdnn_triton.common.views import read
 
 
 class OutputScaling(NamedTuple):
-    before_amax: Any = ()
-    amax: Any = None
-    after_amax: Any = ()
+    """O is multiplied by the first factors, its amax is taken, and then come the last factors."""
+
+    before_amax: tuple[Scalar, ...] = ()
+    amax: Address = None
+    after_amax: tuple[Scalar, ...] = ()
 
 
 @triton.jit
-def product_of(factors: tl.tuple) -> tl.tensor:
+def multiply_all(factors: tl.tuple) -> Scalar:
     product = tl.cast(1.0, tl.float32)
     for index in tl.static_range(tl.constexpr(factors.__len__())):
         product *= read(factors[index]).to(tl.float32)
@@ -24,17 +27,17 @@ def product_of(factors: tl.tuple) -> tl.tensor:
 
 
 @triton.jit
-def raise_amax(amax: tl.tensor, row_bits: tl.tensor, exists: tl.tensor) -> None:
-    """`amax` points to the bits of a float32."""
+def update_amax(amax: Address, row_bits: Tile, exists: Tile) -> None:
+    """Magnitudes have the same order as their bits, so an integer maximum serves."""
     tl.atomic_max(amax, tl.max(tl.where(exists, row_bits, 0), 0), sem="relaxed")
 
 
 @triton.jit
-def scaled_output(output: tl.tensor, scaling: OutputScaling, exists: tl.tensor) -> tl.tensor:
-    """`output` already has the factors before its amax."""
+def scaled_output(output: Tile, scaling: OutputScaling, exists: Tile) -> Tile:
+    """Takes the amax of an `output` that has the factors before it, and applies the others."""
     if scaling.amax is not None:
-        raise_amax(scaling.amax, tl.max(magnitude_bits(output), 1), exists)
-    return output * product_of(scaling.after_amax)
+        update_amax(scaling.amax, tl.max(magnitude_bits(output), 1), exists)
+    return output * multiply_all(scaling.after_amax)
 
 
 @triton.jit

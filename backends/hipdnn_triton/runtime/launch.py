@@ -1,7 +1,7 @@
 """Launches: described by an engine, compiled at build, and given addresses at execute."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Protocol, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol
 
 import attrs
 import torch
@@ -9,7 +9,7 @@ from triton.compiler import CompiledKernel
 from triton.runtime import JITFunction
 
 from hipdnn_py.dispatch.engine import Buffers
-from hipdnn_py.dispatch.key import KernelKey, KeyPart
+from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
 from hipdnn_triton.runtime import torch_internals
@@ -21,8 +21,6 @@ from hipdnn_triton.runtime.launcher import Call, Launcher, has_launch_hook
 
 if INTERPRETED:
     from hipdnn_triton.runtime.interpreter import interpret
-
-A = TypeVar("A")
 
 _ADDRESSES_KEPT = 128  # PyTorch's allocator gives each layer of a model the same ones again.
 
@@ -42,9 +40,9 @@ def kernel_key(signature: KeyRecord, tiling: KeyRecord, target: Target) -> Kerne
 class Launch:
     kernel: JITFunction
     signature: KeyRecord
-    algorithm: Any
+    algorithm: KeyRecord
     blocks: int  # Grids have one axis, since the other two stop at 65,535.
-    arguments: Mapping[str, Any]
+    arguments: Mapping[str, Argument]
     options: dict[str, int]  # For Triton's compiler, such as `num_warps`.
     is_persistent: bool = False  # Its blocks loop over the work, so fewer would do it too.
 
@@ -78,15 +76,6 @@ def first_that_fits(candidates: Iterable[Launch], target: Target) -> Launch:
         if kernel.metadata.shared <= target.shared_memory_bytes:
             return launch
     raise TooLarge.for_kernel(kernel, target)
-
-
-def keys_of(signature: Any, algorithms: Iterable[Any], target: Target) -> list[KernelKey]:
-    return [KernelKey("triton", signature, algorithm, target.arch) for algorithm in algorithms]
-
-
-def narrowed_to(kernel: KernelKey | None, algorithms: Iterable[A]) -> Iterator[A]:
-    """The algorithm of a chosen kernel, or else all of them."""
-    return (one for one in algorithms if kernel is None or KeyPart.of(one) == kernel.algorithm)
 
 
 def compiled(launch: Launch, target: Target) -> CompiledKernel:

@@ -1,5 +1,6 @@
 """Attention on FP8 tensors, and the factors that go with them."""
 
+import attrs
 import pytest
 import torch
 
@@ -88,10 +89,9 @@ def test_options(tier, fields):
     check(tier, Case(260, 300, 2, **fields))
 
 
-@pytest.fixture
-def tall_tiles(monkeypatch):
-    """Has short sequences take the Hopper kernel of long ones."""
-    monkeypatch.setattr("hipdnn_triton.attention.hopper.tilings._pays_to_be_tall", lambda _: True)
+def with_three_warpgroups(tier):
+    """Has short sequences take the Hopper schedule of long ones."""
+    return attrs.evolve(tier, tiling="hopper_192x")
 
 
 @on_hopper
@@ -104,8 +104,8 @@ def tall_tiles(monkeypatch):
         (Case(400, 900, 2, head_dims=(96, 48), left=200, right=3, sink=True), (E4M3,) * 4),
     ],
 )
-def test_tall_tiles(tier, tall_tiles, case, types):
-    check(tier, case, types, descale_k=-0.75)
+def test_three_warpgroups(tier, case, types):
+    check(with_three_warpgroups(tier), case, types, descale_k=-0.75)
 
 
 @pytest.mark.parametrize("form", ["batch", "packed", "ragged"])
@@ -168,15 +168,16 @@ def test_many_small_weights_beside_a_large_one_are_not_lost(triton_tier):
 
 
 @on_hopper
-def test_tall_tiles_are_as_accurate(tier, tall_tiles):
+def test_three_warpgroups_are_as_accurate(tier):
+    tier = with_three_warpgroups(tier)
     assert error_over(tier, 131072, 128, 0) <= max(error_over(tier, 1024, 128, 0), 1e-5)
     assert error_over(tier, 131072, 128, 13) < 1e-3
 
 
 @on_hopper
-@pytest.mark.parametrize("is_tall", [False, True])
+@pytest.mark.parametrize("warpgroups", [2, 3])
 @pytest.mark.parametrize("level", [-2, 2])
-def test_logits_far_from_zero(tier, request, is_tall, level):
-    if is_tall:
-        request.getfixturevalue("tall_tiles")
+def test_logits_far_from_zero(tier, warpgroups, level):
+    if warpgroups == 3:
+        tier = with_three_warpgroups(tier)
     assert error_over(tier, 1000, 200, 13, level) < 1e-3

@@ -1,89 +1,114 @@
-"""The decode kernels.
+"""The decode kernels: split-KV attention, balanced in the manner of Stream-K.
 
-A tile's rows are the queries of all heads that share a K and a V head. The visible key tiles of all
-sequences lie in one line of *units*, which is cut into equal *parts*, so that the work is balanced
-whatever the lengths are. A sequence that a cut goes through leaves partial results in *slots*: slot
-2p + 1 if it begins in part p, and slot 2p in each later part.
+A tile's rows are the queries of all heads that share a head of K and of V. Time is counted in
+*units*: one for each tile of keys, and a few for starting a sequence. The units of all sequences
+lie in one line, which is cut into equal *splits*, so the work is balanced whatever the lengths.
+
+A sequence that a cut goes through leaves partial results, which a second kernel combines. Each
+split has two *slots* for them: 2s for a sequence that it continues, and 2s + 1 for one it begins.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import triton
 import triton.language as tl
 
-from hipdnn_triton.attention import geometry, softmax
-from hipdnn_triton.attention.geometry import Shape, Work
-from hipdnn_triton.attention.lengths import length_of
+from hipdnn_triton.attention import softmax, tile_ranges
+from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
 from hipdnn_triton.attention.modifiers import Modifiers, head_state
-from hipdnn_triton.attention.portable.forward import attend, nothing_seen, store_results
+from hipdnn_triton.attention.portable.forward import (
+    QueryTile,
+    RunningOutput,
+    attend,
+    initial_output,
+    store_results,
+)
 from hipdnn_triton.attention.portable.operands import Operands
 from hipdnn_triton.attention.softmax import INFINITY, RowOutputs
+from hipdnn_triton.common.field_types import Address, Scalar, Tile
+from hipdnn_triton.common.segment_table import segment_length
 from hipdnn_triton.common.views import View, load_tile, row_pointers, store_column, store_tile
 
+START_UNITS = tl.constexpr(2)
 _SEQUENCES_AT_ONCE = tl.constexpr(256)
-START_UNITS = tl.constexpr(2)  # What it costs to begin a sequence, in tiles.
+_PAST_ALL_UNITS = tl.constexpr(2**62)
 
 
-class Split(NamedTuple):
-    batch: Any
-    most_queries: Any  # A sequence with more is left to another kernel.
-    group: Any  # The heads in a tile.
-    row_tiles: Any
-    parts: Any
+class DecodeGrid(NamedTuple):
+    """There is a block for each split, each group of heads and each tile of that group's rows."""
+
+    batch: Scalar
+    most_queries: Scalar  # A sequence with more is left to another kernel.
+    heads_per_group: Scalar
+    row_tiles: Scalar
+    splits: Scalar
 
 
-class Partials(NamedTuple):
+class PartialResults(NamedTuple):
     """The first three are [slots, heads, queries, columns]."""
 
-    output: View
+    accumulator: View
     row_max: View
     row_sum: View
-    cuts: Any  # For each part, the sequence that its end cuts first, and the parts that it spans.
+    # For each split, the sequence that it begins and does not end, and how many splits that spans.
+    cuts: Address
 
 
 @triton.jit
-def _work_on(shape: Shape, sequence: tl.tensor, head: tl.tensor) -> Work:
-    queries, keys = length_of(shape.queries, sequence), length_of(shape.keys, sequence)
-    return Work(sequence, head, 0, queries, keys, 0)
+def _whole_sequence(shape: ProblemShape, sequence: Scalar, heads: Tile) -> WorkTile:
+    return WorkTile(
+        batch=sequence,
+        head=heads,
+        row_tile=0,
+        query_count=segment_length(shape.queries, sequence),
+        key_count=segment_length(shape.keys, sequence),
+        first_row_block=0,
+    )
 
 
 @triton.jit
-def _tiles_and_units(
-    shape: Shape, split: Split, sequence: tl.tensor, TILE: tl.constexpr
+def _first_tile_and_units(
+    shape: ProblemShape, grid: DecodeGrid, sequence: Scalar, TILING: tl.constexpr
 ) -> tl.tuple:
-    work = _work_on(shape, tl.minimum(sequence, split.batch - 1), 0)
-    tiles = geometry.column_tiles(shape, work, split.most_queries, TILE.columns)
-    is_ours = (sequence < split.batch) & (work.queries > 0) & (work.queries <= split.most_queries)
-    return tiles.first, tl.where(is_ours, tiles.end - tiles.first + START_UNITS, 0).to(tl.int64)
+    work = _whole_sequence(shape, tl.minimum(sequence, grid.batch - 1), 0)
+    tiles = tile_ranges.column_tiles(shape, work, grid.most_queries, TILING.columns)
+    is_decoded = (sequence < grid.batch) & (work.query_count > 0)
+    is_decoded &= work.query_count <= grid.most_queries
+    return tiles.first, tl.where(is_decoded, tiles.end - tiles.first + START_UNITS, 0).to(tl.int64)
 
 
 @triton.jit
-def _up_to(unit: tl.tensor, shape: Shape, split: Split, TILE: tl.constexpr) -> tl.tuple:
-    """How many sequences end by this unit, and where the last of them does."""
-    count, end, before = 0, tl.cast(0, tl.int64), tl.cast(0, tl.int64)
-    for first in tl.range(0, split.batch, _SEQUENCES_AT_ONCE, num_stages=1):
-        _, units = _tiles_and_units(shape, split, first + tl.arange(0, _SEQUENCES_AT_ONCE), TILE)
-        has_ended = before + tl.cumsum(units, 0) <= unit
+def _sequences_ended_by(
+    unit: Scalar, shape: ProblemShape, grid: DecodeGrid, TILING: tl.constexpr
+) -> tl.tuple:
+    """How many sequences end by this unit, and how many units they have together."""
+    count, ended_units, units_before = 0, tl.cast(0, tl.int64), tl.cast(0, tl.int64)
+    for first in tl.range(0, grid.batch, _SEQUENCES_AT_ONCE, num_stages=1):
+        sequences = first + tl.arange(0, _SEQUENCES_AT_ONCE)
+        _, units = _first_tile_and_units(shape, grid, sequences, TILING)
+        has_ended = units_before + tl.cumsum(units, 0) <= unit
         count += tl.sum(has_ended.to(tl.int32), 0)
-        end += tl.sum(tl.where(has_ended, units, 0), 0)
-        before += tl.sum(units, 0)
-    return count, end
+        ended_units += tl.sum(tl.where(has_ended, units, 0), 0)
+        units_before += tl.sum(units, 0)
+    return count, ended_units
 
 
 @triton.jit
-def _share(shape: Shape, split: Split, part: tl.tensor, TILE: tl.constexpr) -> tl.tuple:
-    """The units of all and of each part, and this part's first sequence with its first unit."""
-    if shape.queries.table is None:
-        _, units = _tiles_and_units(shape, split, 0, TILE)
-        total = units * split.batch
-        share = tl.cdiv(total, split.parts)
-        sequence = (part * share // units).to(tl.int32)
-        start = sequence * units
+def _locate_split(
+    shape: ProblemShape, grid: DecodeGrid, split: Scalar, TILING: tl.constexpr
+) -> tl.tuple:
+    """The units in all and in each split, and this split's first sequence with its first unit."""
+    if shape.queries.lengths is None:
+        _, units = _first_tile_and_units(shape, grid, 0, TILING)
+        all_units = units * grid.batch
+        units_per_split = tl.cdiv(all_units, grid.splits)
+        sequence = (split * units_per_split // units).to(tl.int32)
+        sequence_start = sequence * units
     else:
-        _, total = _up_to(2**62, shape, split, TILE)
-        share = tl.cdiv(total, split.parts)
-        sequence, start = _up_to(part * share, shape, split, TILE)
-    return total, share, sequence, start
+        _, all_units = _sequences_ended_by(_PAST_ALL_UNITS, shape, grid, TILING)
+        units_per_split = tl.cdiv(all_units, grid.splits)
+        sequence, sequence_start = _sequences_ended_by(split * units_per_split, shape, grid, TILING)
+    return all_units, units_per_split, sequence, sequence_start
 
 
 @triton.jit
@@ -91,96 +116,113 @@ def sdpa_decode(
     operands: Operands,
     o: View,
     row_outputs: RowOutputs,
-    partials: Partials,
-    shape: Shape,
-    split: Split,
+    partials: PartialResults,
+    shape: ProblemShape,
+    grid: DecodeGrid,
     modifiers: Modifiers,
-    TILE: tl.constexpr,
+    TILING: tl.constexpr,
     OPERAND: tl.constexpr,
 ) -> None:
-    jobs = shape.heads // split.group * split.row_tiles
-    part, job = tl.program_id(0) // jobs, tl.program_id(0) % jobs
-    rows = job % split.row_tiles * TILE.rows + tl.arange(0, TILE.rows)
-    first_head = job // split.row_tiles * split.group
-    heads, queries = first_head + rows % split.group, rows // split.group
+    blocks_per_split = shape.heads // grid.heads_per_group * grid.row_tiles
+    split, block = tl.program_id(0) // blocks_per_split, tl.program_id(0) % blocks_per_split
+    rows = block % grid.row_tiles * TILING.rows + tl.arange(0, TILING.rows)
+    first_head = block // grid.row_tiles * grid.heads_per_group
+    heads = first_head + rows % grid.heads_per_group
+    queries = rows // grid.heads_per_group
 
-    total, share, sequence, start = _share(shape, split, part, TILE)
-    begin, end = part * share, tl.minimum((part + 1) * share, total)
-    cut_sequence, cut_parts = 0, 0
-    while tl.maximum(start, begin) < end:
-        first_tile, units = _tiles_and_units(shape, split, sequence, TILE)
+    all_units, units_per_split, sequence, sequence_start = _locate_split(shape, grid, split, TILING)
+    split_start = split * units_per_split
+    split_end = tl.minimum((split + 1) * units_per_split, all_units)
+    cut_sequence, cut_splits = 0, 0
+    while tl.maximum(sequence_start, split_start) < split_end:
+        first_tile, units = _first_tile_and_units(shape, grid, sequence, TILING)
         if units > 0:
-            work = _work_on(shape, sequence, first_head)
-            columns = tl.arange(0, TILE.qk_width)
-            q = load_tile(operands.q, sequence, heads, queries, columns, work.queries)
+            work = _whole_sequence(shape, sequence, first_head)
+            columns = tl.arange(0, TILING.qk_width)
+            q = load_tile(operands.q, sequence, heads, queries, columns, work.query_count)
             state = head_state(modifiers, sequence, heads[:, None])
-            own = (q.to(OPERAND), heads[:, None], queries, state)
-            running = nothing_seen(TILE.rows, TILE.v_width)
-            low = tl.maximum(begin - start - START_UNITS, 0).to(tl.int32)
-            high = (tl.minimum(end - start, units) - START_UNITS).to(tl.int32)
-            for tile in range(first_tile + low, first_tile + high):
-                running = attend(running, own, operands, shape, modifiers, work, tile, TILE, True)
+            query_tile = QueryTile(
+                q=q.to(OPERAND), heads=heads[:, None], rows=queries, head_state=state
+            )
+            running = initial_output(TILING.rows, TILING.v_width)
+            # The sequence's tiles that fall to this split, counted from its first visible one.
+            first = tl.maximum(split_start - sequence_start - START_UNITS, 0).to(tl.int32)
+            end = (tl.minimum(split_end - sequence_start, units) - START_UNITS).to(tl.int32)
+            for tile in range(first_tile + first, first_tile + end):
+                running = attend(
+                    running, query_tile, operands, shape, modifiers, work, tile, TILING, MASKED=True
+                )
 
-            work = _work_on(shape, sequence, heads)
-            begins_here, ends_here = start >= begin, start + units <= end
+            work = _whole_sequence(shape, sequence, heads)
+            begins_here = sequence_start >= split_start
+            ends_here = sequence_start + units <= split_end
             if begins_here & ends_here:
                 store_results(running, o, row_outputs, modifiers, work, queries)
             else:
-                _store_partial(running, partials, 2 * part + begins_here, work, queries)
+                _store_partial(running, partials, 2 * split + begins_here, work, queries)
                 if begins_here:
                     cut_sequence = sequence
-                    cut_parts = tl.cdiv(start + units, share).to(tl.int32) - part
-        start += units
+                    end_split = tl.cdiv(sequence_start + units, units_per_split).to(tl.int32)
+                    cut_splits = end_split - split
+        sequence_start += units
         sequence += 1
-    tl.store(partials.cuts + 2 * part, cut_sequence)
-    tl.store(partials.cuts + 2 * part + 1, cut_parts)
+    tl.store(partials.cuts + 2 * split, cut_sequence)
+    tl.store(partials.cuts + 2 * split + 1, cut_splits)
 
 
 @triton.jit
 def _store_partial(
-    running: tl.tuple, partials: Partials, slot: tl.tensor, work: Work, queries: tl.tensor
+    running: RunningOutput, partials: PartialResults, slot: Scalar, work: WorkTile, queries: Tile
 ) -> None:
-    output, row_max, row_sum = running
-    columns = tl.arange(0, output.shape[1])
-    store_tile(partials.output, slot, work.head, queries, columns, work.queries, output)
-    store_column(partials.row_max, slot, work.head, queries, work.queries, row_max)
-    store_column(partials.row_sum, slot, work.head, queries, work.queries, row_sum)
+    accumulator, row_max, row_sum = running
+    heads, query_count = work.head, work.query_count
+    columns = tl.arange(0, accumulator.shape[1])
+    store_tile(partials.accumulator, slot, heads, queries, columns, query_count, accumulator)
+    store_column(partials.row_max, slot, heads, queries, query_count, row_max)
+    store_column(partials.row_sum, slot, heads, queries, query_count, row_sum)
 
 
 @triton.jit
 def sdpa_decode_combine(
     o: View,
     row_outputs: RowOutputs,
-    partials: Partials,
-    shape: Shape,
-    split: Split,
+    partials: PartialResults,
+    shape: ProblemShape,
+    grid: DecodeGrid,
     modifiers: Modifiers,
     WIDTH: tl.constexpr,
     SLOTS_AT_ONCE: tl.constexpr,
     STARTS_EARLY: tl.constexpr,
 ) -> None:
-    """A block finishes one row of the sequence that one part begins and does not end."""
-    if STARTS_EARLY:
+    """A block finishes one row of the sequence that one split begins and does not end."""
+    if STARTS_EARLY:  # A programmatic dependent launch, which must wait for the first kernel here.
         tl.extra.cuda.gdc_wait()
-    row, query = tl.program_id(0) // split.most_queries, tl.program_id(0) % split.most_queries
-    part, head = row // shape.heads, row % shape.heads
-    parts = tl.load(partials.cuts + 2 * part + 1)
-    work = _work_on(shape, tl.load(partials.cuts + 2 * part), head)
-    if (parts == 0) | (query >= work.queries):
+    split_and_head = tl.program_id(0) // grid.most_queries
+    query = tl.program_id(0) % grid.most_queries
+    split, head = split_and_head // shape.heads, split_and_head % shape.heads
+    splits = tl.load(partials.cuts + 2 * split + 1)
+    work = _whole_sequence(shape, tl.load(partials.cuts + 2 * split), head)
+    if (splits == 0) | (query >= work.query_count):
         return
-    output, row_max, row_sum = nothing_seen(1, WIDTH)
-    for first in range(0, parts, SLOTS_AT_ONCE):
-        later = first + tl.arange(0, SLOTS_AT_ONCE)
-        slots, exists = 2 * (part + later) + (later == 0), later < parts
+
+    accumulator, row_max, row_sum = initial_output(1, WIDTH)
+    for first in range(0, splits, SLOTS_AT_ONCE):
+        splits_on = first + tl.arange(0, SLOTS_AT_ONCE)
+        slots = 2 * (split + splits_on) + (splits_on == 0)
+        exists = splits_on < splits
         rows = tl.full([SLOTS_AT_ONCE], query, tl.int32)
-        row_count = tl.where(exists, work.queries, 0)[:, None]
-        outputs = load_tile(partials.output, slots, head, rows, tl.arange(0, WIDTH), row_count)
+        row_counts = tl.where(exists, work.query_count, 0)[:, None]
+        parts = load_tile(partials.accumulator, slots, head, rows, tl.arange(0, WIDTH), row_counts)
         maxima = tl.load(row_pointers(partials.row_max, slots, head, rows), exists, -INFINITY)
         sums = tl.load(row_pointers(partials.row_sum, slots, head, rows), exists, 0.0)
+
         new_max = tl.maximum(row_max, tl.max(maxima, 0))
-        earlier = softmax.correction(row_max, new_max, modifiers.scale, 1.0)
+        correction = softmax.correction(row_max, new_max, modifiers.scale, 1.0)
         weights = softmax.correction(maxima, new_max, modifiers.scale, 1.0)
-        output = output * earlier[:, None] + tl.sum(outputs * weights[:, None], 0, keep_dims=True)
-        row_max, row_sum = new_max, row_sum * earlier + tl.sum(sums * weights, 0)
+        accumulator *= correction[:, None]
+        accumulator += tl.sum(parts * weights[:, None], 0, keep_dims=True)
+        row_max = new_max
+        row_sum = row_sum * correction + tl.sum(sums * weights, 0)
     rows = tl.full([1], query, tl.int32)
-    store_results((output, row_max, row_sum), o, row_outputs, modifiers, work, rows)
+    running = RunningOutput(accumulator, row_max, row_sum)
+    store_results(running, o, row_outputs, modifiers, work, rows)

@@ -1,4 +1,4 @@
-"""Which sequences the decode kernels take, their tiles, and their launches."""
+"""Which sequences the decode kernels take, their tile sizes, and their launches."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -9,100 +9,141 @@ import triton.language as tl
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_triton.attention.decode import kernels
-from hipdnn_triton.attention.decode.kernels import Partials, Split
-from hipdnn_triton.attention.keys import RowTiling, Tiling, padded_width
-from hipdnn_triton.attention.portable import tiles
+from hipdnn_triton.attention.decode.kernels import DecodeGrid, PartialResults
+from hipdnn_triton.attention.portable import tilings
+from hipdnn_triton.attention.portable.launches import portable_launch
+from hipdnn_triton.attention.portable.tilings import SMALLEST_TILE
+from hipdnn_triton.attention.signatures import AttentionTiling, RowTiling, padded_width
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.common.support import can_start_early
-from hipdnn_triton.common.views import view_of
+from hipdnn_triton.common.views import View, view_of
 from hipdnn_triton.runtime.arguments import Pointer
 from hipdnn_triton.runtime.launch import Launch, first_that_fits
 
-_MOST_ROWS, _MOST_SUMS = 64, 64 * 128
-_STEP_BYTES_PER_WARP = 8 * 2**10  # Of K and V together.
-_WARPS_PER_PROCESSOR = 8  # Its registers hold no more.
-_FEWEST_UNITS = 4  # In a part.
-_STAGES = 3
-_FEW_SLOTS, _MANY_SLOTS = 16, 64  # What combining loads at once.
+_MOST_ROWS = 64
+_MOST_ACCUMULATOR_ELEMENTS = 64 * 128
+_BYTES_PER_WARP = 8 * 2**10  # Of K and V together, in one iteration.
+_WARPS_PER_SM = 8  # Its registers hold no more.
+_STAGES = 3  # Two leave the loads waiting, and four gain nothing.
+_FEWEST_UNITS_PER_SPLIT = 4
+# How many slots the combining kernel loads at once.
+_FEW_SLOTS = 16
+_MANY_SLOTS = 64
 
 
-def _group(problem: Attention) -> int:
+def _heads_per_group(problem: Attention) -> int:
     return math.gcd(problem.heads_per_k, problem.heads_per_v)
 
 
 def most_queries(problem: Attention) -> int:
     """Past this, the other kernels' tiles are full enough."""
-    return max(_MOST_ROWS // _group(problem), tiles.SMALLEST_TILE)
+    return max(_MOST_ROWS // _heads_per_group(problem), SMALLEST_TILE)
 
 
-def tilings(problem: Attention, queries: int) -> Iterator[Tiling]:
-    smallest = tiles.SMALLEST_TILE
-    qk_width, v_width = (padded_width(d, smallest) for d in (problem.qk_dim, problem.v_dim))
-    width, is_float32 = max(qk_width, v_width), tiles.operand_type(problem) == tl.float32
-    most_rows = smallest if is_float32 else min(_MOST_ROWS, _MOST_SUMS // width)
-    rows = min(padded_width(queries * _group(problem), smallest), most_rows)
-    item_bytes = 8 if is_float32 else problem.k.torch_type.itemsize  # Those take registers too.
-    # Every warp looks up all of a tile's pages.
-    warps = 2 if problem.page_tables and rows == smallest and width <= 128 else 4
-    columns = min(warps * _STEP_BYTES_PER_WARP // (2 * width * item_bytes), 32 * warps)
-    preferred = max(columns, smallest), qk_width, v_width, warps, _STAGES
-    return tiles.shrinking(Tiling("portable", rows, *preferred))
+def decode_tilings(problem: Attention, queries: int) -> Iterator[AttentionTiling]:
+    qk_width = padded_width(problem.qk_dim, at_least=SMALLEST_TILE)
+    v_width = padded_width(problem.v_dim, at_least=SMALLEST_TILE)
+    width = max(qk_width, v_width)
+    if tilings.operand_type(problem) == tl.float32:
+        # Float32 operands take registers too, so they count twice.
+        most_rows, element_bytes = SMALLEST_TILE, 8
+    else:
+        most_rows = min(_MOST_ROWS, _MOST_ACCUMULATOR_ELEMENTS // width)
+        element_bytes = problem.k.torch_type.itemsize
+    rows = min(padded_width(queries * _heads_per_group(problem), SMALLEST_TILE), most_rows)
+    # Every warp looks up all of a tile's pages, so a paged cache is faster with fewer.
+    warps = 2 if problem.page_tables and rows == SMALLEST_TILE and width <= 128 else 4
+    columns = min(warps * _BYTES_PER_WARP // (2 * width * element_bytes), 32 * warps)
+    preferred = AttentionTiling(
+        tier="portable",
+        rows=rows,
+        columns=max(columns, SMALLEST_TILE),
+        qk_width=qk_width,
+        v_width=v_width,
+        warps=warps,
+        stages=_STAGES,
+    )
+    return tilings.shrinking(preferred)
 
 
-def add_for_short_sequences(step: StepBuilder) -> None:
+def add_for_short_sequences(builder: StepBuilder) -> None:
     """Takes the decoding sequences from a batch that may also have long ones."""
-    problem, side = step.problem, step.problem.query_side
-    usual = cdiv(side.max_total, problem.batch)
-    is_usually_short = usual <= most_queries(problem)
+    problem, side = builder.problem, builder.problem.query_side
+    mean_queries = cdiv(side.max_total, problem.batch)
+    is_usually_short = mean_queries <= most_queries(problem)
     is_serving = problem.page_tables or is_usually_short
     if is_serving and (side.lengths or side.starts) and not problem.block_mask:
-        queries = max(tiles.SMALLEST_TILE // _group(problem), usual * is_usually_short, 1)
-        step.tables.short_queries = queries
-        add_launches(step, queries, tilings(problem, queries))
+        queries = max(SMALLEST_TILE // _heads_per_group(problem), 1)  # They fill one tile.
+        if is_usually_short:
+            queries = max(queries, mean_queries)
+        builder.arguments.tables.decoded_queries = queries
+        add_launches(builder, queries, decode_tilings(problem, queries))
 
 
-def add_launches(step: StepBuilder, queries: int, choices: Iterable[Tiling]) -> None:
-    """For the sequences that have up to this many queries."""
-    problem, group = step.problem, _group(step.problem)
-
-    def launch(tiling: Tiling) -> Launch:
-        row_tiles = cdiv(queries * group, tiling.rows)
-        jobs = problem.heads // group * row_tiles
-        units = problem.batch * (cdiv(problem.keys, tiling.columns) + kernels.START_UNITS.value)
-        room = _WARPS_PER_PROCESSOR // tiling.warps * step.target.sm_count // jobs
-        parts = max(min(room, units // _FEWEST_UNITS), 1)
-        slots = 2 * parts if parts > 1 else 1, problem.heads, queries
-        views = (
-            view_of(step.scratch.reserve((*slots, columns), torch.float32), columns)
-            for columns in (tiling.v_width, 1, 1)
-        )
-        output, row_max, row_sum = views
-        cuts = Pointer(step.scratch.reserve((parts, 2), torch.int32))
-        return tiles.portable_launch(
-            *(step, kernels.sdpa_decode, "decode", tiling, parts * jobs),
-            o=step.view("o", tiling.v_width),
-            row_outputs=step.row_outputs(),
-            partials=Partials(output, row_max, row_sum, cuts),
-            split=Split(problem.batch, queries, group, row_tiles, parts),
-        )
-
-    main = first_that_fits(map(launch, choices), step.target)
-    step.add([main])
-    if main.arguments["split"].parts > 1:
-        step.add([_combining(step, main)])
+def add_launches(builder: StepBuilder, queries: int, choices: Iterable[AttentionTiling]) -> None:
+    """For the sequences that have up to this many queries, with the first tiling that fits."""
+    candidates = (_main_launch(builder, queries, tiling) for tiling in choices)
+    main = first_that_fits(candidates, builder.target)
+    builder.add(main)
+    grid = main.arguments["grid"]
+    assert isinstance(grid, DecodeGrid)
+    if grid.splits > 1:
+        builder.add(_combining_launch(builder, main, grid))
 
 
-def _combining(step: StepBuilder, main: Launch) -> Launch:
-    split, width = main.arguments["split"], main.algorithm.v_width
-    slots = _MANY_SLOTS if split.parts > _FEW_SLOTS * split.batch else _FEW_SLOTS
-    tiling, starts_early = RowTiling(slots, cdiv(width, 64)), can_start_early(step.target)
-    constants = {"WIDTH": width, "SLOTS_AT_ONCE": slots, "STARTS_EARLY": starts_early}
-    return step.launch(
-        kernels.sdpa_decode_combine,
-        "decode_combine",
+def _main_launch(builder: StepBuilder, queries: int, tiling: AttentionTiling) -> Launch:
+    problem = builder.problem
+    heads_per_group = _heads_per_group(problem)
+    row_tiles = cdiv(queries * heads_per_group, tiling.rows)
+    blocks_per_split = problem.heads // heads_per_group * row_tiles
+    resident_blocks = _WARPS_PER_SM // tiling.warps * builder.target.sm_count
+    units = problem.batch * (cdiv(problem.keys, tiling.columns) + kernels.START_UNITS.value)
+    splits = max(min(resident_blocks // blocks_per_split, units // _FEWEST_UNITS_PER_SPLIT), 1)
+
+    def reserve(columns: int) -> View:
+        dims = (2 * splits if splits > 1 else 1, problem.heads, queries, columns)
+        return view_of(builder.scratch.reserve(dims, torch.float32), columns)
+
+    partials = PartialResults(
+        accumulator=reserve(tiling.v_width),
+        row_max=reserve(1),
+        row_sum=reserve(1),
+        cuts=Pointer(builder.scratch.reserve((splits, 2), torch.int32)),
+    )
+    return portable_launch(
+        builder,
+        kernels.sdpa_decode,
+        "decode",
         tiling,
-        (split.parts - 1) * step.problem.heads * split.most_queries,
-        {**main.arguments, **{name: tl.constexpr(value) for name, value in constants.items()}},
-        num_warps=tiling.warps,
-        **{"launch_pdl": True} if starts_early else {},
+        splits * blocks_per_split,
+        o=builder.arguments.view("o", tiling.v_width),
+        row_outputs=builder.arguments.row_outputs(),
+        partials=partials,
+        grid=DecodeGrid(
+            batch=problem.batch,
+            most_queries=queries,
+            heads_per_group=heads_per_group,
+            row_tiles=row_tiles,
+            splits=splits,
+        ),
+    )
+
+
+def _combining_launch(builder: StepBuilder, main: Launch, grid: DecodeGrid) -> Launch:
+    width = padded_width(builder.problem.v_dim, at_least=SMALLEST_TILE)
+    slots = _MANY_SLOTS if grid.splits > _FEW_SLOTS * grid.batch else _FEW_SLOTS
+    tiling = RowTiling(rows=slots, warps=cdiv(width, 64))
+    starts_early = can_start_early(builder.target)
+    arguments = {
+        **main.arguments,
+        "WIDTH": tl.constexpr(width),
+        "SLOTS_AT_ONCE": tl.constexpr(slots),
+        "STARTS_EARLY": tl.constexpr(starts_early),
+    }
+    options = {"num_warps": tiling.warps}
+    if starts_early:
+        options["launch_pdl"] = True
+    blocks = (grid.splits - 1) * builder.problem.heads * grid.most_queries  # The last cuts none.
+    return builder.launch(
+        kernels.sdpa_decode_combine, "decode_combine", tiling, blocks, arguments, options
     )

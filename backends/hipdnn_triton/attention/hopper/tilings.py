@@ -4,29 +4,31 @@ import attrs
 
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_triton.attention.keys import Tiling, padded_width
 from hipdnn_triton.attention.planning import is_all_fp8
+from hipdnn_triton.attention.signatures import AttentionTiling, padded_width
 
-ROWS = 128
-_TILE_BUDGET = 224 * 2**10 // 2  # The 16-bit elements that fit shared memory beside the barriers.
-_LONG_WALK, _MANY_ROWS = 1024, 2**17
+ROWS = 128  # 64 for each of two consumer warpgroups.
+_SHARED_ELEMENTS = 224 * 2**10 // 2  # The 16-bit elements that fit beside the barriers.
+# From these sizes on, a third consumer warpgroup gains more than its taller tiles waste.
+_LONG_SEQUENCE = 1024
+_MANY_ROWS = 2**17
 
 Gradients = tuple[str, ...]
-ALL_AT_ONCE = ("dq", "dk", "dv")
+ALL_GRADIENTS = ("dq", "dk", "dv")
 
 
-@attrs.frozen
-class HopperTiling(Tiling):
-    """`stages` is for the walked Q or K, `v_stages` for dO or V, `job_stages` for the own rows."""
+@attrs.frozen(kw_only=True)
+class HopperTiling(AttentionTiling):
+    """Here `stages` is the slots of the streamed K, or in the backward pass of the streamed Q."""
 
-    v_stages: int
-    job_stages: int
-    qk_depth: int  # How much of the width a product over the head dim covers.
+    v_stages: int  # The slots of the streamed V or dO.
+    job_stages: int  # The slots of the stationary tiles. With two, the next work tile loads early.
+    qk_depth: int  # The K of a product over the head dim: all of the width, or three quarters.
     v_depth: int
 
     @property
-    def groups(self) -> int:
-        """Math warpgroups in a block."""
+    def consumers(self) -> int:
+        """The consumer warpgroups in a block."""
         return self.warps // 4
 
     @property
@@ -34,80 +36,134 @@ class HopperTiling(Tiling):
         return f"{super().identifier}v{self.v_stages}j{self.job_stages}"
 
 
+def launch_options(tiling: HopperTiling) -> dict[str, int]:
+    """All warpgroups start with an equal share of an SM's registers, and then trade them."""
+    warpgroups = tiling.consumers + 1
+    return {"num_warps": 4, "maxnreg": 512 // warpgroups // 8 * 8}
+
+
 def _widths(problem: Attention) -> tuple[int, int]:
     return padded_width(problem.qk_dim, at_least=64), padded_width(problem.v_dim, at_least=64)
 
 
-def _tiling(
-    problem: Attention, widths: tuple[int, int], columns: int, own_width: int, other: int = 0
+def _product_depth(head_dim: int, width: int) -> int:
+    """Head dims such as 96 and 192 skip the quarter of their width that holds only zeros."""
+    three_quarters = width * 3 // 4
+    return three_quarters if 64 < head_dim <= three_quarters else width
+
+
+def _with_most_stages(
+    problem: Attention,
+    *,
+    qk_width: int,
+    v_width: int,
+    columns: int,
+    stationary_width: int,
+    other_elements: int = 0,
 ) -> HopperTiling:
-    """Double-buffers all that fits beside `other` elements. The own rows are `own_width` wide."""
-    qk_width, v_width = widths
-    v_stages, job_stages = next(
-        (v_stages, job_stages)
-        for v_stages, job_stages in ((2, 2), (2, 1), (1, 1))
-        if job_stages * ROWS * own_width + columns * (2 * qk_width + v_stages * v_width) + other
-        <= _TILE_BUDGET
-    )
-    qk_depth, v_depth = (
-        width * 3 // 4 if 64 < dim <= width * 3 // 4 else width
-        for dim, width in ((problem.qk_dim, qk_width), (problem.v_dim, v_width))
-    )
+    """Double-buffers all the tiles that shared memory has room for."""
+
+    def fits(v_stages: int, job_stages: int) -> bool:
+        stationary = job_stages * ROWS * stationary_width
+        streamed = columns * (2 * qk_width + v_stages * v_width)
+        return stationary + streamed + other_elements <= _SHARED_ELEMENTS
+
+    v_stages, job_stages = next(stages for stages in ((2, 2), (2, 1), (1, 1)) if fits(*stages))
     return HopperTiling(
-        "hopper", ROWS, columns, *widths, 8, 2, v_stages, job_stages, qk_depth, v_depth
+        tier="hopper",
+        rows=ROWS,
+        columns=columns,
+        qk_width=qk_width,
+        v_width=v_width,
+        warps=8,
+        stages=2,
+        v_stages=v_stages,
+        job_stages=job_stages,
+        qk_depth=_product_depth(problem.qk_dim, qk_width),
+        v_depth=_product_depth(problem.v_dim, v_width),
     )
 
 
-def _varies_by_score(option: object) -> bool:
-    if isinstance(option, TensorSpec):
-        return min(option.with_rank(4).dims[2:]) > 1
-    return option is not None
+def _varies_by_score(tensor: TensorSpec) -> bool:
+    _, _, queries, keys = tensor.with_rank(4).dims
+    return queries > 1 and keys > 1
 
 
 def values_per_score(problem: Attention) -> int:
-    """Each holds about a register."""
-    score_tensors = problem.score_mod.inputs if problem.score_mod else ()
-    per_score = [problem.bias, problem.dropout, *problem.masks, *score_tensors]
-    return sum(map(_varies_by_score, per_score))
+    """How many options give each score a value of its own. Each takes about a register a score."""
+    tensors = [problem.bias] if problem.bias else []
+    tensors += problem.masks
+    if problem.score_mod:
+        tensors += problem.score_mod.inputs
+    return sum(map(_varies_by_score, tensors)) + (1 if problem.dropout else 0)
 
 
-def _pays_to_be_tall(problem: Attention) -> bool:
+def _uses_only(problem: Attention, *options: str) -> bool:
+    return set(problem.options) <= set(options)
+
+
+def _is_long(problem: Attention) -> bool:
     """Taller tiles waste more at a window's edge, and in the last wave."""
     rows = problem.batch * problem.heads * problem.queries
-    is_long = min(problem.queries, problem.keys) >= _LONG_WALK and problem.band.left is None
-    return is_long and rows >= _MANY_ROWS
+    length = min(problem.queries, problem.keys)
+    return length >= _LONG_SEQUENCE and rows >= _MANY_ROWS and problem.band.left is None
 
 
 def forward(problem: AttentionForward) -> list[HopperTiling]:
-    widths = _widths(problem)
+    qk_width, v_width = _widths(problem)
+
+    def tiling(columns: int) -> HopperTiling:
+        return _with_most_stages(
+            problem, qk_width=qk_width, v_width=v_width, columns=columns, stationary_width=qk_width
+        )
+
     if is_all_fp8(problem):  # Its tiles take half the room, and half the time.
-        usual = attrs.evolve(_tiling(problem, widths, 128, widths[0]), stages=4, v_stages=4)
-        if {*problem.options} - {"scaled", "sink"}:
-            return [usual]
-        tall = attrs.evolve(usual, rows=192, warps=12)
-        return [tall, usual] if _pays_to_be_tall(problem) else [usual, tall]
-    has_room = max(widths) <= 128 and values_per_score(problem) <= 1
-    return [_tiling(problem, widths, columns, widths[0]) for columns in (128, 64)[not has_room :]]
+        two_consumers = attrs.evolve(tiling(128), stages=4, v_stages=4)
+        if not _uses_only(problem, "scaled", "sink"):
+            return [two_consumers]
+        three_consumers = attrs.evolve(two_consumers, rows=192, warps=12)
+        if _is_long(problem):
+            return [three_consumers, two_consumers]
+        return [two_consumers, three_consumers]
+    has_registers_for_128 = max(qk_width, v_width) <= 128 and values_per_score(problem) <= 1
+    return [tiling(128), tiling(64)] if has_registers_for_128 else [tiling(64)]
 
 
 def gradients_by_launch(problem: AttentionBackward) -> list[Gradients]:
     if max(_widths(problem)) > 128:  # The registers hold only one gradient.
         return [("dk",), ("dv",), ("dq",)]
-    return [("dk", "dv"), ("dq",)] if problem.deterministic else [ALL_AT_ONCE]
+    if problem.deterministic:  # One launch would sum dQ by atomics, in any order.
+        return [("dk", "dv"), ("dq",)]
+    return [ALL_GRADIENTS]
+
+
+def backward_kernel_name(gradients: Gradients) -> str:
+    return "bwd_" + "".join(gradients)
 
 
 def is_plain(problem: Attention) -> bool:
-    return not {*problem.options} - {"varlen", "blockmask", "sink"}
+    """Whether nothing but the scale comes between a score and its logit, or between P and O."""
+    return _uses_only(problem, "varlen", "blockmask", "sink")
 
 
 def backward(problem: AttentionBackward, gradients: Gradients) -> list[HopperTiling]:
-    widths, sums_dq = _widths(problem), gradients == ALL_AT_ONCE
-    widths = (max(widths), max(widths)) if sums_dq else widths
-    # Two products of 128 columns fit the registers beside 128 of gradients, but no option does.
-    held = sum(widths) if len(gradients) > 1 else max(widths)
-    has_room = held <= 128 and is_plain(problem)
-    own_width = widths[0] if gradients == ("dv",) else sum(widths)
-    return [
-        _tiling(problem, widths, columns, own_width, 2 * ROWS * columns * sums_dq)
-        for columns in (128, 64)[not has_room :]
-    ]
+    qk_width, v_width = _widths(problem)
+    accumulates_dq = gradients == ALL_GRADIENTS
+    if accumulates_dq:
+        qk_width = v_width = max(qk_width, v_width)
+
+    def tiling(columns: int) -> HopperTiling:
+        return _with_most_stages(
+            problem,
+            qk_width=qk_width,
+            v_width=v_width,
+            columns=columns,
+            # dV needs no dP, and so no stationary V.
+            stationary_width=qk_width if gradients == ("dv",) else qk_width + v_width,
+            other_elements=2 * ROWS * columns if accumulates_dq else 0,  # Two slots for dS.
+        )
+
+    # S and dP of 128 columns fit the registers beside 128 columns of gradients, but no option does.
+    gradient_columns = qk_width + v_width if len(gradients) > 1 else max(qk_width, v_width)
+    has_registers_for_128 = gradient_columns <= 128 and is_plain(problem)
+    return [tiling(128), tiling(64)] if has_registers_for_128 else [tiling(64)]

@@ -1,17 +1,18 @@
-"""The backward kernels: one for dQ, and one for dK and dV.
+"""The portable backward kernels: one for dQ, and one for dK and dV.
 
-Each recomputes the weights, so every gradient has one writer and the results are deterministic.
+Each recomputes P and dS, so every gradient has one writer and the results are deterministic.
 """
 
 import triton
 import triton.language as tl
 
-from hipdnn_triton.attention import dropout, geometry
-from hipdnn_triton.attention.geometry import Shape, Work
-from hipdnn_triton.attention.modifiers import Modifiers, gradients_of, head_state
-from hipdnn_triton.attention.order import Order, total_of, work_at
-from hipdnn_triton.attention.portable.operands import Operands, load_keys, load_queries
-from hipdnn_triton.attention.row_terms import RowTerms
+from hipdnn_triton.attention import dropout, geometry, masks, tile_ranges
+from hipdnn_triton.attention.backward.row_terms import RowTerms
+from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
+from hipdnn_triton.attention.modifiers import Modifiers, head_state, score_gradients
+from hipdnn_triton.attention.portable.operands import Operands, load_k_and_v, load_query_side
+from hipdnn_triton.common.field_types import Scalar, Tile
+from hipdnn_triton.common.segment_scheduler import SegmentScheduler, count_work_tiles
 from hipdnn_triton.common.views import View, store_tile
 from hipdnn_triton.runtime.compat import dot, rounded
 
@@ -21,56 +22,71 @@ def sdpa_backward_dq_portable(
     operands: Operands,
     terms: RowTerms,
     dq: View,
-    shape: Shape,
-    order: Order,
+    shape: ProblemShape,
+    scheduler: SegmentScheduler,
     modifiers: Modifiers,
-    TILE: tl.constexpr,
+    TILING: tl.constexpr,
     OPERAND: tl.constexpr,
 ) -> None:
-    if tl.program_id(0) >= total_of(order):
+    """A block keeps a tile of queries, and sums dQ = dS K over the tiles of keys."""
+    if tl.program_id(0) >= count_work_tiles(scheduler):
         return
-    work = work_at(order, shape, tl.program_id(0))
-    tiles = geometry.column_tiles(shape, work, TILE.rows, TILE.columns)
-    rows = work.tile * TILE.rows + tl.arange(0, TILE.rows)
-    queries = load_queries(operands, terms, shape, work, work.head, rows, TILE, OPERAND)
-    own = (queries, rows, head_state(modifiers, work.batch, work.head))
+    work = geometry.work_tile_at(scheduler, shape, tl.program_id(0))
+    tiles = tile_ranges.column_tiles(shape, work, TILING.rows, TILING.columns)
+    rows = work.row_tile * TILING.rows + tl.arange(0, TILING.rows)
+    queries = load_query_side(operands, terms, shape, work, work.head, rows, TILING, OPERAND)
+    stationary = (queries, rows, head_state(modifiers, work.batch, work.head))
 
-    total = tl.zeros([TILE.rows, TILE.qk_width], tl.float32)
-    for tile in range(tiles.first_whole, tiles.end_whole):
-        total = _add_dq(total, own, operands, shape, modifiers, work, tile, TILE, MASKED=False)
-    for index in tl.range(geometry.count_edge_tiles(tiles), num_stages=1):
-        edge = geometry.edge_tile(tiles, index)
-        total = _add_dq(total, own, operands, shape, modifiers, work, edge, TILE, MASKED=True)
-    total *= modifiers.scale.early
-    store_tile(dq, work.batch, work.head, rows, tl.arange(0, TILE.qk_width), work.queries, total)
+    accumulator = tl.zeros([TILING.rows, TILING.qk_width], tl.float32)
+    for tile in range(tiles.first_unmasked, tiles.end_unmasked):
+        accumulator = _add_dq(
+            accumulator, stationary, operands, shape, modifiers, work, tile, TILING, MASKED=False
+        )
+    for index in tl.range(tile_ranges.count_masked_tiles(tiles), num_stages=1):
+        masked = tile_ranges.masked_tile(tiles, index)
+        accumulator = _add_dq(
+            accumulator, stationary, operands, shape, modifiers, work, masked, TILING, MASKED=True
+        )
+    accumulator *= modifiers.scale.early
+    columns = tl.arange(0, TILING.qk_width)
+    store_tile(dq, work.batch, work.head, rows, columns, work.query_count, accumulator)
 
 
 @triton.jit
 def _add_dq(
-    total: tl.tensor,
-    own: tl.tuple,
+    accumulator: Tile,
+    stationary: tl.tuple,
     operands: Operands,
-    shape: Shape,
+    shape: ProblemShape,
     modifiers: Modifiers,
-    work: Work,
-    column_tile: tl.tensor,
-    TILE: tl.constexpr,
+    work: WorkTile,
+    tile: Scalar,
+    TILING: tl.constexpr,
     MASKED: tl.constexpr,
-) -> tl.tensor:
-    queries, rows, state = own
-    q, do, stats, residuals, delta = queries
-    first_key, offsets = column_tile * TILE.columns, tl.arange(0, TILE.columns)
-    if geometry.block_is_kept(shape, work.batch, work.head, work.tile * TILE.rows, first_key):
-        k, v = load_keys(operands, shape, work, work.head, first_key, TILE.columns, TILE, q.dtype)
-        tile = geometry.tile_at(shape, work, work.head, rows, first_key + offsets)
-        products, dp = dot(q, k.T, None), dot(do, v.T, None)
-        ds = gradients_of(
-            products, dp, stats[:, None], residuals[:, None], delta[:, None], modifiers, state, tile
-        )[2]
+) -> Tile:
+    queries, rows, state = stationary
+    first_key, offsets = tile * TILING.columns, tl.arange(0, TILING.columns)
+    if masks.block_mask_keeps(shape, work.batch, work.head, work.row_tile * TILING.rows, first_key):
+        k, v = load_k_and_v(
+            operands, shape, work, work.head, first_key, TILING.columns, TILING, queries.q.dtype
+        )
+        indices = geometry.score_indices(shape, work, work.head, rows, first_key + offsets)
+        scores = dot(queries.q, k.T, None)
+        dp = dot(queries.do, v.T, None)
+        _p, _dlogits, ds = score_gradients(
+            scores,
+            dp,
+            queries.stats[:, None],
+            queries.residuals[:, None],
+            queries.delta[:, None],
+            modifiers,
+            state,
+            indices,
+        )
         if MASKED:
-            ds = tl.where(geometry.visible(shape, work, rows, first_key, offsets), ds, 0.0)
-        total = dot(rounded(ds, k.dtype), k, total)
-    return total
+            ds = tl.where(masks.visible(shape, work, rows, first_key, offsets), ds, 0.0)
+        accumulator = dot(rounded(ds, k.dtype), k, accumulator)
+    return accumulator
 
 
 @triton.jit
@@ -79,75 +95,85 @@ def sdpa_backward_dkdv_portable(
     terms: RowTerms,
     dk: View,
     dv: View,
-    shape: Shape,
-    order: Order,
-    heads_per_block: tl.tensor,
+    shape: ProblemShape,
+    scheduler: SegmentScheduler,
+    heads_per_block: Scalar,
     modifiers: Modifiers,
-    TILE: tl.constexpr,
+    TILING: tl.constexpr,
     OPERAND: tl.constexpr,
 ) -> None:
-    """Works on transposed scores, so that weights and dS enter the products as they are."""
-    if tl.program_id(0) >= total_of(order):
-        return
-    work = work_at(order, shape, tl.program_id(0))
-    tiles = geometry.column_tiles(shape, work, TILE.rows, TILE.columns)
-    rows = work.tile * TILE.rows + tl.arange(0, TILE.rows)
-    first_head, first_key = work.head * heads_per_block, work.tile * TILE.rows
-    keys = load_keys(operands, shape, work, first_head, first_key, TILE.rows, TILE, OPERAND)
+    """A block keeps a tile of keys, and sums dV = P^T dO and dK = dS^T Q over tiles of queries.
 
-    # Rows past the last key go unmasked in whole tiles. They feed only rows that are not stored.
-    totals = (
-        tl.zeros([TILE.rows, TILE.qk_width], tl.float32),
-        tl.zeros([TILE.rows, TILE.v_width], tl.float32),
+    Its scores are transposed, so that P and dS enter those products as they are.
+    """
+    if tl.program_id(0) >= count_work_tiles(scheduler):
+        return
+    work = geometry.work_tile_at(scheduler, shape, tl.program_id(0))
+    tiles = tile_ranges.column_tiles(shape, work, TILING.rows, TILING.columns)
+    rows = work.row_tile * TILING.rows + tl.arange(0, TILING.rows)
+    first_head, first_key = work.head * heads_per_block, work.row_tile * TILING.rows
+    k, v = load_k_and_v(operands, shape, work, first_head, first_key, TILING.rows, TILING, OPERAND)
+
+    # An unmasked tile may have rows past the last key. They feed only rows that are not stored.
+    dkdv = (
+        tl.zeros([TILING.rows, TILING.qk_width], tl.float32),
+        tl.zeros([TILING.rows, TILING.v_width], tl.float32),
     )
     for member in range(heads_per_block):
         head = work.head * heads_per_block + member
-        own = (keys, rows, head, head_state(modifiers, work.batch, head))
-        for tile in range(tiles.first_whole, tiles.end_whole):
-            totals = _add_dkdv(
-                totals, own, operands, terms, shape, modifiers, work, tile, TILE, MASKED=False
+        stationary = (k, v, rows, head, head_state(modifiers, work.batch, head))
+        for tile in range(tiles.first_unmasked, tiles.end_unmasked):
+            dkdv = _add_dkdv(
+                dkdv, stationary, operands, terms, shape, modifiers, work, tile, TILING, False
             )
-        for index in tl.range(geometry.count_edge_tiles(tiles), num_stages=1):
-            edge = geometry.edge_tile(tiles, index)
-            totals = _add_dkdv(
-                totals, own, operands, terms, shape, modifiers, work, edge, TILE, MASKED=True
+        for index in tl.range(tile_ranges.count_masked_tiles(tiles), num_stages=1):
+            masked = tile_ranges.masked_tile(tiles, index)
+            dkdv = _add_dkdv(
+                dkdv, stationary, operands, terms, shape, modifiers, work, masked, TILING, True
             )
-    dk_total = totals[0] * modifiers.scale.early
-    dv_total = totals[1] * dropout.scale_of(modifiers.dropout)
-    store_tile(dk, work.batch, work.head, rows, tl.arange(0, TILE.qk_width), work.keys, dk_total)
-    store_tile(dv, work.batch, work.head, rows, tl.arange(0, TILE.v_width), work.keys, dv_total)
+
+    dk_tile = dkdv[0] * modifiers.scale.early
+    dv_tile = dkdv[1] * dropout.keep_scale(modifiers.dropout)
+    batch, key_count = work.batch, work.key_count
+    store_tile(dk, batch, work.head, rows, tl.arange(0, TILING.qk_width), key_count, dk_tile)
+    store_tile(dv, batch, work.head, rows, tl.arange(0, TILING.v_width), key_count, dv_tile)
 
 
 @triton.jit
 def _add_dkdv(
-    totals: tl.tuple,
-    own: tl.tuple,
+    accumulators: tl.tuple,
+    stationary: tl.tuple,
     operands: Operands,
     terms: RowTerms,
-    shape: Shape,
+    shape: ProblemShape,
     modifiers: Modifiers,
-    work: Work,
-    column_tile: tl.tensor,
-    TILE: tl.constexpr,
+    work: WorkTile,
+    tile: Scalar,
+    TILING: tl.constexpr,
     MASKED: tl.constexpr,
 ) -> tl.tuple:
-    dk_total, dv_total = totals
-    keys, rows, head, state = own
-    k, v = keys
-    first_query, offsets = column_tile * TILE.columns, tl.arange(0, TILE.columns)
-    if geometry.block_is_kept(shape, work.batch, head, work.tile * TILE.rows, first_query):
+    dk, dv = accumulators
+    k, v, rows, head, state = stationary
+    first_query, offsets = tile * TILING.columns, tl.arange(0, TILING.columns)
+    if masks.block_mask_keeps(shape, work.batch, head, work.row_tile * TILING.rows, first_query):
         columns = first_query + offsets
-        q, do, stats, residuals, delta = load_queries(
-            operands, terms, shape, work, head, columns, TILE, k.dtype
-        )
-        tile = geometry.tile_at(shape, work, head, rows, columns)
-        products, dp = dot(k, q.T, None), dot(v, do.T, None)
-        weights, _, ds = gradients_of(
-            products, dp, stats[None, :], residuals[None, :], delta[None, :], modifiers, state, tile
+        queries = load_query_side(operands, terms, shape, work, head, columns, TILING, k.dtype)
+        indices = geometry.score_indices(shape, work, head, rows, columns)
+        scores = dot(k, queries.q.T, None)
+        dp = dot(v, queries.do.T, None)
+        p, _dlogits, ds = score_gradients(
+            scores,
+            dp,
+            queries.stats[None, :],
+            queries.residuals[None, :],
+            queries.delta[None, :],
+            modifiers,
+            state,
+            indices,
         )
         if MASKED:
-            mask = geometry.visible(shape, work, rows, first_query, offsets)
-            weights, ds = tl.where(mask, weights, 0.0), tl.where(mask, ds, 0.0)
-        dv_total = dot(rounded(weights, do.dtype), do, dv_total)
-        dk_total = dot(rounded(ds, q.dtype), q, dk_total)
-    return dk_total, dv_total
+            is_visible = masks.visible(shape, work, rows, first_query, offsets)
+            p, ds = tl.where(is_visible, p, 0.0), tl.where(is_visible, ds, 0.0)
+        dv = dot(rounded(p, k.dtype), queries.do, dv)
+        dk = dot(rounded(ds, k.dtype), queries.q, dk)
+    return dk, dv

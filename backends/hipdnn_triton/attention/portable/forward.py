@@ -1,23 +1,47 @@
-"""The forward kernel. A block owns a tile of queries and walks the keys that they can see."""
+"""The portable forward kernel, which is FlashAttention 2's.
+
+A block keeps a tile of Q, and loops over the tiles of K and V that its queries can see.
+"""
+
+from typing import NamedTuple
 
 import triton
 import triton.language as tl
 
-from hipdnn_triton.attention import dropout, geometry, softmax
-from hipdnn_triton.attention.geometry import Shape, Work
+from hipdnn_triton.attention import dropout, geometry, masks, softmax, tile_ranges
+from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
 from hipdnn_triton.attention.modifiers import (
+    HeadState,
     Modifiers,
     head_state,
     load_bias,
-    logits_of,
+    modified_scores,
     output_factor,
 )
-from hipdnn_triton.attention.order import Order, total_of, work_at
-from hipdnn_triton.attention.portable.operands import Operands, load_keys
+from hipdnn_triton.attention.portable.operands import Operands, load_k_and_v
 from hipdnn_triton.attention.scaling import scaled_output
 from hipdnn_triton.attention.softmax import INFINITY, RowOutputs
+from hipdnn_triton.common.field_types import Scalar, Tile
+from hipdnn_triton.common.segment_scheduler import SegmentScheduler, count_work_tiles
 from hipdnn_triton.common.views import View, load_tile, store_tile
 from hipdnn_triton.runtime.compat import dot, rounded
+
+
+class QueryTile(NamedTuple):
+    """What stays the same throughout a block's loop."""
+
+    q: Tile
+    heads: Tile  # One for all rows. In the decode kernel, a column with one for each.
+    rows: Tile
+    head_state: HeadState
+
+
+class RunningOutput(NamedTuple):
+    """What the loop carries: O before it is normalized, and the online softmax's state."""
+
+    accumulator: Tile
+    row_max: Tile
+    row_sum: Tile
 
 
 @triton.jit
@@ -25,79 +49,100 @@ def sdpa_forward_portable(
     operands: Operands,
     o: View,
     row_outputs: RowOutputs,
-    shape: Shape,
-    order: Order,
+    shape: ProblemShape,
+    scheduler: SegmentScheduler,
     modifiers: Modifiers,
-    TILE: tl.constexpr,
+    TILING: tl.constexpr,
     OPERAND: tl.constexpr,
 ) -> None:
-    if tl.program_id(0) >= total_of(order):
+    if tl.program_id(0) >= count_work_tiles(scheduler):
         return
-    work = work_at(order, shape, tl.program_id(0))
-    batch, head = work.batch, work.head
-    tiles = geometry.column_tiles(shape, work, TILE.rows, TILE.columns)
-    rows = work.tile * TILE.rows + tl.arange(0, TILE.rows)
-    q = load_tile(operands.q, batch, head, rows, tl.arange(0, TILE.qk_width), work.queries)
-    own = (q.to(OPERAND), head, rows, head_state(modifiers, batch, head))
-    running = nothing_seen(TILE.rows, TILE.v_width)
-    for tile in range(tiles.first_whole, tiles.end_whole):
-        running = attend(running, own, operands, shape, modifiers, work, tile, TILE, MASKED=False)
-    for index in tl.range(geometry.count_edge_tiles(tiles), num_stages=1):
-        edge = geometry.edge_tile(tiles, index)
-        running = attend(running, own, operands, shape, modifiers, work, edge, TILE, MASKED=True)
+    work = geometry.work_tile_at(scheduler, shape, tl.program_id(0))
+    tiles = tile_ranges.column_tiles(shape, work, TILING.rows, TILING.columns)
+    rows = work.row_tile * TILING.rows + tl.arange(0, TILING.rows)
+    columns = tl.arange(0, TILING.qk_width)
+    q = load_tile(operands.q, work.batch, work.head, rows, columns, work.query_count)
+    queries = QueryTile(
+        q=q.to(OPERAND),
+        heads=work.head,
+        rows=rows,
+        head_state=head_state(modifiers, work.batch, work.head),
+    )
+
+    running = initial_output(TILING.rows, TILING.v_width)
+    for tile in range(tiles.first_unmasked, tiles.end_unmasked):
+        running = attend(
+            running, queries, operands, shape, modifiers, work, tile, TILING, MASKED=False
+        )
+    for index in tl.range(tile_ranges.count_masked_tiles(tiles), num_stages=1):
+        masked_tile = tile_ranges.masked_tile(tiles, index)
+        running = attend(
+            running, queries, operands, shape, modifiers, work, masked_tile, TILING, MASKED=True
+        )
     store_results(running, o, row_outputs, modifiers, work, rows)
 
 
 @triton.jit
-def nothing_seen(ROWS: tl.constexpr, WIDTH: tl.constexpr) -> tl.tuple:
-    """The running output, row maximum and row sum."""
-    row_max = tl.full([ROWS], -INFINITY, tl.float32)
-    return tl.zeros([ROWS, WIDTH], tl.float32), row_max, tl.zeros([ROWS], tl.float32)
-
-
-@triton.jit
-def store_results(
-    running: tl.tuple,
-    o: View,
-    row_outputs: RowOutputs,
-    modifiers: Modifiers,
-    work: Work,
-    rows: tl.tensor,
-) -> None:
-    output, row_max, row_sum = running
-    normalizer = softmax.finish(row_max, row_sum, modifiers.scale, 1.0, row_outputs, work, rows)
-    output *= (normalizer * output_factor(modifiers))[:, None]
-    output = scaled_output(output, modifiers.output, rows < work.queries)
-    store_tile(o, work.batch, work.head, rows, tl.arange(0, output.shape[1]), work.queries, output)
+def initial_output(ROWS: tl.constexpr, WIDTH: tl.constexpr) -> RunningOutput:
+    return RunningOutput(
+        row_max=tl.full([ROWS], -INFINITY, tl.float32),
+        accumulator=tl.zeros([ROWS, WIDTH], tl.float32),
+        row_sum=tl.zeros([ROWS], tl.float32),
+    )
 
 
 @triton.jit
 def attend(
-    running: tl.tuple,
-    own: tl.tuple,
+    running: RunningOutput,
+    queries: QueryTile,
     operands: Operands,
-    shape: Shape,
+    shape: ProblemShape,
     modifiers: Modifiers,
-    work: Work,
-    column_tile: tl.tensor,
-    TILE: tl.constexpr,
+    work: WorkTile,
+    tile: Scalar,
+    TILING: tl.constexpr,
     MASKED: tl.constexpr,
-) -> tl.tuple:
-    """Fold one tile of keys into the running results. The rows may have a head each."""
-    output, row_max, row_sum = running
-    q, heads, rows, state = own
-    first_key, offsets = column_tile * TILE.columns, tl.arange(0, TILE.columns)
-    if geometry.block_is_kept(shape, work.batch, work.head, work.tile * TILE.rows, first_key):
-        k, v = load_keys(operands, shape, work, work.head, first_key, TILE.columns, TILE, q.dtype)
-        tile = geometry.tile_at(shape, work, heads, rows, first_key + offsets)
-        logits, _ = logits_of(dot(q, k.T, None), load_bias(modifiers, tile), modifiers, state, tile)
+) -> RunningOutput:
+    """Adds one tile of keys to the running output."""
+    accumulator, row_max, row_sum = running
+    q, state = queries.q, queries.head_state
+    first_key, offsets = tile * TILING.columns, tl.arange(0, TILING.columns)
+    if masks.block_mask_keeps(shape, work.batch, work.head, work.row_tile * TILING.rows, first_key):
+        k, v = load_k_and_v(
+            operands, shape, work, work.head, first_key, TILING.columns, TILING, q.dtype
+        )
+        indices = geometry.score_indices(
+            shape, work, queries.heads, queries.rows, first_key + offsets
+        )
+        scores = dot(q, k.T, None)
+        bias = load_bias(modifiers, indices)
+        logits, _ = modified_scores(scores, bias, modifiers, state, indices)
         if MASKED:
-            mask = geometry.visible(shape, work, rows, first_key, offsets)
-            logits = tl.where(mask, logits, -INFINITY)
+            is_visible = masks.visible(shape, work, queries.rows, first_key, offsets)
+            logits = tl.where(is_visible, logits, -INFINITY)
+
         new_max = tl.maximum(row_max, tl.max(logits, 1))
-        weights = softmax.weigh(logits, new_max, modifiers.scale, state.descale)
+        p = softmax.unnormalized_p(logits, new_max, modifiers.scale, state.descale)
         correction = softmax.correction(row_max, new_max, modifiers.scale, state.descale)
-        row_max, row_sum = new_max, row_sum * correction + tl.sum(weights, 1)
-        weights = dropout.dropped(weights, modifiers.dropout, state.dropout_stream, tile)
-        output = dot(rounded(weights, v.dtype), v, output * correction[:, None])
-    return output, row_max, row_sum
+        row_max = new_max
+        row_sum = row_sum * correction + tl.sum(p, 1)
+        p = dropout.dropped(p, modifiers.dropout, state.dropout_stream, indices)
+        accumulator = dot(rounded(p, v.dtype), v, accumulator * correction[:, None])
+    return RunningOutput(accumulator, row_max, row_sum)
+
+
+@triton.jit
+def store_results(
+    running: RunningOutput,
+    o: View,
+    row_outputs: RowOutputs,
+    modifiers: Modifiers,
+    work: WorkTile,
+    rows: Tile,
+) -> None:
+    accumulator, row_max, row_sum = running
+    normalizer = softmax.finish(row_max, row_sum, modifiers.scale, 1.0, row_outputs, work, rows)
+    output = accumulator * (normalizer * output_factor(modifiers))[:, None]
+    output = scaled_output(output, modifiers.output, rows < work.query_count)
+    columns = tl.arange(0, output.shape[1])
+    store_tile(o, work.batch, work.head, rows, columns, work.query_count, output)

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import triton
 import triton.language as tl
 
-from hipdnn_triton.attention.geometry import Shape, Work
-from hipdnn_triton.attention.pages import Pages, places_of
-from hipdnn_triton.attention.row_terms import RowTerms, first_term
+from hipdnn_triton.attention.backward.row_terms import RowTerms, first_row_term
+from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
+from hipdnn_triton.attention.sequences.pages import PageTable, pages_and_rows
+from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.views import View, load_tile
 
 
@@ -15,32 +16,42 @@ class Operands(NamedTuple):
     q: View
     k: View
     v: View
-    do: View
-    k_pages: Pages
-    v_pages: Pages
+    do: View  # Only in the backward pass.
+    k_pages: PageTable
+    v_pages: PageTable
+
+
+class QuerySide(NamedTuple):
+    """All that the backward pass reads of a tile of queries."""
+
+    q: Tile
+    do: Tile
+    stats: Tile
+    residuals: Tile
+    delta: Tile
 
 
 @triton.jit
-def load_keys(
+def load_k_and_v(
     operands: Operands,
-    shape: Shape,
-    work: Work,
-    query_head: tl.tensor,
-    first_key: tl.tensor,
+    shape: ProblemShape,
+    work: WorkTile,
+    query_head: Scalar,
+    first_key: Scalar,
     KEYS: tl.constexpr,
-    TILE: tl.constexpr,
+    TILING: tl.constexpr,
     OPERAND: tl.constexpr,
 ) -> tl.tuple:
-    """K and V."""
     k_head, v_head = query_head // shape.heads_per_k, query_head // shape.heads_per_v
-    k = _load_by_key(operands.k, operands.k_pages, work, k_head, first_key, KEYS, TILE.qk_width)
-    v = _load_by_key(operands.v, operands.v_pages, work, v_head, first_key, KEYS, TILE.v_width)
+    k = _load_by_key(operands.k, operands.k_pages, work, k_head, first_key, KEYS, TILING.qk_width)
+    v = _load_by_key(operands.v, operands.v_pages, work, v_head, first_key, KEYS, TILING.v_width)
     return _widened(k, OPERAND), _widened(v, OPERAND)
 
 
 @triton.jit
-def _widened(values: tl.tensor, OPERAND: tl.constexpr) -> tl.tensor:
-    if values.dtype.is_fp8() and OPERAND.is_bf16():  # The direct way takes a slow instruction.
+def _widened(values: Tile, OPERAND: tl.constexpr) -> Tile:
+    if values.dtype.is_fp8() and OPERAND.is_bf16():
+        # The direct way takes a slow instruction. The upper half of the float32 is exact.
         bits = values.to(tl.float32).to(tl.uint32, bitcast=True)
         values = (bits >> 16).to(tl.uint16).to(OPERAND, bitcast=True)
     return values.to(OPERAND)
@@ -49,36 +60,44 @@ def _widened(values: tl.tensor, OPERAND: tl.constexpr) -> tl.tensor:
 @triton.jit
 def _load_by_key(
     view: View,
-    pages: Pages,
-    work: Work,
-    head: tl.tensor,
-    first_key: tl.tensor,
+    page_table: PageTable,
+    work: WorkTile,
+    head: Scalar,
+    first_key: Scalar,
     KEYS: tl.constexpr,
     WIDTH: tl.constexpr,
-) -> tl.tensor:
+) -> Tile:
     keys, columns = first_key + tl.arange(0, KEYS), tl.arange(0, WIDTH)
-    if pages.size is None:
-        return load_tile(view, work.batch, head, keys, columns, work.keys)
-    else:
-        page, slots = places_of(pages, work.batch, first_key, work.keys, KEYS)
-        room = tl.where(keys < work.keys, pages.size, 0)[:, None]
-        return load_tile(view, page, head, slots, columns, room)
+    if page_table.page_size is None:
+        return load_tile(view, work.batch, head, keys, columns, work.key_count)
+    else:  # Pages take the place of the batch. A key past the end gets a page of no rows.
+        pages, rows = pages_and_rows(page_table, work.batch, first_key, work.key_count, KEYS)
+        row_counts = tl.where(keys < work.key_count, page_table.page_size, 0)[:, None]
+        return load_tile(view, pages, head, rows, columns, row_counts)
 
 
 @triton.jit
-def load_queries(
+def load_query_side(
     operands: Operands,
     terms: RowTerms,
-    shape: Shape,
-    work: Work,
-    head: tl.tensor,
-    queries: tl.tensor,
-    TILE: tl.constexpr,
+    shape: ProblemShape,
+    work: WorkTile,
+    head: Scalar,
+    queries: Tile,
+    TILING: tl.constexpr,
     OPERAND: tl.constexpr,
-) -> tl.tuple:
-    """Q, dO, stats, residuals and delta. The tile must start inside a granule of the sequence."""
-    q = load_tile(operands.q, work.batch, head, queries, tl.arange(0, TILE.qk_width), work.queries)
-    do = load_tile(operands.do, work.batch, head, queries, tl.arange(0, TILE.v_width), work.queries)
-    index = first_term(shape, work, head) + queries
-    stats, residuals = tl.load(terms.stats + index), tl.load(terms.residuals + index)
-    return q.to(OPERAND), do.to(OPERAND), stats, residuals, tl.load(terms.delta + index)
+) -> QuerySide:
+    """The row terms have no mask, so the tile must start inside a row block of the sequence."""
+    batch, query_count = work.batch, work.query_count
+    q = load_tile(operands.q, batch, head, queries, tl.arange(0, TILING.qk_width), query_count)
+    do = load_tile(operands.do, batch, head, queries, tl.arange(0, TILING.v_width), query_count)
+    offsets = first_row_term(shape, work, head) + queries
+    stats = tl.load(terms.stats + offsets)
+    residuals = tl.load(terms.residuals + offsets)
+    return QuerySide(
+        q=q.to(OPERAND),
+        do=do.to(OPERAND),
+        stats=stats,
+        residuals=residuals,
+        delta=tl.load(terms.delta + offsets),
+    )

@@ -1,0 +1,1 @@
+"""The small kernels around the backward pass, which both tiers launch."""

@@ -1,0 +1,104 @@
+"""dQ, in a launch whose rows are keys.
+
+Every block has a share in each query's gradient, so they add to a float32 accumulator in global
+memory. It is laid out in squares of 64 by 64, each in the order of a warpgroup's registers, so that
+every atomic addition is 16 contiguous bytes. A last kernel scales it and puts it in its place.
+"""
+
+import triton
+import triton.language as tl
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.experimental.gluon.language.nvidia.hopper import (
+    fence_async_shared,
+    mbarrier,
+    warpgroup_mma,
+)
+
+from hipdnn_triton.attention.backward.row_terms import first_row_term
+from hipdnn_triton.attention.geometry import ProblemShape, work_tile_at
+from hipdnn_triton.attention.hopper import layouts
+from hipdnn_triton.attention.hopper.backward.records import BackwardStorage, own_rows
+from hipdnn_triton.common.field_types import Address, Scalar, Tile
+from hipdnn_triton.common.hopper import pipeline
+from hipdnn_triton.common.hopper.pipeline import slot_at
+from hipdnn_triton.common.segment_scheduler import SegmentScheduler, count_work_tiles
+from hipdnn_triton.common.views import View, store_tile
+
+SIDE = tl.constexpr(64)
+_SQUARE = tl.constexpr(64 * 64)
+
+
+@gluon.jit
+def start_product(
+    ds: Tile,
+    k: gl.shared_memory_descriptor,
+    storage: BackwardStorage,
+    iteration: Scalar,
+    TILING: gl.constexpr,
+    GROUP: gl.constexpr,
+) -> Tile:
+    """Starts one square of dS^T K. The warpgroups pool their dS, so each sums over all 128 keys."""
+    pooled_ds = slot_at(storage.ds, iteration)
+    own_rows(pooled_ds, GROUP).store(ds)
+    fence_async_shared()
+    mbarrier.arrive(slot_at(storage.ds_full, iteration))
+    mbarrier.wait(slot_at(storage.ds_full, iteration), pipeline.phase(storage.ds_full, iteration))
+
+    if TILING.columns * TILING.qk_width == _SQUARE:  # One square in all: each takes its own keys.
+        pooled_ds, k = own_rows(pooled_ds, GROUP), own_rows(k, GROUP)
+    elif TILING.columns == SIDE:  # Each takes half of the head dim.
+        k = k.slice(GROUP * SIDE, SIDE, dim=1)
+    else:  # Each takes half of the queries.
+        pooled_ds = pooled_ds.slice(GROUP * SIDE, SIDE, dim=1)
+    return warpgroup_mma(
+        pooled_ds.permute((1, 0)), k, layouts.zeros(SIDE), use_acc=False, is_async=True
+    )
+
+
+@gluon.jit
+def add(
+    accumulator: Address, first_query: Scalar, dq: Tile, TILING: gl.constexpr, GROUP: gl.constexpr
+) -> None:
+    OWN_SQUARE: gl.constexpr = GROUP * _SQUARE % (TILING.columns * TILING.qk_width)
+    FOUR_EACH: gl.constexpr = gl.BlockedLayout([4], [32], [4], [0])
+    start = accumulator + first_query.to(gl.int64) * TILING.qk_width + OWN_SQUARE
+    dq = gl.convert_layout(_to_register_order(dq), FOUR_EACH, assert_trivial=True)
+    gl.atomic_add(start + gl.arange(0, _SQUARE, FOUR_EACH), dq, sem="relaxed")
+
+
+@triton.jit
+def _to_register_order(square: Tile) -> Tile:
+    # A row is (warp, half, lane row), and a column is (group of 8, lane column, pair).
+    axes = tl.reshape(square, [4, 2, 8, 8, 4, 2])
+    # The new order is (group of 8, warp, lane row, lane column, half, pair).
+    return tl.reshape(tl.permute(axes, [3, 0, 2, 4, 1, 5]), [_SQUARE])
+
+
+@triton.jit
+def _from_register_order(flat: Tile) -> Tile:
+    axes = tl.reshape(flat, [8, 4, 8, 4, 2, 2])
+    return tl.reshape(tl.permute(axes, [1, 4, 2, 0, 3, 5]), [SIDE, SIDE])
+
+
+@triton.jit
+def sdpa_backward_finish(
+    accumulator: Address,
+    dq: View,
+    shape: ProblemShape,
+    scheduler: SegmentScheduler,
+    scale: Scalar,
+    WIDTH: tl.constexpr,
+) -> None:
+    """It runs against the order of the main kernel, whose last heads are still in the cache."""
+    position = count_work_tiles(scheduler) - 1 - tl.program_id(0)
+    if position >= 0:
+        work = work_tile_at(scheduler, shape, position)
+        first_query = first_row_term(shape, work, work.head) + work.row_tile * SIDE
+        first = first_query.to(tl.int64) * WIDTH
+        rows = work.row_tile * SIDE + tl.arange(0, SIDE)
+        for square in tl.static_range(WIDTH // SIDE):
+            flat = tl.load(accumulator + first + square * _SQUARE + tl.arange(0, _SQUARE))
+            columns = square * SIDE + tl.arange(0, SIDE)
+            values = _from_register_order(flat * scale)
+            store_tile(dq, work.batch, work.head, rows, columns, work.query_count, values)

@@ -1,0 +1,88 @@
+"""The entry of the backward kernel, which is persistent like the forward one."""
+
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.experimental.gluon.language.nvidia.hopper import tma
+
+from hipdnn_triton.attention.geometry import ProblemShape
+from hipdnn_triton.attention.hopper.backward.consumer import consumer
+from hipdnn_triton.attention.hopper.backward.producer import producer
+from hipdnn_triton.attention.hopper.backward.records import (
+    BackwardStorage,
+    Descriptors,
+    GradientOutputs,
+    Residuals,
+    RoleAddressing,
+)
+from hipdnn_triton.attention.hopper.tma_tiles import allocate_tiles
+from hipdnn_triton.attention.modifiers import Modifiers
+from hipdnn_triton.common.field_types import Address, Scalar
+from hipdnn_triton.common.hopper import pipeline, work_queue
+from hipdnn_triton.common.hopper.pipeline import CONSUMERS
+from hipdnn_triton.common.segment_scheduler import SegmentScheduler
+
+# Each consumer warpgroup is compiled apart, with its number as a constant.
+_FIRST = gl.constexpr(0)
+_SECOND = gl.constexpr(1)
+# Two suffice: a warpgroup fills the next only after its own product for dQ has ended.
+_DS_SLOTS = gl.constexpr(2)
+
+
+@gluon.jit
+def sdpa_backward_hopper(
+    stationary_qk: tma.tensor_descriptor,
+    stationary_v: tma.tensor_descriptor,
+    streamed_qk: tma.tensor_descriptor,
+    streamed_v: tma.tensor_descriptor,
+    stats: tma.tensor_descriptor,
+    delta: tma.tensor_descriptor,
+    residuals: Residuals,
+    addressing: RoleAddressing,
+    outputs: GradientOutputs,
+    counter: Address,
+    shape: ProblemShape,
+    scheduler: SegmentScheduler,
+    heads_per_block: Scalar,
+    modifiers: Modifiers,
+    TILING: gl.constexpr,
+    PLAIN: gl.constexpr,
+) -> None:
+    """`PLAIN` says that the only modifier is a scale."""
+    tensors = Descriptors(stationary_qk, stationary_v, streamed_qk, streamed_v, stats, delta)
+    storage = _allocate_storage(tensors, TILING)
+    gl.warp_specialize(
+        [
+            (consumer, (outputs, residuals, storage, shape, heads_per_block, modifiers,
+                        TILING, PLAIN, _FIRST)),
+            (consumer, (outputs, residuals, storage, shape, heads_per_block, modifiers,
+                        TILING, PLAIN, _SECOND)),
+            (producer, (tensors, addressing, outputs, counter, storage, shape, scheduler,
+                        heads_per_block, TILING)),
+        ],
+        worker_num_warps=[4, 1],
+        worker_num_regs=[240, 24],
+    )  # fmt: skip
+
+
+@gluon.jit
+def _allocate_storage(tensors: Descriptors, TILING: gl.constexpr) -> BackwardStorage:
+    """What a launch does not use is never touched, and so takes no memory."""
+    TERMS_SHAPE: gl.constexpr = [TILING.stages, tensors.stats.block_type.shape[0]]
+    DS_SHAPE: gl.constexpr = [_DS_SLOTS, TILING.rows, TILING.columns]
+    DS_LAYOUT: gl.constexpr = gl.NVMMASharedLayout(
+        swizzle_byte_width=128, element_bitwidth=16, rank=2
+    )
+    return BackwardStorage(
+        stationary_qk=allocate_tiles(tensors.stationary_qk, TILING.job_stages),
+        stationary_v=allocate_tiles(tensors.stationary_v, TILING.job_stages),
+        streamed_qk=allocate_tiles(tensors.streamed_qk, TILING.stages),
+        streamed_v=allocate_tiles(tensors.streamed_v, TILING.v_stages),
+        stats=gl.allocate_shared_memory(gl.float32, TERMS_SHAPE, tensors.stats.layout),
+        delta=gl.allocate_shared_memory(gl.float32, TERMS_SHAPE, tensors.delta.layout),
+        queue=work_queue.allocate(TILING.job_stages),
+        stationary_ring=pipeline.new_ring(TILING.job_stages, CONSUMERS),
+        qk_ring=pipeline.new_ring(TILING.stages, CONSUMERS),
+        v_ring=pipeline.new_ring(TILING.v_stages, CONSUMERS),
+        ds=gl.allocate_shared_memory(tensors.stationary_qk.dtype, DS_SHAPE, DS_LAYOUT),
+        ds_full=pipeline.barriers(_DS_SLOTS, CONSUMERS),
+    )

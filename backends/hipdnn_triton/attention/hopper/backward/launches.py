@@ -1,0 +1,136 @@
+"""The launches of the Hopper backward pass."""
+
+from collections.abc import Mapping
+
+import attrs
+import torch
+import triton.language as tl
+
+from hipdnn_py.dispatch.target import Target
+from hipdnn_py.ir.attention import AttentionBackward
+from hipdnn_triton.attention.backward.head_groups import HeadGroups
+from hipdnn_triton.attention.backward.preparation import add_preparation, count_row_terms
+from hipdnn_triton.attention.backward.row_terms import COUNTERS, RowTerms
+from hipdnn_triton.attention.hopper import tilings
+from hipdnn_triton.attention.hopper.backward.dq_accumulator import SIDE, sdpa_backward_finish
+from hipdnn_triton.attention.hopper.backward.kernel import sdpa_backward_hopper
+from hipdnn_triton.attention.hopper.backward.records import (
+    GradientOutputs,
+    Residuals,
+    RoleAddressing,
+)
+from hipdnn_triton.attention.hopper.tilings import ALL_GRADIENTS, Gradients, HopperTiling
+from hipdnn_triton.attention.hopper.tma_tiles import addressing, tile_descriptor
+from hipdnn_triton.attention.signatures import RowTiling
+from hipdnn_triton.attention.step_builder import StepBuilder
+from hipdnn_triton.common.hopper.descriptors import descriptor
+from hipdnn_triton.common.views import View
+from hipdnn_triton.runtime.arguments import Argument, Descriptor, Pointer
+from hipdnn_triton.runtime.compat import compile_time
+from hipdnn_triton.runtime.launch import TritonStep
+
+
+def backward_step(
+    problem: AttentionBackward, target: Target, launches: Mapping[Gradients, HopperTiling]
+) -> TritonStep:
+    builder = StepBuilder(problem, target)
+    first_tiling = next(iter(launches.values()))
+    dq_accumulator = None
+    if ALL_GRADIENTS in launches:
+        dims = (count_row_terms(problem), first_tiling.qk_width)
+        dq_accumulator = Pointer(builder.scratch.reserve(dims, torch.float32))
+    counters = builder.scratch.reserve((COUNTERS.value,), torch.int32)
+    terms = add_preparation(
+        builder, problem, first_tiling.v_width, dq_accumulator, Pointer(counters)
+    )
+
+    groups = HeadGroups(builder)
+    for number, (gradients, tiling) in enumerate(launches.items()):
+        counter = attrs.evolve(counters, offset=counters.offset + 4 * number, alignment=4)
+        _add_main(builder, gradients, tiling, terms, groups, dq_accumulator, Pointer(counter))
+    if dq_accumulator is not None:
+        _add_finishing_of_dq(builder, dq_accumulator, first_tiling.qk_width)
+    groups.add_final_sums()
+    return builder.finish()
+
+
+def _add_main(
+    builder: StepBuilder,
+    gradients: Gradients,
+    tiling: HopperTiling,
+    terms: RowTerms,
+    groups: HeadGroups,
+    dq_accumulator: Pointer | None,
+    counter: Pointer,
+) -> None:
+    problem = builder.problem
+    rows_are_keys = gradients != ("dq",)
+    if rows_are_keys:
+        stationary_qk, stationary_v, streamed_qk, streamed_v = "k", "v", "q", "do"
+        heads_per_block, queries_per_tile = groups.heads_per_block, tiling.columns
+        outputs = GradientOutputs(
+            stationary_gradient=groups.destination("dk", 0) if "dk" in gradients else View(),
+            dv=groups.destination("dv", 0) if "dv" in gradients else View(),
+            dq_accumulator=dq_accumulator,
+        )
+    else:
+        stationary_qk, stationary_v, streamed_qk, streamed_v = "q", "do", "k", "v"
+        heads_per_block, queries_per_tile = 1, tiling.rows
+        outputs = GradientOutputs(stationary_gradient=builder.arguments.view("dq", tile_columns=0))
+
+    work_tiles = builder.arguments.work_tiles(
+        tiling.rows, of_keys=rows_are_keys, heads=problem.heads // heads_per_block
+    )
+    arguments: dict[str, Argument] = {
+        "stationary_qk": tile_descriptor(problem, stationary_qk, tiling.rows, tiling.qk_width),
+        "stationary_v": tile_descriptor(problem, stationary_v, tiling.rows, tiling.v_width),
+        "streamed_qk": tile_descriptor(problem, streamed_qk, tiling.columns, tiling.qk_width),
+        "streamed_v": tile_descriptor(problem, streamed_v, tiling.columns, tiling.v_width),
+        "stats": _row_term_descriptor(terms.stats, queries_per_tile),
+        "delta": _row_term_descriptor(terms.delta, queries_per_tile),
+        "residuals": Residuals(base=terms.residuals, are_needed=terms.has_residuals),
+        "addressing": RoleAddressing(
+            stationary_qk=addressing(builder, stationary_qk),
+            stationary_v=addressing(builder, stationary_v),
+            streamed_qk=addressing(builder, streamed_qk),
+            streamed_v=addressing(builder, streamed_v),
+        ),
+        "outputs": outputs,
+        "counter": counter,
+        "shape": builder.arguments.shape(transposed=rows_are_keys),
+        "scheduler": work_tiles.scheduler,
+        "heads_per_block": heads_per_block,
+        "modifiers": builder.arguments.modifiers,
+        "TILING": compile_time(tiling),
+        "PLAIN": tl.constexpr(tilings.is_plain(problem)),
+    }
+    launch = builder.launch(
+        sdpa_backward_hopper,
+        tilings.backward_kernel_name(gradients),
+        tiling,
+        blocks=min(work_tiles.at_most, builder.target.sm_count),
+        arguments=arguments,
+        options=tilings.launch_options(tiling),
+        is_persistent=True,
+    )
+    builder.add(launch)
+
+
+def _row_term_descriptor(term: Pointer, queries: int) -> Descriptor:
+    return descriptor(term.tensor, list(term.tensor.dims), [1], [queries], swizzle_bytes=0)
+
+
+def _add_finishing_of_dq(builder: StepBuilder, accumulator: Pointer, width: int) -> None:
+    work_tiles = builder.arguments.work_tiles(SIDE.value)
+    builder.add_small_kernel(
+        sdpa_backward_finish,
+        "bwd_finish",
+        RowTiling(rows=SIDE.value, warps=4),
+        work_tiles.at_most,
+        accumulator=accumulator,
+        dq=builder.arguments.view("dq", width),
+        shape=builder.arguments.unmasked_shape(),
+        scheduler=work_tiles.in_plain_order,
+        scale=builder.arguments.scale,
+        WIDTH=tl.constexpr(width),
+    )

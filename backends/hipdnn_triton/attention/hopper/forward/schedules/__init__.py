@@ -1,0 +1,1 @@
+"""The consumer warpgroups of the forward kernel, in a file for each schedule."""

@@ -1,0 +1,107 @@
+"""The FP8 schedule for three warpgroups, for long sequences with no block mask.
+
+Each has the registers for only one thing at a time, so its loop is the plain one: S, softmax, P V.
+While it waits for a product, the other two keep the SM busy.
+"""
+
+import triton.language as tl
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.experimental.gluon.language.nvidia.hopper import warpgroup_mma_wait
+
+from hipdnn_triton.attention import tile_ranges
+from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
+from hipdnn_triton.attention.hopper import layouts
+from hipdnn_triton.attention.hopper.forward import fp8_operands, fp8_softmax
+from hipdnn_triton.attention.hopper.forward.storage import ForwardStorage
+from hipdnn_triton.attention.hopper.forward.task import (
+    ForwardTask,
+    masked_logits,
+    receive_task,
+    start_scores,
+)
+from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
+from hipdnn_triton.attention.hopper.work_tiles import NO_MORE_WORK
+from hipdnn_triton.attention.modifiers import Modifiers
+from hipdnn_triton.attention.softmax import RowOutputs
+from hipdnn_triton.attention.tile_ranges import TileRange
+from hipdnn_triton.common.field_types import Scalar
+from hipdnn_triton.common.hopper import pipeline
+from hipdnn_triton.common.hopper.pipeline import slot_at
+from hipdnn_triton.common.views import View
+
+
+@gluon.jit
+def consumer(
+    o: View,
+    row_outputs: RowOutputs,
+    storage: ForwardStorage,
+    shape: ProblemShape,
+    modifiers: Modifiers,
+    TILING: gl.constexpr,
+    GROUP: gl.constexpr,
+) -> None:
+    iteration = 0
+    task = receive_task(storage, shape, modifiers, 0, TILING, GROUP)
+    while task.work.head != NO_MORE_WORK:
+        accumulator = layouts.zeros(TILING.v_width)
+        state = fp8_softmax.initial_state(TILING)
+        task, iteration = _skip_hidden_tiles(task, iteration, storage, shape, TILING, GROUP)
+        for tile in range(task.tiles.end - 1, task.tiles.first - 1, -1):
+            pipeline.wait_until_full(storage.k_ring, iteration)
+            scores = start_scores(storage, task, iteration, TILING, GROUP)
+            scores = warpgroup_mma_wait(0, deps=[scores])
+            pipeline.release(storage.k_ring, iteration)
+
+            logits = masked_logits(
+                scores, 0.0, shape, modifiers, task, tile, TILING, STARTS_TASK=False
+            )
+            # The other warpgroups fill the waits of this one chain, which has fewer instructions.
+            tile_max = gl.max(logits, 1)
+            new_max, offset = fp8_softmax.new_max_and_offset(state, tile_max, modifiers, task)
+            p, state, correction = fp8_softmax.update(
+                state, logits, new_max, offset, modifiers, task
+            )
+            packed_p = fp8_operands.pack_fours(p)
+
+            pipeline.wait_until_full(storage.v_ring, iteration)
+            pv = fp8_operands.start_pv(packed_p, slot_at(storage.v, iteration))
+            pv = warpgroup_mma_wait(0, deps=[pv])
+            pipeline.release(storage.v_ring, iteration)
+            accumulator *= layouts.per_row(correction, TILING.v_width)
+            accumulator += layouts.with_16_bit_layout(pv)
+            iteration += 1
+        pipeline.release(storage.q_ring, task.number)
+        fp8_softmax.epilogue(o, row_outputs, accumulator, state, modifiers, task, TILING)
+        task = receive_task(storage, shape, modifiers, task.number + 1, TILING, GROUP)
+
+
+@gluon.jit
+def _skip_hidden_tiles(
+    task: ForwardTask,
+    iteration: Scalar,
+    storage: ForwardStorage,
+    shape: ProblemShape,
+    TILING: gl.constexpr,
+    GROUP: gl.constexpr,
+) -> tl.tuple:
+    """Releases unread the block's last tiles of keys, where these 64 rows see none of them."""
+    work = task.work
+    own_rows = WorkTile(
+        batch=work.batch,
+        head=work.head,
+        row_tile=work.row_tile * TILING.consumers + GROUP,
+        query_count=work.query_count,
+        key_count=work.key_count,
+        first_row_block=work.first_row_block,
+    )
+    own_tiles = tile_ranges.column_tiles(shape, own_rows, WARPGROUP_ROWS, TILING.columns)
+    end = gl.maximum(own_tiles.end, task.tiles.first)
+    for _ in range(end, task.tiles.end):
+        pipeline.wait_until_full(storage.k_ring, iteration)
+        pipeline.release(storage.k_ring, iteration)
+        pipeline.wait_until_full(storage.v_ring, iteration)
+        pipeline.release(storage.v_ring, iteration)
+        iteration += 1
+    tiles = TileRange(task.tiles.first, own_tiles.first_unmasked, own_tiles.end_unmasked, end)
+    return ForwardTask(task.number, work, task.first_row, tiles, task.head_state), iteration

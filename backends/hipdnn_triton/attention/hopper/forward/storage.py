@@ -1,0 +1,41 @@
+"""The forward kernel's shared memory."""
+
+from typing import NamedTuple
+
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.experimental.gluon.language.nvidia.hopper import tma
+
+from hipdnn_triton.attention.hopper import tma_tiles
+from hipdnn_triton.common.hopper import pipeline, work_queue
+from hipdnn_triton.common.hopper.pipeline import Ring
+
+
+class ForwardStorage(NamedTuple):
+    q: gl.shared_memory_descriptor  # In each slot, a tile for each consumer warpgroup.
+    k: gl.shared_memory_descriptor
+    v: gl.shared_memory_descriptor  # In FP8 its tiles are transposed.
+    queue: gl.shared_memory_descriptor
+    q_ring: Ring  # It advances with each work tile, and guards the queue too.
+    k_ring: Ring  # These two advance with each iteration.
+    v_ring: Ring
+
+
+@gluon.jit
+def allocate_storage(
+    q: tma.tensor_descriptor,
+    k: tma.tensor_descriptor,
+    v: tma.tensor_descriptor,
+    TILING: gl.constexpr,
+) -> ForwardStorage:
+    V_ROWS: gl.constexpr = TILING.v_width if v.dtype.is_fp8() else TILING.columns
+    V_COLUMNS: gl.constexpr = TILING.columns if v.dtype.is_fp8() else TILING.v_width
+    return ForwardStorage(
+        q=tma_tiles.allocate_tiles(q, TILING.job_stages * TILING.consumers),
+        k=tma_tiles.allocate_slots(k, TILING.stages, TILING.columns, TILING.qk_width),
+        v=tma_tiles.allocate_slots(v, TILING.v_stages, V_ROWS, V_COLUMNS),
+        queue=work_queue.allocate(TILING.job_stages),
+        q_ring=pipeline.new_ring(TILING.job_stages, TILING.consumers),
+        k_ring=pipeline.new_ring(TILING.stages, TILING.consumers),
+        v_ring=pipeline.new_ring(TILING.v_stages, TILING.consumers),
+    )

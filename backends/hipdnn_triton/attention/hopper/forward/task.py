@@ -1,0 +1,147 @@
+"""A consumer warpgroup's *task*, its 64 rows of a work tile, and that task's logits."""
+
+from typing import NamedTuple
+
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+
+from hipdnn_triton.attention import geometry, masks, tile_ranges
+from hipdnn_triton.attention.geometry import ProblemShape, ScoreIndices, WorkTile
+from hipdnn_triton.attention.hopper import layouts, wgmma, work_tiles
+from hipdnn_triton.attention.hopper.forward.storage import ForwardStorage
+from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
+from hipdnn_triton.attention.modifiers import HeadState, Modifiers, head_state, modified_scores
+from hipdnn_triton.attention.score_tensors import ScoreView, score_pointers
+from hipdnn_triton.attention.softmax import INFINITY
+from hipdnn_triton.attention.tile_ranges import TileRange
+from hipdnn_triton.common.field_types import Scalar, Tile
+from hipdnn_triton.common.hopper import compiler_hints
+from hipdnn_triton.common.hopper.pipeline import slot_at
+
+_CACHE_LINE_BITS = gl.constexpr(1024)
+
+
+class ForwardTask(NamedTuple):
+    number: Scalar  # How many work tiles the block had before this one.
+    work: WorkTile
+    first_row: Scalar
+    tiles: TileRange
+    head_state: HeadState
+
+
+@gluon.jit
+def _safe_head(work: WorkTile) -> Scalar:
+    """The work tile that ends the queue has head -1, which must not get into an address."""
+    return gl.maximum(work.head, 0)
+
+
+@gluon.jit
+def key_tiles(shape: ProblemShape, work: WorkTile, TILING: gl.constexpr) -> TileRange:
+    """There is always one, wholly masked if need be, so that the pipeline has no gap."""
+    tiles = tile_ranges.column_tiles(shape, work, TILING.rows, TILING.columns)
+    end = gl.maximum(tiles.end, 1)
+    return TileRange(
+        first=gl.minimum(tiles.first, end - 1),
+        first_unmasked=tiles.first_unmasked,
+        end_unmasked=tiles.end_unmasked,
+        end=end,
+    )
+
+
+@gluon.jit
+def is_kept(shape: ProblemShape, work: WorkTile, tile: Scalar, TILING: gl.constexpr) -> Scalar:
+    return work_tiles.block_mask_keeps(shape, work, _safe_head(work), tile, TILING)
+
+
+@gluon.jit
+def receive_task(
+    storage: ForwardStorage,
+    shape: ProblemShape,
+    modifiers: Modifiers,
+    number: Scalar,
+    TILING: gl.constexpr,
+    GROUP: gl.constexpr,
+) -> ForwardTask:
+    """Waits until the producer has posted the work tile, and its Q has arrived."""
+    work = work_tiles.receive(storage.queue, storage.q_ring, number, shape)
+    return ForwardTask(
+        number=number,
+        work=work,
+        first_row=work.row_tile * TILING.rows + GROUP * WARPGROUP_ROWS,
+        head_state=head_state(modifiers, work.batch, _safe_head(work)),
+        tiles=key_tiles(shape, work, TILING),
+    )
+
+
+@gluon.jit
+def tile_indices(
+    shape: ProblemShape, task: ForwardTask, tile: Scalar, TILING: gl.constexpr
+) -> ScoreIndices:
+    queries = layouts.row_indices(task.first_row, TILING.columns)
+    keys = tile * TILING.columns + layouts.column_offsets(TILING.columns)
+    return geometry.score_indices(shape, task.work, _safe_head(task.work), queries, keys)
+
+
+@gluon.jit
+def prefetch_bias(
+    bias: ScoreView, shape: ProblemShape, task: ForwardTask, tile: Scalar, TILING: gl.constexpr
+) -> None:
+    """Into the L2 cache: a load from further away outlasts the product that should hide it."""
+    if bias.query_stride is not None and bias.key_stride is not None:
+        PER_LINE: gl.constexpr = _CACHE_LINE_BITS // bias.base.dtype.element_ty.primitive_bitwidth
+        LINES: gl.constexpr = (TILING.columns + PER_LINE - 1) // PER_LINE
+        LAYOUT: gl.constexpr = gl.BlockedLayout([1, 1], [16, 2], [4, 1], [1, 0])  # A line a thread.
+        queries = task.first_row + gl.arange(0, WARPGROUP_ROWS, gl.SliceLayout(1, LAYOUT))
+        lines = gl.arange(0, LINES, gl.SliceLayout(0, LAYOUT))
+        keys = gl.maximum(tile, task.tiles.first) * TILING.columns + lines * PER_LINE
+        indices = geometry.score_indices(shape, task.work, _safe_head(task.work), queries, keys)
+        pointers, inside = score_pointers(bias, indices)
+        pointers = gl.where(inside, pointers, bias.base)
+        gl.inline_asm_elementwise(
+            "prefetch.global.L2 [$1];", "=r,l", [pointers], gl.int32, is_pure=False, pack=1
+        )
+
+
+@gluon.jit
+def start_scores(
+    storage: ForwardStorage,
+    task: ForwardTask,
+    iteration: Scalar,
+    TILING: gl.constexpr,
+    GROUP: gl.constexpr,
+) -> Tile:
+    """Starts S = Q K^T. The caller has waited until K's slot is full."""
+    q = slot_at(storage.q, task.number * TILING.consumers + GROUP)
+    return wgmma.start_product(q, slot_at(storage.k, iteration), TILING.qk_depth)
+
+
+@gluon.jit
+def masked_logits(
+    scores: Tile,
+    bias: Tile,
+    shape: ProblemShape,
+    modifiers: Modifiers,
+    task: ForwardTask,
+    tile: Scalar,
+    TILING: gl.constexpr,
+    STARTS_TASK: gl.constexpr,
+) -> Tile:
+    indices = tile_indices(shape, task, tile, TILING)
+    scores = layouts.with_16_bit_layout(scores)
+    logits, _ = modified_scores(scores, bias, modifiers, task.head_state, indices)
+
+    # A late scale must be positive. A negative descale is rare, so its sign shares the mask's path.
+    sign = 1.0
+    if modifiers.scale.early is None:
+        sign = gl.where(task.head_state.descale < 0, -1.0, 1.0)
+    if tile_ranges.needs_mask(task.tiles, tile) | (sign < 0):
+        queries = layouts.row_indices(task.first_row, TILING.columns)
+        offsets = layouts.column_offsets(TILING.columns)
+        is_visible = masks.visible(shape, task.work, queries, tile * TILING.columns, offsets)
+        if modifiers.scale.early is not None:
+            logits = compiler_hints.kept_in_branch(logits)
+        logits = gl.where(is_visible, logits * sign, -INFINITY)
+
+    if STARTS_TASK:  # This tile is visited even if the block mask hides it.
+        logits = gl.where(is_kept(shape, task.work, tile, TILING), logits, -INFINITY)
+    return logits

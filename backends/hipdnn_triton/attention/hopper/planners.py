@@ -1,0 +1,102 @@
+"""Which problems the Hopper kernels take."""
+
+from hipdnn_py.dispatch.engine import supported_if
+from hipdnn_py.dispatch.target import Target
+from hipdnn_py.dtypes import DataType
+from hipdnn_py.ir import layout
+from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
+from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
+from hipdnn_triton.attention import planning
+from hipdnn_triton.attention.hopper import tilings
+from hipdnn_triton.attention.hopper.tilings import HopperTiling
+from hipdnn_triton.attention.signatures import AttentionSignature, attention_signature
+from hipdnn_triton.common.engine import Planner
+from hipdnn_triton.common.support import check_is_hopper, gluon_module, suits_tma
+from hipdnn_triton.runtime.launch import TritonStep
+
+_MAX_HEAD_DIM = 256
+_MAX_FP8_HEAD_DIM = 128
+_PAGE_UNIT = 8  # The rows over which a swizzle repeats.
+_MAX_SPAN_WITH_LENGTHS = 2**33  # A sequence is found by a 32-bit count of 16-byte steps.
+
+
+class HopperForwardPlanner(Planner[AttentionForward, HopperTiling]):
+    def check(self) -> None:
+        _check(self.problem, self.target)
+
+    def signature(self) -> AttentionSignature:
+        return attention_signature("fwd", self.problem)
+
+    def tilings(self) -> list[HopperTiling]:
+        return tilings.forward(self.problem)
+
+    def step(self, tiling: HopperTiling) -> TritonStep:
+        launches = gluon_module("attention.hopper.forward.launches")
+        return launches.forward_step(self.problem, self.target, tiling)
+
+
+class HopperBackwardPlanner(Planner[AttentionBackward, HopperTiling]):
+    """Where the gradients take several launches, the first is the one that is tuned."""
+
+    def check(self) -> None:
+        _check(self.problem, self.target)
+
+    def signature(self) -> AttentionSignature:
+        first = tilings.gradients_by_launch(self.problem)[0]
+        return attention_signature(tilings.backward_kernel_name(first), self.problem)
+
+    def tilings(self) -> list[HopperTiling]:
+        return tilings.backward(self.problem, tilings.gradients_by_launch(self.problem)[0])
+
+    def step(self, tiling: HopperTiling) -> TritonStep:
+        first, *others = tilings.gradients_by_launch(self.problem)
+        chosen = {first: tiling}
+        for gradients in others:
+            chosen[gradients] = tilings.backward(self.problem, gradients)[0]
+        launches = gluon_module("attention.hopper.backward.launches")
+        return launches.backward_step(self.problem, self.target, chosen)
+
+
+def _check(problem: Attention, target: Target) -> None:
+    check_is_hopper(target)
+    planning.check_limits(problem, target, _MAX_HEAD_DIM)
+    q_type, is_fp8 = problem.q.data_type, planning.is_all_fp8(problem)
+    supported_if(q_type is not DataType.FLOAT, "q has type FLOAT, not HALF, BFLOAT16 or FP8")
+    if is_fp8:
+        _check_fp8(problem)
+    for port, tensor in problem.operands.items():
+        supported_if(
+            is_fp8 or tensor.data_type is q_type,
+            f"{port} has type {tensor.data_type.name}, and q has {q_type.name}",
+        )
+        _check_tma_can_load(port, tensor, problem)
+
+
+def _check_fp8(problem: Attention) -> None:
+    head_dim = max(problem.qk_dim, problem.v_dim)
+    supported_if(head_dim <= _MAX_FP8_HEAD_DIM, f"in FP8, head dims end at {_MAX_FP8_HEAD_DIM}")
+    supported_if(not problem.page_tables, "in FP8 it takes no pages")
+    supported_if(
+        tilings.values_per_score(problem) == 0,
+        "in FP8 it has no registers for dropout, or for a tensor with a value for each score",
+    )
+
+
+def _check_tma_can_load(port: str, tensor: TensorSpec, problem: Attention) -> None:
+    *outer_strides, last_stride = tensor.effective_strides
+    outer_bytes = [stride * tensor.torch_type.itemsize for stride in outer_strides]
+    supported_if(
+        last_stride == 1 and all(map(suits_tma, outer_bytes)),
+        f"{port} has strides {list(tensor.strides)}; TMA needs a last stride of 1, and the "
+        "others multiples of 16 bytes",
+    )
+    supported_if(
+        port not in problem.page_tables or tensor.dims[2] % _PAGE_UNIT == 0,
+        f"{port} has pages of {tensor.dims[2]}, which is no multiple of {_PAGE_UNIT}",
+    )
+    supported_if(tensor.alignment == FULL_ALIGNMENT, f"{port} is not aligned to 16 bytes")
+    supported_if(
+        not problem.has_variable_lengths
+        or layout.span(tensor.dims, tensor.effective_strides) <= _MAX_SPAN_WITH_LENGTHS,
+        f"{port} spans more than 2^33 elements",
+    )

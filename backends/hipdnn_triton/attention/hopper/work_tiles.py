@@ -1,0 +1,56 @@
+"""Passing attention's work tiles through the work queue, from the producer to the consumers."""
+
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.experimental.gluon.language.nvidia.hopper import mbarrier
+
+from hipdnn_triton.attention import geometry, masks
+from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
+from hipdnn_triton.common.field_types import Scalar
+from hipdnn_triton.common.hopper import compiler_hints, pipeline, work_queue
+from hipdnn_triton.common.hopper.pipeline import Ring, slot_at
+
+NO_MORE_WORK = gl.constexpr(-1)  # The head of the work tile that ends the queue.
+
+
+@gluon.jit
+def post_end(queue: gl.shared_memory_descriptor, ring: Ring, count: Scalar) -> None:
+    pipeline.wait_until_empty(ring, count)
+    end = WorkTile(
+        batch=0, head=NO_MORE_WORK, row_tile=0, query_count=0, key_count=0, first_row_block=0
+    )
+    work_queue.post(queue, count, end)
+    mbarrier.arrive(slot_at(ring.full, count))  # No TMA load will fill this slot.
+
+
+@gluon.jit
+def receive(
+    queue: gl.shared_memory_descriptor, ring: Ring, count: Scalar, shape: ProblemShape
+) -> WorkTile:
+    pipeline.wait_until_full(ring, count)
+    batch = work_queue.read(queue, count, 0)
+    head = work_queue.read(queue, count, 1)
+    row_tile = work_queue.read(queue, count, 2)
+    if shape.queries.lengths is not None:
+        return WorkTile(
+            batch=batch,
+            head=head,
+            row_tile=row_tile,
+            query_count=work_queue.read(queue, count, 3),
+            key_count=work_queue.read(queue, count, 4),
+            first_row_block=work_queue.read(queue, count, 5),
+        )
+    else:  # Fixed lengths are kernel arguments, which take no registers.
+        return geometry.work_tile(shape, batch, head, row_tile)
+
+
+@gluon.jit
+def block_mask_keeps(
+    shape: ProblemShape, work: WorkTile, head: Scalar, tile: Scalar, TILING: gl.constexpr
+) -> Scalar:
+    """The producer and the consumers both ask this, so they skip the same tiles of columns."""
+    first_row, first_column = work.row_tile * TILING.rows, tile * TILING.columns
+    is_kept = masks.block_mask_keeps(shape, work.batch, head, first_row, first_column)
+    if shape.block_mask.base is not None:
+        is_kept = compiler_hints.uniform(is_kept.to(gl.int32)) != 0
+    return is_kept

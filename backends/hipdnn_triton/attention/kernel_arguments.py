@@ -1,0 +1,262 @@
+"""A problem as the records that the kernels take. Both tiers use it."""
+
+import functools
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import attrs
+import triton.language as tl
+
+from hipdnn_py.dispatch.target import Target
+from hipdnn_py.dtypes import FP8_TYPES, DataType
+from hipdnn_py.ir.attention import (
+    Attention,
+    AttentionBackward,
+    AttentionForward,
+    MaskDropout,
+    RandomDropout,
+)
+from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.values import TensorSpec
+from hipdnn_triton.attention.dropout import Dropout
+from hipdnn_triton.attention.geometry import BandBounds, ProblemShape
+from hipdnn_triton.attention.modifiers import Alibi, Modifiers
+from hipdnn_triton.attention.planning import most_row_blocks
+from hipdnn_triton.attention.scaling import OutputScaling
+from hipdnn_triton.attention.score_tensors import ScoreView
+from hipdnn_triton.attention.sequences.pages import PageTable
+from hipdnn_triton.attention.sequences.tables import SequenceTables, strided_vector
+from hipdnn_triton.attention.softmax import RowOutputs, Scale
+from hipdnn_triton.codegen.score_hooks import score_hook
+from hipdnn_triton.common.segment_scheduler import SegmentScheduler
+from hipdnn_triton.common.segment_table import ROW_BLOCK
+from hipdnn_triton.common.support import has_fp8_types
+from hipdnn_triton.common.views import View, fp8_view_of, view_of
+from hipdnn_triton.runtime.arguments import (
+    Argument,
+    Capacity,
+    HostScalar,
+    Integer,
+    Pointer,
+    Scratch,
+    scalar_argument,
+)
+
+# What the heads in flight may keep in the L2 cache: about half of a data-centre GPU's.
+_CACHE_BUDGET_BYTES = 24 * 2**20
+# A scale outside this range could leave float32's once it is folded into an exponent.
+_SMALLEST_LATE_SCALE = 2.0**-60
+_LARGEST_LATE_SCALE = 2.0**60
+
+
+class WorkTiles(NamedTuple):
+    scheduler: SegmentScheduler
+    at_most: int  # With variable lengths, only the device knows how many there are.
+
+    @property
+    def in_plain_order(self) -> SegmentScheduler:
+        """Head after head, for a kernel whose work tiles all cost the same."""
+        return self.scheduler._replace(rows_per_group=0)
+
+
+def amax_pointer(amax: TensorSpec | None) -> Pointer | None:
+    """Kernels take the maximum of a float's bits, as an integer."""
+    return Pointer(attrs.evolve(amax, data_type=DataType.INT32)) if amax else None
+
+
+def _scalars(tensors: Iterable[TensorSpec]) -> tuple[Argument, ...]:
+    return tuple(map(scalar_argument, tensors))
+
+
+class KernelArguments:
+    def __init__(self, problem: Attention, target: Target, scratch: Scratch) -> None:
+        self._problem = problem
+        self._target = target
+        self.tables = SequenceTables(problem, scratch)
+
+    # Tensors
+
+    def view(self, port: str, tile_columns: int = 1) -> View:
+        """A kernel whose tiles have as many columns as the tensor needs no mask for them."""
+        tensor = self._problem.tensors.get(port)
+        if tensor is None:
+            return View()
+        view = view_of(tensor, tile_columns)
+        if tensor.data_type in FP8_TYPES and not has_fp8_types(self._target):
+            view = fp8_view_of(tensor, tile_columns)
+        if port in self._problem.page_tables:
+            return view
+        return self.tables.located(view, tensor, holds_queries=port in self._problem.query_tensors)
+
+    def page_table(self, port: str) -> PageTable:
+        tensor = self._problem.page_tables.get(port)
+        if tensor is None:
+            return PageTable()
+        pages, _, page_size, _ = self._problem.tensors[port].dims
+        batch_stride, head_stride, row_stride, _ = tensor.effective_strides
+        if tensor.ragged_offset:
+            batch_stride = tensor.ragged_multiplier
+        return PageTable(
+            entries=View(
+                base=Pointer(tensor),
+                batch_stride=Integer(batch_stride, 64),
+                head_stride=Integer(head_stride, 64),
+                row_stride=Integer(row_stride, 64),
+            ),
+            last_page=pages - 1,
+            page_size=tl.constexpr(page_size),
+            offsets=strided_vector(tensor.ragged_offset),
+            capacity=Capacity(tensor.uid) if tensor.ragged_offset else None,
+        )
+
+    def score_view(self, tensor: TensorSpec | None) -> ScoreView:
+        if tensor is None:
+            return ScoreView()
+        _, _, queries, keys = tensor.dims
+        _, packs_keys = self._problem.packed_axes(tensor)
+        unit = 1 if packs_keys or keys % tensor.start_unit else tensor.start_unit
+        batch_stride, head_stride, query_stride, key_stride = tensor.effective_strides
+        query_stride_bits = 32 if query_stride < 2**31 else 64  # A narrow factor saves registers.
+        per_key = tl.constexpr(1) if key_stride == 1 else Integer(key_stride, 64)
+        view = ScoreView(
+            base=Pointer(tensor),
+            batch_stride=Integer(batch_stride, 64, unit),
+            head_stride=Integer(head_stride, 64, unit),
+            query_stride=Integer(query_stride, query_stride_bits, unit) if queries > 1 else None,
+            key_stride=per_key if keys > 1 else None,
+            key_run=tl.constexpr(unit),
+        )
+        return self.tables.located_scores(view, tensor, unit)
+
+    def row_outputs(self) -> RowOutputs:
+        return RowOutputs(
+            stats=self.view("stats"),
+            max=self.view("max"),
+            sum_exp=self.view("sum_exp"),
+            sink=view_of(self._problem.sink),
+            amax_s=amax_pointer(self._problem.scaling.amax_s),
+        )
+
+    # Geometry
+
+    def shape(self, *, transposed: bool = False) -> ProblemShape:
+        problem = self._problem
+        left, right = problem.band.left, problem.band.right
+        if transposed:
+            left, right = right, left
+        return ProblemShape(
+            heads=problem.heads,
+            heads_per_k=problem.heads_per_k,
+            heads_per_v=problem.heads_per_v,
+            queries=self.tables.queries,
+            keys=self.tables.keys,
+            bottom_right=int(problem.band.bottom_right),
+            band=BandBounds(left=left, right=right),
+            block_mask=view_of(problem.block_mask, tile_columns=0),
+            transposed=tl.constexpr(transposed),
+        )
+
+    def unmasked_shape(self) -> ProblemShape:
+        """For a kernel that no mask affects, so that no mask compiles it again."""
+        return self.shape()._replace(band=BandBounds(), block_mask=View())
+
+    def work_tiles(
+        self, tile_rows: int, *, of_keys: bool = False, heads: int | None = None
+    ) -> WorkTiles:
+        """Tiles of queries, which loop over the keys, or else the other way round."""
+        problem = self._problem
+        heads = heads or problem.heads
+        # Under a causal mask the last queries see the most keys, and the first keys most queries.
+        is_causal = problem.band.right is not None
+        scheduler = SegmentScheduler(
+            table=self.tables.keys if of_keys else self.tables.queries,
+            segments=problem.batch,
+            heads=heads,
+            tile_rows=tl.constexpr(tile_rows),
+            rows_per_group=self._rows_per_group(of_keys) if problem.band.hides_keys else 0,
+            last_tile_first=int(not is_causal if of_keys else is_causal),
+        )
+        side = problem.key_side if of_keys else problem.query_side
+        row_tiles = problem.batch * cdiv(side.rows, tile_rows)
+        if problem.has_variable_lengths:
+            row_tiles = most_row_blocks(side, problem) * (ROW_BLOCK.value // tile_rows)
+        return WorkTiles(scheduler=scheduler, at_most=row_tiles * heads)
+
+    def _rows_per_group(self, of_keys: bool) -> int:
+        """How many rows' worth of heads can share the L2 cache."""
+        problem = self._problem
+        if of_keys:  # The loop reads Q and dO, and adds to dQ, which is twice as wide.
+            streamed = (3 * problem.qk_dim + problem.v_dim) * problem.queries / problem.keys
+        else:  # The loop reads K and V.
+            streamed = (problem.qk_dim + problem.v_dim) * problem.keys / problem.queries
+            streamed /= problem.heads_per_k
+        bytes_per_row = streamed * problem.q.torch_type.itemsize
+        return min(int(_CACHE_BUDGET_BYTES / bytes_per_row), 2**30)
+
+    # Options
+
+    @property
+    def scale(self) -> float | HostScalar:
+        scale = self._problem.scale
+        return scale if isinstance(scale, float) else HostScalar(scale.uid)
+
+    @functools.cached_property
+    def modifiers(self) -> Modifiers:
+        """With the scale applied early."""
+        problem = self._problem
+        bprop = problem.score_mod_bprop if isinstance(problem, AttentionBackward) else None
+        return Modifiers(
+            scale=Scale(early=self.scale, descales=_scalars(problem.scaling.of_scores)),
+            score_mod=score_hook(problem.score_mod, problem, self.score_view),
+            score_mod_bprop=score_hook(bprop, problem, self.score_view),
+            bias=self.score_view(problem.bias),
+            alibi=self._alibi(),
+            masks=tuple(map(self.score_view, problem.masks)),
+            dropout=self._dropout(),
+            output=OutputScaling(
+                before_amax=_scalars(problem.scaling.of_output),
+                amax=amax_pointer(problem.scaling.amax_o),
+                after_amax=_scalars(problem.scaling.after_amax),
+            ),
+        )
+
+    def forward_modifiers(self, *, allows_late_descales: bool = False) -> Modifiers:
+        """With the scale applied late, if it can be."""
+        problem, scale = self._problem, self.scale
+        descales = self.modifiers.scale.descales
+        assert isinstance(problem, AttentionForward)
+        if (
+            not (problem.unfuse_fma or problem.modifies_scores)
+            and (allows_late_descales or not descales)
+            and isinstance(scale, float)
+            and _SMALLEST_LATE_SCALE <= scale <= _LARGEST_LATE_SCALE
+        ):
+            return self.modifiers._replace(scale=Scale(late=scale, descales=descales))
+        return self.modifiers
+
+    def _alibi(self) -> Alibi:
+        problem = self._problem
+        if slopes := problem.alibi_slopes:
+            batch_stride, head_stride = slopes.effective_strides
+            view = ScoreView(
+                base=Pointer(slopes),
+                batch_stride=Integer(batch_stride, 64),
+                head_stride=Integer(head_stride, 64),
+            )
+            return Alibi(slopes=view)
+        if problem.alibi:
+            return Alibi(standard_heads=2 ** (problem.heads.bit_length() - 1))
+        return Alibi()
+
+    def _dropout(self) -> Dropout:
+        match given := self._problem.dropout:
+            case MaskDropout():
+                return Dropout(scale=scalar_argument(given.scale), mask=self.score_view(given.mask))
+            case RandomDropout():
+                return Dropout(
+                    scale=given.scale,
+                    seed=scalar_argument(given.seed),
+                    offset=scalar_argument(given.offset),
+                    threshold=given.threshold,
+                )
+        return Dropout()

@@ -1,0 +1,135 @@
+"""Which problems the portable kernels take, and their launches."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from hipdnn_py.dispatch.engine import supported_if
+from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
+from hipdnn_triton.attention import planning
+from hipdnn_triton.attention.backward.head_groups import HeadGroups
+from hipdnn_triton.attention.backward.preparation import add_preparation
+from hipdnn_triton.attention.backward.row_terms import RowTerms
+from hipdnn_triton.attention.decode import launches as decode
+from hipdnn_triton.attention.portable import backward, forward, tilings
+from hipdnn_triton.attention.portable.launches import portable_launch
+from hipdnn_triton.attention.signatures import (
+    AttentionSignature,
+    AttentionTiling,
+    attention_signature,
+    padded_width,
+)
+from hipdnn_triton.attention.step_builder import StepBuilder
+from hipdnn_triton.common.engine import Planner
+from hipdnn_triton.runtime.launch import Launch, TritonStep
+
+_MAX_HEAD_DIM = 512
+
+AttentionT = TypeVar("AttentionT", bound=Attention)
+
+
+class _PortablePlanner(Planner[AttentionT, AttentionTiling]):
+    most_candidates = 3  # Later tilings are only for GPUs with little shared memory.
+    main_kernel: str
+
+    def check(self) -> None:
+        planning.check_limits(self.problem, self.target, _MAX_HEAD_DIM)
+
+    def signature(self) -> AttentionSignature:
+        return attention_signature(self.main_kernel, self.problem)
+
+
+class PortableForwardPlanner(_PortablePlanner[AttentionForward]):
+    main_kernel = "fwd"
+
+    def tilings(self) -> Iterable[AttentionTiling]:
+        return tilings.from_table(self.problem, tilings.FORWARD)
+
+    def step(self, tiling: AttentionTiling) -> TritonStep:
+        builder = StepBuilder(self.problem, self.target)
+        arguments = builder.arguments
+        work_tiles = arguments.work_tiles(tiling.rows)
+        launch = portable_launch(
+            builder,
+            forward.sdpa_forward_portable,
+            self.main_kernel,
+            tiling,
+            work_tiles.at_most,
+            o=arguments.view("o", tiling.v_width),
+            row_outputs=arguments.row_outputs(),
+            scheduler=work_tiles.scheduler,
+            modifiers=arguments.forward_modifiers(),
+        )
+        builder.add(launch)
+        decode.add_for_short_sequences(builder)
+        return builder.finish()
+
+
+class DecodePlanner(_PortablePlanner[AttentionForward]):
+    main_kernel = "decode"
+
+    def check(self) -> None:
+        super().check()
+        supported_if(not self.problem.block_mask, "it takes no block mask")
+        most = decode.most_queries(self.problem)
+        supported_if(self.problem.queries <= most, f"it is for up to {most} queries in a sequence")
+
+    def tilings(self) -> Iterable[AttentionTiling]:
+        return decode.decode_tilings(self.problem, self.problem.queries)
+
+    def step(self, tiling: AttentionTiling) -> TritonStep:
+        builder = StepBuilder(self.problem, self.target)
+        decode.add_launches(builder, self.problem.queries, [tiling])
+        return builder.finish()
+
+
+class PortableBackwardPlanner(_PortablePlanner[AttentionBackward]):
+    main_kernel = "bwd_dkdv"
+
+    def tilings(self) -> Iterable[AttentionTiling]:
+        return tilings.from_table(self.problem, tilings.DKDV)
+
+    def step(self, tiling: AttentionTiling) -> TritonStep:
+        builder = StepBuilder(self.problem, self.target)
+        width = padded_width(self.problem.v_dim, at_least=tilings.SMALLEST_TILE)
+        terms = add_preparation(builder, self.problem, width)
+        groups = HeadGroups(builder)
+        builder.add_first_that_fits(
+            _dq_launch(builder, terms, dq_tiling)
+            for dq_tiling in tilings.from_table(self.problem, tilings.DQ)
+        )
+        builder.add(_dkdv_launch(builder, terms, groups, tiling))
+        groups.add_final_sums()
+        return builder.finish()
+
+
+def _dq_launch(builder: StepBuilder, terms: RowTerms, tiling: AttentionTiling) -> Launch:
+    work_tiles = builder.arguments.work_tiles(tiling.rows)
+    return portable_launch(
+        builder,
+        backward.sdpa_backward_dq_portable,
+        "bwd_dq",
+        tiling,
+        work_tiles.at_most,
+        terms=terms,
+        dq=builder.arguments.view("dq", tiling.qk_width),
+        scheduler=work_tiles.scheduler,
+    )
+
+
+def _dkdv_launch(
+    builder: StepBuilder, terms: RowTerms, groups: HeadGroups, tiling: AttentionTiling
+) -> Launch:
+    work_tiles = builder.arguments.work_tiles(tiling.rows, of_keys=True, heads=groups.count)
+    return portable_launch(
+        builder,
+        backward.sdpa_backward_dkdv_portable,
+        "bwd_dkdv",
+        tiling,
+        work_tiles.at_most,
+        terms=terms,
+        dk=groups.destination("dk", tiling.qk_width),
+        dv=groups.destination("dv", tiling.v_width),
+        shape=builder.arguments.shape(transposed=True),
+        scheduler=work_tiles.scheduler,
+        heads_per_block=groups.heads_per_block,
+    )

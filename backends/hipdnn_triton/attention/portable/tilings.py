@@ -1,0 +1,99 @@
+"""Tile sizes for the portable kernels."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import attrs
+import triton.language as tl
+
+from hipdnn_py.dtypes import FP8_TYPES, DataType
+from hipdnn_py.ir.attention import Attention
+from hipdnn_triton.attention.signatures import AttentionTiling, padded_width
+
+SMALLEST_TILE = 16  # What `tl.dot` takes.
+
+
+class TileSizes(NamedTuple):
+    rows: int
+    columns: int
+    warps: int
+    stages: int
+
+
+# For each kernel, by the wider of the padded head dims. They keep the accumulators in registers.
+SizeTable = Mapping[int, TileSizes]
+FORWARD: SizeTable = {
+    64: TileSizes(rows=128, columns=64, warps=4, stages=3),
+    128: TileSizes(rows=128, columns=64, warps=8, stages=3),
+    256: TileSizes(rows=128, columns=64, warps=8, stages=2),
+    512: TileSizes(rows=32, columns=32, warps=8, stages=2),
+}
+DQ: SizeTable = {
+    64: TileSizes(rows=128, columns=64, warps=8, stages=3),
+    128: TileSizes(rows=128, columns=64, warps=8, stages=3),
+    256: TileSizes(rows=128, columns=32, warps=8, stages=2),
+    512: TileSizes(rows=32, columns=32, warps=8, stages=1),
+}
+DKDV: SizeTable = {
+    64: TileSizes(rows=64, columns=64, warps=4, stages=3),
+    128: TileSizes(rows=128, columns=32, warps=8, stages=3),
+    256: TileSizes(rows=32, columns=64, warps=8, stages=2),
+    512: TileSizes(rows=16, columns=32, warps=8, stages=1),
+}
+DBIAS: SizeTable = {
+    64: TileSizes(rows=64, columns=64, warps=4, stages=2),
+    128: TileSizes(rows=64, columns=64, warps=4, stages=2),
+    256: TileSizes(rows=64, columns=64, warps=8, stages=1),
+    512: TileSizes(rows=32, columns=32, warps=8, stages=1),
+}
+RESIDUALS: SizeTable = {
+    64: TileSizes(rows=64, columns=32, warps=4, stages=1),
+    128: TileSizes(rows=64, columns=32, warps=4, stages=1),
+    256: TileSizes(rows=64, columns=32, warps=4, stages=1),
+    512: TileSizes(rows=32, columns=32, warps=8, stages=1),
+}
+# Float32 runs on the plain arithmetic units, which hold both operands in registers too.
+_FLOAT32: SizeTable = {
+    64: TileSizes(rows=32, columns=32, warps=4, stages=2),
+    128: TileSizes(rows=32, columns=32, warps=8, stages=2),
+    256: TileSizes(rows=16, columns=16, warps=4, stages=1),
+    512: TileSizes(rows=16, columns=16, warps=8, stages=1),
+}
+
+
+def operand_type(problem: Attention) -> tl.dtype:
+    """What the products are computed from: the inputs' type, or float32 if they differ.
+
+    FP8 inputs do not count, since either 16-bit type holds them exactly.
+    """
+    types = {tensor.data_type for tensor in problem.operands.values()}.difference(FP8_TYPES)
+    if types <= {DataType.HALF}:
+        return tl.float16
+    return tl.bfloat16 if types == {DataType.BFLOAT16} else tl.float32
+
+
+def from_table(problem: Attention, table: SizeTable) -> Iterator[AttentionTiling]:
+    qk_width = padded_width(problem.qk_dim, at_least=SMALLEST_TILE)
+    v_width = padded_width(problem.v_dim, at_least=SMALLEST_TILE)
+    if operand_type(problem) == tl.float32:
+        table = _FLOAT32
+    sizes = table[max(qk_width, v_width, 64)]
+    return shrinking(
+        AttentionTiling(tier="portable", qk_width=qk_width, v_width=v_width, **sizes._asdict())
+    )
+
+
+def shrinking(tiling: AttentionTiling) -> Iterator[AttentionTiling]:
+    """That tiling, and then ones that need less and less shared memory."""
+    while True:
+        yield tiling
+        if tiling.stages > 2:
+            tiling = attrs.evolve(tiling, stages=tiling.stages - 1)
+        elif max(tiling.rows, tiling.columns) > SMALLEST_TILE:
+            rows = max(tiling.rows // 2, SMALLEST_TILE)
+            columns = max(tiling.columns // 2, SMALLEST_TILE)
+            tiling = attrs.evolve(tiling, rows=rows, columns=columns, warps=4)
+        elif tiling.stages > 1:
+            tiling = attrs.evolve(tiling, stages=1)
+        else:
+            return
