@@ -7,6 +7,7 @@ queries and columns are keys, unless the shape is transposed, as it is for dK an
 from typing import NamedTuple
 
 import triton
+import triton.language as tl  # noqa: F401  Triton's interpreter looks for it in each module.
 
 from hipdnn_triton.common.field_types import Constant, Scalar, Tile
 from hipdnn_triton.common.segment_scheduler import SegmentScheduler, coordinates_at
