@@ -38,7 +38,7 @@ def rounded_product(a: tl.tensor, b: tl.tensor, DTYPE: tl.constexpr) -> tl.tenso
     # Adding -0 changes nothing. The compiler would drop a constant, so it comes from the grid,
     # whose last axis is always 1.
     negative_zero = (tl.num_programs(2) << 31).to(tl.float32, bitcast=True)
-    return tl.fma(a, b, negative_zero.to(a.dtype)).to(DTYPE)
+    return tl.fma(a.to(DTYPE), b.to(DTYPE), negative_zero.to(DTYPE))
 
 
 @triton.jit

@@ -45,6 +45,6 @@ def score_hook(
         derivative = stated[0].primal
     else:
         derivative = result.derivative.with_zeros(writer) if result.derivative else 0.0
-    scores, derivative = writer.unfused(scores), writer.cast(derivative, DataType.FLOAT)
+    derivative = writer.cast(derivative, DataType.FLOAT)
     results = [writer.emit(f"tl.broadcast({scores}, values)[0]"), derivative]
     return writer.hook("values, tile, inputs", results, load_scores=load_scores)

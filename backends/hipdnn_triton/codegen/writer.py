@@ -71,7 +71,7 @@ class Writer(Math[str]):
         self._values: dict[str, Value] = {}  # By expression, so that each is written once.
         self._types: dict[str, DataType] = {}
         self._codes: dict[str, Value] = {}  # What each decoded value was decoded from.
-        self._factors: dict[str, str] = {}  # Of each product of floats, as a call's arguments.
+        self._fusable: dict[str, Value] = {}  # The plain form of each rounded product.
         self._numbers: set[str] = set()  # Constants and host scalars.
         self._first_lines: list[str] = []
         self._last_lines: list[str] = []
@@ -129,7 +129,7 @@ class Writer(Math[str]):
         match operands:
             case [Variable() as x] if function == "neg":
                 # Triton 3.6 subtracts from 0, which gives 0 for -0.
-                return self._binary(self.unfused(x), "*", -1)
+                return self._binary(x, "*", -1)
             case [x, float(number)] if function in _COMPARISONS:
                 # Triton would round the number to float32, even beside a float64.
                 typed = self.emit(f"primitives.typed_like({x}, {_text(number)})")
@@ -145,15 +145,19 @@ class Writer(Math[str]):
         """A product fuses with the sum that follows only if the other term is a number.
 
         Any other term may be that same product, rounded, and then the two must cancel. A softmax
-        subtracts the largest of its scaled logits.
+        subtracts the largest of its scaled logits. So every other reader gets the product in a
+        form that cannot fuse, even after the compiler has removed what lies between the two.
         """
-        if symbol in ("+", "-") and self._is_tensor(left) and self._is_tensor(right):
-            left, right = self.unfused(left), self.unfused(right)
+        has_number = not (self._is_tensor(left) and self._is_tensor(right))
+        if symbol in ("+", "-") and has_number:
+            left, right = (self._fusable.get(_text(term), term) for term in (left, right))
         result = self.emit(f"{_text(left)} {symbol} {_text(right)}")
         if symbol == "*" and isinstance(left, Variable) and isinstance(right, Variable):
             types = self._types.get(left.value), self._types.get(right.value)
             if any(data_type in _FLOAT_COMPUTE_TYPES for data_type in types):
-                self._factors[result.value] = f"{left}, {right}"
+                rounded = self.emit(f"primitives.rounded_product({left}, {right}, {result}.dtype)")
+                self._fusable[rounded.value] = result
+                return rounded
         return result
 
     def number(self, scalar: Value) -> Value:
@@ -163,12 +167,6 @@ class Writer(Math[str]):
 
     def _is_tensor(self, operand: Value | float) -> TypeGuard[Value]:
         return isinstance(operand, Variable) and operand.value not in self._numbers
-
-    def unfused(self, x: Value) -> Value:
-        """The same value, in a form that the compiler cannot fuse with a later sum."""
-        if x.value not in self._factors:
-            return x
-        return self.emit(f"primitives.rounded_product({self._factors[x.value]}, {x}.dtype)")
 
     # Types
 
@@ -186,9 +184,9 @@ class Writer(Math[str]):
         result = self.typed(f"{convert}({x}, tl.{_NAMES[data_type]})", data_type)
         if x.value in self._numbers:
             self.number(result)
-        is_bare_product = x.value in self._factors and x.value not in self._types
+        is_bare_product = x.value in self._fusable and x.value not in self._types
         if is_bare_product and data_type in _FLOAT_COMPUTE_TYPES:
-            self._factors[result.value] = self._factors[x.value]
+            self._fusable[result.value] = self.cast(self._fusable[x.value], data_type)
         return result
 
     def typed(self, expression: str, data_type: DataType) -> Value:
