@@ -54,6 +54,8 @@ class Executable:
 
         if self._is_like_first_pack and self._is_like_first_pack(*buffers):
             key = ("like the first", _key_of(workspace), *map(torch.Tensor.data_ptr, buffers))
+        elif _ADDRESS_TYPES.issuperset(map(type, buffers)):
+            key = ("any", _key_of(workspace), *buffers)
         else:
             if not _READY_TYPES.issuperset(map(type, buffers)):
                 buffers = [*map(self._converted, self._specs, buffers)]

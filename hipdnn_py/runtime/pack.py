@@ -3,7 +3,7 @@
 import functools
 import numbers
 import operator
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 import torch
@@ -27,7 +27,9 @@ _CODE = ErrorCode.INVALID_VARIANT_PACK
 MAX_RAGGED_SPAN = 2**33
 _MAPPINGS = dict, Mapping  # The first is the quicker to test.
 _START = operator.itemgetter(0)
+_ADDRESS = torch.Tensor.data_ptr
 _FORMS_KEPT = 8
+_ADDRESSES_KEPT = 128  # For each form.
 _OTHER_TORCH_TYPES = {
     DataType.FP4_E2M1: (torch.float4_e2m1fn_x2,),
     DataType.INT4: (torch.int8,),
@@ -65,8 +67,11 @@ class _Slot:
 class _Form(NamedTuple):
     """Of a pack that passed the checks. One with the same keys and like buffers would too."""
 
-    slots: list[_Slot]
+    uids: list[int]  # In the order of the pack's keys.
+    written_keys: list[Hashable]
     has_like_buffers: Callable[..., bool]
+    # The sets of addresses that passed too, each with the uids of its misaligned buffers.
+    checked_addresses: dict[tuple[Hashable, ...], list[int]]
 
 
 # Its first and its end address, its slot or None for the workspace, and its buffer.
@@ -101,35 +106,26 @@ class Binder(Generic[K]):
         """Check every buffer, and allocate the outputs that the pack leaves out."""
         if not isinstance(pack, _MAPPINGS):
             _refuse(f"the pack is of type {type(pack).__name__}; it must map tensors to buffers")
-        values: Iterable[Any]  # Tensors, and numbers for the slots that have no memory.
-        form = self._forms.get(tuple(pack))
-        if form is not None and form.has_like_buffers(*pack.values()):
-            slots, values = form.slots, pack.values()
+        form, values = self._forms.get(tuple(pack)), pack.values()
+        if form is not None and form.has_like_buffers(*values):
+            buffers = dict(zip(form.uids, values, strict=True))
+            place = None if workspace is None else (workspace.data_ptr(), workspace.nbytes)
+            addresses = place, *map(_ADDRESS, values)
+            if (misaligned := form.checked_addresses.get(addresses)) is None:
+                misaligned = self._check_addresses(buffers, workspace)
+                if len(form.checked_addresses) >= _ADDRESSES_KEPT:
+                    form.checked_addresses.clear()
+                form.checked_addresses[addresses] = misaligned
+            written_keys = form.written_keys
         else:
-            slots, values = self._checked_pack(pack)
-        buffers: BoundBuffers = {}
-        misaligned = []
-        regions: list[_Region] = []
-        may_clash = workspace is not None
-        for slot, value in zip(slots, values, strict=True):
-            spec = slot.spec
-            buffers[spec.uid] = value
-            if slot.has_memory:
-                start = value.data_ptr()
-                if not start:
-                    require_address(value, slot.label)
-                if start % spec.alignment:
-                    misaligned.append(spec.uid)
-                end = start + (span_bytes(value) if slot.is_ragged else slot.span_bytes)
-                if not spec.is_open_ended:
-                    regions.append((start, end, slot, value))
-                may_clash |= slot.is_written
+            buffers = self._checked_pack(pack)
+            misaligned = self._check_addresses(buffers, workspace)
+            written_keys = self._written_keys(pack)
+
+        for key in written_keys:
+            mark_written(pack[key])
         if workspace is not None:
-            start = workspace.data_ptr()
-            regions.append((start, start + workspace.nbytes, None, workspace))
-        if may_clash:
-            self._check_sharing(regions)
-            self._mark_written(pack, workspace)
+            mark_written(workspace)
         outputs: dict[Any, torch.Tensor] = {}
         for slot in self._outputs:
             if (uid := slot.spec.uid) not in buffers:
@@ -155,14 +151,35 @@ class Binder(Generic[K]):
         is_bytes = memory.dtype is torch.uint8 and memory.dim() == 1
         return memory if is_bytes else memory.detach().view(-1).view(torch.uint8)
 
-    def _mark_written(self, pack: Pack, workspace: torch.Tensor | None) -> None:
-        for key in pack:
-            if key in self._output_keys:
-                mark_written(pack[key])
-        if workspace is not None:
-            mark_written(workspace)
+    def _written_keys(self, pack: Pack) -> list[Hashable]:
+        return [key for key in pack if key in self._output_keys]
 
-    def _checked_pack(self, pack: Pack) -> tuple[list[_Slot], Iterable[Any]]:
+    def _check_addresses(self, buffers: BoundBuffers, workspace: torch.Tensor | None) -> list[int]:
+        """Returns the uids of the buffers that are less aligned than their tensors promise."""
+        misaligned = []
+        regions: list[_Region] = []
+        may_clash = workspace is not None
+        for uid, buffer in buffers.items():
+            slot = self._needed_by_key[uid]
+            if not slot.has_memory:
+                continue
+            start = buffer.data_ptr()
+            if not start:
+                require_address(buffer, slot.label)
+            if start % slot.spec.alignment:
+                misaligned.append(uid)
+            end = start + (span_bytes(buffer) if slot.is_ragged else slot.span_bytes)
+            if not slot.spec.is_open_ended:
+                regions.append((start, end, slot, buffer))
+            may_clash |= slot.is_written
+        if workspace is not None:
+            start = workspace.data_ptr()
+            regions.append((start, start + workspace.nbytes, None, workspace))
+        if may_clash:
+            self._check_sharing(regions)
+        return misaligned
+
+    def _checked_pack(self, pack: Pack) -> BoundBuffers:
         """All but the addresses. The form of a pack of plain tensors is remembered."""
         if self._target.is_absent:
             _refuse(f"the graph was built for target {self._target.arch!r}; build it for a device")
@@ -176,7 +193,7 @@ class Binder(Generic[K]):
                 _refuse(f"input {slot.label} is missing from the pack")
         if not self._outputs:
             _refuse("the graph has no output; call set_output(True) on a result before build")
-        slots, keys = list(checked), tuple(pack)
+        buffers, keys = {slot.spec.uid: value for slot, value in checked.items()}, tuple(pack)
         plain = [v for s, v in given.items() if isinstance(v, torch.Tensor) and v is checked[s]]
         if (
             keys not in self._forms
@@ -184,8 +201,8 @@ class Binder(Generic[K]):
             and len(plain) == len(given)
             and (is_like := torch_internals.likeness_check(plain))
         ):
-            self._forms[keys] = _Form(slots, is_like)
-        return slots, checked.values()
+            self._forms[keys] = _Form(list(buffers), self._written_keys(pack), is_like, {})
+        return buffers
 
     def _by_slot(self, pack: Pack) -> dict[_Slot, object]:
         given = {}

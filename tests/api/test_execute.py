@@ -236,6 +236,15 @@ def test_an_output_must_not_overlap_an_input():
     built.assert_refuses({"q": q, "o": o}, "'q' and tensor 'o' overlap")
 
 
+def test_buffers_that_passed_apart_are_checked_again_together():
+    built = Built()
+    memory = randn(512, dtype=torch.float32)
+    first, second = memory.view(2, 1, 2, 8, 16)
+    for q, o in (first, second), (second, first), (first, second):
+        built.graph.execute(built.pack | {"q": q, "o": o})
+    built.assert_refuses({"q": first, "o": first}, "overlap")
+
+
 def test_bad_workspaces():
     built = Built()
     size = built.graph.get_workspace_size()
