@@ -17,7 +17,7 @@ from hipdnn_triton.common.views import view_of
 from hipdnn_triton.runtime.arguments import Argument, Scratch
 from hipdnn_triton.runtime.launch import KeyRecord, Launch, TritonStep, first_that_fits
 
-_PADDING_BLOCKS_PER_SM = 4
+_PADDING_WARPS_PER_SM = 16
 
 
 class StepBuilder:
@@ -92,18 +92,21 @@ class StepBuilder:
             **tables.schedule_arguments(),
         )
 
-        heads = problem.batch * problem.heads
         rows = problem.query_side.rows
         if schedules_keys(problem):
             rows = max(rows, problem.key_side.rows)
-        parts_to_fill_the_gpu = cdiv(_PADDING_BLOCKS_PER_SM * self.target.sm_count, heads)
-        parts = min(parts_to_fill_the_gpu, cdiv(rows, padding.ROWS.value))
+        # Each block checks all of its sequence's page numbers. Wide blocks do so in few steps.
+        warps = 16 if problem.page_tables else 4
+        blocks = _PADDING_WARPS_PER_SM // warps * self.target.sm_count
+        most_per_sequence = cdiv(blocks, problem.batch)
+        parts = min(cdiv(most_per_sequence, problem.heads), cdiv(rows, padding.ROWS.value))
+        blocks_per_sequence = min(problem.heads * parts, most_per_sequence)
         page_tables = tuple(dict.fromkeys(map(self.arguments.page_table, problem.page_tables)))
         self.add_small_kernel(
             padding.sdpa_fill_padding,
             "fill_padding",
-            RowTiling(rows=padding.ROWS.value, warps=4),
-            heads * parts,
+            RowTiling(rows=padding.ROWS.value, warps=warps),
+            problem.batch * blocks_per_sequence,
             results=results,
             bad_flags=tables.bad_flags,
             page_tables=page_tables,
@@ -112,6 +115,7 @@ class StepBuilder:
             batch=problem.batch,
             heads=problem.heads,
             parts=parts,
+            blocks_per_sequence=blocks_per_sequence,
         )
 
     def _add_amax_reset(self) -> None:

@@ -10,7 +10,7 @@ import triton.language as tl
 
 from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
 from hipdnn_triton.attention.sequences.checking import rows_that_fit
-from hipdnn_triton.attention.sequences.pages import has_wrong_entry
+from hipdnn_triton.attention.sequences.pages import wrong_entries
 from hipdnn_triton.attention.tile_ranges import visible_keys
 from hipdnn_triton.common.field_types import Address, Scalar
 from hipdnn_triton.common.views import View, store_tile
@@ -34,7 +34,7 @@ class PaddedResult(NamedTuple):
 
 
 class BlockShare(NamedTuple):
-    """A block fills every `parts`th tile of rows of one head, from tile `part` on."""
+    """Every `parts`th tile of rows of one head, from tile `part` on."""
 
     head: Scalar
     part: Scalar
@@ -51,14 +51,13 @@ def sdpa_fill_padding(
     batch: Scalar,
     heads: Scalar,
     parts: Scalar,
+    blocks_per_sequence: Scalar,
 ) -> None:
     """Also finds wrong page numbers: page tables are too long for `sdpa_schedule`'s one block.
 
     Only that needs `shape`, and the clamped `query_lengths`, which no block changes.
     """
-    block = tl.program_id(0)
-    sequence = block // parts // heads
-    share = BlockShare(head=block // parts % heads, part=block % parts, parts=parts)
+    sequence = tl.program_id(0) // blocks_per_sequence
     is_bad = tl.load(bad_flags + sequence) != 0
     any_is_bad = tl.load(bad_flags + batch) != 0
     if query_lengths is not None:
@@ -67,9 +66,12 @@ def sdpa_fill_padding(
         if has_wrong_page:  # With no queries, the main kernels leave its NaNs alone.
             tl.store(shape.queries.lengths + sequence, 0)
             tl.store(bad_flags + sequence, 1)
-    for index in tl.static_range(tl.constexpr(results.__len__())):
-        if share.head < results[index].heads:
-            _fill_result(results[index], batch, sequence, share, is_bad, any_is_bad)
+    first_share = tl.program_id(0) % blocks_per_sequence
+    for number in tl.range(first_share, heads * parts, blocks_per_sequence, num_stages=1):
+        share = BlockShare(head=number // parts, part=number % parts, parts=parts)
+        for index in tl.static_range(tl.constexpr(results.__len__())):
+            if share.head < results[index].heads:
+                _fill_result(results[index], batch, sequence, share, is_bad, any_is_bad)
 
 
 @triton.jit
@@ -85,10 +87,10 @@ def _has_wrong_page(
         first_row_block=0,
     )
     first_key, end_key = visible_keys(shape, whole_sequence)
-    is_wrong = tl.cast(0, tl.int1)
-    for index in tl.static_range(tl.constexpr(tables.__len__())):
-        is_wrong |= has_wrong_entry(tables[index], sequence, first_key, end_key)
-    return is_wrong
+    is_wrong = wrong_entries(tables[0], sequence, first_key, end_key)
+    if tables.__len__() == 2:
+        is_wrong |= wrong_entries(tables[1], sequence, first_key, end_key)
+    return tl.max(is_wrong.to(tl.int32), 0) != 0
 
 
 @triton.jit

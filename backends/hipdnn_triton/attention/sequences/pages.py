@@ -44,15 +44,15 @@ def look_up_pages(table: PageTable, batch: Scalar, keys: Tile, key_count: Scalar
 
 
 @triton.jit
-def has_wrong_entry(table: PageTable, batch: Scalar, first_key: Scalar, end_key: Scalar) -> Scalar:
-    """Whether one of these keys is on no page of the cache."""
+def wrong_entries(table: PageTable, batch: Scalar, first_key: Scalar, end_key: Scalar) -> Tile:
+    """Some flags, of which at least one is set if one of these keys is on no page of the cache."""
     end = tl.where(first_key < end_key, tl.cdiv(end_key, table.page_size), 0)
     is_wrong = tl.zeros([_ENTRIES_AT_ONCE], tl.int1)
     for first in range(first_key // table.page_size, end, _ENTRIES_AT_ONCE):
         indices = first + tl.arange(0, _ENTRIES_AT_ONCE)
         pages = _load_entries(table, batch, indices, indices < end, -1)
         is_wrong |= (indices < end) & ((pages < 0) | (pages > table.last_page))
-    return tl.max(is_wrong.to(tl.int32), 0) != 0
+    return is_wrong
 
 
 @triton.jit
