@@ -52,6 +52,9 @@ def consumer(
             scores = start_scores(storage, task, iteration, TILING, GROUP)
             scores = warpgroup_mma_wait(0, deps=[scores])
             pipeline.release(storage.k_ring, iteration)
+            # Not later: ptxas would put the exponentials before this wait and their sums after it,
+            # where they could not overlap. That costs an eighth of the speed under Triton 3.8.
+            pipeline.wait_until_full(storage.v_ring, iteration)
 
             logits = masked_logits(
                 scores, 0.0, shape, modifiers, task, tile, TILING, STARTS_TASK=False
@@ -64,7 +67,6 @@ def consumer(
             )
             packed_p = fp8_operands.pack_fours(p)
 
-            pipeline.wait_until_full(storage.v_ring, iteration)
             pv = fp8_operands.start_pv(packed_p, slot_at(storage.v, iteration))
             pv = warpgroup_mma_wait(0, deps=[pv])
             pipeline.release(storage.v_ring, iteration)
