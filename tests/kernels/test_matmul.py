@@ -234,9 +234,9 @@ def test_odd_sizes(tier):
 
 
 @pytest.mark.gpu
-def test_large_odd_operands_are_copied_for_the_fast_kernel(tier):
-    graph = product_of([1201, 1001], [1001, 1199], layouts="rrr").check(tier)
-    assert runs_on(graph, tier)
+def test_large_odd_operands_are_copied_for_the_fast_kernel(triton_tier):
+    graph = product_of([1201, 1001], [1001, 1199], layouts="rrr").check(triton_tier)
+    assert runs_on(graph, triton_tier)
     assert "B is copied first" in graph.explain()
 
 

@@ -22,7 +22,10 @@ EXECUTIONS = 10_000 if DEVICE == "cuda" else 40
 @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
 def test_memcheck_is_clean():
     settings = {"PYTHONPATH": os.pathsep.join(sys.path), "PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
-    command = ["compute-sanitizer", "--tool=memcheck", sys.executable, "-m", families.__name__]
+    # Triton 3.8 tries a call that Hopper's driver refuses, and then another. A call that fails for
+    # good raises in Python.
+    sanitizer = ["compute-sanitizer", "--tool=memcheck", "--report-api-errors=no"]
+    command = [*sanitizer, sys.executable, "-m", families.__name__]
     run = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
     assert run.returncode == 0 and "ERROR SUMMARY: 0 errors" in run.stdout, (
         run.stdout[-4000:] + run.stderr
