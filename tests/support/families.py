@@ -81,6 +81,12 @@ def long_fp8_attention(f, graph):
     return graph.sdpa(q, k, v, causal_mask=True)[:1]
 
 
+def long_narrow_attention(f, graph):
+    heads, length = (48, 4100) if DEVICE == "cuda" else (1, 20)
+    q, k, v = (f.normal(1, n, length, 64) for n in (heads, 1, 1))
+    return graph.sdpa(q, k, v, causal_mask=True)[:1]
+
+
 def matmuls(f, graph):
     shapes = (300, 264, 136), (16, 72, 8192), (33, 17, 9)
     return [
@@ -117,7 +123,8 @@ def pointwise_and_reduction(f, graph):
 
 FAMILIES = (
     *(attention, attention_with_options, portable_attention, paged_attention, fp8_attention),
-    *(long_fp8_attention, matmuls, narrow_matmul, convolutions, pointwise_and_reduction),
+    *(long_fp8_attention, long_narrow_attention, matmuls, narrow_matmul, convolutions),
+    pointwise_and_reduction,
 )
 
 

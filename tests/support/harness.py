@@ -5,6 +5,7 @@ import math
 import re
 
 import attrs
+import pytest
 import torch
 
 import hipdnn_py as hipdnn
@@ -78,6 +79,16 @@ class Tier:
         results = self.attend(inputs, case, extras)
         case.assert_right(results, inputs, extras)
         return results
+
+
+on_hopper = pytest.mark.parametrize(
+    "tier", [pytest.param("hopper", marks=pytest.mark.gpu)], indirect=True
+)
+
+
+def with_three_warpgroups(tier):
+    """Has short sequences take the Hopper forward kernel of long ones."""
+    return attrs.evolve(tier, tiling="hopper_192x")
 
 
 class Passes:

@@ -27,7 +27,7 @@ _KEY_STEP_B = tl.constexpr(0xBB67AE85)
 
 # Scores whose query and key differ only in this bit share a counter. An MMA's accumulator holds
 # all four in one thread, transposed or not, and the compiler runs the generator once for them.
-_SHARED_BIT = tl.constexpr(8)
+SHARED_BIT = tl.constexpr(8)
 
 
 class Dropout(NamedTuple):
@@ -70,21 +70,21 @@ def head_stream(dropout: Dropout, batch: Scalar, head: Scalar) -> tl.tuple:
 @triton.jit
 def random_words(stream: tl.tuple, queries: Tile, keys: Tile) -> Tile:
     """Philox-2x32-7. The query's shared bit picks one of the two words that a counter gives."""
-    first = (queries & ~_SHARED_BIT).to(tl.uint32) ^ stream[0]
-    second = (keys & ~_SHARED_BIT).to(tl.uint32) ^ stream[1]
+    first = (queries & ~SHARED_BIT).to(tl.uint32) ^ stream[0]
+    second = (keys & ~SHARED_BIT).to(tl.uint32) ^ stream[1]
     round_key = stream[2]
     for _ in tl.static_range(7):
         high, low = _high_and_low(first.to(tl.uint64) * _MULTIPLIER_2X32)
         first, second = high ^ round_key ^ second, low
         round_key += _KEY_STEP_A
-    return tl.where(queries & _SHARED_BIT == 0, first, second)
+    return tl.where(queries & SHARED_BIT == 0, first, second)
 
 
 @triton.jit
 def _is_kept(dropout: Dropout, stream: tl.tuple, queries: Tile, keys: Tile) -> Tile:
     words = random_words(stream, queries, keys)
     # The key's shared bit picks half of the word. In the upper half it needs no mask to compare.
-    bits_on_top = tl.where(keys & _SHARED_BIT == 0, words << 16, words)
+    bits_on_top = tl.where(keys & SHARED_BIT == 0, words << 16, words)
     return bits_on_top >= dropout.threshold.to(tl.uint32) << 16
 
 

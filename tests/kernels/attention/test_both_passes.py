@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import hipdnn_py as hipdnn
 from tests.support.attention_case import Case
+from tests.support.harness import Passes, on_hopper, with_three_warpgroups
 from tests.support.memory import DEVICE, randn
 
 MASKS = {
@@ -80,6 +81,24 @@ def test_many_more_tiles_than_processors(tier, head_dim, mask):
 @pytest.mark.parametrize("head_dim", [64, 128])
 def test_long_sequences(tier, head_dim):
     tier.check(Case(5000, 5000, 1, (4, 2, 2), (head_dim, head_dim), right=0))
+
+
+@on_hopper
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case(193, 100, 1, layout="bshd"),
+        Case(1000, 900, 8, (8, 2, 4), right=0, dtype=torch.float16),
+        Case(700, 200, 9, (6, 6, 6), right=0, bottom_right=True),
+        Case(400, 900, 2, head_dims=(40, 56), left=200, right=3, sink=True),
+    ],
+)
+def test_three_warpgroups(tier, case):
+    inputs, extras = case.random_inputs(), case.random_extras()
+    passes = Passes(case, inputs, extras)
+    with_three_warpgroups(tier).prepare("sdpa", **passes.forward)()
+    tier.prepare("sdpa_backward", **passes.backward)()
+    case.assert_right(passes.results(), inputs, extras)
 
 
 @st.composite

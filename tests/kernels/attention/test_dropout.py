@@ -62,8 +62,9 @@ def test_seed_and_offset_by_value_or_on_the_device(tier):
     assert torch.equal(dumped_mask(tier, dims, 0.5, *(t.cpu() for t in on_device)), expected)
 
 
-def test_o_reveals_the_mask_that_backward_uses(tier):
-    case = Case(128, 128, head_dims=(128, 128), right=0, dropout=RandomDropout(0.5))
+@pytest.mark.parametrize("probability", [0.1, 0.5, 0.8])
+def test_o_reveals_the_mask_that_backward_uses(tier, probability):
+    case = Case(128, 128, head_dims=(128, 128), right=0, dropout=RandomDropout(probability))
     q, k, _, do = case.random_inputs()
     identity = torch.eye(128).to(q).expand(1, 2, -1, -1).contiguous()
     results = tier.check(case, [q, k, identity, do])

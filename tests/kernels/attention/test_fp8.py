@@ -1,20 +1,16 @@
 """Attention on FP8 tensors, and the factors that go with them."""
 
-import attrs
 import pytest
 import torch
 
 from hipdnn_py import ErrorCode
 from tests.support import paged_caches
 from tests.support.attention_case import Case
-from tests.support.harness import graph_of
+from tests.support.harness import graph_of, on_hopper, with_three_warpgroups
 from tests.support.memory import DEVICE, Sequences, randn
 
 E4M3, E5M2, BF16 = torch.float8_e4m3fn, torch.float8_e5m2, torch.bfloat16
 DESCALES = {"descale_q": 0.5, "descale_k": 0.75, "descale_v": 0.3}
-on_hopper = pytest.mark.parametrize(
-    "tier", [pytest.param("hopper", marks=pytest.mark.gpu)], indirect=True
-)
 
 
 def scalar(value):
@@ -87,11 +83,6 @@ def test_types(tier, many_sms, types, queries, size):
 )
 def test_options(tier, fields):
     check(tier, Case(260, 300, 2, **fields))
-
-
-def with_three_warpgroups(tier):
-    """Has short sequences take the Hopper schedule of long ones."""
-    return attrs.evolve(tier, tiling="hopper_192x")
 
 
 @on_hopper

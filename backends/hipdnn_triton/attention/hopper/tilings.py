@@ -10,8 +10,9 @@ from hipdnn_triton.attention.signatures import AttentionTiling, padded_width
 ROWS = 128  # 64 for each of two consumer warpgroups.
 _SHARED_ELEMENTS = 224 * 2**10 // 2  # The 16-bit elements that fit beside the barriers.
 # From these sizes on, a third consumer warpgroup gains more than its taller tiles waste.
-_LONG_SEQUENCE = 1024
 _MANY_ROWS = 2**17
+_LONG_SEQUENCE_IN_FP8 = 1024
+_MANY_KEYS_PER_QUERY = 2048  # In 16 bits it gains about 10%, and it skips no hidden tile.
 
 Gradients = tuple[str, ...]
 ALL_GRADIENTS = ("dq", "dk", "dv")
@@ -102,11 +103,22 @@ def _uses_only(problem: Attention, *options: str) -> bool:
     return set(problem.options) <= set(options)
 
 
-def _is_long(problem: Attention) -> bool:
-    """Taller tiles waste more at a window's edge, and in the last wave."""
+def _suits_three_consumers(problem: AttentionForward) -> bool:
+    """Taller tiles waste more at a sequence's end, at a mask's edge, and in the last wave."""
     rows = problem.batch * problem.heads * problem.queries
+    if rows < _MANY_ROWS or problem.band.left is not None:
+        return False
     length = min(problem.queries, problem.keys)
-    return length >= _LONG_SEQUENCE and rows >= _MANY_ROWS and problem.band.left is None
+    if is_all_fp8(problem):
+        return length >= _LONG_SEQUENCE_IN_FP8
+    is_causal = problem.band.right is not None
+    return (length // 2 if is_causal else length) >= _MANY_KEYS_PER_QUERY
+
+
+def _with_three_consumers(problem: AttentionForward, two: HopperTiling) -> list[HopperTiling]:
+    """Where the softmax takes longer than the products, a third warpgroup fills its waits."""
+    three = attrs.evolve(two, rows=192, warps=12, stages=4, v_stages=4)
+    return [three, two] if _suits_three_consumers(problem) else [two, three]
 
 
 def forward(problem: AttentionForward) -> list[HopperTiling]:
@@ -121,10 +133,9 @@ def forward(problem: AttentionForward) -> list[HopperTiling]:
         two_consumers = attrs.evolve(tiling(128), stages=4, v_stages=4)
         if not _uses_only(problem, "scaled", "sink"):
             return [two_consumers]
-        three_consumers = attrs.evolve(two_consumers, rows=192, warps=12)
-        if _is_long(problem):
-            return [three_consumers, two_consumers]
-        return [two_consumers, three_consumers]
+        return _with_three_consumers(problem, two_consumers)
+    if max(qk_width, v_width) == 64 and _uses_only(problem, "sink"):  # It fits 160 registers.
+        return [*_with_three_consumers(problem, tiling(128)), tiling(64)]
     has_registers_for_128 = max(qk_width, v_width) <= 128 and values_per_score(problem) <= 1
     return [tiling(128), tiling(64)] if has_registers_for_128 else [tiling(64)]
 

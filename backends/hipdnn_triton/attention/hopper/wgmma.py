@@ -1,5 +1,6 @@
 """Starting a warpgroup's products, and making their operands from accumulators."""
 
+import triton.language as tl
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import warpgroup_mma
@@ -41,12 +42,18 @@ def left_operand(values: Tile, DTYPE: gl.constexpr, RESULT_COLUMNS: gl.constexpr
 
 
 @gluon.jit
+def split_pairs(values: Tile) -> tl.tuple:
+    """The even columns, and the odd ones."""
+    return gl.split(values.reshape(values.shape[0], values.shape[1] // 2, 2))
+
+
+@gluon.jit
 def pack_pairs(values: Tile, DTYPE: gl.constexpr) -> Tile:
     """Rounds to 16 bits, and puts two neighbours in each 32-bit word.
 
     A loop that carried 16-bit values singly would split and join them in every iteration.
     """
-    even, odd = gl.split(values.reshape(values.shape[0], values.shape[1] // 2, 2))
+    even, odd = split_pairs(values)
     PAIR: gl.constexpr = "bf16x2" if DTYPE.is_bf16() else "f16x2"
     CONVERT: gl.constexpr = "cvt.rn." + PAIR + ".f32 $0, $2, $1;"
     return gl.inline_asm_elementwise(CONVERT, "=r,f,f", [even, odd], gl.int32, is_pure=True, pack=1)

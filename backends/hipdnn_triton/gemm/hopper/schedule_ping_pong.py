@@ -41,7 +41,7 @@ def run(
         )
         # The hand-over comes before the last wgmma is done, so that the tensor cores never idle.
         if number + 1 < own_tiles:
-            ping_pong.hand_over(CONSUMER)
+            ping_pong.hand_over(CONSUMER, CONSUMERS)
         accumulator = mainloop.drain(accumulator, storage, end, CONFIG)
         work = work_tile_at(scheduler, block + number * blocks, CONFIG)
         run_epilogue(accumulator, epilogue, c, staging, work, work.first_row, CONFIG)

@@ -6,15 +6,14 @@ import triton.language as tl
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 
-from hipdnn_triton.attention import dropout, softmax
-from hipdnn_triton.attention.geometry import ProblemShape
+from hipdnn_triton.attention import softmax
 from hipdnn_triton.attention.hopper import layouts
-from hipdnn_triton.attention.hopper.forward.task import ForwardTask, tile_indices
+from hipdnn_triton.attention.hopper.forward.task import ForwardTask
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
 from hipdnn_triton.attention.modifiers import Modifiers, output_factor
 from hipdnn_triton.attention.scaling import scaled_output
 from hipdnn_triton.attention.softmax import INFINITY, RowOutputs
-from hipdnn_triton.common.field_types import Scalar, Tile
+from hipdnn_triton.common.field_types import Tile
 from hipdnn_triton.common.views import View
 
 
@@ -35,22 +34,13 @@ def initial_state(TILING: gl.constexpr) -> SoftmaxState:
 
 @gluon.jit
 def update(
-    state: SoftmaxState,
-    logits: Tile,
-    new_max: Tile,
-    shape: ProblemShape,
-    modifiers: Modifiers,
-    task: ForwardTask,
-    tile: Scalar,
-    TILING: gl.constexpr,
+    state: SoftmaxState, logits: Tile, new_max: Tile, modifiers: Modifiers, task: ForwardTask
 ) -> tl.tuple:
-    """Returns a tile's P after dropout, the new state, and the correction of O so far."""
+    """Returns a tile's P, the new state, and the correction of O so far."""
     scale, descale = modifiers.scale, task.head_state.descale
     correction = softmax.correction(state.row_max, new_max, scale, descale)
     p = softmax.unnormalized_p(logits, new_max, scale, descale)
     thread_sums = updated_sums(state.thread_sums, correction, p)
-    indices = tile_indices(shape, task, tile, TILING)
-    p = dropout.dropped(p, modifiers.dropout, task.head_state.dropout_stream, indices)
     return p, SoftmaxState(new_max, thread_sums), correction
 
 

@@ -1,7 +1,7 @@
-"""The schedule for 16-bit types: two warpgroups in ping-pong, as in FlashAttention 3.
+"""The schedule for 16-bit types: two or three warpgroups in ping-pong, as in FlashAttention 3.
 
 An iteration starts two products together: S = Q K^T of this tile of keys, and O += P V of the tile
-before. It then hands the tensor cores to the other warpgroup, and computes its softmax while they
+before. It then hands the tensor cores to the next warpgroup, and computes its softmax while they
 serve that one. Tiles go from last to first, so the masked ones of a causal band come first.
 
 The loop does not drain between work tiles. The last P V of one runs beside the first Q K^T of the
@@ -13,9 +13,10 @@ from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import warpgroup_mma, warpgroup_mma_wait
 
+from hipdnn_triton.attention import dropout
 from hipdnn_triton.attention.geometry import ProblemShape
 from hipdnn_triton.attention.hopper import layouts, wgmma
-from hipdnn_triton.attention.hopper.forward import online_softmax
+from hipdnn_triton.attention.hopper.forward import online_softmax, packed_dropout
 from hipdnn_triton.attention.hopper.forward.online_softmax import SoftmaxState
 from hipdnn_triton.attention.hopper.forward.storage import ForwardStorage
 from hipdnn_triton.attention.hopper.forward.task import (
@@ -46,8 +47,8 @@ def consumer(
     TILING: gl.constexpr,
     GROUP: gl.constexpr,
 ) -> None:
-    if GROUP == 1:  # Warpgroup 0 goes first.
-        ping_pong.hand_over(GROUP)
+    if TILING.consumers - 1 == GROUP:  # Warpgroup 0 goes first.
+        ping_pong.hand_over(GROUP, TILING.consumers)
     iteration = 0
     task = receive_task(storage, shape, modifiers, 0, TILING, GROUP)
     state, packed_p = _prologue(storage, shape, modifiers, task, TILING, GROUP)
@@ -99,10 +100,8 @@ def _prologue(
     logits = masked_logits(scores, bias, shape, modifiers, task, tile, TILING, STARTS_TASK=True)
     state = online_softmax.initial_state(TILING)
     new_max = gl.maximum(state.row_max, layouts.row_max(logits))
-    p, state, _ = online_softmax.update(
-        state, logits, new_max, shape, modifiers, task, tile, TILING
-    )
-    return state, wgmma.pack_pairs(p, storage.v.dtype)
+    p, state, _ = online_softmax.update(state, logits, new_max, modifiers, task)
+    return state, _dropped_and_packed(p, storage, shape, modifiers, task, tile, TILING)
 
 
 @gluon.jit
@@ -132,7 +131,7 @@ def _iterate(
     previous_p = wgmma.pairs_as_left_operand(packed_p, storage.v.dtype, TILING.v_width)
     v = slot_at(storage.v, iteration - 1)
     accumulator = warpgroup_mma(previous_p, v, accumulator, is_async=True)
-    ping_pong.hand_over(GROUP)
+    ping_pong.hand_over(GROUP, TILING.consumers)
 
     # Products end in order, so with one still running, S is ready.
     scores = warpgroup_mma_wait(1, deps=[scores])
@@ -140,11 +139,29 @@ def _iterate(
     logits = masked_logits(scores, bias, shape, modifiers, task, tile, TILING, STARTS_TASK)
     new_max = gl.maximum(state.row_max, layouts.row_max(logits))
     new_max = compiler_hints.end_basic_block(new_max, storage.v_ring, iteration - 1)
-    p, state, correction = online_softmax.update(
-        state, logits, new_max, shape, modifiers, task, tile, TILING
-    )
+    p, state, correction = online_softmax.update(state, logits, new_max, modifiers, task)
 
     # The previous P is named here, since its registers are in use until its product ends.
     accumulator, previous_p = warpgroup_mma_wait(0, deps=[accumulator, previous_p])
     pipeline.release(storage.v_ring, iteration - 1)
-    return accumulator, wgmma.pack_pairs(p, storage.v.dtype), state, correction
+    packed_p = _dropped_and_packed(p, storage, shape, modifiers, task, tile, TILING)
+    return accumulator, packed_p, state, correction
+
+
+@gluon.jit
+def _dropped_and_packed(
+    p: Tile,
+    storage: ForwardStorage,
+    shape: ProblemShape,
+    modifiers: Modifiers,
+    task: ForwardTask,
+    tile: Scalar,
+    TILING: gl.constexpr,
+) -> Tile:
+    if modifiers.dropout.seed is not None:
+        packed_p = wgmma.pack_pairs(p, storage.v.dtype)
+        return packed_dropout.dropped(packed_p, modifiers.dropout, task, tile, TILING.columns)
+    else:  # By the user's mask, if there is one.
+        indices = tile_indices(shape, task, tile, TILING)
+        p = dropout.dropped(p, modifiers.dropout, task.head_state.dropout_stream, indices)
+        return wgmma.pack_pairs(p, storage.v.dtype)
