@@ -49,7 +49,7 @@ def span_bytes(buffer: torch.Tensor) -> int:
 def mark_written(buffer: object) -> None:
     """Autograd then refuses a backward pass that needs the old values."""
     if isinstance(buffer, torch.Tensor):
-        torch.autograd.graph.increment_version(buffer)
+        torch_internals.increment_versions((buffer,))
 
 
 def is_dtensor(tensor: object) -> "TypeGuard[DTensor]":

@@ -1,6 +1,6 @@
 """The private names of PyTorch that the frontend uses.
 
-Only Dynamo's two are read at import. They save host time, and everything works without them.
+Dynamo's two only save host time, and everything works without them.
 """
 
 import sys
@@ -54,6 +54,9 @@ def current_stream_address(gpu: int) -> int:
 
 
 # Autograd and tracing
+
+# What `torch.autograd.graph.increment_version` calls, without its Python.
+increment_versions = torch._C._increment_version
 
 
 def is_any_autocast_enabled() -> bool:

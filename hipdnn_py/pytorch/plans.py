@@ -152,7 +152,6 @@ def _launcher(
     places = [(at, spec.uid) for at, spec in given]
     scalars = [spec.uid for _, spec in given if spec.is_pass_by_value]
     made = [(s.uid, s.dims, s.strides, s.torch_type) for s in map(specs.__getitem__, outputs)]
-    is_bare = not (plan.workspace_bytes or plan.schedule.views)
     allocator = torch_internals.allocator_for(plan.target.device)
 
     def run(tensors: Tensors) -> list[torch.Tensor]:
@@ -165,7 +164,7 @@ def _launcher(
         for uid, dims, strides, dtype in made:
             buffers[uid] = allocate(dims, strides, dtype)
             results.append(buffers[uid])
-        scratch = None if is_bare else plan.prepare(buffers, None)
+        scratch = plan.prepare(buffers, None) if plan.needs_preparing else None
         for step in steps:
             step.run(buffers, scratch)
         return results

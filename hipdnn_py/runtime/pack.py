@@ -108,7 +108,7 @@ class Binder(Generic[K]):
             _refuse(f"the pack is of type {type(pack).__name__}; it must map tensors to buffers")
         form, values = self._forms.get(tuple(pack)), pack.values()
         if form is not None and form.has_like_buffers(*values):
-            buffers = dict(zip(form.uids, values, strict=True))
+            buffers = dict(zip(form.uids, values))  # noqa: B905 (a keyword costs host time)
             place = None if workspace is None else (workspace.data_ptr(), workspace.nbytes)
             addresses = place, *map(_ADDRESS, values)
             if (misaligned := form.checked_addresses.get(addresses)) is None:

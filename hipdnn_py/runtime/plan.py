@@ -51,6 +51,7 @@ class Plan(Generic[K]):
         self._virtual_types = {tensor.torch_type for tensor, _ in self._virtual}
         # The slack lets a workspace start at any address.
         self.workspace_bytes = used and round_up_to_alignment(used) + WORKSPACE_ALIGNMENT
+        self.needs_preparing = bool(self.workspace_bytes or schedule.views or not schedule.is_fused)
 
     def execute(self, pack: Pack, workspace: object, check_lengths: bool) -> dict[K, torch.Tensor]:
         memory = None
@@ -58,8 +59,11 @@ class Plan(Generic[K]):
             memory = self.binder.checked_workspace(workspace, self.workspace_bytes)
         buffers, outputs, misaligned = self.binder.bind(pack, memory)
         plan = self.for_misaligned(misaligned) if misaligned else self
-        launch = plan._launch_checking_lengths if check_lengths else plan.launch
-        launch(buffers, plan.prepare(buffers, memory))
+        scratch = plan.prepare(buffers, memory) if plan.needs_preparing else None
+        if check_lengths:
+            plan._launch_checking_lengths(buffers, scratch)
+        else:
+            plan.launch(buffers, scratch)
         return outputs
 
     def prepare(self, buffers: BoundBuffers, workspace: torch.Tensor | None) -> torch.Tensor | None:
