@@ -44,6 +44,7 @@ nav:
   - Performance: performance.md
   - Internals:
       - Architecture: internals/architecture.md
+      - The Hopper attention kernel: internals/hopper_attention.md
       - Glossary: internals/glossary.md
       - Contributing: CONTRIBUTING.md
   - Changelog: CHANGELOG.md
