@@ -156,7 +156,10 @@ def tanh(x: tl.tensor) -> tl.tensor:
 
 @triton.jit
 def coarse_tanh(x: tl.tensor) -> tl.tensor:
-    """To a relative 2^-14, which is enough beside 16-bit tensors."""
+    """To a relative 2^-14, which is enough beside 16-bit tensors.
+
+    The hardware's own approximation would make a soft cap a third faster, but it is too coarse.
+    """
     return tl.where(tl.abs(x) < 2.0**-7, x, _closed_tanh(x))
 
 
