@@ -97,7 +97,7 @@ DROPOUT = (0.1, 1, 2)
 FAMILIES = {
     "forward": forward("128x128", 0, 193, causal_mask=True),
     "forward, D 64": forward("128x128", 0, 97, head_dim=64, length=256),
-    "forward, D 64, long": forward("192x128", 32, 177, head_dim=64),
+    "forward, D 64, long": forward("192x128", 96, 177, head_dim=64),
     "forward, D 256": forward("128x64", 128, 193, head_dim=256, causal_mask=True),
     "forward, lengths": forward("128x128", 0, 193, has_lengths=True, causal_mask=True),
     "forward, bias": forward("128x128", 128, 193, has_bias=True),
