@@ -31,6 +31,7 @@ from hipdnn_py.ops.block_scale import (
     BlockScaleQuantizeNode,
     mx_scale_dims,
 )
+from hipdnn_py.ops.concatenate import ConcatenateAttributes
 from hipdnn_py.ops.convolution import (
     ConvDgradAttributes,
     ConvFpropAttributes,
@@ -40,9 +41,46 @@ from hipdnn_py.ops.convolution import (
     ConvolutionWgradNode,
     ConvWgradAttributes,
 )
+from hipdnn_py.ops.cross_entropy import CrossEntropyAttributes
+from hipdnn_py.ops.dropout import DropoutAttributes
+from hipdnn_py.ops.gather import EmbeddingAttributes, GatherAttributes, ScatterAddAttributes
 from hipdnn_py.ops.matmul import MatmulAttributes, MatmulNode
+from hipdnn_py.ops.norms.base import NormFwdPhase
+from hipdnn_py.ops.norms.batch import (
+    BatchnormAttributes,
+    BatchnormBackwardAttributes,
+    BatchnormBackwardNode,
+    BatchnormInferenceAttributes,
+    BatchnormInferenceAttributesVarianceExt,
+    BatchnormInferenceNode,
+    BatchnormNode,
+)
+from hipdnn_py.ops.norms.genstats import GenstatsAttributes
+from hipdnn_py.ops.norms.group import GroupnormAttributes
+from hipdnn_py.ops.norms.instance import InstancenormAttributes, InstancenormBackwardAttributes
+from hipdnn_py.ops.norms.layer import (
+    LayernormAttributes,
+    LayernormBackwardAttributes,
+    LayernormBackwardNode,
+    LayerNormNode,
+)
+from hipdnn_py.ops.norms.rms import (
+    RMSNormAttributes,
+    RMSNormBackwardAttributes,
+    RMSNormBackwardNode,
+    RMSNormNode,
+)
+from hipdnn_py.ops.pad import PadAttributes
 from hipdnn_py.ops.pointwise import PointwiseAttributes, PointwiseNode
+from hipdnn_py.ops.pooling.pool import AvgPoolAttributes, MaxPoolAttributes
+from hipdnn_py.ops.pooling.resample import (
+    PaddingMode,
+    ResampleBwdAttributes,
+    ResampleFwdAttributes,
+    ResampleMode,
+)
 from hipdnn_py.ops.reduction import ReductionAttributes, ReductionMode, ReductionNode
+from hipdnn_py.ops.rope import RopeAttributes
 from hipdnn_py.ops.views import (
     ReshapeAttributes,
     ReshapeNode,

@@ -18,6 +18,8 @@ import hipdnn_py.ir.scalar.modes
 import hipdnn_py.ops.attention.attributes
 import hipdnn_py.ops.convolution
 import hipdnn_py.ops.gradients
+import hipdnn_py.ops.norms.base
+import hipdnn_py.ops.pooling.resample
 import hipdnn_py.ops.reduction
 import hipdnn_py.ops.softmax
 import hipdnn_py.runtime.plan
@@ -49,6 +51,7 @@ from hipdnn_py.ops.block_scale import BlockScaleDequantizeNode as BlockScaleDequ
 from hipdnn_py.ops.block_scale import BlockScaleQuantizeAttributes as _BlockScaleQuantizeAttributes
 from hipdnn_py.ops.block_scale import BlockScaleQuantizeNode as BlockScaleQuantizeNode
 from hipdnn_py.ops.block_scale import mx_scale_dims as mx_scale_dims
+from hipdnn_py.ops.concatenate import ConcatenateAttributes as _ConcatenateAttributes
 from hipdnn_py.ops.convolution import ConvDgradAttributes as _ConvDgradAttributes
 from hipdnn_py.ops.convolution import ConvFpropAttributes as _ConvFpropAttributes
 from hipdnn_py.ops.convolution import ConvolutionDgradNode as ConvolutionDgradNode
@@ -56,13 +59,50 @@ from hipdnn_py.ops.convolution import ConvolutionFpropNode as ConvolutionFpropNo
 from hipdnn_py.ops.convolution import ConvolutionMode as ConvolutionMode
 from hipdnn_py.ops.convolution import ConvolutionWgradNode as ConvolutionWgradNode
 from hipdnn_py.ops.convolution import ConvWgradAttributes as _ConvWgradAttributes
+from hipdnn_py.ops.cross_entropy import CrossEntropyAttributes as _CrossEntropyAttributes
+from hipdnn_py.ops.dropout import DropoutAttributes as _DropoutAttributes
+from hipdnn_py.ops.gather import EmbeddingAttributes as _EmbeddingAttributes
+from hipdnn_py.ops.gather import GatherAttributes as _GatherAttributes
+from hipdnn_py.ops.gather import ScatterAddAttributes as _ScatterAddAttributes
 from hipdnn_py.ops.matmul import MatmulAttributes as _MatmulAttributes
 from hipdnn_py.ops.matmul import MatmulNode as MatmulNode
+from hipdnn_py.ops.norms.base import NormFwdPhase as NormFwdPhase
+from hipdnn_py.ops.norms.batch import BatchnormAttributes as _BatchnormAttributes
+from hipdnn_py.ops.norms.batch import BatchnormBackwardAttributes as _BatchnormBackwardAttributes
+from hipdnn_py.ops.norms.batch import BatchnormBackwardNode as BatchnormBackwardNode
+from hipdnn_py.ops.norms.batch import BatchnormInferenceAttributes as _BatchnormInferenceAttributes
+from hipdnn_py.ops.norms.batch import (
+    BatchnormInferenceAttributesVarianceExt as _BatchnormInferenceAttributesVarianceExt,
+)
+from hipdnn_py.ops.norms.batch import BatchnormInferenceNode as BatchnormInferenceNode
+from hipdnn_py.ops.norms.batch import BatchnormNode as BatchnormNode
+from hipdnn_py.ops.norms.genstats import GenstatsAttributes as _GenstatsAttributes
+from hipdnn_py.ops.norms.group import GroupnormAttributes as _GroupnormAttributes
+from hipdnn_py.ops.norms.instance import InstancenormAttributes as _InstancenormAttributes
+from hipdnn_py.ops.norms.instance import (
+    InstancenormBackwardAttributes as _InstancenormBackwardAttributes,
+)
+from hipdnn_py.ops.norms.layer import LayernormAttributes as _LayernormAttributes
+from hipdnn_py.ops.norms.layer import LayernormBackwardAttributes as _LayernormBackwardAttributes
+from hipdnn_py.ops.norms.layer import LayernormBackwardNode as LayernormBackwardNode
+from hipdnn_py.ops.norms.layer import LayerNormNode as LayerNormNode
+from hipdnn_py.ops.norms.rms import RMSNormAttributes as _RMSNormAttributes
+from hipdnn_py.ops.norms.rms import RMSNormBackwardAttributes as _RMSNormBackwardAttributes
+from hipdnn_py.ops.norms.rms import RMSNormBackwardNode as RMSNormBackwardNode
+from hipdnn_py.ops.norms.rms import RMSNormNode as RMSNormNode
+from hipdnn_py.ops.pad import PadAttributes as _PadAttributes
 from hipdnn_py.ops.pointwise import PointwiseAttributes as _PointwiseAttributes
 from hipdnn_py.ops.pointwise import PointwiseNode as PointwiseNode
+from hipdnn_py.ops.pooling.pool import AvgPoolAttributes as _AvgPoolAttributes
+from hipdnn_py.ops.pooling.pool import MaxPoolAttributes as _MaxPoolAttributes
+from hipdnn_py.ops.pooling.resample import PaddingMode as PaddingMode
+from hipdnn_py.ops.pooling.resample import ResampleBwdAttributes as _ResampleBwdAttributes
+from hipdnn_py.ops.pooling.resample import ResampleFwdAttributes as _ResampleFwdAttributes
+from hipdnn_py.ops.pooling.resample import ResampleMode as ResampleMode
 from hipdnn_py.ops.reduction import ReductionAttributes as _ReductionAttributes
 from hipdnn_py.ops.reduction import ReductionMode as ReductionMode
 from hipdnn_py.ops.reduction import ReductionNode as ReductionNode
+from hipdnn_py.ops.rope import RopeAttributes as _RopeAttributes
 from hipdnn_py.ops.views import ReshapeAttributes as _ReshapeAttributes
 from hipdnn_py.ops.views import ReshapeNode as ReshapeNode
 from hipdnn_py.ops.views import SliceAttributes as _SliceAttributes
@@ -75,10 +115,19 @@ __version__: str
 __all__ = [
     "AdjustableEngine",
     "AttentionImplementation",
+    "AvgPoolAttributes",
+    "BatchnormAttributes",
+    "BatchnormBackwardAttributes",
+    "BatchnormBackwardNode",
+    "BatchnormInferenceAttributes",
+    "BatchnormInferenceAttributesVarianceExt",
+    "BatchnormInferenceNode",
+    "BatchnormNode",
     "BlockScaleDequantizeAttributes",
     "BlockScaleDequantizeNode",
     "BlockScaleQuantizeAttributes",
     "BlockScaleQuantizeNode",
+    "ConcatenateAttributes",
     "ConvDgradAttributes",
     "ConvFpropAttributes",
     "ConvWgradAttributes",
@@ -87,27 +136,52 @@ __all__ = [
     "ConvolutionFpropNode",
     "ConvolutionMode",
     "ConvolutionWgradNode",
+    "CrossEntropyAttributes",
     "DataType",
     "DiagonalAlignment",
+    "DropoutAttributes",
+    "EmbeddingAttributes",
     "Engine",
     "Error",
     "ErrorCode",
+    "GatherAttributes",
+    "GenstatsAttributes",
     "Graph",
     "GraphAttributes",
+    "GroupnormAttributes",
     "HipdnnError",
+    "InstancenormAttributes",
+    "InstancenormBackwardAttributes",
     "KernelKey",
+    "LayerNormNode",
+    "LayernormAttributes",
+    "LayernormBackwardAttributes",
+    "LayernormBackwardNode",
     "MatmulAttributes",
     "MatmulNode",
+    "MaxPoolAttributes",
     "NodeType",
+    "NormFwdPhase",
+    "PadAttributes",
+    "PaddingMode",
     "PointwiseAttributes",
     "PointwiseMode",
     "PointwiseNode",
+    "RMSNormAttributes",
+    "RMSNormBackwardAttributes",
+    "RMSNormBackwardNode",
+    "RMSNormNode",
     "ReductionAttributes",
     "ReductionMode",
     "ReductionNode",
     "Registry",
+    "ResampleBwdAttributes",
+    "ResampleFwdAttributes",
+    "ResampleMode",
     "ReshapeAttributes",
     "ReshapeNode",
+    "RopeAttributes",
+    "ScatterAddAttributes",
     "SdpaAttributes",
     "SdpaBackwardAttributes",
     "SdpaBwdNode",
@@ -123,6 +197,394 @@ __all__ = [
     "get_registry",
     "mx_scale_dims",
 ]
+
+class AvgPoolAttributes(_AvgPoolAttributes):
+    """The ports and options of `Graph.avg_pool`.
+
+    Attributes:
+        count_include_pad: Whether the padding counts as zeros in the average."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    window: int | collections.abc.Sequence[int]
+    """The window's size on each spatial axis, which are axes 2 and up."""
+    stride: int | collections.abc.Sequence[int]
+    """How far it moves. Left out, that is its own size."""
+    pre_padding: int | collections.abc.Sequence[int]
+    """How far it may reach before the start of each axis."""
+    post_padding: int | collections.abc.Sequence[int]
+    """How far it may reach past the end."""
+    x: hipdnn_py.TensorAttributes | None
+    """A batch of images, `[N, C, ...]`, with 1 to 3 spatial axes."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result."""
+    ceil_mode: bool
+    """Whether a last window counts that overhangs the end."""
+    count_include_pad: bool
+    """Whether the padding counts as zeros in the average."""
+    padding: int | collections.abc.Sequence[int]
+    """Sets `pre_padding` and `post_padding` to the same."""
+    def get_ceil_mode(self) -> bool:
+        """Returns `ceil_mode`. Whether a last window counts that overhangs the end."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_count_include_pad(self) -> bool:
+        """Returns `count_include_pad`. Whether the padding counts as zeros in the average."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_padding(self) -> int | collections.abc.Sequence[int]:
+        """Returns `padding`. Sets `pre_padding` and `post_padding` to the same."""
+    def get_post_padding(self) -> int | collections.abc.Sequence[int]:
+        """Returns `post_padding`. How far it may reach past the end."""
+    def get_pre_padding(self) -> int | collections.abc.Sequence[int]:
+        """Returns `pre_padding`. How far it may reach before the start of each axis."""
+    def get_stride(self) -> int | collections.abc.Sequence[int]:
+        """Returns `stride`. How far it moves. Left out, that is its own size."""
+    def get_window(self) -> int | collections.abc.Sequence[int]:
+        """Returns `window`. The window's size on each spatial axis, which are axes 2 and up."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. A batch of images, `[N, C, ...]`, with 1 to 3 spatial axes."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result."""
+    def set_ceil_mode(self, value: bool) -> Self:
+        """Sets `ceil_mode`, and returns self. Whether a last window counts that overhangs the end."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_count_include_pad(self, value: bool) -> Self:
+        """Sets `count_include_pad`, and returns self. Whether the padding counts as zeros in the average."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_padding(self, padding: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `pre_padding` and `post_padding` to the same, and returns self."""
+    def set_post_padding(self, value: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `post_padding`, and returns self. How far it may reach past the end."""
+    def set_pre_padding(self, value: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `pre_padding`, and returns self. How far it may reach before the start of each axis."""
+    def set_stride(self, value: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `stride`, and returns self. How far it moves. Left out, that is its own size."""
+    def set_window(self, value: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `window`, and returns self. The window's size on each spatial axis, which are axes 2 and up."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. A batch of images, `[N, C, ...]`, with 1 to 3 spatial axes."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result."""
+
+class BatchnormAttributes(_BatchnormAttributes):
+    """The ports and options of `Graph.batchnorm`.
+
+    Attributes:
+        mean: Each channel's mean over the batch.
+        prev_running_mean: The running mean before this step.
+        prev_running_variance: The running variance before this step.
+        momentum: The weight of this batch in the running statistics.
+        next_running_mean: The running mean after this step. It may share the buffer of the old one.
+        next_running_variance: The same for the variance. As in PyTorch, it takes the unbiased one.
+        peer_stats: hipDNN's buffers for statistics across GPUs, which are not implemented."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor to normalize."""
+    scale: hipdnn_py.TensorAttributes | None
+    """The factor of the normalized values."""
+    epsilon: hipdnn_py.TensorAttributes | None
+    """What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    bias: hipdnn_py.TensorAttributes | None
+    """What is added last. It has the dims of `scale`."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result."""
+    inv_variance: hipdnn_py.TensorAttributes | None
+    """`1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
+    mean: hipdnn_py.TensorAttributes | None
+    """Each channel's mean over the batch."""
+    prev_running_mean: hipdnn_py.TensorAttributes | None
+    """The running mean before this step."""
+    prev_running_variance: hipdnn_py.TensorAttributes | None
+    """The running variance before this step."""
+    momentum: hipdnn_py.TensorAttributes | None
+    """The weight of this batch in the running statistics."""
+    next_running_mean: hipdnn_py.TensorAttributes | None
+    """The running mean after this step. It may share the buffer of the old one."""
+    next_running_variance: hipdnn_py.TensorAttributes | None
+    """The same for the variance. As in PyTorch, it takes the unbiased one."""
+    peer_stats: collections.abc.Sequence[hipdnn_py.TensorAttributes]
+    """hipDNN's buffers for statistics across GPUs, which are not implemented."""
+    def get_bias(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `bias`. What is added last. It has the dims of `scale`."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_epsilon(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `epsilon`. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def get_inv_variance(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `inv_variance`. `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
+    def get_mean(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `mean`. Each channel's mean over the batch."""
+    def get_momentum(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `momentum`. The weight of this batch in the running statistics."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_next_running_mean(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `next_running_mean`. The running mean after this step. It may share the buffer of the old one."""
+    def get_next_running_variance(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `next_running_variance`. The same for the variance. As in PyTorch, it takes the unbiased one."""
+    def get_peer_stats(self) -> collections.abc.Sequence[hipdnn_py.TensorAttributes]:
+        """Returns `peer_stats`. hipDNN's buffers for statistics across GPUs, which are not implemented."""
+    def get_prev_running_mean(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `prev_running_mean`. The running mean before this step."""
+    def get_prev_running_variance(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `prev_running_variance`. The running variance before this step."""
+    def get_scale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale`. The factor of the normalized values."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor to normalize."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result."""
+    def set_bias(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `bias`, and returns self. What is added last. It has the dims of `scale`."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_epsilon(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `epsilon`, and returns self. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def set_inv_variance(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `inv_variance`, and returns self. `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
+    def set_mean(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `mean`, and returns self. Each channel's mean over the batch."""
+    def set_momentum(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `momentum`, and returns self. The weight of this batch in the running statistics."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_next_running_mean(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `next_running_mean`, and returns self. The running mean after this step. It may share the buffer of the old one."""
+    def set_next_running_variance(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `next_running_variance`, and returns self. The same for the variance. As in PyTorch, it takes the unbiased one."""
+    def set_peer_stats(self, value: collections.abc.Sequence[hipdnn_py.TensorAttributes]) -> Self:
+        """Sets `peer_stats`, and returns self. hipDNN's buffers for statistics across GPUs, which are not implemented."""
+    def set_prev_running_mean(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `prev_running_mean`, and returns self. The running mean before this step."""
+    def set_prev_running_variance(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `prev_running_variance`, and returns self. The running variance before this step."""
+    def set_previous_running_stats(
+        self,
+        mean: hipdnn_py.TensorAttributes,
+        variance: hipdnn_py.TensorAttributes,
+        momentum: hipdnn_py.TensorAttributes | float,
+    ) -> Self:
+        """Sets the three inputs that the running statistics need, and returns self."""
+    def set_scale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `scale`, and returns self. The factor of the normalized values."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor to normalize."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result."""
+
+class BatchnormBackwardAttributes(_BatchnormBackwardAttributes):
+    """The ports and options of `Graph.batchnorm_backward`.
+
+    Attributes:
+        peer_stats: hipDNN's buffers for statistics across GPUs, which are not implemented."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor to normalize."""
+    scale: hipdnn_py.TensorAttributes | None
+    """The factor of the normalized values."""
+    epsilon: hipdnn_py.TensorAttributes | None
+    """What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    dy: hipdnn_py.TensorAttributes | None
+    """The gradient of the norm's result."""
+    inv_variance: hipdnn_py.TensorAttributes | None
+    """From the forward node. Left out, the statistics are computed again."""
+    dx: hipdnn_py.TensorAttributes | None
+    """The gradient of `x`."""
+    dscale: hipdnn_py.TensorAttributes | None
+    """The gradient of `scale`."""
+    dbias: hipdnn_py.TensorAttributes | None
+    """The gradient of the bias."""
+    mean: hipdnn_py.TensorAttributes | None
+    """From the forward node. Give both statistics, or neither."""
+    peer_stats: collections.abc.Sequence[hipdnn_py.TensorAttributes]
+    """hipDNN's buffers for statistics across GPUs, which are not implemented."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_dbias(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dbias`. The gradient of the bias."""
+    def get_dscale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dscale`. The gradient of `scale`."""
+    def get_dx(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dx`. The gradient of `x`."""
+    def get_dy(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dy`. The gradient of the norm's result."""
+    def get_epsilon(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `epsilon`. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def get_inv_variance(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `inv_variance`. From the forward node. Left out, the statistics are computed again."""
+    def get_mean(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `mean`. From the forward node. Give both statistics, or neither."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_peer_stats(self) -> collections.abc.Sequence[hipdnn_py.TensorAttributes]:
+        """Returns `peer_stats`. hipDNN's buffers for statistics across GPUs, which are not implemented."""
+    def get_scale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale`. The factor of the normalized values."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor to normalize."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_dbias(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dbias`, and returns self. The gradient of the bias."""
+    def set_dscale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dscale`, and returns self. The gradient of `scale`."""
+    def set_dx(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dx`, and returns self. The gradient of `x`."""
+    def set_dy(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dy`, and returns self. The gradient of the norm's result."""
+    def set_epsilon(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `epsilon`, and returns self. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def set_inv_variance(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `inv_variance`, and returns self. From the forward node. Left out, the statistics are computed again."""
+    def set_mean(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `mean`, and returns self. From the forward node. Give both statistics, or neither."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_peer_stats(self, value: collections.abc.Sequence[hipdnn_py.TensorAttributes]) -> Self:
+        """Sets `peer_stats`, and returns self. hipDNN's buffers for statistics across GPUs, which are not implemented."""
+    def set_saved_mean_and_inv_variance(
+        self, mean: hipdnn_py.TensorAttributes, inv_variance: hipdnn_py.TensorAttributes
+    ) -> Self:
+        """Sets both statistics, and returns self."""
+    def set_scale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `scale`, and returns self. The factor of the normalized values."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor to normalize."""
+
+class BatchnormInferenceAttributes(_BatchnormInferenceAttributes):
+    """The ports and options of `Graph.batchnorm_inference`.
+
+    Attributes:
+        inv_variance: Each channel's `1 / sqrt(variance + epsilon)`. So this op takes no epsilon."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor to normalize."""
+    scale: hipdnn_py.TensorAttributes | None
+    """The factor of the normalized values."""
+    epsilon: hipdnn_py.TensorAttributes | None
+    """What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    mean: hipdnn_py.TensorAttributes | None
+    """Each channel's running mean."""
+    bias: hipdnn_py.TensorAttributes | None
+    """What is added last."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result."""
+    inv_variance: hipdnn_py.TensorAttributes | None
+    """Each channel's `1 / sqrt(variance + epsilon)`. So this op takes no epsilon."""
+    def get_bias(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `bias`. What is added last."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_epsilon(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `epsilon`. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def get_inv_variance(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `inv_variance`. Each channel's `1 / sqrt(variance + epsilon)`. So this op takes no epsilon."""
+    def get_mean(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `mean`. Each channel's running mean."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_scale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale`. The factor of the normalized values."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor to normalize."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result."""
+    def set_bias(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `bias`, and returns self. What is added last."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_epsilon(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `epsilon`, and returns self. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def set_inv_variance(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `inv_variance`, and returns self. Each channel's `1 / sqrt(variance + epsilon)`. So this op takes no epsilon."""
+    def set_mean(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `mean`, and returns self. Each channel's running mean."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_scale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `scale`, and returns self. The factor of the normalized values."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor to normalize."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result."""
+
+class BatchnormInferenceAttributesVarianceExt(_BatchnormInferenceAttributesVarianceExt):
+    """The ports and options of `Graph.batchnorm_inference_variance_ext`.
+
+    Attributes:
+        variance: Each channel's running variance."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor to normalize."""
+    scale: hipdnn_py.TensorAttributes | None
+    """The factor of the normalized values."""
+    epsilon: hipdnn_py.TensorAttributes | None
+    """What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    mean: hipdnn_py.TensorAttributes | None
+    """Each channel's running mean."""
+    bias: hipdnn_py.TensorAttributes | None
+    """What is added last."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result."""
+    variance: hipdnn_py.TensorAttributes | None
+    """Each channel's running variance."""
+    def get_bias(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `bias`. What is added last."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_epsilon(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `epsilon`. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def get_mean(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `mean`. Each channel's running mean."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_scale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale`. The factor of the normalized values."""
+    def get_variance(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `variance`. Each channel's running variance."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor to normalize."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result."""
+    def set_bias(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `bias`, and returns self. What is added last."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_epsilon(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `epsilon`, and returns self. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def set_mean(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `mean`, and returns self. Each channel's running mean."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_scale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `scale`, and returns self. The factor of the normalized values."""
+    def set_variance(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `variance`, and returns self. Each channel's running variance."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor to normalize."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result."""
 
 class BlockScaleDequantizeAttributes(_BlockScaleDequantizeAttributes):
     """The ports and options of `Graph.block_scale_dequantize`.
@@ -243,6 +705,45 @@ class BlockScaleQuantizeAttributes(_BlockScaleQuantizeAttributes):
         """Sets `x`, and returns self. The values to quantize."""
     def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `y`, and returns self. The narrow values. They are `FP8_E4M3` unless you set their type."""
+
+class ConcatenateAttributes(_ConcatenateAttributes):
+    """The ports and options of `Graph.concatenate`.
+
+    Attributes:
+        inputs: The tensors to join. They have the same dims, except on the axis.
+        y: The result.
+        axis: The axis along which they follow each other."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    inputs: collections.abc.Sequence[hipdnn_py.TensorAttributes]
+    """The tensors to join. They have the same dims, except on the axis."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result."""
+    axis: int
+    """The axis along which they follow each other."""
+    def get_axis(self) -> int:
+        """Returns `axis`. The axis along which they follow each other."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_inputs(self) -> collections.abc.Sequence[hipdnn_py.TensorAttributes]:
+        """Returns `inputs`. The tensors to join. They have the same dims, except on the axis."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result."""
+    def set_axis(self, value: int) -> Self:
+        """Sets `axis`, and returns self. The axis along which they follow each other."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_inputs(self, value: collections.abc.Sequence[hipdnn_py.TensorAttributes]) -> Self:
+        """Sets `inputs`, and returns self. The tensors to join. They have the same dims, except on the axis."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result."""
 
 class ConvDgradAttributes(_ConvDgradAttributes):
     """The ports and options of `Graph.conv_dgrad`.
@@ -487,6 +988,256 @@ class ConvWgradAttributes(_ConvWgradAttributes):
     def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `x`, and returns self. The forward convolution's image."""
 
+class CrossEntropyAttributes(_CrossEntropyAttributes):
+    """The ports and options of `Graph.cross_entropy`.
+
+    Attributes:
+        logits: A score for each class, in each row.
+        labels: Each row's class, as INT32 or INT64, with the dims of the logits less their axis of
+            classes. A label that is no class, and is not ignored, makes the loss NaN.
+        weight: A weight for each class.
+        loss: The result.
+        axis: The axis of the classes. PyTorch's function always takes axis 1.
+        ignore_index: Rows with this label have no loss and no gradient.
+        label_smoothing: The share of each target that is spread over all classes.
+        reduction: "none" gives each row's loss, and "sum" their sum. "mean" divides that by the
+            total weight of the labels."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    logits: hipdnn_py.TensorAttributes | None
+    """A score for each class, in each row."""
+    labels: hipdnn_py.TensorAttributes | None
+    """Each row's class, as INT32 or INT64, with the dims of the logits less their axis of classes. A label that is no class, and is not ignored, makes the loss NaN."""
+    weight: hipdnn_py.TensorAttributes | None
+    """A weight for each class."""
+    loss: hipdnn_py.TensorAttributes | None
+    """The result."""
+    axis: int
+    """The axis of the classes. PyTorch's function always takes axis 1."""
+    ignore_index: int
+    """Rows with this label have no loss and no gradient."""
+    label_smoothing: float
+    """The share of each target that is spread over all classes."""
+    reduction: str
+    """"none" gives each row's loss, and "sum" their sum. "mean" divides that by the total weight of the labels."""
+    def get_axis(self) -> int:
+        """Returns `axis`. The axis of the classes. PyTorch's function always takes axis 1."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_ignore_index(self) -> int:
+        """Returns `ignore_index`. Rows with this label have no loss and no gradient."""
+    def get_label_smoothing(self) -> float:
+        """Returns `label_smoothing`. The share of each target that is spread over all classes."""
+    def get_labels(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `labels`. Each row's class, as INT32 or INT64, with the dims of the logits less their axis of classes. A label that is no class, and is not ignored, makes the loss NaN."""
+    def get_logits(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `logits`. A score for each class, in each row."""
+    def get_loss(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `loss`. The result."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_reduction(self) -> str:
+        """Returns `reduction`. "none" gives each row's loss, and "sum" their sum. "mean" divides that by the total weight of the labels."""
+    def get_weight(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `weight`. A weight for each class."""
+    def set_axis(self, value: int) -> Self:
+        """Sets `axis`, and returns self. The axis of the classes. PyTorch's function always takes axis 1."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_ignore_index(self, value: int) -> Self:
+        """Sets `ignore_index`, and returns self. Rows with this label have no loss and no gradient."""
+    def set_label_smoothing(self, value: float) -> Self:
+        """Sets `label_smoothing`, and returns self. The share of each target that is spread over all classes."""
+    def set_labels(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `labels`, and returns self. Each row's class, as INT32 or INT64, with the dims of the logits less their axis of classes. A label that is no class, and is not ignored, makes the loss NaN."""
+    def set_logits(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `logits`, and returns self. A score for each class, in each row."""
+    def set_loss(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `loss`, and returns self. The result."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_reduction(self, value: str) -> Self:
+        """Sets `reduction`, and returns self. "none" gives each row's loss, and "sum" their sum. "mean" divides that by the total weight of the labels."""
+    def set_weight(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `weight`, and returns self. A weight for each class."""
+
+class DropoutAttributes(_DropoutAttributes):
+    """The ports and options of `Graph.dropout`.
+
+    Attributes:
+        x: The values to drop from.
+        seed: An integer, or a tensor of one. The mask follows from it, the offset and the dims.
+        offset: The same. It is 0 unless set. Give each node and each step its own.
+        y: The result.
+        probability: The chance that an element is dropped."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The values to drop from."""
+    seed: hipdnn_py.TensorAttributes | None
+    """An integer, or a tensor of one. The mask follows from it, the offset and the dims."""
+    offset: hipdnn_py.TensorAttributes | None
+    """The same. It is 0 unless set. Give each node and each step its own."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result."""
+    probability: float
+    """The chance that an element is dropped."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_offset(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `offset`. The same. It is 0 unless set. Give each node and each step its own."""
+    def get_probability(self) -> float:
+        """Returns `probability`. The chance that an element is dropped."""
+    def get_seed(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `seed`. An integer, or a tensor of one. The mask follows from it, the offset and the dims."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The values to drop from."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_offset(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `offset`, and returns self. The same. It is 0 unless set. Give each node and each step its own."""
+    def set_probability(self, value: float) -> Self:
+        """Sets `probability`, and returns self. The chance that an element is dropped."""
+    def set_seed(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `seed`, and returns self. An integer, or a tensor of one. The mask follows from it, the offset and the dims."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The values to drop from."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result."""
+
+class EmbeddingAttributes(_EmbeddingAttributes):
+    """The ports of `Graph.embedding`.
+
+    Attributes:
+        x: The tensor that the indices point into.
+        indices: INT32 or INT64. One that is negative or too large makes what depends on it NaN.
+        y: The result."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor that the indices point into."""
+    indices: hipdnn_py.TensorAttributes | None
+    """INT32 or INT64. One that is negative or too large makes what depends on it NaN."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_indices(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `indices`. INT32 or INT64. One that is negative or too large makes what depends on it NaN."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor that the indices point into."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_indices(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `indices`, and returns self. INT32 or INT64. One that is negative or too large makes what depends on it NaN."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor that the indices point into."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result."""
+
+class GatherAttributes(_GatherAttributes):
+    """The ports and options of `Graph.gather`.
+
+    Attributes:
+        axis: The axis of `x` that the indices count along."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor that the indices point into."""
+    indices: hipdnn_py.TensorAttributes | None
+    """INT32 or INT64. One that is negative or too large makes what depends on it NaN."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result."""
+    axis: int
+    """The axis of `x` that the indices count along."""
+    def get_axis(self) -> int:
+        """Returns `axis`. The axis of `x` that the indices count along."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_indices(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `indices`. INT32 or INT64. One that is negative or too large makes what depends on it NaN."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor that the indices point into."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result."""
+    def set_axis(self, value: int) -> Self:
+        """Sets `axis`, and returns self. The axis of `x` that the indices count along."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_indices(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `indices`, and returns self. INT32 or INT64. One that is negative or too large makes what depends on it NaN."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor that the indices point into."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result."""
+
+class GenstatsAttributes(_GenstatsAttributes):
+    """The ports of `Graph.genstats`.
+
+    Attributes:
+        x: A batch, with its channels on axis 1.
+        sum: Each channel's sum, `[1, C, 1, ...]`.
+        sq_sum: Each channel's sum of squares."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """A batch, with its channels on axis 1."""
+    sum: hipdnn_py.TensorAttributes | None
+    """Each channel's sum, `[1, C, 1, ...]`."""
+    sq_sum: hipdnn_py.TensorAttributes | None
+    """Each channel's sum of squares."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_sq_sum(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `sq_sum`. Each channel's sum of squares."""
+    def get_sum(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `sum`. Each channel's sum, `[1, C, 1, ...]`."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. A batch, with its channels on axis 1."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_sq_sum(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `sq_sum`, and returns self. Each channel's sum of squares."""
+    def set_sum(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `sum`, and returns self. Each channel's sum, `[1, C, 1, ...]`."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. A batch, with its channels on axis 1."""
+
 class Graph(_Graph):
     """A computation on tensors: declare it, `build` it once, and `execute` it as often as you like.
 
@@ -527,6 +1278,76 @@ class Graph(_Graph):
             name: The node's name, for messages, pins and `explain`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             output_0: The result."""
+    def adalayernorm(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        scale: hipdnn_py.TensorAttributes | hipdnn_py.LayernormAttributes | None = None,
+        bias: hipdnn_py.TensorAttributes | hipdnn_py.LayernormAttributes | None = None,
+        attributes: hipdnn_py.LayernormAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        epsilon: hipdnn_py.TensorAttributes | float | None = None,
+        y: hipdnn_py.TensorAttributes | None = None,
+        inv_variance: hipdnn_py.TensorAttributes | None = None,
+        forward_phase: hipdnn_py.ops.norms.base.NormFwdPhase = hipdnn_py.ops.norms.base.NormFwdPhase.NOT_SET,
+        mean: hipdnn_py.TensorAttributes | None = None,
+        normalized_dim_count: int = 0,
+    ) -> tuple[
+        hipdnn_py.TensorAttributes,
+        hipdnn_py.TensorAttributes | None,
+        hipdnn_py.TensorAttributes | None,
+    ]:
+        """A layer norm in which each sample, along axis 0, has its own scale and bias.
+
+        Args:
+            x: The tensor to normalize.
+            scale: The factor of the normalized values.
+            bias: What is added last. It has the dims of `scale`.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            y: The result.
+            inv_variance: `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes.
+            forward_phase: `TRAINING` returns the statistics too. Otherwise they are None.
+            mean: The mean, with size 1 on the normalized axes.
+            normalized_dim_count: How many of the last axes are normalized. Left at 0, they are the axes on which `scale` is not 1, or with no scale the last one."""
+    def adalayernorm_backward(
+        self,
+        dy: hipdnn_py.TensorAttributes,
+        x: hipdnn_py.TensorAttributes,
+        scale: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.LayernormBackwardAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        epsilon: hipdnn_py.TensorAttributes | float | None = None,
+        inv_variance: hipdnn_py.TensorAttributes | None = None,
+        dx: hipdnn_py.TensorAttributes | None = None,
+        dscale: hipdnn_py.TensorAttributes | None = None,
+        dbias: hipdnn_py.TensorAttributes | None = None,
+        mean: hipdnn_py.TensorAttributes | None = None,
+        normalized_dim_count: int = 0,
+    ) -> tuple[hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes]:
+        """Returns the gradients of an adaptive layer norm's input, scale and bias.
+
+        Args:
+            dy: The gradient of the norm's result.
+            x: The tensor to normalize.
+            scale: The factor of the normalized values.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            inv_variance: From the forward node. Left out, the statistics are computed again.
+            dx: The gradient of `x`.
+            dscale: The gradient of `scale`.
+            dbias: The gradient of the bias.
+            mean: From the forward node. Give both statistics, or neither.
+            normalized_dim_count: As for the forward node."""
     def add(
         self,
         a: hipdnn_py.TensorAttributes | float,
@@ -563,6 +1384,180 @@ class Graph(_Graph):
             name: The node's name, for messages, pins and `explain`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             output_0: The result."""
+    def avg_pool(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        window: int | collections.abc.Sequence[int] | hipdnn_py.AvgPoolAttributes = (),
+        attributes: hipdnn_py.AvgPoolAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        stride: int | collections.abc.Sequence[int] = (),
+        pre_padding: int | collections.abc.Sequence[int] = 0,
+        post_padding: int | collections.abc.Sequence[int] = 0,
+        y: hipdnn_py.TensorAttributes | None = None,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+        padding: int | collections.abc.Sequence[int] = 0,
+    ) -> hipdnn_py.TensorAttributes:
+        """Returns the mean of each window.
+
+        Args:
+            x: A batch of images, `[N, C, ...]`, with 1 to 3 spatial axes.
+            window: The window's size on each spatial axis, which are axes 2 and up.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            stride: How far it moves. Left out, that is its own size.
+            pre_padding: How far it may reach before the start of each axis.
+            post_padding: How far it may reach past the end.
+            y: The result.
+            ceil_mode: Whether a last window counts that overhangs the end.
+            count_include_pad: Whether the padding counts as zeros in the average.
+            padding: Sets `pre_padding` and `post_padding` to the same."""
+    def batchnorm(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        scale: hipdnn_py.TensorAttributes | hipdnn_py.BatchnormAttributes | None = None,
+        bias: hipdnn_py.TensorAttributes | hipdnn_py.BatchnormAttributes | None = None,
+        attributes: hipdnn_py.BatchnormAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        epsilon: hipdnn_py.TensorAttributes | float | None = None,
+        y: hipdnn_py.TensorAttributes | None = None,
+        inv_variance: hipdnn_py.TensorAttributes | None = None,
+        mean: hipdnn_py.TensorAttributes | None = None,
+        prev_running_mean: hipdnn_py.TensorAttributes | None = None,
+        prev_running_variance: hipdnn_py.TensorAttributes | None = None,
+        momentum: hipdnn_py.TensorAttributes | float | None = None,
+        next_running_mean: hipdnn_py.TensorAttributes | None = None,
+        next_running_variance: hipdnn_py.TensorAttributes | None = None,
+        peer_stats: collections.abc.Sequence[hipdnn_py.TensorAttributes] = (),
+    ) -> tuple[
+        hipdnn_py.TensorAttributes,
+        hipdnn_py.TensorAttributes | None,
+        hipdnn_py.TensorAttributes | None,
+        hipdnn_py.TensorAttributes | None,
+        hipdnn_py.TensorAttributes | None,
+    ]:
+        """Normalizes each channel, which is axis 1, by its statistics over the batch.
+
+        Returns the result, the mean, the inverse variance, and the next running mean and variance. The
+        last two are None unless you give the previous ones and a momentum.
+
+        Args:
+            x: The tensor to normalize.
+            scale: The factor of the normalized values.
+            bias: What is added last. It has the dims of `scale`.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            y: The result.
+            inv_variance: `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes.
+            mean: Each channel's mean over the batch.
+            prev_running_mean: The running mean before this step.
+            prev_running_variance: The running variance before this step.
+            momentum: The weight of this batch in the running statistics.
+            next_running_mean: The running mean after this step. It may share the buffer of the old one.
+            next_running_variance: The same for the variance. As in PyTorch, it takes the unbiased one.
+            peer_stats: hipDNN's buffers for statistics across GPUs, which are not implemented."""
+    def batchnorm_backward(
+        self,
+        dy: hipdnn_py.TensorAttributes,
+        x: hipdnn_py.TensorAttributes,
+        scale: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.BatchnormBackwardAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        epsilon: hipdnn_py.TensorAttributes | float | None = None,
+        inv_variance: hipdnn_py.TensorAttributes | None = None,
+        dx: hipdnn_py.TensorAttributes | None = None,
+        dscale: hipdnn_py.TensorAttributes | None = None,
+        dbias: hipdnn_py.TensorAttributes | None = None,
+        mean: hipdnn_py.TensorAttributes | None = None,
+        peer_stats: collections.abc.Sequence[hipdnn_py.TensorAttributes] = (),
+    ) -> tuple[hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes]:
+        """Returns the gradients of a batch norm's input, scale and bias.
+
+        Args:
+            dy: The gradient of the norm's result.
+            x: The tensor to normalize.
+            scale: The factor of the normalized values.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            inv_variance: From the forward node. Left out, the statistics are computed again.
+            dx: The gradient of `x`.
+            dscale: The gradient of `scale`.
+            dbias: The gradient of the bias.
+            mean: From the forward node. Give both statistics, or neither.
+            peer_stats: hipDNN's buffers for statistics across GPUs, which are not implemented."""
+    def batchnorm_inference(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        mean: hipdnn_py.TensorAttributes,
+        inv_variance: hipdnn_py.TensorAttributes,
+        scale: hipdnn_py.TensorAttributes,
+        bias: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.BatchnormInferenceAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        epsilon: hipdnn_py.TensorAttributes | float | None = None,
+        y: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """Applies a batch norm with a given mean and inverse variance.
+
+        Args:
+            x: The tensor to normalize.
+            mean: Each channel's running mean.
+            inv_variance: Each channel's `1 / sqrt(variance + epsilon)`. So this op takes no epsilon.
+            scale: The factor of the normalized values.
+            bias: What is added last.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            y: The result."""
+    def batchnorm_inference_variance_ext(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        mean: hipdnn_py.TensorAttributes,
+        variance: hipdnn_py.TensorAttributes,
+        scale: hipdnn_py.TensorAttributes,
+        bias: hipdnn_py.TensorAttributes,
+        epsilon: hipdnn_py.TensorAttributes
+        | float
+        | hipdnn_py.BatchnormInferenceAttributesVarianceExt
+        | None = None,
+        attributes: hipdnn_py.BatchnormInferenceAttributesVarianceExt | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        y: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """Applies a batch norm with a given mean and variance, as PyTorch does in `eval` mode.
+
+        Args:
+            x: The tensor to normalize.
+            mean: Each channel's running mean.
+            variance: Each channel's running variance.
+            scale: The factor of the normalized values.
+            bias: What is added last.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            y: The result."""
     def bias(
         self,
         input: hipdnn_py.TensorAttributes | float,
@@ -803,6 +1798,26 @@ class Graph(_Graph):
             name: The node's name, for messages, pins and `explain`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             output_0: The result."""
+    def concatenate(
+        self,
+        inputs: collections.abc.Sequence[hipdnn_py.TensorAttributes],
+        axis: int | hipdnn_py.ConcatenateAttributes = 0,
+        attributes: hipdnn_py.ConcatenateAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        y: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """Joins tensors along an axis, as `torch.cat` does.
+
+        Args:
+            inputs: The tensors to join. They have the same dims, except on the axis.
+            axis: The axis along which they follow each other.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            y: The result."""
     def conv_dgrad(
         self,
         dy: hipdnn_py.TensorAttributes,
@@ -930,6 +1945,36 @@ class Graph(_Graph):
         tier: str | None = None,
     ) -> None:
         """Chooses the device and the backend. `build` describes the arguments."""
+    def cross_entropy(
+        self,
+        logits: hipdnn_py.TensorAttributes,
+        labels: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.CrossEntropyAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        weight: hipdnn_py.TensorAttributes | None = None,
+        loss: hipdnn_py.TensorAttributes | None = None,
+        axis: int = -1,
+        ignore_index: int = -100,
+        label_smoothing: float = 0.0,
+        reduction: str = "mean",
+    ) -> hipdnn_py.TensorAttributes:
+        """Returns the negative logarithm of the softmax at each row's label, as PyTorch does.
+
+        Args:
+            logits: A score for each class, in each row.
+            labels: Each row's class, as INT32 or INT64, with the dims of the logits less their axis of classes. A label that is no class, and is not ignored, makes the loss NaN.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            weight: A weight for each class.
+            loss: The result.
+            axis: The axis of the classes. PyTorch's function always takes axis 1.
+            ignore_index: Rows with this label have no loss and no gradient.
+            label_smoothing: The share of each target that is spread over all classes.
+            reduction: "none" gives each row's loss, and "sum" their sum. "mean" divides that by the total weight of the labels."""
     def div(
         self,
         a: hipdnn_py.TensorAttributes | float,
@@ -948,6 +1993,32 @@ class Graph(_Graph):
             name: The node's name, for messages, pins and `explain`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             output_0: The result."""
+    def dropout(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        probability: float | hipdnn_py.DropoutAttributes = 0.5,
+        attributes: hipdnn_py.DropoutAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        seed: hipdnn_py.TensorAttributes | float | None = None,
+        offset: hipdnn_py.TensorAttributes | float | None = None,
+        y: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """Sets elements to 0 at random, and scales the others up so that the mean stays.
+
+        No mask is stored, since the gradient draws the same one again.
+
+        Args:
+            x: The values to drop from.
+            probability: The chance that an element is dropped.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            seed: An integer, or a tensor of one. The mask follows from it, the offset and the dims.
+            offset: The same. It is 0 unless set. Give each node and each step its own.
+            y: The result."""
     def elu(
         self,
         input: hipdnn_py.TensorAttributes | float,
@@ -986,6 +2057,26 @@ class Graph(_Graph):
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             output_0: The result.
             elu_alpha: ELU's factor for negative inputs, which is 1 unless set."""
+    def embedding(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        indices: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.EmbeddingAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        y: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """Looks up a row of the table `x`, which is `[entries, width]`, for each index.
+
+        Args:
+            x: The tensor that the indices point into.
+            indices: INT32 or INT64. One that is negative or too large makes what depends on it NaN.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            y: The result."""
     def erf(
         self,
         input: hipdnn_py.TensorAttributes | float,
@@ -1015,8 +2106,8 @@ class Graph(_Graph):
             pack: Maps each input, or its uid or name, to a torch tensor or DLPack object with the
                 declared type, dims and strides. Outputs that it leaves out are allocated.
             workspace: A buffer of `get_workspace_size()` bytes. Left out, it is allocated.
-            check_lengths: First read sequence lengths and offsets back from the device, and raise
-                if one is wrong."""
+            check_lengths: First read sequence lengths, offsets, labels and indices back from the
+                device, and raise if one is wrong."""
     def exp(
         self,
         input: hipdnn_py.TensorAttributes | float,
@@ -1059,6 +2150,30 @@ class Graph(_Graph):
             name: The node's name, for messages, pins and `explain`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             output_0: The result."""
+    def gather(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        indices: hipdnn_py.TensorAttributes,
+        axis: int | hipdnn_py.GatherAttributes = 0,
+        attributes: hipdnn_py.GatherAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        y: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """Takes the elements of `x` at the `indices` along an axis, as `torch.take_along_dim` does.
+
+        The two have one rank, and broadcast on the other axes. So `[1, K, 1]` indices select K slices.
+
+        Args:
+            x: The tensor that the indices point into.
+            indices: INT32 or INT64. One that is negative or too large makes what depends on it NaN.
+            axis: The axis of `x` that the indices count along.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            y: The result."""
     def gelu(
         self,
         input: hipdnn_py.TensorAttributes | float,
@@ -1145,6 +2260,28 @@ class Graph(_Graph):
             name: The node's name, for messages, pins and `explain`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             output_0: The result."""
+    def genstats(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.GenstatsAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        sum: hipdnn_py.TensorAttributes | None = None,
+        sq_sum: hipdnn_py.TensorAttributes | None = None,
+    ) -> tuple[hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes]:
+        """Returns each channel's sum and sum of squares.
+
+        A variance from these two loses its digits where the mean is large. `batchnorm` does not.
+
+        Args:
+            x: A batch, with its channels on axis 1.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            sum: Each channel's sum, `[1, C, 1, ...]`.
+            sq_sum: Each channel's sum of squares."""
     def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
         """Returns `compute_data_type`. The least precise type that nodes may compute in."""
     def get_intermediate_data_type(self) -> hipdnn_py.dtypes.DataType:
@@ -1185,6 +2322,44 @@ class Graph(_Graph):
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             grad_inputs: For each input, its gradient.
             is_deterministic: Whether attention's gradients must have the same bits on every run."""
+    def groupnorm(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        scale: hipdnn_py.TensorAttributes | hipdnn_py.GroupnormAttributes | None = None,
+        bias: hipdnn_py.TensorAttributes | hipdnn_py.GroupnormAttributes | None = None,
+        attributes: hipdnn_py.GroupnormAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        epsilon: hipdnn_py.TensorAttributes | float | None = None,
+        y: hipdnn_py.TensorAttributes | None = None,
+        inv_variance: hipdnn_py.TensorAttributes | None = None,
+        forward_phase: hipdnn_py.ops.norms.base.NormFwdPhase = hipdnn_py.ops.norms.base.NormFwdPhase.NOT_SET,
+        mean: hipdnn_py.TensorAttributes | None = None,
+        groups: int = 1,
+    ) -> tuple[
+        hipdnn_py.TensorAttributes,
+        hipdnn_py.TensorAttributes | None,
+        hipdnn_py.TensorAttributes | None,
+    ]:
+        """Normalizes each group of channels of each image. The scale and the bias go by channel.
+
+        Returns the result, the mean and the inverse variance.
+
+        Args:
+            x: The tensor to normalize.
+            scale: The factor of the normalized values.
+            bias: What is added last. It has the dims of `scale`.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            y: The result.
+            inv_variance: `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes.
+            forward_phase: `TRAINING` returns the statistics too. Otherwise they are None.
+            mean: The mean, with size 1 on the normalized axes.
+            groups: Into how many equal groups the channels fall. It is the size of the statistics' axis 1."""
     def identity(
         self,
         input: hipdnn_py.TensorAttributes | float,
@@ -1201,9 +2376,149 @@ class Graph(_Graph):
             name: The node's name, for messages, pins and `explain`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             output_0: The result."""
+    def instancenorm(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        scale: hipdnn_py.TensorAttributes | hipdnn_py.InstancenormAttributes | None = None,
+        bias: hipdnn_py.TensorAttributes | hipdnn_py.InstancenormAttributes | None = None,
+        attributes: hipdnn_py.InstancenormAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        epsilon: hipdnn_py.TensorAttributes | float | None = None,
+        y: hipdnn_py.TensorAttributes | None = None,
+        inv_variance: hipdnn_py.TensorAttributes | None = None,
+        forward_phase: hipdnn_py.ops.norms.base.NormFwdPhase = hipdnn_py.ops.norms.base.NormFwdPhase.NOT_SET,
+        mean: hipdnn_py.TensorAttributes | None = None,
+    ) -> tuple[
+        hipdnn_py.TensorAttributes,
+        hipdnn_py.TensorAttributes | None,
+        hipdnn_py.TensorAttributes | None,
+    ]:
+        """Normalizes each channel of each image, which are axes 1 and 0, over the other axes.
+
+        Returns the result, the mean and the inverse variance.
+
+        Args:
+            x: The tensor to normalize.
+            scale: The factor of the normalized values.
+            bias: What is added last. It has the dims of `scale`.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            y: The result.
+            inv_variance: `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes.
+            forward_phase: `TRAINING` returns the statistics too. Otherwise they are None.
+            mean: The mean, with size 1 on the normalized axes."""
+    def instancenorm_backward(
+        self,
+        dy: hipdnn_py.TensorAttributes,
+        x: hipdnn_py.TensorAttributes,
+        scale: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.InstancenormBackwardAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        epsilon: hipdnn_py.TensorAttributes | float | None = None,
+        inv_variance: hipdnn_py.TensorAttributes | None = None,
+        dx: hipdnn_py.TensorAttributes | None = None,
+        dscale: hipdnn_py.TensorAttributes | None = None,
+        dbias: hipdnn_py.TensorAttributes | None = None,
+        mean: hipdnn_py.TensorAttributes | None = None,
+    ) -> tuple[hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes]:
+        """Returns the gradients of an instance norm's input, scale and bias.
+
+        Args:
+            dy: The gradient of the norm's result.
+            x: The tensor to normalize.
+            scale: The factor of the normalized values.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            inv_variance: From the forward node. Left out, the statistics are computed again.
+            dx: The gradient of `x`.
+            dscale: The gradient of `scale`.
+            dbias: The gradient of the bias.
+            mean: From the forward node. Give both statistics, or neither."""
     @property
     def kernels(self) -> list[hipdnn_py.dispatch.key.KernelKey]:
         """The key of each kernel that `execute` launches, in order."""
+    def layernorm(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        scale: hipdnn_py.TensorAttributes | hipdnn_py.LayernormAttributes | None = None,
+        bias: hipdnn_py.TensorAttributes | hipdnn_py.LayernormAttributes | None = None,
+        attributes: hipdnn_py.LayernormAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        epsilon: hipdnn_py.TensorAttributes | float | None = None,
+        y: hipdnn_py.TensorAttributes | None = None,
+        inv_variance: hipdnn_py.TensorAttributes | None = None,
+        forward_phase: hipdnn_py.ops.norms.base.NormFwdPhase = hipdnn_py.ops.norms.base.NormFwdPhase.NOT_SET,
+        mean: hipdnn_py.TensorAttributes | None = None,
+        normalized_dim_count: int = 0,
+    ) -> tuple[
+        hipdnn_py.TensorAttributes,
+        hipdnn_py.TensorAttributes | None,
+        hipdnn_py.TensorAttributes | None,
+    ]:
+        """Gives each row a mean of 0 and a variance of 1, and then applies a scale and a bias.
+
+        Returns the result, the mean and the inverse variance.
+
+        Args:
+            x: The tensor to normalize.
+            scale: The factor of the normalized values.
+            bias: What is added last. It has the dims of `scale`.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            y: The result.
+            inv_variance: `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes.
+            forward_phase: `TRAINING` returns the statistics too. Otherwise they are None.
+            mean: The mean, with size 1 on the normalized axes.
+            normalized_dim_count: How many of the last axes are normalized. Left at 0, they are the axes on which `scale` is not 1, or with no scale the last one."""
+    def layernorm_backward(
+        self,
+        dy: hipdnn_py.TensorAttributes,
+        x: hipdnn_py.TensorAttributes,
+        scale: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.LayernormBackwardAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        epsilon: hipdnn_py.TensorAttributes | float | None = None,
+        inv_variance: hipdnn_py.TensorAttributes | None = None,
+        dx: hipdnn_py.TensorAttributes | None = None,
+        dscale: hipdnn_py.TensorAttributes | None = None,
+        dbias: hipdnn_py.TensorAttributes | None = None,
+        mean: hipdnn_py.TensorAttributes | None = None,
+        normalized_dim_count: int = 0,
+    ) -> tuple[hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes]:
+        """Returns the gradients of a layer norm's input, scale and bias.
+
+        Args:
+            dy: The gradient of the norm's result.
+            x: The tensor to normalize.
+            scale: The factor of the normalized values.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            inv_variance: From the forward node. Left out, the statistics are computed again.
+            dx: The gradient of `x`.
+            dscale: The gradient of `scale`.
+            dbias: The gradient of the bias.
+            mean: From the forward node. Give both statistics, or neither.
+            normalized_dim_count: As for the forward node."""
     def leaky_relu(
         self,
         input: hipdnn_py.TensorAttributes | float,
@@ -1393,6 +2708,38 @@ class Graph(_Graph):
             name: The node's name, for messages, pins and `explain`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             output_0: The result."""
+    def max_pool(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        window: int | collections.abc.Sequence[int] | hipdnn_py.MaxPoolAttributes = (),
+        attributes: hipdnn_py.MaxPoolAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        stride: int | collections.abc.Sequence[int] = (),
+        pre_padding: int | collections.abc.Sequence[int] = 0,
+        post_padding: int | collections.abc.Sequence[int] = 0,
+        y: hipdnn_py.TensorAttributes | None = None,
+        ceil_mode: bool = False,
+        dilation: int | collections.abc.Sequence[int] = 1,
+        padding: int | collections.abc.Sequence[int] = 0,
+    ) -> hipdnn_py.TensorAttributes:
+        """Returns the largest element of each window. Of equal ones, the first gets the gradient.
+
+        Args:
+            x: A batch of images, `[N, C, ...]`, with 1 to 3 spatial axes.
+            window: The window's size on each spatial axis, which are axes 2 and up.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            stride: How far it moves. Left out, that is its own size.
+            pre_padding: How far it may reach before the start of each axis.
+            post_padding: How far it may reach past the end.
+            y: The result.
+            ceil_mode: Whether a last window counts that overhangs the end.
+            dilation: The distance between the elements that a window takes.
+            padding: Sets `pre_padding` and `post_padding` to the same."""
     def min(
         self,
         input0: hipdnn_py.TensorAttributes | float,
@@ -1463,6 +2810,30 @@ class Graph(_Graph):
             name: The node's name, for messages, pins and `explain`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             output_0: The result."""
+    def pad(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        pre_padding: collections.abc.Sequence[int] | hipdnn_py.PadAttributes = (),
+        post_padding: collections.abc.Sequence[int] | hipdnn_py.PadAttributes = (),
+        attributes: hipdnn_py.PadAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        y: hipdnn_py.TensorAttributes | None = None,
+        value: float = 0,
+    ) -> hipdnn_py.TensorAttributes:
+        """Adds elements of one value at the ends of some axes.
+
+        Args:
+            x: The tensor to pad.
+            pre_padding: For each of the last axes, how many elements come before those of `x`. A negative number cuts so many off.
+            post_padding: The same after them.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            y: The result.
+            value: The value of the new elements, which is rounded to the type of `x`."""
     def pin(
         self,
         kernel: hipdnn_py.dispatch.key.KernelKey | str,
@@ -1638,6 +3009,106 @@ class Graph(_Graph):
             lower_clip: Another name for `relu_lower_clip`.
             upper_clip: Another name for `relu_upper_clip`.
             negative_slope: Another name for `relu_lower_clip_slope`."""
+    def resample(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.ResampleFwdAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        window: int | collections.abc.Sequence[int] = (),
+        stride: int | collections.abc.Sequence[int] = (),
+        pre_padding: int | collections.abc.Sequence[int] = 0,
+        post_padding: int | collections.abc.Sequence[int] = 0,
+        resample_mode: hipdnn_py.ops.pooling.resample.ResampleMode = hipdnn_py.ops.pooling.resample.ResampleMode.NOT_SET,
+        padding_mode: hipdnn_py.ops.pooling.resample.PaddingMode = hipdnn_py.ops.pooling.resample.PaddingMode.NOT_SET,
+        y: hipdnn_py.TensorAttributes | None = None,
+        index: hipdnn_py.TensorAttributes | None = None,
+        generate_index: bool = False,
+    ) -> tuple[hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes | None]:
+        """hipDNN's form of `max_pool` and `avg_pool`. Returns the result, and each maximum's index.
+
+        Args:
+            x: A batch of images, `[N, C, ...]`, with 1 to 3 spatial axes.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            window: The window's size on each spatial axis, which are axes 2 and up.
+            stride: How far it moves. Left out, that is its own size.
+            pre_padding: How far it may reach before the start of each axis.
+            post_padding: How far it may reach past the end.
+            resample_mode: A maximum, or one of two averages.
+            padding_mode: Unless set, -inf for a maximum and 0 for an average.
+            y: The result.
+            index: Where in its window each maximum lies, counted in row-major order.
+            generate_index: Whether to return `index`. Otherwise it is None."""
+    def resample_bwd(
+        self,
+        dy: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.ResampleBwdAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        window: int | collections.abc.Sequence[int] = (),
+        stride: int | collections.abc.Sequence[int] = (),
+        pre_padding: int | collections.abc.Sequence[int] = 0,
+        post_padding: int | collections.abc.Sequence[int] = 0,
+        resample_mode: hipdnn_py.ops.pooling.resample.ResampleMode = hipdnn_py.ops.pooling.resample.ResampleMode.NOT_SET,
+        padding_mode: hipdnn_py.ops.pooling.resample.PaddingMode = hipdnn_py.ops.pooling.resample.PaddingMode.NOT_SET,
+        index: hipdnn_py.TensorAttributes | None = None,
+        dx: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """Returns the gradient of a pooling's input.
+
+        Args:
+            dy: The gradient of the pooling's result.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            window: The window's size on each spatial axis, which are axes 2 and up.
+            stride: How far it moves. Left out, that is its own size.
+            pre_padding: How far it may reach before the start of each axis.
+            post_padding: How far it may reach past the end.
+            resample_mode: A maximum, or one of two averages.
+            padding_mode: Unless set, -inf for a maximum and 0 for an average.
+            index: For a maximum, the forward node's `index`.
+            dx: The gradient of its input. Unless you set its dims, they are the smallest that fit."""
+    def resample_fwd(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.ResampleFwdAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        window: int | collections.abc.Sequence[int] = (),
+        stride: int | collections.abc.Sequence[int] = (),
+        pre_padding: int | collections.abc.Sequence[int] = 0,
+        post_padding: int | collections.abc.Sequence[int] = 0,
+        resample_mode: hipdnn_py.ops.pooling.resample.ResampleMode = hipdnn_py.ops.pooling.resample.ResampleMode.NOT_SET,
+        padding_mode: hipdnn_py.ops.pooling.resample.PaddingMode = hipdnn_py.ops.pooling.resample.PaddingMode.NOT_SET,
+        y: hipdnn_py.TensorAttributes | None = None,
+        index: hipdnn_py.TensorAttributes | None = None,
+        generate_index: bool = False,
+    ) -> hipdnn_py.TensorAttributes:
+        """The same as `resample`, but it returns only the result.
+
+        Args:
+            x: A batch of images, `[N, C, ...]`, with 1 to 3 spatial axes.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            window: The window's size on each spatial axis, which are axes 2 and up.
+            stride: How far it moves. Left out, that is its own size.
+            pre_padding: How far it may reach before the start of each axis.
+            post_padding: How far it may reach past the end.
+            resample_mode: A maximum, or one of two averages.
+            padding_mode: Unless set, -inf for a maximum and 0 for an average.
+            y: The result.
+            index: Where in its window each maximum lies, counted in row-major order.
+            generate_index: Whether to return `index`. Otherwise it is None."""
     def reshape(
         self,
         x: hipdnn_py.TensorAttributes,
@@ -1658,6 +3129,141 @@ class Graph(_Graph):
             name: The node's name, for messages, pins and `explain`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             y: The view. It is a copy if it is an output, or if no strides can express it."""
+    def rmsnorm(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        scale: hipdnn_py.TensorAttributes | hipdnn_py.RMSNormAttributes | None = None,
+        attributes: hipdnn_py.RMSNormAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        epsilon: hipdnn_py.TensorAttributes | float | None = None,
+        bias: hipdnn_py.TensorAttributes | None = None,
+        y: hipdnn_py.TensorAttributes | None = None,
+        inv_variance: hipdnn_py.TensorAttributes | None = None,
+        forward_phase: hipdnn_py.ops.norms.base.NormFwdPhase = hipdnn_py.ops.norms.base.NormFwdPhase.NOT_SET,
+        inv_rms: hipdnn_py.TensorAttributes | None = None,
+    ) -> tuple[hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes | None]:
+        """Divides each row by the root of its mean square, and then applies a scale.
+
+        A row runs along the axes on which the scale is not 1. Returns the result and that divisor's
+        inverse.
+
+        Args:
+            x: The tensor to normalize.
+            scale: The factor of the normalized values.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            bias: What is added last. It has the dims of `scale`.
+            y: The result.
+            inv_variance: `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes.
+            forward_phase: `TRAINING` returns the statistics too. Otherwise they are None.
+            inv_rms: Another name for `inv_variance`."""
+    def rmsnorm_backward(
+        self,
+        dy: hipdnn_py.TensorAttributes,
+        x: hipdnn_py.TensorAttributes,
+        scale: hipdnn_py.TensorAttributes,
+        inv_variance: hipdnn_py.TensorAttributes
+        | hipdnn_py.RMSNormBackwardAttributes
+        | None = None,
+        attributes: hipdnn_py.RMSNormBackwardAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        epsilon: hipdnn_py.TensorAttributes | float | None = None,
+        dx: hipdnn_py.TensorAttributes | None = None,
+        dscale: hipdnn_py.TensorAttributes | None = None,
+        dbias: hipdnn_py.TensorAttributes | None = None,
+        compute_dbias: bool = False,
+        inv_rms: hipdnn_py.TensorAttributes | None = None,
+    ) -> tuple[
+        hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes | None
+    ]:
+        """Returns the gradients of an RMS norm's input, scale and bias.
+
+        Args:
+            dy: The gradient of the norm's result.
+            x: The tensor to normalize.
+            scale: The factor of the normalized values.
+            inv_variance: From the forward node. Left out, the statistics are computed again.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            dx: The gradient of `x`.
+            dscale: The gradient of `scale`.
+            dbias: The gradient of the bias.
+            compute_dbias: Whether to return the gradient of a bias too. Otherwise it is None.
+            inv_rms: Another name for `inv_variance`."""
+    def rope(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        freqs: hipdnn_py.TensorAttributes | hipdnn_py.RopeAttributes | None = None,
+        attributes: hipdnn_py.RopeAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        cos: hipdnn_py.TensorAttributes | None = None,
+        sin: hipdnn_py.TensorAttributes | None = None,
+        y: hipdnn_py.TensorAttributes | None = None,
+        rope_dim: int = 0,
+        rope_offset: int = 0,
+        interleaved: bool = False,
+        output_scale: float = 1.0,
+    ) -> hipdnn_py.TensorAttributes:
+        """Turns pairs of elements of each head by angles that depend on the token's position.
+
+        Args:
+            x: The queries or the keys, with the head dim last. For the backward node, their gradient.
+            freqs: The angle of each pair, in radians. Its other axes broadcast to those of `x`. On its last axis, only the first `rope_dim / 2` entries are read.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            cos: The cosines of those angles, in place of `freqs`. That saves a small launch.
+            sin: Their sines.
+            y: The result.
+            rope_dim: How many elements of a head turn. Left at 0, all from `rope_offset` on do.
+            rope_offset: The first element that turns.
+            interleaved: Whether neighbours make a pair. Otherwise the two halves do, as in Llama.
+            output_scale: A factor of the whole result, the elements that do not turn included."""
+    def rope_backward(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        freqs: hipdnn_py.TensorAttributes | hipdnn_py.RopeAttributes | None = None,
+        attributes: hipdnn_py.RopeAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        cos: hipdnn_py.TensorAttributes | None = None,
+        sin: hipdnn_py.TensorAttributes | None = None,
+        y: hipdnn_py.TensorAttributes | None = None,
+        rope_dim: int = 0,
+        rope_offset: int = 0,
+        interleaved: bool = False,
+        output_scale: float = 1.0,
+    ) -> hipdnn_py.TensorAttributes:
+        """Turns them back, which gives the gradient of the input of `rope` from that of its result.
+
+        Args:
+            x: The queries or the keys, with the head dim last. For the backward node, their gradient.
+            freqs: The angle of each pair, in radians. Its other axes broadcast to those of `x`. On its last axis, only the first `rope_dim / 2` entries are read.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            cos: The cosines of those angles, in place of `freqs`. That saves a small launch.
+            sin: Their sines.
+            y: The result.
+            rope_dim: How many elements of a head turn. Left at 0, all from `rope_offset` on do.
+            rope_offset: The first element that turns.
+            interleaved: Whether neighbours make a pair. Otherwise the two halves do, as in Llama.
+            output_scale: A factor of the whole result, the elements that do not turn included."""
     def rsqrt(
         self,
         input: hipdnn_py.TensorAttributes | float,
@@ -1692,6 +3298,32 @@ class Graph(_Graph):
             name: The node's name, for messages, pins and `explain`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             output_0: The result."""
+    def scatter_add(
+        self,
+        x: hipdnn_py.TensorAttributes,
+        indices: hipdnn_py.TensorAttributes,
+        updates: hipdnn_py.TensorAttributes,
+        axis: int | hipdnn_py.ScatterAddAttributes = 0,
+        attributes: hipdnn_py.ScatterAddAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        y: hipdnn_py.TensorAttributes | None = None,
+        is_deterministic: bool = False,
+    ) -> hipdnn_py.TensorAttributes:
+        """Returns `x` with each of the `updates` added at its index along an axis.
+
+        Args:
+            x: The tensor that the indices point into.
+            indices: INT32 or INT64. One that is negative or too large makes what depends on it NaN.
+            updates: What to add. It has the dims of `x`, except on the axis. The indices must broadcast to it.
+            axis: The axis of `x` that the indices count along.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            y: The result.
+            is_deterministic: Whether to add in a fixed order, which is slower."""
     @overload
     def sdpa(
         self,
@@ -2467,6 +4099,375 @@ class GraphAttributes(_GraphAttributes):
     def set_strict_hipdnn(self, value: bool) -> Self:
         """Sets `strict_hipdnn`, and returns self. Whether to refuse the graphs and options that hipDNN refuses."""
 
+class GroupnormAttributes(_GroupnormAttributes):
+    """The ports and options of `Graph.groupnorm`.
+
+    Attributes:
+        groups: Into how many equal groups the channels fall. It is the size of the statistics'
+            axis 1."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor to normalize."""
+    scale: hipdnn_py.TensorAttributes | None
+    """The factor of the normalized values."""
+    epsilon: hipdnn_py.TensorAttributes | None
+    """What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    bias: hipdnn_py.TensorAttributes | None
+    """What is added last. It has the dims of `scale`."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result."""
+    inv_variance: hipdnn_py.TensorAttributes | None
+    """`1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
+    forward_phase: hipdnn_py.ops.norms.base.NormFwdPhase
+    """`TRAINING` returns the statistics too. Otherwise they are None."""
+    mean: hipdnn_py.TensorAttributes | None
+    """The mean, with size 1 on the normalized axes."""
+    groups: int
+    """Into how many equal groups the channels fall. It is the size of the statistics' axis 1."""
+    def get_bias(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `bias`. What is added last. It has the dims of `scale`."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_epsilon(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `epsilon`. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def get_forward_phase(self) -> hipdnn_py.ops.norms.base.NormFwdPhase:
+        """Returns `forward_phase`. `TRAINING` returns the statistics too. Otherwise they are None."""
+    def get_groups(self) -> int:
+        """Returns `groups`. Into how many equal groups the channels fall. It is the size of the statistics' axis 1."""
+    def get_inv_variance(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `inv_variance`. `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
+    def get_mean(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `mean`. The mean, with size 1 on the normalized axes."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_scale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale`. The factor of the normalized values."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor to normalize."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result."""
+    def set_bias(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `bias`, and returns self. What is added last. It has the dims of `scale`."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_epsilon(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `epsilon`, and returns self. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def set_forward_phase(self, value: hipdnn_py.ops.norms.base.NormFwdPhase) -> Self:
+        """Sets `forward_phase`, and returns self. `TRAINING` returns the statistics too. Otherwise they are None."""
+    def set_groups(self, value: int) -> Self:
+        """Sets `groups`, and returns self. Into how many equal groups the channels fall. It is the size of the statistics' axis 1."""
+    def set_inv_variance(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `inv_variance`, and returns self. `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
+    def set_mean(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `mean`, and returns self. The mean, with size 1 on the normalized axes."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_scale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `scale`, and returns self. The factor of the normalized values."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor to normalize."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result."""
+
+class InstancenormAttributes(_InstancenormAttributes):
+    """The ports and options of `Graph.instancenorm`."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor to normalize."""
+    scale: hipdnn_py.TensorAttributes | None
+    """The factor of the normalized values."""
+    epsilon: hipdnn_py.TensorAttributes | None
+    """What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    bias: hipdnn_py.TensorAttributes | None
+    """What is added last. It has the dims of `scale`."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result."""
+    inv_variance: hipdnn_py.TensorAttributes | None
+    """`1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
+    forward_phase: hipdnn_py.ops.norms.base.NormFwdPhase
+    """`TRAINING` returns the statistics too. Otherwise they are None."""
+    mean: hipdnn_py.TensorAttributes | None
+    """The mean, with size 1 on the normalized axes."""
+    def get_bias(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `bias`. What is added last. It has the dims of `scale`."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_epsilon(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `epsilon`. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def get_forward_phase(self) -> hipdnn_py.ops.norms.base.NormFwdPhase:
+        """Returns `forward_phase`. `TRAINING` returns the statistics too. Otherwise they are None."""
+    def get_inv_variance(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `inv_variance`. `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
+    def get_mean(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `mean`. The mean, with size 1 on the normalized axes."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_scale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale`. The factor of the normalized values."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor to normalize."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result."""
+    def set_bias(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `bias`, and returns self. What is added last. It has the dims of `scale`."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_epsilon(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `epsilon`, and returns self. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def set_forward_phase(self, value: hipdnn_py.ops.norms.base.NormFwdPhase) -> Self:
+        """Sets `forward_phase`, and returns self. `TRAINING` returns the statistics too. Otherwise they are None."""
+    def set_inv_variance(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `inv_variance`, and returns self. `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
+    def set_mean(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `mean`, and returns self. The mean, with size 1 on the normalized axes."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_scale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `scale`, and returns self. The factor of the normalized values."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor to normalize."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result."""
+
+class InstancenormBackwardAttributes(_InstancenormBackwardAttributes):
+    """The ports and options of `Graph.instancenorm_backward`."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor to normalize."""
+    scale: hipdnn_py.TensorAttributes | None
+    """The factor of the normalized values."""
+    epsilon: hipdnn_py.TensorAttributes | None
+    """What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    dy: hipdnn_py.TensorAttributes | None
+    """The gradient of the norm's result."""
+    inv_variance: hipdnn_py.TensorAttributes | None
+    """From the forward node. Left out, the statistics are computed again."""
+    dx: hipdnn_py.TensorAttributes | None
+    """The gradient of `x`."""
+    dscale: hipdnn_py.TensorAttributes | None
+    """The gradient of `scale`."""
+    dbias: hipdnn_py.TensorAttributes | None
+    """The gradient of the bias."""
+    mean: hipdnn_py.TensorAttributes | None
+    """From the forward node. Give both statistics, or neither."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_dbias(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dbias`. The gradient of the bias."""
+    def get_dscale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dscale`. The gradient of `scale`."""
+    def get_dx(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dx`. The gradient of `x`."""
+    def get_dy(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dy`. The gradient of the norm's result."""
+    def get_epsilon(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `epsilon`. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def get_inv_variance(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `inv_variance`. From the forward node. Left out, the statistics are computed again."""
+    def get_mean(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `mean`. From the forward node. Give both statistics, or neither."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_scale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale`. The factor of the normalized values."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor to normalize."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_dbias(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dbias`, and returns self. The gradient of the bias."""
+    def set_dscale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dscale`, and returns self. The gradient of `scale`."""
+    def set_dx(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dx`, and returns self. The gradient of `x`."""
+    def set_dy(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dy`, and returns self. The gradient of the norm's result."""
+    def set_epsilon(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `epsilon`, and returns self. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def set_inv_variance(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `inv_variance`, and returns self. From the forward node. Left out, the statistics are computed again."""
+    def set_mean(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `mean`, and returns self. From the forward node. Give both statistics, or neither."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_saved_mean_and_inv_variance(
+        self, mean: hipdnn_py.TensorAttributes, inv_variance: hipdnn_py.TensorAttributes
+    ) -> Self:
+        """Sets both statistics, and returns self."""
+    def set_scale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `scale`, and returns self. The factor of the normalized values."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor to normalize."""
+
+class LayernormAttributes(_LayernormAttributes):
+    """The ports and options of `Graph.layernorm` and `Graph.adalayernorm`.
+
+    Attributes:
+        normalized_dim_count: How many of the last axes are normalized. Left at 0, they are the axes
+            on which `scale` is not 1, or with no scale the last one."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor to normalize."""
+    scale: hipdnn_py.TensorAttributes | None
+    """The factor of the normalized values."""
+    epsilon: hipdnn_py.TensorAttributes | None
+    """What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    bias: hipdnn_py.TensorAttributes | None
+    """What is added last. It has the dims of `scale`."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result."""
+    inv_variance: hipdnn_py.TensorAttributes | None
+    """`1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
+    forward_phase: hipdnn_py.ops.norms.base.NormFwdPhase
+    """`TRAINING` returns the statistics too. Otherwise they are None."""
+    mean: hipdnn_py.TensorAttributes | None
+    """The mean, with size 1 on the normalized axes."""
+    normalized_dim_count: int
+    """How many of the last axes are normalized. Left at 0, they are the axes on which `scale` is not 1, or with no scale the last one."""
+    def get_bias(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `bias`. What is added last. It has the dims of `scale`."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_epsilon(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `epsilon`. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def get_forward_phase(self) -> hipdnn_py.ops.norms.base.NormFwdPhase:
+        """Returns `forward_phase`. `TRAINING` returns the statistics too. Otherwise they are None."""
+    def get_inv_variance(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `inv_variance`. `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
+    def get_mean(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `mean`. The mean, with size 1 on the normalized axes."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_normalized_dim_count(self) -> int:
+        """Returns `normalized_dim_count`. How many of the last axes are normalized. Left at 0, they are the axes on which `scale` is not 1, or with no scale the last one."""
+    def get_scale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale`. The factor of the normalized values."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor to normalize."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result."""
+    def set_bias(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `bias`, and returns self. What is added last. It has the dims of `scale`."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_epsilon(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `epsilon`, and returns self. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def set_forward_phase(self, value: hipdnn_py.ops.norms.base.NormFwdPhase) -> Self:
+        """Sets `forward_phase`, and returns self. `TRAINING` returns the statistics too. Otherwise they are None."""
+    def set_inv_variance(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `inv_variance`, and returns self. `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
+    def set_mean(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `mean`, and returns self. The mean, with size 1 on the normalized axes."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_normalized_dim_count(self, value: int) -> Self:
+        """Sets `normalized_dim_count`, and returns self. How many of the last axes are normalized. Left at 0, they are the axes on which `scale` is not 1, or with no scale the last one."""
+    def set_scale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `scale`, and returns self. The factor of the normalized values."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor to normalize."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result."""
+
+class LayernormBackwardAttributes(_LayernormBackwardAttributes):
+    """The ports and options of `Graph.layernorm_backward` and `Graph.adalayernorm_backward`.
+
+    Attributes:
+        normalized_dim_count: As for the forward node."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor to normalize."""
+    scale: hipdnn_py.TensorAttributes | None
+    """The factor of the normalized values."""
+    epsilon: hipdnn_py.TensorAttributes | None
+    """What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    dy: hipdnn_py.TensorAttributes | None
+    """The gradient of the norm's result."""
+    inv_variance: hipdnn_py.TensorAttributes | None
+    """From the forward node. Left out, the statistics are computed again."""
+    dx: hipdnn_py.TensorAttributes | None
+    """The gradient of `x`."""
+    dscale: hipdnn_py.TensorAttributes | None
+    """The gradient of `scale`."""
+    dbias: hipdnn_py.TensorAttributes | None
+    """The gradient of the bias."""
+    mean: hipdnn_py.TensorAttributes | None
+    """From the forward node. Give both statistics, or neither."""
+    normalized_dim_count: int
+    """As for the forward node."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_dbias(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dbias`. The gradient of the bias."""
+    def get_dscale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dscale`. The gradient of `scale`."""
+    def get_dx(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dx`. The gradient of `x`."""
+    def get_dy(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dy`. The gradient of the norm's result."""
+    def get_epsilon(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `epsilon`. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def get_inv_variance(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `inv_variance`. From the forward node. Left out, the statistics are computed again."""
+    def get_mean(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `mean`. From the forward node. Give both statistics, or neither."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_normalized_dim_count(self) -> int:
+        """Returns `normalized_dim_count`. As for the forward node."""
+    def get_scale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale`. The factor of the normalized values."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor to normalize."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_dbias(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dbias`, and returns self. The gradient of the bias."""
+    def set_dscale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dscale`, and returns self. The gradient of `scale`."""
+    def set_dx(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dx`, and returns self. The gradient of `x`."""
+    def set_dy(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dy`, and returns self. The gradient of the norm's result."""
+    def set_epsilon(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `epsilon`, and returns self. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def set_inv_variance(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `inv_variance`, and returns self. From the forward node. Left out, the statistics are computed again."""
+    def set_mean(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `mean`, and returns self. From the forward node. Give both statistics, or neither."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_normalized_dim_count(self, value: int) -> Self:
+        """Sets `normalized_dim_count`, and returns self. As for the forward node."""
+    def set_saved_mean_and_inv_variance(
+        self, mean: hipdnn_py.TensorAttributes, inv_variance: hipdnn_py.TensorAttributes
+    ) -> Self:
+        """Sets both statistics, and returns self."""
+    def set_scale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `scale`, and returns self. The factor of the normalized values."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor to normalize."""
+
 class MatmulAttributes(_MatmulAttributes):
     """The ports and options of `Graph.matmul`.
 
@@ -2512,6 +4513,133 @@ class MatmulAttributes(_MatmulAttributes):
         """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
     def set_name(self, value: str) -> Self:
         """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+
+class MaxPoolAttributes(_MaxPoolAttributes):
+    """The ports and options of `Graph.max_pool`.
+
+    Attributes:
+        dilation: The distance between the elements that a window takes."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    window: int | collections.abc.Sequence[int]
+    """The window's size on each spatial axis, which are axes 2 and up."""
+    stride: int | collections.abc.Sequence[int]
+    """How far it moves. Left out, that is its own size."""
+    pre_padding: int | collections.abc.Sequence[int]
+    """How far it may reach before the start of each axis."""
+    post_padding: int | collections.abc.Sequence[int]
+    """How far it may reach past the end."""
+    x: hipdnn_py.TensorAttributes | None
+    """A batch of images, `[N, C, ...]`, with 1 to 3 spatial axes."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result."""
+    ceil_mode: bool
+    """Whether a last window counts that overhangs the end."""
+    dilation: int | collections.abc.Sequence[int]
+    """The distance between the elements that a window takes."""
+    padding: int | collections.abc.Sequence[int]
+    """Sets `pre_padding` and `post_padding` to the same."""
+    def get_ceil_mode(self) -> bool:
+        """Returns `ceil_mode`. Whether a last window counts that overhangs the end."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_dilation(self) -> int | collections.abc.Sequence[int]:
+        """Returns `dilation`. The distance between the elements that a window takes."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_padding(self) -> int | collections.abc.Sequence[int]:
+        """Returns `padding`. Sets `pre_padding` and `post_padding` to the same."""
+    def get_post_padding(self) -> int | collections.abc.Sequence[int]:
+        """Returns `post_padding`. How far it may reach past the end."""
+    def get_pre_padding(self) -> int | collections.abc.Sequence[int]:
+        """Returns `pre_padding`. How far it may reach before the start of each axis."""
+    def get_stride(self) -> int | collections.abc.Sequence[int]:
+        """Returns `stride`. How far it moves. Left out, that is its own size."""
+    def get_window(self) -> int | collections.abc.Sequence[int]:
+        """Returns `window`. The window's size on each spatial axis, which are axes 2 and up."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. A batch of images, `[N, C, ...]`, with 1 to 3 spatial axes."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result."""
+    def set_ceil_mode(self, value: bool) -> Self:
+        """Sets `ceil_mode`, and returns self. Whether a last window counts that overhangs the end."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_dilation(self, value: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `dilation`, and returns self. The distance between the elements that a window takes."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_padding(self, padding: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `pre_padding` and `post_padding` to the same, and returns self."""
+    def set_post_padding(self, value: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `post_padding`, and returns self. How far it may reach past the end."""
+    def set_pre_padding(self, value: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `pre_padding`, and returns self. How far it may reach before the start of each axis."""
+    def set_stride(self, value: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `stride`, and returns self. How far it moves. Left out, that is its own size."""
+    def set_window(self, value: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `window`, and returns self. The window's size on each spatial axis, which are axes 2 and up."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. A batch of images, `[N, C, ...]`, with 1 to 3 spatial axes."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result."""
+
+class PadAttributes(_PadAttributes):
+    """The ports and options of `Graph.pad`.
+
+    Attributes:
+        x: The tensor to pad.
+        y: The result.
+        pre_padding: For each of the last axes, how many elements come before those of `x`. A
+            negative number cuts so many off.
+        post_padding: The same after them.
+        value: The value of the new elements, which is rounded to the type of `x`."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor to pad."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result."""
+    pre_padding: collections.abc.Sequence[int]
+    """For each of the last axes, how many elements come before those of `x`. A negative number cuts so many off."""
+    post_padding: collections.abc.Sequence[int]
+    """The same after them."""
+    value: float
+    """The value of the new elements, which is rounded to the type of `x`."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_post_padding(self) -> collections.abc.Sequence[int]:
+        """Returns `post_padding`. The same after them."""
+    def get_pre_padding(self) -> collections.abc.Sequence[int]:
+        """Returns `pre_padding`. For each of the last axes, how many elements come before those of `x`. A negative number cuts so many off."""
+    def get_value(self) -> float:
+        """Returns `value`. The value of the new elements, which is rounded to the type of `x`."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor to pad."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_post_padding(self, value: collections.abc.Sequence[int]) -> Self:
+        """Sets `post_padding`, and returns self. The same after them."""
+    def set_pre_padding(self, value: collections.abc.Sequence[int]) -> Self:
+        """Sets `pre_padding`, and returns self. For each of the last axes, how many elements come before those of `x`. A negative number cuts so many off."""
+    def set_value(self, value: float) -> Self:
+        """Sets `value`, and returns self. The value of the new elements, which is rounded to the type of `x`."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor to pad."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result."""
 
 class PointwiseAttributes(_PointwiseAttributes):
     """The ports and options of `Graph.pointwise`.
@@ -2633,6 +4761,149 @@ class PointwiseAttributes(_PointwiseAttributes):
     def set_upper_clip(self, value: float | None) -> Self:
         """Sets `upper_clip`, and returns self. Another name for `relu_upper_clip`."""
 
+class RMSNormAttributes(_RMSNormAttributes):
+    """The ports and options of `Graph.rmsnorm`."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor to normalize."""
+    scale: hipdnn_py.TensorAttributes | None
+    """The factor of the normalized values."""
+    epsilon: hipdnn_py.TensorAttributes | None
+    """What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    bias: hipdnn_py.TensorAttributes | None
+    """What is added last. It has the dims of `scale`."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result."""
+    inv_variance: hipdnn_py.TensorAttributes | None
+    """`1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
+    forward_phase: hipdnn_py.ops.norms.base.NormFwdPhase
+    """`TRAINING` returns the statistics too. Otherwise they are None."""
+    inv_rms: hipdnn_py.TensorAttributes | None
+    """Another name for `inv_variance`."""
+    def get_bias(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `bias`. What is added last. It has the dims of `scale`."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_epsilon(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `epsilon`. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def get_forward_phase(self) -> hipdnn_py.ops.norms.base.NormFwdPhase:
+        """Returns `forward_phase`. `TRAINING` returns the statistics too. Otherwise they are None."""
+    def get_inv_rms(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `inv_rms`. Another name for `inv_variance`."""
+    def get_inv_variance(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `inv_variance`. `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_scale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale`. The factor of the normalized values."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor to normalize."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result."""
+    def set_bias(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `bias`, and returns self. What is added last. It has the dims of `scale`."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_epsilon(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `epsilon`, and returns self. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def set_forward_phase(self, value: hipdnn_py.ops.norms.base.NormFwdPhase) -> Self:
+        """Sets `forward_phase`, and returns self. `TRAINING` returns the statistics too. Otherwise they are None."""
+    def set_inv_rms(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `inv_rms`, and returns self. Another name for `inv_variance`."""
+    def set_inv_variance(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `inv_variance`, and returns self. `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_scale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `scale`, and returns self. The factor of the normalized values."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor to normalize."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result."""
+
+class RMSNormBackwardAttributes(_RMSNormBackwardAttributes):
+    """The ports and options of `Graph.rmsnorm_backward`.
+
+    Attributes:
+        compute_dbias: Whether to return the gradient of a bias too. Otherwise it is None."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor to normalize."""
+    scale: hipdnn_py.TensorAttributes | None
+    """The factor of the normalized values."""
+    epsilon: hipdnn_py.TensorAttributes | None
+    """What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    dy: hipdnn_py.TensorAttributes | None
+    """The gradient of the norm's result."""
+    inv_variance: hipdnn_py.TensorAttributes | None
+    """From the forward node. Left out, the statistics are computed again."""
+    dx: hipdnn_py.TensorAttributes | None
+    """The gradient of `x`."""
+    dscale: hipdnn_py.TensorAttributes | None
+    """The gradient of `scale`."""
+    dbias: hipdnn_py.TensorAttributes | None
+    """The gradient of the bias."""
+    compute_dbias: bool
+    """Whether to return the gradient of a bias too. Otherwise it is None."""
+    inv_rms: hipdnn_py.TensorAttributes | None
+    """Another name for `inv_variance`."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_compute_dbias(self) -> bool:
+        """Returns `compute_dbias`. Whether to return the gradient of a bias too. Otherwise it is None."""
+    def get_dbias(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dbias`. The gradient of the bias."""
+    def get_dscale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dscale`. The gradient of `scale`."""
+    def get_dx(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dx`. The gradient of `x`."""
+    def get_dy(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dy`. The gradient of the norm's result."""
+    def get_epsilon(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `epsilon`. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def get_inv_rms(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `inv_rms`. Another name for `inv_variance`."""
+    def get_inv_variance(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `inv_variance`. From the forward node. Left out, the statistics are computed again."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_scale(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale`. The factor of the normalized values."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor to normalize."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_compute_dbias(self, value: bool) -> Self:
+        """Sets `compute_dbias`, and returns self. Whether to return the gradient of a bias too. Otherwise it is None."""
+    def set_dbias(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dbias`, and returns self. The gradient of the bias."""
+    def set_dscale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dscale`, and returns self. The gradient of `scale`."""
+    def set_dx(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dx`, and returns self. The gradient of `x`."""
+    def set_dy(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dy`, and returns self. The gradient of the norm's result."""
+    def set_epsilon(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `epsilon`, and returns self. What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set."""
+    def set_inv_rms(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `inv_rms`, and returns self. Another name for `inv_variance`."""
+    def set_inv_variance(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `inv_variance`, and returns self. From the forward node. Left out, the statistics are computed again."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_scale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `scale`, and returns self. The factor of the normalized values."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor to normalize."""
+
 class ReductionAttributes(_ReductionAttributes):
     """The ports and options of `Graph.reduction`.
 
@@ -2686,6 +4957,163 @@ class ReductionAttributes(_ReductionAttributes):
     def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `y`, and returns self. The result. It has the dims of `x`, with 1 on the reduced axes."""
 
+class ResampleBwdAttributes(_ResampleBwdAttributes):
+    """The ports and options of `Graph.resample_bwd`.
+
+    Attributes:
+        dy: The gradient of the pooling's result.
+        index: For a maximum, the forward node's `index`.
+        dx: The gradient of its input. Unless you set its dims, they are the smallest that fit."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    window: int | collections.abc.Sequence[int]
+    """The window's size on each spatial axis, which are axes 2 and up."""
+    stride: int | collections.abc.Sequence[int]
+    """How far it moves. Left out, that is its own size."""
+    pre_padding: int | collections.abc.Sequence[int]
+    """How far it may reach before the start of each axis."""
+    post_padding: int | collections.abc.Sequence[int]
+    """How far it may reach past the end."""
+    resample_mode: hipdnn_py.ops.pooling.resample.ResampleMode
+    """A maximum, or one of two averages."""
+    padding_mode: hipdnn_py.ops.pooling.resample.PaddingMode
+    """Unless set, -inf for a maximum and 0 for an average."""
+    dy: hipdnn_py.TensorAttributes | None
+    """The gradient of the pooling's result."""
+    index: hipdnn_py.TensorAttributes | None
+    """For a maximum, the forward node's `index`."""
+    dx: hipdnn_py.TensorAttributes | None
+    """The gradient of its input. Unless you set its dims, they are the smallest that fit."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_dx(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dx`. The gradient of its input. Unless you set its dims, they are the smallest that fit."""
+    def get_dy(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dy`. The gradient of the pooling's result."""
+    def get_index(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `index`. For a maximum, the forward node's `index`."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_padding_mode(self) -> hipdnn_py.ops.pooling.resample.PaddingMode:
+        """Returns `padding_mode`. Unless set, -inf for a maximum and 0 for an average."""
+    def get_post_padding(self) -> int | collections.abc.Sequence[int]:
+        """Returns `post_padding`. How far it may reach past the end."""
+    def get_pre_padding(self) -> int | collections.abc.Sequence[int]:
+        """Returns `pre_padding`. How far it may reach before the start of each axis."""
+    def get_resample_mode(self) -> hipdnn_py.ops.pooling.resample.ResampleMode:
+        """Returns `resample_mode`. A maximum, or one of two averages."""
+    def get_stride(self) -> int | collections.abc.Sequence[int]:
+        """Returns `stride`. How far it moves. Left out, that is its own size."""
+    def get_window(self) -> int | collections.abc.Sequence[int]:
+        """Returns `window`. The window's size on each spatial axis, which are axes 2 and up."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_dx(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dx`, and returns self. The gradient of its input. Unless you set its dims, they are the smallest that fit."""
+    def set_dy(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dy`, and returns self. The gradient of the pooling's result."""
+    def set_index(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `index`, and returns self. For a maximum, the forward node's `index`."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_padding_mode(self, value: hipdnn_py.ops.pooling.resample.PaddingMode) -> Self:
+        """Sets `padding_mode`, and returns self. Unless set, -inf for a maximum and 0 for an average."""
+    def set_post_padding(self, value: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `post_padding`, and returns self. How far it may reach past the end."""
+    def set_pre_padding(self, value: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `pre_padding`, and returns self. How far it may reach before the start of each axis."""
+    def set_resample_mode(self, value: hipdnn_py.ops.pooling.resample.ResampleMode) -> Self:
+        """Sets `resample_mode`, and returns self. A maximum, or one of two averages."""
+    def set_stride(self, value: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `stride`, and returns self. How far it moves. Left out, that is its own size."""
+    def set_window(self, value: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `window`, and returns self. The window's size on each spatial axis, which are axes 2 and up."""
+
+class ResampleFwdAttributes(_ResampleFwdAttributes):
+    """The ports and options of `Graph.resample` and `Graph.resample_fwd`.
+
+    Attributes:
+        x: A batch of images, `[N, C, ...]`, with 1 to 3 spatial axes.
+        y: The result.
+        index: Where in its window each maximum lies, counted in row-major order.
+        generate_index: Whether to return `index`. Otherwise it is None."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    window: int | collections.abc.Sequence[int]
+    """The window's size on each spatial axis, which are axes 2 and up."""
+    stride: int | collections.abc.Sequence[int]
+    """How far it moves. Left out, that is its own size."""
+    pre_padding: int | collections.abc.Sequence[int]
+    """How far it may reach before the start of each axis."""
+    post_padding: int | collections.abc.Sequence[int]
+    """How far it may reach past the end."""
+    resample_mode: hipdnn_py.ops.pooling.resample.ResampleMode
+    """A maximum, or one of two averages."""
+    padding_mode: hipdnn_py.ops.pooling.resample.PaddingMode
+    """Unless set, -inf for a maximum and 0 for an average."""
+    x: hipdnn_py.TensorAttributes | None
+    """A batch of images, `[N, C, ...]`, with 1 to 3 spatial axes."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result."""
+    index: hipdnn_py.TensorAttributes | None
+    """Where in its window each maximum lies, counted in row-major order."""
+    generate_index: bool
+    """Whether to return `index`. Otherwise it is None."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_generate_index(self) -> bool:
+        """Returns `generate_index`. Whether to return `index`. Otherwise it is None."""
+    def get_index(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `index`. Where in its window each maximum lies, counted in row-major order."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_padding_mode(self) -> hipdnn_py.ops.pooling.resample.PaddingMode:
+        """Returns `padding_mode`. Unless set, -inf for a maximum and 0 for an average."""
+    def get_post_padding(self) -> int | collections.abc.Sequence[int]:
+        """Returns `post_padding`. How far it may reach past the end."""
+    def get_pre_padding(self) -> int | collections.abc.Sequence[int]:
+        """Returns `pre_padding`. How far it may reach before the start of each axis."""
+    def get_resample_mode(self) -> hipdnn_py.ops.pooling.resample.ResampleMode:
+        """Returns `resample_mode`. A maximum, or one of two averages."""
+    def get_stride(self) -> int | collections.abc.Sequence[int]:
+        """Returns `stride`. How far it moves. Left out, that is its own size."""
+    def get_window(self) -> int | collections.abc.Sequence[int]:
+        """Returns `window`. The window's size on each spatial axis, which are axes 2 and up."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. A batch of images, `[N, C, ...]`, with 1 to 3 spatial axes."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_generate_index(self, value: bool) -> Self:
+        """Sets `generate_index`, and returns self. Whether to return `index`. Otherwise it is None."""
+    def set_index(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `index`, and returns self. Where in its window each maximum lies, counted in row-major order."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_padding_mode(self, value: hipdnn_py.ops.pooling.resample.PaddingMode) -> Self:
+        """Sets `padding_mode`, and returns self. Unless set, -inf for a maximum and 0 for an average."""
+    def set_post_padding(self, value: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `post_padding`, and returns self. How far it may reach past the end."""
+    def set_pre_padding(self, value: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `pre_padding`, and returns self. How far it may reach before the start of each axis."""
+    def set_resample_mode(self, value: hipdnn_py.ops.pooling.resample.ResampleMode) -> Self:
+        """Sets `resample_mode`, and returns self. A maximum, or one of two averages."""
+    def set_stride(self, value: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `stride`, and returns self. How far it moves. Left out, that is its own size."""
+    def set_window(self, value: int | collections.abc.Sequence[int]) -> Self:
+        """Sets `window`, and returns self. The window's size on each spatial axis, which are axes 2 and up."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. A batch of images, `[N, C, ...]`, with 1 to 3 spatial axes."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result."""
+
 class ReshapeAttributes(_ReshapeAttributes):
     """The ports and options of `Graph.reshape`.
 
@@ -2722,6 +5150,145 @@ class ReshapeAttributes(_ReshapeAttributes):
         """Sets `x`, and returns self. The tensor to view."""
     def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `y`, and returns self. The view. It is a copy if it is an output, or if no strides can express it."""
+
+class RopeAttributes(_RopeAttributes):
+    """The ports and options of `Graph.rope` and `Graph.rope_backward`.
+
+    Attributes:
+        x: The queries or the keys, with the head dim last. For the backward node, their gradient.
+        freqs: The angle of each pair, in radians. Its other axes broadcast to those of `x`. On its
+            last axis, only the first `rope_dim / 2` entries are read.
+        cos: The cosines of those angles, in place of `freqs`. That saves a small launch.
+        sin: Their sines.
+        y: The result.
+        rope_dim: How many elements of a head turn. Left at 0, all from `rope_offset` on do.
+        rope_offset: The first element that turns.
+        interleaved: Whether neighbours make a pair. Otherwise the two halves do, as in Llama.
+        output_scale: A factor of the whole result, the elements that do not turn included."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The queries or the keys, with the head dim last. For the backward node, their gradient."""
+    freqs: hipdnn_py.TensorAttributes | None
+    """The angle of each pair, in radians. Its other axes broadcast to those of `x`. On its last axis, only the first `rope_dim / 2` entries are read."""
+    cos: hipdnn_py.TensorAttributes | None
+    """The cosines of those angles, in place of `freqs`. That saves a small launch."""
+    sin: hipdnn_py.TensorAttributes | None
+    """Their sines."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result."""
+    rope_dim: int
+    """How many elements of a head turn. Left at 0, all from `rope_offset` on do."""
+    rope_offset: int
+    """The first element that turns."""
+    interleaved: bool
+    """Whether neighbours make a pair. Otherwise the two halves do, as in Llama."""
+    output_scale: float
+    """A factor of the whole result, the elements that do not turn included."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_cos(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `cos`. The cosines of those angles, in place of `freqs`. That saves a small launch."""
+    def get_freqs(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `freqs`. The angle of each pair, in radians. Its other axes broadcast to those of `x`. On its last axis, only the first `rope_dim / 2` entries are read."""
+    def get_interleaved(self) -> bool:
+        """Returns `interleaved`. Whether neighbours make a pair. Otherwise the two halves do, as in Llama."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_output_scale(self) -> float:
+        """Returns `output_scale`. A factor of the whole result, the elements that do not turn included."""
+    def get_rope_dim(self) -> int:
+        """Returns `rope_dim`. How many elements of a head turn. Left at 0, all from `rope_offset` on do."""
+    def get_rope_offset(self) -> int:
+        """Returns `rope_offset`. The first element that turns."""
+    def get_sin(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `sin`. Their sines."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The queries or the keys, with the head dim last. For the backward node, their gradient."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_cos(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `cos`, and returns self. The cosines of those angles, in place of `freqs`. That saves a small launch."""
+    def set_freqs(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `freqs`, and returns self. The angle of each pair, in radians. Its other axes broadcast to those of `x`. On its last axis, only the first `rope_dim / 2` entries are read."""
+    def set_interleaved(self, value: bool) -> Self:
+        """Sets `interleaved`, and returns self. Whether neighbours make a pair. Otherwise the two halves do, as in Llama."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_output_scale(self, value: float) -> Self:
+        """Sets `output_scale`, and returns self. A factor of the whole result, the elements that do not turn included."""
+    def set_rope_dim(self, value: int) -> Self:
+        """Sets `rope_dim`, and returns self. How many elements of a head turn. Left at 0, all from `rope_offset` on do."""
+    def set_rope_offset(self, value: int) -> Self:
+        """Sets `rope_offset`, and returns self. The first element that turns."""
+    def set_sin(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `sin`, and returns self. Their sines."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The queries or the keys, with the head dim last. For the backward node, their gradient."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result."""
+
+class ScatterAddAttributes(_ScatterAddAttributes):
+    """The ports and options of `Graph.scatter_add`.
+
+    Attributes:
+        updates: What to add. It has the dims of `x`, except on the axis. The indices must
+            broadcast to it.
+        is_deterministic: Whether to add in a fixed order, which is slower."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    x: hipdnn_py.TensorAttributes | None
+    """The tensor that the indices point into."""
+    indices: hipdnn_py.TensorAttributes | None
+    """INT32 or INT64. One that is negative or too large makes what depends on it NaN."""
+    y: hipdnn_py.TensorAttributes | None
+    """The result."""
+    axis: int
+    """The axis of `x` that the indices count along."""
+    updates: hipdnn_py.TensorAttributes | None
+    """What to add. It has the dims of `x`, except on the axis. The indices must broadcast to it."""
+    is_deterministic: bool
+    """Whether to add in a fixed order, which is slower."""
+    def get_axis(self) -> int:
+        """Returns `axis`. The axis of `x` that the indices count along."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_indices(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `indices`. INT32 or INT64. One that is negative or too large makes what depends on it NaN."""
+    def get_is_deterministic(self) -> bool:
+        """Returns `is_deterministic`. Whether to add in a fixed order, which is slower."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_updates(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `updates`. What to add. It has the dims of `x`, except on the axis. The indices must broadcast to it."""
+    def get_x(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `x`. The tensor that the indices point into."""
+    def get_y(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `y`. The result."""
+    def set_axis(self, value: int) -> Self:
+        """Sets `axis`, and returns self. The axis of `x` that the indices count along."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_indices(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `indices`, and returns self. INT32 or INT64. One that is negative or too large makes what depends on it NaN."""
+    def set_is_deterministic(self, value: bool) -> Self:
+        """Sets `is_deterministic`, and returns self. Whether to add in a fixed order, which is slower."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_updates(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `updates`, and returns self. What to add. It has the dims of `x`, except on the axis. The indices must broadcast to it."""
+    def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `x`, and returns self. The tensor that the indices point into."""
+    def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `y`, and returns self. The result."""
 
 class SdpaAttributes(_SdpaAttributes):
     """The ports and options of `Graph.sdpa`.

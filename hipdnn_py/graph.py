@@ -209,8 +209,8 @@ class Graph(PointwiseGraph):
             pack: Maps each input, or its uid or name, to a torch tensor or DLPack object with the
                 declared type, dims and strides. Outputs that it leaves out are allocated.
             workspace: A buffer of `get_workspace_size()` bytes. Left out, it is allocated.
-            check_lengths: First read sequence lengths and offsets back from the device, and raise
-                if one is wrong.
+            check_lengths: First read sequence lengths, offsets, labels and indices back from the
+                device, and raise if one is wrong.
         """
         return (self._plan or self.plan).execute(pack, workspace, check_lengths)
 

@@ -2,7 +2,16 @@
 
 from hipdnn_py.dispatch.engine import Engine
 from hipdnn_py.ir.attention import AttentionBackward, AttentionForward
-from hipdnn_py.ir.problems import Convolution, Matmul, Pointwise, Quantize, Reduction
+from hipdnn_py.ir.problems import (
+    Convolution,
+    Gathering,
+    Matmul,
+    Pointwise,
+    Quantize,
+    Reduction,
+    Rows,
+    Scattering,
+)
 from hipdnn_reference import attention, primitives
 from hipdnn_reference.engine import ReferenceEngine
 
@@ -13,6 +22,9 @@ ENGINES: list[Engine] = [
     ReferenceEngine("sdpa_bwd", AttentionBackward, attention.backward),
     ReferenceEngine("pointwise", Pointwise, primitives.pointwise),
     ReferenceEngine("reduction", Reduction, primitives.reduction),
+    ReferenceEngine("rows", Rows, primitives.rows),
+    ReferenceEngine("gather", Gathering, primitives.gather),
+    ReferenceEngine("scatter_add", Scattering, primitives.scatter_add),
     ReferenceEngine("matmul", Matmul, primitives.matmul),
     ReferenceEngine("convolution", Convolution, primitives.convolution),
     ReferenceEngine("quantize", Quantize, primitives.quantize),

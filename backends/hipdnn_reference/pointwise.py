@@ -14,6 +14,7 @@ from hipdnn_py.ir.chain import Chain, Instruction
 from hipdnn_py.ir.scalar.modes import PointwiseMode as Mode
 from hipdnn_py.ir.values import Scalar
 from hipdnn_reference import formats
+from hipdnn_reference.dropout import random_bits
 
 Index = Callable[[int], torch.Tensor]  # Gives the indices along an axis, shaped to broadcast.
 
@@ -78,6 +79,7 @@ FUNCTIONS: dict[Mode, Callable[..., torch.Tensor]] = {
     Mode.MUL: torch.mul,
     Mode.NEG: torch.neg,
     Mode.POW: torch.pow,
+    Mode.RANDOM_BITS: lambda seed, offset, *at: random_bits(seed, offset, 0 * seed, 0 * seed, *at),
     Mode.RECIPROCAL: torch.reciprocal,
     Mode.RELU_BWD: _relu_backward,
     Mode.RELU_FWD: _relu,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+import attrs
 import torch
 
 from hipdnn_py.dispatch.engine import Buffers
@@ -10,7 +11,16 @@ from hipdnn_py.dtypes import LARGEST, DataType
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.chain import Chain, Read
 from hipdnn_py.ir.primitives import Combine, Quantization
-from hipdnn_py.ir.problems import Convolution, Matmul, Pointwise, Quantize, Reduction
+from hipdnn_py.ir.problems import (
+    Convolution,
+    Gathering,
+    Matmul,
+    Pointwise,
+    Quantize,
+    Reduction,
+    Rows,
+    Scattering,
+)
 from hipdnn_reference import formats
 from hipdnn_reference.convolution import convolve
 from hipdnn_reference.pointwise import as_tensor, evaluate
@@ -20,6 +30,10 @@ _COMBINES: dict[Combine, Callable[..., torch.Tensor]] = {
     Combine.MUL: torch.prod,
     Combine.MIN: torch.amin,
     Combine.MAX: torch.amax,
+    Combine.MEAN: torch.mean,
+    Combine.DEVIATION: lambda x, axis: torch.std(x, axis, correction=0),
+    Combine.ROOT_MEAN_SQUARE: lambda x, axis: x.square().mean(axis).sqrt(),
+    Combine.SUM_EXP: lambda x, axis: (x - x.amax(axis, keepdim=True)).exp().sum(axis),
 }
 
 
@@ -29,7 +43,7 @@ def _device(chain: Chain, buffers: Buffers) -> torch.device:
 
 
 def _run(
-    chain: Chain, buffers: Buffers, device: torch.device, argument: torch.Tensor | int = 0
+    chain: Chain, buffers: Buffers, device: torch.device, *arguments: torch.Tensor
 ) -> list[torch.Tensor]:
     """Does the chain's writes, and returns its results."""
 
@@ -45,9 +59,16 @@ def _run(
         for axis, size in enumerate(read.block, -len(chain.dims)):
             if size > 1:
                 values = values.index_select(axis, index(axis).flatten() // size)
+            if sampling := read.sampling(axis):
+                places = index(axis) * sampling.step + sampling.offset
+                sources = places // sampling.spacing
+                nearest = sources.clamp(0, tensor.dims[axis] - 1)
+                taken = values.index_select(axis, nearest.flatten())
+                values = taken.masked_fill(nearest * sampling.spacing != places, read.fill)
         return values
 
-    values = evaluate(chain, [as_tensor(argument, device), *map(load, chain.reads)], index)
+    given = [*(arguments or [as_tensor(0, device)]), *map(load, chain.reads)]
+    values = evaluate(chain, given, index)
     for write in chain.writes:
         buffers[write.tensor.uid].copy_(values[write.value])
     return [values[position].expand(chain.dims) for position in chain.results]
@@ -59,12 +80,49 @@ def pointwise(problem: Pointwise, buffers: Buffers) -> None:
 
 def reduction(problem: Reduction, buffers: Buffers) -> None:
     device = _device(problem.epilogue, buffers)
-    (total,) = _run(problem.terms, buffers, device)
-    total = total.double() if total.is_floating_point() else total
-    for axis, size in enumerate(problem.epilogue.dims):
-        if size == 1:
-            total = _COMBINES[problem.combine](total, axis, keepdim=True)
+    (terms,) = _run(problem.terms, buffers, device)
+    total = _combined(terms, problem.combine, problem.epilogue.dims)
     _run(problem.epilogue, buffers, device, total)
+
+
+def rows(problem: Rows, buffers: Buffers) -> None:
+    """Only a schedule that fuses has row regions. This lets tests run such a schedule quickly."""
+    body, column_epilogue = problem.body, problem.column_epilogue
+    chains = filter(None, (body, problem.row_epilogue, column_epilogue))
+    device = _device(next(chain for chain in chains if chain.writes), buffers)
+    totals = [as_tensor(0, device)] * len(problem.totals)
+    for number, total in enumerate(problem.totals):
+        terms = _run(attrs.evolve(body, writes=()), buffers, device, *totals)[number]
+        totals[number] = _combined(terms, total.combine, problem.row_epilogue.dims)
+    column_terms = _run(attrs.evolve(body, writes=()), buffers, device, *totals)[len(totals) :]
+    if column_epilogue:
+        sums = [_combined(terms, Combine.ADD, column_epilogue.dims) for terms in column_terms]
+        _run(column_epilogue, buffers, device, *sums)
+    _run(body, buffers, device, *totals)
+    _run(problem.row_epilogue, buffers, device, *totals)
+
+
+def _combined(terms: torch.Tensor, combine: Combine, dims: tuple[int, ...]) -> torch.Tensor:
+    """Over the axes on which `dims` have 1."""
+    terms = terms.double() if terms.is_floating_point() else terms
+    order = sorted(range(len(dims)), key=lambda axis: dims[axis] == 1)
+    return _COMBINES[combine](terms.permute(order).reshape(math.prod(dims), -1), 1).reshape(dims)
+
+
+def gather(problem: Gathering, buffers: Buffers) -> None:
+    source, indices = buffers[problem.source.uid], buffers[problem.indices.uid].long()
+    nearest = indices.clamp(0, source.shape[problem.axis] - 1)
+    _run(problem.epilogue, buffers, source.device, source.take_along_dim(nearest, problem.axis))
+
+
+def scatter_add(problem: Scattering, buffers: Buffers) -> None:
+    output, indices = buffers[problem.sums.uid], buffers[problem.indices.uid].long()
+    (terms,), size = _run(problem.terms, buffers, output.device), output.shape[problem.axis]
+    nearest = indices.clamp(0, size - 1)
+    terms = terms.double().where(nearest == indices, 0)
+    # On the CPU, the order of the sums is fixed.
+    zeros = torch.zeros(output.shape, dtype=torch.float64, device="cpu")
+    output.copy_(zeros.scatter_add_(problem.axis, nearest.expand_as(terms).cpu(), terms.cpu()))
 
 
 def matmul(problem: Matmul, buffers: Buffers) -> None:

@@ -2,7 +2,16 @@
 
 from hipdnn_py.dispatch.engine import Engine
 from hipdnn_py.ir.attention import AttentionBackward, AttentionForward
-from hipdnn_py.ir.problems import Convolution, Matmul, Pointwise, Quantize, Reduction
+from hipdnn_py.ir.problems import (
+    Convolution,
+    Gathering,
+    Matmul,
+    Pointwise,
+    Quantize,
+    Reduction,
+    Rows,
+    Scattering,
+)
 from hipdnn_triton.attention.hopper.planners import HopperBackwardPlanner, HopperForwardPlanner
 from hipdnn_triton.attention.portable.planners import (
     DecodePlanner,
@@ -18,6 +27,8 @@ from hipdnn_triton.matmul.portable import PortableMatmulPlanner
 from hipdnn_triton.pointwise.elementwise import PointwisePlanner
 from hipdnn_triton.pointwise.quantize import QuantizePlanner
 from hipdnn_triton.pointwise.reduction import ReductionPlanner
+from hipdnn_triton.rows.planner import RowsPlanner
+from hipdnn_triton.scatter.planners import GatherPlanner, ScatterPlanner
 
 ENGINES: list[Engine] = [
     # Attention
@@ -37,5 +48,8 @@ ENGINES: list[Engine] = [
     # Kernels that are bound by memory
     TritonEngine("portable_pointwise", Pointwise, PointwisePlanner, priority=10),
     TritonEngine("portable_reduction", Reduction, ReductionPlanner, priority=10),
+    TritonEngine("portable_rows", Rows, RowsPlanner, priority=10),
+    TritonEngine("portable_gather", Gathering, GatherPlanner, priority=10),
+    TritonEngine("portable_scatter_add", Scattering, ScatterPlanner, priority=10),
     TritonEngine("portable_quantize", Quantize, QuantizePlanner, priority=10),
 ]

@@ -110,10 +110,48 @@ class pygraph(_pygraph):
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             name: The node's name, for messages, pins and `explain`."""
-    def adalayernorm(self, *arguments: object, **named: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
-    def adalayernorm_backward(self, *arguments: object, **named: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def adalayernorm(
+        self,
+        norm_forward_phase: hipdnn_py.cudnn.enums.norm_forward_phase,
+        input: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor,
+        bias: hipdnn_py.cudnn.tensor | None = None,
+        epsilon: hipdnn_py.cudnn.tensor | float | None = None,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+    ) -> list[hipdnn_py.cudnn.tensor]:
+        """cuDNN's form of `hipdnn_py.Graph.adalayernorm`. A layer norm in which each sample, along axis 0, has its own scale and bias.
+
+        Args:
+            norm_forward_phase: `TRAINING` returns the statistics too. Otherwise they are None.
+            input: The tensor to normalize.
+            scale: The factor of the normalized values.
+            bias: What is added last. It has the dims of `scale`.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`."""
+    def adalayernorm_backward(
+        self,
+        grad: hipdnn_py.cudnn.tensor,
+        input: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor,
+        mean: hipdnn_py.cudnn.tensor,
+        inv_variance: hipdnn_py.cudnn.tensor,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+    ) -> list[hipdnn_py.cudnn.tensor]:
+        """cuDNN's form of `hipdnn_py.Graph.adalayernorm_backward`. Returns the gradients of an adaptive layer norm's input, scale and bias.
+
+        Args:
+            grad: The gradient of the norm's result.
+            input: The tensor to normalize.
+            scale: The factor of the normalized values.
+            mean: From the forward node. Give both statistics, or neither.
+            inv_variance: From the forward node. Left out, the statistics are computed again.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`."""
     def add(
         self,
         a: hipdnn_py.cudnn.tensor,
@@ -144,12 +182,77 @@ class pygraph(_pygraph):
             b: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             name: The node's name, for messages, pins and `explain`."""
-    def batchnorm(self, *arguments: object, **named: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
-    def batchnorm_backward(self, *arguments: object, **named: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
-    def batchnorm_inference(self, *arguments: object, **named: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def batchnorm(
+        self,
+        input: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor,
+        bias: hipdnn_py.cudnn.tensor,
+        in_running_mean: hipdnn_py.cudnn.tensor,
+        in_running_var: hipdnn_py.cudnn.tensor,
+        epsilon: hipdnn_py.cudnn.tensor | float | None,
+        momentum: hipdnn_py.cudnn.tensor | float | None,
+        peer_stats: collections.abc.Sequence[hipdnn_py.cudnn.tensor] = (),
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+    ) -> list[hipdnn_py.cudnn.tensor]:
+        """cuDNN's form of `hipdnn_py.Graph.batchnorm`. Normalizes each channel, which is axis 1, by its statistics over the batch.
+
+        Args:
+            input: The tensor to normalize.
+            scale: The factor of the normalized values.
+            bias: What is added last. It has the dims of `scale`.
+            in_running_mean: The running mean before this step.
+            in_running_var: The running variance before this step.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            momentum: The weight of this batch in the running statistics.
+            peer_stats: hipDNN's buffers for statistics across GPUs, which are not implemented.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`."""
+    def batchnorm_backward(
+        self,
+        grad: hipdnn_py.cudnn.tensor,
+        input: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor,
+        mean: hipdnn_py.cudnn.tensor,
+        inv_variance: hipdnn_py.cudnn.tensor,
+        peer_stats: collections.abc.Sequence[hipdnn_py.cudnn.tensor] = (),
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+    ) -> list[hipdnn_py.cudnn.tensor]:
+        """cuDNN's form of `hipdnn_py.Graph.batchnorm_backward`. Returns the gradients of a batch norm's input, scale and bias.
+
+        Args:
+            grad: The gradient of the norm's result.
+            input: The tensor to normalize.
+            scale: The factor of the normalized values.
+            mean: From the forward node. Give both statistics, or neither.
+            inv_variance: From the forward node. Left out, the statistics are computed again.
+            peer_stats: hipDNN's buffers for statistics across GPUs, which are not implemented.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`."""
+    def batchnorm_inference(
+        self,
+        input: hipdnn_py.cudnn.tensor,
+        mean: hipdnn_py.cudnn.tensor,
+        inv_variance: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor,
+        bias: hipdnn_py.cudnn.tensor,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+    ) -> hipdnn_py.cudnn.tensor:
+        """cuDNN's form of `hipdnn_py.Graph.batchnorm_inference`. Applies a batch norm with a given mean and inverse variance.
+
+        Args:
+            input: The tensor to normalize.
+            mean: Each channel's running mean.
+            inv_variance: Each channel's `1 / sqrt(variance + epsilon)`. So this op takes no epsilon.
+            scale: The factor of the normalized values.
+            bias: What is added last.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`."""
     def bias(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -338,8 +441,20 @@ class pygraph(_pygraph):
             comparison: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             name: The node's name, for messages, pins and `explain`."""
-    def concatenate(self, *arguments: object, **named: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def concatenate(
+        self,
+        inputs: collections.abc.Sequence[hipdnn_py.cudnn.tensor],
+        axis: int,
+        in_place_index: int | None = None,
+        name: str = "",
+    ) -> hipdnn_py.cudnn.tensor:
+        """cuDNN's form of `hipdnn_py.Graph.concatenate`. Joins tensors along an axis, as `torch.cat` does.
+
+        Args:
+            inputs: The tensors to join. They have the same dims, except on the axis.
+            axis: The axis along which they follow each other.
+            in_place_index: It is not implemented.
+            name: The node's name, for messages, pins and `explain`."""
     @overload
     def conv_dgrad(
         self,
@@ -704,8 +819,19 @@ class pygraph(_pygraph):
             axis: The axis whose index `GEN_INDEX` gives.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             name: The node's name, for messages, pins and `explain`."""
-    def genstats(self, *arguments: object, **named: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def genstats(
+        self,
+        input: hipdnn_py.cudnn.tensor,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+    ) -> list[hipdnn_py.cudnn.tensor]:
+        """cuDNN's form of `hipdnn_py.Graph.genstats`. Returns each channel's sum and sum of squares.
+
+        Args:
+            input: A batch, with its channels on axis 1.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`."""
     def get_behavior_notes(self) -> list[hipdnn_py.cudnn.enums.behavior_note]:
         """Those of the first plan."""
     def get_behavior_notes_for_plan_at_index(
@@ -737,16 +863,92 @@ class pygraph(_pygraph):
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             name: The node's name, for messages, pins and `explain`."""
-    def instancenorm(self, *arguments: object, **named: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
-    def instancenorm_backward(self, *arguments: object, **named: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def instancenorm(
+        self,
+        norm_forward_phase: hipdnn_py.cudnn.enums.norm_forward_phase,
+        input: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor,
+        bias: hipdnn_py.cudnn.tensor,
+        epsilon: hipdnn_py.cudnn.tensor | float | None,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+    ) -> list[hipdnn_py.cudnn.tensor]:
+        """cuDNN's form of `hipdnn_py.Graph.instancenorm`. Normalizes each channel of each image, which are axes 1 and 0, over the other axes.
+
+        Args:
+            norm_forward_phase: `TRAINING` returns the statistics too. Otherwise they are None.
+            input: The tensor to normalize.
+            scale: The factor of the normalized values.
+            bias: What is added last. It has the dims of `scale`.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`."""
+    def instancenorm_backward(
+        self,
+        grad: hipdnn_py.cudnn.tensor,
+        input: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor,
+        mean: hipdnn_py.cudnn.tensor | None = None,
+        inv_variance: hipdnn_py.cudnn.tensor | None = None,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+    ) -> list[hipdnn_py.cudnn.tensor]:
+        """cuDNN's form of `hipdnn_py.Graph.instancenorm_backward`. Returns the gradients of an instance norm's input, scale and bias.
+
+        Args:
+            grad: The gradient of the norm's result.
+            input: The tensor to normalize.
+            scale: The factor of the normalized values.
+            mean: From the forward node. Give both statistics, or neither.
+            inv_variance: From the forward node. Left out, the statistics are computed again.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`."""
     def key(self) -> int:
         """A hash of all but the names, and under dynamic shapes of all but the sizes too."""
-    def layernorm(self, *arguments: object, **named: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
-    def layernorm_backward(self, *arguments: object, **named: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def layernorm(
+        self,
+        norm_forward_phase: hipdnn_py.cudnn.enums.norm_forward_phase,
+        input: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor,
+        bias: hipdnn_py.cudnn.tensor,
+        epsilon: hipdnn_py.cudnn.tensor | float | None,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+    ) -> list[hipdnn_py.cudnn.tensor]:
+        """cuDNN's form of `hipdnn_py.Graph.layernorm`. Gives each row a mean of 0 and a variance of 1, and then applies a scale and a bias.
+
+        Args:
+            norm_forward_phase: `TRAINING` returns the statistics too. Otherwise they are None.
+            input: The tensor to normalize.
+            scale: The factor of the normalized values.
+            bias: What is added last. It has the dims of `scale`.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`."""
+    def layernorm_backward(
+        self,
+        grad: hipdnn_py.cudnn.tensor,
+        input: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor,
+        mean: hipdnn_py.cudnn.tensor,
+        inv_variance: hipdnn_py.cudnn.tensor,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+    ) -> list[hipdnn_py.cudnn.tensor]:
+        """cuDNN's form of `hipdnn_py.Graph.layernorm_backward`. Returns the gradients of a layer norm's input, scale and bias.
+
+        Args:
+            grad: The gradient of the norm's result.
+            input: The tensor to normalize.
+            scale: The factor of the normalized values.
+            mean: From the forward node. Give both statistics, or neither.
+            inv_variance: From the forward node. Left out, the statistics are computed again.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`."""
     def leaky_relu(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -1028,10 +1230,86 @@ class pygraph(_pygraph):
             input: The tensor to view.
             name: The node's name, for messages, pins and `explain`.
             reshape_mode: `VIEW_ONLY` keeps the elements' order in memory, and `LOGICAL` their row-major order."""
-    def rmsnorm(self, *arguments: object, **named: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
-    def rmsnorm_backward(self, *arguments: object, **named: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def rmsnorm(
+        self,
+        norm_forward_phase: hipdnn_py.cudnn.enums.norm_forward_phase,
+        input: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor,
+        bias: hipdnn_py.cudnn.tensor | None = None,
+        epsilon: hipdnn_py.cudnn.tensor | float | None = None,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+    ) -> list[hipdnn_py.cudnn.tensor]:
+        """cuDNN's form of `hipdnn_py.Graph.rmsnorm`. Divides each row by the root of its mean square, and then applies a scale.
+
+        Args:
+            norm_forward_phase: `TRAINING` returns the statistics too. Otherwise they are None.
+            input: The tensor to normalize.
+            scale: The factor of the normalized values.
+            bias: What is added last. It has the dims of `scale`.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`."""
+    def rmsnorm_backward(
+        self,
+        grad: hipdnn_py.cudnn.tensor,
+        input: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor,
+        inv_variance: hipdnn_py.cudnn.tensor,
+        has_dbias: bool,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+    ) -> list[hipdnn_py.cudnn.tensor]:
+        """cuDNN's form of `hipdnn_py.Graph.rmsnorm_backward`. Returns the gradients of an RMS norm's input, scale and bias.
+
+        Args:
+            grad: The gradient of the norm's result.
+            input: The tensor to normalize.
+            scale: The factor of the normalized values.
+            inv_variance: From the forward node. Left out, the statistics are computed again.
+            has_dbias: Whether to return the gradient of a bias too. Otherwise it is None.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`."""
+    def rope(
+        self,
+        input: hipdnn_py.cudnn.tensor,
+        freqs: hipdnn_py.cudnn.tensor,
+        output_scale: float = 1.0,
+        rope_dim: int = 0,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+    ) -> hipdnn_py.cudnn.tensor:
+        """cuDNN's form of `hipdnn_py.Graph.rope`. Turns pairs of elements of each head by angles that depend on the token's position.
+
+        Args:
+            input: The queries or the keys, with the head dim last. For the backward node, their gradient.
+            freqs: The angle of each pair, in radians. Its other axes broadcast to those of `x`. On its last axis, only the first `rope_dim / 2` entries are read.
+            output_scale: A factor of the whole result, the elements that do not turn included.
+            rope_dim: How many elements of a head turn. Left at 0, all from `rope_offset` on do.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`."""
+    def rope_backward(
+        self,
+        dY: hipdnn_py.cudnn.tensor,
+        freqs: hipdnn_py.cudnn.tensor,
+        output_scale: float = 1.0,
+        rope_dim: int = 0,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+    ) -> hipdnn_py.cudnn.tensor:
+        """cuDNN's form of `hipdnn_py.Graph.rope_backward`. Turns them back, which gives the gradient of the input of `rope` from that of its result.
+
+        Args:
+            dY: The queries or the keys, with the head dim last. For the backward node, their gradient.
+            freqs: The angle of each pair, in radians. Its other axes broadcast to those of `x`. On its last axis, only the first `rope_dim / 2` entries are read.
+            output_scale: A factor of the whole result, the elements that do not turn included.
+            rope_dim: How many elements of a head turn. Left at 0, all from `rope_offset` on do.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`."""
     def rsqrt(
         self,
         input: hipdnn_py.cudnn.tensor,

@@ -9,6 +9,7 @@ from hipdnn_py.cudnn.errors import supported_if
 from hipdnn_py.dtypes import DataType, as_data_type
 from hipdnn_py.ops.attention.attributes import AttentionImplementation, DiagonalAlignment
 from hipdnn_py.ops.convolution import ConvolutionMode
+from hipdnn_py.ops.norms.base import NormFwdPhase
 from hipdnn_py.ops.reduction import ReductionMode
 
 E = TypeVar("E", bound=enum.Enum)
@@ -172,6 +173,7 @@ BY_OURS: dict[object, type[enum.Enum]] = {
     AttentionImplementation: attention_implementation,
     ConvolutionMode: convolution_mode,
     DiagonalAlignment: diagonal_alignment,
+    NormFwdPhase: norm_forward_phase,
     ReductionMode: reduction_mode,
 }
 

@@ -20,6 +20,12 @@ def channels_last(dims: Sequence[int], *_: object) -> list[int]:
     return layout.packed_like(dims, [-1 if axis == 1 else 0 for axis in range(len(dims))])
 
 
+def like_first_operand(
+    dims: Sequence[int], operands: Sequence[Layout], _: Options
+) -> Sequence[int]:
+    return layout.packed_like(dims, operands[0].stride)
+
+
 def like_last_operand(dims: Sequence[int], operands: Sequence[Layout], _: Options) -> Sequence[int]:
     """The last operand's that has these dims, or else dense in the first one's order."""
     for operand in reversed(operands):

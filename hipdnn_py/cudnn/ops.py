@@ -2,11 +2,14 @@
 
 from hipdnn_py.cudnn import attention, layouts
 from hipdnn_py.cudnn.enums import data_type
+from hipdnn_py.cudnn.errors import supported_if
+from hipdnn_py.cudnn.norms import NORMS
 from hipdnn_py.cudnn.translation import Call, Op, Options, Translation
 from hipdnn_py.ops.attention.backward import SdpaBwdNode
 from hipdnn_py.ops.attention.forward import SdpaFwdNode
 from hipdnn_py.ops.base import AnyNode
 from hipdnn_py.ops.block_scale import BlockScaleDequantizeNode, BlockScaleQuantizeNode
+from hipdnn_py.ops.concatenate import ConcatenateNode
 from hipdnn_py.ops.convolution import (
     ConvolutionDgradNode,
     ConvolutionFpropNode,
@@ -16,18 +19,17 @@ from hipdnn_py.ops.matmul import MatmulNode
 from hipdnn_py.ops.methods import POINTWISE_METHODS, pointwise_parameters
 from hipdnn_py.ops.pointwise import PointwiseNode
 from hipdnn_py.ops.reduction import ReductionNode
+from hipdnn_py.ops.rope import RopeBackwardNode, RopeNode
 from hipdnn_py.ops.views import ReshapeNode, SliceNode, TransposeNode
 
 # Calling one of these raises `cudnnGraphNotSupportedError`.
 ABSENT = """
-    adalayernorm adalayernorm_backward batchnorm batchnorm_backward batchnorm_inference
-    instancenorm instancenorm_backward layernorm layernorm_backward rmsnorm rmsnorm_backward
-    genstats concatenate moe_grouped_matmul moe_grouped_matmul_bwd
-    sdpa_fp8_backward sdpa_mxfp8 sdpa_mxfp8_backward
+    moe_grouped_matmul moe_grouped_matmul_bwd sdpa_fp8_backward sdpa_mxfp8 sdpa_mxfp8_backward
 """
 
 _COMMON = "compute_data_type name"
 _RELU = f"negative_slope lower_clip upper_clip {_COMMON}"
+_ROPE = f"output_scale rope_dim {_COMMON}"
 _POINTWISE_OPTIONS = {
     "relu": _RELU,
     "relu_backward": _RELU,
@@ -75,6 +77,17 @@ def _add_reduction(to: Translation, call: Call) -> None:
     to.add_call(call, axis=None if to.layout_of(call.options["y"]).dim else ())
 
 
+def _prepare_concatenate(options: Options) -> None:
+    supported_if(options.pop("in_place_index") is None, "in_place_index is not implemented")
+
+
+def _add_rope(to: Translation, call: Call) -> None:
+    """cuDNN's angles are `[S, 1, 1, D]`, and it is the last elements of a head that turn."""
+    name, head_dim = call.options["name"], to.layout_of(call.options["x"]).dim[-1]
+    freqs = to.add("transpose", call.options["freqs"], [1, 2, 0, 3], name=name)
+    to.add_call(call, freqs=freqs, rope_offset=head_dim - (call.options["rope_dim"] or head_dim))
+
+
 # A list holds the overloads of one method.
 OPS: dict[str, Op | list[Op]] = {
     **{name: _pointwise(name) for name in POINTWISE_METHODS if name != "silu"},
@@ -96,6 +109,18 @@ OPS: dict[str, Op | list[Op]] = {
     ),
     "transpose": Op(TransposeNode, "input=x permutation", _COMMON, layouts.transposed),
     "slice": Op(SliceNode, "input=x", f"slices {_COMMON}", layouts.sliced),
+    **NORMS,
+    "concatenate": Op(
+        ConcatenateNode,
+        "inputs axis",
+        "in_place_index name",
+        layouts.like_first_operand,
+        prepare=_prepare_concatenate,
+    ),
+    "rope": Op(RopeNode, "input=x freqs", _ROPE, layouts.like_first_operand, add=_add_rope),
+    "rope_backward": Op(
+        RopeBackwardNode, "dY=x freqs", _ROPE, layouts.like_first_operand, add=_add_rope
+    ),
     "block_scale_quantize": Op(
         BlockScaleQuantizeNode,
         "input=x block_size",

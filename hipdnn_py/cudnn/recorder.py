@@ -37,6 +37,7 @@ _TYPES: dict[object, object] = {
 # The parameters that our ops lack.
 _PARAMETERS = {
     "padding": Parameter("padding", float, 0.0),
+    "in_place_index": Parameter("in_place_index", int | None, None, "It is not implemented."),
     "is_inference": Parameter(
         "is_inference", bool | None, None, "The opposite of `generate_stats`."
     ),
@@ -136,18 +137,19 @@ def _method(name: str, op: Op) -> Callable[..., Tensor | list[Tensor]]:
         key, _, our_key = word.partition("=")
         ours[key] = keywords[our_key or key]
     required = list(ours)[: len(op.required.split())]
-    operands = [key for key in required if ours[key].accepted == _PORT]
+    ports = [key for key in required if ours[key].accepted == _PORT]
 
     def method(self: Recorder, *arguments: object, **named: object) -> Tensor | list[Tensor]:
         given = signature.bind(self, *arguments, **named)
         given.apply_defaults()
-        for key in operands:
-            if not isinstance(operand := given.arguments[key], Tensor):
+        operands = [*given.arguments.get("inputs", ()), *(given.arguments[key] for key in ports)]
+        for operand in operands:
+            if not isinstance(operand, Tensor):
                 raise TypeError(f"expected a graph tensor, got a {type(operand).__name__}")
         options = {ours[key].keyword: _kept(given.arguments[key], ours[key]) for key in ours}
         for key in op.without_effect:
             del options[key]
-        return self._record(op, options, [given.arguments[key] for key in operands])
+        return self._record(op, options, operands)
 
     theirs = {}
     for key, (keyword, accepted, default, doc) in ours.items():
@@ -155,7 +157,7 @@ def _method(name: str, op: Op) -> Callable[..., Tensor | list[Tensor]]:
             default = _TYPES[type(default)][default.name]  # type: ignore[index, attr-defined]
         theirs[key] = Parameter(
             keyword,
-            Tensor if key in operands else _in_cudnn_types(accepted),
+            Tensor if key in ports else _in_cudnn_types(accepted),
             REQUIRED if key in required else default,
             "It has nothing to change here." if key in op.without_effect else doc,
         )

@@ -186,8 +186,8 @@ class Translation:
         )
 
     def _converted(self, value: object) -> object:
-        if isinstance(value, tuple):
-            return tuple(map(self._converted, value))
+        if isinstance(value, tuple | list):
+            return type(value)(map(self._converted, value))
         if isinstance(value, data_type):
             return native_type(value)
         return self.native(value) if isinstance(value, tensor) else value

@@ -9,7 +9,17 @@ from collections.abc import Sequence
 
 from hipdnn_py.ir.attention import Attention, AttentionBackward, RandomDropout
 from hipdnn_py.ir.chain import Chain, Instruction
-from hipdnn_py.ir.problems import Contraction, Convolution, Pointwise, Problem, Quantize, Reduction
+from hipdnn_py.ir.problems import (
+    Contraction,
+    Convolution,
+    Gathering,
+    Pointwise,
+    Problem,
+    Quantize,
+    Reduction,
+    Rows,
+    Scattering,
+)
 from hipdnn_py.ir.values import TensorSpec
 
 
@@ -30,6 +40,13 @@ def _parts(problem: Problem) -> list[object]:
                 problem.terms,
                 problem.epilogue,
             ]
+        case Rows():
+            columns = problem.column_types, problem.column_epilogue
+            return ["rows", problem.totals, problem.body, problem.row_epilogue, *columns]
+        case Gathering():
+            return ["gather", problem.axis, problem.epilogue]
+        case Scattering():
+            return ["scatter-add", problem.axis, problem.is_deterministic, problem.terms]
         case Convolution(window=window):
             axes = [[axis.padding, axis.stride, axis.dilation] for axis in window.axes]
             how = window.direction, window.groups, window.is_flipped, axes
@@ -70,7 +87,7 @@ def _plain(part: object) -> object:
         case Instruction():
             part = [part.mode, part.operands, part.axis, part.compute_type, part.result_type]
         case Chain():
-            reads = [[read.tensor, read.block] for read in part.reads]
+            reads = [[read.tensor, read.block, *read.samplings] for read in part.reads]
             writes = [[write.value, write.tensor] for write in part.writes]
             part = [part.dims, reads, part.instructions, writes, *(part.results or [None])]
         case enum.Enum():

@@ -69,8 +69,12 @@ class RandomDropout:
 
     @property
     def threshold(self) -> int:
-        """A score is kept if its 16 random bits are at least this."""
-        return min(round(self.probability * 2**16), 2**16 - 1)
+        return dropout_threshold(self.probability)
+
+
+def dropout_threshold(probability: float) -> int:
+    """An element is kept if its 16 random bits are at least this."""
+    return min(round(probability * 2**16), 2**16 - 1)
 
 
 @attrs.frozen

@@ -1,22 +1,24 @@
 """Writing IR. Ops lower themselves through a builder, and passes add their operations with one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import attrs
 
-from hipdnn_py.dtypes import PACKED_TYPES, DataType
+from hipdnn_py.dtypes import FLOAT_TYPES, PACKED_TYPES, DataType
 from hipdnn_py.ir import layout, promotion, sizes
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.chain import Instruction
 from hipdnn_py.ir.function import Function
-from hipdnn_py.ir.index_maps import IndexMap, Layout, Permute, Reshape
+from hipdnn_py.ir.index_maps import IndexMap, Layout, Permute, Reshape, Sampling, Slice, Span
 from hipdnn_py.ir.primitives import (
     Attend,
     Combine,
     Dot,
+    GradientRule,
     Map,
     Operation,
     Origin,
+    OwnGradient,
     Reduce,
     View,
     constant,
@@ -24,8 +26,11 @@ from hipdnn_py.ir.primitives import (
 )
 from hipdnn_py.ir.scalar.modes import PointwiseMode, Result
 from hipdnn_py.ir.sizes import Dim, Dims
-from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
+from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec, as_scalar
 from hipdnn_py.ir.window import Window
+
+# Their elements have no address, or cannot hold every fill.
+_NOT_SAMPLED = (*PACKED_TYPES, DataType.FP8_E8M0, DataType.FP8_E4M3, DataType.FP8_E5M2)
 
 
 class Builder:
@@ -95,11 +100,23 @@ class Builder:
         index = Instruction(PointwiseMode.GEN_INDEX, DataType.INT64, result.data_type, axis=axis)
         return self.add(Map((), (result,), index))
 
+    def index_along(self, axis: int, dims: Dims) -> TensorSpec:
+        """Each element's index on an axis of these dims. On the other axes it has size 1."""
+        line = [size if at == axis else 1 for at, size in enumerate(dims)]
+        return self.index(axis, self.temporary(DataType.INT64, line))
+
+    def sum_to(self, value: TensorSpec, dims: Dims) -> TensorSpec:
+        """Undoes a broadcast from `dims`."""
+        padded = (1,) * (len(value.dims) - len(dims)) + dims
+        if padded != value.dims:
+            value = self.reduce(self.map(PointwiseMode.IDENTITY, value), Combine.ADD, padded)
+        return self.reshape(value, dims)
+
     def reduce(
         self, terms: TensorSpec, combine: Combine, dims: Dims, *, has_gradient: bool = True
     ) -> TensorSpec:
         """Over the axes on which `dims` have 1, in the type of the terms."""
-        if terms.dims == dims:
+        if terms.dims == dims and not combine.is_statistic:
             return terms
         total = self.temporary(terms.data_type, dims)
         return self.add(Reduce((terms,), (total,), combine, has_gradient))
@@ -136,6 +153,54 @@ class Builder:
         alias = attrs.evolve(self.temporary(source.data_type, view.dims), strides=view.strides)
         self.add(View((source,), (self.update(alias),), offset, index_map))
         return alias if result is None else self.add(copy(alias, result))
+
+    def sample(
+        self, source: TensorSpec, samplings: Mapping[int, Sampling], dims: Dims, fill: float = 0
+    ) -> TensorSpec:
+        """A copy with these dims. On the axes that have no sampling, they are the source's."""
+        if source.is_empty:
+            return self._filled(source, dims, fill)
+        source = self.addressable(source)
+        fill = as_scalar(fill, source.data_type) if source.data_type in FLOAT_TYPES else int(fill)
+        by_axis: list[Sampling | None] = [None] * len(dims)
+        spans = [Span(size) for size in source.dims]
+        for axis, sampling in samplings.items():
+            if dims[axis] == 1:  # Kernels drop an axis of size 1, so a view takes its one element.
+                index, remainder = divmod(sampling.offset, sampling.spacing)
+                if remainder or not 0 <= index < source.dims[axis]:
+                    return self._filled(source, dims, fill)
+                spans[axis] = Span(1, first=index)
+            elif sampling != Sampling() or dims[axis] != source.dims[axis]:
+                by_axis[axis] = sampling
+        if tuple(span.length for span in spans) != source.dims:
+            source = self.view(source, Slice(tuple(spans)))
+        if not any(by_axis):
+            return source
+        result = self.temporary(source.data_type, dims, source.strides)
+        return self.add(attrs.evolve(copy(source, result), samplings=tuple(by_axis), fill=fill))
+
+    def addressable(self, value: TensorSpec) -> TensorSpec:
+        """The value, or a copy whose elements each have an address, and a type with plain zeros."""
+        if value.data_type in _NOT_SAMPLED:
+            return self.map(PointwiseMode.IDENTITY, value)
+        if value.is_pass_by_value:
+            return self.map(PointwiseMode.IDENTITY, value, data_type=value.data_type)
+        return value
+
+    def scalar(self, value: TensorSpec, rank: int) -> TensorSpec:
+        """A value of one element, such that it adds no axes where it broadcasts to this rank."""
+        return value if len(value.dims) <= rank else self.reshape(value, [1])
+
+    def _filled(self, like: TensorSpec, dims: Dims, value: float) -> TensorSpec:
+        data_type = self.float_type if like.data_type in _NOT_SAMPLED else like.data_type
+        return self.map(PointwiseMode.IDENTITY, value, data_type=data_type, dims=dims)
+
+    def with_own_gradient(
+        self, value: TensorSpec, operands: Sequence[TensorSpec], rule: GradientRule
+    ) -> TensorSpec:
+        """`value` again. Its gradient goes straight to the `operands`, by the `rule`."""
+        result = self.temporary(value.data_type, value.dims, value.strides)
+        return self.add(OwnGradient((value, *operands), (result,), rule))
 
     def reshape(self, value: TensorSpec, dims: Sequence[Dim]) -> TensorSpec:
         dims = tuple(map(sizes.expanded, dims))

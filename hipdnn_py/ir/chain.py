@@ -12,6 +12,7 @@ import torch
 
 from hipdnn_py.dtypes import INTEGER_TYPES, TORCH_TYPES, DataType
 from hipdnn_py.ir import layout
+from hipdnn_py.ir.index_maps import Sampling
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ir.values import TensorSpec, as_scalar
 
@@ -59,6 +60,12 @@ class Read:
 
     tensor: TensorSpec
     block: tuple[int, ...]  # On each axis, how many indices share an element.
+    # If it has any, one for each axis. An axis with a sampling does not broadcast.
+    samplings: tuple[Sampling | None, ...] = ()
+    fill: float = 0
+
+    def sampling(self, axis: int) -> Sampling | None:
+        return self.samplings[axis] if self.samplings else None
 
     @classmethod
     def broadcast(cls, tensor: TensorSpec, rank: int) -> "Read":
@@ -99,6 +106,8 @@ class Chain:
             return value.uid if value.uid in own else Read.broadcast(value, len(dims))
 
         def sources(one: "Map") -> list[Read | int]:
+            if one.samplings:
+                return [_sampled(one, len(dims))]
             found = [source(value) for value in one.inputs]
             return [*found[:-1], _block_scales(one, len(dims))] if one.block else found
 
@@ -149,7 +158,7 @@ class Chain:
     def op_names(self) -> list[str]:
         reads = enumerate(self.reads, self.argument_count)
         scales = {position for position, read in reads if max(read.block) > 1}
-        return [
+        return ["sample" for read in self.reads if read.samplings] + [
             "dequantize" if scales.intersection(one.operands) else one.mode.short_name
             for one in self.instructions
             if one.mode is not PointwiseMode.IDENTITY
@@ -159,6 +168,8 @@ class Chain:
         """Whether one index can run through both axes. Axes count from 0."""
         indexed = {one.axis % len(self.dims) for one in self.instructions if one.axis is not None}
         if indexed & {outer, inner} or any(r.block[outer] * r.block[inner] > 1 for r in self.reads):
+            return False
+        if any(read.sampling(outer) or read.sampling(inner) for read in self.reads):
             return False
         strides = (tensor.effective_strides for tensor in self.tensors)
         return all(each[outer] == each[inner] * self.dims[inner] for each in strides)
@@ -176,6 +187,11 @@ class Chain:
 
             return attrs.evolve(old, dims=product(old.dims), strides=tuple(map(stride, groups)))
 
+        def read(old: Read) -> Read:
+            samplings = [next(filter(None, map(old.sampling, group)), None) for group in groups]
+            kept = tuple(samplings) if old.samplings else ()
+            return Read(tensor(old.tensor), product(old.block), kept, old.fill)
+
         def instruction(old: Instruction) -> Instruction:
             if old.axis is None:
                 return old
@@ -184,7 +200,7 @@ class Chain:
 
         return Chain(
             product(self.dims),
-            tuple(Read(tensor(read.tensor), product(read.block)) for read in self.reads),
+            tuple(map(read, self.reads)),
             tuple(map(instruction, self.instructions)),
             tuple(Write(write.value, tensor(write.tensor)) for write in self.writes),
             self.results,
@@ -211,6 +227,11 @@ def reading(tensor: TensorSpec) -> Chain:
 def storing(tensor: TensorSpec) -> Chain:
     """A chain that writes its argument to the tensor."""
     return Chain.from_maps(tensor.dims, arguments=[tensor], written=[tensor.uid])
+
+
+def _sampled(sample: "Map", rank: int) -> Read:
+    samplings = (None,) * (rank - len(sample.samplings)) + sample.samplings
+    return Read(sample.inputs[0].with_rank(rank), (1,) * rank, samplings, sample.fill)
 
 
 def _block_scales(dequantization: "Map", rank: int) -> Read:

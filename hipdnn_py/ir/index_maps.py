@@ -100,6 +100,22 @@ class Slice:
 IndexMap = Reshape | Permute | Slice
 
 
+class Sampling(NamedTuple):
+    """On one axis, result i is source `(i * step + offset) / spacing`, where there is such a one.
+
+    Strides cannot say this, so it is no view. It covers padding, shifts and a pooling's taps.
+    """
+
+    offset: int = 0
+    step: int = 1
+    spacing: int = 1
+
+    @property
+    def transposed(self) -> "Sampling":
+        """The one that puts each result back where it came from."""
+        return Sampling(offset=-self.offset, step=self.spacing, spacing=self.step)
+
+
 def dims_after(index_map: IndexMap, dims: Dims) -> Dims:
     if isinstance(index_map, Reshape):
         return index_map.dims

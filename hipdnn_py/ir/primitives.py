@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import attrs
 
@@ -10,10 +10,13 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.ir import promotion
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.chain import Instruction
-from hipdnn_py.ir.index_maps import IndexMap
+from hipdnn_py.ir.index_maps import IndexMap, Sampling
 from hipdnn_py.ir.scalar.modes import PointwiseMode, Result
 from hipdnn_py.ir.values import FULL_ALIGNMENT, NO_UID, Scalar, TensorSpec, as_scalar, map_specs
 from hipdnn_py.ir.window import Window
+
+if TYPE_CHECKING:
+    from hipdnn_py.ir.builder import Builder
 
 Op = TypeVar("Op", bound="Operation")
 
@@ -56,6 +59,13 @@ class Operation:
         return self.map_values(lambda old: replacements.get(old.uid, old).with_rank(len(old.dims)))
 
 
+class IndexRange(NamedTuple):
+    """The indices from 0 up to `size`, and one that stands for no element."""
+
+    size: int
+    ignored: int | None = None
+
+
 @attrs.frozen
 class Map(Operation):
     """One scalar instruction, over inputs that broadcast to the output."""
@@ -65,6 +75,16 @@ class Map(Operation):
     block: tuple[int, ...] = ()
     # Its gradient is 0 where its one operand is, as PyTorch has it for the root in a norm.
     is_flat_at_zero: bool = False
+    # For a sampled copy: on each axis, which of the input's elements it takes. None takes the same.
+    samplings: tuple[Sampling | None, ...] = ()
+    fill: float = 0  # What it gives where the input has no such element.
+    # For a copy of indices: those that `execute` allows, if it is asked to check.
+    index_range: IndexRange | None = None
+
+    @property
+    def input_in_memory(self) -> TensorSpec | None:
+        """The input that it reads at other indices than the result's, so never from registers."""
+        return self.inputs[-1] if self.block or self.samplings else None
 
     @staticmethod
     def create(
@@ -133,6 +153,16 @@ class Combine(enum.Enum):
     MUL = enum.auto()
     MIN = enum.auto()
     MAX = enum.auto()
+    # The statistics, of floats only. Each takes one pass over its terms, and neither cancels nor
+    # overflows where its textbook formula would.
+    MEAN = enum.auto()  # It is exact if all terms are equal.
+    DEVIATION = enum.auto()  # The root of the biased variance.
+    ROOT_MEAN_SQUARE = enum.auto()
+    SUM_EXP = enum.auto()  # Of each term less the largest. Only fusion makes it, after gradients.
+
+    @property
+    def is_statistic(self) -> bool:
+        return self not in (Combine.ADD, Combine.MUL, Combine.MIN, Combine.MAX)
 
 
 @attrs.frozen
@@ -141,6 +171,21 @@ class Reduce(Operation):
 
     combine: Combine
     has_gradient: bool = True
+
+
+@attrs.frozen
+class Gather(Operation):
+    """Its inputs are a source and indices along `axis`. One that is outside reads nothing."""
+
+    axis: int
+
+
+@attrs.frozen
+class ScatterAdd(Operation):
+    """Its inputs are terms, and where on `axis` each is added. One that is outside is dropped."""
+
+    axis: int
+    is_deterministic: bool
 
 
 @attrs.frozen
@@ -164,6 +209,21 @@ class Attend(Operation):
 
     def map_values(self, change: Callable[[TensorSpec], TensorSpec]) -> "Attend":
         return attrs.evolve(super().map_values(change), problem=map_specs(self.problem, change))
+
+
+# From a builder, the operands and the result's gradient, to each operand's gradient or None.
+GradientRule = Callable[["Builder", Sequence[TensorSpec], TensorSpec], Sequence[TensorSpec | None]]
+
+
+@attrs.frozen
+class OwnGradient(Operation):
+    """A copy of its first input, for an op whose derived gradient would be poor.
+
+    The gradient skips the operations that made that input. `rule` gives it to the other inputs.
+    The first of those is the op's operand. Training keeps the rest, and does not recompute them.
+    """
+
+    rule: GradientRule
 
 
 @attrs.frozen

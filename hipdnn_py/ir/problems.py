@@ -1,7 +1,8 @@
 """What engines get: an op with the pointwise work around it."""
 
 import enum
-from typing import TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 
 import attrs
 
@@ -9,6 +10,7 @@ from hipdnn_py.dtypes import DataType, short_name
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.chain import Chain, Regrouping
 from hipdnn_py.ir.primitives import Combine, Quantization
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.window import Direction, Window
 
 C = TypeVar("C", bound="Contraction")
@@ -66,6 +68,92 @@ class Reduction:
             f"reduction of {list(self.terms.dims)} to {list(self.epilogue.dims)} by "
             f"{self.combine.name} in {short_name(self.accumulator_type)}"
             f"{_listed('before:', self.terms)}{_listed('after:', self.epilogue)}"
+        )
+
+
+class Total(NamedTuple):
+    """What one reduction of a row region gives for each row."""
+
+    combine: Combine
+    data_type: DataType
+
+
+@attrs.frozen
+class Rows:
+    """A *row region*: maps and several reductions over the same rows.
+
+    A row runs along the axes where the `row_epilogue` has size 1. The arguments of the `body` are
+    the totals. Its results are the terms of each total, which follow from earlier totals only, and
+    then the terms of each column sum. A *column sum* adds one element of every row.
+    """
+
+    body: Chain
+    totals: tuple[Total, ...]
+    row_epilogue: Chain  # Its arguments are the totals too.
+    column_types: tuple[DataType, ...] = ()
+    column_epilogue: Chain | None = None  # Its arguments are the column sums.
+
+    @property
+    def phases(self) -> list[int]:
+        """For each total, how many passes over a row must end before its terms are known."""
+        phases = [0] * len(self.totals)
+        for number, terms in enumerate(self.body.results[: len(phases)]):
+            phases[number] = self._passes_before(phases)[terms]
+        return phases
+
+    @property
+    def passes(self) -> int:
+        """How often a row is walked. The last pass also does the writes and the column sums."""
+        before = self._passes_before(self.phases)
+        ends = [*self.body.results, *(write.value for write in self.body.writes)]
+        return 1 + max(before[value] for value in ends)
+
+    def _passes_before(self, phases: Sequence[int]) -> list[int]:
+        """For each value of the body."""
+        given = [*(phase + 1 for phase in phases), *[0] * len(self.body.reads)]
+        return self.body.evaluate(given, lambda axis: 0, lambda _, operands: max(operands))
+
+    def describe(self) -> str:
+        combines = ", ".join(total.combine.name for total in self.totals)
+        count = len(self.column_types)
+        sums = f", with {count} column sum{'s' * (count > 1)}" if count else ""
+        return (
+            f"rows of {list(self.body.dims)}, reduced to {list(self.row_epilogue.dims)} by "
+            f"{combines}{sums}{_listed('ops:', self.body)}"
+        )
+
+
+@attrs.frozen
+class Gathering:
+    """The source and the indices broadcast to the epilogue, the source only on other axes."""
+
+    source: TensorSpec
+    indices: TensorSpec
+    axis: int
+    epilogue: Chain
+
+    def describe(self) -> str:
+        return (
+            f"gather of {list(self.epilogue.dims)} from {list(self.source.dims)} along axis "
+            f"{self.axis}{_listed('after:', self.epilogue)}"
+        )
+
+
+@attrs.frozen
+class Scattering:
+    """The indices broadcast to the terms. Every element of `sums` is written."""
+
+    terms: Chain
+    indices: TensorSpec
+    axis: int
+    sums: TensorSpec
+    is_deterministic: bool
+
+    def describe(self) -> str:
+        return (
+            f"scatter-add of {list(self.terms.dims)} into {list(self.sums.dims)} along axis "
+            f"{self.axis}{', in a fixed order' * self.is_deterministic}"
+            f"{_listed('before:', self.terms)}"
         )
 
 
@@ -139,4 +227,14 @@ class Quantize:
         )
 
 
-Problem = Pointwise | Reduction | Matmul | Convolution | Quantize | Attention
+Problem = (
+    Pointwise
+    | Reduction
+    | Rows
+    | Gathering
+    | Scattering
+    | Matmul
+    | Convolution
+    | Quantize
+    | Attention
+)

@@ -9,7 +9,18 @@ from hipdnn_py.dtypes import short_name
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import AttentionForward
 from hipdnn_py.ir.function import Function
-from hipdnn_py.ir.primitives import Attend, Dot, Map, Operation, Quantization, Reduce, View
+from hipdnn_py.ir.primitives import (
+    Attend,
+    Dot,
+    Gather,
+    Map,
+    Operation,
+    OwnGradient,
+    Quantization,
+    Reduce,
+    ScatterAdd,
+    View,
+)
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ir.values import TensorSpec
 
@@ -54,6 +65,12 @@ def _name(operation: Operation) -> str:
         case Attend(problem=problem):
             name = "attention" if isinstance(problem, AttentionForward) else "attention_backward"
             return f"{name}[{', '.join([problem.band.describe(), *problem.options])}]"
+        case Gather(axis=axis):
+            return f"gather[axis={axis}]"
+        case ScatterAdd(axis=axis):
+            return f"scatter_add[axis={axis}]"
+        case OwnGradient():
+            return "own_gradient"
     return "gradient"
 
 
@@ -67,6 +84,12 @@ def _map_name(operation: Map) -> str:
     ]
     if instruction.axis is not None:
         stated.append(f"axis={instruction.axis}")
+    for axis, sampling in enumerate(operation.samplings):
+        if sampling:
+            offset, step, spacing = sampling
+            stated.append(f"axis {axis} at ({step}i{offset:+})/{spacing}")
+    if operation.samplings:
+        stated.append(f"fill={operation.fill}")
     if operation.block:
         stated.append(f"block={list(operation.block)}")
     return f"{name}[{', '.join(stated)}]" if stated else name

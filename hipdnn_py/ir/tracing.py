@@ -1,10 +1,13 @@
 """Running a formula so that it writes IR."""
 
 import math
+from collections.abc import Sequence
 
 from hipdnn_py.ir.builder import Builder
+from hipdnn_py.ir.primitives import Combine, copy
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ir.scalar.variables import Math, Variable
+from hipdnn_py.ir.sizes import Dim, Dims
 from hipdnn_py.ir.values import TensorSpec
 
 Traced = Variable[TensorSpec]
@@ -37,7 +40,27 @@ class Tracer(Math[TensorSpec]):
     """Each call adds maps to a builder."""
 
     def __init__(self, builder: Builder) -> None:
-        self._builder = builder
+        self.builder = builder
+
+    def of(self, value: TensorSpec) -> Traced:
+        return Variable(self, value)
+
+    def reduce(self, terms: Traced, combine: Combine, dims: Dims) -> Traced:
+        return self.of(self.builder.reduce(terms.value, combine, dims))
+
+    def sum_to(self, terms: Traced, dims: Dims) -> Traced:
+        return self.of(self.builder.sum_to(terms.value, dims))
+
+    def expand(self, x: Traced, dims: Dims) -> Traced:
+        return self.of(self.builder.map(PointwiseMode.IDENTITY, x.value, dims=dims))
+
+    def reshape(self, x: Traced, dims: Sequence[Dim]) -> Traced:
+        return self.of(self.builder.reshape(x.value, dims))
+
+    def write(self, x: Traced, result: TensorSpec) -> None:
+        """Defines `result`, which has as many elements as `x` unless that is a constant."""
+        value = x.value if x.value.constant is not None else self.reshape(x, result.dims).value
+        self.builder.add(copy(value, result))
 
     def call(self, function: str, *operands: Traced | float) -> Traced:
         match function, operands:
@@ -51,4 +74,4 @@ class Tracer(Math[TensorSpec]):
                 return x
         mode = PointwiseMode[_MODE_NAMES.get(function, function.upper())]
         values = [one.value if isinstance(one, Variable) else one for one in operands]
-        return Variable(self, self._builder.map(mode, *values))
+        return Variable(self, self.builder.map(mode, *values))

@@ -37,8 +37,8 @@ def _check(condition: bool, operation: Operation, fault: str) -> None:
 
 def _has_right_types(operation: Operation) -> bool:
     match operation:
-        case Map(inputs, [result], instruction, block):
-            operands = inputs[:-1] if block else inputs  # Block scales have dims of their own.
+        case Map(inputs, [result], instruction):
+            operands = inputs[:-1] if operation.input_in_memory else inputs
             broadcast = all(layout.broadcasts_to(one.dims, result.dims) for one in operands)
             return broadcast and instruction.result_type is result.data_type
         case View([source], [result], index_map=Reshape(dims)):

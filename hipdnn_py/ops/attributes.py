@@ -28,6 +28,16 @@ Inputs = Annotated[Sequence[TensorAttributes], "input"]
 Outputs = Annotated[Sequence[TensorAttributes], "output"]
 
 
+def as_constant(value: TensorAttributes | float | None) -> TensorAttributes | None:
+    """For a port that also takes a number. Unsigned 64-bit integers keep their bits."""
+    if isinstance(value, numbers.Integral):
+        require(-(2**63) <= int(value) < 2**64, f"{value} does not fit 64 bits")
+        return TensorAttributes().set_value((int(value) + 2**63) % 2**64 - 2**63)
+    if isinstance(value, float | int | numbers.Real):
+        return TensorAttributes().set_value(float(value))
+    return value
+
+
 @attrs.define(eq=False)
 class GraphAttributes(Accessors):
     """The settings of a graph. Each node copies them as it is added.
@@ -118,6 +128,8 @@ def apply_keywords(kind: type[A], attributes: object, keywords: Mapping[str, obj
 def is_stated(record: object, field: "attrs.Attribute[object]") -> bool:
     """Whether a field differs from its default. NumPy's numbers do not compare with a tuple."""
     value = getattr(record, field.name)
+    if field.type in (Inputs, Outputs):
+        return bool(value)
     return type(value) is not type(field.default) or value != field.default
 
 

@@ -13,10 +13,11 @@ from typing import Any, ClassVar, Generic, TypeVar
 import attrs
 
 from hipdnn_py.common.fields import MAX_RANK
-from hipdnn_py.dtypes import PACKED_TYPES, DataType
+from hipdnn_py.dtypes import FLOAT_TYPES, INTEGER_TYPES, PACKED_TYPES, WHOLE_NUMBER_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, naming_node, require, returns_error
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
+from hipdnn_py.ir.promotion import promote
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ops.attributes import (
     GraphAttributes,
@@ -35,13 +36,23 @@ class NodeType(enum.Enum):
     CONVOLUTION_FPROP = 1
     CONVOLUTION_DGRAD = 2
     CONVOLUTION_WGRAD = 3
+    BATCHNORM = 4
+    BATCHNORM_INFERENCE = 5
+    BATCHNORM_BACKWARD = 6
+    BATCHNORM_INFERENCE_VARIANCE_EXT = 7
     POINTWISE = 8
     MATMUL = 9
+    LAYER_NORM = 10
+    RMS_NORM = 11
     SDPA_FWD = 12
     SDPA_BWD = 13
     BLOCK_SCALE_QUANTIZE = 14
     BLOCK_SCALE_DEQUANTIZE = 15
     REDUCTION = 17
+    RESAMPLE_FWD = 18
+    RMS_NORM_BACKWARD = 19
+    LAYERNORM_BACKWARD = 20
+    RESAMPLE_BWD = 21
     RESHAPE = 100
     TRANSPOSE = 101
     SLICE = 102
@@ -304,6 +315,27 @@ def dims_reduced(tensor: TensorAttributes, axes: int | Sequence[int]) -> list[in
     chosen = {axis % rank for axis in listed}
     require(len(chosen) == len(listed), f"axis is {axes}, which names an axis twice")
     return [1 if axis in chosen else size for axis, size in enumerate(tensor.dim)]
+
+
+def keep_type(sources: Sequence[TensorAttributes], result: TensorAttributes) -> None:
+    """For an op that only moves elements: a result with no type takes the one that they all have.
+
+    Float32 is left to the default rules, so that a later matmul may still narrow it.
+    """
+    types = {source.data_type for source in sources}
+    if types.issubset(WHOLE_NUMBER_TYPES) and len(types) > 1:
+        types = {promote(types, is_exact=True)}
+    is_plain = types.issubset((*FLOAT_TYPES, *INTEGER_TYPES, DataType.BOOLEAN))
+    is_kept = len(types) == 1 and is_plain and types != {DataType.FLOAT}
+    if result.data_type is DataType.NOT_SET and is_kept:
+        result.set_data_type(types.pop())
+
+
+def check_index_type(port: str, tensor: TensorAttributes) -> None:
+    require(
+        tensor.data_type in (DataType.INT32, DataType.INT64),
+        f"{port} ({tensor.label}) has type {tensor.data_type.name}; it must be INT32 or INT64",
+    )
 
 
 def check_addressable(tensor: TensorAttributes, may_be_empty: bool = False) -> None:

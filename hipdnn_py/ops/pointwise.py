@@ -102,7 +102,8 @@ class PointwiseNode(Node[PointwiseAttributes]):
     def _check_rules(self) -> None:
         attributes, operands = self.attributes, self.operands
         mode, name = attributes.mode, attributes.mode.name
-        require(mode in MODES, "mode is not set", ErrorCode.ATTRIBUTE_NOT_SET)
+        require(mode is not PointwiseMode.NOT_SET, "mode is not set", ErrorCode.ATTRIBUTE_NOT_SET)
+        require(mode in MODES, f"{mode.name} is no mode of a pointwise node; use Graph.dropout")
         require(
             len(operands) == len(mode.operands),
             f"{name} takes {len(mode.operands)} inputs; it has {len(operands)}",

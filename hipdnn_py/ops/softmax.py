@@ -59,7 +59,9 @@ class SoftmaxNode(Node[SoftmaxAttributes]):
         if self._is_log:
             result = builder.map(PointwiseMode.SUB, shifted, builder.map(PointwiseMode.LOG, total))
         else:
-            result = builder.map(PointwiseMode.DIV, exponentials, total)
+            # One division for each row. One for each element would set the kernel's pace.
+            inverse = builder.map(PointwiseMode.RECIPROCAL, total)
+            result = builder.map(PointwiseMode.MUL, exponentials, inverse)
         builder.add(copy(result, y))
 
 

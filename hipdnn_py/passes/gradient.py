@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+import attrs
+
 from hipdnn_py.dtypes import WHOLE_NUMBER_TYPES
 from hipdnn_py.errors import naming_node
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.function import Function
-from hipdnn_py.ir.primitives import Gradient, Operation, Reduce, constant, copy
+from hipdnn_py.ir.primitives import Gradient, Operation, OwnGradient, Reduce, constant, copy
 from hipdnn_py.ir.promotion import promote
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ir.values import TensorSpec
@@ -26,6 +28,17 @@ def expand_gradients(function: Function) -> Function:
         else:
             builder.operations.append(operation)
     return builder.finish()
+
+
+def without_own_gradients(function: Function) -> Function:
+    """Once no more gradients will be asked for, each `OwnGradient` is only a copy."""
+
+    def plain(operation: Operation) -> Operation:
+        if not isinstance(operation, OwnGradient):
+            return operation
+        return attrs.evolve(copy(operation.inputs[0], operation.output), origin=operation.origin)
+
+    return function.with_operations(map(plain, function.operations))
 
 
 def _add_gradient(builder: Builder, gradient: Gradient) -> None:

@@ -6,15 +6,27 @@ import attrs
 
 from hipdnn_py.dtypes import FLOAT_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, refuse, require
-from hipdnn_py.ir import layout, sizes
+from hipdnn_py.ir import indexing, layout, sizes
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward, RandomDropout
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.index_maps import Permute, Reshape, Slice, Span
-from hipdnn_py.ir.primitives import Attend, Combine, Dot, Map, Reduce, View, constant, copy
+from hipdnn_py.ir.index_maps import Permute, Reshape, Sampling, Slice
+from hipdnn_py.ir.primitives import (
+    Attend,
+    Combine,
+    Dot,
+    Gather,
+    Map,
+    OwnGradient,
+    Reduce,
+    ScatterAdd,
+    View,
+    constant,
+    copy,
+)
 from hipdnn_py.ir.promotion import promote
 from hipdnn_py.ir.scalar.derivatives import Derivative, Dual, apply_formula
 from hipdnn_py.ir.scalar.modes import PointwiseMode
-from hipdnn_py.ir.sizes import Dim, Dims
+from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.tracing import Traced, Tracer
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.window import Direction, Window
@@ -22,6 +34,7 @@ from hipdnn_py.ir.window import Direction, Window
 Terms = Iterator[tuple[TensorSpec, TensorSpec]]  # Each an operand, and a part of its gradient.
 
 _UNSUPPORTED = ErrorCode.GRAPH_NOT_SUPPORTED
+_TINY = {DataType.FLOAT: 2.0**-126, DataType.DOUBLE: 2.0**-1022}  # Under it, 1 / x overflows.
 
 
 class Rules:
@@ -37,10 +50,18 @@ class Rules:
     def through(self, position: int, gradients: Mapping[int, TensorSpec]) -> Terms:
         """The terms from the operation at this position, given its results' gradients by uid."""
         match operation := self._builder.operations[position]:
+            case Map() if operation.samplings:
+                return self._through_sample(operation, *gradients.values())
             case Map(block=()):
                 return self._through_map(operation, *gradients.values())
             case View():
                 return self._through_view(operation, *gradients.values())
+            case Gather() | ScatterAdd():
+                return self._through_indexing(operation, *gradients.values())
+            case OwnGradient():
+                return self._by_own_rule(operation, *gradients.values())
+            case Reduce(combine=combine) if combine.is_statistic:
+                return self._through_statistic(operation, *gradients.values())
             case Reduce():
                 return self._through_reduce(operation, *gradients.values())
             case Dot(window=None):
@@ -89,14 +110,6 @@ class Rules:
 
     # Maps, views and reductions
 
-    def _summed(self, gradient: TensorSpec, dims: Dims) -> TensorSpec:
-        """Undoes a broadcast from `dims`."""
-        padded = (1,) * (len(gradient.dims) - len(dims)) + dims
-        if padded != gradient.dims:
-            terms = self._builder.map(PointwiseMode.IDENTITY, gradient)
-            gradient = self._builder.reduce(terms, Combine.ADD, padded)
-        return self._builder.reshape(gradient, dims)
-
     def _through_map(self, operation: Map, gradient: TensorSpec) -> Terms:
         mode, options = operation.instruction.mode, operation.instruction.options
         for position, operand in enumerate(operation.inputs):
@@ -108,11 +121,14 @@ class Rules:
             if mode.name.endswith("_FWD") and mode is not PointwiseMode.RELU_FWD:
                 backward = PointwiseMode[mode.name.replace("_FWD", "_BWD")]
                 term = self._builder.map(backward, gradient, operand, options=options)
-                yield operand, self._summed(self._keeping_zeros(term, gradient), operand.dims)
+                yield (
+                    operand,
+                    self._builder.sum_to(self._keeping_zeros(term, gradient), operand.dims),
+                )
             elif derivative := apply_formula(self._math, mode, duals, options).derivative:
                 if operation.is_flat_at_zero:
                     derivative = Derivative(derivative.value, skipped=self._traced(operand) == 0.0)
-                yield operand, self._summed(self._times(gradient, derivative), operand.dims)
+                yield operand, self._builder.sum_to(self._times(gradient, derivative), operand.dims)
 
     def _through_view(self, view: View, gradient: TensorSpec) -> Terms:
         match view.index_map:
@@ -122,30 +138,60 @@ class Rules:
                 inverse = sorted(range(len(order)), key=order.__getitem__)
                 gradient = self._builder.view(gradient, Permute(tuple(inverse)))
             case Slice(spans):
+                samplings = {}
                 for axis, (kept, size) in enumerate(zip(spans, view.base.dims, strict=True)):
                     if kept.length != size:
-                        gradient = self._spread(gradient, axis, kept, size)
+                        message = "no gradient passes through a slice whose start is a symbol"
+                        require(isinstance(kept.first, int), message, _UNSUPPORTED)
+                        samplings[axis] = Sampling(kept.first, kept.step)
+                gradient = self._put_back(gradient, samplings, view.base.dims)
         yield view.base, gradient
 
-    def _spread(self, gradient: TensorSpec, axis: int, kept: Span, size: Dim) -> TensorSpec:
-        """No primitive scatters. So repeat the gradient until it covers the axis, and mask it."""
-        message = "no gradient passes through a slice whose bounds are symbols"
-        require(isinstance(kept.last, int), message, _UNSUPPORTED)
-        builder, before, after = self._builder, gradient.dims[:axis], gradient.dims[axis + 1 :]
-        period = kept.length * kept.step
-        skipped = -kept.first % period
-        repeats = layout.cdiv(skipped + size, period)
-        once = builder.reshape(gradient, (*before, 1, kept.length, 1, *after))
-        repeated_dims = (*before, repeats, kept.length, kept.step, *after)
-        repeated = builder.add(copy(once, builder.temporary(builder.float_type, repeated_dims)))
-        line = builder.reshape(repeated, (*before, repeats * period, *after))
-        spans = (*map(Span, before), Span(size, first=skipped), *map(Span, after))
-        line = builder.view(line, Slice(spans))
+    def _through_sample(self, sample: Map, gradient: TensorSpec) -> Terms:
+        (source,) = sample.inputs
+        samplings = {axis: one for axis, one in enumerate(sample.samplings) if one}
+        yield source, self._put_back(gradient, samplings, source.dims)
 
-        index = builder.index(axis, builder.temporary(DataType.INT64, line.dims))
-        remainder = builder.map(PointwiseMode.MOD, index, kept.step, data_type=DataType.INT64)
-        is_outside = (self._traced(index) < kept.first) | (self._traced(index) > kept.last)
-        return self._zeroed(line, is_outside | (self._traced(remainder) != kept.first % kept.step))
+    def _put_back(
+        self, gradient: TensorSpec, samplings: Mapping[int, Sampling], dims: Dims
+    ) -> TensorSpec:
+        """The elements that were not taken get exactly 0, like a branch that is not taken."""
+        transposed = {axis: sampling.transposed for axis, sampling in samplings.items()}
+        term = self._builder.sample(gradient, transposed, dims)
+        self._guarded.add(term.uid)
+        return term
+
+    def _through_indexing(self, operation: Gather | ScatterAdd, gradient: TensorSpec) -> Terms:
+        """Each is the gradient of the other."""
+        builder, (source, indices), axis = self._builder, operation.inputs, operation.axis
+        if isinstance(operation, ScatterAdd):
+            yield source, indexing.gather(builder, gradient, indices, axis)
+            return
+        size, is_deterministic = source.dims[axis], self._is_deterministic
+        sums = indexing.scatter_add(builder, gradient, indices, axis, size, is_deterministic)
+        self._guarded.add(sums.uid)
+        yield source, builder.sum_to(sums, source.dims)
+
+    def _by_own_rule(self, operation: OwnGradient, gradient: TensorSpec) -> Terms:
+        _, *operands = operation.inputs
+        terms = operation.rule(self._builder, operands, gradient)
+        for operand, term in zip(operands, terms, strict=True):
+            if term is not None and operand.uid in self._varying:
+                self._guarded.add(term.uid)
+                yield operand, term
+
+    def _through_statistic(self, reduce: Reduce, gradient: TensorSpec) -> Terms:
+        (terms,), total = reduce.inputs, self._traced(reduce.output)
+        count = float(sizes.product(terms.dims) // sizes.product(reduce.output.dims))
+        share = (self._traced(gradient) * (1 / count)).value
+        if reduce.combine is not Combine.MEAN:
+            x = self._traced(terms)
+            if reduce.combine is Combine.DEVIATION:
+                x = x - self._traced(self._builder.reduce(terms, Combine.MEAN, reduce.output.dims))
+            # A root of 0 has no derivative. As for a norm in PyTorch, the gradient is 0 there.
+            inverse = self._math.where(total < _TINY[terms.data_type], 0.0, 1.0 / total)
+            share = self._times(share, Derivative(x * inverse))
+        yield terms, self._builder.map(PointwiseMode.IDENTITY, share, dims=terms.dims)
 
     def _through_reduce(self, reduce: Reduce, gradient: TensorSpec) -> Terms:
         where = self._math.where
@@ -212,7 +258,9 @@ class Rules:
         batch = list(zip(dims[:-2], product.dims[:-2], strict=True))
         runs = (*(size for few, many in batch for size in (few, many // few)), *dims[-2:])
         kept = (*(size for few, _ in batch for size in (few, 1)), *dims[-2:])
-        return self._builder.reshape(self._summed(self._builder.reshape(product, runs), kept), dims)
+        return self._builder.reshape(
+            self._builder.sum_to(self._builder.reshape(product, runs), kept), dims
+        )
 
     def _through_convolution(self, dot: Dot, window: Window, gradient: TensorSpec) -> Terms:
         """The image, the filters and the output each follow from the other two."""

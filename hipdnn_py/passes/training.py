@@ -12,7 +12,7 @@ import attrs
 
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.function import Function
-from hipdnn_py.ir.primitives import Dot, Gradient, Map, Operation, Origin, Reduce, View
+from hipdnn_py.ir.primitives import Dot, Gradient, Map, Operation, Origin, OwnGradient, Reduce, View
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.verifier import verify
 from hipdnn_py.passes.gradient import expand_gradients
@@ -90,11 +90,15 @@ def _differentiated(
 def _worth_running_again(forward: Function) -> list[Operation]:
     """Not the map after an accumulator: its result is no wider, and takes less memory to keep."""
     accumulators = {one.output.uid for one in forward.operations if isinstance(one, Dot | Reduce)}
+    # What an op's own gradient asks for, such as a pooling's indices, is worth keeping too.
+    own = (one for one in forward.operations if isinstance(one, OwnGradient))
+    asked_for = {value.uid for one in own for value in one.inputs[2:]}
     return [
         one
         for one in forward.operations
         if isinstance(one, Map | View) and one.output.is_virtual
         if isinstance(one, View) or accumulators.isdisjoint(one.input_uids)
+        if one.output.uid not in asked_for
     ]
 
 

@@ -10,13 +10,12 @@ from hipdnn_py.dispatch.dispatcher import Choice
 from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.dispatch.selection import Selector
 from hipdnn_py.errors import naming_node, out_of_memory
-from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.layout import WORKSPACE_ALIGNMENT, round_up_to_alignment
-from hipdnn_py.ir.sequences import read_extents
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes import memory as placement
 from hipdnn_py.passes.fusion.group import Group
 from hipdnn_py.passes.fusion.schedule import Schedule
+from hipdnn_py.runtime.index_checks import checks_by_position
 from hipdnn_py.runtime.pack import Binder, BoundBuffers, K, Pack, copy_inputs_that_are_overwritten
 
 _LOG = logging.getLogger("hipdnn_py")
@@ -116,19 +115,13 @@ class Plan(Generic[K]):
         return self._misaligned_plans[uids]
 
     def _launch_checking_lengths(self, buffers: Buffers, scratch: torch.Tensor | None) -> None:
-        """Lengths are checked before the first step, or as soon as the graph has computed them."""
-        schedule = self.schedule
-        checks: dict[int, list[tuple[str, Attention]]] = {}
-        for group in schedule.groups:
-            if isinstance(group.problem, Attention):
-                owners = (schedule.owner(tensor.uid) for tensor in group.problem.length_tensors)
-                ready = max((schedule.written_at.get(uid, -1) + 1 for uid in owners), default=0)
-                checks.setdefault(ready, []).append((group.name, group.problem))
-        for position, step in enumerate(self.steps):
-            for name, problem in checks.get(position, ()):
+        checks = checks_by_position(self.schedule)
+        for position, step in enumerate([*self.steps, None]):
+            for name, check in checks.get(position, ()):
                 with naming_node(name):
-                    read_extents(problem, buffers)
-            step.run(buffers, scratch)
+                    check(buffers)
+            if step:
+                step.run(buffers, scratch)
 
 
 def _listed(nodes: Sequence[str]) -> str:

@@ -167,8 +167,8 @@ def edited(name, *path_and_value):
         (lambda: edited("matmul", "version", 2), "version 2.*upgrade"),
         (lambda: edited("matmul", "version", "1"), "its version is '1'"),
         (
-            lambda: edited("matmul", "nodes", 0, "op", "LAYER_NORM"),
-            "node 0: its op is 'LAYER_NORM'",
+            lambda: edited("matmul", "nodes", 0, "op", "LSTM"),
+            "node 0: its op is 'LSTM'",
         ),
         (lambda: edited("matmul", "nodes", 0, "alpha", 2), "unknown field 'alpha'"),
         (lambda: edited("matmul", "tensors", 0, "device", "cpu"), "unknown field 'device'"),

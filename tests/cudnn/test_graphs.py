@@ -80,9 +80,9 @@ def test_attention_options_that_clash(options, message):
 def test_kinds_of_exception():
     small = Small()
     x = small.given(floats(1, 2, 3))
-    with pytest.raises(cudnn.cudnnGraphNotSupportedError, match="no layernorm op"):
-        small.graph.layernorm(cudnn.norm_forward_phase.TRAINING, x, x, x, x)
-    assert "layernorm" in cudnn.get_last_error_string()
+    with pytest.raises(cudnn.cudnnGraphNotSupportedError, match="no sdpa_mxfp8 op"):
+        small.graph.sdpa_mxfp8(x, x, x)
+    assert "sdpa_mxfp8" in cudnn.get_last_error_string()
     with pytest.raises(TypeError, match="graph tensor"):
         small.graph.relu(floats(2))
     view = small.graph.reshape(x)

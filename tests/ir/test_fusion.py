@@ -60,14 +60,14 @@ def test_a_result_that_is_stored_between_two_of_its_readers(tier):
     twin.check(tier)
 
 
-def test_a_norm_recomputes_in_place_of_storing(tier):
+def test_a_norm_from_primitives_is_one_kernel(tier):
     twin = Twin()
     x = twin.op("add", twin.input([64, 256]), twin.input([64, 256]))
     mean = twin.reduce(twin.op("mul", x, x), ReductionMode.AVG, [1])
     twin.output(twin.op("mul", x, twin.op("rsqrt", twin.op("add", mean, 1e-5)), dtype=BF16))
     graph = twin.check(tier)
-    assert len(graph.kernels) == 2
-    assert graph.get_workspace_size() < 64 * 256
+    assert len(graph.kernels) == 1
+    assert graph.get_workspace_size() == 0
 
 
 def planned(graph):
@@ -183,7 +183,7 @@ def test_a_result_is_written_as_its_view_needs_it(tier):
     c = twin.matmul(twin.output(twin.view("reshape", heads, [6, 8, 48])), twin.input([1, 48, 16]))
     swapped = twin.output(twin.view("transpose", c, [1, 0, 2]), gap=8)
     twin.output(twin.op("neg", swapped))
-    assert twin.check(tier).explain().count("runs on") == 4
+    assert twin.check(tier).explain().count("runs on") == 3
 
 
 def test_the_workspace_reuses_memory(tier):

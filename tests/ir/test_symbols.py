@@ -121,24 +121,13 @@ def test_the_gradient_of_a_slice(builder):
     x = buffer(builder, "x", B, N + 2)
     expected = """
         %0: fp32[b, 2] = copy(1.0)
-        %1: fp32[b, 1, 2, 1] = reshape(%0)
-        %2: fp32[b, 1 - floor(-n/2), 2, 1] = copy(%1)
-        %3: fp32[b, 2 - 2*floor(-n/2)] = reshape(%2)
-        %4: fp32[b, n + 2] strides [2 - 2*floor(-n/2), 1] = slice[0:b:1, 0:n + 2:1](%3)
-        %5: int64[b, n + 2] = gen_index[axis=-1]()
-        %6: int64[b, n + 2] = mod(%5, 1)
-        %7: boolean[b, n + 2] = cmp_lt(%5, 0)
-        %8: boolean[b, n + 2] = cmp_gt(%5, 1)
-        %9: boolean[b, n + 2] = logical_or(%7, %8)
-        %10: boolean[b, n + 2] = cmp_neq(%6, 0)
-        %11: boolean[b, n + 2] = logical_or(%9, %10)
-        %12: fp32[b, n + 2] = binary_select(%11, 0.0, %4)
-        %13: fp32[b, n + 2] = copy(%12) -> output 'dx'
+        %1: fp32[b, n + 2] = copy[axis 1 at (1i+0)/1, fill=0.0](%0)
+        %2: fp32[b, n + 2] = copy(%1) -> output 'dx'
     """
     assert_text(gradients(builder, builder.view(x, Slice((Span(B), Span(2)))), x), expected)
 
 
-def test_a_slice_whose_bounds_are_symbols_has_no_gradient(builder):
+def test_a_slice_whose_start_is_a_symbol_has_no_gradient(builder):
     x = buffer(builder, "x", N + 1)
-    with pytest.raises(HipdnnError, match="a slice whose bounds are symbols"):
-        gradients(builder, builder.view(x, Slice((Span(N),))), x)
+    with pytest.raises(HipdnnError, match="a slice whose start is a symbol"):
+        gradients(builder, builder.view(x, Slice((Span(1, first=N),))), x)

@@ -22,9 +22,8 @@ class RandomGraph:
     def __init__(self, seed, most_nodes=10):
         torch.manual_seed(seed)
         self.random, self.twin = random.Random(seed), Twin()
-        self.pairs = [self.input(self.random.choices(SIZES, k=self.random.choice((2, 2, 3))))]
-        kinds = [self.pointwise] * 4 + [self.matmul] * 2 + [self.view, self.reduce, self.scaled]
-        made = []
+        self.pairs = [self.input(self.first_dims())]
+        kinds, made = self.kinds(), []
         for _ in range(self.random.randint(2, most_nodes)):
             pair = self.random.choice(kinds)(self.random.choice(self.pairs[-3:]))
             if pair.value.abs().max() > 1000:  # Keeps float16 finite.
@@ -34,6 +33,12 @@ class RandomGraph:
         for pair in made:
             if pair is made[-1] or self.random.random() < 0.3:
                 self.twin.output(pair)
+
+    def first_dims(self):
+        return self.random.choices(SIZES, k=self.random.choice((2, 2, 3)))
+
+    def kinds(self):
+        return [self.pointwise] * 4 + [self.matmul] * 2 + [self.view, self.reduce, self.scaled]
 
     def input(self, dims):
         order = (
@@ -121,6 +126,56 @@ class RandomGraph:
         return self.twin.dequantize(*self.twin.quantize(x, axis, size, *types), block)
 
 
+class RandomViews(RandomGraph):
+    """Mostly maps between reshapes and transposes, which fusion moves."""
+
+    def first_dims(self):
+        return self.random.choices((2, 3, 8, 16), k=3)
+
+    def kinds(self):
+        return (
+            [self.pointwise] * 4 + [self.view] * 3 + [self.split] * 2 + [self.matmul, self.reduce]
+        )
+
+    def split(self, x):
+        *outer, last = x.dims
+        return self.twin.view("reshape", x, [*outer[-2:-1], -1, math.gcd(last, 4)])
+
+
+class RandomRows(RandomGraph):
+    """Mostly reductions over the same axes or over all the others, and maps of their results."""
+
+    def first_dims(self):
+        dims = self.random.choices(SIZES[1:], k=3)
+        self.axes = self.random.choice(([2], [2], [1, 2], [0], [0, 2], [1]))
+        return dims
+
+    def kinds(self):
+        return [self.pointwise] * 2 + [self.along_rows] * 3 + [self.across_rows, self.with_a_total]
+
+    def whole(self):
+        return self.random.choice([pair for pair in self.pairs if pair.dims == self.pairs[0].dims])
+
+    def along_rows(self, _):
+        total = self.twin.reduce(self.whole(), self.random.choice(MODES), self.axes)
+        self.pairs.append(total)
+        return self.with_a_total(total)
+
+    def across_rows(self, _):
+        others = [axis for axis in range(3) if axis not in self.axes]
+        return self.twin.reduce(self.whole(), ReductionMode.ADD, others)
+
+    def with_a_total(self, x):
+        return self.twin.op(self.random.choice(("sub", "mul", "max")), self.whole(), x)
+
+
+@pytest.mark.sweep(3)
+@pytest.mark.parametrize("kind", [RandomViews, RandomRows])
+@pytest.mark.parametrize("seed", range(40))
+def test_random_views_and_rows(triton_tier, kind, seed):
+    kind(seed).twin.check(triton_tier)
+
+
 @pytest.mark.sweep(16)
 @pytest.mark.parametrize("seed", range(80))
 def test_random_graph(tier, seed):
@@ -128,11 +183,12 @@ def test_random_graph(tier, seed):
 
 
 @pytest.mark.sweep(3)
+@pytest.mark.parametrize("kind", [RandomGraph, RandomViews, RandomRows])
 @pytest.mark.parametrize("seed", range(0, 300, 30))
-def test_larger_graphs_that_overwrite_an_input_are_right_or_refused(seed, fusing):
+def test_larger_graphs_that_overwrite_an_input_are_right_or_refused(kind, seed, fusing):
     """On the reference, since what this tries is the grouping and the workspace."""
     for number in range(seed, seed + 30):
-        drawn = RandomGraph(number, most_nodes=40)
+        drawn = kind(number, most_nodes=40 if kind is RandomGraph else 20)
         twin, result = drawn.twin, drawn.pairs[-1]
         twin.check(Tier("reference"))
         alike = [

@@ -6,7 +6,7 @@ import random
 import torch
 
 import hipdnn_py as hipdnn
-from hipdnn_py import DataType, DiagonalAlignment, ReductionMode, Tensor
+from hipdnn_py import DataType, DiagonalAlignment, NormFwdPhase, ReductionMode, Tensor
 from hipdnn_py.dtypes import TORCH_TYPES
 
 
@@ -129,6 +129,76 @@ def gradients(graph):
     return graph.gradients(total, [x, w], graph.tensor([3, 1], name="weights"))
 
 
+def _named(graph, **dims):
+    return [graph.tensor(one, name=name) for name, one in dims.items()]
+
+
+def norms_of_rows(graph):
+    x, dy, scale, each = _named(graph, x=[2, 3, 4], dy=[2, 3, 4], scale=[4], each=[2, 1, 4])
+    phase = {"forward_phase": NormFwdPhase.TRAINING}
+    y, mean, inverse = graph.layernorm(x, scale, scale, epsilon=0.5, **phase)
+    rms, inverse_rms = graph.rmsnorm(x, scale, **phase)
+    return [
+        *(y, rms, graph.adalayernorm(x, each, each)[0]),
+        *graph.layernorm_backward(dy, x, scale, mean=mean, inv_variance=inverse),
+        *graph.rmsnorm_backward(dy, x, scale, inverse_rms, compute_dbias=True),
+        *graph.adalayernorm_backward(dy, x, each),
+    ]
+
+
+def norms_of_channels(graph):
+    x, dy, scale, mean = _named(graph, x=[2, 4, 3], dy=[2, 4, 3], scale=[4], mean=[4])
+    variance = graph.abs(mean)
+    running = {"prev_running_mean": mean, "prev_running_variance": variance, "momentum": 0.25}
+    return [
+        *graph.batchnorm(x, scale, scale, **running),
+        *graph.batchnorm_backward(dy, x, scale),
+        graph.batchnorm_inference(x, mean, variance, scale, scale),
+        graph.batchnorm_inference_variance_ext(x, mean, variance, scale, scale, 0.5),
+        graph.instancenorm(x, scale, scale)[0],
+        *graph.instancenorm_backward(dy, x, scale),
+        graph.groupnorm(x, scale, scale, groups=2)[0],
+        *graph.genstats(x),
+    ]
+
+
+def indexing(graph):
+    x, updates, weight = _named(graph, x=[3, 4], updates=[3, 4], weight=[4])
+    labels = graph.tensor([3], data_type=torch.int64, name="labels")
+    column = graph.reshape(labels, [3, 1])
+    options = {"weight": graph.abs(weight), "ignore_index": 2, "label_smoothing": 0.25}
+    return [
+        graph.gather(x, column, 1),
+        graph.embedding(x, labels),
+        graph.scatter_add(x, column, updates, is_deterministic=True),
+        graph.cross_entropy(x, labels, **options),
+    ]
+
+
+def rearranging(graph):
+    x, freqs = _named(graph, x=[2, 6], freqs=[2, 2])
+    return [
+        graph.pad(x, [0, 1], [2, 0], value=-1.5),
+        graph.concatenate([x, freqs], 1),
+        graph.rope(x, freqs, rope_dim=4, rope_offset=2, interleaved=True),
+        graph.rope_backward(x, freqs, rope_dim=4, output_scale=0.5),
+        graph.dropout(x, 0.25, seed=2**63 + 1, offset=7),
+    ]
+
+
+def pooling(graph):
+    x = graph.tensor([1, 2, 5, 4], name="x")
+    options = {"window": [2, 2], "stride": [2, 1], "resample_mode": hipdnn.ResampleMode.MAXPOOL}
+    options["padding_mode"] = hipdnn.PaddingMode.NEG_INF_PAD
+    y, index = graph.resample(x, generate_index=True, **options)
+    return [
+        graph.max_pool(x, [3, 2], padding=1, ceil_mode=True),
+        graph.avg_pool(x, [2, 3], stride=1, padding=1, count_include_pad=False),
+        graph.resample_fwd(x, **options),
+        graph.resample_bwd(y, index=index, **options).set_dim(x.dim),
+    ]
+
+
 EXAMPLES = {
     declare.__name__: declare
     for declare in (
@@ -145,10 +215,12 @@ EXAMPLES = {
         ),
         *(convolution_fprop, convolution_dgrad, convolution_wgrad),
         *(block_scale_quantize, block_scale_dequantize, softmax, gradients),
+        *(norms_of_rows, norms_of_channels, indexing, rearranging, pooling),
     )
 }
 FIXED = {
     "cap": 1.5,
+    "labels": torch.tensor([1, 2, 0]),
     "starts": torch.tensor([0, 2, 5]),
     "lengths": torch.tensor([2, 3]).int().view(2, 1, 1, 1),
 }
@@ -186,4 +258,4 @@ def results_of(graph):
     """The bytes of each output on the reference backend."""
     graph.build("cpu", "reference")
     outputs = outputs_of(graph).items()
-    return {uid: buffer.contiguous().view(torch.uint8).tolist() for uid, buffer in outputs}
+    return {uid: buffer.reshape(-1).view(torch.uint8).tolist() for uid, buffer in outputs}

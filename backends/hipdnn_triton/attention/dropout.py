@@ -1,9 +1,7 @@
 """Dropout, by the user's mask or by random bits.
 
 The bits are a pure function of the seed, the offset and a score's indices, so the backward pass
-draws the same ones again. They come from Philox, a counter-based generator. One long run of it
-gives each head a *stream*, and one short run for every four scores gives 16 bits to each. Users
-may rely on these bits, which docs/guides/attention.md defines.
+draws the same ones again.
 """
 
 from typing import NamedTuple
@@ -13,21 +11,11 @@ import triton.language as tl
 
 from hipdnn_triton.attention.geometry import ScoreIndices
 from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
+from hipdnn_triton.common import philox
 from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.views import View, read, store_tile
 
 DUMP_TILE = tl.constexpr(64)
-
-# Philox's published multipliers, and what each round adds to its keys.
-_MULTIPLIER_4X32_A = tl.constexpr(0xD2511F53)
-_MULTIPLIER_4X32_B = tl.constexpr(0xCD9E8D57)
-_MULTIPLIER_2X32 = tl.constexpr(0xD256D193)
-_KEY_STEP_A = tl.constexpr(0x9E3779B9)
-_KEY_STEP_B = tl.constexpr(0xBB67AE85)
-
-# Scores whose query and key differ only in this bit share a counter. An MMA's accumulator holds
-# all four in one thread, transposed or not, and the compiler runs the generator once for them.
-SHARED_BIT = tl.constexpr(8)
 
 
 class Dropout(NamedTuple):
@@ -47,45 +35,16 @@ def keep_scale(dropout: Dropout) -> Scalar:
 
 
 @triton.jit
-def _high_and_low(value: Tile) -> tl.tuple:
-    return (value >> 32).to(tl.uint32), value.to(tl.uint32)
-
-
-@triton.jit
 def head_stream(dropout: Dropout, batch: Scalar, head: Scalar) -> tl.tuple:
-    """Three words of Philox-4x32-10, which set one head's random bits apart from all others."""
-    c2, c3 = tl.cast(batch, tl.uint32), tl.cast(head, tl.uint32)
-    c0, c1 = c2, c3  # With no seed the result is never used.
     if dropout.seed is not None:
-        c1, c0 = _high_and_low(read(dropout.offset).to(tl.int64))
-        k1, k0 = _high_and_low(read(dropout.seed).to(tl.int64))
-        for _ in tl.static_range(10):
-            high0, low0 = _high_and_low(c0.to(tl.uint64) * _MULTIPLIER_4X32_A)
-            high2, low2 = _high_and_low(c2.to(tl.uint64) * _MULTIPLIER_4X32_B)
-            c0, c1, c2, c3 = high2 ^ c1 ^ k0, low2, high0 ^ c3 ^ k1, low0
-            k0, k1 = k0 + _KEY_STEP_A, k1 + _KEY_STEP_B
-    return c0, c1, c2
-
-
-@triton.jit
-def random_words(stream: tl.tuple, queries: Tile, keys: Tile) -> Tile:
-    """Philox-2x32-7. The query's shared bit picks one of the two words that a counter gives."""
-    first = (queries & ~SHARED_BIT).to(tl.uint32) ^ stream[0]
-    second = (keys & ~SHARED_BIT).to(tl.uint32) ^ stream[1]
-    round_key = stream[2]
-    for _ in tl.static_range(7):
-        high, low = _high_and_low(first.to(tl.uint64) * _MULTIPLIER_2X32)
-        first, second = high ^ round_key ^ second, low
-        round_key += _KEY_STEP_A
-    return tl.where(queries & SHARED_BIT == 0, first, second)
+        return philox.stream_of(read(dropout.seed), read(dropout.offset), batch, head)
+    else:  # It is never used.
+        return tl.cast(batch, tl.uint32), tl.cast(head, tl.uint32), tl.cast(batch, tl.uint32)
 
 
 @triton.jit
 def _is_kept(dropout: Dropout, stream: tl.tuple, queries: Tile, keys: Tile) -> Tile:
-    words = random_words(stream, queries, keys)
-    # The key's shared bit picks half of the word. In the upper half it needs no mask to compare.
-    bits_on_top = tl.where(keys & SHARED_BIT == 0, words << 16, words)
-    return bits_on_top >= dropout.threshold.to(tl.uint32) << 16
+    return philox.bits_on_top(stream, queries, keys) >= dropout.threshold.to(tl.uint32) << 16
 
 
 @triton.jit

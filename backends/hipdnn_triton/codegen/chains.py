@@ -7,7 +7,7 @@ other sizes and other constants need no other code.
 import functools
 import hashlib
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import attrs
@@ -15,6 +15,7 @@ import attrs
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.ir.chain import Chain, Read
 from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.primitives import constant
 from hipdnn_py.ir.scalar.derivatives import Dual
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton.codegen.writer import Hook, Value, Writer, is_stored_as_bytes
@@ -29,7 +30,14 @@ from hipdnn_triton.runtime.arguments import (
 )
 
 _MOST_NAMES = 4
-_HELPERS = {"store": axes.store, "repeated": axes.repeated, "unpacked": axes.unpacked}
+_HELPERS = {
+    "add_to": axes.add_to,
+    "load": axes.load,
+    "store": axes.store,
+    "repeated": axes.repeated,
+    "sampled": axes.sampled,
+    "unpacked": axes.unpacked,
+}
 
 
 class Run(NamedTuple):
@@ -46,6 +54,7 @@ def write_hook(
     padded: bool = False,
     gathered: int = 0,
     runs: Mapping[int, Run] | None = None,
+    adds: bool = False,
 ) -> Hook:
     """`padded` gives the result the whole tile's shape, and zeros outside the chain's dims.
 
@@ -53,10 +62,16 @@ def write_hook(
     varies along one side of the tile, so strides multiply a row and a column, not every element.
     All of these but the last carry the mask of the whole tile.
     Along `runs`, a byte or a scale that serves several elements is loaded once.
+    With `adds`, it adds its results to memory by atomics, and does not store them.
     """
-    return _ChainHook(chain, runs or {}, gathered).hook(
+    return _ChainHook(chain, runs or {}, gathered, adds).hook(
         result_type, padded and not _is_padded_by_its_load(chain, gathered)
     )
+
+
+def write_region_hook(chain: Chain, result_types: Sequence[DataType] = ()) -> Hook:
+    """A `function(totals, axes, inputs, WRITES)`. It takes a tuple of totals, and returns one."""
+    return _ChainHook(chain, {}, gathered=0, adds=False).region_hook(result_types)
 
 
 def _is_padded_by_its_load(chain: Chain, gathered: int) -> bool:
@@ -81,39 +96,62 @@ def chain_identifier(chain: Chain) -> str:
 
 
 class _ChainHook:
-    def __init__(self, chain: Chain, runs: Mapping[int, Run], gathered: int) -> None:
+    def __init__(self, chain: Chain, runs: Mapping[int, Run], gathered: int, adds: bool) -> None:
+        self._store = "add_to" if adds else "store"
         self._chain, self._runs = chain, runs
         self._gathered = range(len(chain.dims) - gathered, len(chain.dims))
         self._writer = Writer(coarse=False)
 
     def hook(self, result_type: DataType | None, padded: bool) -> Hook:
         chain, writer = self._chain, self._writer
+        values = self._values(["argument"])
+        has_barrier = len(chain.writes) > 1 or bool(chain.writes and chain.results)
+        for statement in self._stores(values, has_barrier):
+            writer.end_with(statement)
+        results = []
+        if result_type is not None:
+            results = [writer.cast(values[at], result_type) for at in chain.results]
+        if padded:
+            inside = self._inside(range(len(chain.dims)))
+            results = [writer.emit(f"tl.where({inside}, {result}, 0)") for result in results]
+        return writer.hook("argument, axes, inputs", results, **_HELPERS)
+
+    def region_hook(self, result_types: Sequence[DataType]) -> Hook:
+        chain, writer = self._chain, self._writer
+        values = self._values([f"totals[{number}]" for number in range(chain.argument_count)])
+        # A body's tile has each element in one warp only, but several warps hold a row's total.
+        for statement in self._stores(values, len(chain.writes) > 1 and not chain.results):
+            writer.end_with(f"if WRITES: {statement}")
+        pairs = zip(chain.results, result_types, strict=True)
+        results = "".join(f"{writer.cast(values[at], data_type)}, " for at, data_type in pairs)
+        returned = [writer.emit(f"({results})")] if results else []
+        return writer.hook("totals, axes, inputs, WRITES: tl.constexpr", returned, **_HELPERS)
+
+    def _values(self, arguments: Sequence[str]) -> list[Value | float]:
+        chain, writer = self._chain, self._writer
         # All reading comes before any writing, since a result may overwrite an input.
         loaded = [self._read(read) for read in chain.reads]
-        values = writer.write_chain(chain, [Dual(Value(writer, "argument"))], loaded, self._index)
-        everywhere = range(len(chain.dims))
-        for axis in everywhere:
+        given = [Dual(Value(writer, argument)) for argument in arguments]
+        values = writer.write_chain(chain, given, loaded, self._index)
+        for axis in range(len(chain.dims)):
             if axis in self._gathered:
                 writer.begin_with(f"base{axis}, inside{axis}, shift{axis} = axes[{axis}]")
                 writer.begin_with(f"index{axis} = base{axis} + shift{axis}")
             else:
                 first = f", first{axis}" if axis in self._runs else ""
                 writer.begin_with(f"index{axis}, inside{axis}{first} = axes[{axis}]")
-        if len(chain.writes) > 1 or (chain.writes and chain.results):
-            # One result may overwrite an input that another thread reads for another result.
-            writer.end_with("tl.debug_barrier()")
-        for write in chain.writes:
-            stored = writer.to_stored(values[write.value].primal, write.tensor.data_type)
+        return [value.primal for value in values]
+
+    def _stores(self, values: Sequence[Value | float], has_barrier: bool) -> Iterator[str]:
+        """The barrier is for a result that overwrites what another thread reads for another."""
+        if has_barrier:
+            yield "tl.debug_barrier()"
+        for write in self._chain.writes:
+            stored = self._writer.to_stored(values[write.value], write.tensor.data_type)
             indices = {axis: self._index(axis) for axis in _moving_axes(write.tensor)}
-            pointers, inside = self._pointers(write.tensor, indices), self._inside(everywhere)
-            writer.end_with(f"store({pointers}, {stored}, {inside})")
-        results = []
-        if result_type is not None:
-            results = [writer.cast(values[at].primal, result_type) for at in chain.results]
-        if padded:
-            inside = self._inside(everywhere)
-            results = [writer.emit(f"tl.where({inside}, {result}, 0)") for result in results]
-        return writer.hook("argument, axes, inputs", results, **_HELPERS)
+            pointers = self._pointers(write.tensor, indices)
+            inside = self._inside(range(len(self._chain.dims)))
+            yield f"{self._store}({pointers}, {stored}, {inside})"
 
     def _input(self, argument: Argument) -> Value:
         return self._writer.emit(self._writer.add_input(argument))
@@ -158,6 +196,8 @@ class _ChainHook:
         tensor, emit = read.tensor, self._writer.emit
         if tensor.is_pass_by_value:
             return self._writer.number(self._scalar(tensor))
+        if read.samplings:
+            return self._sampled(read)
         indices, masks, grouped = {}, [], {}
         pairs = next((a for a in _moving_axes(tensor) if tensor.strides[a] == 1), None)
         pairs = pairs if tensor.data_type in PACKED_TYPES else None
@@ -181,6 +221,35 @@ class _ChainHook:
             if read.block[axis] > 1:
                 value = emit(f"repeated({value}, {read.block[axis]}, {run.tile_axis})")
         return value
+
+    def _sampled(self, read: Read) -> Value:
+        tensor, writer = read.tensor, self._writer
+        moving = _moving_axes(tensor)
+        indices, masks = {}, []
+        for axis, sampling in enumerate(read.samplings):
+            if not sampling and axis not in moving:
+                continue
+            index = self._index(axis)
+            masks.append(self._inside([axis]))
+            if sampling:
+                # A round offset and size let the loads along a dense axis stay wide.
+                offset, size = sampling.offset, tensor.dims[axis]
+                reach = abs(offset) + max(self._chain.dims[axis], 2**16) * sampling.step + size
+                bits = 32 if reach <= axes.MAX_NARROW_INDEX // 2 else 64
+                bounds = (Integer(n, bits, axes.multiple_of(n, 16)) for n in (offset, size))
+                arguments = ", ".join(map(str, (index, *map(self._input, bounds))))
+                found = writer.emit(f"sampled({arguments}, {sampling.step}, {sampling.spacing})")
+                index = writer.emit(f"{found}[0]")
+                masks.append(writer.emit(f"{found}[1]"))
+            if axis in moving:
+                indices[axis] = index
+        inside = functools.reduce(operator.and_, masks)
+        stored = writer.emit(f"load({self._pointers(tensor, indices)}, {inside})")
+        value = writer.from_stored(stored, tensor.data_type)
+        if read.fill == 0:
+            return value
+        fill = writer.cast(self._writer.number(self._scalar(constant(read.fill))), tensor.data_type)
+        return writer.typed(f"tl.where({inside}, {value}, {fill})", tensor.data_type)
 
     def _scalar(self, tensor: TensorSpec) -> Value:
         if tensor.data_type is not DataType.DOUBLE:

@@ -7,6 +7,7 @@ On NVIDIA GPUs, Triton has the float32 math library take denormals as 0. That ke
 import triton
 import triton.language as tl
 
+from hipdnn_triton.common import philox
 from hipdnn_triton.runtime.compat import INTERPRETED
 
 if INTERPRETED:
@@ -255,3 +256,10 @@ def pow(base: tl.tensor, exponent: tl.tensor) -> tl.tensor:
         return power
     else:
         return _any_pow(base, exponent)
+
+
+@triton.jit
+def random_bits(seed: tl.tensor, offset: tl.tensor, row: tl.tensor, column: tl.tensor) -> tl.tensor:
+    """Those of attention's first head."""
+    stream = philox.stream_of(seed, offset, 0, 0)
+    return (philox.bits_on_top(stream, row, column) >> 16).to(tl.int32)

@@ -82,9 +82,36 @@ def unravel(flat: tl.tensor, extent: Extent) -> tl.tuple:
 
 
 @triton.jit
+def sampled(
+    indices: Tile, offset: Scalar, size: Scalar, STEP: tl.constexpr, SPACING: tl.constexpr
+) -> tl.tuple:
+    """The source's indices under a `Sampling`, and which of them exist."""
+    places = indices.to(offset.dtype) * STEP + offset
+    sources = places // SPACING
+    exists = (places >= 0) & (sources < size)
+    if SPACING > 1:
+        exists &= places % SPACING == 0
+    return sources, exists
+
+
+@triton.jit
+def load(pointers: Tile, inside: Tile) -> Tile:
+    """`inside` may vary along an axis that the pointers do not."""
+    pointers, inside = tl.broadcast(pointers, inside)
+    return tl.load(pointers, inside, 0)
+
+
+@triton.jit
 def store(pointers: Tile, values: Tile, inside: Tile) -> None:
     """`inside` has the tile's whole shape, which the others need not have."""
     tl.store(tl.broadcast(pointers, inside)[0], tl.broadcast(values, inside)[0], inside)
+
+
+@triton.jit
+def add_to(pointers: Tile, values: Tile, inside: Tile) -> None:
+    """As `store`."""
+    pointers, inside = tl.broadcast(pointers, inside)
+    tl.atomic_add(pointers, tl.broadcast(values, inside)[0], inside, sem="relaxed")
 
 
 @triton.jit

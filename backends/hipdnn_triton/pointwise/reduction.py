@@ -11,7 +11,6 @@ launch reduces their partial results. Nothing is atomic, so every run gives the 
 import math
 
 import attrs
-import torch
 import triton
 import triton.language as tl
 
@@ -19,12 +18,11 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES
 from hipdnn_py.ir.chain import merged_axes, reading, storing
 from hipdnn_py.ir.layout import cdiv
-from hipdnn_py.ir.primitives import Combine
 from hipdnn_py.ir.problems import Reduction
 from hipdnn_triton.codegen.chains import write_hook
-from hipdnn_triton.codegen.writer import Hook, triton_type
+from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.axes import Extent, along, unravel
-from hipdnn_triton.common.field_types import Scalar, Tile
+from hipdnn_triton.common.field_types import Scalar
 from hipdnn_triton.pointwise.planner import (
     MemoryBoundPlanner,
     chain_extent,
@@ -36,6 +34,8 @@ from hipdnn_triton.pointwise.signatures import (
     ReductionTiling,
     pointwise_signature,
 )
+from hipdnn_triton.rows import combiners
+from hipdnn_triton.rows.combiners import Combiner, make_combiner
 from hipdnn_triton.runtime.arguments import Scratch
 from hipdnn_triton.runtime.compat import compile_time
 from hipdnn_triton.runtime.launch import Launch
@@ -47,59 +47,27 @@ _CONTIGUOUS_ROWS = 128  # In a tile, where it is the rows that lie side by side 
 
 
 @triton.jit
-def _product(a: Tile, b: Tile) -> Tile:
-    return a * b
-
-
-@triton.jit
-def _combine(a: Tile, b: Tile, COMBINE: tl.constexpr) -> Tile:
-    if COMBINE == "ADD":
-        return a + b
-    elif COMBINE == "MUL":
-        return a * b
-    elif COMBINE == "MIN":
-        return tl.minimum(a, b, tl.PropagateNan.ALL)
-    else:
-        return tl.maximum(a, b, tl.PropagateNan.ALL)
-
-
-@triton.jit
-def _reduce_each_row(values: Tile, COMBINE: tl.constexpr) -> Tile:
-    if COMBINE == "ADD":
-        return tl.sum(values, 1)
-    elif COMBINE == "MUL":
-        return tl.reduce(values, 1, _product)
-    else:
-        extreme = tl.min(values, 1) if COMBINE == "MIN" else tl.max(values, 1)
-        # `tl.min` and `tl.max` skip a NaN, but a sum keeps it.
-        nan = tl.sum(tl.where(values != values, values, 0), 1)
-        return tl.where(nan != nan, nan, extreme)
-
-
-@triton.jit
 def fused_reduction(
     terms: Hook,
     epilogue: Hook,
     rows: Extent,
     columns: Extent,
     parts: Scalar,
+    combiner: Combiner,
     TILING: tl.constexpr,
-    COMBINE: tl.constexpr,
-    IDENTITY: tl.constexpr,
-    ACCUMULATOR_TYPE: tl.constexpr,
 ) -> None:
     block = tl.program_id(0).to(columns.size.dtype)
     row_tiles = tl.cdiv(rows.size, TILING.rows)
     row_indices = block % row_tiles * TILING.rows + tl.arange(0, TILING.rows)
     row_axes = unravel(row_indices[:, None], rows)
     part = block // row_tiles
-    accumulator = tl.full([TILING.rows, TILING.columns], IDENTITY, ACCUMULATOR_TYPE)
+    state = combiners.empty_state(combiner, TILING.rows, TILING.columns)
     for column_tile in range(part, tl.cdiv(columns.size, TILING.columns), parts):
         indices = (column_tile * TILING.columns + tl.arange(0, TILING.columns))[None, :]
         values = terms.function(0, row_axes + unravel(indices, columns), terms.inputs)
-        inside = indices < columns.size
-        accumulator = tl.where(inside, _combine(accumulator, values, COMBINE), accumulator)
-    result = _reduce_each_row(accumulator, COMBINE)[:, None]
+        state = combiners.updated(combiner, state, values, indices < columns.size, 1)
+    # A lane that saw no term still holds the identity, so every lane may count.
+    result = combiners.merged(combiner, state, tl.full([1, 1], 1, tl.int1), 1)[0]
     epilogue.function(result, row_axes + (along(part, parts),), epilogue.inputs)
 
 
@@ -160,9 +128,7 @@ class ReductionPlanner(MemoryBoundPlanner[Reduction, ReductionTiling]):
             "parts": tiling.parts,
             # Without the count of parts, so that another count compiles nothing.
             "TILING": compile_time(attrs.evolve(tiling, parts=0)),
-            "COMBINE": tl.constexpr(problem.combine.name),
-            "IDENTITY": tl.constexpr(_identity(problem.combine, dtype)),
-            "ACCUMULATOR_TYPE": tl.constexpr(triton_type(problem.accumulator_type)),
+            "combiner": make_combiner(problem.combine, problem.accumulator_type),
         }
         blocks = cdiv(self._rows, tiling.rows) * tiling.parts
         return [self.launch(fused_reduction, tiling, blocks, arguments), *later_launches]
@@ -170,14 +136,3 @@ class ReductionPlanner(MemoryBoundPlanner[Reduction, ReductionTiling]):
     def unsplit_launches(self, scratch: Scratch) -> list[Launch]:
         """For the partial results of an earlier launch, which are too few to split again."""
         return self.launches(attrs.evolve(self.tilings()[0], parts=1), scratch)
-
-
-def _identity(combine: Combine, dtype: torch.dtype) -> float:
-    """The value that leaves any other as it is."""
-    if combine is Combine.ADD:
-        return 0
-    if combine is Combine.MUL:
-        return 1
-    if dtype.is_floating_point:
-        return math.inf if combine is Combine.MIN else -math.inf
-    return torch.iinfo(dtype).max if combine is Combine.MIN else torch.iinfo(dtype).min

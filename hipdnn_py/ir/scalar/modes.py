@@ -138,10 +138,13 @@ class PointwiseMode(enum.Enum):
     TAN = _ONE, _FLOAT, lambda m, x: m.sin(x) / m.cos(x)
     TANH_BWD = _BACKWARD, _FLOAT, lambda m, dy, x: 4 * m.sigmoid(2 * x) * m.sigmoid(-2 * x) * dy
     TANH_FWD = _ONE, _FLOAT, lambda m, x: m.tanh(x)
+    # The 16 bits that dropout draws for one element. It is no mode of a pointwise node.
+    RANDOM_BITS = ("seed", "offset", "row", "column"), _EXACT, lambda m, *key: m.random_bits(*key)
 
     @property
     def short_name(self) -> str:
         return self.name.lower().removesuffix("_fwd")
 
 
-MODES = [mode for mode in PointwiseMode if mode is not PointwiseMode.NOT_SET]
+# Those of a pointwise node.
+MODES = [mode for mode in PointwiseMode if mode.name not in ("NOT_SET", "RANDOM_BITS")]

@@ -9,8 +9,8 @@ import attrs
 from typing_extensions import Self
 
 from hipdnn_py.dtypes import DataType, as_data_type
-from hipdnn_py.errors import refuse, require
-from hipdnn_py.ops.attributes import Input, OpAttributes, Output
+from hipdnn_py.errors import refuse
+from hipdnn_py.ops.attributes import Input, OpAttributes, Output, as_constant
 from hipdnn_py.tensor import TensorAttributes
 
 Number = TensorAttributes | float | None
@@ -29,16 +29,6 @@ class AttentionImplementation(enum.Enum):
     AUTO = 0
     COMPOSITE = 1
     UNIFIED = 2
-
-
-def _as_tensor(value: Number) -> TensorAttributes | None:
-    """A number becomes a constant. Unsigned 64-bit integers keep their bits."""
-    if isinstance(value, numbers.Integral):
-        require(-(2**63) <= int(value) < 2**64, f"{value} does not fit 64 bits")
-        return TensorAttributes().set_value((int(value) + 2**63) % 2**64 - 2**63)
-    if isinstance(value, float | int | numbers.Real):
-        return TensorAttributes().set_value(float(value))
-    return value
 
 
 @attrs.define(kw_only=True)
@@ -129,10 +119,10 @@ class CommonSdpaAttributes(OpAttributes):
     max_total_seq_len_kv: int | None = None
 
     dropout_probability: float | None = None
-    seed: Input = attrs.field(default=None, converter=_as_tensor)
-    offset: Input = attrs.field(default=None, converter=_as_tensor)
+    seed: Input = attrs.field(default=None, converter=as_constant)
+    offset: Input = attrs.field(default=None, converter=as_constant)
     dropout_mask: Input = None
-    dropout_scale: Input = attrs.field(default=None, converter=_as_tensor)
+    dropout_scale: Input = attrs.field(default=None, converter=as_constant)
     rng_dump: Output = None
 
     def __attrs_post_init__(self) -> None:
@@ -150,13 +140,13 @@ class CommonSdpaAttributes(OpAttributes):
         """Takes (probability, seed, offset), (mask, scale) or (mask, scale, inverse scale)."""
         if not isinstance(first, TensorAttributes):
             self.dropout_probability = first
-            self.seed, self.offset = _as_tensor(second), _as_tensor(third)
+            self.seed, self.offset = as_constant(second), as_constant(third)
             return self
-        self.dropout_mask, self.dropout_scale = first, _as_tensor(second)
+        self.dropout_mask, self.dropout_scale = first, as_constant(second)
         if third is not None:
             if not isinstance(self, SdpaBackwardAttributes):
                 refuse("only backward takes an inverse scale")
-            self.dropout_scale_inv = _as_tensor(third)
+            self.dropout_scale_inv = as_constant(third)
         return self
 
 
@@ -206,12 +196,12 @@ class SdpaAttributes(CommonSdpaAttributes):
     page_table_v: Input = None
     max_seq_len_kv: int | None = None
 
-    descale_q: Input = attrs.field(default=None, converter=_as_tensor)
-    descale_k: Input = attrs.field(default=None, converter=_as_tensor)
-    descale_v: Input = attrs.field(default=None, converter=_as_tensor)
-    descale_s: Input = attrs.field(default=None, converter=_as_tensor)
-    scale_s: Input = attrs.field(default=None, converter=_as_tensor)
-    scale_o: Input = attrs.field(default=None, converter=_as_tensor)
+    descale_q: Input = attrs.field(default=None, converter=as_constant)
+    descale_k: Input = attrs.field(default=None, converter=as_constant)
+    descale_v: Input = attrs.field(default=None, converter=as_constant)
+    descale_s: Input = attrs.field(default=None, converter=as_constant)
+    scale_s: Input = attrs.field(default=None, converter=as_constant)
+    scale_o: Input = attrs.field(default=None, converter=as_constant)
     amax_s: Output = None
     amax_o: Output = None
 
@@ -249,6 +239,6 @@ class SdpaBackwardAttributes(CommonSdpaAttributes):
     dstats: Input = None
     dbias: Output = None
     dsink_token: Output = None
-    dropout_scale_inv: Input = attrs.field(default=None, converter=_as_tensor)
+    dropout_scale_inv: Input = attrs.field(default=None, converter=as_constant)
     score_mod_bprop: Callable[..., TensorAttributes] | None = None
     deterministic_algorithm: bool = False

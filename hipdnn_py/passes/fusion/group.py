@@ -5,15 +5,29 @@ from collections.abc import Iterable, Iterator, Sequence
 import attrs
 
 from hipdnn_py.ir.chain import Chain, reading, storing
-from hipdnn_py.ir.primitives import Attend, Dot, Map, Operation, Origin, Quantization, Reduce
+from hipdnn_py.ir.primitives import (
+    Attend,
+    Dot,
+    Gather,
+    Map,
+    Operation,
+    Origin,
+    Quantization,
+    Reduce,
+    ScatterAdd,
+)
 from hipdnn_py.ir.problems import (
     Convolution,
+    Gathering,
     Matmul,
     Pointwise,
     Problem,
     ProductType,
     Quantize,
     Reduction,
+    Rows,
+    Scattering,
+    Total,
 )
 
 
@@ -25,6 +39,7 @@ class Group:
     outputs: tuple[int, ...]
     chains: tuple[Chain, ...] = ()
     remarks: tuple[str, ...] = ()
+    read_at_any_index: tuple[int, ...] = ()  # The uids of a gather's source and indices.
 
     @property
     def nodes(self) -> tuple[str, ...]:
@@ -43,15 +58,19 @@ def make_group(
     remarks: Sequence[str] = (),
 ) -> Group:
     """`chains` are the anchor's prologues and then its epilogue, made from the `maps`."""
-    reads = [read.tensor for chain in chains for read in chain.reads]
-    inputs = tuple(dict.fromkeys(read.uid for read in reads if read.constant is None))
-    outputs = tuple(write.tensor.uid for chain in chains for write in chain.writes)
+    inputs, outputs = _inputs(chains), _outputs(chains)
     problem: Problem
     match anchor:
         case Attend(problem=problem):
             inputs, outputs = tuple(value.uid for value in anchor.inputs), tuple(anchor.output_uids)
         case Quantization():
             problem, outputs = Quantize(chains[0], anchor), tuple(anchor.output_uids)
+        case Gather([source, indices], axis=axis):
+            problem = Gathering(source, indices, axis, chains[0])
+            inputs = tuple(dict.fromkeys((source.uid, indices.uid, *inputs)))
+        case ScatterAdd([_, indices], [sums], axis, is_deterministic):
+            problem = Scattering(chains[0], indices, axis, sums, is_deterministic)
+            inputs, outputs = tuple(dict.fromkeys((indices.uid, *inputs))), (sums.uid,)
         case Dot(window=window):
             parts = chains[0], chains[1], product_type, anchor.output.data_type, chains[2]
             problem = Convolution(*parts, window) if window else Matmul(*parts)
@@ -59,8 +78,32 @@ def make_group(
             problem = Reduction(chains[0], combine, anchor.output.data_type, chains[1])
         case _:
             problem = Pointwise(*chains)
+    anywhere = tuple(anchor.input_uids) if isinstance(anchor, Gather | ScatterAdd) else ()
     origins = tuple(dict.fromkeys(one.origin for one in (anchor, *maps) if one))
-    return Group(origins, problem, inputs, outputs, tuple(chains), tuple(remarks))
+    return Group(origins, problem, inputs, outputs, tuple(chains), tuple(remarks), anywhere)
+
+
+def make_row_region(
+    reduces: Sequence[Reduce],
+    column_sums: Sequence[Reduce],
+    chains: Sequence[Chain],
+    maps: Iterable[Map],
+) -> Group:
+    """`chains` are the body, the row epilogue, and with column sums the column epilogue."""
+    totals = tuple(Total(one.combine, one.output.data_type) for one in reduces)
+    column_types = tuple(one.output.data_type for one in column_sums)
+    problem = Rows(chains[0], totals, chains[1], column_types, chains[2] if column_sums else None)
+    origins = tuple(dict.fromkeys(one.origin for one in (*reduces, *column_sums, *maps)))
+    return Group(origins, problem, _inputs(chains), _outputs(chains), tuple(chains))
+
+
+def _inputs(chains: Sequence[Chain]) -> tuple[int, ...]:
+    reads = [read.tensor for chain in chains for read in chain.reads]
+    return tuple(dict.fromkeys(read.uid for read in reads if read.constant is None))
+
+
+def _outputs(chains: Sequence[Chain]) -> tuple[int, ...]:
+    return tuple(write.tensor.uid for chain in chains for write in chain.writes)
 
 
 def one_group_each(operations: Sequence[Operation]) -> Iterator[Group]:
@@ -72,7 +115,9 @@ def one_group_each(operations: Sequence[Operation]) -> Iterator[Group]:
                 yield make_group(None, [chain], [one])
             case Dot() | Reduce():
                 yield make_group(one, [*map(reading, one.inputs), storing(one.output)])
-            case Quantization():
+            case Gather():
+                yield make_group(one, [storing(one.output)])
+            case Quantization() | ScatterAdd():
                 yield make_group(one, [reading(one.inputs[0])])
             case Attend():
                 yield make_group(one, [])

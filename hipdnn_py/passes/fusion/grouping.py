@@ -6,51 +6,22 @@ joins a group that runs after all that it reads, so groups never depend on each 
 """
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import attrs
 
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.chain import Chain
-from hipdnn_py.ir.primitives import Dot, Map, Operation, Quantization, Reduce, View, copy
-from hipdnn_py.ir.problems import ProductType
+from hipdnn_py.ir.primitives import Dot, Gather, Map, Quantization, Reduce, ScatterAdd, View, copy
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes.fusion import operands, precision
-from hipdnn_py.passes.fusion.group import Group, make_group
+from hipdnn_py.passes.fusion.group import Group
+from hipdnn_py.passes.fusion.open_groups import OpenChain, OpenGroup, OpenRegion, Subgraph, leaves
 
 # These bound the time that one kernel takes to compile.
 _LONGEST_CHAIN, _LONGEST_EPILOGUE = 128, 64
 
-Subgraph = dict[int, Map]  # By the uids of their results.
-
-
-@attrs.define(eq=False)
-class _OpenChain:
-    """A chain that may still grow."""
-
-    position: int  # Of its group.
-    dims: tuple[int, ...]
-    maps: Subgraph = attrs.Factory(dict)
-    arguments: Sequence[TensorSpec] = ()  # Only an epilogue has any.
-    results: Sequence[TensorSpec] = ()
-
-
-@attrs.define(eq=False)
-class _OpenGroup:
-    anchor: Operation | None = None
-    chains: list[_OpenChain] = attrs.Factory(list)
-    product_type: ProductType = ProductType.FP32
-    remarks: list[str] = attrs.Factory(list)
-
-
-def _leaves(maps: Subgraph) -> Iterator[tuple[int, bool]]:
-    """The uids that they take from outside, and whether each could come in registers."""
-    for operation in maps.values():
-        for number, tensor in enumerate(operation.inputs, 1):
-            is_scale = bool(operation.block) and number == len(operation.inputs)
-            if not tensor.is_pass_by_value and (is_scale or tensor.uid not in maps):
-                yield tensor.uid, not is_scale
+Needs = Sequence[tuple[int, bool]]  # As `leaves` gives them.
 
 
 class Grouper:
@@ -61,13 +32,13 @@ class Grouper:
         self._used = {uid for operation in operations for uid in operation.input_uids}
         self._reduced = {one.inputs[0].uid for one in operations if isinstance(one, Reduce)}
         self._order = {uid: at for at, one in enumerate(operations) for uid in one.output_uids}
-        self._groups: list[_OpenGroup] = []
+        self._groups: list[OpenGroup] = []
         self._pending: dict[int, Subgraph] = {}  # Each with the maps that produce it.
         self._ready_after: dict[int, int] = {}  # The position of the group that makes a tensor.
-        self._computed_in: dict[int, _OpenChain] = {}  # Where a placed result is in registers.
+        self._computed_in: dict[int, OpenChain] = {}  # Where a placed result is in registers.
         self._stored: set[int] = set()
         self._stored_operands: dict[tuple[int, DataType, Sequence[int]], TensorSpec] = {}
-        self._newest_by_dims: dict[tuple[int, ...], _OpenChain] = {}
+        self._newest_by_dims: dict[tuple[int, ...], OpenChain] = {}
 
     def run(self) -> list[Group]:
         for operation in self._builder.operations:
@@ -81,19 +52,27 @@ class Grouper:
                 case View([source], [result]):
                     self._store(source)
                     self._ready_after[result.uid] = self._ready_after.get(source.uid, -1)
-                case Quantization([source]):
+                case Gather(inputs):
+                    for tensor in inputs:
+                        self._store(tensor)
+                    self._add_epilogue(self._start(OpenGroup(operation)), operation.output)
+                case Quantization([source, *indices]) | ScatterAdd([source, *indices]):
+                    for tensor in indices:
+                        self._store(tensor)
                     prologue = self._prologue(len(self._groups), source)
-                    self._start(_OpenGroup(operation, [prologue]))
+                    self._start(OpenGroup(operation, [prologue]))
                 case _:
                     for tensor in operation.inputs:
                         self._store(tensor)
-                    self._start(_OpenGroup(operation))
-        return [self._finish(group) for group in self._groups]
+                    self._start(OpenGroup(operation))
+        return [group.frozen(self._written_by, self._order) for group in self._groups]
 
     def _add_map(self, operation: Map) -> None:
         output = operation.output
-        if operation.block:
-            self._store(operation.inputs[-1])
+        if operation.input_in_memory:
+            self._store(operation.input_in_memory)
+        if operation.index_range:  # So that `execute` can look at them.
+            self._store(operation.inputs[0])
         maps: Subgraph = {}
         for tensor in operation.inputs:
             maps |= self._pending.get(tensor.uid, {})
@@ -107,7 +86,7 @@ class Grouper:
                 self._place(output, chain)
 
     def _add_dot(self, dot: Dot) -> None:
-        group = _OpenGroup(dot, product_type=precision.product_type(dot, self._producers(dot)))
+        group = OpenGroup(dot, product_type=precision.product_type(dot, self._producers(dot)))
         prepared = [self._prepared(dot, side, group) for side in (0, 1)]
         position = self._start(group)
         group.chains += [self._prologue(position, operand) for operand in prepared]
@@ -116,23 +95,37 @@ class Grouper:
     def _add_reduce(self, reduce: Reduce) -> None:
         (terms,) = reduce.inputs
         maps = self._pending.get(terms.uid, {})
-        chain = self._chain_that_takes(maps, terms.dims) if maps else None
-        if chain is None or self._groups[chain.position].anchor:
-            chain = self._new_chain(terms.dims)
+        needs = list(leaves(maps)) if maps else [(terms.uid, True)]
+        body = self._chain_that_takes(maps, terms.dims, needs)
+        if body is None or not self._can_reduce_in(body, reduce, maps, needs):
+            body = self._new_chain(terms.dims)
+        region = self._groups[body.position]
+        if not isinstance(region, OpenRegion):
+            region = self._groups[body.position] = OpenRegion(reduce, [body])
         if maps:
-            self._place(terms, chain)
+            self._place(terms, body)
             self._pending[terms.uid] = maps  # Any other reader computes the terms again.
-        else:
+        elif not region.sees(body, self._computed_in.get(terms.uid)):
             self._store(terms)
-        chain.results, self._groups[chain.position].anchor = [terms], reduce
-        self._add_epilogue(chain.position, reduce.output)
+        self._define_in(region.add(reduce), reduce.output)
+
+    def _can_reduce_in(self, body: OpenChain, reduce: Reduce, maps: Subgraph, needs: Needs) -> bool:
+        group = self._groups[body.position]
+        if body.arguments or not isinstance(group, OpenRegion):
+            return group.anchor is None
+        # With no value in common there is no read to save, and the layouts may differ.
+        held = {uid for uid, _ in leaves(body.maps)} | {one.inputs[0].uid for one in group.reduces}
+        is_related = any(
+            uid in held or group.sees(body, self._computed_in.get(uid)) for uid, _ in needs
+        )
+        return is_related and group.takes(reduce, maps)
 
     # Prologues and epilogues
 
     def _producers(self, dot: Dot) -> list[list[Map]]:
         return [list(self._pending.get(operand.uid, {}).values()) for operand in dot.inputs]
 
-    def _prepared(self, dot: Dot, side: int, group: _OpenGroup) -> TensorSpec:
+    def _prepared(self, dot: Dot, side: int, group: OpenGroup) -> TensorSpec:
         """An operand, stored first if that makes the whole faster."""
         operand, data_type = dot.inputs[side], group.product_type.data_type
         staging = operands.staging(dot, side, self._producers(dot), group.product_type)
@@ -154,30 +147,34 @@ class Grouper:
             self._stored_operands[wanted] = stored
         return self._stored_operands[wanted]
 
-    def _prologue(self, position: int, operand: TensorSpec) -> _OpenChain:
+    def _prologue(self, position: int, operand: TensorSpec) -> OpenChain:
         maps = self._pending.get(operand.uid, {})
-        self._stored.update([uid for uid, _ in _leaves(maps)] if maps else [operand.uid])
-        return _OpenChain(position, operand.dims, maps, results=[operand])
+        self._stored.update([uid for uid, _ in leaves(maps)] if maps else [operand.uid])
+        return OpenChain(position, operand.dims, maps, results=[operand])
 
     def _add_epilogue(self, position: int, accumulator: TensorSpec) -> None:
-        chain = _OpenChain(position, accumulator.dims, arguments=[accumulator])
-        self._computed_in[accumulator.uid], self._ready_after[accumulator.uid] = chain, position
+        chain = OpenChain(position, accumulator.dims, arguments=[accumulator])
         self._groups[position].chains.append(chain)
+        self._define_in(chain, accumulator)
+
+    def _define_in(self, epilogue: OpenChain, accumulator: TensorSpec) -> None:
+        self._computed_in[accumulator.uid] = epilogue
+        self._ready_after[accumulator.uid] = epilogue.position
         if not accumulator.is_virtual:
             self._store(accumulator)
 
     # Placing pending results
 
-    def _start(self, group: _OpenGroup) -> int:
+    def _start(self, group: OpenGroup) -> int:
         position = len(self._groups)
         self._groups.append(group)
         if group.anchor:
             self._ready_after |= dict.fromkeys(group.anchor.output_uids, position)
         return position
 
-    def _new_chain(self, dims: tuple[int, ...]) -> _OpenChain:
-        self._newest_by_dims[dims] = chain = _OpenChain(len(self._groups), dims)
-        self._start(_OpenGroup(chains=[chain]))
+    def _new_chain(self, dims: tuple[int, ...]) -> OpenChain:
+        self._newest_by_dims[dims] = chain = OpenChain(len(self._groups), dims)
+        self._start(OpenGroup(chains=[chain]))
         return chain
 
     def _store(self, tensor: TensorSpec) -> None:
@@ -186,43 +183,37 @@ class Grouper:
             self._place(tensor, chain or self._new_chain(tensor.dims))
         self._stored.add(tensor.uid)
 
-    def _chain_that_takes(self, maps: Subgraph, dims: tuple[int, ...]) -> _OpenChain | None:
-        """The one that made the latest of their inputs, or else the newest over the same dims."""
-        leaves = list(_leaves(maps))
-        sources = [self._computed_in[uid] for uid, _ in leaves if uid in self._computed_in]
+    def _chain_that_takes(
+        self, maps: Subgraph, dims: tuple[int, ...], needs: Needs | None = None
+    ) -> OpenChain | None:
+        """One in the group that made their latest input, or else the newest over the same dims."""
+        needs = list(leaves(maps)) if needs is None else needs
+        sources = [self._computed_in[uid] for uid, _ in needs if uid in self._computed_in]
         latest = max(sources, key=lambda source: source.position, default=None)
-        for chain in (latest, self._newest_by_dims.get(dims)):
+        choices = [latest, self._newest_by_dims.get(dims)]
+        if latest and isinstance(region := self._groups[latest.position], OpenRegion):
+            choices[1:1] = region.chains
+        for chain in choices:
             if chain is None or chain.dims != dims:
                 continue
+            group = self._groups[chain.position]
             room = _LONGEST_EPILOGUE if chain.arguments else _LONGEST_CHAIN
             if len(chain.maps.keys() | maps.keys()) <= room and all(
                 self._ready_after.get(uid, -1) < chain.position
-                or (in_registers and self._computed_in.get(uid) is chain)
-                for uid, in_registers in leaves
+                or (in_registers and group.sees(chain, self._computed_in.get(uid)))
+                for uid, in_registers in needs
             ):
                 return chain
         return None
 
-    def _place(self, tensor: TensorSpec, chain: _OpenChain) -> None:
-        maps = self._pending.pop(tensor.uid)
-        self._stored |= {uid for uid, _ in _leaves(maps) if self._computed_in.get(uid) is not chain}
+    def _place(self, tensor: TensorSpec, chain: OpenChain) -> None:
+        maps, group = self._pending.pop(tensor.uid), self._groups[chain.position]
+        for uid, _ in leaves(maps):
+            if not group.sees(chain, self._computed_in.get(uid)):
+                self._stored.add(uid)
         chain.maps |= maps
         self._computed_in[tensor.uid], self._ready_after[tensor.uid] = chain, chain.position
 
-    # Freezing
-
-    def _finish(self, group: _OpenGroup) -> Group:
-        chains = [self._finish_chain(chain) for chain in group.chains]
-        maps = [one for chain in group.chains for one in chain.maps.values()]
-        return make_group(group.anchor, chains, maps, group.product_type, group.remarks)
-
-    def _finish_chain(self, chain: _OpenChain) -> Chain:
+    def _written_by(self, chain: OpenChain) -> set[int]:
         held = [*chain.maps, *(argument.uid for argument in chain.arguments)]
-        written = {
-            uid for uid in held if uid in self._stored and self._computed_in.get(uid) is chain
-        }
-        # Joined subgraphs may be out of order: one can compute a result that another only reads.
-        maps = [chain.maps[uid] for uid in sorted(chain.maps, key=self._order.__getitem__)]
-        return Chain.from_maps(
-            chain.dims, maps, arguments=chain.arguments, written=written, results=chain.results
-        )
+        return {uid for uid in held if uid in self._stored and self._computed_in.get(uid) is chain}

@@ -6,13 +6,16 @@ from collections.abc import Mapping
 import attrs
 
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.chain import Read
 from hipdnn_py.ir.function import Function
-from hipdnn_py.ir.primitives import View
+from hipdnn_py.ir.primitives import Map, View
+from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec, map_specs
 from hipdnn_py.passes.fusion.group import Group, one_group_each
 from hipdnn_py.passes.fusion.grouping import Grouper
 from hipdnn_py.passes.fusion.relayout import without_copies
+from hipdnn_py.passes.fusion.statistics import with_statistics
+from hipdnn_py.passes.fusion.views import with_views_fused
+from hipdnn_py.passes.gradient import without_own_gradients
 from hipdnn_py.passes.simplify import simplify
 
 
@@ -23,17 +26,27 @@ class Schedule:
         self, function: Function, *, fuses: bool = True, misaligned: frozenset[int] = frozenset()
     ) -> None:
         """Without `fuses` no pass runs. `misaligned` lists buffers that may start anywhere."""
+        function = without_own_gradients(function)
         self.function, self.is_fused = simplify(function) if fuses else function, fuses
-        builder = Builder(without_copies(self.function) if fuses else function)
+        if fuses:
+            function = without_copies(with_statistics(with_views_fused(self.function)))
+        builder = Builder(function)
         groups = Grouper(builder).run() if fuses else list(one_group_each(builder.operations))
         self.tensors: Mapping[int, TensorSpec] = builder.values
-        self.views = [one for one in builder.operations if isinstance(one, View)]
+        views = [one for one in builder.operations if isinstance(one, View)]
+        # Each comes after the view that makes its base, so those that are turned run backwards.
+        turned = [view for view in reversed(views) if view.index_map is None]
+        self.views = turned + [view for view in views if view.index_map]
+        maps = (one for one in builder.operations if isinstance(one, Map))
+        self.index_checks = [one for one in maps if one.index_range]
 
         self._owners: dict[int, int] = {}
+        self._offsets: dict[int, int] = {}  # Of each alias, in bytes from its owner's start.
         alignments = dict.fromkeys(misaligned, 1)
         for view in self.views:
             base, uid = view.base, view.alias.uid
             self._owners[uid] = self.owner(base.uid)
+            self._offsets[uid] = self._offsets.get(base.uid, 0) + view.offset
             alignments[uid] = math.gcd(alignments.get(base.uid, base.alignment), view.offset)
         alignments = {uid: size for uid, size in alignments.items() if size < FULL_ALIGNMENT}
         self.groups = [_realigned(group, alignments) for group in groups]
@@ -61,14 +74,20 @@ class Schedule:
         return f"node {group.name!r} needs other elements of it than the ones it is writing"
 
     def _reads_only_in_step(self, group: Group, source: int, output: int) -> bool:
-        """Whether each element is read only by the chain that writes the one of the same index."""
-        return all(
-            any(write.tensor.uid == output for write in chain.writes)
-            and read == Read.broadcast(self.tensors[source], len(chain.dims))
-            for chain in group.chains
-            for read in chain.reads
-            if self.owner(read.tensor.uid) == source
-        ) and bool(group.chains)
+        """Whether each element is read only by the chain that writes there, at the same index."""
+        if not group.chains or source in map(self.owner, group.read_at_any_index):
+            return False
+        for chain in group.chains:
+            writes = [one.tensor for one in chain.writes if self.owner(one.tensor.uid) == output]
+            for read in (one for one in chain.reads if self.owner(one.tensor.uid) == source):
+                is_plain = max(read.block) == 1 and not read.samplings
+                if not is_plain or self._place(read.tensor) not in map(self._place, writes):
+                    return False
+        return True
+
+    def _place(self, tensor: TensorSpec) -> tuple[int, Dims, Dims]:
+        """Where each element lies in the memory of the tensor's owner."""
+        return self._offsets.get(tensor.uid, 0), tensor.dims, tensor.effective_strides
 
 
 def _realigned(group: Group, alignments: Mapping[int, int]) -> Group:

@@ -7,7 +7,7 @@ import triton.language as tl
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 
-from hipdnn_triton.attention import dropout, geometry, masks, softmax
+from hipdnn_triton.attention import geometry, masks, softmax
 from hipdnn_triton.attention.backward.row_terms import first_row_term
 from hipdnn_triton.attention.geometry import ProblemShape
 from hipdnn_triton.attention.hopper import layouts
@@ -20,6 +20,7 @@ from hipdnn_triton.attention.hopper.backward.records import (
 from hipdnn_triton.attention.modifiers import Modifiers, score_gradients
 from hipdnn_triton.attention.tile_ranges import TileRange, needs_mask
 from hipdnn_triton.codegen.scalar_functions import LOG2_E
+from hipdnn_triton.common import philox
 from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.hopper import compiler_hints
 from hipdnn_triton.common.hopper.pipeline import slot_at
@@ -85,7 +86,7 @@ def draw_dropout_early(
         rows = layouts.paired_rows(layouts.row_indices(task.first_row, TILING.columns))
         columns = tile * TILING.columns + layouts.column_offsets(TILING.columns)
         indices = geometry.score_indices(shape, task.work, task.head, rows, columns)
-        words = dropout.random_words(task.head_state.dropout_stream, indices.queries, indices.keys)
+        words = philox.random_words(task.head_state.dropout_stream, indices.queries, indices.keys)
         as_floats = words.to(gl.float32, bitcast=True)
         compiler_hints.end_basic_block(as_floats, storage.stationary_ring, task.number)
 

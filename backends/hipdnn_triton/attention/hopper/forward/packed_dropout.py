@@ -7,10 +7,11 @@ instructions, so each one that this file saves shows in the time.
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 
-from hipdnn_triton.attention.dropout import SHARED_BIT, Dropout, random_words
+from hipdnn_triton.attention.dropout import Dropout
 from hipdnn_triton.attention.hopper import layouts, wgmma
 from hipdnn_triton.attention.hopper.forward.task import ForwardTask
 from hipdnn_triton.common.field_types import Scalar, Tile
+from hipdnn_triton.common.philox import SHARED_BIT, random_words
 
 # Selectors for `prmt`. Each half of its result is filled with the top bit of a half of one source.
 _FROM_LOW_HALVES = gl.constexpr(0xDD99)

@@ -1,0 +1,1 @@
+"""Pooling: `window.py` has the arithmetic, and the other files the nodes."""
