@@ -196,11 +196,15 @@ class Builder:
         return self.map(PointwiseMode.IDENTITY, value, data_type=data_type, dims=dims)
 
     def with_own_gradient(
-        self, value: TensorSpec, operands: Sequence[TensorSpec], rule: GradientRule
+        self,
+        value: TensorSpec,
+        operands: Sequence[TensorSpec],
+        rule: GradientRule,
+        saved: Sequence[TensorSpec] = (),
     ) -> TensorSpec:
         """`value` again. Its gradient goes straight to the `operands`, by the `rule`."""
         result = self.temporary(value.data_type, value.dims, value.strides)
-        return self.add(OwnGradient((value, *operands), (result,), rule))
+        return self.add(OwnGradient((value, *operands, *saved), (result,), rule, len(saved)))
 
     def reshape(self, value: TensorSpec, dims: Sequence[Dim]) -> TensorSpec:
         dims = tuple(map(sizes.expanded, dims))

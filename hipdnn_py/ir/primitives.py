@@ -211,19 +211,28 @@ class Attend(Operation):
         return attrs.evolve(super().map_values(change), problem=map_specs(self.problem, change))
 
 
-# From a builder, the operands and the result's gradient, to each operand's gradient or None.
-GradientRule = Callable[["Builder", Sequence[TensorSpec], TensorSpec], Sequence[TensorSpec | None]]
+# From a builder, the operands with the saved values, and the result's gradient, to each operand's.
+GradientRule = Callable[["Builder", Sequence[TensorSpec], TensorSpec], Sequence[TensorSpec]]
 
 
 @attrs.frozen
 class OwnGradient(Operation):
     """A copy of its first input, for an op whose derived gradient would be poor.
 
-    The gradient skips the operations that made that input. `rule` gives it to the other inputs.
-    The first of those is the op's operand. Training keeps the rest, and does not recompute them.
+    The gradient skips the operations that made that input. `rule` gives it to the op's operands,
+    which are the next inputs. The last ones are *saved*: by-products of the op that the rule reads.
     """
 
     rule: GradientRule
+    saved_count: int
+
+    @property
+    def operands(self) -> tuple[TensorSpec, ...]:
+        return self.inputs[1 : len(self.inputs) - self.saved_count]
+
+    @property
+    def saved(self) -> tuple[TensorSpec, ...]:
+        return self.inputs[len(self.inputs) - self.saved_count :]
 
 
 @attrs.frozen

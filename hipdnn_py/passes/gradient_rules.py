@@ -173,11 +173,9 @@ class Rules:
         yield source, builder.sum_to(sums, source.dims)
 
     def _by_own_rule(self, operation: OwnGradient, gradient: TensorSpec) -> Terms:
-        _, *operands = operation.inputs
-        terms = operation.rule(self._builder, operands, gradient)
-        for operand, term in zip(operands, terms, strict=True):
-            if term is not None and operand.uid in self._varying:
-                self._guarded.add(term.uid)
+        terms = operation.rule(self._builder, operation.inputs[1:], gradient)
+        for operand, term in zip(operation.operands, terms, strict=True):
+            if operand.uid in self._varying:
                 yield operand, term
 
     def _through_statistic(self, reduce: Reduce, gradient: TensorSpec) -> Terms:

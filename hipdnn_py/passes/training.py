@@ -12,7 +12,7 @@ import attrs
 
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.function import Function
-from hipdnn_py.ir.primitives import Dot, Gradient, Map, Operation, Origin, OwnGradient, Reduce, View
+from hipdnn_py.ir.primitives import Dot, Gradient, Map, Operation, Origin, OwnGradient, View
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.verifier import verify
 from hipdnn_py.passes.gradient import expand_gradients
@@ -88,18 +88,19 @@ def _differentiated(
 
 
 def _worth_running_again(forward: Function) -> list[Operation]:
-    """Not the map after an accumulator: its result is no wider, and takes less memory to keep."""
-    accumulators = {one.output.uid for one in forward.operations if isinstance(one, Dot | Reduce)}
-    # What an op's own gradient asks for, such as a pooling's indices, is worth keeping too.
-    own = (one for one in forward.operations if isinstance(one, OwnGradient))
-    asked_for = {value.uid for one in own for value in one.inputs[2:]}
-    return [
-        one
-        for one in forward.operations
-        if isinstance(one, Map | View) and one.output.is_virtual
-        if isinstance(one, View) or accumulators.isdisjoint(one.input_uids)
-        if one.output.uid not in asked_for
-    ]
+    products = {one.output.uid for one in forward.operations if isinstance(one, Dot)}
+    own_gradients = (one for one in forward.operations if isinstance(one, OwnGradient))
+    saved = {value.uid for one in own_gradients for value in one.saved}
+
+    def is_worth_it(one: Operation) -> bool:
+        match one:
+            case Map():  # The first after a product is no wider, and takes less memory to keep.
+                return products.isdisjoint(one.input_uids) and one.output.uid not in saved
+            case OwnGradient():  # Not a pooling, whose result is smaller than what it reads.
+                return one.output.dims == one.operands[0].dims
+        return isinstance(one, View)
+
+    return [one for one in forward.operations if is_worth_it(one) and one.output.is_virtual]
 
 
 def _external_inputs(function: Function) -> dict[int, None]:

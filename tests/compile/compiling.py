@@ -6,6 +6,7 @@ from unittest import mock
 import torch
 
 from hipdnn_py import DataType, Graph, HipdnnError, ReductionMode, Tensor
+from tests.support import families
 from tests.support.harness import Passes, graph_of
 
 
@@ -137,6 +138,13 @@ def fused_kernels(arch):
     for result in results:
         result.set_output(True)
     return [key.identifier for key in build_for(arch, graph).kernels]
+
+
+def row_and_index_kernels(arch):
+    """The names of the Triton functions that run those two families."""
+    declared = [families.row_regions, families.sampled_and_gathered]
+    plans = [build_for(arch, families.Family(declare).graph).plan for declare in declared]
+    return {launch.kernel.__name__ for p in plans for step in p.steps for launch in step.launches}
 
 
 def product_types_for_tf32(arch):

@@ -189,6 +189,14 @@ def test_fused_kernels(compiler, arch):
     assert sum("hopper" in name for name in found) == (6 if arch == "sm_90" else 0)
 
 
+@pytest.mark.parametrize(
+    "arch", [under_the_oldest("sm_90"), in_sweeps("sm_80"), in_sweeps("gfx942")]
+)
+def test_row_and_index_kernels(compiler, arch):
+    found = compiler(compiling.row_and_index_kernels, arch)
+    assert found >= {"rows_on_chip", "rows_in_passes", "rows_part", "rows_merge", "gather"}
+
+
 @pytest.mark.parametrize("arch", ["sm_90", under_the_oldest("sm_80"), in_sweeps("gfx942")])
 def test_convolution_kernels(compiler, arch):
     found, pinned = compiler(compiling.conv_kernels, arch)

@@ -121,10 +121,37 @@ def pointwise_and_reduction(f, graph):
     return [norms, graph.tanh(f.normal(1001))]
 
 
+def row_regions(f, graph):
+    x, scale = f.normal(301, 1001), f.normal(1001)
+    results = graph.gradients(graph.layernorm(x, scale, scale)[0], [x, scale], f.normal(301, 1001))
+    results.append(graph.cross_entropy(f.normal(3, 20001), f.integers([0, 20000, -100], 3)))
+    results.append(graph.batchnorm(f.normal(9, 24, 15, 15, dense_axis=1))[0])
+    return results
+
+
+def sampled_and_gathered(f, graph):
+    image, table, indices = (
+        f.normal(2, 24, 9, 9, dense_axis=1),
+        f.normal(9, 33),
+        f.integers([8, 0], 2),
+    )
+    pooled, rows = (
+        graph.max_pool(image, [3, 3], stride=2, padding=1),
+        graph.embedding(table, indices),
+    )
+    turned = graph.rope(f.normal(3, 5, 24), f.normal(5, 12, dtype=torch.float32))
+    return [
+        graph.dropout(graph.concatenate([turned, f.normal(3, 5, 7)], 2), 0.1, seed=1, offset=2),
+        *graph.gradients(pooled, [image], f.normal(2, 24, 5, 5)),
+        *graph.gradients(rows, [table], rows),
+        graph.scatter_add(table, f.integers([8, 8], 2, 1), rows, is_deterministic=True),
+    ]
+
+
 FAMILIES = (
     *(attention, attention_with_options, portable_attention, paged_attention, fp8_attention),
     *(long_fp8_attention, long_narrow_attention, matmuls, narrow_matmul, convolutions),
-    pointwise_and_reduction,
+    *(pointwise_and_reduction, row_regions, sampled_and_gathered),
 )
 
 

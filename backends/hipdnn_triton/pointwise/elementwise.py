@@ -20,6 +20,7 @@ from hipdnn_triton.pointwise.planner import (
     MemoryBoundPlanner,
     chain_extent,
     memory_order,
+    stored_elements,
     tile_length,
 )
 from hipdnn_triton.pointwise.signatures import (
@@ -87,7 +88,10 @@ class PointwisePlanner(MemoryBoundPlanner[Pointwise, PointwiseTiling]):
         if self._transposes:
             default = self._tiling(elements=4096, warps=8)
         else:
-            item_bytes = max(tensor.torch_type.itemsize for tensor in self.chain.tensors)
+            # A tensor that is broadcast comes from the cache, so its type does not count.
+            most = max(map(stored_elements, self.chain.tensors))
+            largest = [one for one in self.chain.tensors if stored_elements(one) == most]
+            item_bytes = max(tensor.torch_type.itemsize for tensor in largest)
             default = self._tiling(elements=_TILE_BYTES // max(item_bytes, 2), warps=4)
         tilings = [
             default,

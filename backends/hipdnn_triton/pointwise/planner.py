@@ -32,13 +32,14 @@ def tile_length(size: int, at_most: int) -> int:
     return min(int(triton.next_power_of_2(size)), max(at_most, 1))
 
 
+def stored_elements(tensor: TensorSpec) -> int:
+    return math.prod(n for n, stride in zip(tensor.dims, tensor.strides, strict=True) if stride)
+
+
 def memory_order(chain: Chain, tensors: Sequence[TensorSpec]) -> list[int]:
     """The axes, outermost first, as the first of the largest tensors has them."""
-
-    def elements(tensor: TensorSpec) -> int:
-        return math.prod(n for n, stride in zip(tensor.dims, tensor.strides, strict=True) if stride)
-
-    strides = max(tensors, key=elements).effective_strides if tensors else [0] * len(chain.dims)
+    largest = max(tensors, key=stored_elements, default=None)
+    strides = largest.effective_strides if largest else [0] * len(chain.dims)
     # An axis along which the tensor is broadcast counts as outermost.
     return sorted(range(len(chain.dims)), key=lambda axis: -(strides[axis] or math.inf))
 

@@ -35,7 +35,8 @@ _STATE_SIZES = {Combine.DEVIATION: 3, Combine.ROOT_MEAN_SQUARE: 2, Combine.SUM_E
 class Combiner(NamedTuple):
     name: Constant  # Of the `Combine`.
     dtype: Constant
-    identity: Constant  # The first member of a state that has seen nothing. The others are 0.
+    identity: Constant  # A term that changes nothing.
+    start: Constant  # The first member of a state that has seen nothing. The others are 0.
     state_size: Constant
     phase: Constant  # The pass over a row in which it sees its terms.
 
@@ -45,10 +46,14 @@ def state_size(combine: Combine) -> int:
 
 
 def make_combiner(combine: Combine, data_type: DataType, phase: int = 0) -> Combiner:
+    dtype = TORCH_TYPES[data_type]
+    identity = _identity(combine, dtype)
     return Combiner(
         name=tl.constexpr(combine.name),
         dtype=tl.constexpr(triton_type(data_type)),
-        identity=tl.constexpr(_identity(combine, TORCH_TYPES[data_type])),
+        identity=tl.constexpr(identity),
+        # The gap between a maximum of -inf and a term of -inf would be NaN.
+        start=tl.constexpr(torch.finfo(dtype).min if combine is Combine.SUM_EXP else identity),
         state_size=tl.constexpr(state_size(combine)),
         phase=tl.constexpr(phase),
     )
@@ -67,7 +72,7 @@ def _identity(combine: Combine, dtype: torch.dtype) -> float:
 
 @triton.jit
 def empty_state(combiner: Combiner, ROWS: tl.constexpr, COLUMNS: tl.constexpr) -> tl.tuple:
-    state: tl.tuple = (tl.full([ROWS, COLUMNS], combiner.identity, combiner.dtype),)
+    state: tl.tuple = (tl.full([ROWS, COLUMNS], combiner.start, combiner.dtype),)
     for _ in tl.static_range(combiner.state_size - 1):
         state = state + (tl.zeros([ROWS, COLUMNS], combiner.dtype),)
     return state
@@ -91,15 +96,12 @@ def updated(
     combiner: Combiner, state: tl.tuple, terms: Tile, inside: Tile, count: Scalar
 ) -> tl.tuple:
     """With one more term in each lane that is `inside`. Those have then seen `count` terms."""
-    new_state = _with_term(combiner, state, terms, count)
-    result: tl.tuple = ()
-    for member in tl.static_range(combiner.state_size):
-        result = result + (tl.where(inside, new_state[member], state[member]),)
-    return result
+    # The other lanes get a term that changes nothing.
+    if combiner.name == "MEAN" or combiner.name == "DEVIATION":
+        x = tl.where(inside, terms, state[0])
+    else:
+        x = tl.where(inside, terms, tl.full([1, 1], combiner.identity, combiner.dtype))
 
-
-@triton.jit
-def _with_term(combiner: Combiner, state: tl.tuple, x: Tile, count: Scalar) -> tl.tuple:
     if combiner.name == "ADD":
         return (state[0] + x,)
     elif combiner.name == "MUL":
@@ -112,8 +114,9 @@ def _with_term(combiner: Combiner, state: tl.tuple, x: Tile, count: Scalar) -> t
         return state[0] + x * x, state[1] + _scaled_product(x, x)
     elif combiner.name == "SUM_EXP":
         # One exponential rescales either the sum or the new term, whichever is the smaller.
-        factor = _exp_of_gap(tl.minimum(x, state[0], tl.PropagateNan.ALL), tl.maximum(x, state[0]))
-        total = tl.where(x > state[0], state[1] * factor + 1, state[1] + factor)
+        gap = x - state[0]
+        factor = tl.exp2(tl.abs(gap) * -scalar_functions.LOG2_E)
+        total = tl.where(gap > 0, state[1] * factor + 1, state[1] + factor)
         return tl.maximum(x, state[0]), total
     else:  # Welford's method.
         step = x - state[0]
@@ -128,12 +131,6 @@ def _with_term(combiner: Combiner, state: tl.tuple, x: Tile, count: Scalar) -> t
 @triton.jit
 def _scaled_product(a: Tile, b: Tile) -> Tile:
     return (a * _SCALE_DOWN) * (b * _SCALE_DOWN)
-
-
-@triton.jit
-def _exp_of_gap(smaller: Tile, larger: Tile) -> Tile:
-    """`exp(smaller - larger)`, which is 1 for two equal infinities too."""
-    return tl.exp(tl.where(smaller == larger, 0, smaller - larger))
 
 
 # Across the lanes of each row
@@ -156,7 +153,7 @@ def merged(combiner: Combiner, state: tl.tuple, counts: Tile, length: Scalar) ->
         return _sum(first), _sum(tl.where(is_used, state[1], 0))
     elif combiner.name == "SUM_EXP":
         largest = tl.max(first, 1)[:, None]
-        return largest, _sum(tl.where(is_used, state[1] * _exp_of_gap(first, largest), 0))
+        return largest, _sum(tl.where(is_used, state[1] * tl.exp(first - largest), 0))
     else:
         return _merged_moments(combiner, state, counts.to(combiner.dtype), length)
 
@@ -206,7 +203,8 @@ def finished(combiner: Combiner, state: tl.tuple, length: Scalar) -> Tile:
     elif combiner.name == "ROOT_MEAN_SQUARE":
         return _root_of_mean(state[0], state[1], length)
     elif combiner.name == "SUM_EXP":
-        return state[1] + (state[0] - state[0])  # NaN if the maximum is infinite, as when unfused.
+        has_finite_maximum = (state[1] > 0) & (state[0] < _INFINITY)
+        return tl.where(has_finite_maximum, state[1], _INFINITY - _INFINITY)  # NaN, as unfused.
     else:
         return state[0]
 

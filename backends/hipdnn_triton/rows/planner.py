@@ -26,7 +26,8 @@ from hipdnn_triton.runtime.arguments import Argument, Pointer, Scratch, ScratchT
 from hipdnn_triton.runtime.compat import compile_time
 from hipdnn_triton.runtime.launch import Launch
 
-_WARPS_PER_SM_WITH_COLUMN_SUMS = 16  # The registers hold no more.
+_REGISTERS_WITH_SUMS = 128  # For each thread.
+_WARPS_PER_SM_WITH_COLUMN_SUMS = 65536 // (32 * _REGISTERS_WITH_SUMS)
 # The two tiles of the kernel that merges parts. Few choices mean that few sizes compile.
 _FEW_PARTS = RowsTiling(rows=16, columns=64, warps=4, parts=1, stages=1)
 _MANY_PARTS = RowsTiling(rows=1, columns=tilings.MOST_PARTS, warps=4, parts=1, stages=1)
@@ -86,7 +87,11 @@ class RowsPlanner(MemoryBoundPlanner[Rows, RowsTiling]):
             column_sums=tuple(map(Pointer, sums)),
             FILLS_TILE=tl.constexpr(tiling.columns == self._shape.columns),
         )
-        return [main, self._adding_up(sums)] if sums else [main]
+        if not sums:
+            return [main]
+        if self.target.arch.startswith("sm_"):  # So that all the blocks run at once.
+            main = attrs.evolve(main, options={**main.options, "maxnreg": _REGISTERS_WITH_SUMS})
+        return [main, self._adding_up(sums)]
 
     def _adding_up(self, partial_sums: list[ScratchTensor]) -> Launch:
         """The blocks' partial column sums are a row region too. Its rows run across blocks."""

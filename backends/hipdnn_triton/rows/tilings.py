@@ -15,6 +15,7 @@ _DENSE_ROWS = 64  # In a tile, where it is the rows that lie side by side in mem
 _WARPS_PER_SM = 32  # What splitting the columns aims for.
 _MOST_UNSPLIT_TILES = 16  # A block that takes no more is done before two more launches would be.
 _FEWEST_TILES_PER_PART = 4
+_ELEMENTS_TO_FILL_SM = 8192  # With fewer, it is quicker to give each thread less to do.
 
 
 @attrs.frozen(kw_only=True)
@@ -37,7 +38,9 @@ def tilings(shape: RowsShape, sm_count: int) -> list[RowsTiling]:
     if shape.has_column_sums:  # The sums take registers too, and a block loops over tiles.
         found = [_on_chip(shape, *choice) for choice in ((16, 3), (16, 1), (8, 3), (32, 3))]
     elif _fits_on_chip(shape):
-        found = [_on_chip(shape, per_thread, 1) for per_thread in (32, 16, 8)]
+        fills_gpu = shape.rows * shape.columns >= _ELEMENTS_TO_FILL_SM * sm_count
+        per_thread = (32, 16, 8) if fills_gpu else (8, 16, 32)
+        found = [_on_chip(shape, elements, 1) for elements in per_thread]
     else:
         choices = (4096, 8, 3), (2048, 8, 4), (8192, 16, 3), (4096, 8, 1), (2048, 4, 1)
         found = [_in_passes(shape, sm_count, *choice) for choice in choices]

@@ -20,7 +20,7 @@ from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ops.attributes import GraphAttributes, Input, OpAttributes, Output, as_constant
 from hipdnn_py.ops.base import Node, found_dims
 from hipdnn_py.ops.norms import formulas
-from hipdnn_py.ops.norms.formulas import Statistics
+from hipdnn_py.ops.norms.formulas import Backward, Statistics
 from hipdnn_py.tensor import TensorAttributes
 
 _DEFAULT_EPSILON = 1e-5
@@ -238,10 +238,9 @@ class ForwardNormNode(NormNode[F]):
     def lower(self, builder: Builder) -> None:
         m = Tracer(builder)
         given, dims = self._operands(m), tuple(self._statistic_dims())
-        x = given["x"]
-        found = formulas.statistics(m, x, dims, given["epsilon"], centres=self._centres)
+        found = formulas.statistics(m, given["x"], dims, given["epsilon"], centres=self._centres)
         self._write(m, {"mean": found.mean, "inv_variance": found.inverse})
-        self._write(m, {"y": formulas.normalized(x, found, given.get("scale"), given.get("bias"))})
+        self._write(m, {"y": Backward().result(m, given, found)})
 
 
 class BackwardNormNode(NormNode[B]):
@@ -266,7 +265,7 @@ class BackwardNormNode(NormNode[B]):
             found = Statistics(given.get("mean"), given["inv_variance"])
         else:
             found = formulas.statistics(m, x, dims, given["epsilon"], centres=self._centres)
-        dx, dscale, dbias = formulas.backward(m, given["dy"], x, given["scale"], found)
+        dx, dscale, dbias, _ = Backward().gradients(m, given["dy"], x, given["scale"], found)
         self._write(m, {"dx": dx, "dscale": dscale, "dbias": dbias})
 
 

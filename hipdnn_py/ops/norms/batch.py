@@ -21,7 +21,7 @@ from hipdnn_py.ops.norms.base import (
     NormNode,
     channel_dims,
 )
-from hipdnn_py.ops.norms.formulas import Statistics
+from hipdnn_py.ops.norms.formulas import Backward, Statistics
 from hipdnn_py.tensor import TensorAttributes
 
 # Each running statistic's port before the step, and its port after it.
@@ -183,7 +183,7 @@ class BatchnormNode(_NormByBatch[BatchnormAttributes], ForwardNormNode[Batchnorm
             momentum = given["momentum"]
             for (before, after), new in zip(_RUNNING.items(), (mean, unbiased), strict=True):
                 self._write(m, {after: given[before] * (1.0 - momentum) + new * momentum})
-        self._write(m, {"y": formulas.normalized(x, found, given.get("scale"), given.get("bias"))})
+        self._write(m, {"y": Backward().result(m, given, found)})
 
 
 class BatchnormBackwardNode(

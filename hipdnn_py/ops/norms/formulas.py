@@ -2,13 +2,17 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import attrs
+
 from hipdnn_py.ir import layout
-from hipdnn_py.ir.primitives import Combine
+from hipdnn_py.ir.builder import Builder
+from hipdnn_py.ir.primitives import Combine, constant
 from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.tracing import Traced, Tracer
+from hipdnn_py.ir.values import TensorSpec
 
 # A deviation past the first is scaled by the second, so that its square cannot overflow.
 _HUGE_DEVIATION, _SCALE_DOWN = 2.0**42, 2.0**-85
@@ -44,7 +48,7 @@ def normalized(x: Traced, found: Statistics, scale: Traced | None, bias: Traced 
     if scale is None:
         y = y * found.inverse
     elif _are_few_together(scale, found.inverse, x):
-        y = y * (found.inverse * scale)  # One product for each element, in the gradient too.
+        y = y * (found.inverse * scale)  # One product for each element.
     else:
         y = y * found.inverse * scale
     return y if bias is None else y + bias
@@ -54,23 +58,60 @@ def _are_few_together(a: Traced, b: Traced, x: Traced) -> bool:
     return layout.broadcasts_to(a.value.dims, b.value.dims) and b.value.dims != x.value.dims
 
 
-def backward(
-    m: Tracer, dy: Traced, x: Traced, scale: Traced, found: Statistics
-) -> tuple[Traced, Traced, Traced]:
-    """The gradients of x, of the scale and of a bias like it, if the statistics are those of x."""
-    dims = found.inverse.value.dims
-    share = math.prod(dims) / math.prod(x.value.dims)
-    unit = normalized(x, found, None, None)
-    products = dy * unit
-    if _are_few_together(scale, found.inverse, x):  # The same two sums then serve all three.
-        products, dy_sums = m.sum_to(products, dims), m.sum_to(dy, dims)
-        dscale, dbias = m.sum_to(products, scale.value.dims), m.sum_to(dy_sums, scale.value.dims)
-        rest = dy - unit * (products * share)
-        rest = rest if found.mean is None else rest - dy_sums * share
-        return rest * (found.inverse * scale), dscale, dbias
+class Gradients(NamedTuple):
+    dx: Traced
+    dscale: Traced
+    dbias: Traced
+    depsilon: Traced
 
-    scaled = dy * scale
-    rest = scaled - unit * (m.sum_to(products * scale, dims) * share)
-    rest = rest if found.mean is None else rest - m.sum_to(scaled, dims) * share
-    dscale, dbias = m.sum_to(products, scale.value.dims), m.sum_to(dy, scale.value.dims)
-    return rest * found.inverse, dscale, dbias
+
+@attrs.frozen
+class Backward:
+    """A norm's gradients. Derived ones would take more sums, and more work for each element."""
+
+    def _means(self, m: Tracer, sums: Traced, dims: Dims, length: int) -> Traced:
+        """Of the `length` terms for each statistic, which may be partly added up already."""
+        return m.sum_to(sums, dims) * (1 / length)
+
+    def gradients(
+        self, m: Tracer, dy: Traced, x: Traced, scale: Traced, found: Statistics
+    ) -> Gradients:
+        dims, scale_dims = found.inverse.value.dims, scale.value.dims
+        length = math.prod(x.value.dims) // math.prod(dims)
+        unit = normalized(x, found, None, None)
+        # Along the axes where neither the scale nor the statistics change, two sums serve all.
+        shared_dims = layout.broadcast_dims(dims, scale_dims)
+        products, sums = m.sum_to(dy * unit, shared_dims), m.sum_to(dy, shared_dims)
+
+        slope = self._means(m, products * scale, dims, length)
+        rest = dy * scale - unit * slope
+        if found.mean is not None:
+            rest = rest - self._means(m, sums * scale, dims, length)
+        by_variance = slope * found.inverse * found.inverse * (-length / 2)
+        return Gradients(
+            dx=rest * found.inverse,
+            dscale=m.sum_to(products, scale_dims),
+            dbias=m.sum_to(sums, scale_dims),
+            depsilon=m.sum_to(by_variance, (1,)),
+        )
+
+    def __call__(
+        self, builder: Builder, operands: Sequence[TensorSpec], gradient: TensorSpec
+    ) -> list[TensorSpec]:
+        """As the rule of what `result` gives."""
+        m = Tracer(builder)
+        x, scale, bias, epsilon, inverse, *mean = map(m.of, operands)
+        # Either may be a mere number that stands in for a missing one.
+        dims = layout.broadcast_dims(scale.value.dims, bias.value.dims)
+        found = Statistics(mean[0] if mean else None, inverse)
+        dx, *others = self.gradients(m, m.of(gradient), x, m.expand(scale, dims), found)
+        pairs = zip(others, (scale, bias, epsilon), strict=True)
+        return [dx.value, *(builder.sum_to(term.value, like.value.dims) for term, like in pairs)]
+
+    def result(self, m: Tracer, given: Mapping[str, Traced], found: Statistics) -> Traced:
+        """The norm's result, with these gradients. `found` has the statistics of its x."""
+        y = normalized(given["x"], found, given.get("scale"), given.get("bias"))
+        complete = {"scale": m.of(constant(1.0)), "bias": m.of(constant(0.0)), **given}
+        operands = [complete[port].value for port in ("x", "scale", "bias", "epsilon")]
+        saved = [one.value for one in (found.inverse, found.mean) if one is not None]
+        return m.of(m.builder.with_own_gradient(y.value, operands, self, saved))

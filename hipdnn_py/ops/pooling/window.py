@@ -79,11 +79,10 @@ class PoolWindow:
         chosen = self._first_real_tap(m, x.dims) if fill == -math.inf else m.of(constant(0.0))
         for number, tap in enumerate(self._taps(m, x, fill)):
             wins = (tap > largest) | (tap != tap)
-            largest, chosen = m.where(wins, tap, largest), m.where(wins, float(number), chosen)
+            largest, chosen = m.maximum(largest, tap), m.where(wins, float(number), chosen)
         numbers = m.builder.cast(chosen.value, DataType.UINT8)
-        return m.of(
-            m.builder.with_own_gradient(largest.value, [x, numbers], self._to_maxima)
-        ), numbers
+        result = m.builder.with_own_gradient(largest.value, [x], self._to_maxima, saved=[numbers])
+        return m.of(result), numbers
 
     def _first_real_tap(self, m: Tracer, dims: Dims) -> Traced:
         number = m.of(constant(0.0))
@@ -97,8 +96,8 @@ class PoolWindow:
 
     def _to_maxima(
         self, builder: Builder, operands: Sequence[TensorSpec], gradient: TensorSpec
-    ) -> list[TensorSpec | None]:
-        return [self.maximum_backward(Tracer(builder), gradient, operands[1]).value, None]
+    ) -> list[TensorSpec]:
+        return [self.maximum_backward(Tracer(builder), gradient, operands[1]).value]
 
     def maximum_backward(self, m: Tracer, dy: TensorSpec, numbers: TensorSpec) -> Traced:
         pairs = zip(self._put_back(m, numbers, MOST_TAPS), self._put_back(m, dy, 0), strict=True)

@@ -5,14 +5,25 @@ the pending results that produce it, or has it placed in a group that writes it 
 joins a group that runs after all that it reads, so groups never depend on each other in a circle.
 """
 
+import collections
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import attrs
 
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.primitives import Dot, Gather, Map, Quantization, Reduce, ScatterAdd, View, copy
+from hipdnn_py.ir.primitives import (
+    Dot,
+    Gather,
+    Map,
+    Operation,
+    Quantization,
+    Reduce,
+    ScatterAdd,
+    View,
+    copy,
+)
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes.fusion import operands, precision
 from hipdnn_py.passes.fusion.group import Group
@@ -29,8 +40,8 @@ class Grouper:
 
     def __init__(self, builder: Builder) -> None:
         self._builder, operations = builder, builder.operations
-        self._used = {uid for operation in operations for uid in operation.input_uids}
-        self._reduced = {one.inputs[0].uid for one in operations if isinstance(one, Reduce)}
+        self._readers = collections.Counter(uid for one in operations for uid in {*one.input_uids})
+        self._towards_reduction = _towards_reductions(operations)
         self._order = {uid: at for at, one in enumerate(operations) for uid in one.output_uids}
         self._groups: list[OpenGroup] = []
         self._pending: dict[int, Subgraph] = {}  # Each with the maps that produce it.
@@ -77,13 +88,21 @@ class Grouper:
         for tensor in operation.inputs:
             maps |= self._pending.get(tensor.uid, {})
         self._pending[output.uid] = maps = maps | {output.uid: operation}
-        sources = [self._computed_in.get(tensor.uid) for tensor in operation.inputs]
-        if not output.is_virtual or output.uid not in self._used or len(maps) >= _LONGEST_CHAIN:
+        if not output.is_virtual or not self._readers[output.uid] or len(maps) >= _LONGEST_CHAIN:
             self._store(output)
-        elif output.uid not in self._reduced and any(one and one.arguments for one in sources):
-            chain = self._chain_that_takes(maps, output.dims)
+        elif any(self._extends_epilogue(operand, output) for operand in operation.inputs):
+            chain = next(self._chains_that_take(maps, output.dims), None)
             if chain and chain.arguments:
                 self._place(output, chain)
+
+    def _extends_epilogue(self, operand: TensorSpec, result: TensorSpec) -> bool:
+        """A reduction can compute the result itself, so for one the epilogue stores no more."""
+        chain = self._computed_in.get(operand.uid)
+        if chain is None or not chain.arguments:
+            return False
+        is_no_wider = result.torch_type.itemsize <= operand.torch_type.itemsize
+        replaces_operand = is_no_wider and self._readers[operand.uid] == 1
+        return replaces_operand or result.uid not in self._towards_reduction
 
     def _add_dot(self, dot: Dot) -> None:
         group = OpenGroup(dot, product_type=precision.product_type(dot, self._producers(dot)))
@@ -96,9 +115,9 @@ class Grouper:
         (terms,) = reduce.inputs
         maps = self._pending.get(terms.uid, {})
         needs = list(leaves(maps)) if maps else [(terms.uid, True)]
-        body = self._chain_that_takes(maps, terms.dims, needs)
-        if body is None or not self._can_reduce_in(body, reduce, maps, needs):
-            body = self._new_chain(terms.dims)
+        chains = self._chains_that_take(maps, terms.dims, needs)
+        bodies = (chain for chain in chains if self._can_reduce_in(chain, reduce, maps, needs))
+        body = next(bodies, None) or self._new_chain(terms.dims)
         region = self._groups[body.position]
         if not isinstance(region, OpenRegion):
             region = self._groups[body.position] = OpenRegion(reduce, [body])
@@ -179,14 +198,14 @@ class Grouper:
 
     def _store(self, tensor: TensorSpec) -> None:
         if maps := self._pending.get(tensor.uid):
-            chain = self._chain_that_takes(maps, tensor.dims)
+            chain = next(self._chains_that_take(maps, tensor.dims), None)
             self._place(tensor, chain or self._new_chain(tensor.dims))
         self._stored.add(tensor.uid)
 
-    def _chain_that_takes(
+    def _chains_that_take(
         self, maps: Subgraph, dims: tuple[int, ...], needs: Needs | None = None
-    ) -> OpenChain | None:
-        """One in the group that made their latest input, or else the newest over the same dims."""
+    ) -> Iterator[OpenChain]:
+        """Those of the group that made their latest input, and then the newest over these dims."""
         needs = list(leaves(maps)) if needs is None else needs
         sources = [self._computed_in[uid] for uid, _ in needs if uid in self._computed_in]
         latest = max(sources, key=lambda source: source.position, default=None)
@@ -203,8 +222,7 @@ class Grouper:
                 or (in_registers and group.sees(chain, self._computed_in.get(uid)))
                 for uid, in_registers in needs
             ):
-                return chain
-        return None
+                yield chain
 
     def _place(self, tensor: TensorSpec, chain: OpenChain) -> None:
         maps, group = self._pending.pop(tensor.uid), self._groups[chain.position]
@@ -217,3 +235,14 @@ class Grouper:
     def _written_by(self, chain: OpenChain) -> set[int]:
         held = [*chain.maps, *(argument.uid for argument in chain.arguments)]
         return {uid for uid in held if uid in self._stored and self._computed_in.get(uid) is chain}
+
+
+def _towards_reductions(operations: Sequence[Operation]) -> set[int]:
+    """The uids of the terms of reductions, and of what maps over the same dims make them from."""
+    found: set[int] = set()
+    for one in reversed(operations):
+        if isinstance(one, Reduce):
+            found.update(one.input_uids)
+        elif isinstance(one, Map) and one.output.uid in found:
+            found.update(value.uid for value in one.inputs if value.dims == one.output.dims)
+    return found

@@ -70,6 +70,7 @@ class _ViewMover:
                 self._readers[uid].append(operation)
         # The virtual results of maps that follow only from memory, by uid.
         self._sinkable: dict[int, Map] = {}
+        self._tied_to_indices: set[int] = set()  # Those of the other maps, which cannot move.
         self._anchored: set[int] = set()  # The results that a product or a reduction leads to.
         # The views of those, by uid.
         self._viewed: dict[int, _Viewed] = {}
@@ -94,6 +95,8 @@ class _ViewMover:
                 self._anchored.add(result.uid)
             case Map() if result.is_virtual and _is_plain(operation):
                 self._sinkable[result.uid] = operation
+            case Map() if result.is_virtual:
+                self._tied_to_indices.add(result.uid)
             case View([base], index_map=Reshape() | Permute() as index_map):
                 if base.is_virtual and (base.uid in self._anchored or base.uid in self._viewed):
                     self._viewed[result.uid] = _Viewed(base, index_map)
@@ -120,7 +123,7 @@ class _ViewMover:
             if value.is_pass_by_value:
                 if len(value.dims) > 1:  # It could have more axes than the view.
                     return False
-            elif viewing.of(value) is None:
+            elif viewing.of(value) is None or value.uid in self._tied_to_indices:
                 return False
             elif value.uid in self._sinkable and value.uid not in seen:
                 seen.add(value.uid)
@@ -189,8 +192,8 @@ class _ViewMover:
     def _is_worth_hoisting(self, one: Map, view: TensorSpec) -> bool:
         """The group must not end up storing more than it did."""
         is_wider = one.output.torch_type.itemsize > view.torch_type.itemsize
-        only_maps_read = all(map(_is_plain, self._readers[view.uid]))
-        return only_maps_read and not (is_wider and one.output.is_virtual)
+        can_all_move = all(_is_plain(r) or isinstance(r, View) for r in self._readers[view.uid])
+        return can_all_move and not (is_wider and one.output.is_virtual)
 
 
 def _is_plain(operation: Operation) -> bool:

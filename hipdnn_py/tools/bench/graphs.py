@@ -63,6 +63,11 @@ class CudnnGraph:
         self._inputs[tensor] = buffer
         return tensor
 
+    def output(self, tensor: "cudnn.tensor", buffer: torch.Tensor) -> "cudnn.tensor":
+        tensor.set_output(True).set_dim(buffer.shape).set_stride(buffer.stride())
+        tensor.set_data_type(buffer.dtype)
+        return tensor
+
     def build(self) -> None:
         self.graph.build([self.cudnn.heur_mode.A])
 

@@ -9,6 +9,7 @@ import torch
 
 from hipdnn_py.tools.bench import build, conv, cudnn, matmul, pointwise, pytorch, report, serving
 from hipdnn_py.tools.bench.attention import measure as attention
+from hipdnn_py.tools.bench.rows import measure as row_ops
 
 # Each has its `SUITES` and `PEERS`, and can `measure` one workload of a suite.
 _BENCHMARKS = {
@@ -17,6 +18,7 @@ _BENCHMARKS = {
     "matmul": matmul,
     "conv": conv,
     "pointwise": pointwise,
+    "rows": row_ops,
     "pytorch": pytorch,
     "cudnn": cudnn,
     "build": build,

@@ -1,0 +1,1 @@
+"""The benchmark of the ops that are bound by memory."""
