@@ -68,7 +68,9 @@ def _method(
                 options[parameter.keyword] = given[key]
         chosen = apply_keywords(kind, attributes, dict(**options, **fixed))
         self._add(node_class, chosen)
-        results = tuple(getattr(chosen, port) for port in returned)
+        # A list is copied, so that a caller who appends to it does not change the node.
+        on_ports = (getattr(chosen, port) for port in returned)
+        results = tuple(list(one) if isinstance(one, list) else one for one in on_ports)
         return results if len(results) > 1 else results[0]
 
     signature = describe(method, name, summary, positional, keyword_only, _result_type(node_class))

@@ -8,11 +8,13 @@ from hipdnn_py.pytorch.context_parallel import (
 )
 from hipdnn_py.pytorch.function import as_function
 from hipdnn_py.pytorch.hugging_face import register_with_transformers
+from hipdnn_py.pytorch.linear_loss import linear_cross_entropy
 
 __all__ = [
     "as_function",
     "context_parallel_attention",
     "gather_sequence",
+    "linear_cross_entropy",
     "packed_attention",
     "register_with_transformers",
     "scaled_dot_product_attention",

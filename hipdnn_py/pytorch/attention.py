@@ -9,7 +9,7 @@ from hipdnn_py.common.torch_internals import is_any_autocast_enabled, is_attenti
 from hipdnn_py.errors import refuse, require
 from hipdnn_py.ops.attention.attributes import DiagonalAlignment
 from hipdnn_py.pytorch import sharding
-from hipdnn_py.pytorch.operands import causal_bias_alignment, require_understood
+from hipdnn_py.pytorch.operands import autocast, causal_bias_alignment, require_understood
 from hipdnn_py.pytorch.ops import attend, attend_plainly, need_no_broadcast
 from hipdnn_py.pytorch.plans import Inputs, Options
 from hipdnn_py.pytorch.recording import Recorded, recorded
@@ -167,19 +167,6 @@ def _of_rank_4(tensor: torch.Tensor, batch: Sequence[int], is_expanded: bool) ->
     if not is_expanded and tensor.numel() == math.prod(last):
         return tensor.reshape(1, *last)
     return tensor.expand(*batch, *last).reshape(math.prod(batch), *last)
-
-
-def autocast(*tensors: torch.Tensor) -> Sequence[torch.Tensor]:
-    """As autocast treats the operands of PyTorch's own attention."""
-    if not is_any_autocast_enabled():
-        return tensors
-    kind = tensors[0].device.type
-    if kind == "meta" or not torch.is_autocast_enabled(kind):
-        return tensors
-    dtype, stay = torch.get_autocast_dtype(kind), (torch.bool, torch.float64)
-    return [
-        t.to(dtype) if isinstance(t, torch.Tensor) and t.dtype not in stay else t for t in tensors
-    ]
 
 
 def new_seed(like: torch.Tensor) -> torch.Tensor:

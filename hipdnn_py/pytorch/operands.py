@@ -7,6 +7,7 @@ import torch
 
 from hipdnn_py.common import buffers
 from hipdnn_py.common.buffers import PLAIN_CLASSES
+from hipdnn_py.common.torch_internals import is_any_autocast_enabled
 from hipdnn_py.errors import refuse
 from hipdnn_py.ops.attention.attributes import DiagonalAlignment
 
@@ -35,6 +36,19 @@ def require_understood(tensor: object, what: str) -> None:
         return
     if buffers.overrides_functions(kind):
         refuse(buffers.unknown_subclass(tensor, what))
+
+
+def autocast(*tensors: torch.Tensor) -> Sequence[torch.Tensor]:
+    """As autocast treats the operands of PyTorch's own attention and linear layers."""
+    if not is_any_autocast_enabled():
+        return tensors
+    kind = tensors[0].device.type
+    if kind == "meta" or not torch.is_autocast_enabled(kind):
+        return tensors
+    dtype, stay = torch.get_autocast_dtype(kind), (torch.bool, torch.float64)
+    return [
+        t.to(dtype) if isinstance(t, torch.Tensor) and t.dtype not in stay else t for t in tensors
+    ]
 
 
 def causal_bias_alignment(

@@ -84,3 +84,11 @@ def test_attention_whose_score_modifier_has_a_constant(tier):
     o, _ = graph.sdpa(q, q, q, attn_scale=1.0, score_mod=lambda graph, scores: scores * 0.25)
     expected = torch.autograd.grad(((x @ x.mT * 0.25).softmax(-1) @ x).sum(), x)
     assert_gives(tier, graph, pack, graph.gradients(o, q), expected)
+
+
+def test_the_list_of_gradients_is_the_caller_s():
+    graph = Graph(io_data_type=torch.float32)
+    x = graph.tensor([3])
+    results = graph.gradients(graph.tanh(x), [x], graph.tensor([3]))
+    results.append(graph.neg(x))
+    assert graph.validate().is_good()

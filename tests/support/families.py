@@ -125,7 +125,7 @@ def row_regions(f, graph):
     x, scale = f.normal(301, 1001), f.normal(1001)
     results = graph.gradients(graph.layernorm(x, scale, scale)[0], [x, scale], f.normal(301, 1001))
     results.append(graph.cross_entropy(f.normal(3, 20001), f.integers([0, 20000, -100], 3)))
-    results.append(graph.batchnorm(f.normal(9, 24, 15, 15, dense_axis=1))[0])
+    results.append(graph.batchnorm(f.normal(9, 24, 21, 21, dense_axis=1))[0])
     return results
 
 

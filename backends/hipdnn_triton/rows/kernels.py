@@ -29,6 +29,7 @@ class Region(NamedTuple):
     rows: Extent
     columns: Extent
     combiners: tl.tuple  # A `Combiner` for each total.
+    total_count: Constant  # Triton 3.6 cannot take the length of a tuple that holds a string.
     passes: Constant  # The last one writes.
 
 
@@ -62,7 +63,7 @@ def rows_on_chip(
             exists = _row_indices(row_tile, TILING.rows) < region.rows.size
             new_sums: tl.tuple = ()
             for number in tl.static_range(len(column_sums)):
-                terms = tl.where(exists, results[len(region.combiners) + number], 0)
+                terms = tl.where(exists, results[region.total_count + number], 0)
                 new_sums = new_sums + (sums[number] + terms,)
             sums = new_sums
         for number in tl.static_range(len(column_sums)):
@@ -82,7 +83,7 @@ def _whole_rows(
     for PASS in tl.static_range(region.passes):
         results = region.body.function(totals, axes, region.body.inputs, region.passes - 1 == PASS)
         new_totals: tl.tuple = ()
-        for number in tl.static_range(len(region.combiners)):
+        for number in tl.static_range(region.total_count):
             if region.combiners[number].phase == PASS:
                 terms = tl.broadcast_to(results[number], [TILING.rows, TILING.columns])
                 state = combiners.state_of(region.combiners[number], terms)
@@ -106,7 +107,7 @@ def rows_in_passes(region: Region, TILING: tl.constexpr) -> None:
         states = _walk(region, totals, row_axes, 0, 1, PASS, TILING)
         counts = _lane_counts(length, 0, 1, TILING.columns)
         new_totals: tl.tuple = ()
-        for number in tl.static_range(len(region.combiners)):
+        for number in tl.static_range(region.total_count):
             if region.combiners[number].phase == PASS:
                 state = combiners.merged(region.combiners[number], states[number], counts, length)
                 total = combiners.finished(region.combiners[number], state, length)
@@ -130,7 +131,7 @@ def rows_part(region: Region, partials: Partials, PASS: tl.constexpr, TILING: tl
     counts = _lane_counts(region.columns.size, part, partials.parts, TILING.columns)
     length = tl.sum(counts)
     tl.store(partials.counts + part, length)
-    for number in tl.static_range(len(region.combiners)):
+    for number in tl.static_range(region.total_count):
         if region.combiners[number].phase == PASS:
             state = combiners.merged(region.combiners[number], states[number], counts, length)
             for member in tl.static_range(len(state)):
@@ -153,7 +154,7 @@ def rows_merge(
     counts = tl.load(partials.counts + parts, parts < partials.parts, 0)
     earlier = _earlier_totals(region, partials, rows, PASS)
     totals: tl.tuple = ()
-    for number in tl.static_range(len(region.combiners)):
+    for number in tl.static_range(region.total_count):
         if region.combiners[number].phase == PASS:
             state: tl.tuple = ()
             for member in tl.static_range(region.combiners[number].state_size):
@@ -181,7 +182,7 @@ def _walk(
 ) -> tl.tuple:
     """One pass over a part's columns. The states of other passes' totals stay empty."""
     states: tl.tuple = ()
-    for number in tl.static_range(len(region.combiners)):
+    for number in tl.static_range(region.total_count):
         state = combiners.empty_state(region.combiners[number], TILING.rows, TILING.columns)
         states = states + (state,)
     tiles = tl.cdiv(region.columns.size, TILING.columns)
@@ -192,7 +193,7 @@ def _walk(
         results = region.body.function(totals, axes, region.body.inputs, region.passes - 1 == PASS)
         inside, count = columns < region.columns.size, tl.cast(step + 1, tl.float32)
         new_states: tl.tuple = ()
-        for number in tl.static_range(len(region.combiners)):
+        for number in tl.static_range(region.total_count):
             if region.combiners[number].phase == PASS:
                 terms = tl.broadcast_to(results[number], [TILING.rows, TILING.columns])
                 new_states = new_states + (
@@ -221,7 +222,7 @@ def _row_indices(row_tile: Scalar, ROWS: tl.constexpr) -> Tile:
 @triton.jit
 def _unknown_totals(region: Region, ROWS: tl.constexpr) -> tl.tuple:
     totals: tl.tuple = ()
-    for number in tl.static_range(len(region.combiners)):
+    for number in tl.static_range(region.total_count):
         totals = totals + (tl.full([ROWS, 1], 1, region.combiners[number].dtype),)
     return totals
 
@@ -231,7 +232,7 @@ def _earlier_totals(region: Region, partials: Partials, rows: Tile, PASS: tl.con
     """Those of the passes before this one, and stand-ins for the others."""
     unknown = _unknown_totals(region, rows.shape[0])
     totals: tl.tuple = ()
-    for number in tl.static_range(len(region.combiners)):
+    for number in tl.static_range(region.total_count):
         if region.combiners[number].phase < PASS:
             totals = totals + (tl.load(partials.totals[number] + rows, rows < region.rows.size, 1),)
         else:

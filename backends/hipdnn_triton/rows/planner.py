@@ -154,5 +154,6 @@ class RowsPlanner(MemoryBoundPlanner[Rows, RowsTiling]):
                 make_combiner(*total, phase)
                 for total, phase in zip(problem.totals, problem.phases, strict=True)
             ),
+            total_count=tl.constexpr(len(problem.totals)),
             passes=tl.constexpr(problem.passes),
         )

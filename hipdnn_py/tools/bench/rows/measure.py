@@ -1,23 +1,27 @@
 """Norms, softmax, losses, RoPE and pooling, in bfloat16, on inputs well past the L2 cache."""
 
 import functools
+import math
 from collections.abc import Iterator, Sequence
 
 import torch
 
 from hipdnn_py import Graph, Tensor
-from hipdnn_py.pytorch import as_function
+from hipdnn_py.pytorch import as_function, linear_cross_entropy
 from hipdnn_py.tools.bench.contest import Row, check_close, contest
 from hipdnn_py.tools.bench.rows.peers import PEERS, Function, listed, passes
-from hipdnn_py.tools.bench.rows.workloads import OPS, SUITES, Buffers, Workload
+from hipdnn_py.tools.bench.rows.workloads import LINEAR_LOSS, OPS, SUITES, Buffers, Workload
 
 __all__ = ["PEERS", "SUITES", "measure"]
 
 
 def our_function(workload: Workload, inputs: Buffers) -> Function:
+    declare = OPS[workload.op].declare
+    if declare is None:
+        return linear_cross_entropy
     graph = Graph(io_data_type=torch.bfloat16)
     tensors = [graph.tensor_like(buffer) for buffer in inputs]
-    declared = OPS[workload.op].declare(graph, *tensors)
+    declared = declare(graph, *tensors)
     results = [declared] if isinstance(declared, Tensor) else declared
     return as_function(graph, tensors, [result.set_output(True) for result in results])
 
@@ -34,9 +38,15 @@ def measure(suite: str, workload: Workload, peers: Sequence[str]) -> Iterator[Ro
         for one, right in zip(found, expected, strict=True):
             check_close(one.detach(), right.detach(), who)
 
-    # Each operand counts once in each pass. The backward pass reads the inputs again.
-    input_bytes, result_bytes = (sum(one.nbytes for one in some) for some in (inputs, results))
-    moved = 3 * input_bytes + 2 * result_bytes if gradients else input_bytes + result_bytes
+    unit, work = _work(workload, inputs, results)
     prepared = {name: functools.partial(PEERS[name], workload, inputs, gradients) for name in peers}
     ours = passes(our_function(workload, inputs), inputs, gradients)
-    yield Row(suite, workload, "GB/s", *contest(ours, prepared, check, work=moved / 1e9))
+    yield Row(suite, workload, unit, *contest(ours, prepared, check, work))
+
+
+def _work(workload: Workload, inputs: Buffers, results: Buffers) -> tuple[str, float]:
+    if workload.op == LINEAR_LOSS:  # Three products, though ours takes four.
+        return "TFLOP/s", 6 * math.prod(workload.dims) / 1e12
+    read, written = (sum(one.nbytes for one in some) for some in (inputs, results))
+    # The backward pass reads the inputs and the results' gradients, and writes those of the inputs.
+    return "GB/s", (3 * read + 2 * written if workload.with_gradients else read + written) / 1e9

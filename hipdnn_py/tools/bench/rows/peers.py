@@ -6,7 +6,7 @@ from collections.abc import Callable
 import torch
 
 from hipdnn_py.tools.bench.graphs import CudnnGraph
-from hipdnn_py.tools.bench.rows.workloads import EPSILON, OPS, Buffers, Workload
+from hipdnn_py.tools.bench.rows.workloads import EPSILON, LINEAR_LOSS, OPS, Buffers, Workload
 
 Function = Callable[..., torch.Tensor | Buffers | tuple[torch.Tensor, ...]]
 Passes = Callable[[], Buffers]  # It returns the results, and then any gradients.
@@ -46,6 +46,7 @@ _LIGER = {
     "layer norm": ("LigerLayerNormFunction", EPSILON),
     "softmax": ("LigerSoftmaxFunction",),
     "cross-entropy": ("LigerCrossEntropyFunction", None),
+    LINEAR_LOSS: ("LigerFusedLinearCrossEntropyFunction",),
 }
 
 
@@ -54,8 +55,8 @@ def _liger(workload: Workload, inputs: Buffers, gradients: Buffers) -> Passes | 
         return None
     name, *options = _LIGER[workload.op]
     apply = getattr(importlib.import_module("liger_kernel.ops"), str(name)).apply
-    if workload.op == "cross-entropy":  # It writes their gradient over the logits.
-        own_inputs = [one.clone() for one in inputs]
+    if workload.op.endswith("cross-entropy"):
+        own_inputs = [one.clone() for one in inputs]  # It writes their gradient over the logits.
         return passes(lambda *given: apply(*given, *options)[0], own_inputs, gradients)
     return passes(lambda *given: apply(*given, *options), inputs, gradients)
 

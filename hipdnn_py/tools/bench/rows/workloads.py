@@ -12,6 +12,7 @@ from hipdnn_py import Graph, ReductionMode, Tensor
 
 EPSILON = 1e-5
 GROUPS = 32
+LINEAR_LOSS = "linear + cross-entropy"  # Its dims are the tokens, the features and the classes.
 _ELEMENTS = 2**27  # In bfloat16 that is five times the L2 cache of an H200.
 
 Buffers = list[torch.Tensor]
@@ -31,7 +32,7 @@ class Workload:
 
 class Op(NamedTuple):
     inputs: Callable[[Sequence[int]], Buffers]  # From the dims of the first.
-    declare: Callable[..., Tensor | list[Tensor]]
+    declare: Callable[..., Tensor | list[Tensor]] | None  # None for the linear loss.
     in_pytorch: Callable[..., torch.Tensor | Buffers]
 
 
@@ -61,6 +62,12 @@ def _image(parameters: int) -> Callable[[Sequence[int]], Buffers]:
 def _heads_and_tables(dims: Sequence[int]) -> Buffers:
     angles = _random(dims[1], 1, dims[3] // 2)
     return [_random(*dims), angles.cos(), angles.sin()]
+
+
+def _linear_loss_inputs(dims: Sequence[int]) -> Buffers:
+    tokens, features, classes = dims
+    matrix = _random(classes, features) * features**-0.5
+    return [_random(tokens, features), matrix, _indices(tokens, classes)]
 
 
 # The ops that take more than one call
@@ -115,6 +122,11 @@ OPS = {
         lambda g, *t: g.cross_entropy(*t),
         functional.cross_entropy,
     ),
+    LINEAR_LOSS: Op(
+        _linear_loss_inputs,
+        None,
+        lambda x, matrix, labels: functional.cross_entropy((x @ matrix.mT).float(), labels),
+    ),
     "group norm + SiLU": Op(
         _image(2),
         lambda g, *t: g.swish(g.groupnorm(*t, groups=GROUPS, epsilon=EPSILON)[0]),
@@ -168,6 +180,7 @@ SUITES = {
         *_sized("group norm + SiLU", [320, 64, 64], [512, 128, 128]),
         *_sized("batch norm + ReLU", [64, 112, 112], [1024, 14, 14]),
     ],
+    "linear_loss": [Workload(LINEAR_LOSS, (8192, width, 128256), True) for width in (2048, 4096)],
     "copies": [
         *_sized("RoPE", [4096, 32, 128], is_forward_only=True),
         *_sized("concatenate", [4096], is_forward_only=True),

@@ -1,0 +1,97 @@
+"""A linear layer and its cross-entropy, which never hold all the logits."""
+
+from typing import Literal
+
+import torch
+
+from hipdnn_py.errors import refuse, require
+from hipdnn_py.pytorch import logit_sums
+from hipdnn_py.pytorch.forward_mode import call_op
+from hipdnn_py.pytorch.operands import autocast, require_understood
+from hipdnn_py.pytorch.sharding import gathered
+
+_REDUCTIONS = ("mean", "sum", "none")
+_FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+
+
+def linear_cross_entropy(
+    input: torch.Tensor,
+    linear_weight: torch.Tensor,
+    target: torch.Tensor,
+    *,
+    linear_bias: torch.Tensor | None = None,
+    weight: torch.Tensor | None = None,
+    reduction: Literal["mean", "sum", "none"] = "mean",
+    ignore_index: int = -100,
+    label_smoothing: float = 0.0,
+) -> torch.Tensor:
+    """Returns the cross-entropy of `linear(input, linear_weight, linear_bias)`.
+
+    It computes a part of the logits at a time, and computes them again for the gradients. The loss
+    is float32, or float64 for float64 inputs.
+
+    Args:
+        input: The features of each token, as `[..., features]`.
+        linear_weight: The layer's weight, as `[classes, features]`.
+        target: Each token's class, as `[...]`. One that is no class, and is not ignored, makes the
+            loss and the gradients NaN.
+        linear_bias: The layer's bias.
+        weight: A weight for each class. It gets no gradient.
+        reduction: "none" gives each token's loss, and "sum" their sum. "mean" divides that by the
+            total weight of the targets.
+        ignore_index: Tokens with this target have no loss and no gradient.
+        label_smoothing: The share of each target that is spread over all classes.
+    """
+    given = {"input": input, "linear_weight": linear_weight, "target": target}
+    optional = {"linear_bias": linear_bias, "weight": weight}
+    given |= {name: tensor for name, tensor in optional.items() if tensor is not None}
+    for name, tensor in given.items():
+        require_understood(tensor, name)
+    given = {name: gathered(tensor) for name, tensor in given.items()}
+    x, matrix = autocast(given["input"], given["linear_weight"])
+    _check(given | {"input": x, "linear_weight": matrix}, reduction, label_smoothing)
+
+    classes, labels = matrix.shape[0], given["target"].reshape(-1).long()
+    x, weight = x.reshape(-1, matrix.shape[1]), given.get("weight")
+    operands = x, matrix, given.get("linear_bias"), labels, weight
+    op, is_smoothed = torch.ops.hipdnn.logit_sums, bool(label_smoothing)
+    sums: logit_sums.ThreeTensors = call_op(op, operands, *operands, is_smoothed)
+    log_total, at_label, weighted_sum = sums
+
+    is_ignored, is_class = labels == ignore_index, (labels >= 0) & (labels < classes)
+    class_weights = log_total.new_ones(classes) if weight is None else weight.to(log_total.dtype)
+    weights = class_weights[labels.clamp(0, classes - 1)]
+    losses = (log_total - at_label) * weights
+    if is_smoothed:
+        of_all = log_total * class_weights.sum() - weighted_sum
+        losses = losses * (1 - label_smoothing) + of_all * (label_smoothing / classes)
+    losses = losses * torch.where(is_class | is_ignored, 1.0, torch.nan)
+    losses = losses.masked_fill(is_ignored, 0)
+    if reduction == "none":
+        return losses.view(given["target"].shape)
+    if reduction == "sum":
+        return losses.sum()
+    return losses.sum() / weights.masked_fill(is_ignored, 0).sum()
+
+
+def _check(given: dict[str, torch.Tensor], reduction: str, smoothing: float) -> None:
+    x, matrix, target = given["input"], given["linear_weight"], given["target"]
+    require(reduction in _REDUCTIONS, f"reduction is {reduction!r}; it can be {_REDUCTIONS}")
+    if not 0 <= smoothing <= 1:
+        refuse(f"label_smoothing is {smoothing}; it must be from 0 to 1")
+    require(
+        x.dtype == matrix.dtype and x.dtype in _FLOATS,
+        f"input is {x.dtype} and linear_weight is {matrix.dtype}; they need one float type",
+    )
+    require(target.dtype in (torch.int32, torch.int64), f"target is {target.dtype}; use integers")
+    require(x.dim() > 0, "input has no axis of features")
+    require(matrix.dim() == 2 and matrix.numel() > 0, "linear_weight must be a matrix, not empty")
+    classes = matrix.shape[:1]
+    needed = {"linear_weight": (*classes, x.shape[-1]), "target": x.shape[:-1], "input": x.shape}
+    for name, tensor in given.items():
+        if tensor.shape != needed.get(name, classes):
+            found, dims = list(tensor.shape), list(needed.get(name, classes))
+            refuse(f"{name} has dims {found}; it needs {dims}")
+        require(tensor.device == x.device, f"{name} is on {tensor.device}; input is on {x.device}")
+    is_learned = "weight" in given and given["weight"].requires_grad and torch.is_grad_enabled()
+    require(not is_learned, "weight needs a gradient, and class weights get none; detach it")
