@@ -23,6 +23,8 @@ nav:
           - Pointwise, reductions, views: guides/pointwise.md
           - Matmul: guides/matmul.md
           - Convolution: guides/convolution.md
+          - Norms and losses: guides/norms.md
+          - RoPE, gathers, pooling: guides/rearranging.md
           - Block scaling: guides/block_scaling.md
       - Kernels:
           - Seeing what runs: guides/inspecting.md
