@@ -42,7 +42,7 @@ def tilings(shape: RowsShape, sm_count: int) -> list[RowsTiling]:
         per_thread = (32, 16, 8) if fills_gpu else (8, 16, 32)
         found = [_on_chip(shape, elements, 1) for elements in per_thread]
     else:
-        choices = (4096, 8, 3), (2048, 8, 4), (8192, 16, 3), (4096, 8, 1), (2048, 4, 1)
+        choices = (2048, 8, 4), (4096, 8, 3), (8192, 16, 3), (4096, 8, 1), (2048, 4, 1)
         found = [_in_passes(shape, sm_count, *choice) for choice in choices]
     return list(dict.fromkeys(found))
 
