@@ -28,7 +28,7 @@ def test_info(backend, capsys):
 @on_triton
 def test_check(backend, capsys):
     main(["check"])
-    assert [line[:2] for line in capsys.readouterr().out.splitlines()] == ["ok"] * 7
+    assert [line[:2] for line in capsys.readouterr().out.splitlines()] == ["ok"] * 8
 
 
 @on_triton

@@ -90,6 +90,12 @@ def _reduction(trial: _Trial) -> Iterable[Tensor]:
     return [trial.graph.reduction(values, mode=ReductionMode.NORM2).set_dim([70, 1])]
 
 
+def _norm(trial: _Trial) -> Iterable[Tensor]:
+    x, scale = trial.normal(70, 200), trial.normal(200)
+    y, _, _ = trial.graph.layernorm(x, scale)
+    return [y, *trial.graph.gradients(y, [x, scale], trial.normal(70, 200))]
+
+
 def _block_scaling(trial: _Trial) -> Iterable[Tensor]:
     narrow = trial.graph.block_scale_quantize(trial.normal(64, 128), block_size=32)
     return [trial.graph.block_scale_dequantize(*narrow, block_size=32)]
@@ -102,6 +108,7 @@ _CHECKS = {
     "matmul, bias and GELU": _matmul,
     "convolution": _convolution,
     "pointwise and reduction": _reduction,
+    "layer norm, both passes": _norm,
     "block scaling": _block_scaling,
 }
 
