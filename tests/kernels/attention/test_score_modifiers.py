@@ -6,6 +6,7 @@ import torch.nn.functional as F
 
 import hipdnn_py as hipdnn
 from hipdnn_py import PointwiseMode
+from hipdnn_py.ir.scalar.modes import MODES
 from tests.support.harness import graph_of
 from tests.support.memory import DEVICE
 
@@ -73,7 +74,7 @@ def value_and_derivative(tier, score_mod, points, dtype=torch.float32, **backwar
 
 
 def test_the_table_covers_every_mode():
-    assert len(METHODS) + len(["NOT_SET", "BINARY_SELECT", "GEN_INDEX"]) == len(PointwiseMode)
+    assert len(METHODS) + len(["BINARY_SELECT", "GEN_INDEX"]) == len(MODES)
 
 
 @pytest.mark.parametrize("method", METHODS)
