@@ -5,7 +5,7 @@ import math
 import attrs
 
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.errors import require
+from hipdnn_py.errors import refuse, require
 from hipdnn_py.ir import indexing
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import Combine, IndexRange, constant
@@ -17,6 +17,12 @@ from hipdnn_py.ops.base import Node, check_index_type, dims_reduced, found_dims
 from hipdnn_py.tensor import TensorAttributes
 
 _REDUCTIONS = ("mean", "sum", "none")
+
+
+def check_loss_options(reduction: str, smoothing: float) -> None:
+    require(reduction in _REDUCTIONS, f"reduction is {reduction!r}; it can be {_REDUCTIONS}")
+    if not 0 <= smoothing <= 1:
+        refuse(f"label_smoothing is {smoothing}; it must be from 0 to 1")
 
 
 @attrs.define(kw_only=True)
@@ -65,9 +71,7 @@ class CrossEntropyNode(Node[CrossEntropyAttributes]):
 
     def _check_rules(self) -> None:
         (logits, labels, loss), options = self._required, self.attributes
-        reduction, smoothing = options.reduction, options.label_smoothing
-        require(reduction in _REDUCTIONS, f"reduction is {reduction!r}; it can be {_REDUCTIONS}")
-        require(0 <= smoothing <= 1, f"label_smoothing is {smoothing}; it must be from 0 to 1")
+        check_loss_options(options.reduction, options.label_smoothing)
         require(abs(options.ignore_index) < 2**63, "ignore_index does not fit 64 bits")
         rows = dims_reduced(logits, options.axis)
         del rows[options.axis]

@@ -5,12 +5,12 @@ from typing import Literal
 import torch
 
 from hipdnn_py.errors import refuse, require
+from hipdnn_py.ops.cross_entropy import check_loss_options
 from hipdnn_py.pytorch import logit_sums
 from hipdnn_py.pytorch.forward_mode import call_op
 from hipdnn_py.pytorch.operands import autocast, require_understood
 from hipdnn_py.pytorch.sharding import gathered
 
-_REDUCTIONS = ("mean", "sum", "none")
 _FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 
 
@@ -49,12 +49,13 @@ def linear_cross_entropy(
         require_understood(tensor, name)
     given = {name: gathered(tensor) for name, tensor in given.items()}
     x, matrix = autocast(given["input"], given["linear_weight"])
-    _check(given | {"input": x, "linear_weight": matrix}, reduction, label_smoothing)
+    check_loss_options(reduction, label_smoothing)
+    _check_tensors(given | {"input": x, "linear_weight": matrix})
 
     classes, labels = matrix.shape[0], given["target"].reshape(-1).long()
     x, weight = x.reshape(-1, matrix.shape[1]), given.get("weight")
-    operands = x, matrix, given.get("linear_bias"), labels, weight
     op, is_smoothed = torch.ops.hipdnn.logit_sums, bool(label_smoothing)
+    operands = x, matrix, given.get("linear_bias"), labels, weight if is_smoothed else None
     sums: logit_sums.ThreeTensors = call_op(op, operands, *operands, is_smoothed)
     log_total, at_label, weighted_sum = sums
 
@@ -74,11 +75,8 @@ def linear_cross_entropy(
     return losses.sum() / weights.masked_fill(is_ignored, 0).sum()
 
 
-def _check(given: dict[str, torch.Tensor], reduction: str, smoothing: float) -> None:
+def _check_tensors(given: dict[str, torch.Tensor]) -> None:
     x, matrix, target = given["input"], given["linear_weight"], given["target"]
-    require(reduction in _REDUCTIONS, f"reduction is {reduction!r}; it can be {_REDUCTIONS}")
-    if not 0 <= smoothing <= 1:
-        refuse(f"label_smoothing is {smoothing}; it must be from 0 to 1")
     require(
         x.dtype == matrix.dtype and x.dtype in _FLOATS,
         f"input is {x.dtype} and linear_weight is {matrix.dtype}; they need one float type",

@@ -73,7 +73,7 @@ def _gradients(graph: Graph, t: Tensors) -> Tensors:
 
 @functools.lru_cache(PLANS_KEPT)
 def built(declare: Declare, device: torch.device, buffers: tuple[_Described, ...]) -> Graph:
-    """The buffers of the results are described too, and name the results that are wanted."""
+    """`buffers` describes x, the other inputs, and the results. Only those results are computed."""
     dtype = _sum_type(buffers[0].dtype)
     graph = Graph(intermediate_data_type=dtype, compute_data_type=dtype)
     tensors = {b.name: graph.tensor(b.dims, b.strides, b.dtype, name=b.name) for b in buffers}
@@ -88,8 +88,7 @@ def _run(declare: Declare, x: torch.Tensor, **others: torch.Tensor | None) -> No
     present = {"x": x} | {name: buffer for name, buffer in others.items() if buffer is not None}
     described = (_Described(name, b.shape, b.stride(), b.dtype) for name, b in present.items())
     graph = built(declare, x.device, tuple(described))
-    used = {tensor.name for tensor in graph.tensors}
-    graph.execute({name: buffer for name, buffer in present.items() if name in used})
+    graph.execute(present)
 
 
 def _sum_type(dtype: torch.dtype) -> torch.dtype:

@@ -78,21 +78,14 @@ def _whole_rows(
     """Does all the work of one tile of rows. Returns the body's results."""
     row_axes = unravel(_row_indices(row_tile, TILING.rows), region.rows)
     axes = row_axes + unravel(columns, region.columns)
-    length = region.columns.size
     totals = _unknown_totals(region, TILING.rows)
     for PASS in tl.static_range(region.passes):
         results = region.body.function(totals, axes, region.body.inputs, region.passes - 1 == PASS)
-        new_totals: tl.tuple = ()
+        states: tl.tuple = ()
         for number in tl.static_range(region.total_count):
-            if region.combiners[number].phase == PASS:
-                terms = tl.broadcast_to(results[number], [TILING.rows, TILING.columns])
-                state = combiners.state_of(region.combiners[number], terms)
-                state = combiners.merged(region.combiners[number], state, inside, length)
-                total = combiners.finished(region.combiners[number], state, length)
-                new_totals = new_totals + (total,)
-            else:
-                new_totals = new_totals + (totals[number],)
-        totals = new_totals
+            terms = tl.broadcast_to(results[number], [TILING.rows, TILING.columns])
+            states = states + (combiners.state_of(region.combiners[number], terms),)
+        totals = _totals_after_pass(region, totals, states, inside, PASS)
     _finish_rows(region, totals, row_axes)
     return results
 
@@ -101,21 +94,28 @@ def _whole_rows(
 def rows_in_passes(region: Region, TILING: tl.constexpr) -> None:
     block = tl.program_id(0).to(region.columns.size.dtype)
     row_axes = unravel(_row_indices(block, TILING.rows), region.rows)
-    length = region.columns.size
     totals = _unknown_totals(region, TILING.rows)
     for PASS in tl.static_range(region.passes):
         states = _walk(region, totals, row_axes, 0, 1, PASS, TILING)
-        counts = _lane_counts(length, 0, 1, TILING.columns)
-        new_totals: tl.tuple = ()
-        for number in tl.static_range(region.total_count):
-            if region.combiners[number].phase == PASS:
-                state = combiners.merged(region.combiners[number], states[number], counts, length)
-                total = combiners.finished(region.combiners[number], state, length)
-                new_totals = new_totals + (total,)
-            else:
-                new_totals = new_totals + (totals[number],)
-        totals = new_totals
+        counts = _lane_counts(region.columns.size, 0, 1, TILING.columns)
+        totals = _totals_after_pass(region, totals, states, counts, PASS)
     _finish_rows(region, totals, row_axes)
+
+
+@triton.jit
+def _totals_after_pass(
+    region: Region, totals: tl.tuple, states: tl.tuple, counts: Tile, PASS: tl.constexpr
+) -> tl.tuple:
+    """This pass's totals are made from their lanes' states. The others stay as they are."""
+    length = region.columns.size
+    new_totals: tl.tuple = ()
+    for number in tl.static_range(region.total_count):
+        if region.combiners[number].phase == PASS:
+            state = combiners.merged(region.combiners[number], states[number], counts, length)
+            new_totals = new_totals + (combiners.finished(region.combiners[number], state, length),)
+        else:
+            new_totals = new_totals + (totals[number],)
+    return new_totals
 
 
 @triton.jit

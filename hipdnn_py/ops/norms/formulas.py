@@ -47,15 +47,17 @@ def normalized(x: Traced, found: Statistics, scale: Traced | None, bias: Traced 
     y = x if found.mean is None else x - found.mean
     if scale is None:
         y = y * found.inverse
-    elif _are_few_together(scale, found.inverse, x):
-        y = y * (found.inverse * scale)  # One product for each element.
+    elif _is_constant_along_rows(scale, found.inverse, x):
+        y = y * (found.inverse * scale)  # This saves a product for each element.
     else:
         y = y * found.inverse * scale
     return y if bias is None else y + bias
 
 
-def _are_few_together(a: Traced, b: Traced, x: Traced) -> bool:
-    return layout.broadcasts_to(a.value.dims, b.value.dims) and b.value.dims != x.value.dims
+def _is_constant_along_rows(scale: Traced, statistic: Traced, x: Traced) -> bool:
+    """As a batch norm's scale is. Rows of one element do not count."""
+    dims = statistic.value.dims
+    return layout.broadcasts_to(scale.value.dims, dims) and dims != x.value.dims
 
 
 class Gradients(NamedTuple):
@@ -98,7 +100,7 @@ class Backward:
     def __call__(
         self, builder: Builder, operands: Sequence[TensorSpec], gradient: TensorSpec
     ) -> list[TensorSpec]:
-        """As the rule of what `result` gives."""
+        """The gradient rule that `result` attaches to the norm's result."""
         m = Tracer(builder)
         x, scale, bias, epsilon, inverse, *mean = map(m.of, operands)
         # Either may be a mere number that stands in for a missing one.
