@@ -1,10 +1,11 @@
-"""A graph as a PyTorch function. One custom op runs it, and its derivatives of every order."""
+"""A graph as a PyTorch function. One op runs it, and its derivatives of every order."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, overload
 
 import torch
 
+from hipdnn_py.common.torch_internals import is_eager, quick_apply
 from hipdnn_py.dtypes import FLOAT_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, refuse, require
 from hipdnn_py.graph import Graph
@@ -12,7 +13,7 @@ from hipdnn_py.ir import layout
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.pytorch import layers
 from hipdnn_py.pytorch.forward_mode import call_op, refuse_unseen_tangents
-from hipdnn_py.pytorch.operands import require_understood
+from hipdnn_py.pytorch.operands import are_plain, require_understood
 from hipdnn_py.pytorch.sharding import gathered
 from hipdnn_py.tensor import TensorAttributes
 
@@ -82,33 +83,43 @@ class _Layer:
         return results[0] if self._output_count is None else tuple(results[: self._output_count])
 
 
-def _call(layer: str, steps: str, buffers: list[torch.Tensor]) -> list[torch.Tensor]:
+def _call(layer: str, steps: str, buffers: list[torch.Tensor]) -> Sequence[torch.Tensor]:
     wanted = [torch.is_grad_enabled() and buffer.requires_grad for buffer in buffers]
-    results: list[torch.Tensor] = call_op(
-        torch.ops.hipdnn.graph, buffers, layer, steps, buffers, wanted
-    )
-    return results
+    if not (is_eager() and are_plain(buffers)):
+        op: Callable[..., Sequence[torch.Tensor]] = torch.ops.hipdnn.graph
+        return call_op(op, buffers, layer, steps, buffers, wanted)
+    # Where nothing traces, the op would only cost host time.
+    if any(wanted):
+        return _apply((layer, steps, wanted), *buffers)
+    return _execute(layer, steps, buffers, wanted)
 
 
 @torch.library.custom_op("hipdnn::graph", mutates_args=())
 def _graph(
     layer: str, steps: str, buffers: list[torch.Tensor], wanted: list[bool]
 ) -> list[torch.Tensor]:
-    """The outputs, and then what else the gradients of the `wanted` buffers need."""
     refuse_unseen_tangents()
+    return _execute(layer, steps, buffers, wanted)
+
+
+def _execute(
+    layer: str, steps: str, buffers: Sequence[torch.Tensor], wanted: list[bool]
+) -> list[torch.Tensor]:
+    """The outputs, and then what else the gradients of the `wanted` buffers need."""
     built = layers.built(layer, steps, tuple(wanted))
     pairs = zip(built.inputs, buffers, strict=True)
     pack = {value.uid: _with_declared_strides(value, buffer) for value, buffer in pairs}
     results = built.plan.execute(pack, None, False)
-    return [results[value.uid] for value in built.outputs]
+    # A result of rank 0 is a view, which autograd would not let the user change in place.
+    return [results[v.uid].detach() if v.has_rank_0 else results[v.uid] for v in built.outputs]
 
 
 def _with_declared_strides(value: TensorSpec, buffer: torch.Tensor) -> torch.Tensor:
     """`execute` names any other difference."""
     dims, strides = value.dims, value.strides
-    if buffer.shape != dims or (
-        layout.effective_strides(dims, buffer.stride()) == value.effective_strides
-    ):
+    if buffer.stride() == strides or buffer.shape != dims:
+        return buffer
+    if layout.effective_strides(dims, buffer.stride()) == value.effective_strides:
         return buffer
     require(
         not layout.overlaps_itself(dims, strides),
@@ -170,3 +181,23 @@ def _gradients(
 
 
 _graph.register_autograd(_gradients, setup_context=_save)
+
+
+class _Eager(torch.autograd.Function):
+    """The op's own forward and backward functions, without the op."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, which: tuple[str, str, list[bool]], *buffers: torch.Tensor
+    ) -> tuple[torch.Tensor, ...]:
+        layer, steps, wanted = which
+        results = _execute(layer, steps, buffers, wanted)
+        _save(ctx, (layer, steps, list(buffers), wanted), results)
+        return tuple(results)
+
+    @staticmethod
+    def backward(ctx: Any, *of_outputs: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
+        return None, *_gradients(ctx, list(of_outputs))[2]
+
+
+_apply: Callable[..., Sequence[torch.Tensor]] = quick_apply(_Eager)
