@@ -15,7 +15,7 @@ from hipdnn_py.pytorch.context_parallel import gather_sequence as gather_sequenc
 from hipdnn_py.pytorch.context_parallel import shard_sequence as shard_sequence
 from hipdnn_py.pytorch.function import as_function as as_function
 from hipdnn_py.pytorch.hugging_face import register_with_transformers as register_with_transformers
-from hipdnn_py.pytorch.linear_loss import linear_cross_entropy as linear_cross_entropy
+from hipdnn_py.pytorch.linear_loss.function import linear_cross_entropy as linear_cross_entropy
 
 __all__ = [
     "as_function",

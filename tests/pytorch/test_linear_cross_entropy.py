@@ -3,9 +3,11 @@
 import pytest
 import torch
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
 from hipdnn_py import HipdnnError
-from hipdnn_py.pytorch import linear_cross_entropy, logit_sums
+from hipdnn_py.pytorch import linear_cross_entropy
+from hipdnn_py.pytorch.linear_loss import graphs
 from tests.support.attention_oracle import assert_as_good_as_plain
 from tests.support.memory import DEVICE, randn
 
@@ -15,7 +17,7 @@ CLASSES = 40
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     """Both passes then take several chunks, of which the last is short."""
-    monkeypatch.setattr(logit_sums, "CHUNK_BYTES", 1536)
+    monkeypatch.setattr(graphs, "CHUNK_BYTES", 800)
 
 
 def operands(dtype=torch.float32, tokens=(3, 8)):
@@ -88,6 +90,29 @@ def test_a_bad_target_gives_nan(bad):
 def test_a_mean_of_nothing_is_nan_with_no_gradient(tokens):
     loss, *gradients = with_gradients(ours, *operands(tokens=tokens))
     assert loss.isnan() and not any(one.any() for one in gradients)
+
+
+def test_a_loss_may_be_scaled_in_place_and_differentiated_twice():
+    inputs, target = operands()
+    leaves = [one.requires_grad_() for one in inputs]
+    loss, expected = ours(*leaves, target), theirs(*leaves, target) / 3
+    loss /= 3
+    first, second = (torch.autograd.grad(loss, leaves, retain_graph=True) for _ in range(2))
+    torch.testing.assert_close([first, second], [torch.autograd.grad(expected, leaves)] * 2)
+
+
+def test_checkpointing_and_no_grad_give_the_same():
+    inputs, target = operands()
+    found = with_gradients(lambda *t: checkpoint(ours, *t, use_reentrant=False), inputs, target)
+    torch.testing.assert_close(found, with_gradients(theirs, inputs, target))
+    torch.testing.assert_close(found[0], ours(*inputs, target))
+
+
+def test_many_chunks_do_not_pile_up_roundings():
+    inputs, target = operands(torch.bfloat16, tokens=(40, 16))
+    found, plain = (with_gradients(one, inputs, target)[2] for one in (ours, theirs))
+    exact = with_gradients(theirs, [one.double() for one in inputs], target)[2]
+    assert_as_good_as_plain("the matrix's gradient", found, plain, exact)
 
 
 def test_autocast():

@@ -1,14 +1,16 @@
-"""A linear layer and its cross-entropy, which never hold all the logits."""
+"""`linear_cross_entropy` itself: its checks, and the loss from the sums over the logits."""
 
 from typing import Literal
 
 import torch
 
+from hipdnn_py.common.torch_internals import is_eager, needs_gradient
 from hipdnn_py.errors import refuse, require
 from hipdnn_py.ops.cross_entropy import check_loss_options
-from hipdnn_py.pytorch import logit_sums
 from hipdnn_py.pytorch.forward_mode import call_op
-from hipdnn_py.pytorch.operands import autocast, require_understood
+from hipdnn_py.pytorch.linear_loss.graphs import sum_type
+from hipdnn_py.pytorch.linear_loss.in_one_pass import LossWithGradients
+from hipdnn_py.pytorch.operands import are_plain, autocast, require_understood
 from hipdnn_py.pytorch.sharding import gathered
 
 _FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
@@ -27,8 +29,7 @@ def linear_cross_entropy(
 ) -> torch.Tensor:
     """Returns the cross-entropy of `linear(input, linear_weight, linear_bias)`.
 
-    It computes a part of the logits at a time, and computes them again for the gradients. The loss
-    is float32, or float64 for float64 inputs.
+    It computes a part of the logits at a time. The loss is float32, or float64 for float64 inputs.
 
     Args:
         input: The features of each token, as `[..., features]`.
@@ -54,25 +55,34 @@ def linear_cross_entropy(
 
     classes, labels = matrix.shape[0], given["target"].reshape(-1).long()
     x, weight = x.reshape(-1, matrix.shape[1]), given.get("weight")
-    op, is_smoothed = torch.ops.hipdnn.logit_sums, bool(label_smoothing)
-    operands = x, matrix, given.get("linear_bias"), labels, weight if is_smoothed else None
-    sums: logit_sums.ThreeTensors = call_op(op, operands, *operands, is_smoothed)
-    log_total, at_label, weighted_sum = sums
-
     is_ignored, is_class = labels == ignore_index, (labels >= 0) & (labels < classes)
-    class_weights = log_total.new_ones(classes) if weight is None else weight.to(log_total.dtype)
+    dtype, is_smoothed = sum_type(x.dtype), bool(label_smoothing)
+    class_weights = x.new_ones(classes, dtype=dtype) if weight is None else weight.to(dtype)
     weights = class_weights[labels.clamp(0, classes - 1)]
-    losses = (log_total - at_label) * weights
-    if is_smoothed:
-        of_all = log_total * class_weights.sum() - weighted_sum
-        losses = losses * (1 - label_smoothing) + of_all * (label_smoothing / classes)
-    losses = losses * torch.where(is_class | is_ignored, 1.0, torch.nan)
-    losses = losses.masked_fill(is_ignored, 0)
-    if reduction == "none":
-        return losses.view(given["target"].shape)
-    if reduction == "sum":
-        return losses.sum()
-    return losses.sum() / weights.masked_fill(is_ignored, 0).sum()
+
+    def loss_of(
+        log_total: torch.Tensor, at_label: torch.Tensor, *rest: torch.Tensor
+    ) -> torch.Tensor:
+        losses = (log_total - at_label) * weights
+        if is_smoothed:
+            of_all = log_total * class_weights.sum() - rest[0]
+            losses = losses * (1 - label_smoothing) + of_all * (label_smoothing / classes)
+        losses = losses * torch.where(is_class | is_ignored, 1.0, torch.nan)
+        losses = losses.masked_fill(is_ignored, 0)
+        if reduction == "none":
+            return losses.reshape(given["target"].shape)
+        if reduction == "sum":
+            return losses.sum()
+        return losses.sum() / weights.masked_fill(is_ignored, 0).sum()
+
+    narrow_labels, bias = labels.where(is_class, -1).int(), given.get("linear_bias")
+    operands = x, matrix, bias, narrow_labels, weight if is_smoothed else None
+    # In float16 the gradients would underflow, since only the backward pass brings a loss scale.
+    can_take_one_pass = reduction != "none" and x.dtype is not torch.float16
+    if is_eager() and can_take_one_pass and are_plain(operands) and needs_gradient(x, matrix, bias):
+        loss: torch.Tensor = LossWithGradients.apply(*operands, is_smoothed, loss_of)  # type: ignore[no-untyped-call]
+        return loss
+    return loss_of(*call_op(torch.ops.hipdnn.logit_sums, operands, *operands, is_smoothed))
 
 
 def _check_tensors(given: dict[str, torch.Tensor]) -> None:
