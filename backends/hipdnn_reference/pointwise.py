@@ -132,6 +132,9 @@ def evaluate(
     def apply(instruction: Instruction, operands: list[torch.Tensor]) -> torch.Tensor:
         typed = typed_operands(instruction, operands, keeps_digits)
         result = FUNCTIONS[instruction.mode](*typed, *instruction.typed_options)
+        if instruction.pair_gap:
+            first, second = result.reshape(-1, 2, instruction.pair_gap).unbind(1)
+            result = torch.stack([-second, first], 1).view(result.shape)
         return _in_type(result, instruction.result_type, keeps_digits)
 
     return chain.evaluate(given, index, apply)

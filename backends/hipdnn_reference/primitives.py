@@ -12,6 +12,7 @@ from hipdnn_py.ir import layout
 from hipdnn_py.ir.chain import Chain, Read
 from hipdnn_py.ir.primitives import Combine, Quantization
 from hipdnn_py.ir.problems import (
+    Contraction,
     Convolution,
     Gathering,
     Matmul,
@@ -57,8 +58,9 @@ def _run(
             return as_tensor(number, device)
         values = formats.load(tensor, buffers[tensor.uid])
         for axis, size in enumerate(read.block, -len(chain.dims)):
-            if size > 1:
-                values = values.index_select(axis, index(axis).flatten() // size)
+            if size > 1 or read.repeats(axis, chain.dims[axis]):
+                entries = index(axis).flatten() // size % tensor.dims[axis]
+                values = values.index_select(axis, entries)
             if sampling := read.sampling(axis):
                 places = index(axis) * sampling.step + sampling.offset
                 sources = places // sampling.spacing
@@ -127,19 +129,25 @@ def scatter_add(problem: Scattering, buffers: Buffers) -> None:
 
 def matmul(problem: Matmul, buffers: Buffers) -> None:
     device, operands = _device(problem.epilogue, buffers), []
-    for chain in (problem.a, problem.b):
+    for chain in filter(None, (problem.a, problem.b, problem.second_b)):
         values = _run(chain, buffers, device)[0].double()
         for axis, size in enumerate(problem.epilogue.dims[:-2]):
             if 1 < chain.dims[axis] < size:
                 values = values.repeat_interleave(size // chain.dims[axis], axis)
         operands.append(values)
-    _run(problem.epilogue, buffers, device, torch.matmul(*operands))
+    _finish(problem, buffers, *(torch.matmul(operands[0], b) for b in operands[1:]))
 
 
 def convolution(problem: Convolution, buffers: Buffers) -> None:
     device = _device(problem.epilogue, buffers)
     a, b = (_run(chain, buffers, device)[0].double() for chain in (problem.a, problem.b))
-    _run(problem.epilogue, buffers, device, convolve(problem.window, a, b, problem.epilogue.dims))
+    _finish(problem, buffers, convolve(problem.window, a, b, problem.epilogue.dims))
+
+
+def _finish(problem: Contraction, buffers: Buffers, *accumulators: torch.Tensor) -> None:
+    _run(problem.epilogue, buffers, accumulators[0].device, *accumulators)
+    if problem.statistics:
+        rows(problem.statistics, buffers)
 
 
 def quantize(problem: Quantize, buffers: Buffers) -> None:

@@ -13,6 +13,7 @@ from hipdnn_py.ir.problems import (
     Contraction,
     Convolution,
     Gathering,
+    Matmul,
     Pointwise,
     Problem,
     Quantize,
@@ -61,7 +62,11 @@ def _parts(problem: Problem) -> list[object]:
 
 
 def _product(problem: Contraction) -> list[object]:
-    return [problem.product_type, problem.accumulator_type, problem.a, problem.b, problem.epilogue]
+    chains = problem.a, problem.b, problem.epilogue
+    parts: list[object] = [problem.product_type, problem.accumulator_type, *chains]
+    if isinstance(problem, Matmul) and problem.second_b:
+        parts.append(problem.second_b)
+    return parts + (_parts(problem.statistics) if problem.statistics else [])
 
 
 def _attention(problem: Attention) -> list[object]:
@@ -85,7 +90,8 @@ def _plain(part: object) -> object:
         case TensorSpec():
             part = [part.data_type, part.dims, part.effective_strides, part.alignment]
         case Instruction():
-            part = [part.mode, part.operands, part.axis, part.compute_type, part.result_type]
+            mode = ["turn", part.pair_gap] if part.pair_gap else part.mode
+            part = [mode, part.operands, part.axis, part.compute_type, part.result_type]
         case Chain():
             reads = [[read.tensor, read.block, *read.samplings] for read in part.reads]
             writes = [[write.value, write.tensor] for write in part.writes]

@@ -100,10 +100,12 @@ class Builder:
         index = Instruction(PointwiseMode.GEN_INDEX, DataType.INT64, result.data_type, axis=axis)
         return self.add(Map((), (result,), index))
 
-    def index_along(self, axis: int, dims: Dims) -> TensorSpec:
+    def index_along(
+        self, axis: int, dims: Dims, data_type: DataType = DataType.INT64
+    ) -> TensorSpec:
         """Each element's index on an axis of these dims. On the other axes it has size 1."""
         line = [size if at == axis else 1 for at, size in enumerate(dims)]
-        return self.index(axis, self.temporary(DataType.INT64, line))
+        return self.index(axis, self.temporary(data_type, line))
 
     def sum_to(self, value: TensorSpec, dims: Dims) -> TensorSpec:
         """Undoes a broadcast from `dims`."""

@@ -32,6 +32,9 @@ class Instruction:
     options: tuple[float | None, ...] = ()
     axis: int | None = None  # For GEN_INDEX, counted back from the last axis, which is -1.
     operands: tuple[int, ...] = ()  # In a chain, their positions among its values.
+    # With it, a copy is a *quarter turn*. Elements this far apart on the last axis make pairs, and
+    # each pair (a, b) becomes (-b, a). Only a matmul's epilogue can do that.
+    pair_gap: int = 0
 
     @property
     def operand_types(self) -> list[DataType]:
@@ -56,7 +59,10 @@ class Instruction:
 
 @attrs.frozen
 class Read:
-    """The tensor has the chain's rank, and broadcasts where it has size 1."""
+    """The tensor has the chain's rank, and broadcasts where it has size 1.
+
+    On an axis where it is too short, and has no sampling, it repeats as by `numpy.tile`.
+    """
 
     tensor: TensorSpec
     block: tuple[int, ...]  # On each axis, how many indices share an element.
@@ -66,6 +72,10 @@ class Read:
 
     def sampling(self, axis: int) -> Sampling | None:
         return self.samplings[axis] if self.samplings else None
+
+    def repeats(self, axis: int, length: int) -> bool:
+        size = self.tensor.dims[axis]
+        return size > 1 and size * self.block[axis] < length and not self.sampling(axis)
 
     @classmethod
     def broadcast(cls, tensor: TensorSpec, rank: int) -> "Read":
@@ -141,9 +151,13 @@ class Chain:
         return values
 
     @property
+    def reads_from_memory(self) -> list[Read]:
+        return [read for read in self.reads if not read.tensor.is_pass_by_value]
+
+    @property
     def inputs(self) -> list[TensorSpec]:
         """The tensors in device memory that it reads."""
-        return [read.tensor for read in self.reads if not read.tensor.is_pass_by_value]
+        return [read.tensor for read in self.reads_from_memory]
 
     @property
     def tensors(self) -> list[TensorSpec]:
@@ -158,11 +172,38 @@ class Chain:
     def op_names(self) -> list[str]:
         reads = enumerate(self.reads, self.argument_count)
         scales = {position for position, read in reads if max(read.block) > 1}
-        return ["sample" for read in self.reads if read.samplings] + [
-            "dequantize" if scales.intersection(one.operands) else one.mode.short_name
-            for one in self.instructions
-            if one.mode is not PointwiseMode.IDENTITY
-        ]
+        names = ["sample" for read in self.reads if read.samplings]
+        for one in self.instructions:
+            if one.pair_gap:
+                names.append("turn")
+            elif one.mode is not PointwiseMode.IDENTITY:
+                names.append("dequantize" if scales & {*one.operands} else one.mode.short_name)
+        return names
+
+    @property
+    def pair_gap(self) -> int:
+        """The widest of its quarter turns, or 0."""
+        return max((one.pair_gap for one in self.instructions), default=0)
+
+    def with_arguments(self, reads: Sequence[Read]) -> "Chain":
+        """With these of its reads as further arguments, for a kernel that loads them itself."""
+        kept = tuple(read for read in self.reads if read not in reads)
+        moved = {
+            self.argument_count + self.reads.index(read): new
+            for new, read in enumerate((*reads, *kept), self.argument_count)
+        }
+
+        def now(positions: Iterable[int]) -> tuple[int, ...]:
+            return tuple(moved.get(position, position) for position in positions)
+
+        return attrs.evolve(
+            self,
+            reads=kept,
+            instructions=tuple(
+                attrs.evolve(i, operands=now(i.operands)) for i in self.instructions
+            ),
+            argument_count=self.argument_count + len(reads),
+        )
 
     def can_merge(self, outer: int, inner: int) -> bool:
         """Whether one index can run through both axes. Axes count from 0."""
@@ -171,7 +212,11 @@ class Chain:
             return False
         if any(read.sampling(outer) or read.sampling(inner) for read in self.reads):
             return False
-        strides = (tensor.effective_strides for tensor in self.tensors)
+        if any(read.repeats(inner, self.dims[inner]) for read in self.reads):
+            return False
+        # Beside a quarter turn, a table that is the same along the outer axis may start to repeat.
+        tables = [t for t in self.inputs if self.pair_gap and t.dims[outer] == 1]
+        strides = (tensor.effective_strides for tensor in self.tensors if tensor not in tables)
         return all(each[outer] == each[inner] * self.dims[inner] for each in strides)
 
     def regrouped(self, groups: Regrouping) -> "Chain":

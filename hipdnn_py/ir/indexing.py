@@ -14,10 +14,14 @@ from hipdnn_py.ir.tracing import Traced, Tracer
 from hipdnn_py.ir.values import TensorSpec
 
 
-def checked(builder: Builder, indices: TensorSpec, allowed: IndexRange) -> TensorSpec:
-    """The indices again. Asked to check lengths, `execute` first names any that is not allowed."""
+def checked(
+    builder: Builder, indices: TensorSpec, size: int, dims: Dims, ignored: int | None = None
+) -> TensorSpec:
+    """The indices with these dims. Asked to check lengths, `execute` first names a wrong one."""
+    allowed = IndexRange(size, ignored, indices.name, indices.dims)
     if indices.is_pass_by_value:
         indices = builder.map(PointwiseMode.IDENTITY, indices, data_type=indices.data_type)
+    indices = builder.reshape(indices, dims)  # A view after the check would need a copy stored.
     result = builder.temporary(indices.data_type, indices.dims, indices.strides)
     return builder.add(attrs.evolve(copy(indices, result), index_range=allowed))
 

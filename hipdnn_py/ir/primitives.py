@@ -12,6 +12,7 @@ from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.chain import Instruction
 from hipdnn_py.ir.index_maps import IndexMap, Sampling
 from hipdnn_py.ir.scalar.modes import PointwiseMode, Result
+from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.values import FULL_ALIGNMENT, NO_UID, Scalar, TensorSpec, as_scalar, map_specs
 from hipdnn_py.ir.window import Window
 
@@ -63,7 +64,9 @@ class IndexRange(NamedTuple):
     """The indices from 0 up to `size`, and one that stands for no element."""
 
     size: int
-    ignored: int | None = None
+    ignored: int | None
+    name: str  # These two are of the user's tensor, for the message.
+    dims: Dims
 
 
 @attrs.frozen
@@ -71,7 +74,8 @@ class Map(Operation):
     """One scalar instruction, over inputs that broadcast to the output."""
 
     instruction: Instruction
-    # For a dequantization: on each axis, how many elements share one of the last input's.
+    # For a dequantization or a table: on each axis, how many elements share one of the last
+    # input's. An input that is too short for that repeats.
     block: tuple[int, ...] = ()
     # Its gradient is 0 where its one operand is, as PyTorch has it for the root in a norm.
     is_flat_at_zero: bool = False
@@ -85,6 +89,12 @@ class Map(Operation):
     def input_in_memory(self) -> TensorSpec | None:
         """The input that it reads at other indices than the result's, so never from registers."""
         return self.inputs[-1] if self.block or self.samplings else None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether its results do not depend on their indices."""
+        needs_indices = self.instruction.axis is not None or self.instruction.pair_gap
+        return not (needs_indices or self.input_in_memory or self.index_range)
 
     @staticmethod
     def create(
@@ -142,7 +152,10 @@ class View(Operation):
 
 @attrs.frozen
 class Dot(Operation):
-    """Sums of products of two inputs. The output has the accumulator's type."""
+    """Sums of products of two inputs. The output has the accumulator's type.
+
+    Fusion may give a matmul a second B, as its third input. It then has an output for each B.
+    """
 
     allow_tf32: bool
     window: Window | None = None  # With one it is a convolution, and else a matmul.

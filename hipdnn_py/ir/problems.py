@@ -159,13 +159,18 @@ class Scattering:
 
 @attrs.frozen
 class Contraction:
-    """Sums of products of two operands' elements."""
+    """Sums of products of two operands' elements.
+
+    `statistics` reduce one tensor that the epilogue writes, over all but its last axis or its
+    channels. They take one pass, and read nothing else.
+    """
 
     a: Chain
     b: Chain
     product_type: ProductType
     accumulator_type: DataType
     epilogue: Chain
+    statistics: Rows | None = attrs.field(default=None, kw_only=True)
 
     @property
     def operand_type(self) -> DataType:
@@ -176,20 +181,31 @@ class Contraction:
         return attrs.evolve(self, a=a, b=b, epilogue=epilogue)
 
     def _describe(self, op: str, names: tuple[str, str], options: str = "") -> str:
+        totals = self.statistics.totals if self.statistics else ()
+        combines = ", ".join(total.combine.name for total in totals)
         return (
             f"{op} of {list(self.a.dims)} and {list(self.b.dims)}{options} with "
             f"{self.product_type.value} products and {short_name(self.accumulator_type)} sums"
             f"{_listed(f'on {names[0]}:', self.a)}{_listed(f'on {names[1]}:', self.b)}"
-            f"{_listed('after:', self.epilogue)}"
+            f"{_listed('after:', self.epilogue)}{combines and f'; statistics: {combines}'}"
         )
 
 
 @attrs.frozen
 class Matmul(Contraction):
-    """On a batch axis where an operand is shorter, each of its matrices serves a run of C's."""
+    """On a batch axis where an operand is shorter, each of its matrices serves a run of C's.
+
+    With a `second_b`, A is multiplied by both, and the epilogue has two arguments.
+    """
+
+    second_b: Chain | None = attrs.field(default=None, kw_only=True)
+
+    def regrouped(self, groups: Regrouping) -> "Matmul":
+        second_b = self.second_b and self.second_b.regrouped(groups)
+        return attrs.evolve(super().regrouped(groups), second_b=second_b)
 
     def describe(self) -> str:
-        return self._describe("matmul", operand_names(None))
+        return self._describe("matmul", operand_names(None), ", twice," if self.second_b else "")
 
 
 @attrs.frozen

@@ -1,15 +1,17 @@
 """The cross-entropy loss."""
 
 import math
+from collections.abc import Sequence
 
 import attrs
 
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import refuse, require
-from hipdnn_py.ir import indexing
+from hipdnn_py.ir import indexing, sizes
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.primitives import Combine, IndexRange, constant
+from hipdnn_py.ir.primitives import Combine, constant
 from hipdnn_py.ir.promotion import compute_type, promote
+from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ir.tracing import Traced, Tracer
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ops.attributes import GraphAttributes, Input, OpAttributes, Output
@@ -110,33 +112,90 @@ class CrossEntropyNode(Node[CrossEntropyAttributes]):
     def _of_each_row(self, m: Tracer, specs: dict[str, TensorSpec]) -> tuple[Traced, Traced]:
         """Its loss, and the weight of its label. Both are 0 for a row that is ignored."""
         builder, options, logits = m.builder, self.attributes, specs["logits"]
-        axis, smoothing = options.axis % len(logits.dims), float(options.label_smoothing)
+        axis = options.axis % len(logits.dims)
         classes, dims = logits.dims[axis], tuple(dims_reduced(self._required[0], axis))
         stated, result_type = options.compute_data_type, specs["loss"].data_type
         x = m.of(builder.cast(logits, compute_type([logits], stated, result_type, is_exact=False)))
-        allowed = IndexRange(classes, options.ignore_index)
-        labels = m.reshape(m.of(indexing.checked(builder, specs["labels"], allowed)), dims)
-        index = m.of(builder.index_along(axis, logits.dims))
-
-        def at_label(values: Traced) -> Traced:
-            """The row is read anyway, so this needs no gather."""
-            return m.sum_to(m.where(index == labels, values, 0.0), dims)
-
-        # Any shift gives the same loss, so none of the gradient goes through the maximum.
-        largest = m.of(builder.reduce(x.value, Combine.MAX, dims, has_gradient=False))
-        shifted = x - largest
-        log_total = m.log(m.sum_to(m.exp(shifted), dims))
-        losses = largest - at_label(x) + log_total
-
-        by_class, weights = None, m.of(constant(1.0))
+        labels = indexing.checked(builder, specs["labels"], classes, dims, options.ignore_index)
+        by_class = m.of(constant(1.0))
         if "weight" in specs:
-            by_class = m.reshape(m.of(specs["weight"]), index.value.dims)
-            weights = at_label(m.expand(by_class, logits.dims))
-            losses = losses * weights
-        if smoothing:
-            of_all = log_total - shifted if by_class is None else (log_total - shifted) * by_class
-            losses = losses * (1 - smoothing) + m.sum_to(of_all, dims) * (smoothing / classes)
+            line = [size if at == axis else 1 for at, size in enumerate(logits.dims)]
+            by_class = m.reshape(m.of(specs["weight"]), line)
+        formula = _RowLoss(axis, options.ignore_index, float(options.label_smoothing))
+        return formula.loss_and_weight(m, x, by_class, m.of(labels))
 
-        is_ignored = labels == options.ignore_index
-        validity = m.where(indexing.is_outside(labels, classes), math.nan, 1.0)
-        return m.where(is_ignored, 0.0, losses * validity), m.where(is_ignored, 0.0, weights)
+
+@attrs.frozen
+class _RowLoss:
+    """The loss of each row, and its gradients. Derived ones take three times the instructions."""
+
+    axis: int
+    ignored: int
+    smoothing: float
+
+    def _is_label(self, m: Tracer, x: Traced, labels: Traced) -> Traced:
+        """This is asked of every logit, so it compares 32 bits where those hold the classes."""
+        classes = x.value.dims[self.axis]
+        index_type = DataType.INT32 if sizes.estimate(classes) < 2**31 else DataType.INT64
+        index = m.builder.index_along(self.axis, x.value.dims, index_type)
+        choices = indexing.is_outside(labels, classes).value, -1, labels.value
+        label = m.builder.map(PointwiseMode.BINARY_SELECT, *choices, data_type=index_type)
+        return m.of(index) == m.of(label)
+
+    def _at_label(self, m: Tracer, values: Traced, x: Traced, labels: Traced) -> Traced:
+        """The row is read anyway, so this needs no gather."""
+        if values.value.constant is not None:
+            return values
+        return m.sum_to(m.where(self._is_label(m, x, labels), values, 0.0), labels.value.dims)
+
+    def _unless_bad(self, m: Tracer, values: Traced, x: Traced, labels: Traced) -> Traced:
+        return m.where(indexing.is_outside(labels, x.value.dims[self.axis]), math.nan, values)
+
+    def loss_and_weight(
+        self, m: Tracer, x: Traced, by_class: Traced, labels: Traced
+    ) -> tuple[Traced, Traced]:
+        dims, classes = labels.value.dims, x.value.dims[self.axis]
+        # Any shift gives the same loss, so none of the gradient goes through the maximum.
+        largest = m.of(m.builder.reduce(x.value, Combine.MAX, dims, has_gradient=False))
+        total = m.sum_to(m.exp(x - largest), dims)
+        weights = self._at_label(m, by_class, x, labels)
+        losses = _weighted(largest - self._at_label(m, x, x, labels) + m.log(total), weights)
+        if self.smoothing:
+            of_all = m.sum_to(_weighted(m.log(total) - (x - largest), by_class), dims)
+            losses = losses * (1 - self.smoothing) + of_all * (self.smoothing / classes)
+        is_ignored = labels == self.ignored
+        losses = m.where(is_ignored, 0.0, self._unless_bad(m, losses, x, labels))
+        saved = [one.value for one in (labels, largest, total)]
+        losses = m.of(
+            m.builder.with_own_gradient(losses.value, [x.value, by_class.value], self, saved)
+        )
+        return losses, m.where(is_ignored, 0.0, weights)
+
+    def __call__(
+        self, builder: Builder, operands: Sequence[TensorSpec], gradient: TensorSpec
+    ) -> list[TensorSpec]:
+        m = Tracer(builder)
+        x, by_class, labels, largest, total = map(m.of, operands)
+        classes, is_ignored = x.value.dims[self.axis], labels == self.ignored
+        of_row = self._unless_bad(m, m.of(gradient), x, labels)
+        # The gradient by the negative logarithm of each class's probability, for a weight of 1.
+        to_label, to_each = of_row * (1 - self.smoothing), of_row * (self.smoothing / classes)
+        shares = m.where(self._is_label(m, x, labels), to_label, 0.0)
+        of_total = _weighted(to_label, self._at_label(m, by_class, x, labels))
+        if self.smoothing:
+            shares = shares + to_each
+            is_unweighted = by_class.value.constant is not None
+            of_total += to_each * (float(classes) if is_unweighted else m.sum_to(by_class, (1,)))
+        dx = m.exp(x - largest) * (of_total / total) - _weighted(shares, by_class)
+        dweight = shares * (m.log(total) - (x - largest))
+        if not self.smoothing:  # A logit of -inf would make a share of 0 NaN.
+            dweight = m.where(self._is_label(m, x, labels), dweight, 0.0)
+        return [
+            m.where(is_ignored, 0.0, dx).value,
+            m.sum_to(m.where(is_ignored, 0.0, dweight), by_class.value.dims).value,
+        ]
+
+
+def _weighted(values: Traced, weights: Traced) -> Traced:
+    """A constant stands for no weights."""
+    return values if weights.value.constant is not None else values * weights

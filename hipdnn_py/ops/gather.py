@@ -10,7 +10,7 @@ from hipdnn_py.dtypes import WHOLE_NUMBER_TYPES
 from hipdnn_py.errors import require
 from hipdnn_py.ir import indexing, layout
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.primitives import IndexRange, copy
+from hipdnn_py.ir.primitives import copy
 from hipdnn_py.ir.promotion import compute_type
 from hipdnn_py.ir.tracing import Tracer
 from hipdnn_py.ops.attributes import Input, OpAttributes, Output
@@ -109,7 +109,7 @@ class GatherNode(_IndexingNode[GatherAttributes]):
     def lower(self, builder: Builder) -> None:
         x, indices, y = self._specs().values()
         axis = self.attributes.axis % len(x.dims)
-        indices = indexing.checked(builder, indices, IndexRange(x.dims[axis]))
+        indices = indexing.checked(builder, indices, x.dims[axis], indices.dims)
         builder.add(copy(indexing.gather(builder, x, indices, axis), y))
 
 
@@ -126,8 +126,7 @@ class EmbeddingNode(_IndexingNode[EmbeddingAttributes]):
 
     def lower(self, builder: Builder) -> None:
         x, indices, y = self._specs().values()
-        indices = indexing.checked(builder, indices, IndexRange(x.dims[0]))
-        column = builder.reshape(indices, (math.prod(indices.dims), 1))
+        column = indexing.checked(builder, indices, x.dims[0], (math.prod(indices.dims), 1))
         builder.add(copy(builder.reshape(indexing.gather(builder, x, column, 0), y.dims), y))
 
 
@@ -161,7 +160,7 @@ class ScatterAddNode(_IndexingNode[ScatterAddAttributes]):
             self.attributes.axis % len(x.dims),
             self.attributes.is_deterministic,
         )
-        indices = indexing.checked(builder, indices, IndexRange(x.dims[axis]))
+        indices = indexing.checked(builder, indices, x.dims[axis], indices.dims)
         stated = self.attributes.compute_data_type
         terms = builder.cast(
             updates, compute_type([x, updates], stated, y.data_type, is_exact=False)

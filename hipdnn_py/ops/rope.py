@@ -46,7 +46,7 @@ class RopeAttributes(OpAttributes):
 
 
 @attrs.frozen
-class _Rotation:
+class Rotation:
     """Each pair has a *first* and a *second* element, and one entry in the tables."""
 
     offset: int
@@ -60,7 +60,7 @@ class _Rotation:
         return 2 if self.is_interleaved else 1
 
     @property
-    def _gap(self) -> int:
+    def gap(self) -> int:
         """From a pair's first element to its second."""
         return 1 if self.is_interleaved else self.pairs
 
@@ -68,29 +68,25 @@ class _Rotation:
         """Each element is computed in its own place, so this fuses like any pointwise op."""
         builder, last = m.builder, len(x.dims) - 1
 
-        def member(start: int, to_partner: int) -> tuple[Traced, Traced]:
-            """For the firsts or the seconds: their own term, and that of their partners."""
+        def entries(table: TensorSpec, start: int) -> Traced:
             sampling = {last: Sampling(offset=-start, spacing=self._step)}
-            own_cos, own_sin = (
-                m.of(builder.sample(table, sampling, (*table.dims[:-1], x.dims[-1])))
-                for table in (cos, sin)
-            )
-            partner = m.of(builder.sample(x, {last: Sampling(offset=to_partner)}, x.dims))
-            return m.of(x) * own_cos, partner * own_sin
+            return m.of(builder.sample(table, sampling, (*table.dims[:-1], x.dims[-1])))
 
-        first, first_across = member(self.offset, self._gap)
-        second, second_across = member(self.offset + self._gap, -self._gap)
-        if self.is_backward:
-            first, second = first + first_across, second - second_across
-        else:
-            first, second = first - first_across, second + second_across
+        def shifted(offset: int) -> Traced:
+            return m.of(builder.sample(x, {last: Sampling(offset)}, x.dims))
 
         index = m.of(builder.index_along(last, x.dims))
+        is_first = index < self.offset + self.pairs
         if self.is_interleaved:
             parity = builder.map(PointwiseMode.MOD, index.value, 2, data_type=index.value.data_type)
-            y = m.where(m.of(parity) == self.offset % 2, first, second)
-        else:
-            y = m.where(index < self.offset + self.pairs, first, second)
+            is_first = m.of(parity) == self.offset % 2
+        # The choices are made in the tables, which many rows share.
+        first, second = self.offset, self.offset + self.gap
+        own_cos = m.where(is_first, entries(cos, first), entries(cos, second))
+        own_sin = m.where(is_first, -entries(sin, first), entries(sin, second))
+        own = m.of(x) * own_cos
+        across = m.where(is_first, shifted(self.gap), shifted(-self.gap)) * own_sin
+        y = own - across if self.is_backward else own + across
         if 2 * self.pairs == x.dims[-1]:
             return y
         return m.where((index < self.offset) | (index >= self.offset + 2 * self.pairs), m.of(x), y)
@@ -111,7 +107,7 @@ class _Rotation:
 
     def _members(self, m: Tracer, x: TensorSpec) -> list[Traced]:
         others = [Span(size) for size in x.dims[:-1]]
-        spans = (Span(self.pairs, self.offset + gap, self._step) for gap in (0, self._gap))
+        spans = (Span(self.pairs, self.offset + gap, self._step) for gap in (0, self.gap))
         return [m.of(m.builder.view(x, Slice((*others, span)))) for span in spans]
 
 
@@ -168,7 +164,7 @@ class RopeNode(Node[RopeAttributes]):
             tables = [
                 builder.map(mode, tables[0]) for mode in (PointwiseMode.COS, PointwiseMode.SIN)
             ]
-        rotation = _Rotation(options.rope_offset, pairs, options.interleaved, self._is_backward)
+        rotation = Rotation(options.rope_offset, pairs, options.interleaved, self._is_backward)
         turned = rotation.turned(m, x, *tables).value
         result = m.of(builder.with_own_gradient(turned, [x, *tables], rotation))
         m.write(result * float(options.output_scale), y)

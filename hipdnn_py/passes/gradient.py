@@ -1,6 +1,6 @@
 """Gradients, from IR to IR. The result is ordinary IR, so it fuses, and has gradients itself."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import attrs
 
@@ -30,11 +30,13 @@ def expand_gradients(function: Function) -> Function:
     return builder.finish()
 
 
-def without_own_gradients(function: Function) -> Function:
+def without_own_gradients(
+    function: Function, keeps: Callable[[Operation], bool] = lambda _: False
+) -> Function:
     """Once no more gradients will be asked for, each `OwnGradient` is only a copy."""
 
     def plain(operation: Operation) -> Operation:
-        if not isinstance(operation, OwnGradient):
+        if not isinstance(operation, OwnGradient) or keeps(operation):
             return operation
         return attrs.evolve(copy(operation.inputs[0], operation.output), origin=operation.origin)
 

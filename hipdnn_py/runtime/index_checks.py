@@ -34,13 +34,13 @@ def checks_by_position(schedule: Schedule) -> dict[int, list[Check]]:
 
 
 def _check_indices(tensor: TensorSpec, allowed: IndexRange, buffers: Buffers) -> None:
-    indices = buffers[tensor.uid].long()
+    indices = buffers[tensor.uid].long().reshape(allowed.dims)
     is_wrong = (indices < 0) | (indices >= allowed.size)
     if allowed.ignored is not None:
         is_wrong &= indices != allowed.ignored
     for place in is_wrong.nonzero()[:1].tolist():
         refuse(
-            f"tensor {tensor.name!r} has {int(indices[tuple(place)])} at {place}; an index must be "
-            f"from 0 to {allowed.size - 1}",
+            f"tensor {allowed.name!r} has {int(indices[tuple(place)])} at {place}; an index must "
+            f"be from 0 to {allowed.size - 1}",
             ErrorCode.INVALID_VARIANT_PACK,
         )

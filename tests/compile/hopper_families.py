@@ -69,6 +69,21 @@ def matmul(graph, a_type=BF16, b_type=BF16, rows=2048, depth=512, with_gelu=Fals
     return [graph.gelu(graph.add(c, graph.tensor([2048]))) if with_gelu else c]
 
 
+def gated_layer(graph):
+    x = graph.tensor([8192, 4096])
+    return [graph.silu(x @ graph.tensor([4096, 4096])) * (x @ graph.tensor([4096, 4096]))]
+
+
+def projection_with_rope(graph):
+    q = graph.reshape(graph.tensor([8192, 4096]) @ graph.tensor([4096, 4096]), [8192, 32, 128])
+    return [graph.rope(q, cos=graph.tensor([8192, 1, 64]), sin=graph.tensor([8192, 1, 64]))]
+
+
+def convolution_with_statistics(graph):
+    [y] = convolution(graph, "fprop")
+    return [y, *graph.batchnorm(y)[1:3]]
+
+
 def convolution(graph, direction):
     def channels_last(outer, size):
         return graph.tensor([outer, 256, size, size], [size * size * 256, 1, size * 256, 256])
@@ -120,6 +135,9 @@ FAMILIES = {
     "matmul, int8": product(matmul, "", 0, 225, a_type=torch.int8, b_type=torch.int8),
     "matmul, MXFP4": product(matmul, "", 0, 215, b_type=DataType.FP4_E2M1, rows=4096),
     "matmul, MXFP4, few rows": product(matmul, "", 0, 111, b_type=DataType.FP4_E2M1, rows=16),
+    "matmul, gated": product(gated_layer, "", 0, 225),
+    "matmul, RoPE": product(projection_with_rope, "", 0, 225),
+    "convolution, statistics": product(convolution_with_statistics, "", 0, 225),
     "convolution": product(convolution, "", 0, 225, direction="fprop"),
     "convolution, dgrad": product(convolution, "", 0, 225, direction="dgrad"),
     "convolution, wgrad": product(convolution, "", 192, 193, direction="wgrad"),

@@ -143,8 +143,8 @@ def test_a_transformer_block_is_one_plan(tier, settings):
     inner = graph.mul(graph.swish(graph.matmul(h, t["gate"])), graph.matmul(h, t["up"]))
     y = graph.add(graph.matmul(inner, t["down"]), h).set_output(True)
     tier.build(graph)
-    assert graph.explain().count("runs on") == 6
-    assert graph.explain().count("bf16 products") == 5
+    assert graph.explain().count("runs on") == 5
+    assert graph.explain().count("bf16 products") == 4
 
     def in_torch(x, qkv, out, up, gate, down):
         q, k, v = (x @ qkv).view(batch, length, 3 * heads, -1).transpose(1, 2).chunk(3, 1)

@@ -1,5 +1,6 @@
 """Row regions: each of their kernels, and how many launches a norm takes."""
 
+import attrs
 import pytest
 import torch
 from torch.nn import functional
@@ -7,7 +8,7 @@ from torch.nn import functional
 from hipdnn_py import Graph, NormFwdPhase, ReductionMode
 from hipdnn_py.pytorch import as_function
 from tests.support.against_pytorch import as_list, check, run
-from tests.support.memory import randn
+from tests.support.memory import DEVICE, randn
 
 FP32, FP64 = torch.float32, torch.float64
 
@@ -67,6 +68,17 @@ def test_each_kernel(triton_tier, many_sms, shape, op):
 
 
 @pytest.mark.sweep(2)
+@pytest.mark.parametrize("width", [96, 700, 5000, 16500, 16501])
+@pytest.mark.parametrize("op", ["layer norm", "log softmax"])
+def test_every_candidate(triton_tier, op, width):
+    """A GPU's default tilings for many rows are among them. Odd rows start at odd addresses."""
+    x = 3 * randn(300 if DEVICE == "cuda" else 3, width) + 10
+    graph = check(triton_tier, *OPS[op], x, gradients=False)
+    for key in graph.candidates()[1:]:
+        check(attrs.evolve(triton_tier, tiling=key.identifier), *OPS[op], x, gradients=False)
+
+
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize("shape", ["long", "outer, very long"])
 @pytest.mark.parametrize("op", OPS)
 def test_float64_keeps_its_digits(triton_tier, many_sms, shape, op):
@@ -123,7 +135,7 @@ def test_training_keeps_the_input_and_a_few_numbers_for_each_row(name):
 
 
 @pytest.mark.sweep(2)
-@pytest.mark.parametrize("dims", [(300, 24), (3, 50, 1000), (1, 40)])
+@pytest.mark.parametrize("dims", [(300, 24), (3, 50, 1000), (1, 40), (9, 700), (3, 5000)])
 def test_a_layer_norm_is_one_launch_and_its_gradients_two(triton_tier, dims):
     def forward(graph, x, scale, bias):
         return graph.layernorm(x, scale, bias, forward_phase=NormFwdPhase.TRAINING)

@@ -116,6 +116,16 @@ def convolutions(f, graph):
     return results
 
 
+def epilogues(f, graph):
+    x, cos = f.normal(300, 136), f.normal(300, 1, 32)
+    q = graph.reshape(x @ f.normal(136, 192), [300, 3, 64])
+    y = graph.conv_fprop(
+        *(f.normal(n, 64, size, size, dense_axis=1) for n, size in ((3, 21), (72, 3)))
+    )
+    gated = graph.silu(x @ f.normal(136, 200)) * (x @ f.normal(136, 200))
+    return [gated, graph.rope(q, cos=cos, sin=cos), graph.batchnorm(y)[0]]
+
+
 def pointwise_and_reduction(f, graph):
     norms = graph.reduction(f.normal(7, 3001), mode=ReductionMode.NORM2).set_dim([7, 1])
     return [norms, graph.tanh(f.normal(1001))]
@@ -151,7 +161,7 @@ def sampled_and_gathered(f, graph):
 FAMILIES = (
     *(attention, attention_with_options, portable_attention, paged_attention, fp8_attention),
     *(long_fp8_attention, long_narrow_attention, matmuls, narrow_matmul, convolutions),
-    *(pointwise_and_reduction, row_regions, sampled_and_gathered),
+    *(epilogues, pointwise_and_reduction, row_regions, sampled_and_gathered),
 )
 
 

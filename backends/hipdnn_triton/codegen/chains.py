@@ -6,11 +6,13 @@ other sizes and other constants need no other code.
 
 import functools
 import hashlib
+import itertools
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import attrs
+from triton.runtime import JITFunction
 
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.ir.chain import Chain, Read
@@ -55,6 +57,7 @@ def write_hook(
     gathered: int = 0,
     runs: Mapping[int, Run] | None = None,
     adds: bool = False,
+    turn: JITFunction = axes.turned,
 ) -> Hook:
     """`padded` gives the result the whole tile's shape, and zeros outside the chain's dims.
 
@@ -63,15 +66,31 @@ def write_hook(
     All of these but the last carry the mask of the whole tile.
     Along `runs`, a byte or a scale that serves several elements is loaded once.
     With `adds`, it adds its results to memory by atomics, and does not store them.
+    A chain that has several arguments gets a tuple of them. `turn` does its quarter turns.
     """
-    return _ChainHook(chain, runs or {}, gathered, adds).hook(
+    return _ChainHook(chain, runs, gathered, adds, turn).hook(
         result_type, padded and not _is_padded_by_its_load(chain, gathered)
     )
 
 
-def write_region_hook(chain: Chain, result_types: Sequence[DataType] = ()) -> Hook:
-    """A `function(totals, axes, inputs, WRITES)`. It takes a tuple of totals, and returns one."""
-    return _ChainHook(chain, {}, gathered=0, adds=False).region_hook(result_types)
+class SplitHook(NamedTuple):
+    """A chain in two steps, so that a kernel can load several tiles before it stores any.
+
+    `EVICTION` is Triton's `eviction_policy`, for the loads or the stores.
+    """
+
+    read: Hook  # `function(axes, inputs, EVICTION)` returns a tuple of all that is in memory.
+    # `function(arguments, loaded, axes, inputs, WRITES, EVICTION)` takes and returns tuples.
+    compute: Hook
+
+
+def write_split_hook(chain: Chain, result_types: Sequence[DataType]) -> SplitHook:
+    return SplitHook(write_read_hook(chain), _ChainHook(chain).compute_hook(result_types))
+
+
+def write_read_hook(chain: Chain) -> Hook:
+    """The first step of a `SplitHook`. Its tuple ends with a 0, so that it is never empty."""
+    return _ChainHook(chain).read_hook()
 
 
 def _is_padded_by_its_load(chain: Chain, gathered: int) -> bool:
@@ -87,24 +106,36 @@ def chain_identifier(chain: Chain) -> str:
     """For a kernel's identifier: the first ops' names, and a digest of all that the code says."""
     if not chain.op_names and len(chain.writes) <= 1:
         return ""
-    code = [
+    code: list[object] = [
         (i.mode.name, i.operands, i.options, i.axis, i.result_type.name) for i in chain.instructions
     ]
+    code += [(chain.pair_gap,)] if chain.pair_gap else []
     ends = [write.value for write in chain.writes], [t.data_type.name for t in chain.tensors]
     digest = hashlib.sha256(repr((code, ends)).encode()).hexdigest()[:6]
     return "-".join([*chain.op_names[:_MOST_NAMES], digest])
 
 
 class _ChainHook:
-    def __init__(self, chain: Chain, runs: Mapping[int, Run], gathered: int, adds: bool) -> None:
+    def __init__(
+        self,
+        chain: Chain,
+        runs: Mapping[int, Run] | None = None,
+        gathered: int = 0,
+        adds: bool = False,
+        turn: JITFunction = axes.turned,
+    ) -> None:
         self._store = "add_to" if adds else "store"
-        self._chain, self._runs = chain, runs
+        self._chain, self._runs = chain, runs or {}
         self._gathered = range(len(chain.dims) - gathered, len(chain.dims))
-        self._writer = Writer(coarse=False)
+        self._writer = Writer(coarse=False, turn=turn.__name__)
+        self._eviction = ""  # The last argument of its loads and stores.
+        self._helpers = {**_HELPERS, turn.__name__: turn}
 
     def hook(self, result_type: DataType | None, padded: bool) -> Hook:
         chain, writer = self._chain, self._writer
-        values = self._values(["argument"])
+        arguments = ["argument"] if chain.argument_count == 1 else self._members("argument")
+        # All reading comes before any writing, since a result may overwrite an input.
+        values = self._values(arguments, [self._read(read) for read in chain.reads])
         has_barrier = len(chain.writes) > 1 or bool(chain.writes and chain.results)
         for statement in self._stores(values, has_barrier):
             writer.end_with(statement)
@@ -114,33 +145,55 @@ class _ChainHook:
         if padded:
             inside = self._inside(range(len(chain.dims)))
             results = [writer.emit(f"tl.where({inside}, {result}, 0)") for result in results]
-        return writer.hook("argument, axes, inputs", results, **_HELPERS)
+        return writer.hook("argument, axes, inputs", results, **self._helpers)
 
-    def region_hook(self, result_types: Sequence[DataType]) -> Hook:
-        chain, writer = self._chain, self._writer
-        values = self._values([f"totals[{number}]" for number in range(chain.argument_count)])
-        # A body's tile has each element in one warp only, but several warps hold a row's total.
-        for statement in self._stores(values, len(chain.writes) > 1 and not chain.results):
+    def read_hook(self) -> Hook:
+        self._eviction = ", eviction_policy=EVICTION"
+        loaded = [self._read(read) for read in self._chain.reads_from_memory]
+        self._unpack_axes()
+        return self._writer.hook(
+            "axes, inputs, EVICTION: tl.constexpr", [self._tuple([*loaded, 0])], **_HELPERS
+        )
+
+    def compute_hook(self, result_types: Sequence[DataType]) -> Hook:
+        self._eviction = ", eviction_policy=EVICTION"
+        chain, writer, numbers = self._chain, self._writer, itertools.count()
+        loaded = [
+            self._read(read)
+            if read.tensor.is_pass_by_value
+            else writer.typed(f"loaded[{next(numbers)}]", read.tensor.data_type)
+            for read in chain.reads
+        ]
+        values = self._values(self._members("arguments"), loaded)
+        # Its kernels have each element in one warp only, so a store needs no barrier.
+        for statement in self._stores(values, has_barrier=False):
             writer.end_with(f"if WRITES: {statement}")
         pairs = zip(chain.results, result_types, strict=True)
-        results = "".join(f"{writer.cast(values[at], data_type)}, " for at, data_type in pairs)
-        returned = [writer.emit(f"({results})")] if results else []
-        return writer.hook("totals, axes, inputs, WRITES: tl.constexpr", returned, **_HELPERS)
+        results = self._tuple([writer.cast(values[at], data_type) for at, data_type in pairs])
+        parameters = "arguments, loaded, axes, inputs, WRITES: tl.constexpr, EVICTION: tl.constexpr"
+        return writer.hook(parameters, [results], **_HELPERS)
 
-    def _values(self, arguments: Sequence[str]) -> list[Value | float]:
-        chain, writer = self._chain, self._writer
-        # All reading comes before any writing, since a result may overwrite an input.
-        loaded = [self._read(read) for read in chain.reads]
-        given = [Dual(Value(writer, argument)) for argument in arguments]
-        values = writer.write_chain(chain, given, loaded, self._index)
-        for axis in range(len(chain.dims)):
+    def _members(self, arguments: str) -> list[str]:
+        return [f"{arguments}[{number}]" for number in range(self._chain.argument_count)]
+
+    def _tuple(self, members: Sequence[Value | int]) -> Value:
+        return self._writer.emit(f"({''.join(f'{member}, ' for member in members)})")
+
+    def _values(self, arguments: Sequence[str], loaded: Sequence[Value]) -> list[Value | float]:
+        given = [Dual(Value(self._writer, argument)) for argument in arguments]
+        values = self._writer.write_chain(self._chain, given, loaded, self._index)
+        self._unpack_axes()
+        return [value.primal for value in values]
+
+    def _unpack_axes(self) -> None:
+        writer = self._writer
+        for axis in range(len(self._chain.dims)):
             if axis in self._gathered:
                 writer.begin_with(f"base{axis}, inside{axis}, shift{axis} = axes[{axis}]")
                 writer.begin_with(f"index{axis} = base{axis} + shift{axis}")
             else:
                 first = f", first{axis}" if axis in self._runs else ""
                 writer.begin_with(f"index{axis}, inside{axis}{first} = axes[{axis}]")
-        return [value.primal for value in values]
 
     def _stores(self, values: Sequence[Value | float], has_barrier: bool) -> Iterator[str]:
         """The barrier is for a result that overwrites what another thread reads for another."""
@@ -151,7 +204,7 @@ class _ChainHook:
             indices = {axis: self._index(axis) for axis in _moving_axes(write.tensor)}
             pointers = self._pointers(write.tensor, indices)
             inside = self._inside(range(len(self._chain.dims)))
-            yield f"{self._store}({pointers}, {stored}, {inside})"
+            yield f"{self._store}({pointers}, {stored}, {inside}{self._eviction})"
 
     def _input(self, argument: Argument) -> Value:
         return self._writer.emit(self._writer.add_input(argument))
@@ -203,7 +256,9 @@ class _ChainHook:
         pairs = pairs if tensor.data_type in PACKED_TYPES else None
         for axis in _moving_axes(tensor):
             step, run = read.block[axis] * (2 if axis == pairs else 1), self._runs.get(axis)
-            if run and step > 1 and run.length % step == 0:
+            if read.repeats(axis, self._chain.dims[axis]):
+                indices[axis], mask = self._repeating(read, axis), self._inside([axis])
+            elif run and step > 1 and run.length % step == 0:
                 indices[axis], mask = self._every(axis, step)
                 grouped[axis] = run
             else:
@@ -211,7 +266,7 @@ class _ChainHook:
                 indices[axis] = index if step == 1 else emit(f"{index} // {step}")
             masks.append(mask)
         inside = f", {functools.reduce(operator.and_, masks)}, 0" if masks else ""
-        stored = emit(f"tl.load({self._pointers(tensor, indices)}{inside})")
+        stored = emit(f"tl.load({self._pointers(tensor, indices)}{inside}{self._eviction})")
         if pairs is not None and pairs in grouped:
             stored = emit(f"unpacked({stored}, {grouped[pairs].tile_axis})")
         elif pairs is not None:
@@ -221,6 +276,12 @@ class _ChainHook:
             if read.block[axis] > 1:
                 value = emit(f"repeated({value}, {read.block[axis]}, {run.tile_axis})")
         return value
+
+    def _repeating(self, read: Read, axis: int) -> Value:
+        """A head's size is compiled in, so that a tile's columns need no division."""
+        size, is_last = read.tensor.dims[axis], axis == len(self._chain.dims) - 1
+        period = size if is_last else self._input(Integer(size))
+        return self._writer.emit(f"{self._index(axis)} // {read.block[axis]} % {period}")
 
     def _sampled(self, read: Read) -> Value:
         tensor, writer = read.tensor, self._writer
@@ -244,12 +305,12 @@ class _ChainHook:
             if axis in moving:
                 indices[axis] = index
         inside = functools.reduce(operator.and_, masks)
-        stored = writer.emit(f"load({self._pointers(tensor, indices)}, {inside})")
-        value = writer.from_stored(stored, tensor.data_type)
-        if read.fill == 0:
-            return value
-        fill = writer.cast(self._writer.number(self._scalar(constant(read.fill))), tensor.data_type)
-        return writer.typed(f"tl.where({inside}, {value}, {fill})", tensor.data_type)
+        fill: Value | int = 0
+        if read.fill != 0:
+            number = writer.number(self._scalar(constant(read.fill)))
+            fill = writer.to_stored(number, tensor.data_type)
+        stored = writer.emit(f"load({self._pointers(tensor, indices)}, {inside}, {fill})")
+        return writer.from_stored(stored, tensor.data_type)
 
     def _scalar(self, tensor: TensorSpec) -> Value:
         if tensor.data_type is not DataType.DOUBLE:

@@ -136,7 +136,10 @@ def coarse_exp(x: tl.tensor) -> tl.tensor:
 
 @triton.jit
 def sigmoid(x: tl.tensor) -> tl.tensor:
-    return 1 / (1 + tl.exp(-x))
+    if x.dtype.is_fp64():
+        return 1 / (1 + tl.exp(-x))
+    else:  # Beside 1 a denormal is lost anyway, so the quicker `exp2` serves.
+        return 1 / (1 + tl.exp2(x * -LOG2_E))
 
 
 @triton.jit

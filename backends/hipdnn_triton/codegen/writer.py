@@ -64,9 +64,12 @@ def _text(operand: Value | float) -> str:
 class Writer(Math[str]):
     """Collects the lines and the inputs of one hook."""
 
-    def __init__(self, *, coarse: bool) -> None:
-        """`coarse` allows primitives whose error only 16-bit tensors hide."""
-        self._coarse = coarse
+    def __init__(self, *, coarse: bool, turn: str = "turned") -> None:
+        """`coarse` allows primitives whose error only 16-bit tensors hide.
+
+        `turn` names the helper for a quarter turn, since Gluon needs one of its own.
+        """
+        self._coarse, self._turn = coarse, turn
         self._inputs: list[Argument] = []
         self._values: dict[str, Value] = {}  # By expression, so that each is written once.
         self._types: dict[str, DataType] = {}
@@ -122,6 +125,9 @@ class Writer(Math[str]):
             return Dual(self.cast(dual.primal, data_type), derivative)
 
         operands = list(map(cast, operands, instruction.operand_types))
+        if instruction.pair_gap:
+            turned = self.emit(f"{self._turn}({operands[0].primal}, {instruction.pair_gap})")
+            operands = [Dual(turned)]
         result = apply_formula(self, instruction.mode, operands, instruction.typed_options)
         return cast(result, instruction.result_type)
 

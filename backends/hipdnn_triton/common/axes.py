@@ -41,7 +41,8 @@ def size_argument(chains: Sequence[Chain], axis: int, bits: int = 32) -> Integer
 
 
 def index_bits(chain: Chain) -> int:
-    return 32 if math.prod(chain.dims) <= MAX_NARROW_INDEX else 64
+    """The parts of a long row may together overhang by far more than a tile."""
+    return 32 if math.prod(chain.dims) <= 2**31 - 2**24 else 64
 
 
 def make_extent(sizes: Sequence[Integer]) -> Extent:
@@ -95,16 +96,17 @@ def sampled(
 
 
 @triton.jit
-def load(pointers: Tile, inside: Tile) -> Tile:
+def load(pointers: Tile, inside: Tile, fill: Scalar) -> Tile:
     """`inside` may vary along an axis that the pointers do not."""
     pointers, inside = tl.broadcast(pointers, inside)
-    return tl.load(pointers, inside, 0)
+    return tl.load(pointers, inside, fill)
 
 
 @triton.jit
-def store(pointers: Tile, values: Tile, inside: Tile) -> None:
+def store(pointers: Tile, values: Tile, inside: Tile, eviction_policy: tl.constexpr = None) -> None:
     """`inside` has the tile's whole shape, which the others need not have."""
-    tl.store(tl.broadcast(pointers, inside)[0], tl.broadcast(values, inside)[0], inside)
+    pointers, values = tl.broadcast(pointers, inside)[0], tl.broadcast(values, inside)[0]
+    tl.store(pointers, values, inside, eviction_policy=eviction_policy)
 
 
 @triton.jit
@@ -133,3 +135,11 @@ def unpacked(pairs: Tile, AXIS: tl.constexpr) -> Tile:
         return nibbles.permute(0, 2, 1).reshape(2 * pairs.shape[0], pairs.shape[1])
     else:
         return nibbles.reshape(pairs.shape[0], 2 * pairs.shape[1])
+
+
+@triton.jit
+def turned(tile: Tile, GAP: tl.constexpr) -> Tile:
+    """Columns that are `GAP` apart make pairs, and each pair (a, b) becomes (-b, a)."""
+    pairs = tile.reshape(tile.shape[0], tile.shape[1] // (2 * GAP), 2, GAP)
+    first, second = tl.split(pairs.permute(0, 1, 3, 2))
+    return tl.join(second * -1, first).permute(0, 1, 3, 2).reshape(tile.shape)

@@ -20,13 +20,15 @@ from hipdnn_py.errors import require
 from hipdnn_py.ir.chain import reading, storing
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.primitives import Combine
-from hipdnn_py.ir.problems import Contraction, ProductType, Reduction
+from hipdnn_py.ir.problems import Contraction, ProductType, Reduction, Rows
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.common.axes import MAX_NARROW_INDEX
 from hipdnn_triton.common.engine import Planner
 from hipdnn_triton.common.support import has_tf32
+from hipdnn_triton.gemm import statistics
 from hipdnn_triton.gemm.cost_model import Cost, cycles_by_split
-from hipdnn_triton.gemm.scheduler import GemmSize
-from hipdnn_triton.gemm.signatures import GemmTiling
+from hipdnn_triton.gemm.scheduler import GemmSize, TileScheduler, row_by_row
+from hipdnn_triton.gemm.signatures import GemmTiling, pairs_results
 from hipdnn_triton.pointwise.reduction import ReductionPlanner
 from hipdnn_triton.runtime.arguments import Argument, Scratch
 from hipdnn_triton.runtime.launch import KeyRecord, Launch, TritonStep, kernel_key
@@ -58,6 +60,7 @@ class KernelCall:
     blocks: int
     arguments: Mapping[str, Argument]
     options: dict[str, int]
+    staged: TensorSpec | None = None  # A result of which the kernel could take statistics.
 
 
 class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, NormalizedT, TilingT]):
@@ -109,7 +112,8 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
                 accumulator_bytes=accumulator_bytes,
                 sm_count=self.target.sm_count,
             ):
-                cycles[SplitTiling(tiling, split_k)] = count
+                if split_k == 1 or not pairs_results(self.normalized):
+                    cycles[SplitTiling(tiling, split_k)] = count
         return sorted(cycles, key=lambda choice: cycles[choice])
 
     def _tile_counts(self, tiling: TilingT) -> tuple[int, int]:
@@ -138,6 +142,8 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
         require(
             1 <= split_k <= k_tiles, f"split_k is {split_k}; K has only {k_tiles} steps to share"
         )
+        can_split = not pairs_results(self.normalized)
+        require(split_k == 1 or can_split, "an epilogue that pairs results rules out split_k")
         work_tiles *= split_k
         require(work_tiles <= MAX_NARROW_INDEX, f"{work_tiles} tiles; the limit is 2^31")
         return self.key(SplitTiling(tiling, split_k))
@@ -149,6 +155,13 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
             problem, reduction = _split(problem, choice.split_k, scratch)
             later_launches = ReductionPlanner(reduction, self.target).unsplit_launches(scratch)
         call = self.kernel_call(problem, choice.tiling, choice.split_k)
+        is_persistent = choice.tiling.persistent
+        if rows := self.problem.statistics:
+            if found := self._with_statistics(call, rows, choice.tiling, scratch):
+                (call, merge), is_persistent = found, False  # Its parts depend on its grid.
+                later_launches.append(merge)
+            else:
+                later_launches += statistics.read_again(rows, self.target, scratch)
         main = Launch(
             kernel=call.kernel,
             signature=self.signature(choice.split_k),
@@ -156,9 +169,26 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
             blocks=call.blocks,
             arguments=call.arguments,
             options=call.options,
-            is_persistent=choice.tiling.persistent,
+            is_persistent=is_persistent,
         )
         return TritonStep([main, *later_launches], scratch.size, self.target)
+
+    def _with_statistics(
+        self, call: KernelCall, rows: Rows, tiling: TilingT, scratch: Scratch
+    ) -> tuple[KernelCall, Launch] | None:
+        """The call that takes them in the kernel, and the launch that merges its parts."""
+        if call.staged is None or tiling.swapped:
+            return None
+        size = self.gemm_size(self.normalized, tiling)
+        across = cdiv(size.n, tiling.tile[1])
+        found = statistics.in_kernel(rows, call.staged, across, call.blocks, self.target, scratch)
+        if found is None:
+            return None
+        scheduler = call.arguments["scheduler"]
+        assert isinstance(scheduler, TileScheduler)
+        changed = {"statistics": found.argument, "scheduler": row_by_row(scheduler, across)}
+        call = attrs.evolve(call, blocks=found.blocks, arguments={**call.arguments, **changed})
+        return call, found.merge
 
 
 def _types(value: object) -> type | list[type]:

@@ -14,7 +14,7 @@ from hipdnn_triton.codegen.writer import triton_type
 from hipdnn_triton.common import formats
 from hipdnn_triton.common.field_types import Tile
 from hipdnn_triton.gemm.cost_model import Cost
-from hipdnn_triton.gemm.signatures import GemmTiling
+from hipdnn_triton.gemm.signatures import GemmTiling, fewest_tile_columns
 from hipdnn_triton.runtime import compat
 
 
@@ -45,7 +45,8 @@ _FP32_AND_FP64_PRESETS = (
     Preset(m=16, n=64, k_bytes=128, warps=4, stages=3),
     Preset(m=32, n=32, k_bytes=128, warps=4, stages=2),
 )
-_SMALLEST_K = 16  # That `tl.dot` takes.
+_FOR_WIDE_HEADS = Preset(m=16, n=256, k_bytes=64, warps=4, stages=2)
+_SMALLEST_SIDE = 16  # That `tl.dot` takes.
 # Beside a prologue or operands of over 16 bits, the registers hold no larger accumulator.
 _CROWDED_ACCUMULATOR_BYTES = 2**16
 _MOST_ACCUMULATORS_PER_WARP = 4096
@@ -73,10 +74,14 @@ def portable_tilings(
     is_crowded = has_prologue or item_bytes > 2
     is_wide = problem.product_type in (ProductType.FP32, ProductType.FP64)
     presets = _FP32_AND_FP64_PRESETS if is_wide else _TENSOR_CORE_PRESETS
+    if problem.epilogue.pair_gap:
+        more_presets = [_FOR_WIDE_HEADS._replace(n=max(2 * problem.epilogue.pair_gap, 32))]
     for m, n, k_bytes, warps, stages in (*presets, *more_presets):
         if is_crowded and m * n * max(item_bytes, 4) > _CROWDED_ACCUMULATOR_BYTES:
             continue
-        k = max(k_bytes // item_bytes, _SMALLEST_K)
+        if n < fewest_tile_columns(problem, _SMALLEST_SIDE):
+            continue
+        k = max(k_bytes // item_bytes, _SMALLEST_SIDE)
         tiling = GemmTiling(
             tier="portable", tile=(m, n, k), warps=(warps,), stages=stages, scheduler="cooperative"
         )
@@ -105,6 +110,8 @@ def check_pinned(problem: Contraction, tiling: GemmTiling) -> None:
         m in sizes and n in sizes and k in k_sizes,
         f"tile is {tiling.tile}; M and N must be among {sizes}, and K among {k_sizes}",
     )
+    fewest = fewest_tile_columns(problem, _SMALLEST_SIDE)
+    require(n >= fewest, f"tile is {tiling.tile}; to pair its results, N must be at least {fewest}")
     (warps,) = tiling.warps
     require(
         warps in (1, 2, 4, 8, 16) and m * n <= warps * _MOST_ACCUMULATORS_PER_WARP,

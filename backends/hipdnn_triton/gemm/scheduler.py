@@ -85,6 +85,14 @@ def make_scheduler(size: GemmSize, tile: tuple[int, int, int], split_k: int) -> 
     )
 
 
+def row_by_row(scheduler: TileScheduler, tiles_across: int) -> TileScheduler:
+    """With panels that are one tile high."""
+    one = make_divisor(1)
+    return scheduler._replace(
+        tiles_per_panel=make_divisor(tiles_across), panel_height=one, last_panel_height=one
+    )
+
+
 @triton.jit
 def work_tile_at(scheduler: TileScheduler, index: Scalar, CONFIG: tl.constexpr) -> WorkTile:
     matrix, in_matrix = fast_divmod(index, scheduler.tiles_per_matrix)

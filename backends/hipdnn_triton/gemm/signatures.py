@@ -23,6 +23,17 @@ def main_tensor(chain: Chain) -> TensorSpec:
     return (whole or tensors or [_NO_TENSOR])[0]
 
 
+def pairs_results(problem: Contraction) -> bool:
+    """Whether the epilogue combines columns, of two accumulators or by a quarter turn."""
+    return problem.epilogue.argument_count > 1 or problem.epilogue.pair_gap > 0
+
+
+def fewest_tile_columns(problem: Contraction, for_one_accumulator: int) -> int:
+    """A tile holds whole pairs. With two accumulators, each has half of its columns."""
+    epilogue = problem.epilogue
+    return 2 * for_one_accumulator if epilogue.argument_count > 1 else 2 * epilogue.pair_gap
+
+
 @attrs.frozen(kw_only=True)
 class GemmSignature:
     a_type: DataType
@@ -57,6 +68,8 @@ class GemmSignature:
 
 def gemm_signature(problem: Contraction, split_k: int) -> GemmSignature:
     chains = (problem.a, problem.b, problem.epilogue)
+    totals = problem.statistics.totals if problem.statistics else ()
+    combines = [total.combine.name.lower() for total in totals]
     return GemmSignature(
         a_type=main_tensor(problem.a).data_type,
         b_type=main_tensor(problem.b).data_type,
@@ -66,7 +79,7 @@ def gemm_signature(problem: Contraction, split_k: int) -> GemmSignature:
         split_k=split_k,
         a_prologue=chain_identifier(problem.a),
         b_prologue=chain_identifier(problem.b),
-        epilogue=chain_identifier(problem.epilogue),
+        epilogue="-".join(filter(None, [chain_identifier(problem.epilogue), *combines])),
         extra_tensors=sum(max(len(chain.tensors) - 1, 0) for chain in chains),
     )
 

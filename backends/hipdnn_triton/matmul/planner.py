@@ -42,6 +42,9 @@ class MatmulPlanner(GemmPlanner[Matmul, Matmul, GemmTiling]):
 
 def _size(problem: Matmul) -> GemmSize:
     *batch, m, n = problem.epilogue.dims
+    n *= (
+        problem.epilogue.argument_count
+    )  # A tile has as many columns of a second B as of the first.
     return GemmSize(batch=tuple(batch), m=m, n=n, k=problem.a.dims[-1])
 
 
@@ -53,10 +56,12 @@ def _normalized(problem: Matmul) -> Matmul:
     groups = merged_axes([*sharing_b, row_axis], c, a)
     rows = groups[-1] if groups else []
     batch = [[axis] for axis in range(row_axis) if c.dims[axis] > 1 and axis not in rows] or [[]]
+    b_axes = [*batch, [row_axis], [column_axis]]
     return attrs.evolve(
         problem,
         a=a.regrouped([*batch, rows, [column_axis]]),
-        b=b.regrouped([*batch, [row_axis], [column_axis]]),
+        b=b.regrouped(b_axes),
+        second_b=problem.second_b and problem.second_b.regrouped(b_axes),
         epilogue=c.regrouped([*batch, rows, [column_axis]]),
     )
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import triton
 import triton.language as tl
 
+from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.problems import Matmul
 from hipdnn_triton.codegen.chains import Run, write_hook
 from hipdnn_triton.codegen.writer import Hook
@@ -24,21 +25,29 @@ from hipdnn_triton.runtime.compat import compile_time
 
 @triton.jit
 def matmul_portable(
-    a: Hook, b: Hook, epilogue: Hook, scheduler: TileScheduler, CONFIG: tl.constexpr
+    a: Hook, b: Hook, second_b: Hook, epilogue: Hook, scheduler: TileScheduler, CONFIG: tl.constexpr
 ) -> None:
+    """With a `second_b`, each of two accumulators has half of the tile's columns."""
+    ACCUMULATORS: tl.constexpr = 1 if second_b.function is None else 2
+    COLUMNS: tl.constexpr = CONFIG.tile_n // ACCUMULATORS
     work = work_tile_at(scheduler, tl.program_id(0), CONFIG)
     rows = run_along(work.first_row, scheduler.m, CONFIG.tile_m, TILE_AXIS=0)
-    columns = run_along(work.first_column, scheduler.n, CONFIG.tile_n, TILE_AXIS=1)
+    columns = run_along(work.first_column // ACCUMULATORS, scheduler.n, COLUMNS, TILE_AXIS=1)
     a_batch = operand_batch(work, scheduler.a_repeats)
     b_batch = operand_batch(work, scheduler.b_repeats)
-    accumulator = tl.zeros([CONFIG.tile_m, CONFIG.tile_n], CONFIG.accumulator_type)
+    accumulator = tl.zeros([CONFIG.tile_m, COLUMNS], CONFIG.accumulator_type)
+    second = accumulator
     for k_tile in range(work.first_k_tile, work.first_k_tile + scheduler.k_tiles):
         a_columns = run_along(k_tile * CONFIG.tile_k, scheduler.k, CONFIG.tile_k, TILE_AXIS=1)
         b_rows = run_along(k_tile * CONFIG.tile_k, scheduler.k, CONFIG.tile_k, TILE_AXIS=0)
         a_tile = a.function(0, a_batch + (rows, a_columns), a.inputs)
         b_tile = b.function(0, b_batch + (b_rows, columns), b.inputs)
         accumulator = portable.multiply_add(a_tile, b_tile, accumulator, CONFIG)
-    epilogue.function(accumulator, work.batch + (rows, columns), epilogue.inputs)
+        if ACCUMULATORS == 2:
+            b_tile = second_b.function(0, b_batch + (b_rows, columns), second_b.inputs)
+            second = portable.multiply_add(a_tile, b_tile, second, CONFIG)
+    argument = accumulator if ACCUMULATORS == 1 else (accumulator, second)
+    epilogue.function(argument, work.batch + (rows, columns), epilogue.inputs)
 
 
 class PortableMatmulPlanner(MatmulPlanner):
@@ -51,9 +60,13 @@ class PortableMatmulPlanner(MatmulPlanner):
     def kernel_call(self, problem: Matmul, tiling: GemmTiling, split_k: int) -> KernelCall:
         rank = len(problem.a.dims)
         m, n, k = tiling.tile
+        n //= problem.epilogue.argument_count
 
         def runs(rows: int, columns: int) -> dict[int, Run]:
             return {rank - 2: Run(rows, tile_axis=0), rank - 1: Run(columns, tile_axis=1)}
+
+        def b_hook(chain: Chain) -> Hook:
+            return write_hook(chain, problem.operand_type, padded=True, runs=runs(k, n))
 
         scheduler = matmul_scheduler(problem, tiling, split_k)
         return KernelCall(
@@ -61,7 +74,8 @@ class PortableMatmulPlanner(MatmulPlanner):
             blocks=scheduler.work_tiles,
             arguments={
                 "a": write_hook(problem.a, problem.operand_type, padded=True, runs=runs(m, k)),
-                "b": write_hook(problem.b, problem.operand_type, padded=True, runs=runs(k, n)),
+                "b": b_hook(problem.b),
+                "second_b": b_hook(problem.second_b) if problem.second_b else Hook(),
                 "epilogue": write_hook(problem.epilogue, runs=runs(m, n)),
                 "scheduler": scheduler,
                 "CONFIG": compile_time(portable.portable_config(problem, tiling)),

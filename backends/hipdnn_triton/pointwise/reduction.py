@@ -65,9 +65,9 @@ def fused_reduction(
     for column_tile in range(part, tl.cdiv(columns.size, TILING.columns), parts):
         indices = (column_tile * TILING.columns + tl.arange(0, TILING.columns))[None, :]
         values = terms.function(0, row_axes + unravel(indices, columns), terms.inputs)
-        state = combiners.updated(combiner, state, values, indices < columns.size, 1)
-    # A lane that saw no term still holds the identity, so every lane may count.
-    result = combiners.merged(combiner, state, tl.full([1, 1], 1, tl.int1), 1)[0]
+        values = combiners.or_identity(combiner, values, indices < columns.size)
+        state = combiners.joined(combiner, state, (values,), None, None)
+    result = combiners.merged(combiner, state, None, None)[0]
     epilogue.function(result, row_axes + (along(part, parts),), epilogue.inputs)
 
 

@@ -14,25 +14,28 @@ from hipdnn_py.ir.chain import Chain, Read, merged_axes
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.primitives import Combine
 from hipdnn_py.ir.problems import Rows, Total
-from hipdnn_triton.codegen.chains import write_region_hook
+from hipdnn_triton.codegen.chains import write_hook, write_split_hook
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.pointwise.planner import MemoryBoundPlanner, chain_extent, memory_order
 from hipdnn_triton.pointwise.signatures import PointwiseSignature, pointwise_signature
-from hipdnn_triton.rows import kernels, tilings
+from hipdnn_triton.rows import long_rows, tilings
 from hipdnn_triton.rows.combiners import make_combiner, state_size
-from hipdnn_triton.rows.kernels import Partials, Region
+from hipdnn_triton.rows.long_rows import Partials
+from hipdnn_triton.rows.odd_starts import with_flat_axis
+from hipdnn_triton.rows.on_chip import rows_on_chip
+from hipdnn_triton.rows.region import Region
 from hipdnn_triton.rows.tilings import RowsShape, RowsTiling
 from hipdnn_triton.runtime.arguments import Argument, Pointer, Scratch, ScratchTensor
 from hipdnn_triton.runtime.compat import compile_time
 from hipdnn_triton.runtime.launch import Launch
 
-_REGISTERS_WITH_SUMS = 128  # For each thread.
-_WARPS_PER_SM_WITH_COLUMN_SUMS = 65536 // (32 * _REGISTERS_WITH_SUMS)
-# The two tiles of the kernel that merges parts. Few choices mean that few sizes compile.
-_FEW_PARTS = RowsTiling(rows=16, columns=64, warps=4, parts=1, stages=1)
-_MANY_PARTS = RowsTiling(rows=1, columns=tilings.MOST_PARTS, warps=4, parts=1, stages=1)
+# The tiles of the kernel that merges parts. Few choices mean that few sizes compile.
+_OF_MERGING = [
+    RowsTiling(rows=rows, columns=parts, warps=warps, parts=1, unroll=1, stages=1)
+    for rows, parts, warps in ((4, 32, 4), (1, 128, 1), (1, 512, 2), (1, tilings.MOST_PARTS, 4))
+]
 # Partial column sums are few, so narrow tiles spread them over more SMs.
-_OF_PARTIAL_SUMS = RowsTiling(rows=32, columns=128, warps=8, parts=1, stages=1)
+_OF_PARTIAL_SUMS = RowsTiling(rows=32, columns=32, warps=8, parts=1, unroll=4, stages=1)
 
 
 class RowsPlanner(MemoryBoundPlanner[Rows, RowsTiling]):
@@ -54,8 +57,13 @@ class RowsPlanner(MemoryBoundPlanner[Rows, RowsTiling]):
             rows=rows,
             columns=math.prod(body.dims) // rows,
             rows_are_dense=row_epilogue.dims[order[-1]] > 1 and not column_epilogues,
-            has_column_sums=bool(column_epilogues),
+            totals=len(problem.totals),
+            column_sums=len(problem.column_types),
+            passes=problem.passes,
+            full_inputs=sum(tensor.dims == body.dims for tensor in body.inputs),
         )
+        is_long = not self._shape.fits_on_chip and not self._shape.rows_are_dense
+        self._with_flat_axis = with_flat_axis(self.chain) if is_long and len(kept) == 1 else None
 
     def signature(self) -> PointwiseSignature:
         problem = self.problem
@@ -70,27 +78,27 @@ class RowsPlanner(MemoryBoundPlanner[Rows, RowsTiling]):
         row_tiles = cdiv(self._shape.rows, tiling.rows)
         if tiling.parts > 1:
             return self._in_parts(tiling, row_tiles, scratch)
-        if tiling.columns < self._shape.columns:
-            return [self._launch(kernels.rows_in_passes, tiling, row_tiles)]
+        if not self._shape.fits_on_chip:
+            return [self._walking(long_rows.rows_in_passes, tiling, row_tiles)]
         return self._on_chip(tiling, row_tiles, scratch)
 
     def _on_chip(self, tiling: RowsTiling, blocks: int, scratch: Scratch) -> list[Launch]:
-        if self._shape.has_column_sums:
-            per_sm = _WARPS_PER_SM_WITH_COLUMN_SUMS // tiling.warps
-            blocks = min(blocks, per_sm * self.target.sm_count)
+        if self._shape.column_sums:
+            blocks = min(blocks, tilings.blocks_per_sm(self._shape, tiling) * self.target.sm_count)
         dims = (blocks, *self.chain.dims[self._kept_rank :])
         sums = [scratch.reserve(dims, TORCH_TYPES[kind]) for kind in self.problem.column_types]
         main = self._launch(
-            kernels.rows_on_chip,
+            rows_on_chip,
             tiling,
             blocks,
             column_sums=tuple(map(Pointer, sums)),
-            FILLS_TILE=tl.constexpr(tiling.columns == self._shape.columns),
+            FILLS_TILES=tl.constexpr(tiling.unroll * tiling.columns == self._shape.columns),
         )
         if not sums:
             return [main]
         if self.target.arch.startswith("sm_"):  # So that all the blocks run at once.
-            main = attrs.evolve(main, options={**main.options, "maxnreg": _REGISTERS_WITH_SUMS})
+            most = tilings.registers(self._shape, tiling)
+            main = attrs.evolve(main, options={**main.options, "maxnreg": most})
         return [main, self._adding_up(sums)]
 
     def _adding_up(self, partial_sums: list[ScratchTensor]) -> Launch:
@@ -105,55 +113,71 @@ class RowsPlanner(MemoryBoundPlanner[Rows, RowsTiling]):
         )
         planner = RowsPlanner(problem, self.target)
         blocks = cdiv(self._shape.columns, _OF_PARTIAL_SUMS.rows)
-        return planner._launch(kernels.rows_in_passes, _OF_PARTIAL_SUMS, blocks)
+        return planner._walking(long_rows.rows_in_passes, _OF_PARTIAL_SUMS, blocks)
 
     def _in_parts(self, tiling: RowsTiling, row_tiles: int, scratch: Scratch) -> list[Launch]:
-        rows, parts, problem = self._shape.rows, tiling.parts, self.problem
+        partials, blocks = self.partials(tiling.parts, scratch), row_tiles * tiling.parts
+        launches = []
+        for number in range(self.problem.passes):
+            arguments: dict[str, Argument] = {"partials": partials, "PASS": tl.constexpr(number)}
+            launches.append(self._walking(long_rows.rows_part, tiling, blocks, **arguments))
+            if number <= max(self.problem.phases):
+                launches.append(self.merging(partials, number))
+        return launches
+
+    def partials(self, parts: int, scratch: Scratch) -> Partials:
+        rows, totals = self._shape.rows, self.problem.totals
 
         def reserve(total: Total, *dims: int) -> Pointer:
             return Pointer(scratch.reserve(dims, TORCH_TYPES[total.data_type]))
 
-        partials = Partials(
+        return Partials(
             parts=parts,
             counts=Pointer(scratch.reserve((parts,), torch.int64)),
             states=tuple(
                 tuple(reserve(total, rows, parts) for _ in range(state_size(total.combine)))
-                for total in problem.totals
+                for total in totals
             ),
-            totals=tuple(reserve(total, rows) for total in problem.totals),
+            totals=tuple(reserve(total, rows) for total in totals),
         )
-        merging = _FEW_PARTS if parts <= _FEW_PARTS.columns else _MANY_PARTS
-        launches, last_phase = [], max(problem.phases)
-        for number in range(problem.passes):
-            shared: dict[str, Argument] = {"partials": partials, "PASS": tl.constexpr(number)}
-            launches.append(self._launch(kernels.rows_part, tiling, row_tiles * parts, **shared))
-            if number <= last_phase:
-                shared["IS_LAST"] = tl.constexpr(number == last_phase)
-                blocks = cdiv(rows, merging.rows)
-                launches.append(self._launch(kernels.rows_merge, merging, blocks, **shared))
-        return launches
+
+    def merging(self, partials: Partials, pass_number: int) -> Launch:
+        tiling = next(one for one in _OF_MERGING if one.columns >= partials.parts)
+        return self._launch(
+            long_rows.rows_merge,
+            tiling,
+            cdiv(self._shape.rows, tiling.rows),
+            partials=partials,
+            PASS=tl.constexpr(pass_number),
+            IS_LAST=tl.constexpr(pass_number == max(self.problem.phases)),
+        )
+
+    def _walking(
+        self, kernel: JITFunction, tiling: RowsTiling, blocks: int, **arguments: Argument
+    ) -> Launch:
+        has_odd_starts = tl.constexpr(self._with_flat_axis is not None)
+        return self._launch(kernel, tiling, blocks, ODD_STARTS=has_odd_starts, **arguments)
 
     def _launch(
         self, kernel: JITFunction, tiling: RowsTiling, blocks: int, **arguments: Argument
     ) -> Launch:
         # Without the count of parts, so that another count compiles nothing.
         arguments["TILING"] = compile_time(attrs.evolve(tiling, parts=0))
-        return self.launch(kernel, tiling, blocks, {"region": self._region, **arguments})
+        return self.launch(kernel, tiling, blocks, {"region": self.region, **arguments})
 
     @functools.cached_property
-    def _region(self) -> Region:
+    def region(self) -> Region:
         problem, chain = self.problem, self.chain
         types = [*(total.data_type for total in problem.totals), *problem.column_types]
         epilogue = self._row_epilogue
         return Region(
-            body=write_region_hook(chain, types),
-            row_epilogue=write_region_hook(epilogue) if epilogue.writes else Hook(),
+            body=write_split_hook(self._with_flat_axis or chain, types),
+            row_epilogue=write_hook(epilogue) if epilogue.writes else Hook(),
             rows=chain_extent(chain, range(self._kept_rank)),
             columns=chain_extent(chain, range(self._kept_rank, len(chain.dims))),
             combiners=tuple(
                 make_combiner(*total, phase)
                 for total, phase in zip(problem.totals, problem.phases, strict=True)
             ),
-            total_count=tl.constexpr(len(problem.totals)),
             passes=tl.constexpr(problem.passes),
         )

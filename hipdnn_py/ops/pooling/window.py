@@ -79,7 +79,8 @@ class PoolWindow:
         chosen = self._first_real_tap(m, x.dims) if fill == -math.inf else m.of(constant(0.0))
         for number, tap in enumerate(self._taps(m, x, fill)):
             wins = (tap > largest) | (tap != tap)
-            largest, chosen = m.maximum(largest, tap), m.where(wins, float(number), chosen)
+            chosen = m.where(wins, float(number), chosen)
+            largest = m.maximum(largest, tap) if number else tap
         numbers = m.builder.cast(chosen.value, DataType.UINT8)
         result = m.builder.with_own_gradient(largest.value, [x], self._to_maxima, saved=[numbers])
         return m.of(result), numbers

@@ -17,6 +17,7 @@ from hipdnn_py.ir.primitives import (
     ScatterAdd,
 )
 from hipdnn_py.ir.problems import (
+    Contraction,
     Convolution,
     Gathering,
     Matmul,
@@ -72,8 +73,9 @@ def make_group(
             problem = Scattering(chains[0], indices, axis, sums, is_deterministic)
             inputs, outputs = tuple(dict.fromkeys((indices.uid, *inputs))), (sums.uid,)
         case Dot(window=window):
-            parts = chains[0], chains[1], product_type, anchor.output.data_type, chains[2]
-            problem = Convolution(*parts, window) if window else Matmul(*parts)
+            parts = chains[0], chains[1], product_type, anchor.output.data_type, chains[-1]
+            second_b = chains[2] if len(anchor.outputs) > 1 else None
+            problem = Convolution(*parts, window) if window else Matmul(*parts, second_b=second_b)
         case Reduce(combine=combine):
             problem = Reduction(chains[0], combine, anchor.output.data_type, chains[1])
         case _:
@@ -95,6 +97,20 @@ def make_row_region(
     problem = Rows(chains[0], totals, chains[1], column_types, chains[2] if column_sums else None)
     origins = tuple(dict.fromkeys(one.origin for one in (*reduces, *column_sums, *maps)))
     return Group(origins, problem, _inputs(chains), _outputs(chains), tuple(chains))
+
+
+def with_statistics_of(product: Group, region: Group) -> Group:
+    """One group from a matmul or a convolution, and a region that reduces its result."""
+    assert isinstance(product.problem, Contraction) and isinstance(region.problem, Rows)
+    inputs = (uid for uid in (*product.inputs, *region.inputs) if uid not in product.outputs)
+    return attrs.evolve(
+        product,
+        origins=tuple(dict.fromkeys(product.origins + region.origins)),
+        problem=attrs.evolve(product.problem, statistics=region.problem),
+        inputs=tuple(dict.fromkeys(inputs)),
+        outputs=product.outputs + region.outputs,
+        chains=product.chains + region.chains,
+    )
 
 
 def _inputs(chains: Sequence[Chain]) -> tuple[int, ...]:

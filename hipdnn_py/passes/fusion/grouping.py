@@ -6,6 +6,7 @@ joins a group that runs after all that it reads, so groups never depend on each 
 """
 
 import collections
+import math
 import sys
 from collections.abc import Iterator, Sequence
 
@@ -27,10 +28,18 @@ from hipdnn_py.ir.primitives import (
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes.fusion import operands, precision
 from hipdnn_py.passes.fusion.group import Group
-from hipdnn_py.passes.fusion.open_groups import OpenChain, OpenGroup, OpenRegion, Subgraph, leaves
+from hipdnn_py.passes.fusion.open_groups import (
+    OpenChain,
+    OpenGroup,
+    OpenProduct,
+    OpenRegion,
+    Subgraph,
+    leaves,
+)
 
 # These bound the time that one kernel takes to compile.
 _LONGEST_CHAIN, _LONGEST_EPILOGUE = 128, 64
+_FEW_ELEMENTS = 2**16  # A launch takes longer than reading so many, in any layout.
 
 Needs = Sequence[tuple[int, bool]]  # As `leaves` gives them.
 
@@ -50,6 +59,7 @@ class Grouper:
         self._stored: set[int] = set()
         self._stored_operands: dict[tuple[int, DataType, Sequence[int]], TensorSpec] = {}
         self._newest_by_dims: dict[tuple[int, ...], OpenChain] = {}
+        self._last_product = OpenProduct()
 
     def run(self) -> list[Group]:
         for operation in self._builder.operations:
@@ -59,14 +69,15 @@ class Grouper:
                 case Dot():
                     self._add_dot(operation)
                 case Reduce():
-                    self._add_reduce(operation)
+                    if not self._add_to_product(operation):
+                        self._add_reduce(operation)
                 case View([source], [result]):
                     self._store(source)
                     self._ready_after[result.uid] = self._ready_after.get(source.uid, -1)
                 case Gather(inputs):
                     for tensor in inputs:
                         self._store(tensor)
-                    self._add_epilogue(self._start(OpenGroup(operation)), operation.output)
+                    self._add_epilogue(self._start(OpenGroup(operation)), operation.outputs)
                 case Quantization([source, *indices]) | ScatterAdd([source, *indices]):
                     for tensor in indices:
                         self._store(tensor)
@@ -88,7 +99,9 @@ class Grouper:
         for tensor in operation.inputs:
             maps |= self._pending.get(tensor.uid, {})
         self._pending[output.uid] = maps = maps | {output.uid: operation}
-        if not output.is_virtual or not self._readers[output.uid] or len(maps) >= _LONGEST_CHAIN:
+        if operation.instruction.pair_gap:  # `rotations.py` has seen to it that this fits.
+            self._place(output, self._last_product.chains[-1])
+        elif not output.is_virtual or not self._readers[output.uid] or len(maps) >= _LONGEST_CHAIN:
             self._store(output)
         elif any(self._extends_epilogue(operand, output) for operand in operation.inputs):
             chain = next(self._chains_that_take(maps, output.dims), None)
@@ -105,11 +118,28 @@ class Grouper:
         return replaces_operand or result.uid not in self._towards_reduction
 
     def _add_dot(self, dot: Dot) -> None:
-        group = OpenGroup(dot, product_type=precision.product_type(dot, self._producers(dot)))
-        prepared = [self._prepared(dot, side, group) for side in (0, 1)]
+        product_type = precision.product_type(dot, self._producers(dot))
+        self._last_product = group = OpenProduct(dot, product_type=product_type)
+        prepared = [self._prepared(dot, number, group) for number in range(len(dot.inputs))]
         position = self._start(group)
         group.chains += [self._prologue(position, operand) for operand in prepared]
-        self._add_epilogue(position, dot.output)
+        self._add_epilogue(position, dot.outputs)
+
+    def _add_to_product(self, reduce: Reduce) -> bool:
+        """As a statistic of a matmul or a convolution, if its terms follow from one result."""
+        (terms,) = reduce.inputs
+        maps = self._pending.get(terms.uid, {})
+        uids = {uid for uid, _ in leaves(maps)} if maps else {terms.uid}
+        if len(uids) != 1 or (epilogue := self._computed_in.get(uid := uids.pop())) is None:
+            return False
+        group, source = self._groups[epilogue.position], self._builder.values[uid]
+        if not isinstance(group, OpenProduct) or epilogue is not group.chains[-1]:
+            return False
+        if not group.takes_statistic(reduce, maps, source):
+            return False
+        self._stored.add(uid)
+        self._define_in(group.add_statistic(reduce, maps, source), reduce.output)
+        return True
 
     def _add_reduce(self, reduce: Reduce) -> None:
         (terms,) = reduce.inputs
@@ -132,6 +162,8 @@ class Grouper:
         group = self._groups[body.position]
         if body.arguments or not isinstance(group, OpenRegion):
             return group.anchor is None
+        if math.prod(body.dims) <= _FEW_ELEMENTS:
+            return group.takes(reduce, maps)
         # With no value in common there is no read to save, and the layouts may differ.
         held = {uid for uid, _ in leaves(body.maps)} | {one.inputs[0].uid for one in group.reduces}
         is_related = any(
@@ -144,10 +176,10 @@ class Grouper:
     def _producers(self, dot: Dot) -> list[list[Map]]:
         return [list(self._pending.get(operand.uid, {}).values()) for operand in dot.inputs]
 
-    def _prepared(self, dot: Dot, side: int, group: OpenGroup) -> TensorSpec:
+    def _prepared(self, dot: Dot, number: int, group: OpenProduct) -> TensorSpec:
         """An operand, stored first if that makes the whole faster."""
-        operand, data_type = dot.inputs[side], group.product_type.data_type
-        staging = operands.staging(dot, side, self._producers(dot), group.product_type)
+        operand, data_type = dot.inputs[number], group.product_type.data_type
+        staging = operands.staging(dot, number, self._producers(dot), group.product_type)
         if staging is None:
             return operand
         group.remarks.append(staging.remark)
@@ -171,10 +203,11 @@ class Grouper:
         self._stored.update([uid for uid, _ in leaves(maps)] if maps else [operand.uid])
         return OpenChain(position, operand.dims, maps, results=[operand])
 
-    def _add_epilogue(self, position: int, accumulator: TensorSpec) -> None:
-        chain = OpenChain(position, accumulator.dims, arguments=[accumulator])
+    def _add_epilogue(self, position: int, accumulators: Sequence[TensorSpec]) -> None:
+        chain = OpenChain(position, accumulators[0].dims, arguments=accumulators)
         self._groups[position].chains.append(chain)
-        self._define_in(chain, accumulator)
+        for accumulator in accumulators:
+            self._define_in(chain, accumulator)
 
     def _define_in(self, epilogue: OpenChain, accumulator: TensorSpec) -> None:
         self._computed_in[accumulator.uid] = epilogue

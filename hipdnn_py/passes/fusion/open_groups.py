@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import attrs
 
 from hipdnn_py.ir.chain import Chain
-from hipdnn_py.ir.primitives import Map, Operation, Reduce
+from hipdnn_py.ir.primitives import Dot, Map, Operation, Reduce
 from hipdnn_py.ir.problems import ProductType
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_py.passes.fusion.group import Group, make_group, make_row_region
-from hipdnn_py.passes.fusion.rows import is_column_sum
+from hipdnn_py.passes.fusion.group import Group, make_group, make_row_region, with_statistics_of
+from hipdnn_py.passes.fusion.rows import is_by_channel, is_column_sum, needs_row_kernels
 
 _MOST_REDUCTIONS = 8  # Each takes registers for every element of a tile.
 
@@ -42,8 +42,6 @@ Written = Callable[[OpenChain], set[int]]
 class OpenGroup:
     anchor: Operation | None = None
     chains: list[OpenChain] = attrs.Factory(list)
-    product_type: ProductType = ProductType.FP32
-    remarks: list[str] = attrs.Factory(list)
 
     def sees(self, chain: OpenChain, other: OpenChain | None) -> bool:
         """Whether one of its chains has the values of the other in registers."""
@@ -51,7 +49,7 @@ class OpenGroup:
 
     def frozen(self, written: Written, order: Mapping[int, int]) -> Group:
         chains = [_frozen(chain, written(chain), order) for chain in self.chains]
-        return make_group(self.anchor, chains, self._maps(), self.product_type, self.remarks)
+        return make_group(self.anchor, chains, self._maps())
 
     def _maps(self) -> list[Map]:
         return [one for chain in self.chains for one in chain.maps.values()]
@@ -97,6 +95,7 @@ class OpenRegion(OpenGroup):
             is_along_rows = True
         members, number = (self.reduces, 1) if is_along_rows else (self.column_sums, 2)
         members.append(reduce)
+        body.results = [one.inputs[0] for one in (*self.reduces, *self.column_sums)]
         if len(self.chains) == number:
             self.chains.append(OpenChain(body.position, reduce.output.dims))
         self.chains[number].arguments = [one.output for one in members]
@@ -116,16 +115,54 @@ class OpenRegion(OpenGroup):
         return used
 
     def frozen(self, written: Written, order: Mapping[int, int]) -> Group:
-        body, row_epilogue = self.chains[:2]
-        body.results = [one.inputs[0] for one in (*self.reduces, *self.column_sums)]
-        used = self._used_of_epilogue({}, body.results)
-        if len(body.results) == 1 and not used and not self.reduces[0].combine.is_statistic:
+        terms = self.chains[0].results
+        is_one_reduction = len(terms) == 1 and not needs_row_kernels(self.reduces[0])
+        if is_one_reduction and not self._used_of_epilogue({}, terms):
             return super().frozen(written, order)
+        return self.as_rows(written, order)
+
+    def as_rows(self, written: Written, order: Mapping[int, int]) -> Group:
+        body, row_epilogue = self.chains[:2]
+        used = self._used_of_epilogue({}, body.results)
         again = {uid: one for uid, one in row_epilogue.maps.items() if uid in used}
         whole = attrs.evolve(body, maps=body.maps | again, arguments=row_epilogue.arguments)
         chains = [_frozen(whole, written(body), order)]
         chains += [_frozen(chain, written(chain), order) for chain in self.chains[1:]]
         return make_row_region(self.reduces, self.column_sums, chains, self._maps())
+
+
+@attrs.define(eq=False)
+class OpenProduct(OpenGroup):
+    """A matmul or a convolution. Its chains are the prologues and the epilogue."""
+
+    product_type: ProductType = ProductType.FP32
+    remarks: list[str] = attrs.Factory(list)
+    statistics: OpenRegion | None = None
+    reduced_uid: int | None = None  # Of the one result that the statistics read.
+
+    def takes_statistic(self, reduce: Reduce, maps: Subgraph, source: TensorSpec) -> bool:
+        """`maps` make the terms from `source`, which is a result of the epilogue."""
+        assert isinstance(self.anchor, Dot)
+        if self.statistics and len(self.statistics.reduces) >= _MOST_REDUCTIONS:
+            return False
+        is_plain = all(one.is_plain for one in maps.values()) and len(self.anchor.outputs) == 1
+        is_same = self.reduced_uid in (None, source.uid)
+        return is_plain and is_same and is_by_channel(reduce, source, self.anchor)
+
+    def add_statistic(self, reduce: Reduce, maps: Subgraph, source: TensorSpec) -> OpenChain:
+        """Returns the epilogue that gets its result."""
+        body = OpenChain(self.chains[-1].position, source.dims)
+        self.statistics = self.statistics or OpenRegion(reduce, [body])
+        self.statistics.chains[0].maps |= maps
+        self.reduced_uid = source.uid
+        return self.statistics.add(reduce)
+
+    def frozen(self, written: Written, order: Mapping[int, int]) -> Group:
+        chains = [_frozen(chain, written(chain), order) for chain in self.chains]
+        group = make_group(self.anchor, chains, self._maps(), self.product_type, self.remarks)
+        if self.statistics is None:
+            return group
+        return with_statistics_of(group, self.statistics.as_rows(written, order))
 
 
 def _frozen(chain: OpenChain, written: set[int], order: Mapping[int, int]) -> Chain:

@@ -22,11 +22,12 @@ class Staging(NamedTuple):
 
 
 def staging(
-    dot: Dot, side: int, producers: Sequence[Sequence[Map]], kind: ProductType
+    dot: Dot, number: int, producers: Sequence[Sequence[Map]], kind: ProductType
 ) -> Staging | None:
-    """`producers` has each operand's pending maps. None if this side is best read as it is."""
-    operand, other = dot.inputs[side], dot.inputs[1 - side]
-    window, maps = dot.window, producers[side]
+    """`producers` has each operand's pending maps. None if this one is best read as it is."""
+    side = min(number, 1)  # A second B is like the first.
+    operand, other = dot.inputs[number], dot.inputs[1 - side]
+    window, maps = dot.window, producers[number]
     products = window.products if window else math.prod(dot.output.dims) * dot.inputs[0].dims[-1]
     reuse = products // math.prod(operand.dims)
     is_16_bit, name = kind in (ProductType.FP16, ProductType.BF16), operand_names(window)[side]

@@ -10,9 +10,11 @@ from hipdnn_py.ir.function import Function
 from hipdnn_py.ir.primitives import Map, View
 from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec, map_specs
+from hipdnn_py.passes.fusion.gates import with_gates_joined
 from hipdnn_py.passes.fusion.group import Group, one_group_each
 from hipdnn_py.passes.fusion.grouping import Grouper
 from hipdnn_py.passes.fusion.relayout import without_copies
+from hipdnn_py.passes.fusion.rotations import is_rope, with_rope_in_epilogues
 from hipdnn_py.passes.fusion.statistics import with_statistics
 from hipdnn_py.passes.fusion.views import with_views_fused
 from hipdnn_py.passes.gradient import without_own_gradients
@@ -26,10 +28,14 @@ class Schedule:
         self, function: Function, *, fuses: bool = True, misaligned: frozenset[int] = frozenset()
     ) -> None:
         """Without `fuses` no pass runs. `misaligned` lists buffers that may start anywhere."""
-        function = without_own_gradients(function)
-        self.function, self.is_fused = simplify(function) if fuses else function, fuses
+        self.is_fused = fuses
         if fuses:
-            function = without_copies(with_statistics(with_views_fused(self.function)))
+            self.function = simplify(without_own_gradients(function, keeps=is_rope))
+            function = with_rope_in_epilogues(with_gates_joined(self.function))
+            function = with_views_fused(without_own_gradients(function))
+            function = without_copies(with_statistics(function))
+        else:
+            self.function = function = without_own_gradients(function)
         builder = Builder(function)
         groups = Grouper(builder).run() if fuses else list(one_group_each(builder.operations))
         self.tensors: Mapping[int, TensorSpec] = builder.values

@@ -90,7 +90,7 @@ class _ViewMover:
         is_after_anchor = not self._anchored.isdisjoint(operation.input_uids)
         match operation:
             case Dot() | Reduce() | Gather():
-                self._anchored.add(result.uid)
+                self._anchored.update(operation.output_uids)
             case Map() if is_after_anchor:
                 self._anchored.add(result.uid)
             case Map() if result.is_virtual and _is_plain(operation):
@@ -197,7 +197,4 @@ class _ViewMover:
 
 
 def _is_plain(operation: Operation) -> bool:
-    """Whether it is a map whose results do not depend on their indices."""
-    if not isinstance(operation, Map) or operation.input_in_memory or operation.index_range:
-        return False
-    return operation.instruction.axis is None
+    return isinstance(operation, Map) and operation.is_plain

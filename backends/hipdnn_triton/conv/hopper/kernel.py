@@ -26,6 +26,7 @@ from hipdnn_triton.gemm.hopper.storage import (
     tma_coordinates,
 )
 from hipdnn_triton.gemm.scheduler import TileScheduler, work_tile_at
+from hipdnn_triton.gemm.statistics import Statistics
 
 _RUN = gl.constexpr(RUN)
 
@@ -44,6 +45,7 @@ def conv_hopper(
     b: tma.tensor_descriptor,
     c: tma.tensor_descriptor,
     epilogue: Epilogue,
+    statistics: Statistics,
     scheduler: TileScheduler,
     geometry: BoxGeometry,
     CONFIG: gl.constexpr,
@@ -51,8 +53,8 @@ def conv_hopper(
     storage = allocate_storage(a, b, PRODUCERS=1, CONFIG=CONFIG)
     gl.warp_specialize(
         [
-            (consume, (c, epilogue, storage, None, scheduler, FIRST, CONFIG)),
-            (consume, (c, epilogue, storage, None, scheduler, SECOND, CONFIG)),
+            (consume, (c, epilogue, statistics, storage, None, scheduler, FIRST, CONFIG)),
+            (consume, (c, epilogue, statistics, storage, None, scheduler, SECOND, CONFIG)),
             (_produce, (a, b, storage, scheduler, geometry, CONFIG)),
         ],
         worker_num_warps=[4, 1],

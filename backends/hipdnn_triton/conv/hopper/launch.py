@@ -27,6 +27,7 @@ from hipdnn_triton.gemm.hopper import operands
 from hipdnn_triton.gemm.hopper.arguments import (
     COMPILER_OPTIONS,
     HopperConfig,
+    gives_statistics,
     hopper_config,
     matrix_descriptor,
     take_tma_result,
@@ -83,11 +84,13 @@ def kernel_call(
                 ops=write_hook(epilogue, c.data_type if c else None),
                 locate=Hook(tl.constexpr(locate), geometry),
             ),
+            "statistics": None,
             "scheduler": scheduler,
             "geometry": geometry,
             "CONFIG": compile_time(config),
         },
         options=COMPILER_OPTIONS,
+        staged=c if gives_statistics(config, epilogue.dims[0]) else None,
     )
 
 

@@ -32,7 +32,10 @@ class HopperConfig:
     accumulator_type: tl.dtype
     consumers_per_tile: int  # 2 in the cooperative schedule, and 1 in ping-pong.
     consumer_m: int  # The rows of one consumer's accumulator.
-    subtile_n: int  # The columns that the epilogue takes at a time.
+    subtile_n: int  # The columns that TMA stores at a time.
+    ops_n: int  # Those that the fused ops take at a time. It is more only to hold whole pairs.
+    pair_gap: int  # Of a quarter turn, or 0.
+    accumulators: int  # With 2, the right half of a tile's columns is of a second B.
 
     # Whether shared memory holds the tile by columns.
     a_is_transposed: bool = False
@@ -53,6 +56,8 @@ def hopper_config(problem: Contraction, tiling: GemmTiling, c: TensorSpec | None
     tile_m, tile_n, tile_k = tiling.kernel_tile
     consumers_per_tile = math.prod(tiling.warps) // 4
     result_bytes = c.torch_type.itemsize if c else 2
+    accumulators = problem.epilogue.argument_count
+    subtile_n = min(tile_n // accumulators, SWIZZLE_BYTES // result_bytes)
     return HopperConfig(
         tile_m=tile_m,
         tile_n=tile_n,
@@ -61,7 +66,10 @@ def hopper_config(problem: Contraction, tiling: GemmTiling, c: TensorSpec | None
         accumulator_type=triton_type(problem.accumulator_type),
         consumers_per_tile=consumers_per_tile,
         consumer_m=tile_m // consumers_per_tile,
-        subtile_n=min(tile_n, SWIZZLE_BYTES // result_bytes),
+        subtile_n=subtile_n,
+        ops_n=max(subtile_n, 2 * problem.epilogue.pair_gap),
+        pair_gap=problem.epilogue.pair_gap,
+        accumulators=accumulators,
     )
 
 
@@ -78,6 +86,11 @@ def matrix_descriptor(tensor: TensorSpec, rows: int, columns: int) -> Descriptor
         strides = [stride // 2 for stride in strides]
     strides[-1] = 1
     return descriptor(tensor, dims, strides, box)
+
+
+def gives_statistics(config: HopperConfig, split_k: int) -> bool:
+    """Whether the kernel can take the statistics of the result that TMA stores."""
+    return split_k == 1 and not config.c_is_transposed and config.subtile_n >= 32
 
 
 def take_tma_result(

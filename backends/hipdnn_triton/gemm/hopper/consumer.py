@@ -5,10 +5,12 @@ from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import tma
 
 from hipdnn_triton.gemm.hopper import schedule_cooperative, schedule_ping_pong
+from hipdnn_triton.gemm.hopper import statistics as hopper_statistics
 from hipdnn_triton.gemm.hopper.epilogue import Epilogue
 from hipdnn_triton.gemm.hopper.scales import ScaleStorage
 from hipdnn_triton.gemm.hopper.storage import SharedStorage, allocate_tiles
 from hipdnn_triton.gemm.scheduler import TileScheduler
+from hipdnn_triton.gemm.statistics import Statistics
 
 FIRST, SECOND = gl.constexpr(0), gl.constexpr(1)
 
@@ -17,16 +19,22 @@ FIRST, SECOND = gl.constexpr(0), gl.constexpr(1)
 def consume(
     c: tma.tensor_descriptor,
     epilogue: Epilogue,
+    statistics: Statistics,
     storage: SharedStorage,
     scale_storage: ScaleStorage,
     scheduler: TileScheduler,
     CONSUMER: gl.constexpr,
     CONFIG: gl.constexpr,
 ) -> None:
-    """`CONSUMER` is `FIRST` or `SECOND`. `scale_storage` is None unless A has block scales."""
+    """`CONSUMER` is `FIRST` or `SECOND`. `scale_storage` is None unless A has block scales.
+
+    `statistics` is None unless the kernel takes some.
+    """
     if c is not None:
         # With two, the consumer can fill one while TMA stores the other.
-        STAGING_TILES: gl.constexpr = 1 if CONFIG.subtile_n == CONFIG.tile_n else 2
+        STAGING_TILES: gl.constexpr = (
+            1 if CONFIG.subtile_n * CONFIG.accumulators == CONFIG.tile_n else 2
+        )
         staging = allocate_tiles(c, STAGING_TILES)
     else:
         staging: gl.constexpr = None  # type: ignore[no-redef]
@@ -34,14 +42,36 @@ def consume(
     # Block b takes work tiles b, b + blocks, b + 2 * blocks and so on.
     block, blocks = gl.program_id(0), gl.num_programs(0)
     own_tiles = (scheduler.work_tiles - block + blocks - 1) // blocks
+    running = 0 if statistics is None else hopper_statistics.start(statistics, CONFIG)
     if CONFIG.consumers_per_tile == 2:
-        schedule_cooperative.run(
-            epilogue, c, staging, storage, scale_storage, scheduler, own_tiles, CONSUMER, CONFIG
+        running = schedule_cooperative.run(
+            epilogue,
+            statistics,
+            running,
+            c,
+            staging,
+            storage,
+            scale_storage,
+            scheduler,
+            own_tiles,
+            CONSUMER,
+            CONFIG,
         )
     else:
-        schedule_ping_pong.run(
-            epilogue, c, staging, storage, scheduler, own_tiles, CONSUMER, CONFIG
+        running = schedule_ping_pong.run(
+            epilogue,
+            statistics,
+            running,
+            c,
+            staging,
+            storage,
+            scheduler,
+            own_tiles,
+            CONSUMER,
+            CONFIG,
         )
 
+    if statistics is not None:
+        hopper_statistics.store(statistics, running, scheduler, CONSUMER, CONFIG)
     if c is not None:
         tma.store_wait(0)  # Shared memory must outlive the stores that read it.

@@ -16,13 +16,17 @@ from hipdnn_triton.common.hopper import ping_pong
 from hipdnn_triton.common.hopper.pipeline import CONSUMERS
 from hipdnn_triton.gemm.hopper import mainloop
 from hipdnn_triton.gemm.hopper.epilogue import Epilogue, run_epilogue
+from hipdnn_triton.gemm.hopper.statistics import Running
 from hipdnn_triton.gemm.hopper.storage import SharedStorage
 from hipdnn_triton.gemm.scheduler import TileScheduler, work_tile_at
+from hipdnn_triton.gemm.statistics import Statistics
 
 
 @gluon.jit
 def run(
     epilogue: Epilogue,
+    statistics: Statistics,
+    running: Running,
     c: tma.tensor_descriptor,
     staging: gl.shared_memory_descriptor,
     storage: SharedStorage,
@@ -30,7 +34,7 @@ def run(
     own_tiles: Scalar,
     CONSUMER: gl.constexpr,
     CONFIG: gl.constexpr,
-) -> None:
+) -> Running:
     block, blocks = gl.program_id(0), gl.num_programs(0)
     for number in range(CONSUMER, own_tiles, CONSUMERS):
         start, end = number * scheduler.k_tiles, (number + 1) * scheduler.k_tiles
@@ -44,4 +48,7 @@ def run(
             ping_pong.hand_over(CONSUMER, CONSUMERS)
         accumulator = mainloop.drain(accumulator, storage, end, CONFIG)
         work = work_tile_at(scheduler, block + number * blocks, CONFIG)
-        run_epilogue(accumulator, epilogue, c, staging, work, work.first_row, CONFIG)
+        running = run_epilogue(
+            accumulator, epilogue, statistics, running, c, staging, work, work.first_row, CONFIG
+        )
+    return running

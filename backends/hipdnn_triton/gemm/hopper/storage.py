@@ -35,6 +35,17 @@ def allocate_tiles(
 
 
 @gluon.jit
+def _allocate_b(b: tma.tensor_descriptor, CONFIG: gl.constexpr) -> gl.shared_memory_descriptor:
+    """With a second B, a stage's tile holds a box of each, side by side along N."""
+    N: gl.constexpr = CONFIG.tile_n
+    K: gl.constexpr = CONFIG.tile_k
+    SHAPE: gl.constexpr = [CONFIG.stages, N, K] if CONFIG.b_is_transposed else [CONFIG.stages, K, N]
+    BITS: gl.constexpr = b.dtype.primitive_bitwidth
+    LAYOUT: gl.constexpr = gl.NVMMASharedLayout(b.layout.swizzle_byte_width, BITS, rank=2)
+    return gl.allocate_shared_memory(b.dtype, SHAPE, LAYOUT)
+
+
+@gluon.jit
 def allocate_storage(
     a: tma.tensor_descriptor,
     b: tma.tensor_descriptor,
@@ -44,7 +55,7 @@ def allocate_storage(
     """A stage is full once all its producers arrive, and empty once all its consumers do."""
     return SharedStorage(
         a=allocate_tiles(a, CONFIG.stages * CONFIG.consumers_per_tile),
-        b=allocate_tiles(b, CONFIG.stages),
+        b=_allocate_b(b, CONFIG),
         ring=Ring(
             full=pipeline.barriers(CONFIG.stages, PRODUCERS),
             empty=pipeline.barriers(CONFIG.stages, CONFIG.consumers_per_tile),
@@ -72,7 +83,8 @@ def acquire_stage(
     pipeline.wait_until_empty(storage.ring, count)
     full = slot_at(storage.ring.full, count)
     stage = pipeline.slot_index(storage.b, count)
-    mbarrier.expect(full, CONFIG.consumers_per_tile * a.block_type.nbytes + b.block_type.nbytes)
+    A_BYTES: gl.constexpr = CONFIG.consumers_per_tile * a.block_type.nbytes
+    mbarrier.expect(full, A_BYTES + CONFIG.accumulators * b.block_type.nbytes)
     return stage, full
 
 

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES
 from hipdnn_py.ir.problems import Contraction
+from hipdnn_py.ir.scalar.modes import Result
 from hipdnn_triton.gemm.cost_model import Cost
 from hipdnn_triton.gemm.hopper import operands
-from hipdnn_triton.gemm.signatures import GemmTiling, main_tensor
+from hipdnn_triton.gemm.signatures import GemmTiling, fewest_tile_columns, main_tensor
 
 # By schedule, the M and N of each tile.
 TileTable = Mapping[str, Sequence[tuple[int, int]]]
@@ -17,6 +18,7 @@ TileTable = Mapping[str, Sequence[tuple[int, int]]]
 NARROW_N = 32  # Up to here, loading A takes longer than multiplying it.
 _SHARED_BYTES = 226 * 2**10  # Beside the barriers.
 _MOST_STAGES = 8
+_SWIZZLED_COLUMNS = 64  # Of a B that lies by rows. TMA fills a stage in whole multiples of them.
 _MOST_K_IN_FLIGHT = 1024  # More only delays the first K tile. It costs MXFP4 at 16 rows 9%.
 _MOST_FP8_ACCUMULATORS = 64 * 128  # Of one consumer, which keeps two sets of them.
 
@@ -26,6 +28,8 @@ _FEWEST_COLUMNS_CHARGED = 64  # A narrower wgmma takes as long.
 _LOADED_BYTES_PER_CYCLE = 63  # From the L2 cache.
 _DECODED_PER_CYCLE = 24
 _RESULTS_PER_CYCLE = 20  # For the store, and for each op of the epilogue.
+_OPS_PER_FUNCTION = 8  # More for an op such as `exp` or a GELU, than for a sum or a product.
+_OPS_FOR_STATISTICS = 2
 _LOOP_CYCLES = 16  # For each K tile.
 
 
@@ -52,6 +56,15 @@ def hopper_tilings(
             yield tiling, sizing.cost(m, n, k, is_ping_pong)
 
 
+def _weighted_ops(problem: Contraction) -> int:
+    """The epilogue's work for each result, as a count of plain ops."""
+    epilogue = problem.epilogue
+    functions = [one for one in epilogue.instructions if one.mode.result is Result.FLOAT]
+    whole_tiles = [tensor for tensor in epilogue.inputs if all(tensor.effective_strides[-2:])]
+    ops = len(epilogue.op_names) + _OPS_PER_FUNCTION * len(functions) + len(whole_tiles)
+    return ops + _OPS_FOR_STATISTICS * bool(problem.statistics)
+
+
 class _Sizing:
     """What the operands' types make of a tile."""
 
@@ -63,9 +76,12 @@ class _Sizing:
         self._b_bytes = b.torch_type.itemsize
         self._is_fp8 = b.data_type in FP8_TYPES
         self._is_mixed_input = operands.is_mixed_input(problem)
-        self._epilogue_ops = len(problem.epilogue.op_names)
+        self._epilogue_ops = _weighted_ops(problem)
+        self._fewest_columns = fewest_tile_columns(problem, _SWIZZLED_COLUMNS)
 
     def allows(self, m: int, n: int, is_ping_pong: bool) -> bool:
+        if n < self._fewest_columns:
+            return False
         # Both of these have arithmetic in the mainloop. It overlaps the other consumer's wgmma
         # only if the two are in their mainloops together, which ping-pong forbids.
         if self._is_fp8:

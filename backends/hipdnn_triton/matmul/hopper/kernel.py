@@ -21,15 +21,18 @@ from hipdnn_triton.gemm.hopper.storage import (
     tma_coordinates,
 )
 from hipdnn_triton.gemm.scheduler import TileScheduler, operand_batch, work_tile_at
+from hipdnn_triton.gemm.statistics import Statistics
 
 
 @gluon.jit
 def matmul_hopper(
     a: tma.tensor_descriptor,
     b: tma.tensor_descriptor,
+    second_b: tma.tensor_descriptor,
     c: tma.tensor_descriptor,
     scales: BlockScales,
     epilogue: Epilogue,
+    statistics: Statistics,
     scheduler: TileScheduler,
     CONFIG: gl.constexpr,
 ) -> None:
@@ -38,9 +41,9 @@ def matmul_hopper(
         storage = allocate_storage(a, b, PRODUCERS=1, CONFIG=CONFIG)
         gl.warp_specialize(
             [
-                (consume, (c, epilogue, storage, None, scheduler, FIRST, CONFIG)),
-                (consume, (c, epilogue, storage, None, scheduler, SECOND, CONFIG)),
-                (_produce, (a, b, storage, scheduler, CONFIG)),
+                (consume, (c, epilogue, statistics, storage, None, scheduler, FIRST, CONFIG)),
+                (consume, (c, epilogue, statistics, storage, None, scheduler, SECOND, CONFIG)),
+                (_produce, (a, b, second_b, storage, scheduler, CONFIG)),
             ],
             worker_num_warps=[4, 1],
             worker_num_regs=[232, 40],
@@ -50,10 +53,16 @@ def matmul_hopper(
         scale_storage = allocate_scale_storage(b.dtype, CONFIG)
         gl.warp_specialize(
             [
-                (consume, (c, epilogue, storage, scale_storage, scheduler, FIRST, CONFIG)),
-                (consume, (c, epilogue, storage, scale_storage, scheduler, SECOND, CONFIG)),
+                (
+                    consume,
+                    (c, epilogue, statistics, storage, scale_storage, scheduler, FIRST, CONFIG),
+                ),
+                (
+                    consume,
+                    (c, epilogue, statistics, storage, scale_storage, scheduler, SECOND, CONFIG),
+                ),
                 (produce_scales, (scales, scale_storage, storage.ring, scheduler, CONFIG)),
-                (_produce, (a, b, storage, scheduler, CONFIG)),
+                (_produce, (a, b, second_b, storage, scheduler, CONFIG)),
             ],
             worker_num_warps=[4, 2, 1],
             # A narrow accumulator needs no more than an equal share.
@@ -65,12 +74,15 @@ def matmul_hopper(
 def _produce(
     a: tma.tensor_descriptor,
     b: tma.tensor_descriptor,
+    second_b: tma.tensor_descriptor,
     storage: SharedStorage,
     scheduler: TileScheduler,
     CONFIG: gl.constexpr,
 ) -> None:
     # A's K tile as TMA counts it, which is in bytes for a 4-bit type.
     A_TILE_K: gl.constexpr = storage.a.shape[1 if CONFIG.a_is_transposed else 2]
+    HALF: gl.constexpr = CONFIG.tile_n // 2
+    N_AXIS: gl.constexpr = 0 if CONFIG.b_is_transposed else 1
     count = 0
     for index in range(gl.program_id(0), scheduler.work_tiles, gl.num_programs(0)):
         work = work_tile_at(scheduler, index, CONFIG)
@@ -83,8 +95,14 @@ def _produce(
                 a_start = tma_coordinates(a_batch, row, k_tile * A_TILE_K, CONFIG.a_is_transposed)
                 tma_load(a, a_start, full, a_tile(storage, stage, part, CONFIG))
             k = k_tile * CONFIG.tile_k
-            b_start = tma_coordinates(b_batch, k, work.first_column, CONFIG.b_is_transposed)
-            tma_load(b, b_start, full, storage.b.index(stage))
+            column = work.first_column // CONFIG.accumulators
+            b_start = tma_coordinates(b_batch, k, column, CONFIG.b_is_transposed)
+            b_tile = storage.b.index(stage)
+            if second_b is None:
+                tma_load(b, b_start, full, b_tile)
+            else:
+                tma_load(b, b_start, full, b_tile.slice(0, HALF, N_AXIS))
+                tma_load(second_b, b_start, full, b_tile.slice(HALF, HALF, N_AXIS))
             count += 1
 
 

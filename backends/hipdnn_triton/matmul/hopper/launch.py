@@ -8,19 +8,21 @@ from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES, DataType
 from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.problems import Matmul
-from hipdnn_triton.codegen.chains import write_hook
+from hipdnn_triton.codegen.chains import write_hook, write_read_hook
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.axes import size_argument
 from hipdnn_triton.gemm.hopper import operands
 from hipdnn_triton.gemm.hopper.arguments import (
     COMPILER_OPTIONS,
     HopperConfig,
+    gives_statistics,
     hopper_config,
     matrix_descriptor,
     take_tma_result,
 )
 from hipdnn_triton.gemm.hopper.epilogue import Epilogue
 from hipdnn_triton.gemm.hopper.operands import Operand
+from hipdnn_triton.gemm.hopper.rope import take_tables, turned_in_registers
 from hipdnn_triton.gemm.hopper.scales import BlockScales
 from hipdnn_triton.gemm.planner import KernelCall
 from hipdnn_triton.gemm.signatures import GemmTiling
@@ -37,6 +39,7 @@ def kernel_call(problem: Matmul, tiling: GemmTiling, split_k: int, target: Targe
     a, b = operands.as_operand(problem.a, problem.operand_type), problem.b.bare_tensor
     assert a is not None and b is not None
     epilogue, c = take_tma_result(problem.epilogue, operands.contiguous_axis)
+    epilogue, tables = take_tables(epilogue)
     config = attrs.evolve(
         hopper_config(problem, tiling, c),
         a_is_transposed=operands.is_transposed(a.tensor),
@@ -47,22 +50,28 @@ def kernel_call(problem: Matmul, tiling: GemmTiling, split_k: int, target: Targe
     if operands.is_mixed_input(problem):
         config = _with_mixed_input(config, a, b.data_type)
     scheduler = matmul_scheduler(problem, tiling, split_k)
+    second_b = problem.second_b.bare_tensor if problem.second_b else None
+    b_box = config.tile_k, config.tile_n // config.accumulators
     return KernelCall(
         kernel=matmul_hopper,
         blocks=min(scheduler.work_tiles, target.sm_count),
         arguments={
             "a": matrix_descriptor(a.tensor, config.consumer_m, config.tile_k),
-            "b": matrix_descriptor(b, config.tile_k, config.tile_n),
+            "b": matrix_descriptor(b, *b_box),
+            "second_b": matrix_descriptor(second_b, *b_box) if second_b else None,
             "c": matrix_descriptor(c, config.consumer_m, config.subtile_n) if c else None,
             "scales": _block_scales(a, problem.a.dims, config),
             "epilogue": Epilogue(
-                ops=write_hook(epilogue, c.data_type if c else None),
+                ops=write_hook(epilogue, c.data_type if c else None, turn=turned_in_registers),
                 locate=Hook(tl.constexpr(locate_in_matrix), (scheduler.m, scheduler.n)),
+                tables=write_read_hook(tables) if tables else Hook(),
             ),
+            "statistics": None,
             "scheduler": scheduler,
             "CONFIG": compile_time(config),
         },
         options=COMPILER_OPTIONS,
+        staged=c if gives_statistics(config, split_k) else None,
     )
 
 

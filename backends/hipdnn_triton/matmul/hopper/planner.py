@@ -13,7 +13,7 @@ from hipdnn_triton.gemm.cost_model import Cost
 from hipdnn_triton.gemm.hopper import operands
 from hipdnn_triton.gemm.hopper.tilings import NARROW_N, TileTable, hopper_tilings
 from hipdnn_triton.gemm.planner import KernelCall
-from hipdnn_triton.gemm.signatures import GemmTiling
+from hipdnn_triton.gemm.signatures import GemmTiling, pairs_results
 from hipdnn_triton.matmul.planner import MatmulPlanner
 
 _MAX_BATCH_AXES = 2  # A descriptor has 5 axes, and split-K may take one.
@@ -47,6 +47,8 @@ class HopperMatmulPlanner(MatmulPlanner):
 def _needs_swap(problem: Matmul) -> bool:
     """wgmma treats its operands differently, so some problems run better as their transpose."""
     a, b = problem.a.bare_tensor, problem.b.bare_tensor
+    if pairs_results(problem):
+        return False
     a_is_ready = a is not None and a.data_type is problem.operand_type
     b_is_ready = b is not None and b.data_type is problem.operand_type
     if a_is_ready and not b_is_ready:
@@ -69,6 +71,8 @@ def _check_operands(problem: Matmul, *, a_name: str, b_name: str) -> None:
         problem.product_type in (ProductType.FP16, ProductType.BF16, ProductType.INT8),
         f"its products are {problem.product_type.value}, not fp16, bf16, fp8 or int8",
     )
+    gap = problem.epilogue.pair_gap
+    supported_if(gap not in (2, 4), f"RoPE's pairs are {gap} apart, and so lie in two threads")
     batch_axes = len(problem.a.dims) - 2
     supported_if(batch_axes <= _MAX_BATCH_AXES, f"it has {batch_axes} batch axes; the limit is 2")
     a, b = operands.as_operand(problem.a, problem.operand_type), problem.b.bare_tensor
@@ -80,6 +84,12 @@ def _check_operands(problem: Matmul, *, a_name: str, b_name: str) -> None:
     )
     _check_layout(a_name, a.tensor, k_axis=-1)
     _check_layout(b_name, b, k_axis=-2)
+    if problem.second_b:
+        second = problem.second_b.bare_tensor
+        is_alike = second and (second.data_type, second.strides) == (b_type, b.strides)
+        supported_if(is_alike, "the second B has another type or layout than the first")
+        assert second is not None
+        _check_layout("the second B", second, k_axis=-2)
 
 
 def _can_multiply(problem: Matmul, a_type: DataType, b_type: DataType) -> bool:
