@@ -7,7 +7,17 @@ from pathlib import Path
 
 import torch
 
-from hipdnn_py.tools.bench import build, conv, cudnn, matmul, pointwise, pytorch, report, serving
+from hipdnn_py.tools.bench import (
+    build,
+    conv,
+    cudnn,
+    epilogues,
+    matmul,
+    pointwise,
+    pytorch,
+    report,
+    serving,
+)
 from hipdnn_py.tools.bench.attention import measure as attention
 from hipdnn_py.tools.bench.rows import measure as row_ops
 
@@ -19,6 +29,7 @@ _BENCHMARKS = {
     "conv": conv,
     "pointwise": pointwise,
     "rows": row_ops,
+    "epilogues": epilogues,
     "pytorch": pytorch,
     "cudnn": cudnn,
     "build": build,

@@ -31,6 +31,8 @@ def measure(suite: str, workload: Workload, peers: Sequence[str]) -> Iterator[Ro
     inputs = op.inputs(workload.dims)
     results = listed(op.in_pytorch(*inputs))
     gradients = [torch.randn_like(one) for one in results] if workload.with_gradients else []
+    if len(workload.dims) == 4:  # The next layer's gradient has its channels last too.
+        gradients = [one.contiguous(memory_format=torch.channels_last) for one in gradients]
     wide_inputs = [one.float() if one.is_floating_point() else one for one in inputs]
     expected = passes(op.in_pytorch, wide_inputs, [one.float() for one in gradients])()
 
@@ -45,7 +47,7 @@ def measure(suite: str, workload: Workload, peers: Sequence[str]) -> Iterator[Ro
 
 
 def _work(workload: Workload, inputs: Buffers, results: Buffers) -> tuple[str, float]:
-    if workload.op == LINEAR_LOSS:  # Three products, though ours takes four.
+    if workload.op == LINEAR_LOSS:  # Three products.
         return "TFLOP/s", 6 * math.prod(workload.dims) / 1e12
     read, written = (sum(one.nbytes for one in some) for some in (inputs, results))
     # The backward pass reads the inputs and the results' gradients, and writes those of the inputs.

@@ -13,7 +13,7 @@ from hipdnn_py import Graph, ReductionMode, Tensor
 EPSILON = 1e-5
 GROUPS = 32
 LINEAR_LOSS = "linear + cross-entropy"  # Its dims are the tokens, the features and the classes.
-_ELEMENTS = 2**27  # In bfloat16 that is five times the L2 cache of an H200.
+_ELEMENTS = 2**28  # In bfloat16 that is ten times the L2 cache of an H200.
 
 Buffers = list[torch.Tensor]
 
@@ -39,7 +39,7 @@ class Op(NamedTuple):
 # Inputs
 
 
-def _random(*dims: int) -> torch.Tensor:
+def random_tensor(*dims: int) -> torch.Tensor:
     return torch.randn(dims, dtype=torch.bfloat16, device="cuda")
 
 
@@ -48,26 +48,26 @@ def _indices(count: int, limit: int) -> torch.Tensor:
 
 
 def _rows(tensors: int, parameters: int) -> Callable[[Sequence[int]], Buffers]:
-    return lambda dims: [_random(*one) for one in [dims] * tensors + [dims[-1:]] * parameters]
+    return lambda dims: [random_tensor(*one) for one in [dims] * tensors + [dims[-1:]] * parameters]
 
 
 def _image(parameters: int) -> Callable[[Sequence[int]], Buffers]:
     def inputs(dims: Sequence[int]) -> Buffers:
-        x = _random(*dims).contiguous(memory_format=torch.channels_last)
-        return [x, *(_random(dims[1]) for _ in range(parameters))]
+        x = random_tensor(*dims).contiguous(memory_format=torch.channels_last)
+        return [x, *(random_tensor(dims[1]) for _ in range(parameters))]
 
     return inputs
 
 
 def _heads_and_tables(dims: Sequence[int]) -> Buffers:
-    angles = _random(dims[1], 1, dims[3] // 2)
-    return [_random(*dims), angles.cos(), angles.sin()]
+    angles = random_tensor(dims[1], 1, dims[3] // 2)
+    return [random_tensor(*dims), angles.cos(), angles.sin()]
 
 
 def _linear_loss_inputs(dims: Sequence[int]) -> Buffers:
     tokens, features, classes = dims
-    matrix = _random(classes, features) * features**-0.5
-    return [_random(tokens, features), matrix, _indices(tokens, classes)]
+    matrix = random_tensor(classes, features) * features**-0.5
+    return [random_tensor(tokens, features), matrix, _indices(tokens, classes)]
 
 
 # The ops that take more than one call
@@ -100,7 +100,7 @@ def _layer_norm_from_primitives(graph: Graph, x: Tensor, scale: Tensor, bias: Te
     return centred * graph.rsqrt(mean(centred * centred) + EPSILON) * scale + bias
 
 
-def _rope_in_pytorch(x: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor) -> torch.Tensor:
+def rope_in_pytorch(x: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor) -> torch.Tensor:
     first, second = x.chunk(2, -1)
     return torch.cat([first * cos - second * sin, second * cos + first * sin], -1)
 
@@ -118,7 +118,7 @@ OPS = {
     ),
     "softmax": Op(_rows(1, 0), lambda g, x: g.softmax(x), lambda x: x.softmax(-1)),
     "cross-entropy": Op(
-        lambda dims: [_random(*dims), _indices(*dims)],
+        lambda dims: [random_tensor(*dims), _indices(*dims)],
         lambda g, *t: g.cross_entropy(*t),
         functional.cross_entropy,
     ),
@@ -138,11 +138,11 @@ OPS = {
         lambda x, scale, bias: functional.batch_norm(x, None, None, scale, bias, True).relu(),
     ),
     "RoPE": Op(
-        _heads_and_tables, lambda g, x, cos, sin: g.rope(x, cos=cos, sin=sin), _rope_in_pytorch
+        _heads_and_tables, lambda g, x, cos, sin: g.rope(x, cos=cos, sin=sin), rope_in_pytorch
     ),
     "concatenate": Op(_rows(2, 0), lambda g, *t: g.concatenate(t, 1), lambda *t: torch.cat(t, 1)),
     "embedding": Op(
-        lambda dims: [_random(*dims), _indices(dims[0], dims[0])],
+        lambda dims: [random_tensor(*dims), _indices(dims[0], dims[0])],
         lambda g, *t: g.embedding(*t),
         lambda table, indices: functional.embedding(indices, table),
     ),
