@@ -8,6 +8,7 @@ nav:
   - Guides:
       - Graphs:
           - Building and running: guides/graphs.md
+          - Sizes that change: guides/sizes.md
           - Data types: guides/types.md
           - Gradients: guides/gradients.md
           - Fusion: guides/fusion.md

@@ -36,6 +36,7 @@ from hipdnn_py.errors import ErrorCode as ErrorCode
 from hipdnn_py.errors import HipdnnError as HipdnnError
 from hipdnn_py.graph import Graph as _Graph
 from hipdnn_py.ir.scalar.modes import PointwiseMode as PointwiseMode
+from hipdnn_py.ir.sizes.size import Size as Size
 from hipdnn_py.ops.attention.attributes import AttentionImplementation as AttentionImplementation
 from hipdnn_py.ops.attention.attributes import DiagonalAlignment as DiagonalAlignment
 from hipdnn_py.ops.attention.attributes import SdpaAttributes as _SdpaAttributes
@@ -186,6 +187,7 @@ __all__ = [
     "SdpaBackwardAttributes",
     "SdpaBwdNode",
     "SdpaFwdNode",
+    "Size",
     "SliceAttributes",
     "SliceNode",
     "Step",
@@ -1670,6 +1672,8 @@ class Graph(_Graph):
         """Validates the graph, gives every tensor a uid, and freezes the result."""
     def build_plans(self, *, tune: bool = False) -> None:
         """Chooses and compiles the kernels. `tune` times the candidates, and keeps the fastest."""
+    def build_variants(self) -> None:
+        """Builds for all values of its sizes, from `min` to `max`. No `execute` then compiles."""
     def candidates(self, node: str | None = None) -> list[hipdnn_py.dispatch.key.KernelKey]:
         """The kernels that could run the graph, or the node of this name. Compiles nothing."""
     def ceil(
@@ -2099,6 +2103,7 @@ class Graph(_Graph):
         workspace: object = None,
         *,
         check_lengths: bool = False,
+        sizes: collections.abc.Mapping[str, int] | None = None,
     ) -> dict[hipdnn_py.TensorAttributes, torch.Tensor]:
         """Runs the built graph on the current stream, and returns each output's buffer.
 
@@ -2107,7 +2112,8 @@ class Graph(_Graph):
                 declared type, dims and strides. Outputs that it leaves out are allocated.
             workspace: A buffer of `get_workspace_size()` bytes. Left out, it is allocated.
             check_lengths: First read sequence lengths, offsets, labels and indices back from the
-                device, and raise if one is wrong."""
+                device, and raise if one is wrong.
+            sizes: By name, the value of each `Size` that no input's dims give."""
     def exp(
         self,
         input: hipdnn_py.TensorAttributes | float,
@@ -2292,8 +2298,11 @@ class Graph(_Graph):
         """Returns `name`. The title of its picture."""
     def get_strict_hipdnn(self) -> bool:
         """Returns `strict_hipdnn`. Whether to refuse the graphs and options that hipDNN refuses."""
-    def get_workspace_size(self) -> int:
-        """The bytes of temporary memory that `execute` needs."""
+    def get_workspace_size(self, sizes: collections.abc.Mapping[str, int] | None = None) -> int:
+        """The bytes of temporary memory that `execute` needs.
+
+        Args:
+            sizes: By name, the value of each `Size`. One that is left out has its hint."""
     def gradients(
         self,
         outputs: hipdnn_py.TensorAttributes | collections.abc.Sequence[hipdnn_py.TensorAttributes],
@@ -4055,6 +4064,9 @@ class Graph(_Graph):
             y: The view. It is a copy if it is an output, or if no strides can express it."""
     def validate(self) -> hipdnn_py.errors.Error:
         """Checks the graph, and fills in the dims, strides and types that are unset."""
+    @property
+    def variants(self) -> list[str]:
+        """For each plan that is built so far, the sizes that it serves."""
 
 class GraphAttributes(_GraphAttributes):
     """The settings of a graph. Each node copies them as it is added.
@@ -6210,7 +6222,9 @@ class TensorAttributes(_TensorAttributes):
         """Makes it a constant of one element, which needs no buffer."""
     @property
     def shape(self) -> torch.Size:
-        """Its dims. A result's are known as soon as its node is added."""
+        """Its dims. A result's are known as soon as its node is added.
+
+        If one is a `Size`, they come as a plain tuple."""
     def validate(self) -> hipdnn_py.errors.Error:
         """Checks the tensor alone, by hipDNN's rules."""
 

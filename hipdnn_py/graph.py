@@ -20,6 +20,8 @@ from hipdnn_py.dispatch.target import Target, as_target, find_target
 from hipdnn_py.drawing import Picture
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import HipdnnError, refuse, require, returns_error
+from hipdnn_py.ir import sizes as symbolic
+from hipdnn_py.ir.sizes import Sizes
 from hipdnn_py.ir.text import as_text
 from hipdnn_py.ops import topology
 from hipdnn_py.ops.attributes import OpAttributes
@@ -31,6 +33,7 @@ from hipdnn_py.passes.fusion.schedule import Schedule
 from hipdnn_py.runtime.operation_graph import OperationGraph
 from hipdnn_py.runtime.pack import Pack
 from hipdnn_py.runtime.plan import Plan
+from hipdnn_py.runtime.sized_plan import SizedPlan
 from hipdnn_py.storage import saving
 from hipdnn_py.tensor import TensorAttributes
 
@@ -38,6 +41,7 @@ Device = torch.device | str | int
 _State = tuple[dict[str, Any], list[AnyNode], list[Pin]]  # The first part has the settings.
 
 _LOG = logging.getLogger("hipdnn_py")
+_NO_SIZES = "sizes are given, but the graph has no Size"
 
 
 class Graph(PointwiseGraph):
@@ -76,7 +80,8 @@ class Graph(PointwiseGraph):
         # What the steps of the lifecycle have made so far.
         self._frozen: OperationGraph | None = None
         self._dispatcher: Dispatcher | None = None
-        self._plan: Plan[TensorAttributes] | None = None
+        self._plan: Plan[TensorAttributes] | None = None  # With sizes, it is that of the hints.
+        self._sized: SizedPlan | None = None  # It counts only beside a plan.
 
     def __getstate__(self) -> _State:
         """A copy has the declarations and the pins, and is not built."""
@@ -93,7 +98,8 @@ class Graph(PointwiseGraph):
         self._frozen = self._plan = None
 
     def _dims_of(self, tensor: TensorAttributes) -> list[int]:
-        return self._shapes.dims_of(tensor, self.nodes, self) or super()._dims_of(tensor)
+        with symbolic.estimating():
+            return self._shapes.dims_of(tensor, self.nodes, self) or super()._dims_of(tensor)
 
     def _completed(self, tensor: TensorAttributes) -> TensorAttributes:
         if tensor not in self.tensors:
@@ -154,7 +160,9 @@ class Graph(PointwiseGraph):
             f"the kernel is of type {type(kernel).__name__}; it must be a key or an identifier",
         )
         pin, dispatcher = Pin(kernel, node, changes), self._selector().dispatcher
-        Selector(dispatcher, [pin]).pinned(self._current().schedule(dispatcher.registry.fuses))
+        Selector(dispatcher, [pin]).pinned(
+            self._current().at_hints.schedule(dispatcher.registry.fuses)
+        )
         self._pins.append(pin)
         self._plan = None
 
@@ -162,7 +170,12 @@ class Graph(PointwiseGraph):
         """Chooses and compiles the kernels. `tune` times the candidates, and keeps the fastest."""
         start, graph = time.perf_counter(), self._current()
         selector = attrs.evolve(self._selector(), tune=tune)
-        self._plan = Plan(graph.specs, graph.outputs, self._supported(graph), selector)
+        if graph.symbols:
+            self._sized = SizedPlan(graph, selector)
+            self._plan = self._sized.at_hints
+        else:
+            self._plan = Plan(graph.specs, graph.outputs, self._supported(graph), selector)
+            self._sized = None
         self._frozen = graph
         if _LOG.isEnabledFor(logging.INFO):
             seconds = time.perf_counter() - start
@@ -188,7 +201,7 @@ class Graph(PointwiseGraph):
                 with no GPU and can be inspected, but not executed.
             tier: "portable" or "hopper", to use no other tier for the ops that it has kernels for.
         """
-        before = self._frozen, self._dispatcher, self._plan
+        before = self._frozen, self._dispatcher, self._plan, self._sized
         was_built = self._plan is not None
         try:
             self.build_operation_graph()
@@ -197,11 +210,26 @@ class Graph(PointwiseGraph):
         except BaseException:
             self._frozen = None
             if was_built:
-                self._frozen, self._dispatcher, self._plan = before
+                self._frozen, self._dispatcher, self._plan, self._sized = before
             raise
 
+    def build_variants(self) -> None:
+        """Builds for all values of its sizes, from `min` to `max`. No `execute` then compiles."""
+        if self.plan and self._sized:
+            self._sized.build_variants()
+
+    @property
+    def variants(self) -> list[str]:
+        """For each plan that is built so far, the sizes that it serves."""
+        return self._sized.guards if self.plan and self._sized else ["any sizes"]
+
     def execute(
-        self, pack: Pack, workspace: object = None, *, check_lengths: bool = False
+        self,
+        pack: Pack,
+        workspace: object = None,
+        *,
+        check_lengths: bool = False,
+        sizes: Sizes | None = None,
     ) -> dict[TensorAttributes, torch.Tensor]:
         """Runs the built graph on the current stream, and returns each output's buffer.
 
@@ -211,8 +239,14 @@ class Graph(PointwiseGraph):
             workspace: A buffer of `get_workspace_size()` bytes. Left out, it is allocated.
             check_lengths: First read sequence lengths, offsets, labels and indices back from the
                 device, and raise if one is wrong.
+            sizes: By name, the value of each `Size` that no input's dims give.
         """
-        return (self._plan or self.plan).execute(pack, workspace, check_lengths)
+        plan = self._plan or self.plan
+        if self._sized is not None:
+            return self._sized.execute(pack, workspace, check_lengths, sizes)
+        if sizes:
+            refuse(_NO_SIZES)
+        return plan.execute(pack, workspace, check_lengths)
 
     @property
     def plan(self) -> Plan[TensorAttributes]:
@@ -221,9 +255,15 @@ class Graph(PointwiseGraph):
             refuse("the graph is not built; call build() first")
         return self._plan
 
-    def get_workspace_size(self) -> int:
-        """The bytes of temporary memory that `execute` needs."""
-        return self.plan.workspace_bytes
+    def get_workspace_size(self, sizes: Sizes | None = None) -> int:
+        """The bytes of temporary memory that `execute` needs.
+
+        Args:
+            sizes: By name, the value of each `Size`. One that is left out has its hint.
+        """
+        if not sizes or not self.plan:
+            return self.plan.workspace_bytes
+        return (self._sized or refuse(_NO_SIZES)).at(sizes).workspace_bytes
 
     @property
     def kernels(self) -> list[KernelKey]:
@@ -237,8 +277,9 @@ class Graph(PointwiseGraph):
             source: Add the code that was generated for the pointwise nodes.
             ir: Add the IR that the backend got, after its passes.
         """
-        explanation = self.plan.explain(source)
-        return f"{explanation}\n\n{as_text(self.plan.schedule.function)}" if ir else explanation
+        with symbolic.estimating():
+            explanation = self.plan.explain(source)
+            return f"{explanation}\n\n{as_text(self.plan.schedule.function)}" if ir else explanation
 
     # Saving and drawing
 
@@ -256,7 +297,7 @@ class Graph(PointwiseGraph):
     def to_json(self) -> str:
         """The graph as it was built, or else as it is now, validated and with every uid given."""
         graph = self._current()
-        return saving.text_of(graph.settings, graph.nodes)
+        return saving.text_of(graph)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
@@ -286,7 +327,7 @@ class Graph(PointwiseGraph):
         graph = self._frozen or OperationGraph(self, self.nodes)
         try:
             require(graph.nodes, "the graph has no nodes")
-            groups = (self._frozen or graph.validate()).schedule().groups
+            groups = (self._frozen or graph.validate()).at_hints.schedule().groups
         except HipdnnError as failure:
             return Picture(str(failure), graph.nodes, [])
         return Picture(graph.settings.name, graph.nodes, groups)
@@ -316,7 +357,7 @@ class Graph(PointwiseGraph):
         """Its schedule, once the backend has said that it can run every group."""
         require(graph.nodes, "the graph has no nodes")
         selector = self._selector()
-        schedule = graph.schedule(selector.dispatcher.registry.fuses)
+        schedule = graph.at_hints.schedule(selector.dispatcher.registry.fuses)
         selector.check_support(schedule)
         return schedule
 

@@ -31,7 +31,8 @@ from hipdnn_py.common.operators import (
 )
 from hipdnn_py.dtypes import PACKED_TYPES, TORCH_TYPES, DataType, as_data_type
 from hipdnn_py.errors import ErrorCode, quoted, refuse, require, returns_error
-from hipdnn_py.ir import layout
+from hipdnn_py.ir import layout, sizes
+from hipdnn_py.ir.sizes import Size
 from hipdnn_py.ir.values import FULL_ALIGNMENT, Scalar, TensorSpec, as_scalar
 
 if TYPE_CHECKING:
@@ -149,10 +150,15 @@ class TensorAttributes(Accessors, Operators):
 
     @property
     def shape(self) -> torch.Size:
-        """Its dims. A result's are known as soon as its node is added."""
+        """Its dims. A result's are known as soon as its node is added.
+
+        If one is a `Size`, they come as a plain tuple.
+        """
         graph, is_stated = self.home.graph, self.dim and not self.is_inferred("dim")
         dims = self.dim if is_stated or graph is None else graph._dims_of(self)
         require(dims, f"{self.label} has no dims", ErrorCode.ATTRIBUTE_NOT_SET)
+        if any(isinstance(size, Size) for size in dims):
+            return tuple(dims)  # type: ignore[return-value]
         return torch.Size([] if self.has_rank_0 and dims == [1] else dims)
 
     @property
@@ -171,7 +177,8 @@ class TensorAttributes(Accessors, Operators):
 
     def __getitem__(self, index: Index | tuple[Index, ...]) -> Self:
         graph, parts = _graph_of(self), index if isinstance(index, tuple) else (index,)
-        slices, dims = slices_and_dims(parts, self.shape)
+        with sizes.estimating():
+            slices, dims = slices_and_dims(parts, self.shape)
         result = self
         if any(part != slice(None) for part in slices):
             result = self._added(graph, "slice", self, slices)
@@ -254,7 +261,7 @@ class TensorAttributes(Accessors, Operators):
             raise ValueError(f"{self.label} has dims {self.dim}; a constant has one element")
         chosen = self.data_type if data_type is None else as_data_type(data_type)
         if chosen is DataType.NOT_SET:
-            natural = {bool: DataType.BOOLEAN, int: DataType.INT64}
+            natural = {bool: DataType.BOOLEAN, int: DataType.INT64, Size: DataType.INT64}
             chosen = natural.get(type(value), DataType.FLOAT)
         self.value = as_scalar(value, chosen)
         self.is_pass_by_value, self.data_type = True, chosen
@@ -291,7 +298,8 @@ class TensorAttributes(Accessors, Operators):
     @returns_error
     def validate(self) -> None:
         """Checks the tensor alone, by hipDNN's rules."""
-        self.check(may_be_empty=False)
+        with sizes.estimating():
+            self.check(may_be_empty=False)
 
     # For the rest of the frontend
 
@@ -339,7 +347,10 @@ class TensorAttributes(Accessors, Operators):
         )
         require(self.dim, f"{label} has no dims", ErrorCode.ATTRIBUTE_NOT_SET)
         least, needed = (0, "at least 0") if may_be_empty else (1, "positive")
-        require(min(self.dim) >= least, f"{label} has dims {self.dim}; each must be {needed}")
+        require(
+            all(size >= least for size in self.dim),
+            f"{label} has dims {self.dim}; each must be {needed}",
+        )
         require(self.alignment >= 1, f"{label} has alignment {self.alignment}; it must be positive")
         require(
             self.ragged_offset_multiplier >= 1,

@@ -128,6 +128,6 @@ def backend(request, monkeypatch):
         pytest.importorskip("triton")
         request.getfixturevalue("_quick_interpreter")
     monkeypatch.setenv("HIPDNN_PY_BACKEND", request.param)
-    for cache in (ops.plain_plan, plans.planned, loss_graphs.built):
+    for cache in (ops.plain_plan, plans.planned, plans.family, loss_graphs.built):
         cache.cache_clear()
         request.addfinalizer(cache.cache_clear)

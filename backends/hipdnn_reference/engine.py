@@ -13,6 +13,7 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import returns_error
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.problems import Problem
+from hipdnn_py.ir.sizes import Sizes, at_sizes
 
 P = TypeVar("P", bound=Problem)
 
@@ -28,6 +29,9 @@ class _Step(Generic[P]):
     scratch_bytes = 0
     generated_source = ""
 
+    def at(self, sizes: Sizes) -> "_Step[P]":
+        return attrs.evolve(self, problem=at_sizes(self.problem, sizes))
+
     def run(self, buffers: Buffers, scratch: torch.Tensor | None) -> None:
         with torch.no_grad():
             self.function(self.problem, buffers)
@@ -39,6 +43,7 @@ class ReferenceEngine(Generic[P]):
     problem_type: type[P]
     function: Callable[[P, Buffers], None]
     priority = 0
+    takes_sizes = True
 
     @property
     def name(self) -> str:

@@ -14,6 +14,7 @@ import numpy as np
 from typing_extensions import Self
 
 from hipdnn_py.errors import refuse, require
+from hipdnn_py.ir.sizes import Size
 
 MAX_RANK = 32
 F = TypeVar("F", bound=Callable[..., object])
@@ -104,7 +105,7 @@ def as_name(value: str | None) -> str:
 def as_axes(values: Iterable[int]) -> list[int]:
     """One integer for each axis: dims or strides."""
     try:
-        axes = [operator.index(value) for value in values]
+        axes = [value if isinstance(value, Size) else operator.index(value) for value in values]
     except TypeError:
         refuse(f"dims and strides must be sequences of integers, got {reprlib.repr(values)}")
     require(len(axes) <= MAX_RANK, f"a tensor has {len(axes):,} axes; the limit is {MAX_RANK}")

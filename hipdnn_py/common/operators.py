@@ -9,6 +9,7 @@ import torch
 from typing_extensions import Self
 
 from hipdnn_py.errors import require
+from hipdnn_py.ir.index_maps import Span
 
 T = TypeVar("T", bound="Operators")
 Index = int | slice | EllipsisType | None
@@ -108,8 +109,9 @@ def slices_and_dims(parts: tuple[Index, ...], shape: torch.Size) -> tuple[list[s
         size = shape[len(slices)]
         if isinstance(part, slice):
             slices.append(part)
-            dims.append(len(range(size)[part]))
+            is_forward = part.step is None or part.step > 0  # The slice node refuses any other.
+            dims.append(Span.of(part, size).length if is_forward else 0)
         else:
             require(-size <= part < size, f"index {part} is outside an axis of size {size}")
-            slices.append(slice(part % size, part % size + 1))
+            slices.append(slice(part, part + 1 or None))
     return slices, dims

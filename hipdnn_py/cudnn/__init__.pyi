@@ -709,7 +709,7 @@ class pygraph(_pygraph):
             workspace: A buffer or address with `get_workspace_size()` bytes, or None to allocate.
             handle: Gives the stream, in place of the graph's own handle.
             override_uids: The tensors that get other dims and strides for this call.
-            override_shapes: Their dims. New ones build a plan, and the last 64 are kept.
+            override_shapes: Their dims. One plan serves many, so new ones seldom build anything.
             override_strides: Their strides."""
     def execute_plan_at_index(
         self,

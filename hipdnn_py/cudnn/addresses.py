@@ -11,6 +11,7 @@ from hipdnn_py.cudnn import memory
 from hipdnn_py.cudnn.memory import Buffer
 from hipdnn_py.cudnn.tensors import tensor
 from hipdnn_py.graph import Graph
+from hipdnn_py.ir.sizes import Sizes
 from hipdnn_py.ir.values import Scalar, TensorSpec
 from hipdnn_py.runtime.pack import BoundBuffers, Pack
 from hipdnn_py.runtime.plan import Plan
@@ -33,21 +34,22 @@ class _Binding(NamedTuple):
 
 
 class Executable:
-    def __init__(self, graph: Graph) -> None:
-        self.graph, self._plan = graph, graph.plan
-        self.device = self._plan.target.device
-        specs = [s for s in self._plan.declared.values() if not s.is_virtual and s.constant is None]
+    def __init__(self, graph: Graph, sizes: Sizes | None = None) -> None:
+        """`sizes` are for a graph that was built in a trace."""
+        self.graph, self.plan = graph, graph.plan.at(sizes) if sizes else graph.plan
+        self.device = self.plan.target.device
+        specs = [s for s in self.plan.declared.values() if not s.is_virtual and s.constant is None]
         self._specs = [spec for spec in specs if not spec.is_pass_by_value]
         self._scalars = [spec for spec in specs if spec.is_pass_by_value]
         self._uids = [spec.uid for spec in self._specs]
-        self._written = [uid for uid in self._uids if uid in self._plan.outputs]
+        self._written = [uid for uid in self._uids if uid in self.plan.outputs]
         self._is_like_first_pack: Callable[..., bool] | None = None
         self._bindings: dict[tuple[Hashable, ...], _Binding] = {}
 
     def run(self, pack: Pack, workspace: Any) -> None:
         given = {key.uid if type(key) is tensor else key: value for key, value in pack.items()}
         buffers: list[Any] = [*map(given.get, self._uids)]
-        if not self._plan.workspace_bytes:
+        if not self.plan.workspace_bytes:
             workspace = None
         elif type(workspace) not in _READY_TYPES:
             workspace = as_memory(workspace, "the workspace", is_written=True)
@@ -89,9 +91,9 @@ class Executable:
             for spec, buffer in zip(self._specs, buffers, strict=True)
         }
         if workspace is not None:
-            workspace = memory.as_workspace(workspace, self._plan.workspace_bytes, self.device)
-        bound, _, misaligned = self._plan.binder.bind(pack | scalars, workspace)
-        plan = self._plan.for_misaligned(misaligned) if misaligned else self._plan
+            workspace = memory.as_workspace(workspace, self.plan.workspace_bytes, self.device)
+        bound, _, misaligned = self.plan.binder.bind(pack | scalars, workspace)
+        plan = self.plan.for_misaligned(misaligned) if misaligned else self.plan
         if self._is_like_first_pack is None and all(type(b) in PLAIN_CLASSES for b in buffers):
             self._is_like_first_pack = likeness_check(buffers)
         has_room = plan.workspace_bytes <= (0 if workspace is None else workspace.nbytes)

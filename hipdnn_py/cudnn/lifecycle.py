@@ -157,11 +157,11 @@ class pygraph(Recorder):
 
     def get_workspace_size(self) -> int:
         """The bytes of workspace that `execute` needs."""
-        return self._plans.executable(self._plans.chosen).graph.get_workspace_size()
+        return self._plans.executable(self._plans.chosen).plan.workspace_bytes
 
     def get_workspace_size_plan_at_index(self, index: int) -> int:
         """The bytes of workspace that this built plan needs."""
-        return self._plans.executable(self._plans.at(index)).graph.get_workspace_size()
+        return self._plans.executable(self._plans.at(index)).plan.workspace_bytes
 
     def get_behavior_notes(self) -> list[behavior_note]:
         """Those of the first plan."""
@@ -216,7 +216,7 @@ class pygraph(Recorder):
             workspace: A buffer or address with `get_workspace_size()` bytes, or None to allocate.
             handle: Gives the stream, in place of the graph's own handle.
             override_uids: The tensors that get other dims and strides for this call.
-            override_shapes: Their dims. New ones build a plan, and the last 64 are kept.
+            override_shapes: Their dims. One plan serves many, so new ones seldom build anything.
             override_strides: Their strides.
         """
         overrides = override_uids, override_shapes, override_strides
@@ -326,9 +326,9 @@ class pygraph(Recorder):
         recipe = plans.chosen if index is None else plans.at(index)
         executable = plans.executable(recipe)
         if any(overrides):
-            stated = executable.graph.get_workspace_size()
+            stated = executable.plan.workspace_bytes
             executable = plans.reshaped(recipe, _layouts(*overrides))
-            workspace = workspace if executable.graph.get_workspace_size() <= stated else None
+            workspace = workspace if executable.plan.workspace_bytes <= stated else None
         handle = self._handle if handle is None else handle
         if handle is None:
             return executable.run(pack, workspace)

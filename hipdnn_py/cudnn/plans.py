@@ -9,6 +9,7 @@ from typing import NamedTuple
 import attrs
 import torch
 
+from hipdnn_py.common.fields import as_axes
 from hipdnn_py.cudnn.addresses import Executable
 from hipdnn_py.cudnn.enums import behavior_note, knob_type, member, numerical_note
 from hipdnn_py.cudnn.errors import cudnnGraphNotSupportedError, supported_if, with_cudnn_errors
@@ -18,12 +19,12 @@ from hipdnn_py.dispatch.target import find_target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, refuse, require, require_good
 from hipdnn_py.graph import Graph
+from hipdnn_py.ir.sizes import Sizes
+from hipdnn_py.ir.sizes.variants import SIZES_KEPT, Variants
 from hipdnn_py.ops.attention.node import SdpaNode
 
 Note = numerical_note | behavior_note
 Overrides = tuple[tuple[int, Layout], ...]
-
-_SHAPES_KEPT = 64
 
 
 class knob(NamedTuple):
@@ -81,7 +82,8 @@ class Plans:
         self._notes = functools.cache(lambda variant: _notes_of(self._graph_for(variant)))
         self._kernels = functools.cache(lambda variant: _kernels_of(self._graph_for(variant)))
         self._built: dict[Recipe | None, Executable] = {}
-        self.reshaped = functools.lru_cache(_SHAPES_KEPT)(self._compiled)
+        self.reshaped = functools.lru_cache(SIZES_KEPT)(self._reshaped)
+        self._variants_for = functools.lru_cache(SIZES_KEPT)(self._new_variants)
         self.has_every_engine = False
         self.added: list[Recipe] = []
         self.chosen: Recipe | None = None
@@ -189,8 +191,8 @@ class Plans:
     def build(self, recipe: Recipe) -> None:
         objection = self.objection_to(recipe)
         supported_if(objection is None, f"it is deselected: {objection}")
-        built = self._built.get(recipe) or self._compiled(recipe, ())
-        size, limit = built.graph.get_workspace_size(), self.workspace_limit
+        built = self._built.get(recipe) or Executable(self._compiled(recipe, ()))
+        size, limit = built.plan.workspace_bytes, self.workspace_limit
         supported_if(
             limit is None or size <= limit,
             f"plan {recipe.name!r} needs a workspace of {size} bytes, and the limit is {limit}",
@@ -209,14 +211,34 @@ class Plans:
             refuse("a deserialized graph takes no shape overrides", ErrorCode.GRAPH_NOT_SUPPORTED)
         return self._placement.apply(self._translate(variant, overrides))
 
-    def _compiled(self, recipe: Recipe, overrides: Overrides) -> Executable:
+    def _reshaped(self, recipe: Recipe, overrides: Overrides) -> Executable:
+        """Each dim and stride of the overrides is a size, so one variant serves many shapes."""
+        ranks = tuple((uid, len(dim), len(stride)) for uid, (dim, stride) in overrides)
+        numbers = [n for _, layout in overrides for part in layout for n in as_axes(part)]
+        sizes = {f"size{at}": number for at, number in enumerate(numbers)}
+        return Executable(self._variants_for(recipe, ranks).at(sizes), sizes)
+
+    def _new_variants(
+        self, recipe: Recipe, ranks: tuple[tuple[int, int, int], ...]
+    ) -> Variants[Graph]:
+        def traced(sizes: Sizes) -> Graph:
+            numbers = iter(sizes.values())
+            overrides = tuple(
+                (uid, Layout(*(tuple(itertools.islice(numbers, rank)) for rank in both)))
+                for uid, *both in ranks
+            )
+            return self._compiled(recipe, overrides)
+
+        return Variants(traced)
+
+    def _compiled(self, recipe: Recipe, overrides: Overrides) -> Graph:
         graph = self._graph_for(recipe.variant, overrides)
         # At other shapes, or on another GPU, the kernel may be no candidate.
         if recipe.kernel and recipe.kernel in _kernels_of(graph):
             graph = self._placement.apply(copy.copy(graph))  # Other plans may share the original.
             graph.pin(recipe.kernel)
         graph.build_plans()
-        return Executable(graph)
+        return graph
 
 
 def _kernels_of(graph: Graph) -> list[str]:

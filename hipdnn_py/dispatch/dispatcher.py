@@ -10,6 +10,7 @@ from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.registry import Registry
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError, require
+from hipdnn_py.ir import sizes
 from hipdnn_py.ir.problems import Problem
 
 _engines_warned_about: set[str] = set()
@@ -28,6 +29,11 @@ class Choice:
 class Candidate(NamedTuple):
     engine: Engine
     key: KernelKey
+
+
+def _for(engine: Engine, problem: Problem) -> Problem:
+    needs_integers = sizes.is_tracing() and not getattr(engine, "takes_sizes", False)
+    return sizes.fixed(problem) if needs_integers else problem
 
 
 def _tier_of(engine: Engine) -> str:
@@ -52,7 +58,7 @@ class Dispatcher:
     def check_support(self, problem: Problem) -> None:
         refusals = []
         for engine in self._engines_for(problem):
-            answer = engine.check_support(problem, self.target)
+            answer = engine.check_support(_for(engine, problem), self.target)
             if answer.is_good():
                 return
             refusals.append(f"{engine.name}: {answer.err_msg}")
@@ -62,8 +68,8 @@ class Dispatcher:
         return [
             Candidate(engine, key)
             for engine in self._engines_for(problem)
-            if engine.check_support(problem, self.target).is_good()
-            for key in engine.candidates(problem, self.target)
+            if engine.check_support(_for(engine, problem), self.target).is_good()
+            for key in engine.candidates(_for(engine, problem), self.target)
         ]
 
     def build(self, problem: Problem) -> Choice:
@@ -71,7 +77,7 @@ class Dispatcher:
         passed_over = []
         failures: dict[str, HipdnnError] = {}
         for engine in self._engines_for(problem):
-            answer = engine.check_support(problem, self.target)
+            answer = engine.check_support(_for(engine, problem), self.target)
             if answer.is_bad():
                 passed_over.append(f"{engine.name}: {answer.err_msg}")
                 continue
@@ -92,7 +98,7 @@ class Dispatcher:
         return Choice(candidate.engine, step, chosen_by=chosen_by)
 
     def _step(self, engine: Engine, problem: Problem, key: KernelKey | None) -> Step:
-        step = engine.build(problem, self.target, key)
+        step = engine.build(_for(engine, problem), self.target, key)
         self.registry.note_built(step.kernels)
         return step
 

@@ -62,6 +62,16 @@ class Engine(Protocol):
         """Compile a candidate, or its own choice. On `HipdnnError`, the next engine has a turn."""
 
 
+class SizedStep(Step, Protocol):
+    """What an engine builds from a problem whose dims are sizes, if it sets `takes_sizes = True`.
+
+    Any other engine gets plain integers, and so builds again for each new size.
+    """
+
+    def at(self, sizes: Mapping[str, int]) -> Step:
+        """The step that runs at these sizes."""
+
+
 @runtime_checkable
 class AdjustableEngine(Engine, Protocol):
     """An engine that also takes a pin with changes."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from hipdnn_py.errors import ErrorCode, HipdnnError
+from hipdnn_py.ir import sizes
 
 if TYPE_CHECKING:
     import cattrs
@@ -32,6 +33,7 @@ class KeyPart(types.SimpleNamespace):
         if isinstance(record, KeyPart):
             return record
         if not isinstance(record, Mapping):
+            record = sizes.estimated(record) if sizes.is_tracing() else record
             record = {**attrs.asdict(record, recurse=False), "identifier": record.identifier}
         fields = {name: _plain(record[name]) for name in sorted(record) if name != "identifier"}
         return KeyPart(identifier=record["identifier"], **fields)

@@ -15,27 +15,31 @@ def has_terminal() -> bool:
 
 
 @contextlib.contextmanager
-def bar(step_count: int, *, show: bool = True) -> Iterator[Callable[[str], None]]:
-    """Gives a function to call as each step begins, with the step's name.
+def bar(step_count: int, *, show: bool = True) -> Iterator[Callable[[str, int], None]]:
+    """Gives a function to call as each step begins, with its name and the count of steps done.
 
     The bar appears only on a terminal and after a second, and is erased at the end.
     """
-    begun: list[str] = []
+    begun: list[tuple[str, int]] = []
+
+    def begin(name: str, done: int) -> None:
+        begun.append((name, done))
+
     if not (show and has_terminal()):
-        yield begun.append
+        yield begin
         return
     # One step can compile for many seconds, so another thread has to do the drawing.
     finished = threading.Event()
     painter = threading.Thread(target=_paint, args=(begun, step_count, finished), daemon=True)
     painter.start()
     try:
-        yield begun.append
+        yield begin
     finally:
         finished.set()
         painter.join()
 
 
-def _paint(begun: list[str], step_count: int, finished: threading.Event) -> None:
+def _paint(begun: list[tuple[str, int]], step_count: int, finished: threading.Event) -> None:
     if finished.wait(_SECONDS_BEFORE_SHOWING):
         return
     from rich import console, progress, table
@@ -57,4 +61,5 @@ def _paint(begun: list[str], step_count: int, finished: threading.Event) -> None
         task = display.add_task("", total=step_count)
         while not finished.wait(_SECONDS_BETWEEN_FRAMES):
             if begun:
-                display.update(task, description=begun[-1], completed=len(begun) - 1, refresh=True)
+                name, done = begun[-1]
+                display.update(task, description=name, completed=done, refresh=True)

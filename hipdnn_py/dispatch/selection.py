@@ -1,14 +1,16 @@
 """Choosing each group's kernel: the user's pin, the tuned winner, or the heuristic's."""
 
+import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
-from hipdnn_py.dispatch import progress, tuning
+from hipdnn_py.dispatch import deferring, progress, tuning
 from hipdnn_py.dispatch.dispatcher import Candidate, Choice, Dispatcher
 from hipdnn_py.dispatch.engine import AdjustableEngine
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.errors import naming_node, refuse, require
+from hipdnn_py.ir import sizes
 from hipdnn_py.passes.fusion.group import Group
 from hipdnn_py.passes.fusion.schedule import Schedule
 
@@ -28,6 +30,7 @@ class Selector:
     dispatcher: Dispatcher
     pins: Sequence[Pin] = ()
     tune: bool = False
+    pins_are_optional: bool = False  # At other sizes, a pinned kernel may be no candidate.
 
     def check_support(self, schedule: Schedule) -> None:
         for group in schedule.groups:
@@ -38,7 +41,10 @@ class Selector:
         """With the position of each one's group, for the groups that run `node`, or for all."""
         groups = schedule.groups
         chosen = [at for at, group in enumerate(groups) if node is None or node in group.nodes]
-        require(chosen or node is None, f"no kernel runs a node named {node!r}")
+        require(
+            chosen or node is None or self.pins_are_optional,
+            f"no kernel runs a node named {node!r}",
+        )
         for position in chosen:
             for candidate in self.dispatcher.candidates(groups[position].problem):
                 yield position, candidate
@@ -50,7 +56,10 @@ class Selector:
             found = {at: c for at, c in self.candidates(schedule, pin.node) if pin.matches(c.key)}
             name = pin.kernel if isinstance(pin.kernel, str) else pin.kernel.identifier
             where = "any node" if pin.node is None else f"node {pin.node!r}"
-            require(found, f"the pinned kernel {name!r} is no candidate for {where}")
+            require(
+                found or self.pins_are_optional,
+                f"the pinned kernel {name!r} is no candidate for {where}",
+            )
             for at, candidate in found.items():
                 pinned[at] = self._changed(candidate, schedule.groups[at], pin.changes)
         return pinned
@@ -69,18 +78,31 @@ class Selector:
 
     def choose(self, schedule: Schedule) -> list[Choice]:
         pinned = self.pinned(schedule)
-        choices = []
+        choices: dict[int, Choice] = {}
         # Tuning has a bar of its own, and no other may be drawn while it times kernels.
         with progress.bar(len(schedule.groups), show=not self.tune) as begin:
-            for at, group in enumerate(schedule.groups):
-                begin(f"compiling {group.name!r}")
-                choices.append(self._choose(group, schedule, pinned.get(at)))
-        return choices
+            for is_first_round in (False,) if self.tune else (True, False):
+                for at, group in enumerate(schedule.groups):
+                    if at not in choices:
+                        begin(f"compiling {group.name!r}", len(choices))
+                        with deferring.allowed() if is_first_round else contextlib.nullcontext():
+                            choices[at] = self._choose(group, schedule, pinned.get(at))
+        return [choices[at] for at in sorted(choices)]
 
     def _choose(self, group: Group, schedule: Schedule, pinned: Candidate | None) -> Choice:
         with naming_node(group.name):
             if pinned:
                 return self.dispatcher.build_exactly(pinned, group.problem, "pinned")
             if self.tune:
-                return tuning.fastest(group, schedule.tensors, self.dispatcher)
+                return self._tuned(group, schedule)
             return self.dispatcher.build(group.problem)
+
+    def _tuned(self, group: Group, schedule: Schedule) -> Choice:
+        if not sizes.is_tracing():
+            return tuning.fastest(group, schedule.tensors, self.dispatcher)
+        tensors = {uid: schedule.tensors[uid] for uid in (*group.inputs, *group.outputs)}
+        timed = tuning.fastest(*sizes.estimated((group, tensors)), self.dispatcher)
+        for candidate in self.dispatcher.candidates(group.problem):
+            if candidate.key in timed.step.kernels:
+                return self.dispatcher.build_exactly(candidate, group.problem, timed.chosen_by)
+        return self.dispatcher.build(group.problem)

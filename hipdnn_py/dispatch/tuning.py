@@ -43,7 +43,7 @@ def fastest(group: Group, tensors: Mapping[int, TensorSpec], dispatcher: Dispatc
     with progress.bar(len(candidates)) as begin:
         for number, candidate in enumerate(candidates, 1):
             name = candidate.key.identifier
-            begin(f"tuning {group.name!r}: {name}")
+            begin(f"tuning {group.name!r}: {name}", number - 1)
             if not progress.has_terminal():
                 print(f"tuning {group.name!r} [{number}/{len(candidates)}] {name}", file=sys.stderr)
             try:

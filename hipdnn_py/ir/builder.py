@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import attrs
 
 from hipdnn_py.dtypes import FLOAT_TYPES, PACKED_TYPES, DataType
-from hipdnn_py.ir import layout, promotion, sizes
+from hipdnn_py.ir import layout, promotion
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.chain import Instruction
 from hipdnn_py.ir.function import Function
@@ -50,7 +50,7 @@ class Builder:
     ) -> TensorSpec:
         """A dense virtual value, whose axes rank as in the strides `order`, or else row-major."""
         self._last_uid = uid = self._last_uid + 1
-        dims = tuple(map(sizes.expanded, dims))
+        dims = tuple(dims)
         strides = tuple(layout.packed_like(dims, order or [0] * len(dims), row_unit))
         value = TensorSpec(uid, "temporary", data_type, dims, strides, FULL_ALIGNMENT, True)
         return self.update(value)
@@ -209,7 +209,7 @@ class Builder:
         return self.add(OwnGradient((value, *operands, *saved), (result,), rule, len(saved)))
 
     def reshape(self, value: TensorSpec, dims: Sequence[Dim]) -> TensorSpec:
-        dims = tuple(map(sizes.expanded, dims))
+        dims = tuple(dims)
         return value if value.dims == dims else self.view(value, Reshape(dims))
 
     def swap_last_axes(self, value: TensorSpec) -> TensorSpec:

@@ -31,10 +31,10 @@ class Reshape:
         for size in reversed(self.dims):
             if left == 1 and size != 1:
                 left, stride = next(runs)
-            if (left := sizes.quotient(left, size)) is None:
+            if left % size:
                 return None
             strides = (stride, *strides)
-            stride = sizes.product([stride, size])
+            left, stride = left // size, stride * size
         return Layout(self.dims, strides, source.offset)
 
     def __str__(self) -> str:
@@ -46,8 +46,8 @@ def _evenly_spaced_runs(source: Layout) -> list[tuple[Dim, Dim]]:
     runs = [(source.dims[-1], source.strides[-1])]
     for size, stride in reversed([*zip(source.dims[:-1], source.strides[:-1], strict=True)]):
         inner_size, inner_stride = runs[-1]
-        if size == 1 or stride == sizes.product([inner_size, inner_stride]):
-            runs[-1] = sizes.product([inner_size, size]), inner_stride
+        if size == 1 or stride == inner_size * inner_stride:
+            runs[-1] = inner_size * size, inner_stride
         else:
             runs.append((size, stride))
     return runs
@@ -73,6 +73,21 @@ class Span(NamedTuple):
     length: Dim
     first: Dim = 0
     step: int = 1
+
+    @classmethod
+    def of(cls, part: slice, size: Dim) -> "Span":
+        """What a slice with a positive step keeps of an axis. It decides nothing from the size."""
+
+        def place(bound: Dim | None, default: Dim) -> Dim:
+            if bound is None:
+                return default
+            return sizes.maximum(size + bound, 0) if bound < 0 else sizes.minimum(bound, size)
+
+        first, step = place(part.start, 0), 1 if part.step is None else int(part.step)
+        length = place(part.stop, size) - first
+        if part.start is not None and part.stop is not None:
+            length = sizes.maximum(length, 0)
+        return cls(layout.cdiv(length, step), first, step)
 
     @property
     def last(self) -> Dim:

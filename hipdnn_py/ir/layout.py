@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 from numpy.typing import NDArray
 
-from hipdnn_py.ir.sizes import Dim, Dims, estimate, expanded
+from hipdnn_py.ir.sizes import Dim, Dims
 
 # Bytes. Scratch memory and virtual tensors start on a multiple of this.
 WORKSPACE_ALIGNMENT = 256
@@ -24,17 +24,24 @@ def row_major(dims: Sequence[Dim]) -> list[Dim]:
 def packed_like(dims: Sequence[Dim], strides: Sequence[Dim], row_multiple: int = 1) -> list[Dim]:
     """Strides whose axes rank as in `strides`, with no gaps but what rounds up the innermost."""
     result, step = [0] * len(dims), 1
-    for axis in sorted(range(len(dims)), key=lambda axis: (estimate(strides[axis]), -axis)):
-        result[axis], step = step, expanded(round_up(step * (dims[axis] or 1), row_multiple))
+    for axis in sorted(range(len(dims)), key=lambda axis: (strides[axis], -axis)):
+        result[axis], step = step, round_up(step * (dims[axis] or 1), row_multiple)
     return result
 
 
 def cdiv(size: int, unit: int) -> int:
-    return -(-size // unit)
+    return (size + unit - 1) // unit
 
 
 def round_up(size: int, unit: int) -> int:
     return cdiv(size, unit) * unit
+
+
+def largest_unit(size: int, at_most: int) -> int:
+    """The largest power of two that divides it, up to one that is given. It fixes no size."""
+    while size % at_most:
+        at_most //= 2
+    return at_most
 
 
 def unit_stride_axis(dims: Sequence[int], strides: Sequence[int]) -> int | None:
@@ -51,7 +58,7 @@ def broadcasts_to(dims: Sequence[Dim], target: Sequence[Dim]) -> bool:
 def broadcast_dims(*all_dims: Sequence[Dim]) -> Dims:
     """The largest size on each axis, counted from the last, or 0 if any is. It checks nothing."""
     by_axis = itertools.zip_longest(*map(reversed, all_dims), fillvalue=1)
-    return tuple(max(sizes, key=estimate) if all(sizes) else 0 for sizes in by_axis)[::-1]
+    return tuple(max(sizes) if all(sizes) else 0 for sizes in by_axis)[::-1]
 
 
 def matmul_dims(a: Sequence[Dim], b: Sequence[Dim]) -> Dims:
@@ -94,7 +101,7 @@ def overlap(first: Footprint, second: Footprint) -> bool:
 
 def overlaps_itself(dims: Sequence[int], strides: Sequence[int]) -> bool:
     """Whether two indices reach one element."""
-    if 0 in dims:
+    if 0 in dims or _are_nested(dims, strides):
         return False
     elements = footprint(1, dims, strides, 1)
     # Two such indices can be shifted until they are 0 before the first axis where they differ.
@@ -103,6 +110,16 @@ def overlaps_itself(dims: Sequence[int], strides: Sequence[int]) -> bool:
             return True
         elements = elements[0, ...]
     return False
+
+
+def _are_nested(dims: Sequence[int], strides: Sequence[int]) -> bool:
+    """Whether each axis steps over all that the shorter strides reach. It fixes no size."""
+    reach = 0
+    for stride, size in sorted((step, n) for n, step in zip(dims, strides, strict=True) if n > 1):
+        if stride <= reach:
+            return False
+        reach += (size - 1) * stride
+    return True
 
 
 def keeps_pairs_whole(dims: Sequence[int], strides: Sequence[int]) -> bool:

@@ -12,7 +12,7 @@ from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.chain import Instruction
 from hipdnn_py.ir.index_maps import IndexMap, Sampling
 from hipdnn_py.ir.scalar.modes import PointwiseMode, Result
-from hipdnn_py.ir.sizes import Dims
+from hipdnn_py.ir.sizes import Dims, Ratio
 from hipdnn_py.ir.values import FULL_ALIGNMENT, NO_UID, Scalar, TensorSpec, as_scalar, map_specs
 from hipdnn_py.ir.window import Window
 
@@ -117,14 +117,14 @@ class Map(Operation):
 
 
 def _in_float32(operand: TensorSpec) -> TensorSpec:
-    if not isinstance(operand.constant, float):
+    if not isinstance(operand.constant, float | Ratio):
         return operand
     rounded = as_scalar(operand.constant, DataType.FLOAT)
     return attrs.evolve(operand, data_type=DataType.FLOAT, constant=rounded)
 
 
 def constant(value: Scalar) -> TensorSpec:
-    data_type = DataType.DOUBLE if isinstance(value, float) else DataType.INT64
+    data_type = DataType.DOUBLE if isinstance(value, float | Ratio) else DataType.INT64
     scalar = TensorSpec(NO_UID, "constant", data_type, (1,), (1,), FULL_ALIGNMENT)
     return attrs.evolve(scalar, is_pass_by_value=True, constant=value)
 

@@ -10,6 +10,7 @@ widens nothing, unless it is an integer past 32 bits.
 from collections.abc import Collection, Iterable
 
 from hipdnn_py.dtypes import WHOLE_NUMBER_TYPES, DataType
+from hipdnn_py.ir.sizes import Ratio
 from hipdnn_py.ir.values import TensorSpec
 
 # The bits that hold the digits of a value, without its sign.
@@ -45,7 +46,7 @@ def operand_types(operands: Iterable[TensorSpec]) -> list[DataType]:
     """A constant counts as the narrower type of its kind, if that holds it or it is a float."""
 
     def counted(operand: TensorSpec) -> DataType:
-        if isinstance(operand.constant, float):
+        if isinstance(operand.constant, float | Ratio):
             return DataType.FLOAT
         is_small = operand.constant is not None and abs(operand.constant) < 2**31
         return DataType.INT32 if is_small else operand.data_type

@@ -22,6 +22,7 @@ from hipdnn_py.ir.primitives import (
     View,
 )
 from hipdnn_py.ir.scalar.modes import PointwiseMode
+from hipdnn_py.ir.sizes import Size
 from hipdnn_py.ir.values import TensorSpec
 
 
@@ -87,7 +88,8 @@ def _map_name(operation: Map) -> str:
     for axis, sampling in enumerate(operation.samplings):
         if sampling:
             offset, step, spacing = sampling
-            stated.append(f"axis {axis} at ({step}i{offset:+})/{spacing}")
+            start = f"+({offset})" if isinstance(offset, Size) else f"{offset:+}"
+            stated.append(f"axis {axis} at ({step}i{start})/{spacing}")
     if operation.samplings:
         stated.append(f"fill={operation.fill}")
     if operation.block:

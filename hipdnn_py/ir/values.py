@@ -9,7 +9,7 @@ import torch
 
 from hipdnn_py.dtypes import PACKED_TYPES, TORCH_TYPES, DataType
 from hipdnn_py.ir import layout
-from hipdnn_py.ir.sizes import Dims
+from hipdnn_py.ir.sizes import Dims, Ratio, Size
 
 R = TypeVar("R")
 Scalar = bool | int | float
@@ -33,6 +33,8 @@ _SCALAR_TYPES = (
 
 def as_scalar(value: object, data_type: DataType) -> Scalar:
     """`value` as `data_type` holds it. Raises TypeError or ValueError if it cannot."""
+    if isinstance(value, Ratio) or (isinstance(value, Size) and data_type is DataType.INT64):
+        return value
     if not issubclass(type(value), numbers.Real):
         raise TypeError(f"expected a number, got {type(value).__name__}")
     if data_type not in _SCALAR_TYPES:
@@ -55,7 +57,7 @@ class TensorSpec:
     uid: int
     name: str
     data_type: DataType
-    dims: Dims  # They may hold symbols until fusion, which takes integers.
+    dims: Dims
     strides: Dims
     alignment: int
     is_virtual: bool = False
@@ -91,7 +93,8 @@ class TensorSpec:
         """In elements: 16 bytes if every row starts on a multiple of that and is dense, else 1."""
         *outer_strides, last_stride = self.effective_strides
         unit = FULL_ALIGNMENT // self.torch_type.itemsize
-        return unit if last_stride == 1 and not any(s % unit for s in outer_strides) else 1
+        is_odd = sum(stride % unit for stride in outer_strides) > 0  # A trace gets one guard.
+        return unit if last_stride == 1 and not is_odd else 1
 
     @property
     def packed_axis(self) -> int | None:

@@ -1,6 +1,8 @@
 """Checking that a function is well formed. A failure is a fault in an op or a pass of ours."""
 
-from hipdnn_py.ir import layout, sizes
+import math
+
+from hipdnn_py.ir import layout
 from hipdnn_py.ir.function import Function
 from hipdnn_py.ir.index_maps import Reshape, dims_after
 from hipdnn_py.ir.primitives import Dot, Map, Operation, Reduce, View
@@ -42,7 +44,7 @@ def _has_right_types(operation: Operation) -> bool:
             broadcast = all(layout.broadcasts_to(one.dims, result.dims) for one in operands)
             return broadcast and instruction.result_type is result.data_type
         case View([source], [result], index_map=Reshape(dims)):
-            keeps_size = sizes.product(source.dims) == sizes.product(dims)
+            keeps_size = math.prod(source.dims) == math.prod(dims)
             return keeps_size and dims == result.dims and source.data_type is result.data_type
         case View([source], [result], index_map=index_map):
             keeps_dims = index_map is None or dims_after(index_map, source.dims) == result.dims

@@ -201,7 +201,7 @@ class ConvolutionNode(Node[A]):
     def _has_sizes(self, port: str) -> bool:
         may_be_empty = port != self._roles[1] and not self.graph_attributes.strict_hipdnn
         first, *others = self._dims(port)
-        return min(others) > 0 and (first >= 0 if may_be_empty else first > 0)
+        return all(size > 0 for size in others) and (first >= 0 if may_be_empty else first > 0)
 
     def _implied_dims(self) -> list[int]:
         """A gradient's are implied only at stride 1, and are those of one group."""

@@ -7,7 +7,7 @@ import attrs
 
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import refuse, require
-from hipdnn_py.ir import indexing, sizes
+from hipdnn_py.ir import indexing
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import Combine, constant
 from hipdnn_py.ir.promotion import compute_type, promote
@@ -136,7 +136,7 @@ class _RowLoss:
     def _is_label(self, m: Tracer, x: Traced, labels: Traced) -> Traced:
         """This is asked of every logit, so it compares 32 bits where those hold the classes."""
         classes = x.value.dims[self.axis]
-        index_type = DataType.INT32 if sizes.estimate(classes) < 2**31 else DataType.INT64
+        index_type = DataType.INT32 if classes < 2**31 else DataType.INT64
         index = m.builder.index_along(self.axis, x.value.dims, index_type)
         choices = indexing.is_outside(labels, classes).value, -1, labels.value
         label = m.builder.map(PointwiseMode.BINARY_SELECT, *choices, data_type=index_type)

@@ -107,8 +107,8 @@ class DefaultTypes:
         operands = _operands(node)
         values = [self._values(operand) for operand in operands]
         result = next(iter(node.outputs().values()))
-        if not result.dim or min(result.dim) < 0:  # The node's own checks refuse it next.
-            return None
+        if not result.dim or any(size < 0 for size in result.dim):
+            return None  # The node's own checks refuse it next.
         if isinstance(node, PointwiseNode):
             return integers.pointwise_result(node.attributes, values, result.dim)
         if isinstance(node, ReductionNode):

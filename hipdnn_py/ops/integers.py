@@ -14,6 +14,7 @@ import attrs
 from hipdnn_py.dtypes import WHOLE_NUMBER_TYPES, DataType
 from hipdnn_py.ir.promotion import DIGITS, promote
 from hipdnn_py.ir.scalar.modes import PointwiseMode, Result
+from hipdnn_py.ir.sizes import Size
 from hipdnn_py.ops.pointwise import PointwiseAttributes
 from hipdnn_py.ops.reduction import ReductionMode
 from hipdnn_py.tensor import TensorAttributes
@@ -135,6 +136,8 @@ def _within(bounds: Bounds, sources: Sequence[Integers]) -> Integers | None:
 
 
 def _constant(number: float) -> Integers | None:
+    if isinstance(number, Size):
+        return _within((number, number), [])
     is_whole = math.isfinite(number) and number == int(number)
     return _within((int(number), int(number)), []) if is_whole else None
 
@@ -164,4 +167,4 @@ def _magnitude(bounds: Bounds) -> int:
 
 def _power(base: int, exponent: int) -> int:
     """At least 1. From an exponent of 64 on, all that matters is that no type holds it."""
-    return int(max(base, 1) ** min(exponent, 64))
+    return 1 if base <= 1 else int(base ** min(exponent, 64))

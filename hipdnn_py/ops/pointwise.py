@@ -14,6 +14,7 @@ from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.chain import Instruction
 from hipdnn_py.ir.primitives import Map
 from hipdnn_py.ir.scalar.modes import MODES, PointwiseMode
+from hipdnn_py.ir.sizes import Size
 from hipdnn_py.ops.attributes import GraphAttributes, Input, OpAttributes, Output
 from hipdnn_py.ops.base import Node, NodeType
 from hipdnn_py.tensor import TensorAttributes, spec_of
@@ -79,7 +80,7 @@ class PointwiseNode(Node[PointwiseAttributes]):
         for port in cls.optional_arguments:
             operand = getattr(attributes, port)
             if isinstance(operand, numbers.Integral):
-                whole = operand if isinstance(operand, int) else int(operand)
+                whole = operand if isinstance(operand, int | Size) else int(operand)
                 setattr(attributes, port, TensorAttributes().set_value(whole))
             elif isinstance(operand, numbers.Real):
                 constant = TensorAttributes().set_value(float(operand), DataType.DOUBLE)

@@ -11,6 +11,7 @@ from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import Combine, Map, constant, copy
 from hipdnn_py.ir.promotion import compute_type
 from hipdnn_py.ir.scalar.modes import PointwiseMode
+from hipdnn_py.ir.sizes import ratio
 from hipdnn_py.ops.attributes import Input, OpAttributes, Output
 from hipdnn_py.ops.base import Node, NodeType, dims_reduced
 
@@ -134,7 +135,7 @@ class ReductionNode(Node[ReductionAttributes]):
         builder.add(Map.create(before, operands, terms, accumulator_type))
 
         total = builder.reduce(terms, _COMBINES[mode], y.dims)
-        count = constant(float(math.prod(x.dims) // math.prod(y.dims)))
+        count = constant(ratio(math.prod(x.dims) // math.prod(y.dims), 1))
         after, operands = {
             ReductionMode.AVG: (PointwiseMode.DIV, [total, count]),
             ReductionMode.NORM2: (PointwiseMode.SQRT, [total]),

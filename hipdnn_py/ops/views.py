@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import attrs
 
-from hipdnn_py.common.fields import MAX_RANK
+from hipdnn_py.common.fields import MAX_RANK, as_axes
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir import layout
@@ -150,7 +150,7 @@ class ReshapeNode(_ViewNode[ReshapeAttributes]):
 
     def _index_map(self) -> Reshape:
         free = self._x.get_volume() // -math.prod(self._dims) if -1 in self._dims else 0
-        return Reshape(tuple(int(free if size == -1 else size) for size in self._dims))
+        return Reshape(tuple(as_axes(free if size == -1 else size for size in self._dims)))
 
 
 class TransposeNode(_ViewNode[TransposeAttributes]):
@@ -198,7 +198,7 @@ class SliceNode(_ViewNode[SliceAttributes]):
 
     def _index_map(self) -> Slice:
         parts = itertools.chain(self.attributes.slices, itertools.repeat(slice(None)))
-        kept = (range(size)[part] for size, part in zip(self._x.dim, parts, strict=False))
+        kept = (Span.of(part, size) for size, part in zip(self._x.dim, parts, strict=False))
         # A step or a start that reaches no element may be of any size, and a stride may not.
-        spans = (Span(len(at), at[0] if at else 0, at.step if len(at) > 1 else 1) for at in kept)
+        spans = (Span(n, first if n else 0, step if n > 1 else 1) for n, first, step in kept)
         return Slice(tuple(spans))

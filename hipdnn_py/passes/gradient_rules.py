@@ -1,11 +1,12 @@
 """The gradient of each primitive, as more operations. At ties and kinks they are PyTorch's."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 import attrs
 
 from hipdnn_py.dtypes import FLOAT_TYPES, DataType
-from hipdnn_py.errors import ErrorCode, refuse, require
+from hipdnn_py.errors import ErrorCode, refuse
 from hipdnn_py.ir import indexing, layout, sizes
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward, RandomDropout
 from hipdnn_py.ir.builder import Builder
@@ -141,8 +142,6 @@ class Rules:
                 samplings = {}
                 for axis, (kept, size) in enumerate(zip(spans, view.base.dims, strict=True)):
                     if kept.length != size:
-                        message = "no gradient passes through a slice whose start is a symbol"
-                        require(isinstance(kept.first, int), message, _UNSUPPORTED)
                         samplings[axis] = Sampling(kept.first, kept.step)
                 gradient = self._put_back(gradient, samplings, view.base.dims)
         yield view.base, gradient
@@ -180,8 +179,8 @@ class Rules:
 
     def _through_statistic(self, reduce: Reduce, gradient: TensorSpec) -> Terms:
         (terms,), total = reduce.inputs, self._traced(reduce.output)
-        count = float(sizes.product(terms.dims) // sizes.product(reduce.output.dims))
-        share = (self._traced(gradient) * (1 / count)).value
+        count = math.prod(terms.dims) // math.prod(reduce.output.dims)
+        share = (self._traced(gradient) * sizes.ratio(1, count)).value
         if reduce.combine is not Combine.MEAN:
             x = self._traced(terms)
             if reduce.combine is Combine.DEVIATION:
@@ -239,11 +238,11 @@ class Rules:
         if a.uid in self._varying:
             yield a, self._summed_over_runs(matmul(gradient, transposed(b)), a.dims)
         if b.uid in self._varying:
-            if sizes.product(b.dims[:-2]) == 1:  # One long sum, in place of one for each matrix.
-                rows = (*b.dims[:-2], sizes.product(a.dims[:-1]))
+            if math.prod(b.dims[:-2]) == 1:  # One long sum, in place of one for each matrix.
+                rows = (*b.dims[:-2], math.prod(a.dims[:-1]))
                 a = builder.reshape(a, (*rows, a.dims[-1]))
                 gradient = builder.reshape(gradient, (*rows, b.dims[-1]))
-            if sizes.estimate(b.strides[-2]) < sizes.estimate(b.strides[-1]):  # A linear layer.
+            if b.strides[-2] < b.strides[-1]:  # A linear layer.
                 product = transposed(matmul(transposed(gradient), a))
             else:
                 product = matmul(transposed(a), gradient)

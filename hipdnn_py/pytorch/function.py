@@ -79,34 +79,39 @@ class _Layer:
                 buffer.to(dtype) if dtype is not None and buffer.is_floating_point() else buffer
                 for buffer, dtype in zip(whole, self._float_types, strict=True)
             ]
-        results = _call(self.text, steps, whole)
+        results = _call(self.text, steps, whole, [])
         return results[0] if self._output_count is None else tuple(results[: self._output_count])
 
 
-def _call(layer: str, steps: str, buffers: list[torch.Tensor]) -> Sequence[torch.Tensor]:
+def _call(
+    layer: str, steps: str, buffers: list[torch.Tensor], sizes: list[int]
+) -> Sequence[torch.Tensor]:
+    """Only a gradient is given `sizes`, since its buffers may not tell them."""
     wanted = [torch.is_grad_enabled() and buffer.requires_grad for buffer in buffers]
     if not (is_eager() and are_plain(buffers)):
         op: Callable[..., Sequence[torch.Tensor]] = torch.ops.hipdnn.graph
-        return call_op(op, buffers, layer, steps, buffers, wanted)
+        return call_op(op, buffers, layer, steps, buffers, wanted, sizes)
     # Where nothing traces, the op would only cost host time.
     if any(wanted):
-        return _apply((layer, steps, wanted), *buffers)
-    return _execute(layer, steps, buffers, wanted)
+        return _apply((layer, steps, wanted, sizes), *buffers)
+    return _execute(layer, steps, buffers, wanted, sizes)
 
 
 @torch.library.custom_op("hipdnn::graph", mutates_args=())
 def _graph(
-    layer: str, steps: str, buffers: list[torch.Tensor], wanted: list[bool]
+    layer: str, steps: str, buffers: list[torch.Tensor], wanted: list[bool], sizes: list[int]
 ) -> list[torch.Tensor]:
     refuse_unseen_tangents()
-    return _execute(layer, steps, buffers, wanted)
+    return _execute(layer, steps, buffers, wanted, sizes)
 
 
 def _execute(
-    layer: str, steps: str, buffers: Sequence[torch.Tensor], wanted: list[bool]
+    layer: str, steps: str, buffers: Sequence[torch.Tensor], wanted: list[bool], sizes: list[int]
 ) -> list[torch.Tensor]:
     """The outputs, and then what else the gradients of the `wanted` buffers need."""
-    built = layers.built(layer, steps, tuple(wanted))
+    built = layers.built(
+        layer, steps, tuple(wanted), tuple(sizes or layers.sizes_of(layer, buffers))
+    )
     pairs = zip(built.inputs, buffers, strict=True)
     pack = {value.uid: _with_declared_strides(value, buffer) for value, buffer in pairs}
     results = built.plan.execute(pack, None, False)
@@ -132,31 +137,35 @@ def _with_declared_strides(value: TensorSpec, buffer: torch.Tensor) -> torch.Ten
 
 @_graph.register_fake
 def _fake(
-    layer: str, steps: str, buffers: list[torch.Tensor], wanted: list[bool]
+    layer: str, steps: str, buffers: list[torch.Tensor], wanted: list[bool], sizes: list[int]
 ) -> list[torch.Tensor]:
     """One buffer on the meta device is enough for PyTorch to call this in place of the op."""
-    built = layers.built(layer, steps, tuple(wanted))
-    for value, buffer in zip(built.inputs, buffers, strict=True):
-        if not value.is_pass_by_value and buffer.device != built.device:
-            found = f"tensor {value.name!r} is on {buffer.device}"
+    outline = layers.outline(layer, steps, tuple(wanted), sizes or layers.sizes_of(layer, buffers))
+    for position, name in outline.on_device.items():
+        if buffers[position].device != outline.device:
+            found = f"tensor {name!r} is on {buffers[position].device}"
             refuse(
-                f"{found}; the graph was built for {built.device}", ErrorCode.INVALID_VARIANT_PACK
+                f"{found}; the graph was built for {outline.device}", ErrorCode.INVALID_VARIANT_PACK
             )
-    return [_new_buffer(value.stored, built.device) for value in built.outputs]
-
-
-def _new_buffer(value: TensorSpec, device: torch.device) -> torch.Tensor:
-    dims, strides = ((), ()) if value.has_rank_0 else (value.dims, value.strides)
-    return torch.empty_strided(dims, strides, dtype=value.torch_type, device=device)
+    return [
+        torch.empty_strided(dims, strides, dtype=dtype, device=outline.device)
+        for dims, strides, dtype in outline.layouts
+    ]
 
 
 def _save(
-    ctx: Any, inputs: tuple[str, str, list[torch.Tensor], list[bool]], output: list[torch.Tensor]
+    ctx: Any,
+    inputs: tuple[str, str, list[torch.Tensor], list[bool], list[int]],
+    output: list[torch.Tensor],
 ) -> None:
-    ctx.layer, ctx.steps, buffers, ctx.wanted = inputs
+    ctx.layer, ctx.steps, buffers, ctx.wanted, sizes = inputs
+    ctx.sizes = sizes or list(layers.sizes_of(ctx.layer, buffers))
+    ctx.of_sizes = None if sizes else []  # PyTorch takes an empty list for one of tensors.
     ctx.needs_gradient = [buffer.requires_grad for buffer in buffers]
     known = [*buffers, *output]
-    kept = layers.built(ctx.layer, ctx.steps, tuple(ctx.wanted)).kept
+    which = ctx.layer, ctx.steps, tuple(ctx.wanted), tuple(ctx.sizes)
+    is_traced = any(isinstance(size, torch.SymInt) for size in ctx.sizes)
+    kept = (layers.outline if is_traced else layers.built)(*which).kept
     ctx.save_for_backward(*(known[position] for position in kept))
     # Zeros for an unused output would turn an infinite slope on the way to it into NaN.
     ctx.set_materialize_grads(False)
@@ -164,7 +173,7 @@ def _save(
 
 def _gradients(
     ctx: Any, of_outputs: list[torch.Tensor | None]
-) -> tuple[None, None, list[torch.Tensor | None], None]:
+) -> tuple[None, None, list[torch.Tensor | None], None, list[None] | None]:
     require(
         all(
             wanted or not needed
@@ -174,10 +183,18 @@ def _gradients(
     )
     used = [gradient is not None for gradient in of_outputs]
     if not any(used):
-        return None, None, [None] * len(ctx.wanted), None
+        return None, None, [None] * len(ctx.wanted), None, ctx.of_sizes
     buffers = [*ctx.saved_tensors, *(one for one in of_outputs if one is not None)]
-    found = iter(_call(ctx.layer, layers.with_gradient(ctx.steps, ctx.wanted, used), buffers))
-    return None, None, [next(found) if is_wanted else None for is_wanted in ctx.wanted], None
+    found = iter(
+        _call(ctx.layer, layers.with_gradient(ctx.steps, ctx.wanted, used), buffers, ctx.sizes)
+    )
+    return (
+        None,
+        None,
+        [next(found) if is_wanted else None for is_wanted in ctx.wanted],
+        None,
+        ctx.of_sizes,
+    )
 
 
 _graph.register_autograd(_gradients, setup_context=_save)
@@ -188,11 +205,11 @@ class _Eager(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, which: tuple[str, str, list[bool]], *buffers: torch.Tensor
+        ctx: Any, which: tuple[str, str, list[bool], list[int]], *buffers: torch.Tensor
     ) -> tuple[torch.Tensor, ...]:
-        layer, steps, wanted = which
-        results = _execute(layer, steps, buffers, wanted)
-        _save(ctx, (layer, steps, list(buffers), wanted), results)
+        layer, steps, wanted, sizes = which
+        results = _execute(layer, steps, buffers, wanted, sizes)
+        _save(ctx, (layer, steps, list(buffers), wanted, sizes), results)
         return tuple(results)
 
     @staticmethod

@@ -8,17 +8,21 @@ text lists the *steps* that lead from that graph to the function that is meant, 
 
 import functools
 import json
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import attrs
 import torch
 
+from hipdnn_py.common import torch_internals
+from hipdnn_py.common.buffers import PLAIN_CLASSES
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.selection import Selector
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import require
 from hipdnn_py.graph import Graph
+from hipdnn_py.ir.sizes import Dims, Sizes, function_of
+from hipdnn_py.ir.sizes.variants import Variants
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes import training
 from hipdnn_py.passes.autocast import autocast
@@ -27,18 +31,37 @@ from hipdnn_py.passes.training import Forward, Routine
 from hipdnn_py.pytorch.plans import PLANS_KEPT
 from hipdnn_py.runtime.operation_graph import OperationGraph
 from hipdnn_py.runtime.plan import Plan
+from hipdnn_py.runtime.size_reader import SizeReader
 from hipdnn_py.storage import saving
 from hipdnn_py.tensor import TensorAttributes
+
+T = TypeVar("T")
 
 NO_STEPS = ""
 
 
 class Built(NamedTuple):
     plan: Plan[int]
-    device: torch.device
     inputs: list[TensorSpec]
     outputs: list[TensorSpec]  # Those that were asked for, and then those kept for backward.
     kept: tuple[int, ...]  # What backward reads, by position among the inputs and the outputs.
+
+
+class Outline(NamedTuple):
+    """What a call gives, without its values."""
+
+    device: torch.device
+    on_device: dict[int, str]  # The name of each input that must be there, by its position.
+    layouts: list[tuple[Dims, Dims, torch.dtype]]  # Of the outputs, as `Built` has them.
+    kept: tuple[int, ...]
+
+
+class _Loaded(NamedTuple):
+    graph: OperationGraph
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    selector: Selector
+    reader: SizeReader
 
 
 def described(
@@ -50,7 +73,7 @@ def described(
     for tensor in (*inputs, *outputs):
         require(isinstance(tensor, TensorAttributes), "inputs and outputs must be graph tensors")
     dispatcher, written = selector.dispatcher, frozen.outputs
-    frozen.function  # noqa: B018  # It refuses what no backend has.
+    frozen.at_hints.function  # noqa: B018  # It refuses what no backend has.
     needed = [
         tensor
         for tensor, spec in frozen.specs.items()
@@ -71,12 +94,17 @@ def described(
         is_ragged = frozen.specs[tensor].ragged_offset is not None
         require(not is_ragged, f"{tensor.label} is ragged; use cu_seqlens instead")
 
+    unread = (
+        frozen.symbols.keys() - SizeReader(frozen.symbols, [frozen.specs[t] for t in inputs]).names
+    )
+    require(not unread, f"no input's dims give the sizes {sorted(unread)}")
+
     pins = [
         [pin.kernel if isinstance(pin.kernel, str) else pin.kernel.to_dict(), pin.node, pin.changes]
         for pin in selector.pins
     ]
     layer = {
-        "graph": saving.text_of(frozen.settings, frozen.nodes),
+        "graph": saving.text_of(frozen),
         "inputs": [frozen.specs[tensor].uid for tensor in inputs],
         "outputs": [frozen.specs[tensor].uid for tensor in outputs],
         "device": str(dispatcher.target.device),
@@ -107,25 +135,94 @@ def _as_flags(bits: str) -> tuple[bool, ...]:
     return tuple(bit == "1" for bit in bits)
 
 
+def sizes_of(layer: str, buffers: Sequence[torch.Tensor]) -> tuple[int, ...]:
+    """The values of its sizes, from the dims of its inputs. A tracer's may be symbolic."""
+    if not _loaded(layer).graph.symbols:
+        return ()
+    shapes = tuple([buffer.shape for buffer in buffers])
+    is_plain = all(type(buffer) in PLAIN_CLASSES for buffer in buffers)
+    return (_sizes_by_shapes if is_plain else _read_sizes)(layer, shapes)
+
+
+def _read_sizes(layer: str, shapes: tuple[Dims, ...]) -> tuple[int, ...]:
+    reader = _loaded(layer).reader
+    sizes = reader.read(shapes, {})
+    reader.require_agreement(shapes, sizes, {})
+    return tuple(sizes[name] for name in reader.symbols)
+
+
+_sizes_by_shapes = functools.lru_cache(PLANS_KEPT)(_read_sizes)
+
+
 @functools.lru_cache(PLANS_KEPT)
-def built(layer: str, steps: str, wanted: tuple[bool, ...]) -> Built:
+def built(layer: str, steps: str, wanted: tuple[bool, ...], values: tuple[int, ...] = ()) -> Built:
     """It also gives what the backward pass needs for the gradients of the `wanted` inputs."""
-    selector, _ = _loaded(layer)
-    forward = _forward(layer, steps, wanted)
+    if not values:
+        return _built(layer, steps, wanted, {})
+    sizes = dict(zip(_loaded(layer).graph.symbols, values, strict=True))
+    variant = _variants(_built, layer, steps, wanted).at(sizes)
+    plan = variant.plan.at(sizes)
+    inputs, outputs = (
+        [plan.declared[v.uid] for v in some] for some in (variant.inputs, variant.outputs)
+    )
+    return Built(plan, inputs, outputs, variant.kept)
+
+
+def outline(layer: str, steps: str, wanted: tuple[bool, ...], values: Sequence[int]) -> Outline:
+    """For a tracer. It builds no kernel, so the tracer's sizes get only the guards of the IR."""
+    sizes = dict(zip(_loaded(layer).graph.symbols, values, strict=True))
+    usual = {name: torch_internals.hint_of(value) for name, value in sizes.items()}
+    variant = _variants(_outlined, layer, steps, wanted).variant_at(usual)
+    variant.holds(sizes)  # It passes, and PyTorch guards each comparison that it makes.
+    return variant.built(sizes)  # type: ignore[operator, no-any-return]
+
+
+@functools.lru_cache(PLANS_KEPT)
+def _variants(
+    build: Callable[[str, str, tuple[bool, ...], Sizes], T],
+    layer: str,
+    steps: str,
+    wanted: tuple[bool, ...],
+) -> Variants[T]:
+    return Variants(functools.partial(build, layer, steps, wanted))
+
+
+def _outlined(
+    layer: str, steps: str, wanted: tuple[bool, ...], sizes: Sizes
+) -> Callable[[Sizes], Outline]:
+    forward = _forward(layer, steps, wanted, sizes)
+    function, inputs, outputs = forward.routine
+    on_device = {
+        at: function.values[uid].name
+        for at, uid in enumerate(inputs)
+        if not function.values[uid].is_pass_by_value
+    }
+    stored = [function.values[uid].stored for uid in outputs]
+    layouts_at = function_of(
+        [
+            ((), (), v.torch_type) if v.has_rank_0 else (v.dims, v.strides, v.torch_type)
+            for v in stored
+        ]
+    )
+    device = _loaded(layer).selector.dispatcher.target.device
+    return lambda sizes: Outline(device, on_device, layouts_at(sizes), forward.kept)
+
+
+def _built(layer: str, steps: str, wanted: tuple[bool, ...], sizes: Sizes) -> Built:
+    selector = _loaded(layer).selector
+    forward = _forward(layer, steps, wanted, sizes)
     function, inputs, outputs = forward.routine
     # An output that was not listed is needed by no one.
     unlisted = set(function.outputs).difference(outputs)
     function = function.with_virtual(unlisted, is_virtual=True)
 
-    dispatcher = selector.dispatcher
     if steps != NO_STEPS:  # Pins are for the graph's own kernels.
         selector = attrs.evolve(selector, pins=())
-    schedule = Schedule(function, fuses=dispatcher.registry.fuses)
+    schedule = Schedule(function, fuses=selector.dispatcher.registry.fuses)
     selector.check_support(schedule)
     values = {uid: function.values[uid] for uid in (*inputs, *outputs)}
     return Built(
         Plan(values, outputs, schedule, selector),
-        dispatcher.target.device,
         [values[uid] for uid in inputs],
         [values[uid] for uid in outputs],
         forward.kept,
@@ -133,7 +230,7 @@ def built(layer: str, steps: str, wanted: tuple[bool, ...]) -> Built:
 
 
 @functools.lru_cache(PLANS_KEPT)
-def _loaded(layer: str) -> tuple[Selector, Routine]:
+def _loaded(layer: str) -> _Loaded:
     fields = json.loads(layer)
     graph = Graph.from_json(fields["graph"])
     graph.build_operation_graph()
@@ -141,21 +238,29 @@ def _loaded(layer: str) -> tuple[Selector, Routine]:
     for kernel, node, changes in fields["pins"]:
         key = kernel if isinstance(kernel, str) else KernelKey.from_json(json.dumps(kernel))
         graph.pin(key, node, **changes)
-    function = graph._current().function
-    routine = Routine(function, tuple(fields["inputs"]), tuple(fields["outputs"]))
-    return attrs.evolve(graph._selector(), tune=fields["tune"]), routine
+    frozen, inputs = graph._current(), tuple(fields["inputs"])
+    selector = attrs.evolve(
+        graph._selector(), tune=fields["tune"], pins_are_optional=bool(frozen.symbols)
+    )
+    specs = {spec.uid: spec for spec in frozen.specs.values()}
+    reader = SizeReader(frozen.symbols, [specs[uid] for uid in inputs])
+    return _Loaded(frozen, inputs, tuple(fields["outputs"]), selector, reader)
 
 
-@functools.lru_cache(PLANS_KEPT)
-def _forward(layer: str, steps: str, wanted: tuple[bool, ...]) -> Forward:
+def _forward(layer: str, steps: str, wanted: tuple[bool, ...], sizes: Sizes) -> Forward:
     earlier, _, last = steps.rpartition(";")
     match last.split():
         case ["gradient", earlier_wanted, used, is_deterministic]:
-            forward = _forward(layer, earlier, _as_flags(earlier_wanted))
+            forward = _forward(layer, earlier, _as_flags(earlier_wanted), sizes)
             routine = training.backward_for(forward, _as_flags(used), is_deterministic == "1")
         case ["autocast", type_name]:
-            routine = _loaded(layer)[1]
+            routine = _routine(layer, sizes)
             routine = routine._replace(function=autocast(routine.function, DataType[type_name]))
         case _:
-            routine = _loaded(layer)[1]
+            routine = _routine(layer, sizes)
     return training.forward_for(routine, wanted)
+
+
+def _routine(layer: str, sizes: Sizes) -> Routine:
+    loaded = _loaded(layer)
+    return Routine(loaded.graph.at(sizes).function, loaded.inputs, loaded.outputs)

@@ -9,6 +9,8 @@ import torch
 from hipdnn_py.common.buffers import require_address
 from hipdnn_py.common.torch_internals import is_eager, needs_gradient, quick_apply
 from hipdnn_py.errors import refuse
+from hipdnn_py.ir.sizes import Dims
+from hipdnn_py.ir.sizes.variants import SIZES_KEPT
 from hipdnn_py.pytorch import plans
 from hipdnn_py.pytorch.forward_mode import call_op, refuse_unseen_tangents
 from hipdnn_py.pytorch.operands import are_plain
@@ -62,7 +64,7 @@ def attend_plainly(
     return _apply_plainly(plan, q, k, v) if is_recorded else plan[0]((q, k, v))[0]
 
 
-@functools.lru_cache(plans.PLANS_KEPT)
+@functools.lru_cache(SIZES_KEPT)
 def plain_plan(
     q: Description,
     k: Description,
@@ -82,7 +84,7 @@ def plain_plan(
     return plans.planned((*key, *absent), options, outputs), options
 
 
-def need_no_broadcast(dims: Sequence[torch.Size], is_gqa: bool) -> bool:
+def need_no_broadcast(dims: Sequence[Dims], is_gqa: bool) -> bool:
     q, k, v = dims
     is_batch = len(q) == len(k) == len(v) == 4 and q[0] == k[0] == v[0]
     return is_batch and (is_gqa or q[1] == k[1] == v[1])

@@ -1,4 +1,4 @@
-"""Attention's two passes on torch tensors, through a cache of built graphs."""
+"""Attention's two passes on torch tensors, through plans that each serve many sizes."""
 
 import functools
 import itertools
@@ -11,12 +11,14 @@ import torch
 from hipdnn_py.common import torch_internals
 from hipdnn_py.errors import require
 from hipdnn_py.graph import Graph
+from hipdnn_py.ir.sizes import Dims, Sizes, function_of
+from hipdnn_py.ir.sizes.variants import SIZES_KEPT, Variants
 from hipdnn_py.ir.values import FULL_ALIGNMENT
 from hipdnn_py.ops.attention.attributes import DiagonalAlignment
 from hipdnn_py.pytorch.recording import replay
 from hipdnn_py.runtime.pack import BoundBuffers
 from hipdnn_py.runtime.plan import Plan
-from hipdnn_py.tensor import TensorAttributes, tensor_like
+from hipdnn_py.tensor import TensorAttributes
 
 PLANS_KEPT = 1024
 
@@ -49,7 +51,9 @@ class Options(NamedTuple):
 Tensors = Sequence[torch.Tensor | None]
 Run = Callable[[Tensors], Sequence[torch.Tensor]]
 # All that a plan depends on: dims, strides, type, device, and the bytes past a full alignment.
-Description = tuple[torch.Size, tuple[int, ...], torch.dtype, torch.device, int]
+Description = tuple[Dims, Dims, torch.dtype, torch.device, int]
+Key = tuple[Description | None, ...]
+_Kind = tuple[int, torch.dtype, torch.device, int]  # A description, with a rank for its numbers.
 
 WITHOUT_STATS, WITH_STATS = ("o",), ("o", "stats")
 _OPTIONAL_GRADIENTS = ("dbias", "dsink_token")
@@ -62,23 +66,30 @@ def gradient_ports(wanted: Sequence[bool]) -> tuple[str, ...]:
 
 
 def new_outputs(tensors: Tensors, ports: Sequence[str]) -> list[torch.Tensor]:
-    """A buffer for each of these ports. Those with a head dim are BSHD if their operand is."""
-    inputs, outputs = Inputs._make(tensors[: len(Inputs._fields)]), []
-    for port in ports:
-        like = inputs.q if port in WITH_STATS else getattr(inputs, port.removeprefix("d"))
-        if port in _OPTIONAL_GRADIENTS:
-            outputs.append(like.new_empty(like.shape))
-        elif port == "stats":
-            dtype = torch.promote_types(like.dtype, torch.float32)
-            outputs.append(like.new_empty((*like.shape[:3], 1), dtype=dtype))
-        else:
-            batch, heads, rows, _ = like.shape
-            columns = (inputs.v if port == "o" else like).shape[3]
-            strides = heads * rows * columns, rows * columns, columns, 1
-            if like.stride(1) < like.stride(2):
-                strides = rows * heads * columns, columns, heads * columns, 1
-            outputs.append(like.new_empty_strided((batch, heads, rows, columns), strides))
-    return outputs
+    """A buffer for each of these ports."""
+    inputs = tensors[: len(Inputs._fields)]
+    layouts = [t if t is None else (t.shape, t.stride(), t.dtype, t.device, 0) for t in inputs]
+    found = (_output(layouts, port) for port in ports)
+    return [
+        torch.empty_strided(dims, strides, dtype=dtype, device=device)
+        for dims, strides, dtype, device, _ in found
+    ]
+
+
+def _output(inputs: Sequence[Description | None], port: str) -> Description:
+    """Those with a head dim are BSHD if their operand is."""
+    like = inputs[Inputs._fields.index("q" if port in WITH_STATS else port.removeprefix("d"))]
+    assert like is not None and inputs[2] is not None
+    dims, strides, dtype, device, _ = like
+    is_bshd = port not in ("stats", *_OPTIONAL_GRADIENTS) and strides[1] < strides[2]
+    if port == "stats":
+        dims, dtype = (*dims[:3], 1), torch.promote_types(dtype, torch.float32)
+    elif port == "o":
+        dims = (*dims[:3], inputs[2][0][3])
+    if is_bshd:
+        _, heads, rows, columns = dims
+        return dims, (rows * heads * columns, columns, heads * columns, 1), dtype, device, 0
+    return dims, tuple(math.prod(dims[axis + 1 :]) for axis in range(len(dims))), dtype, device, 0
 
 
 def forward(tensors: Tensors, options: Options, with_stats: bool = True) -> Sequence[torch.Tensor]:
@@ -98,7 +109,7 @@ def backward(
     return planned(_key(tensors), options, gradient_ports(wanted), is_deterministic)(tensors)
 
 
-def _key(tensors: Tensors) -> tuple[Description | None, ...]:
+def _key(tensors: Tensors) -> Key:
     return tuple([t if t is None else described(t) for t in tensors])
 
 
@@ -106,21 +117,64 @@ def described(t: torch.Tensor) -> Description:
     return t.shape, t.stride(), t.dtype, t.device, t.data_ptr() % FULL_ALIGNMENT
 
 
-@functools.lru_cache(PLANS_KEPT)
+@functools.lru_cache(SIZES_KEPT)
 def planned(
-    key: tuple[Description | None, ...],
-    options: Options,
-    outputs: tuple[str, ...],
-    is_deterministic: bool = False,
+    key: Key, options: Options, outputs: tuple[str, ...], is_deterministic: bool = False
 ) -> Run:
     """What computes these output ports, from tensors that the key describes."""
-    devices = {str(device) for _, _, _, device, _ in filter(None, key)}
+    kinds: list[_Kind | None] = []
+    numbers: list[int] = []
+    for description in key:
+        if description is None:
+            kinds.append(None)
+            continue
+        dims, strides, dtype, device, past = description
+        kinds.append((len(dims), dtype, device, past))
+        numbers += dims
+        numbers += strides
+    variants = family(tuple(kinds), options, outputs, is_deterministic)
+    sizes = dict(zip(_names(len(numbers)), numbers, strict=True))
+    return variants.at(sizes)(sizes)
+
+
+@functools.cache
+def _names(count: int) -> list[str]:
+    return [f"size{number}" for number in range(count)]
+
+
+@functools.lru_cache(PLANS_KEPT)
+def family(
+    kinds: tuple[_Kind | None, ...],
+    options: Options,
+    outputs: tuple[str, ...],
+    is_deterministic: bool,
+) -> Variants[Callable[[Sizes], Run]]:
+    """The plans for tensors of these kinds. Each of their dims and strides is a size."""
+    devices = {str(device) for _, _, device, _ in filter(None, kinds)}
     require(len(devices) == 1, f"the tensors are on {sorted(devices)}; use one device")
-    models = [description and _model(*description) for description in key]
-    inputs = Inputs._make(models[: len(Inputs._fields)])
-    (batch, heads, queries, _), keys = inputs.q.shape, inputs.k.shape[2]
-    if 0 in (batch, heads, queries, keys, inputs.v.shape[3]):
-        return functools.partial(_without_scores, outputs)
+
+    def traced(sizes: Sizes) -> Callable[[Sizes], Run]:
+        numbers = iter(sizes.values())
+
+        def description(position: int, kind: _Kind) -> Description:
+            rank, dtype, device, past = kind
+            dims, strides = (tuple(itertools.islice(numbers, rank)) for _ in range(2))
+            if position < 3:  # Kernels are made for the heads and head dims of Q, K and V.
+                dims = dims[0], int(dims[1]), dims[2], int(dims[3])
+            return dims, strides, dtype, device, past
+
+        key = tuple(kind and description(at, kind) for at, kind in enumerate(kinds))
+        return _built(key, options, outputs, is_deterministic)
+
+    return Variants(traced)
+
+
+def _built(
+    key: Key, options: Options, outputs: tuple[str, ...], is_deterministic: bool
+) -> Callable[[Sizes], Run]:
+    q, k, v = (description[0] for description in key[:3] if description)
+    if 0 in (*q[:3], k[2], v[3]):
+        return lambda _: functools.partial(_without_scores, outputs)
 
     declared = [description and _declared(*description) for description in key]
     ports = dict(zip(Inputs._fields, declared, strict=False))
@@ -128,7 +182,7 @@ def planned(
     for port, tensor in ports.items():
         if tensor is not None:
             tensor.name = port
-    graph, results = Graph(), [*map(tensor_like, new_outputs(models, outputs))]
+    graph, results = Graph(), [_declared(*_output(key, port)) for port in outputs]
     keywords: dict[str, object] = {**ports, **dict(zip(outputs, results, strict=True))}
     if "o" in outputs:
         method = "sdpa"
@@ -138,38 +192,45 @@ def planned(
         keywords["deterministic_algorithm"], method = is_deterministic, "sdpa_backward"
     getattr(graph, method)(**keywords, **_keywords(options, [*filter(None, captured)]))
     graph.build()
-    return _launcher(graph.plan, declared, results)
+    return _launchers(graph.plan, declared, results)
 
 
-def _launcher(
+def _launchers(
     plan: Plan[TensorAttributes],
     inputs: Sequence[TensorAttributes | None],
     outputs: Sequence[TensorAttributes],
-) -> Run:
-    """It checks nothing, since the cache's key says that the tensors are as declared."""
-    specs, steps = plan.declared, plan.steps
+) -> Callable[[Sizes], Run]:
+    """A run checks nothing, since its sizes come from the tensors, and have passed the guards."""
+    specs = plan.declared_with_sizes
     given = [(at, specs[t]) for at, t in enumerate(inputs) if t is not None and t in specs]
     places = [(at, spec.uid) for at, spec in given]
     scalars = [spec.uid for _, spec in given if spec.is_pass_by_value]
-    made = [(s.uid, s.dims, s.strides, s.torch_type) for s in map(specs.__getitem__, outputs)]
+    results = map(specs.__getitem__, outputs)
+    made_at = function_of([(s.uid, s.dims, s.strides, s.torch_type) for s in results])
     allocator = torch_internals.allocator_for(plan.target.device)
 
-    def run(tensors: Tensors) -> list[torch.Tensor]:
-        buffers: BoundBuffers = {}
-        for at, uid in places:
-            buffers[uid] = tensors[at]
-        for uid in scalars:
-            buffers[uid] = buffers[uid].item()
-        allocate, results = allocator(), []
-        for uid, dims, strides, dtype in made:
-            buffers[uid] = allocate(dims, strides, dtype)
-            results.append(buffers[uid])
-        scratch = plan.prepare(buffers, None) if plan.needs_preparing else None
-        for step in steps:
-            step.run(buffers, scratch)
-        return results
+    def at(sizes: Sizes) -> Run:
+        sized, made = plan.at(sizes), made_at(sizes)
+        steps = sized.steps
 
-    return run
+        def run(tensors: Tensors) -> list[torch.Tensor]:
+            buffers: BoundBuffers = {}
+            for at, uid in places:
+                buffers[uid] = tensors[at]
+            for uid in scalars:
+                buffers[uid] = buffers[uid].item()
+            allocate, results = allocator(), []
+            for uid, dims, strides, dtype in made:
+                buffers[uid] = allocate(dims, strides, dtype)
+                results.append(buffers[uid])
+            scratch = sized.prepare(buffers, None) if sized.needs_preparing else None
+            for step in steps:
+                step.run(buffers, scratch)
+            return results
+
+        return run
+
+    return at
 
 
 def _without_scores(ports: Sequence[str], tensors: Tensors) -> list[torch.Tensor]:
@@ -185,14 +246,8 @@ def _without_scores(ports: Sequence[str], tensors: Tensors) -> list[torch.Tensor
     return list(outputs.values())
 
 
-def _model(
-    dims: torch.Size, strides: Sequence[int], dtype: torch.dtype, *_: object
-) -> torch.Tensor:
-    return torch.empty_strided(dims, strides, dtype=dtype, device="meta")
-
-
 def _declared(
-    dims: torch.Size, strides: Sequence[int], dtype: torch.dtype, device: torch.device, past: int
+    dims: Dims, strides: Dims, dtype: torch.dtype, device: torch.device, past: int
 ) -> TensorAttributes:
     alignment = math.gcd(past, FULL_ALIGNMENT)
     return TensorAttributes(

@@ -8,13 +8,14 @@ from hipdnn_py.errors import ErrorCode, refuse
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.primitives import IndexRange
 from hipdnn_py.ir.sequences import read_extents
+from hipdnn_py.ir.sizes import Sizes, at_sizes
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes.fusion.schedule import Schedule
 
 Check = tuple[str, Callable[[Buffers], object]]  # With the name of its node.
 
 
-def checks_by_position(schedule: Schedule) -> dict[int, list[Check]]:
+def checks_by_position(schedule: Schedule, sizes: Sizes) -> dict[int, list[Check]]:
     """Each comes before the first step, or as soon as the graph has computed what it reads."""
     checks: dict[int, list[Check]] = {}
 
@@ -25,10 +26,11 @@ def checks_by_position(schedule: Schedule) -> dict[int, list[Check]]:
 
     for group in schedule.groups:
         if isinstance(problem := group.problem, Attention):
+            problem = at_sizes(problem, sizes)
             add(problem.length_tensors, (group.name, functools.partial(read_extents, problem)))
     for one in schedule.index_checks:
         assert one.index_range is not None
-        check = functools.partial(_check_indices, one.inputs[0], one.index_range)
+        check = functools.partial(_check_indices, one.inputs[0], at_sizes(one.index_range, sizes))
         add(one.inputs, (one.origin.name, check))
     return checks
 

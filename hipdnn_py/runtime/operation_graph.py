@@ -3,13 +3,16 @@
 import functools
 from collections.abc import Sequence
 
+import attrs
 import torch
 
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, naming_node, require
+from hipdnn_py.ir import sizes
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.function import Function
 from hipdnn_py.ir.primitives import Map, Operation, Origin
+from hipdnn_py.ir.sizes import Sizes
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.verifier import verify
 from hipdnn_py.ops import topology
@@ -29,18 +32,54 @@ class OperationGraph:
         self.copies = Copies()
         self.nodes = self.copies.of_nodes(nodes, settings)
         self._schedules: dict[bool, Schedule] = {}
+        self._originals = {copy: original for original, copy in self.copies.items()}
+        # In a trace its sizes are the trace's, and it is built like any graph that has none.
+        self.symbols = {} if sizes.is_tracing() else sizes.symbols_in(self._holders_of_sizes())
+        # Validation decides by the hints, so each variant starts from what the user stated.
+        self.as_stated = Copies().of_nodes(self.nodes, settings) if self.symbols else self.nodes
+
+    @property
+    def hints(self) -> dict[str, int]:
+        return {name: symbol.hint for name, symbol in self.symbols.items()}
+
+    def _fields_with_sizes(self) -> list[tuple[object, str]]:
+        nodes = [part for node in self.nodes for part in (node, *node.inner_nodes())]
+        records = [node.attributes for node in nodes]
+        options = [(one, field.name) for one in records for field in attrs.fields(type(one))]
+        return options + [(t, name) for t in self._originals for name in ("dim", "stride", "value")]
+
+    def _holders_of_sizes(self) -> list[object]:
+        return [getattr(record, name) for record, name in self._fields_with_sizes()]
+
+    def at(self, values: Sizes) -> "OperationGraph":
+        """A valid graph with these values for its sizes. They may be those of a trace."""
+        if not self.symbols:
+            return self
+        graph = OperationGraph(self.settings, self.as_stated)
+        for record, name in graph._fields_with_sizes():
+            old = getattr(record, name)
+            if (new := sizes.at_sizes(old, values)) is not old:
+                setattr(record, name, new)
+        graph.symbols = {}
+        pairs = zip(topology.tensors_of(graph.nodes), topology.tensors_of(self.nodes), strict=True)
+        graph._originals |= {tensor: self._originals[own] for tensor, own in pairs}
+        return graph.validate()
+
+    @property
+    def at_hints(self) -> "OperationGraph":
+        return self.at(self.hints)
 
     def validate(self) -> "OperationGraph":
         """Checks and completes the copies. All that follows needs this first."""
-        self._running_order = topology.validate(self.nodes, self.settings.strict_hipdnn)
+        with sizes.estimating():
+            self._running_order = topology.validate(self.nodes, self.settings.strict_hipdnn)
         topology.assign_uids(topology.tensors_of(self.nodes))
         return self
 
     @functools.cached_property
     def specs(self) -> dict[TensorAttributes, TensorSpec]:
         """The value of each of the user's tensors."""
-        originals = {copy: original for original, copy in self.copies.items()}
-        return {originals[t]: spec_of(t) for t in topology.tensors_of(self._running_order)}
+        return {self._originals[t]: spec_of(t) for t in topology.tensors_of(self._running_order)}
 
     @property
     def outputs(self) -> list[int]:

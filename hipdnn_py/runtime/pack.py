@@ -15,6 +15,7 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, HipdnnError, out_of_memory
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.function import Function
+from hipdnn_py.ir.sizes import Sizes, at_sizes
 from hipdnn_py.ir.values import Scalar, TensorSpec, as_scalar
 from hipdnn_py.passes.fusion.schedule import Schedule
 from hipdnn_py.tensor import TensorAttributes
@@ -87,19 +88,25 @@ class Binder(Generic[K]):
         outputs: Collection[int],
         schedule: Schedule,
         target: Target,
+        sizes: Sizes,
     ) -> None:
+        self._sizes = sizes
         self._schedule, self._target, self._device = schedule, target, target.device
-        slots = [_Slot(key, spec, spec.uid in outputs) for key, spec in declared.items()]
-        self._needed = [s for s in slots if not s.spec.is_virtual and s.spec.constant is None]
-        self._slots_by_key: dict[Hashable, _Slot | None] = {}
-        for slot in slots:
-            self._slots_by_key[slot.key] = self._slots_by_key[slot.spec.uid] = slot
-            is_ambiguous = slot.spec.name in self._slots_by_key
-            self._slots_by_key[slot.spec.name] = None if is_ambiguous else slot
+        slots = {
+            spec.uid: _Slot(key, spec, spec.uid in outputs)
+            for key, spec in declared.items()
+            if not spec.is_virtual and spec.constant is None
+        }
+        self._needed = list(slots.values())
+        self._specs_by_key: dict[Hashable, TensorSpec | None] = {}
+        for key, spec in declared.items():
+            self._specs_by_key[key] = self._specs_by_key[spec.uid] = spec
+            is_ambiguous = spec.name in self._specs_by_key
+            self._specs_by_key[spec.name] = None if is_ambiguous else spec
         self._outputs = [slot for slot in self._needed if slot.is_written]
         self._forms: dict[tuple[Hashable, ...], _Form] = {}  # By the pack's keys.
-        needed = set(self._needed)
-        self._needed_by_key = {k: s for k, s in self._slots_by_key.items() if s and s in needed}
+        known = self._specs_by_key.items()
+        self._needed_by_key = {key: slots[s.uid] for key, s in known if s and s.uid in slots}
         self._output_keys = {key for key, slot in self._needed_by_key.items() if slot.is_written}
 
     def bind(self, pack: Pack, workspace: torch.Tensor | None) -> Binding[K]:
@@ -215,11 +222,13 @@ class Binder(Generic[K]):
         return given
 
     def _refuse_key(self, key: Hashable) -> NoReturn:
-        if slot := self._slots_by_key.get(key):
-            if slot.spec.is_virtual:
-                _refuse(f"{slot.label} is virtual; call set_output(True) on it before build")
-            _refuse(f"{slot.label} is a constant, and takes no value from the pack")
-        if key in self._slots_by_key:
+        if spec := self._specs_by_key.get(key):
+            if spec.is_virtual:
+                _refuse(
+                    f"tensor {spec.name!r} is virtual; call set_output(True) on it before build"
+                )
+            _refuse(f"tensor {spec.name!r} is a constant, and takes no value from the pack")
+        if key in self._specs_by_key:
             _refuse(f"several tensors are named {key!r}; use the tensor or its uid as the key")
         if isinstance(key, TensorAttributes):
             _refuse(f"the pack has {key.label}, which no node of this graph uses")
@@ -261,7 +270,10 @@ class Binder(Generic[K]):
     @functools.cached_property
     def _fused_schedule(self) -> Schedule:
         """The rules for working in place are a fused graph's on every backend."""
-        return self._schedule if self._schedule.is_fused else Schedule(self._schedule.function)
+        if self._schedule.is_fused:
+            return self._schedule
+        function = self._schedule.function
+        return Schedule(at_sizes(function, self._sizes) if self._sizes else function)
 
     def _check_sharing(self, regions: list[_Region]) -> None:
         """Kernels read while they write, so what is written may only replace what is done with."""
@@ -290,7 +302,7 @@ class Binder(Generic[K]):
         if read is None or read.is_written or written is None:
             _refuse(f"{found}, and {'both are' if _is_written(read) else 'one is'} written")
         uids, same = (read.spec.uid, written.spec.uid), _addresses(first) == _addresses(second)
-        if why := self._fused_schedule.why_not_overwritten(*uids, same_addresses=same):
+        if why := self._fused_schedule.why_not_overwritten(*uids, self._sizes, same_addresses=same):
             _refuse(f"{found}, and {why}")
 
 

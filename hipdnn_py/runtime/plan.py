@@ -1,16 +1,20 @@
 """A compiled graph: its steps, and where its intermediates live."""
 
+import functools
 import logging
 from collections.abc import Collection, Mapping, Sequence
-from typing import Generic
+from typing import Any, Generic
 
+import attrs
 import torch
 
 from hipdnn_py.dispatch.dispatcher import Choice
 from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.dispatch.selection import Selector
 from hipdnn_py.errors import naming_node, out_of_memory
+from hipdnn_py.ir import sizes as symbolic
 from hipdnn_py.ir.layout import WORKSPACE_ALIGNMENT, round_up_to_alignment
+from hipdnn_py.ir.sizes import Dims, Sizes
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes import memory as placement
 from hipdnn_py.passes.fusion.group import Group
@@ -20,6 +24,9 @@ from hipdnn_py.runtime.pack import Binder, BoundBuffers, K, Pack, copy_inputs_th
 
 _LOG = logging.getLogger("hipdnn_py")
 _MOST_NAMES = 12
+
+# A tensor's uid, that of the buffer in which it lies, its dims, strides and offset, and its type.
+_Place = tuple[int, Any, Dims, Dims, int, torch.dtype]
 
 
 class Plan(Generic[K]):
@@ -37,20 +44,48 @@ class Plan(Generic[K]):
         selector: Selector,
     ) -> None:
         """`declared` has the values that a pack may name, by the keys that results come under."""
-        self.declared, self.schedule, self.selector = declared, schedule, selector
+        self.declared_with_sizes, self.schedule, self.selector = declared, schedule, selector
+        self.sizes: Sizes = {}
         self.target = selector.dispatcher.target
         self.choices = selector.choose(schedule)
         self.steps = [choice.step for choice in self.choices]
         self.outputs = frozenset(outputs)
-        self.binder = Binder(declared, self.outputs, schedule, self.target)
         self._misaligned_plans: dict[frozenset[int], Plan[K]] = {}
         scratch_bytes = max((step.scratch_bytes for step in self.steps), default=0)
         offsets, used = placement.lay_out(schedule, scratch_bytes)
-        self._virtual = [(schedule.tensors[uid].stored, at) for uid, at in offsets.items()]
-        self._virtual_types = {tensor.torch_type for tensor, _ in self._virtual}
+        self._virtual = [_place(schedule.tensors[uid], None, at) for uid, at in offsets.items()]
+        self._virtual_types = {place[-1] for place in self._virtual}
+        self._views = [_place(view.alias, view.base.uid, view.offset) for view in schedule.views]
         # The slack lets a workspace start at any address.
         self.workspace_bytes = used and round_up_to_alignment(used) + WORKSPACE_ALIGNMENT
         self.needs_preparing = bool(self.workspace_bytes or schedule.views or not schedule.is_fused)
+        if symbolic.is_tracing():
+            self._keys = [key for key, spec in declared.items() if not spec.is_virtual]
+            layouts = [(declared[key].dims, declared[key].strides) for key in self._keys]
+            self._layouts_at = symbolic.function_of(layouts)
+            self._memory_at = symbolic.function_of(
+                (self.workspace_bytes, self._virtual, self._views)
+            )
+
+    def at(self, sizes: Sizes) -> "Plan[K]":
+        """A traced plan runs only as such a copy, which has numbers in place of its formulas."""
+        plan = object.__new__(type(self))
+        plan.__dict__ = {**vars(self), "sizes": sizes, "_misaligned_plans": {}}
+        plan.workspace_bytes, plan._virtual, plan._views = self._memory_at(sizes)
+        plan.steps = [step.at(sizes) if hasattr(step, "at") else step for step in self.steps]
+        return plan
+
+    @functools.cached_property
+    def declared(self) -> Mapping[K, TensorSpec]:
+        declared = dict(self.declared_with_sizes)
+        if self.sizes:
+            for key, (dims, strides) in zip(self._keys, self._layouts_at(self.sizes), strict=True):
+                declared[key] = attrs.evolve(declared[key], dims=dims, strides=strides)
+        return declared
+
+    @functools.cached_property
+    def binder(self) -> Binder[K]:
+        return Binder(self.declared, self.outputs, self.schedule, self.target, self.sizes)
 
     def execute(self, pack: Pack, workspace: object, check_lengths: bool) -> dict[K, torch.Tensor]:
         memory = None
@@ -80,11 +115,12 @@ class Plan(Generic[K]):
             if skip or workspace.nbytes > size:
                 workspace = workspace[skip : skip + size - WORKSPACE_ALIGNMENT]
             typed = {dtype: workspace.view(dtype) for dtype in self._virtual_types}
-            for tensor, offset in self._virtual:
-                buffers[tensor.uid] = tensor.seen_in(typed[tensor.torch_type], offset)
-        for view in self.schedule.views:
-            alias = view.alias
-            buffers[alias.uid] = alias.seen_in(buffers[view.base.uid], view.offset)
+            for uid, _, dims, strides, offset, dtype in self._virtual:
+                base = typed[dtype]
+                buffers[uid] = base.as_strided(dims, strides, base.storage_offset() + offset)
+        for uid, base_uid, dims, strides, offset, _ in self._views:
+            base = buffers[base_uid]
+            buffers[uid] = base.as_strided(dims, strides, base.storage_offset() + offset)
         return workspace
 
     def launch(self, buffers: Buffers, scratch: torch.Tensor | None) -> None:
@@ -97,6 +133,8 @@ class Plan(Generic[K]):
             f"{backend} backend on {target.device} ({target.arch}), "
             f"workspace {self.workspace_bytes:,} bytes"
         ]
+        if self.sizes:
+            lines[0] += "".join(f", {name} = {value}" for name, value in self.sizes.items())
         for group, choice in zip(self.schedule.groups, self.choices, strict=True):
             lines += _explained(group, choice, with_source)
         if views := list(dict.fromkeys(view.origin.name for view in self.schedule.views)):
@@ -109,19 +147,27 @@ class Plan(Generic[K]):
             names = [self.schedule.tensors[uid].name for uid in sorted(uids)]
             _LOG.info("building slower kernels, for the misaligned buffers of %s", names)
             by_rule = Selector(self.selector.dispatcher)
-            function, fuses = self.schedule.function, self.schedule.is_fused
-            schedule = Schedule(function, fuses=fuses, misaligned=uids)
-            self._misaligned_plans[uids] = Plan(self.declared, self.outputs, schedule, by_rule)
+            function, declared = self.schedule.function, self.declared
+            if self.sizes:
+                function, declared = symbolic.at_sizes((function, declared), self.sizes)
+            schedule = Schedule(function, fuses=self.schedule.is_fused, misaligned=uids)
+            self._misaligned_plans[uids] = Plan(declared, self.outputs, schedule, by_rule)
         return self._misaligned_plans[uids]
 
     def _launch_checking_lengths(self, buffers: Buffers, scratch: torch.Tensor | None) -> None:
-        checks = checks_by_position(self.schedule)
+        checks = checks_by_position(self.schedule, self.sizes)
         for position, step in enumerate([*self.steps, None]):
             for name, check in checks.get(position, ()):
                 with naming_node(name):
                     check(buffers)
             if step:
                 step.run(buffers, scratch)
+
+
+def _place(tensor: TensorSpec, base_uid: int | None, offset: int) -> _Place:
+    stored = tensor.stored
+    elements = offset // stored.torch_type.itemsize
+    return tensor.uid, base_uid, stored.dims, stored.strides, elements, stored.torch_type
 
 
 def _listed(nodes: Sequence[str]) -> str:

@@ -13,11 +13,12 @@ import attrs
 import cattrs
 
 from hipdnn_py.errors import HipdnnError, refuse, require
+from hipdnn_py.ir.sizes import Size
 from hipdnn_py.ir.values import as_scalar
 from hipdnn_py.ops.attention.score_mod import ScoreMod
 from hipdnn_py.ops.attributes import GraphAttributes, Input, Inputs, Output, Outputs, accepted_types
 from hipdnn_py.ops.base import NODE_CLASSES, AnyNode
-from hipdnn_py.storage import schema
+from hipdnn_py.storage import saved_sizes, schema
 from hipdnn_py.tensor import TensorAttributes
 
 T = TypeVar("T")
@@ -46,6 +47,8 @@ def parts_of(text: str | bytes) -> tuple[GraphAttributes, list[AnyNode]]:
     with _within("the saved graph"):
         data = _parsed(text)
         _check_format(data)
+        with _within("sizes"):
+            data = saved_sizes.with_sizes(_checked(data, dict))
         file = _record(data, _File)
         return file.graph, contextvars.copy_context().run(_contents, file)
 
@@ -165,7 +168,7 @@ def _value(field: "attrs.Attribute[object]", value: object, annotation: object) 
         if numbers.Real in kinds and value in ("inf", "-inf", "nan"):
             return float(str(value))
         checked = _checked(value, *kinds)
-        if numbers.Real in kinds and checked is not None:
+        if numbers.Real in kinds and not isinstance(checked, Size | None):
             float(checked)  # Raises for an integer that no float can hold.
         if field.name == "slices":
             are_triples = all(isinstance(part, list) and len(part) == 3 for part in checked)

@@ -4,23 +4,30 @@ import enum
 import json
 import math
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import attrs
 
+from hipdnn_py.ir.sizes import Size
 from hipdnn_py.ops.attention.score_mod import ScoreMod
 from hipdnn_py.ops.attributes import GraphAttributes, accepted_types, is_stated
 from hipdnn_py.ops.base import AnyNode
-from hipdnn_py.storage import schema
+from hipdnn_py.runtime.operation_graph import OperationGraph
+from hipdnn_py.storage import saved_sizes, schema
 from hipdnn_py.tensor import TensorAttributes
 
 
-def text_of(settings: GraphAttributes, nodes: Sequence[AnyNode]) -> str:
+def text_of(graph: OperationGraph) -> str:
     """A line for each tensor and node, so that files compare well."""
     writer = _Writer()
-    saved_nodes = [writer.node(node) for node in nodes]
-    graph = writer.fields(settings, GraphAttributes)
-    head = {"format": schema.FORMAT, "version": schema.VERSION, "graph": graph}
+    saved_nodes = [writer.node(node) for node in graph.as_stated]
+    settings = writer.fields(graph.settings, GraphAttributes)
+    head = {"format": schema.FORMAT, "version": schema.VERSION_WITHOUT_SIZES, "graph": settings}
+    if graph.symbols:
+        head |= {
+            "version": schema.VERSION,
+            "sizes": [*map(saved_sizes.symbol_record, graph.symbols.values())],
+        }
     parts = [f'"{key}": {json.dumps(value)}' for key, value in head.items()]
     for key, records in (("tensors", writer.tensors), ("nodes", saved_nodes)):
         lines = ",".join(f"\n    {json.dumps(record)}" for record in records)
@@ -63,6 +70,8 @@ class _Writer:
                 return value.name
             case None | bool() | str():
                 return value
+            case Size():
+                return saved_sizes.formula_record(value.terms)
             case numbers.Integral():
                 return int(value)
             case numbers.Real():  # JSON has no number for these.

@@ -6,7 +6,8 @@ import attrs
 
 from hipdnn_py.errors import require
 
-FORMAT, VERSION = "hipdnn_py graph", 1
+FORMAT, VERSION = "hipdnn_py graph", 2
+VERSION_WITHOUT_SIZES = 1  # Version 2 only adds sizes, so earlier releases can open such a graph.
 MAX_LENGTH = 16 * 2**20
 
 

@@ -155,7 +155,7 @@ def test_a_layer_of_rank_0():
     graph, value = Graph(io_data_type=FP32), torch.tensor(3.0, device=DEVICE, requires_grad=True)
     x = graph.tensor_like(value)
     layer = as_function(graph, [x], (x * x).set_output(True))
-    torch.library.opcheck(torch.ops.hipdnn.graph, (layer.text, "", [value], [True]))
+    torch.library.opcheck(torch.ops.hipdnn.graph, (layer.text, "", [value], [True], []))
     torch.testing.assert_close(torch.autograd.grad(layer(value), value), (2 * value,))
     assert layer(value).shape == ()
 

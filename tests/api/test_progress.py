@@ -10,8 +10,9 @@ import pytest
 import torch
 
 from hipdnn_py import Graph
-from hipdnn_py.dispatch import progress
+from hipdnn_py.dispatch import deferring, progress
 from hipdnn_py.dispatch.dispatcher import Dispatcher
+from hipdnn_reference.engine import ReferenceEngine
 
 
 @pytest.fixture
@@ -81,3 +82,21 @@ def test_with_no_terminal_nothing_is_started(monkeypatch, capfd):
     monkeypatch.setattr(progress.threading, "Thread", None)
     one_node().build("cpu")
     assert capfd.readouterr() == ("", "")
+
+
+def test_deferred_steps_all_start_before_any_is_waited_for(monkeypatch):
+    rounds, build = [], ReferenceEngine.build
+
+    def slowly(*arguments):
+        rounds.append("start" if deferring.ATTEMPT.get() else "wait")
+        if rounds[-1] == "start":
+            raise deferring.Deferred
+        return build(*arguments)
+
+    monkeypatch.setattr(ReferenceEngine, "build", slowly)
+    graph = Graph(io_data_type=torch.float32)
+    x = graph.tensor([3])
+    y = graph.neg(graph.exp(x)).set_output(True)
+    graph.build("cpu", "reference")
+    assert rounds == ["start", "start", "wait", "wait"]
+    assert graph.execute({x: torch.zeros(3)})[y].tolist() == [-1] * 3

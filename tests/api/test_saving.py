@@ -164,7 +164,7 @@ def edited(name, *path_and_value):
         (lambda: " " * (2**24 + 1), "limit of 16 MiB"),
         (lambda: "[" * 17 + "]" * 17, "limit of 16"),
         (lambda: "[" * 10**6, "limit of 16"),
-        (lambda: edited("matmul", "version", 2), "version 2.*upgrade"),
+        (lambda: edited("matmul", "version", 3), "version 3.*upgrade"),
         (lambda: edited("matmul", "version", "1"), "its version is '1'"),
         (
             lambda: edited("matmul", "nodes", 0, "op", "LSTM"),

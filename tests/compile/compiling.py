@@ -6,7 +6,7 @@ from unittest import mock
 import torch
 
 from hipdnn_py import DataType, Graph, HipdnnError, ReductionMode, Tensor
-from tests.support import families
+from tests.support import families, sized_models
 from tests.support.harness import Passes, graph_of
 
 
@@ -69,12 +69,12 @@ def serving_kernels(arch, queries, q_type, kv_type, is_paged, **options):
 
 
 def compilations_over_lengths(arch, lengths):
-    from hipdnn_triton.runtime.compiler import _compile
+    from hipdnn_triton.runtime.compiler import _started
 
-    _compile.cache_clear()
+    _started.cache_clear()
     for queries, keys in lengths:
         build(arch, [1, 8, queries, 64], [1, 8, keys, 64], backward=False)
-    return _compile.cache_info().misses
+    return _started.cache_info().misses
 
 
 def explain_with_broken_gluon():
@@ -203,12 +203,22 @@ def dgrad_tiers(dy, w):
 
 
 def compilations_over_rows(all_rows):
-    from hipdnn_triton.runtime.compiler import _compile
+    from hipdnn_triton.runtime.compiler import _started
 
-    _compile.cache_clear()
+    _started.cache_clear()
     for rows in all_rows:
         graph = Graph(io_data_type=torch.bfloat16)
         product = graph.matmul(graph.tensor([rows, 512]), graph.tensor([512, 4096]))
         graph.mul(product, 1 / rows).set_output(True)
         build_for("sm_90", graph)
-    return _compile.cache_info().misses
+    return _started.cache_info().misses
+
+
+def variants_over_sizes(longest):
+    """How many variants and kernels decoding takes for every length."""
+    from hipdnn_triton.runtime.compiler import _started
+
+    _started.cache_clear()
+    graph = sized_models.with_size(sized_models.decode, min=2, max=longest).graph
+    build_for("sm_90", graph).build_variants()
+    return len(graph.variants), _started.cache_info().misses

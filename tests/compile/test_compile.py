@@ -235,3 +235,8 @@ def test_hopper_takes_a_dgrad_whose_image_is_much_larger_than_dy(compiler):
 
 def test_other_sizes_and_constants_compile_nothing(compiler):
     assert compiler(compiling.compilations_over_rows, range(4000, 4090)) == 1
+
+
+def test_a_few_variants_serve_every_length(compiler):
+    variants, kernels = compiler(compiling.variants_over_sizes, 100_000)
+    assert 2 <= variants <= 4 and kernels <= 3

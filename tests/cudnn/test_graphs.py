@@ -9,6 +9,7 @@ import pytest
 import torch
 
 import hipdnn_py.cudnn as cudnn
+from hipdnn_py import Graph
 from tests.cudnn.attention_scripts import script_for
 from tests.cudnn.scripts import MODES, Small
 from tests.support.memory import DEVICE, integers, randn
@@ -376,6 +377,17 @@ def test_a_small_workspace_is_refused():
     small.result(small.graph.matmul(small.graph.matmul(x, x), x))
     with pytest.raises(ValueError, match="the workspace has room for 4 bytes"):
         small.graph.execute(small.pack, floats(999)[:1])
+
+
+def test_new_overrides_share_a_plan(backend, monkeypatch):
+    scaling, builds, build = Scaling(is_override_shape_enabled=True), [], Graph.build_plans
+    monkeypatch.setattr(Graph, "build_plans", lambda graph: builds.append(build(graph)))
+    for rows in range(20, 40):
+        x, y = floats(rows, 16), floats(rows, 16)
+        layouts = {"override_shapes": [[rows, 16]] * 2, "override_strides": [[16, 1]] * 2}
+        scaling.run(x, y, override_uids=[0, scaling.y.get_uid()], **layouts)
+        assert torch.equal(y, 2 * x)
+    assert len(builds) <= 2
 
 
 def test_shape_overrides(backend):

@@ -2,25 +2,26 @@
 
 import attrs
 import pytest
-import sympy
 
-from hipdnn_py import DataType, HipdnnError
+from hipdnn_py import DataType, Size
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.function import Function
 from hipdnn_py.ir.index_maps import Permute, Slice, Span
 from hipdnn_py.ir.primitives import Combine, Gradient, constant, copy
 from hipdnn_py.ir.scalar.modes import PointwiseMode
+from hipdnn_py.ir.sizes import estimating
 from hipdnn_py.ir.verifier import MalformedIr, verify
 from hipdnn_py.passes.gradient import expand_gradients
 from hipdnn_py.passes.simplify import simplify
 from tests.ir.test_passes import assert_text
 
-B, N = sympy.symbols("b n", integer=True, positive=True)
+B, N = Size("b", 3), Size("n", 5)
 
 
 @pytest.fixture
 def builder():
-    return Builder(Function((), {}))
+    with estimating():
+        yield Builder(Function((), {}))
 
 
 def buffer(builder, name, *dims):
@@ -127,7 +128,11 @@ def test_the_gradient_of_a_slice(builder):
     assert_text(gradients(builder, builder.view(x, Slice((Span(B), Span(2)))), x), expected)
 
 
-def test_a_slice_whose_start_is_a_symbol_has_no_gradient(builder):
+def test_the_gradient_of_a_slice_whose_start_is_a_symbol(builder):
     x = buffer(builder, "x", N + 1)
-    with pytest.raises(HipdnnError, match="a slice whose start is a symbol"):
-        gradients(builder, builder.view(x, Slice((Span(1, first=N),))), x)
+    expected = """
+        %0: fp32[1] = copy(1.0)
+        %1: fp32[n + 1] = copy[axis 0 at (1i+(-n))/1, fill=0.0](%0)
+        %2: fp32[n + 1] = copy(%1) -> output 'dx'
+    """
+    assert_text(gradients(builder, builder.view(x, Slice((Span(1, first=N),))), x), expected)

@@ -222,7 +222,7 @@ def test_opcheck_and_compile():
     inputs = leaves((24, 32), (16, 32), (16,))
     function = function_of(linear, inputs)
     torch.library.opcheck(
-        torch.ops.hipdnn.graph, (function.text, layers.NO_STEPS, inputs, [True] * 3)
+        torch.ops.hipdnn.graph, (function.text, layers.NO_STEPS, inputs, [True] * 3, [])
     )
     torch.compiler.reset()
     compiled = torch.compile(lambda *given: function(*given) * 2, fullgraph=True)

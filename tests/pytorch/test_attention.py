@@ -108,7 +108,7 @@ def test_the_plan_cache_is_bounded_and_shared_by_threads():
             torch.testing.assert_close(result, torch.full_like(result, length))
     before = plans.planned.cache_info()
     attend(3)
-    assert plans.planned.cache_info()[:3] == (before.hits + 1, before.misses, plans.PLANS_KEPT)
+    assert plans.planned.cache_info()[:3] == (before.hits + 1, before.misses, plans.SIZES_KEPT)
 
 
 @pytest.mark.parametrize(("batch", "queries", "keys"), [(0, 3952, 16), (2, 0, 16), (2, 5, 0)])

@@ -17,6 +17,7 @@ from hipdnn_py.ir.attention import (
     RandomDropout,
 )
 from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.sizes import minimum
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.attention.dropout import Dropout
 from hipdnn_triton.attention.geometry import BandBounds, ProblemShape
@@ -186,12 +187,12 @@ class KernelArguments:
         """How many rows' worth of heads can share the L2 cache."""
         problem = self._problem
         if of_keys:  # The loop reads Q and dO, and adds to dQ, which is twice as wide.
-            streamed = (3 * problem.qk_dim + problem.v_dim) * problem.queries / problem.keys
+            streamed, rows = (3 * problem.qk_dim + problem.v_dim) * problem.queries, problem.keys
         else:  # The loop reads K and V.
-            streamed = (problem.qk_dim + problem.v_dim) * problem.keys / problem.queries
-            streamed /= problem.heads_per_k
-        bytes_per_row = streamed * problem.q.torch_type.itemsize
-        return min(int(_CACHE_BUDGET_BYTES / bytes_per_row), 2**30)
+            streamed = (problem.qk_dim + problem.v_dim) * problem.keys
+            rows = problem.queries * problem.heads_per_k
+        streamed_bytes = streamed * problem.q.torch_type.itemsize
+        return minimum(_CACHE_BUDGET_BYTES * rows // streamed_bytes, 2**30)
 
     # Options
 

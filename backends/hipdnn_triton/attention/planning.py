@@ -5,6 +5,7 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import FP8_TYPES, DataType
 from hipdnn_py.ir.attention import Attention, AttentionBackward, Side
 from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.sizes import maximum, minimum
 from hipdnn_triton.common.segment_table import ROW_BLOCK
 from hipdnn_triton.common.support import check_triton_runs
 
@@ -16,12 +17,12 @@ _MAX_ROWS = 2**31 - 1
 def check_limits(problem: Attention, target: Target, max_head_dim: int) -> None:
     check_triton_runs(target)
     require_types(problem, (DataType.HALF, DataType.BFLOAT16, DataType.FLOAT), (DataType.FLOAT,))
-    length = max(problem.queries, problem.keys)
+    length = maximum(problem.queries, problem.keys)
     supported_if(length <= _MAX_LENGTH, f"a sequence has {length} tokens; the limit is 2^28")
 
     row_blocks = most_row_blocks(problem.query_side, problem)
     if schedules_keys(problem):
-        row_blocks = max(row_blocks, most_row_blocks(problem.key_side, problem))
+        row_blocks = maximum(row_blocks, most_row_blocks(problem.key_side, problem))
     rows = row_blocks * ROW_BLOCK.value * problem.heads
     supported_if(
         rows <= _MAX_ROWS,
@@ -56,7 +57,7 @@ def most_row_blocks(side: Side, problem: Attention) -> int:
     """Of all sequences together, whatever their lengths on the device."""
     if_all_are_longest = problem.batch * cdiv(side.max_length, ROW_BLOCK.value)
     if not problem.has_variable_lengths:
-        return int(if_all_are_longest)
+        return if_all_are_longest
     # Each sequence may end in a row block that is not full.
     by_total_length = side.max_total // ROW_BLOCK.value + problem.batch
-    return int(min(if_all_are_longest, by_total_length))
+    return minimum(if_all_are_longest, by_total_length)

@@ -1,7 +1,6 @@
 """The two halves of an attention kernel's key: what it computes, and its tile sizes."""
 
 import attrs
-import triton
 
 from hipdnn_py.dtypes import DataType, short_name
 from hipdnn_py.ir.attention import Attention, Band
@@ -75,4 +74,4 @@ class RowTiling:
 
 
 def padded_width(head_dim: int, at_least: int) -> int:
-    return max(int(triton.next_power_of_2(head_dim)), at_least)
+    return at_least if head_dim <= at_least else 1 << int((head_dim - 1).bit_length())

@@ -19,6 +19,7 @@ from hipdnn_py.ir.chain import Chain, Read
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.primitives import constant
 from hipdnn_py.ir.scalar.derivatives import Dual
+from hipdnn_py.ir.sizes import fixed
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton.codegen.writer import Hook, Value, Writer, is_stored_as_bytes
 from hipdnn_triton.common import axes
@@ -230,7 +231,8 @@ class _ChainHook:
             if axis in self._gathered and indices[axis].value == self._index(axis).value:
                 terms = [Value(self._writer, f"{term}{axis}") for term in ("base", "shift")]
             if strides[axis] > 1:
-                step = self._input(Integer(stride, 64, axes.multiple_of(stride, widest)))
+                unit = axes.multiple_of(stride, widest, axes.stored_elements(tensor))
+                step = self._input(Integer(stride, 64, unit))
                 terms = [term * step for term in terms]
             pointers += terms[0]
             shifts += terms[1:]
@@ -251,6 +253,7 @@ class _ChainHook:
             return self._writer.number(self._scalar(tensor))
         if read.samplings:
             return self._sampled(read)
+        read = attrs.evolve(read, block=fixed(read.block))  # The code has it as a literal.
         indices, masks, grouped = {}, [], {}
         pairs = next((a for a in _moving_axes(tensor) if tensor.strides[a] == 1), None)
         pairs = pairs if tensor.data_type in PACKED_TYPES else None
@@ -280,7 +283,7 @@ class _ChainHook:
     def _repeating(self, read: Read, axis: int) -> Value:
         """A head's size is compiled in, so that a tile's columns need no division."""
         size, is_last = read.tensor.dims[axis], axis == len(self._chain.dims) - 1
-        period = size if is_last else self._input(Integer(size))
+        period = int(size) if is_last else self._input(Integer(size))
         return self._writer.emit(f"{self._index(axis)} // {read.block[axis]} % {period}")
 
     def _sampled(self, read: Read) -> Value:
@@ -297,9 +300,14 @@ class _ChainHook:
                 offset, size = sampling.offset, tensor.dims[axis]
                 reach = abs(offset) + max(self._chain.dims[axis], 2**16) * sampling.step + size
                 bits = 32 if reach <= axes.MAX_NARROW_INDEX // 2 else 64
-                bounds = (Integer(n, bits, axes.multiple_of(n, 16)) for n in (offset, size))
+                gaining = axes.stored_elements(tensor) if tensor.strides[axis] == 1 else 0
+                bounds = (
+                    Integer(n, bits, axes.multiple_of(n, 16, gaining)) for n in (offset, size)
+                )
                 arguments = ", ".join(map(str, (index, *map(self._input, bounds))))
-                found = writer.emit(f"sampled({arguments}, {sampling.step}, {sampling.spacing})")
+                found = writer.emit(
+                    f"sampled({arguments}, {int(sampling.step)}, {int(sampling.spacing)})"
+                )
                 index = writer.emit(f"{found}[0]")
                 masks.append(writer.emit(f"{found}[1]"))
             if axis in moving:

@@ -9,6 +9,7 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.scalar.derivatives import Derivative, Dual
+from hipdnn_py.ir.sizes import Ratio, Size
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
 from hipdnn_triton.codegen.writer import Hook, Value, Writer
@@ -25,8 +26,8 @@ def score_hook(
     writer = Writer(coarse=problem.q.torch_type.itemsize <= 2)
 
     def load(tensor: TensorSpec) -> Value | float:
-        if tensor.constant is not None:  # As a literal, which the compiler folds.
-            return tensor.constant
+        if tensor.constant is not None and not isinstance(tensor.constant, Size | Ratio):
+            return tensor.constant  # As a literal, which the compiler folds.
         if tensor.is_pass_by_value:
             return writer.emit(writer.add_input(scalar_argument(tensor)))
         return writer.emit(f"load_scores({writer.add_input(score_view(tensor))}, tile)")

@@ -126,7 +126,7 @@ class Writer(Math[str]):
 
         operands = list(map(cast, operands, instruction.operand_types))
         if instruction.pair_gap:
-            turned = self.emit(f"{self._turn}({operands[0].primal}, {instruction.pair_gap})")
+            turned = self.emit(f"{self._turn}({operands[0].primal}, {int(instruction.pair_gap)})")
             operands = [Dual(turned)]
         result = apply_formula(self, instruction.mode, operands, instruction.typed_options)
         return cast(result, instruction.result_type)

@@ -13,11 +13,15 @@ import triton
 import triton.language as tl
 
 from hipdnn_py.ir.chain import Chain
+from hipdnn_py.ir.layout import largest_unit
+from hipdnn_py.ir.sizes import Size, maximum
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.runtime.arguments import Integer
 
 # Up to here, an index that a tile's overhang is added to still fits 32 bits.
 MAX_NARROW_INDEX = 2**31 - 2**20
+_MANY_ELEMENTS = 2**16
 
 
 class Extent(NamedTuple):
@@ -27,17 +31,29 @@ class Extent(NamedTuple):
     inner_sizes: tuple[Scalar, ...]  # Of all but the outermost, innermost first.
 
 
-def multiple_of(value: int, at_most: int) -> int:
-    """The divisibility to tell the compiler, in so few variants that a new size seldom compiles."""
-    unit = math.gcd(value, at_most)
+def stored_elements(tensor: TensorSpec) -> int:
+    return math.prod(n for n, stride in zip(tensor.dims, tensor.strides, strict=True) if stride)
+
+
+def multiple_of(value: int, at_most: int, elements: int = _MANY_ELEMENTS) -> int:
+    """The divisibility to tell the compiler, in so few variants that a new size seldom compiles.
+
+    `elements` is of the largest tensor that would gain. A few are not worth a variant for a `Size`.
+    """
+    if isinstance(value, Size) and value.known_factor % at_most and elements < _MANY_ELEMENTS:
+        value = value.known_factor
+    unit = largest_unit(value, at_most)
     return unit if unit >= min(4, at_most) else 1
 
 
 def size_argument(chains: Sequence[Chain], axis: int, bits: int = 32) -> Integer:
     """Along an axis of stride 1, a size that is known to be round allows vector accesses."""
     size = chains[0].dims[axis]
-    strides = (tensor.effective_strides[axis] for chain in chains for tensor in chain.tensors)
-    return Integer(size, bits, multiple_of(size, 16) if 1 in strides else 1)
+    dense = [t for chain in chains for t in chain.tensors if t.effective_strides[axis] == 1]
+    if not dense:
+        return Integer(size, bits)
+    elements = maximum(*map(stored_elements, dense))
+    return Integer(size, bits, multiple_of(size, 16, elements))
 
 
 def index_bits(chain: Chain) -> int:

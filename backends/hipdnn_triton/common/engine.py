@@ -70,6 +70,7 @@ class TritonEngine(Generic[ProblemT, TilingT]):
     problem_type: type[ProblemT]
     planner: Callable[[ProblemT, Target], Planner[ProblemT, TilingT]]
     priority: int = attrs.field(kw_only=True)
+    takes_sizes = True
 
     @returns_error
     def check_support(self, problem: ProblemT, target: Target) -> None:

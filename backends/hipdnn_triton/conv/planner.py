@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.problems import Convolution
+from hipdnn_py.ir.sizes import maximum
 from hipdnn_py.ir.window import Direction, SpatialAxis
 from hipdnn_triton.common.axes import MAX_NARROW_INDEX
 from hipdnn_triton.common.support import check_triton_runs
@@ -36,7 +37,7 @@ class ConvPlanner(GemmPlanner[Convolution, Convolution, ConvTiling]):
     def check(self) -> None:
         check_triton_runs(self.target)
         window = self.window
-        reach = max(map(_index_bound, window.axes))
+        reach = maximum(*map(_index_bound, window.axes))
         supported_if(reach <= MAX_NARROW_INDEX, f"its indices reach {reach}; the limit is 2^31")
         supported_if(
             any(self.costed_tilings()),
@@ -52,7 +53,7 @@ class ConvPlanner(GemmPlanner[Convolution, Convolution, ConvTiling]):
         for tiling, cost in self.unchecked_tilings():
             size = self.gemm_size(self.normalized, tiling)
             tile_m, tile_n, _ = tiling.tile
-            if max(size.m, size.n, size.k, size.work_tiles(tile_m, tile_n)) <= MAX_NARROW_INDEX:
+            if maximum(size.m, size.n, size.k, size.work_tiles(tile_m, tile_n)) <= MAX_NARROW_INDEX:
                 yield tiling, cost
 
     def gemm_size(self, problem: Convolution, tiling: ConvTiling) -> GemmSize:

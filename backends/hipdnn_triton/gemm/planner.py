@@ -17,6 +17,7 @@ from hipdnn_py.dispatch.key import KernelKey, KeyPart
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES
 from hipdnn_py.errors import require
+from hipdnn_py.ir import sizes
 from hipdnn_py.ir.chain import reading, storing
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.primitives import Combine
@@ -100,21 +101,32 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
         )
 
     def tilings(self) -> list[SplitTiling[TilingT]]:
+        costed = list(self.costed_tilings())
         item_bytes = TORCH_TYPES[self.normalized.accumulator_type].itemsize
         accumulator_bytes = math.prod(self.normalized.epilogue.dims) * item_bytes
-        cycles: dict[SplitTiling[TilingT], float] = {}
-        for tiling, cost in self.costed_tilings():
-            work_tiles, k_tiles = self._tile_counts(tiling)
-            for split_k, count in cycles_by_split(
-                cost,
-                work_tiles=work_tiles,
-                k_tiles=k_tiles,
-                accumulator_bytes=accumulator_bytes,
-                sm_count=self.target.sm_count,
-            ):
-                if split_k == 1 or not pairs_results(self.normalized):
-                    cycles[SplitTiling(tiling, split_k)] = count
-        return sorted(cycles, key=lambda choice: cycles[choice])
+        can_split = not pairs_results(self.normalized)
+        counts = [count for tiling, _ in costed for count in self._tile_counts(tiling)]
+        # At other sizes the accumulator is taken to grow with the tiles, which change less often.
+        bytes_per_tile = sizes.estimated(accumulator_bytes) / sizes.estimated(counts[0])
+        sm_count = self.target.sm_count
+
+        def cycles(*counts: int) -> dict[SplitTiling[TilingT], float]:
+            return {
+                SplitTiling(tiling, split_k): count
+                for (tiling, cost), work_tiles, k_tiles in zip(
+                    costed, counts[::2], counts[1::2], strict=True
+                )
+                for split_k, count in cycles_by_split(
+                    cost,
+                    work_tiles=work_tiles,
+                    k_tiles=k_tiles,
+                    accumulator_bytes=round(counts[0] * bytes_per_tile),
+                    sm_count=sm_count,
+                )
+                if split_k == 1 or can_split
+            }
+
+        return sizes.ranked(cycles, *counts)
 
     def _tile_counts(self, tiling: TilingT) -> tuple[int, int]:
         """The work tiles and the K tiles, before any split."""

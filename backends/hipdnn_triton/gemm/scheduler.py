@@ -16,6 +16,7 @@ import triton
 import triton.language as tl
 
 from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.sizes import minimum
 from hipdnn_triton.common.axes import Extent, make_extent, unravel
 from hipdnn_triton.common.divisors import Divisor, fast_divmod, make_divisor
 from hipdnn_triton.common.field_types import Scalar
@@ -65,7 +66,7 @@ class WorkTile(NamedTuple):
 def make_scheduler(size: GemmSize, tile: tuple[int, int, int], split_k: int) -> TileScheduler:
     tile_m, tile_n, tile_k = tile
     tiles_down, tiles_across = cdiv(size.m, tile_m), cdiv(size.n, tile_n)
-    panel_height = min(tiles_down, cdiv(_PANEL_ROWS, tile_m))
+    panel_height = minimum(tiles_down, cdiv(_PANEL_ROWS, tile_m))
     k_tiles = cdiv(cdiv(size.k, tile_k), split_k)
     no_repeats = (1,) * len(size.batch)
     return TileScheduler(
@@ -81,7 +82,7 @@ def make_scheduler(size: GemmSize, tile: tuple[int, int, int], split_k: int) -> 
         tiles_per_matrix=make_divisor(tiles_down * tiles_across),
         tiles_per_panel=make_divisor(panel_height * tiles_across),
         panel_height=make_divisor(panel_height),
-        last_panel_height=make_divisor(tiles_down % panel_height or panel_height),
+        last_panel_height=make_divisor((tiles_down - 1) % panel_height + 1),
     )
 
 

@@ -6,6 +6,7 @@ from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.chain import Chain, merged_axes
 from hipdnn_py.ir.problems import Matmul
+from hipdnn_py.ir.sizes import maximum
 from hipdnn_triton.common.axes import MAX_NARROW_INDEX, size_argument
 from hipdnn_triton.common.support import check_triton_runs
 from hipdnn_triton.gemm.planner import GemmPlanner
@@ -26,7 +27,7 @@ class MatmulPlanner(GemmPlanner[Matmul, Matmul, GemmTiling]):
     def check(self) -> None:
         check_triton_runs(self.target)
         size = _size(self.normalized)
-        longest = max(*size.batch, size.m, size.n, size.k)
+        longest = maximum(*size.batch, size.m, size.n, size.k)
         tiles = size.work_tiles(_SMALLEST_TILE, _SMALLEST_TILE)
         supported_if(
             max(longest, tiles) <= MAX_NARROW_INDEX,

@@ -16,15 +16,16 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.chain import Chain, merged_axes
 from hipdnn_py.ir.layout import cdiv, round_up
 from hipdnn_py.ir.problems import Pointwise
+from hipdnn_py.ir.sizes import Size
 from hipdnn_triton.codegen.chains import Run, write_hook
 from hipdnn_triton.codegen.writer import Hook
-from hipdnn_triton.common.axes import Extent, unravel
+from hipdnn_triton.common.axes import Extent, stored_elements, unravel
 from hipdnn_triton.common.divisors import fast_divmod, make_divisor
 from hipdnn_triton.pointwise.planner import (
+    BLOCKS_AT_ONCE,
     MemoryBoundPlanner,
     chain_extent,
     memory_order,
-    stored_elements,
     tile_length,
 )
 from hipdnn_triton.pointwise.signatures import (
@@ -138,17 +139,19 @@ class PointwisePlanner(MemoryBoundPlanner[Pointwise, PointwiseTiling]):
 
     def _tiling(self, *, elements: int, warps: int) -> PointwiseTiling:
         *outer, inner = self.chain.dims
-        columns = tile_length(inner, _TRANSPOSING_COLUMNS if self._transposes else elements)
-        while columns > _FEWEST_COLUMNS and math.prod(outer) > 1 and not _fills(inner, columns):
-            columns //= 2
-        rows = tile_length(math.prod(outer), elements // columns)
+        all_rows, widest = math.prod(outer), _TRANSPOSING_COLUMNS if self._transposes else elements
+        columns = tile_length(inner, widest, across=all_rows)
+        if all_rows > (BLOCKS_AT_ONCE if isinstance(inner, Size) else 1):
+            while columns > _FEWEST_COLUMNS and not _fills(inner, columns):
+                columns //= 2
+        rows = tile_length(all_rows, elements // columns, across=cdiv(inner, columns))
         return PointwiseTiling(rows=rows, columns=columns, warps=warps)
 
     def launches(self, tiling: PointwiseTiling, scratch: Scratch) -> list[Launch]:
         chain = self.chain
         *outer, inner = chain.dims
         last_axis = len(outer)
-        filling = (at for at in range(last_axis) if _fills(math.prod(outer[at:]), tiling.rows))
+        filling = (at for at in range(1, last_axis) if _fills(math.prod(outer[at:]), tiling.rows))
         first_row_axis = max(filling, default=0)
         row_tiles = cdiv(math.prod(outer[first_row_axis:]), tiling.rows)
         grid = [cdiv(inner, tiling.columns), row_tiles, *reversed(outer[:first_row_axis])]

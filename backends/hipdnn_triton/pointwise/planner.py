@@ -9,31 +9,43 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
-import triton
 from triton.runtime import JITFunction
 
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.ir.chain import Chain
+from hipdnn_py.ir.sizes import Size
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_triton.common.axes import Extent, index_bits, make_extent, size_argument
+from hipdnn_triton.common.axes import (
+    Extent,
+    index_bits,
+    make_extent,
+    size_argument,
+    stored_elements,
+)
 from hipdnn_triton.common.engine import Planner, ProblemT
 from hipdnn_triton.common.support import check_triton_runs
 from hipdnn_triton.pointwise.signatures import PointwiseTiling
 from hipdnn_triton.runtime.arguments import Argument, Scratch
 from hipdnn_triton.runtime.launch import Launch, TritonStep
 
+BLOCKS_AT_ONCE = 256
 _MAX_ELEMENTS = 2**38  # More could need more blocks than a grid has.
 
 TilingT = TypeVar("TilingT", bound=PointwiseTiling)
 
 
-def tile_length(size: int, at_most: int) -> int:
-    """The least power of two that holds `size`, within a limit that is a power of two too."""
-    return min(int(triton.next_power_of_2(size)), max(at_most, 1))
+def tile_length(size: int, at_most: int, across: int | None = None) -> int:
+    """The least power of two that holds `size`, within a limit that is a power of two too.
 
-
-def stored_elements(tensor: TensorSpec) -> int:
-    return math.prod(n for n, stride in zip(tensor.dims, tensor.strides, strict=True) if stride)
+    `across` counts the tiles along the other axes. If they all run at once, a tile that is too long
+    costs nothing, so a `Size` gets the limit, and one kernel serves all its values.
+    """
+    length = max(at_most, 1)
+    if isinstance(size, Size) and across is not None and across <= BLOCKS_AT_ONCE:
+        return length
+    while length > 1 and size <= length // 2:
+        length //= 2
+    return length
 
 
 def memory_order(chain: Chain, tensors: Sequence[TensorSpec]) -> list[int]:

@@ -19,6 +19,7 @@ from hipdnn_py.dtypes import TORCH_TYPES
 from hipdnn_py.ir.chain import merged_axes, reading, storing
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.problems import Reduction
+from hipdnn_py.ir.sizes import maximum, minimum
 from hipdnn_triton.codegen.chains import write_hook
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.axes import Extent, along, unravel
@@ -99,15 +100,15 @@ class ReductionPlanner(MemoryBoundPlanner[Reduction, ReductionTiling]):
         return list(dict.fromkeys(tilings))
 
     def _tiling(self, *, elements: int, warps: int) -> ReductionTiling:
-        columns = tile_length(self._columns, elements)
+        columns = tile_length(self._columns, elements, across=self._rows)
         if self._rows_are_contiguous:
             columns = min(columns, elements // tile_length(self._rows, _CONTIGUOUS_ROWS))
-        rows = tile_length(self._rows, elements // columns)
         column_tiles = cdiv(self._columns, columns)
+        rows = tile_length(self._rows, elements // columns, across=column_tiles)
         parts = 1
         if column_tiles > _MOST_UNSPLIT_TILES:
             to_fill_gpu = _BLOCKS_PER_SM * self.target.sm_count // cdiv(self._rows, rows)
-            parts = max(min(to_fill_gpu, column_tiles // _FEWEST_TILES_PER_PART), 1)
+            parts = maximum(minimum(to_fill_gpu, column_tiles // _FEWEST_TILES_PER_PART), 1)
         return ReductionTiling(rows=rows, columns=columns, warps=warps, parts=parts)
 
     def launches(self, tiling: ReductionTiling, scratch: Scratch) -> list[Launch]:

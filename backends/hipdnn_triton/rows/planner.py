@@ -14,6 +14,7 @@ from hipdnn_py.ir.chain import Chain, Read, merged_axes
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.primitives import Combine
 from hipdnn_py.ir.problems import Rows, Total
+from hipdnn_py.ir.sizes import minimum
 from hipdnn_triton.codegen.chains import write_hook, write_split_hook
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.pointwise.planner import MemoryBoundPlanner, chain_extent, memory_order
@@ -62,7 +63,7 @@ class RowsPlanner(MemoryBoundPlanner[Rows, RowsTiling]):
             passes=problem.passes,
             full_inputs=sum(tensor.dims == body.dims for tensor in body.inputs),
         )
-        is_long = not self._shape.fits_on_chip and not self._shape.rows_are_dense
+        is_long = self._shape.is_long and not self._shape.rows_are_dense
         self._with_flat_axis = with_flat_axis(self.chain) if is_long and len(kept) == 1 else None
 
     def signature(self) -> PointwiseSignature:
@@ -84,7 +85,9 @@ class RowsPlanner(MemoryBoundPlanner[Rows, RowsTiling]):
 
     def _on_chip(self, tiling: RowsTiling, blocks: int, scratch: Scratch) -> list[Launch]:
         if self._shape.column_sums:
-            blocks = min(blocks, tilings.blocks_per_sm(self._shape, tiling) * self.target.sm_count)
+            blocks = minimum(
+                blocks, tilings.blocks_per_sm(self._shape, tiling) * self.target.sm_count
+            )
         dims = (blocks, *self.chain.dims[self._kept_rank :])
         sums = [scratch.reserve(dims, TORCH_TYPES[kind]) for kind in self.problem.column_types]
         main = self._launch(

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import attrs
 
 from hipdnn_py.ir.layout import cdiv
-from hipdnn_triton.pointwise.planner import tile_length
+from hipdnn_py.ir.sizes import Size, maximum, minimum
+from hipdnn_triton.pointwise.planner import BLOCKS_AT_ONCE, tile_length
 from hipdnn_triton.pointwise.signatures import ReductionTiling
 
 MOST_PARTS = 1024
@@ -46,9 +47,15 @@ class RowsShape(NamedTuple):
         return tile_length(self.rows, _LINE) if self.rows_are_dense else 1
 
     @property
-    def fits_on_chip(self) -> bool:
+    def is_long(self) -> bool:
         room = _LONGEST_ON_CHIP // 2 if self.rows_are_dense else _LONGEST_ON_CHIP
-        return self.columns * self.fewest_tile_rows <= room
+        return self.columns * self.fewest_tile_rows > room
+
+    @property
+    def fits_on_chip(self) -> bool:
+        if isinstance(self.columns, Size) and self.rows <= BLOCKS_AT_ONCE and not self.column_sums:
+            return False  # One kernel then serves all lengths, and so few rows stay in the cache.
+        return not self.is_long
 
 
 def tilings(shape: RowsShape, sm_count: int) -> list[RowsTiling]:
@@ -107,7 +114,7 @@ def _on_chip(shape: RowsShape, most_vectors: int, stages: int) -> RowsTiling:
     rows_per_thread = tile_length(most_vectors // unroll + 1, 8) // 2 or 1
     fewest_warps = 4 if shape.column_sums else 1
     rows = fewest_warps * 32 * _VECTOR * rows_per_thread // columns
-    rows = tile_length(shape.rows, max(rows, shape.fewest_tile_rows))
+    rows = tile_length(shape.rows, max(rows, shape.fewest_tile_rows), across=1)
     warps = max(_warps(rows * columns) // rows_per_thread, 1)
     return RowsTiling(
         rows=rows, columns=columns, warps=warps, parts=1, unroll=unroll, stages=stages
@@ -116,12 +123,12 @@ def _on_chip(shape: RowsShape, most_vectors: int, stages: int) -> RowsTiling:
 
 def _in_passes(shape: RowsShape, sm_count: int, warps: int, unroll: int, stages: int) -> RowsTiling:
     rows = shape.fewest_tile_rows
-    columns = tile_length(shape.columns, warps * 32 * _VECTOR // rows)
+    columns = tile_length(shape.columns, warps * 32 * _VECTOR // rows, across=shape.rows)
     row_tiles, steps = cdiv(shape.rows, rows), cdiv(shape.columns, unroll * columns)
     parts = 1
     if steps > _MOST_UNSPLIT_STEPS and row_tiles < _FEWEST_BLOCKS_PER_SM * sm_count:
         to_fill_gpu = _WARPS_PER_SM // warps * sm_count // row_tiles
-        parts = max(min(to_fill_gpu, steps // _FEWEST_STEPS_PER_PART, MOST_PARTS), 1)
+        parts = maximum(minimum(to_fill_gpu, MOST_PARTS, steps // _FEWEST_STEPS_PER_PART), 1)
         parts = cdiv(steps, cdiv(steps, parts))  # None is empty.
     warps = _warps(rows * columns)
     return RowsTiling(

@@ -18,6 +18,7 @@ import triton.language as tl
 from hipdnn_py.dtypes import as_data_type
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.layout import round_up_to_alignment
+from hipdnn_py.ir.sizes import Ratio, Size
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class HostScalar:
 
 def bits_of(value: float) -> int:
     """The int64 that has the same bits as this float64."""
-    return int(np.float64(value).view(np.int64))
+    return value.bits if isinstance(value, Ratio) else int(np.float64(value).view(np.int64))
 
 
 @attrs.frozen
@@ -70,10 +71,12 @@ class Pointer:
 
 @attrs.frozen
 class Descriptor:
-    """A TMA descriptor. `template` is Triton's record of it, with a stand-in for the address."""
+    """A TMA descriptor. `template` is Triton's record of it, with stand-ins for the numbers."""
 
     tensor: TensorSpec
     template: "TensorDescriptor"
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
 
 
 # One parameter of the compiled kernel, or one constant that is compiled into it.
@@ -115,6 +118,10 @@ def scalar_argument(scalar: float | TensorSpec) -> float | Integer | HostScalar 
     is_float = scalar.torch_type.is_floating_point
     if scalar.constant is None:
         return HostScalar(scalar.uid, is_float)
+    if isinstance(scalar.constant, Size):
+        return Integer(scalar.constant, 64)
+    if isinstance(scalar.constant, Ratio):
+        return scalar.constant
     return float(scalar.constant) if is_float else Integer(int(scalar.constant), 64)
 
 

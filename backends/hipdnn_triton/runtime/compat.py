@@ -4,6 +4,7 @@ import attrs
 import triton
 import triton.language as tl
 
+from hipdnn_py.ir import sizes
 from hipdnn_triton.common.field_types import Tile
 
 # Triton reads this when it decorates a kernel, so it holds for the whole process.
@@ -14,6 +15,7 @@ _NAN_BITS = tl.constexpr(0x7FC00000)
 
 def compile_time(record: attrs.AttrsInstance) -> tl.constexpr:
     """A frozen attrs record as a `constexpr` argument whose fields kernels can read."""
+    record = sizes.fixed(record) if sizes.is_tracing() else record
     if not INTERPRETED:  # The compiler takes no bare numbers, and the interpreter only those.
         fields = attrs.asdict(record, recurse=False)
         constants = {name: tl.constexpr(value) for name, value in fields.items()}

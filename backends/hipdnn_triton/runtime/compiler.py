@@ -6,6 +6,9 @@ We let it make that hash, since without it a changed Triton would trust a stale 
 """
 
 import functools
+import os
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import attrs
 import triton
@@ -16,6 +19,7 @@ from triton.runtime import JITFunction
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
+from hipdnn_py.ir.sizes import Ratio, Size
 from hipdnn_py.ir.values import FULL_ALIGNMENT
 from hipdnn_triton.runtime import triton_internals
 from hipdnn_triton.runtime.arguments import (
@@ -33,6 +37,7 @@ from hipdnn_triton.runtime.arguments import (
 
 _TRANSIENT_FAILURES = (OSError, MemoryError)  # Such as a full disk.
 _KERNELS_KEPT = 512  # Each holds its IR and its code. Older ones come from Triton's cache on disk.
+_FREE_CORES = threading.Semaphore(len(os.sched_getaffinity(0)))
 _DEFAULT_OPTIONS = {"enable_fp_fusion": True}  # Triton 3.10 drops it as the default.
 
 
@@ -45,15 +50,21 @@ class _Specialization:
     constant: object = None
 
 
-def compile_kernel(
+Compiling = Future[CompiledKernel | Exception]
+
+
+def start_compiling(
     kernel: JITFunction, arguments: tuple[Argument, ...], options: dict[str, int], target: Target
-) -> CompiledKernel:
-    """Lasting failures are remembered as results are, so that a rebuild is quick."""
+) -> Compiling:
     specialized = tuple(map_leaves(_specialize, argument) for argument in arguments)
-    try:
-        result = _compile(kernel, specialized, tuple(options.items()), target.arch)
-    except _TRANSIENT_FAILURES as failure:
-        result = failure
+    return _started(kernel, specialized, tuple(options.items()), target.arch)
+
+
+def wait_for(kernel: JITFunction, compiling: Compiling) -> CompiledKernel:
+    """Lasting failures are remembered as results are, so that a rebuild is quick."""
+    result = compiling.result()
+    if isinstance(result, _TRANSIENT_FAILURES):
+        _started.cache_clear()
     if isinstance(result, Exception):
         cause: BaseException = result
         while cause.__cause__ is not None:
@@ -76,11 +87,11 @@ def _specialize(argument: Leaf) -> _Specialization:
             return _Specialization(triton_internals.descriptor_type_name(argument))
         case Integer(_, bits, multiple_of):
             return _Specialization(f"i{bits}", multiple_of)
-        case int():
+        case int() | Size():
             return _Specialization("i32")
         case Capacity() | HostScalar(is_float=False):
             return _Specialization("i64")
-        case float() | HostScalar():
+        case float() | Ratio() | HostScalar():
             return _Specialization("fp32")
         case None:
             return _Specialization("constexpr")
@@ -90,6 +101,19 @@ def _specialize(argument: Leaf) -> _Specialization:
 
 
 @functools.lru_cache(_KERNELS_KEPT)
+def _started(
+    kernel: JITFunction,
+    arguments: tuple[Nested[_Specialization], ...],
+    options: tuple[tuple[str, int], ...],
+    arch: str,
+) -> Compiling:
+    """Each gets a thread of its own, since a pool's threads would not outlive a fork."""
+    executor = ThreadPoolExecutor(1, "hipdnn_py compiler")
+    compiling = executor.submit(_compile, kernel, arguments, options, arch)
+    executor.shutdown(wait=False)
+    return compiling
+
+
 def _compile(
     kernel: JITFunction,
     arguments: tuple[Nested[_Specialization], ...],
@@ -111,11 +135,10 @@ def _compile(
         },
     )
     try:
-        return triton.compile(
-            source, target=_gpu_target(arch), options=_DEFAULT_OPTIONS | dict(options)
-        )
-    except _TRANSIENT_FAILURES:
-        raise
+        with _FREE_CORES:  # Triton's passes and its assembler run without Python's lock.
+            return triton.compile(
+                source, target=_gpu_target(arch), options=_DEFAULT_OPTIONS | dict(options)
+            )
     except Exception as failure:  # Each stage of the compiler has its own kinds.
         return failure
 

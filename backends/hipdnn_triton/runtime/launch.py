@@ -5,18 +5,22 @@ from typing import Protocol
 
 import attrs
 import torch
+import triton.language as tl
 from triton.compiler import CompiledKernel
 from triton.runtime import JITFunction
 
+from hipdnn_py.dispatch.deferring import ATTEMPT, Deferred
 from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
+from hipdnn_py.ir import sizes as symbolic
+from hipdnn_py.ir.sizes import Sizes
 from hipdnn_triton.runtime import torch_internals
-from hipdnn_triton.runtime.arguments import Argument, leaves
+from hipdnn_triton.runtime.arguments import Argument, Leaf, leaves, map_leaves
 from hipdnn_triton.runtime.binding import addressed_uids, constant_value
 from hipdnn_triton.runtime.compat import INTERPRETED
-from hipdnn_triton.runtime.compiler import compile_kernel
+from hipdnn_triton.runtime.compiler import Compiling, start_compiling, wait_for
 from hipdnn_triton.runtime.launcher import Call, Launcher, has_launch_hook
 
 if INTERPRETED:
@@ -36,19 +40,27 @@ def kernel_key(signature: KeyRecord, tiling: KeyRecord, target: Target) -> Kerne
     return KernelKey("triton", signature, tiling, target.arch)
 
 
+def _with_constants_fixed(arguments: Mapping[str, Argument]) -> Mapping[str, Argument]:
+    """What is compiled into a kernel holds for one value of a size only."""
+
+    def fixed(leaf: Leaf) -> Leaf:
+        is_compiled_in = isinstance(leaf, tl.constexpr)
+        return tl.constexpr(symbolic.fixed(leaf.value)) if is_compiled_in else leaf  # type: ignore[union-attr]
+
+    if not symbolic.is_tracing():
+        return arguments
+    return {name: map_leaves(fixed, argument) for name, argument in arguments.items()}
+
+
 @attrs.frozen
 class Launch:
     kernel: JITFunction
     signature: KeyRecord
     algorithm: KeyRecord
     blocks: int  # Grids have one axis, since the other two stop at 65,535.
-    arguments: Mapping[str, Argument]
+    arguments: Mapping[str, Argument] = attrs.field(converter=_with_constants_fixed)
     options: dict[str, int]  # For Triton's compiler, such as `num_warps`.
     is_persistent: bool = False  # Its blocks loop over the work, so fewer would do it too.
-
-    def blocks_on(self, sm_count: int) -> int:
-        """The grid's size when only so many SMs may be used."""
-        return min(self.blocks, max(sm_count, 1)) if self.is_persistent else self.blocks
 
     @property
     def ordered_arguments(self) -> tuple[Argument, ...]:
@@ -70,16 +82,28 @@ class TooLarge(HipdnnError):
 def first_that_fits(candidates: Iterable[Launch], target: Target) -> Launch:
     """The first launch whose kernel fits the target's shared memory."""
     for launch in candidates:
-        if INTERPRETED:
+        if INTERPRETED or _defers([compiling := _started(launch, target)]):
             return launch
-        kernel = compiled(launch, target)
+        kernel = wait_for(launch.kernel, compiling)
         if kernel.metadata.shared <= target.shared_memory_bytes:
             return launch
     raise TooLarge.for_kernel(kernel, target)
 
 
 def compiled(launch: Launch, target: Target) -> CompiledKernel:
-    return compile_kernel(launch.kernel, launch.ordered_arguments, launch.options, target)
+    return wait_for(launch.kernel, _started(launch, target))
+
+
+def _started(launch: Launch, target: Target) -> Compiling:
+    return start_compiling(launch.kernel, launch.ordered_arguments, launch.options, target)
+
+
+def _defers(compiling: Sequence[Compiling]) -> bool:
+    """Whether the step is left for a second round, because some kernel of it is not ready."""
+    attempt = ATTEMPT.get()
+    if attempt is not None and not all(one.done() for one in compiling):
+        attempt.is_waiting = True
+    return attempt is not None and attempt.is_waiting
 
 
 class TritonStep:
@@ -91,8 +115,14 @@ class TritonStep:
         self.kernels = tuple(kernel_key(one.signature, one.algorithm, target) for one in launches)
         self._device_index, self._sm_count = target.device.index, target.sm_count
         self._uids = addressed_uids(tuple(launch.ordered_arguments for launch in launches))
+        self._sizes: Sizes = {}
         self._calls: dict[tuple[int, ...], list[Call]] = {}  # By their addresses.
-        kernels = [] if INTERPRETED else [compiled(launch, target) for launch in launches]
+        started = [] if INTERPRETED else [_started(launch, target) for launch in launches]
+        if _defers(started):
+            raise Deferred
+        kernels = [
+            wait_for(launch.kernel, one) for launch, one in zip(launches, started, strict=False)
+        ]
         for kernel in kernels:
             if kernel.metadata.shared > target.shared_memory_bytes:
                 raise TooLarge.for_kernel(kernel, target)
@@ -100,9 +130,14 @@ class TritonStep:
         if kernels and target.is_gpu:
             with torch.cuda.device(target.device):
                 self._launchers = [
-                    Launcher(kernel, launch.ordered_arguments)
+                    Launcher(kernel, launch.ordered_arguments, launch.blocks, launch.is_persistent)
                     for kernel, launch in zip(kernels, launches, strict=True)
                 ]
+
+    def at(self, sizes: Sizes) -> "TritonStep":
+        step = object.__new__(TritonStep)
+        step.__dict__ = {**vars(self), "_sizes": sizes, "_calls": {}}
+        return step
 
     @property
     def generated_source(self) -> str:
@@ -115,7 +150,11 @@ class TritonStep:
         """The hot path. Calls are kept by all that they depend on, and reused where they can be."""
         if INTERPRETED:
             for launch in self.launches:
-                interpret(launch.kernel, launch.blocks, launch.ordered_arguments, buffers, scratch)
+                numbers = launch.blocks, launch.ordered_arguments
+                blocks, arguments = (
+                    symbolic.at_sizes(numbers, self._sizes) if self._sizes else numbers
+                )
+                interpret(launch.kernel, blocks, arguments, buffers, scratch)
             return
         if torch_internals.current_gpu() != self._device_index:
             with torch.cuda.device(self._device_index):
@@ -129,8 +168,8 @@ class TritonStep:
         if (calls := self._calls.get(key)) is None:
             sm_count = self._sm_count - reserved_sms
             calls = [
-                launcher.bind(launch.blocks_on(sm_count), buffers, scratch_address, stream)
-                for launch, launcher in zip(self.launches, self._launchers, strict=True)
+                launcher.bind(self._sizes, sm_count, buffers, scratch_address, stream)
+                for launcher in self._launchers
             ]
             if len(self._calls) >= _ADDRESSES_KEPT:
                 self._calls.clear()

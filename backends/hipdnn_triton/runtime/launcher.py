@@ -5,7 +5,8 @@ which would double our host time. So we call the C function itself wherever we k
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 import triton
@@ -13,15 +14,17 @@ import triton.language as tl
 from triton.compiler import CompiledKernel
 
 from hipdnn_py.dispatch.engine import Buffers
+from hipdnn_py.ir import sizes as symbolic
+from hipdnn_py.ir.sizes import Sizes
 from hipdnn_triton.runtime import triton_internals
-from hipdnn_triton.runtime.arguments import Argument, Descriptor, leaves
+from hipdnn_triton.runtime.arguments import Argument, Descriptor, Leaf, ScratchTensor, leaves
 from hipdnn_triton.runtime.binding import Binder, binder, constant_value
 from hipdnn_triton.runtime.triton_internals import RELEASE, placed
 
 Call = Callable[[], None]
 
 _NEWEST_KNOWN_RELEASE = (3, 9)
-_DESCRIPTORS_KEPT = 64  # For each argument, by address.
+_DESCRIPTORS_KEPT = 64  # For each argument, by address and layout.
 _RUNTIME_KNOBS = triton.knobs.runtime
 
 # By hash and GPU. Freeing one would unload its code, which a captured CUDA graph may still run.
@@ -37,34 +40,58 @@ def has_launch_hook() -> bool:
 class Launcher:
     """One kernel with its arguments, loaded on the current GPU."""
 
-    def __init__(self, kernel: CompiledKernel, arguments: tuple[Argument, ...]) -> None:
-        self._kernel = _loaded(kernel)
+    def __init__(
+        self,
+        kernel: CompiledKernel,
+        arguments: tuple[Argument, ...],
+        blocks: int,
+        is_persistent: bool,
+    ) -> None:
+        self._kernel, self._is_persistent = _loaded(kernel), is_persistent
         self._arguments = [
             leaf for _, leaf in leaves(arguments) if not isinstance(leaf, tl.constexpr | None)
         ]
         self._c_launcher = _usable_c_launcher(self._kernel)
 
-        # The C launcher's arguments: the constant ones, and where the others go.
-        self._constants: list[object] = []
+        # The C launcher's arguments. An address in scratch memory starts as its offset.
+        numbers: list[object] = []
         self._binders: list[tuple[int, Binder]] = []
+        self._in_scratch: list[int] = []
+        self._encoders: list[tuple[slice, Callable[..., object]]] = []
         shared_layouts = iter(getattr(kernel.metadata, "tensordesc_meta", None) or ())
         for argument in self._arguments if self._c_launcher else ():
-            position = len(self._constants)
+            position, tensor = len(numbers), getattr(argument, "tensor", None)
+            if isinstance(tensor, ScratchTensor):
+                self._in_scratch.append(position)
+            elif bind := binder(argument):
+                self._binders.append((position, bind))
+            numbers.append(getattr(tensor, "offset", None) if tensor else constant_value(argument))
             if isinstance(argument, Descriptor):
-                self._binders.append((position, _encoder(argument, next(shared_layouts))))
-                self._constants += [None, *argument.template.shape, *argument.template.strides]
-            else:
-                if bind := binder(argument):
-                    self._binders.append((position, bind))
-                self._constants.append(constant_value(argument))
+                numbers += [*argument.shape, *argument.strides]
+                encode = _encoder(argument, next(shared_layouts))
+                self._encoders.append((slice(position, len(numbers)), encode))
+        self._numbers_at: Callable[[Sizes], tuple[int, list[Any]]] = (
+            symbolic.function_of((blocks, numbers))
+            if symbolic.is_tracing()
+            else lambda _: (blocks, numbers.copy())
+        )
 
-    def bind(self, blocks: int, buffers: Buffers, scratch_address: int, stream: int) -> Call:
-        """A call that launches the kernel on these buffers."""
+    def bind(
+        self, sizes: Sizes, sm_count: int, buffers: Buffers, scratch_address: int, stream: int
+    ) -> Call:
+        """A call that launches the kernel on these buffers, and on only so many SMs if it can."""
+        blocks, values = self._numbers_at(sizes)
+        if self._is_persistent:
+            blocks = min(blocks, max(sm_count, 1))
         if self._c_launcher is None or has_launch_hook():
-            return self._bind_wrapper(blocks, buffers, scratch_address, stream)
-        values = self._constants.copy()
+            arguments = symbolic.at_sizes(self._arguments, sizes) if sizes else self._arguments
+            return self._bind_wrapper(arguments, blocks, buffers, scratch_address, stream)
         for position, bind in self._binders:
             values[position] = bind(buffers, scratch_address)
+        for position in self._in_scratch:
+            values[position] += scratch_address
+        for places, encode in self._encoders:
+            values[places.start] = encode(*values[places])
 
         kernel, wrapper = self._kernel, self._kernel.run
         grid = blocks, 1, 1
@@ -78,14 +105,21 @@ class Launcher:
         return functools.partial(self._c_launcher, *where, *rest)
 
     def _bind_wrapper(
-        self, blocks: int, buffers: Buffers, scratch_address: int, stream: int
+        self,
+        arguments: Sequence[Leaf],
+        blocks: int,
+        buffers: Buffers,
+        scratch_address: int,
+        stream: int,
     ) -> Call:
         """The slow way, through Triton's own Python."""
         values = []
-        for argument in self._arguments:
+        for argument in arguments:
             bind = binder(argument)
             value = bind(buffers, scratch_address) if bind else constant_value(argument)
-            values.append(placed(argument, value) if isinstance(argument, Descriptor) else value)
+            if isinstance(argument, Descriptor):
+                value = placed(argument, value, argument.shape, argument.strides)
+            values.append(value)
         launch = self._kernel[blocks, 1, 1]
 
         def call() -> None:
@@ -120,15 +154,14 @@ def _make_context_current() -> None:
     torch.cuda.set_device(torch.cuda.current_device())
 
 
-def _encoder(descriptor: Descriptor, shared_layout: dict[str, object]) -> Binder:
-    """Gives the descriptor as the kernel takes it, and encodes it once for each address."""
-    bind_address = binder(descriptor)
-    assert bind_address is not None
+def _encoder(descriptor: Descriptor, shared_layout: dict[str, object]) -> Callable[..., object]:
+    """From an address, the dims and the strides, to the descriptor as the kernel takes it."""
     encode = triton_internals.tensor_map_encoder(descriptor, shared_layout)
+    rank = len(descriptor.shape)
 
     @functools.lru_cache(_DESCRIPTORS_KEPT)
-    def encoded(address: int) -> object:
+    def encoded(address: int, *layout: int) -> object:
         _make_context_current()
-        return encode(address)
+        return encode(address, layout[:rank], layout[rank:])
 
-    return lambda buffers, scratch_address: encoded(bind_address(buffers, scratch_address))
+    return encoded

@@ -7,7 +7,7 @@ imported only where they are needed, so their private names are in `interpreter.
 
 import copy
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 
 import torch
@@ -21,6 +21,24 @@ RELEASE = tuple(int(number) for number in triton.__version__.split(".")[:2])
 
 
 # Compiling
+
+
+def _hash_callees_first() -> None:
+    """Triton 3.6's key for a kernel depends on which of its callees were hashed before.
+
+    A process that compiles in another order would then miss the cache on disk.
+    """
+    update_hash = jit.DependenciesFinder._update_hash
+
+    def after_hashing(finder: jit.DependenciesFinder, callee: JITFunction) -> None:
+        callee.cache_key  # noqa: B018
+        update_hash(finder, callee)
+
+    jit.DependenciesFinder._update_hash = after_hashing
+
+
+if RELEASE < (3, 8):
+    _hash_callees_first()
 
 
 def source_class(kernel: JITFunction) -> type[ASTSource]:
@@ -67,21 +85,27 @@ def c_launcher(kernel: CompiledKernel) -> Callable[..., None]:
     return inspect.getclosurevars(launch).nonlocals["launcher"] if has_descriptors else launch
 
 
-def placed(descriptor: Descriptor, address: object) -> SimpleNamespace:
+def placed(
+    descriptor: Descriptor, address: object, shape: Sequence[int], strides: Sequence[int]
+) -> SimpleNamespace:
     """What Triton's encoder reads of a descriptor."""
     base = SimpleNamespace(data_ptr=lambda: address)
-    return SimpleNamespace(**vars(descriptor.template) | {"base": base})
+    return SimpleNamespace(
+        **vars(descriptor.template) | {"base": base, "shape": shape, "strides": strides}
+    )
 
 
 def tensor_map_encoder(
     descriptor: Descriptor, shared_layout: dict[str, object]
-) -> Callable[[int], object]:
-    """From an address to the `CUtensorMap` that the kernel takes. It needs a CUDA context."""
+) -> Callable[[int, Sequence[int], Sequence[int]], object]:
+    """From an address and a layout to the `CUtensorMap`. It needs a CUDA context."""
     from triton.backends.nvidia.driver import make_tensordesc_arg
 
     unused = (None,) if RELEASE >= (3, 8) else ()
 
-    def encode(address: int) -> object:
-        return make_tensordesc_arg(placed(descriptor, address), shared_layout, *unused)[0]
+    def encode(address: int, shape: Sequence[int], strides: Sequence[int]) -> object:
+        return make_tensordesc_arg(
+            placed(descriptor, address, shape, strides), shared_layout, *unused
+        )[0]
 
     return encode

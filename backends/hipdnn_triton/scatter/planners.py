@@ -55,7 +55,7 @@ class _IndexingPlanner(MemoryBoundPlanner[P, PointwiseTiling]):
         tilings = []
         for elements in (2048, 1024, 4096):
             columns = tile_length(inner, elements)
-            rows = tile_length(math.prod(outer), elements // columns)
+            rows = tile_length(math.prod(outer), elements // columns, across=1)
             tilings.append(PointwiseTiling(rows=rows, columns=columns, warps=4))
         return list(dict.fromkeys(tilings))
 

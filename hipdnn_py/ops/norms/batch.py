@@ -5,6 +5,7 @@ from typing_extensions import Self
 
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, require
+from hipdnn_py.ir import sizes
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import Combine
 from hipdnn_py.ir.tracing import Tracer
@@ -179,7 +180,7 @@ class BatchnormNode(_NormByBatch[BatchnormAttributes], ForwardNormNode[Batchnorm
         found = Statistics(mean, formulas.inverse_of(m, [deviation], given["epsilon"]))
         self._write(m, {"mean": mean, "inv_variance": found.inverse})
         if "prev_running_mean" in given:
-            unbiased = deviation * deviation * (self._length / (self._length - 1))
+            unbiased = deviation * deviation * sizes.ratio(self._length, self._length - 1)
             momentum = given["momentum"]
             for (before, after), new in zip(_RUNNING.items(), (mean, unbiased), strict=True):
                 self._write(m, {after: given[before] * (1.0 - momentum) + new * momentum})

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import attrs
 
-from hipdnn_py.ir import layout
+from hipdnn_py.ir import layout, sizes
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import Combine, constant
 from hipdnn_py.ir.sizes import Dims
@@ -73,7 +73,7 @@ class Backward:
 
     def _means(self, m: Tracer, sums: Traced, dims: Dims, length: int) -> Traced:
         """Of the `length` terms for each statistic, which may be partly added up already."""
-        return m.sum_to(sums, dims) * (1 / length)
+        return m.sum_to(sums, dims) * sizes.ratio(1, length)
 
     def gradients(
         self, m: Tracer, dy: Traced, x: Traced, scale: Traced, found: Statistics
@@ -89,7 +89,7 @@ class Backward:
         rest = dy * scale - unit * slope
         if found.mean is not None:
             rest = rest - self._means(m, sums * scale, dims, length)
-        by_variance = slope * found.inverse * found.inverse * (-length / 2)
+        by_variance = slope * found.inverse * found.inverse * sizes.ratio(-length, 2)
         return Gradients(
             dx=rest * found.inverse,
             dscale=m.sum_to(products, scale_dims),

@@ -1,14 +1,14 @@
 """The groups in running order, and when each piece of memory is in use."""
 
-import math
 from collections.abc import Mapping
 
 import attrs
 
+from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.function import Function
 from hipdnn_py.ir.primitives import Map, View
-from hipdnn_py.ir.sizes import Dims
+from hipdnn_py.ir.sizes import Dims, Sizes, at_sizes
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec, map_specs
 from hipdnn_py.passes.fusion.gates import with_gates_joined
 from hipdnn_py.passes.fusion.group import Group, one_group_each
@@ -53,7 +53,9 @@ class Schedule:
             base, uid = view.base, view.alias.uid
             self._owners[uid] = self.owner(base.uid)
             self._offsets[uid] = self._offsets.get(base.uid, 0) + view.offset
-            alignments[uid] = math.gcd(alignments.get(base.uid, base.alignment), view.offset)
+            alignments[uid] = layout.largest_unit(
+                view.offset, alignments.get(base.uid, base.alignment)
+            )
         alignments = {uid: size for uid, size in alignments.items() if size < FULL_ALIGNMENT}
         self.groups = [_realigned(group, alignments) for group in groups]
 
@@ -67,7 +69,9 @@ class Schedule:
     def owner(self, uid: int) -> int:
         return self._owners.get(uid, uid)
 
-    def why_not_overwritten(self, source: int, output: int, *, same_addresses: bool) -> str | None:
+    def why_not_overwritten(
+        self, source: int, output: int, sizes: Sizes, *, same_addresses: bool
+    ) -> str | None:
         """Why an output may not share memory with an input of the graph. None if it may."""
         written_at, read_at = self.written_at[output], self.last_read_at.get(source, -1)
         if read_at < written_at:
@@ -75,11 +79,11 @@ class Schedule:
         group = self.groups[read_at]
         if read_at > written_at:
             return f"node {group.name!r} reads it after it is overwritten"
-        if same_addresses and self._reads_only_in_step(group, source, output):
+        if same_addresses and self._reads_only_in_step(group, source, output, sizes):
             return None
         return f"node {group.name!r} needs other elements of it than the ones it is writing"
 
-    def _reads_only_in_step(self, group: Group, source: int, output: int) -> bool:
+    def _reads_only_in_step(self, group: Group, source: int, output: int, sizes: Sizes) -> bool:
         """Whether each element is read only by the chain that writes there, at the same index."""
         if not group.chains or source in map(self.owner, group.read_at_any_index):
             return False
@@ -87,13 +91,16 @@ class Schedule:
             writes = [one.tensor for one in chain.writes if self.owner(one.tensor.uid) == output]
             for read in (one for one in chain.reads if self.owner(one.tensor.uid) == source):
                 is_plain = max(read.block) == 1 and not read.samplings
-                if not is_plain or self._place(read.tensor) not in map(self._place, writes):
+                places = (self._place(tensor, sizes) for tensor in writes)
+                if not is_plain or self._place(read.tensor, sizes) not in places:
                     return False
         return True
 
-    def _place(self, tensor: TensorSpec) -> tuple[int, Dims, Dims]:
+    def _place(self, tensor: TensorSpec, sizes: Sizes) -> tuple[int, Dims, Dims]:
         """Where each element lies in the memory of the tensor's owner."""
-        return self._offsets.get(tensor.uid, 0), tensor.dims, tensor.effective_strides
+        place = self._offsets.get(tensor.uid, 0), tensor.dims, tensor.strides
+        offset, dims, strides = at_sizes(place, sizes)
+        return offset, dims, layout.effective_strides(dims, strides)
 
 
 def _realigned(group: Group, alignments: Mapping[int, int]) -> Group:

@@ -7,6 +7,7 @@ statistic it is combined in the same pass as that total.
 import math
 
 from hipdnn_py.dtypes import FLOAT_TYPES, DataType
+from hipdnn_py.ir import sizes
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.function import Function
 from hipdnn_py.ir.primitives import Combine, Map, Operation, Reduce, copy
@@ -34,7 +35,7 @@ def with_statistics(function: Function) -> Function:
         result = builder.reduce(earlier.inputs[0], combine, earlier.output.dims)
         if combine is Combine.DEVIATION:
             variance = builder.map(PointwiseMode.MUL, result, result)
-            result = builder.map(PointwiseMode.MUL, variance, float(_length(earlier)))
+            result = builder.map(PointwiseMode.MUL, variance, sizes.ratio(_length(earlier), 1))
         builder.add(copy(result, operation.output))
     return remove_dead_code(builder.finish())
 

@@ -17,6 +17,7 @@ from hipdnn_py.tools.bench import (
     pytorch,
     report,
     serving,
+    sizes,
 )
 from hipdnn_py.tools.bench.attention import measure as attention
 from hipdnn_py.tools.bench.rows import measure as row_ops
@@ -33,6 +34,7 @@ _BENCHMARKS = {
     "pytorch": pytorch,
     "cudnn": cudnn,
     "build": build,
+    "sizes": sizes,
 }
 
 

@@ -14,6 +14,7 @@ import triton.language as tl
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.sizes import ranked
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.attention.geometry import ProblemShape, work_tile_at
 from hipdnn_triton.attention.planning import is_triangular, most_row_blocks
@@ -89,18 +90,23 @@ def _heads_per_block(problem: Attention, target: Target) -> int:
     """As many as possible, unless that leaves SMs idle."""
     sharing_heads = math.gcd(problem.heads_per_k, problem.heads_per_v)
     queries = cdiv(problem.query_side.max_total, problem.batch)
+    is_halved = is_triangular(problem)
 
-    def estimated_time(heads: int) -> float:
-        blocks = problem.heads // heads * most_row_blocks(problem.key_side, problem)
+    def time(heads: int, row_blocks: int, queries: int) -> float:
         overhead = _BLOCK_COST + (_PARTIAL_SUM_COST if heads < sharing_heads else 0)
         longest_block = heads * queries
-        waves = blocks / target.sm_count
-        if is_triangular(problem):  # The mean block is half as long, and short ones fill the gaps.
+        waves = row_blocks // heads / target.sm_count
+        if is_halved:  # The mean block is half as long, and short ones fill the gaps.
             return max(longest_block + overhead, waves * (longest_block / 2 + overhead))
         return math.ceil(waves) * (longest_block + overhead)
 
+    def times(*numbers: int) -> dict[int, float]:
+        return {heads: time(heads, *numbers) for heads in divisors}
+
     divisors = [heads for heads in range(sharing_heads, 0, -1) if sharing_heads % heads == 0]
-    return min(divisors, key=estimated_time)
+    if sharing_heads == 1:
+        return 1
+    return ranked(times, problem.heads * most_row_blocks(problem.key_side, problem), queries)[0]
 
 
 @triton.jit

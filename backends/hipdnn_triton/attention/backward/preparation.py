@@ -19,7 +19,7 @@ _ELEMENTS_AT_ONCE = 128 * 128  # Of O and of dO, which the registers of eight wa
 
 
 def count_row_terms(problem: AttentionBackward) -> int:
-    return int(most_row_blocks(problem.query_side, problem) * ROW_BLOCK.value * problem.heads)
+    return most_row_blocks(problem.query_side, problem) * ROW_BLOCK.value * problem.heads
 
 
 def add_preparation(

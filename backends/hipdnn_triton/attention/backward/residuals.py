@@ -11,6 +11,7 @@ import triton.language as tl
 
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.sizes import minimum
 from hipdnn_triton.attention import geometry, masks, tile_ranges
 from hipdnn_triton.attention.backward.row_terms import RowTerms, first_row_term
 from hipdnn_triton.attention.dropout import Dropout
@@ -46,7 +47,7 @@ def add_residuals(
     builder: StepBuilder, terms: RowTerms, row_blocks: WorkTiles, has_large_stats: Pointer
 ) -> None:
     """`has_large_stats` has a flag for each of the `row_blocks`."""
-    enough_to_fill_the_gpu = min(row_blocks.at_most, 2 * builder.target.sm_count)
+    enough_to_fill_the_gpu = minimum(row_blocks.at_most, 2 * builder.target.sm_count)
     blocks = max(cdiv(row_blocks.at_most, _FLAGS_PER_BLOCK.value), enough_to_fill_the_gpu)
     modifiers = builder.arguments.modifiers._replace(dropout=Dropout(), score_mod_bprop=Hook())
 

@@ -8,6 +8,7 @@ import triton.language as tl
 
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.sizes import maximum, minimum
 from hipdnn_triton.attention.decode import kernels
 from hipdnn_triton.attention.decode.kernels import DecodeGrid, PartialResults
 from hipdnn_triton.attention.portable import tilings
@@ -98,7 +99,9 @@ def _main_launch(builder: StepBuilder, queries: int, tiling: AttentionTiling) ->
     blocks_per_split = problem.heads // heads_per_group * row_tiles
     resident_blocks = _WARPS_PER_SM // tiling.warps * builder.target.sm_count
     units = problem.batch * (cdiv(problem.keys, tiling.columns) + kernels.START_UNITS.value)
-    splits = max(min(resident_blocks // blocks_per_split, units // _FEWEST_UNITS_PER_SPLIT), 1)
+    splits = maximum(
+        minimum(resident_blocks // blocks_per_split, units // _FEWEST_UNITS_PER_SPLIT), 1
+    )
 
     def reserve(columns: int) -> View:
         dims = (2 * splits if splits > 1 else 1, problem.heads, queries, columns)

@@ -3,6 +3,7 @@
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.nvidia.hopper import TensorDescriptor
 
+from hipdnn_py.ir.sizes import estimated, fixed
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.runtime.arguments import Descriptor
 from hipdnn_triton.runtime.triton_internals import placeholder
@@ -22,7 +23,8 @@ def descriptor(
     if swizzle_bytes is None:
         swizzle_bytes = min(box[-1] * item_bytes, SWIZZLE_BYTES)
     shared_layout = gl.NVMMASharedLayout(
-        swizzle_bytes, element_bitwidth=8 * item_bytes, rank=len(box)
+        int(swizzle_bytes), element_bitwidth=8 * item_bytes, rank=len(box)
     )
-    template = TensorDescriptor(placeholder(tensor.torch_type), dims, strides, box, shared_layout)
-    return Descriptor(tensor, template)
+    layout = estimated((dims, strides))
+    template = TensorDescriptor(placeholder(tensor.torch_type), *layout, fixed(box), shared_layout)
+    return Descriptor(tensor, template, tuple(dims), tuple(strides))

@@ -6,6 +6,7 @@ import triton.language as tl
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.problems import Convolution
+from hipdnn_py.ir.sizes import minimum
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.window import Direction
 from hipdnn_triton.codegen.chains import write_hook
@@ -75,7 +76,7 @@ def kernel_call(
     locate = locate_in_filters if is_wgrad else locate_in_image
     return KernelCall(
         kernel=conv_hopper,
-        blocks=min(scheduler.work_tiles, target.sm_count),
+        blocks=minimum(scheduler.work_tiles, target.sm_count),
         arguments={
             "a": _box_descriptor(problem.a.bare_tensor, box, boxes.RUN),
             "b": b,

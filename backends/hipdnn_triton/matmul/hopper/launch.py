@@ -8,6 +8,7 @@ from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES, DataType
 from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.problems import Matmul
+from hipdnn_py.ir.sizes import minimum
 from hipdnn_triton.codegen.chains import write_hook, write_read_hook
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.axes import size_argument
@@ -54,7 +55,7 @@ def kernel_call(problem: Matmul, tiling: GemmTiling, split_k: int, target: Targe
     b_box = config.tile_k, config.tile_n // config.accumulators
     return KernelCall(
         kernel=matmul_hopper,
-        blocks=min(scheduler.work_tiles, target.sm_count),
+        blocks=minimum(scheduler.work_tiles, target.sm_count),
         arguments={
             "a": matrix_descriptor(a.tensor, config.consumer_m, config.tile_k),
             "b": matrix_descriptor(b, *b_box),

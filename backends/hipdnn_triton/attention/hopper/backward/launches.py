@@ -8,6 +8,7 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.attention import AttentionBackward
+from hipdnn_py.ir.sizes import minimum
 from hipdnn_triton.attention.backward.head_groups import HeadGroups
 from hipdnn_triton.attention.backward.preparation import add_preparation, count_row_terms
 from hipdnn_triton.attention.backward.row_terms import COUNTERS, RowTerms
@@ -108,7 +109,7 @@ def _add_main(
         sdpa_backward_hopper,
         tilings.backward_kernel_name(gradients),
         tiling,
-        blocks=min(work_tiles.at_most, builder.target.sm_count),
+        blocks=minimum(work_tiles.at_most, builder.target.sm_count),
         arguments=arguments,
         options=tilings.launch_options(tiling),
         is_persistent=True,

@@ -5,6 +5,7 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.attention import AttentionForward
+from hipdnn_py.ir.sizes import minimum
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.decode.launches import add_for_short_sequences
 from hipdnn_triton.attention.hopper.forward import fp8_operands, kernel
@@ -55,7 +56,7 @@ def forward_step(problem: AttentionForward, target: Target, tiling: HopperTiling
         "modifiers": builder.arguments.forward_modifiers(allows_late_descales=is_fp8),
         "TILING": compile_time(tiling),
     }
-    blocks = min(work_tiles.at_most, target.sm_count)
+    blocks = minimum(work_tiles.at_most, target.sm_count)
     options = launch_options(tiling)
     builder.add(
         builder.launch(
