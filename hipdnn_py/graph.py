@@ -140,11 +140,14 @@ class Graph(PointwiseGraph):
     @returns_error
     def check_support(self) -> None:
         """Says whether the backend can run the graph, and if not, why. Compiles nothing."""
-        self._supported(self._current())
+        self._current().ask(self._supported)
 
     def candidates(self, node: str | None = None) -> list[KernelKey]:
         """The kernels that could run the graph, or the node of this name. Compiles nothing."""
-        found = self._selector().candidates(self._supported(self._current()), node)
+        selector = self._selector()
+        found = self._current().ask(
+            lambda graph: [*selector.candidates(self._supported(graph), node)]
+        )
         return list(dict.fromkeys(candidate.key for _, candidate in found))
 
     def pin(self, kernel: KernelKey | str, node: str | None = None, **changes: object) -> None:
@@ -160,9 +163,8 @@ class Graph(PointwiseGraph):
             f"the kernel is of type {type(kernel).__name__}; it must be a key or an identifier",
         )
         pin, dispatcher = Pin(kernel, node, changes), self._selector().dispatcher
-        Selector(dispatcher, [pin]).pinned(
-            self._current().at_hints.schedule(dispatcher.registry.fuses)
-        )
+        selector, fuses = Selector(dispatcher, [pin]), dispatcher.registry.fuses
+        self._current().ask(lambda graph: selector.pinned(graph.schedule(fuses)))
         self._pins.append(pin)
         self._plan = None
 
@@ -357,7 +359,7 @@ class Graph(PointwiseGraph):
         """Its schedule, once the backend has said that it can run every group."""
         require(graph.nodes, "the graph has no nodes")
         selector = self._selector()
-        schedule = graph.at_hints.schedule(selector.dispatcher.registry.fuses)
+        schedule = graph.schedule(selector.dispatcher.registry.fuses)
         selector.check_support(schedule)
         return schedule
 

@@ -72,6 +72,10 @@ class SizedStep(Step, Protocol):
         """The step that runs at these sizes."""
 
 
+def step_at(step: Step, sizes: Mapping[str, int]) -> Step:
+    return step.at(sizes) if sizes and hasattr(step, "at") else step
+
+
 @runtime_checkable
 class AdjustableEngine(Engine, Protocol):
     """An engine that also takes a pin with changes."""

@@ -10,7 +10,6 @@ from hipdnn_py.dispatch.dispatcher import Candidate, Choice, Dispatcher
 from hipdnn_py.dispatch.engine import AdjustableEngine
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.errors import naming_node, refuse, require
-from hipdnn_py.ir import sizes
 from hipdnn_py.passes.fusion.group import Group
 from hipdnn_py.passes.fusion.schedule import Schedule
 
@@ -94,15 +93,5 @@ class Selector:
             if pinned:
                 return self.dispatcher.build_exactly(pinned, group.problem, "pinned")
             if self.tune:
-                return self._tuned(group, schedule)
+                return tuning.fastest(group, schedule.tensors, self.dispatcher)
             return self.dispatcher.build(group.problem)
-
-    def _tuned(self, group: Group, schedule: Schedule) -> Choice:
-        if not sizes.is_tracing():
-            return tuning.fastest(group, schedule.tensors, self.dispatcher)
-        tensors = {uid: schedule.tensors[uid] for uid in (*group.inputs, *group.outputs)}
-        timed = tuning.fastest(*sizes.estimated((group, tensors)), self.dispatcher)
-        for candidate in self.dispatcher.candidates(group.problem):
-            if candidate.key in timed.step.kernels:
-                return self.dispatcher.build_exactly(candidate, group.problem, timed.chosen_by)
-        return self.dispatcher.build(group.problem)

@@ -9,11 +9,11 @@ import torch
 
 from hipdnn_py.dispatch import progress, timing
 from hipdnn_py.dispatch.dispatcher import Choice, Dispatcher
-from hipdnn_py.dispatch.engine import Buffers, Step
+from hipdnn_py.dispatch.engine import Buffers, Step, step_at
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.errors import HipdnnError, require
-from hipdnn_py.ir import layout
+from hipdnn_py.ir import layout, sizes
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.sequences import even_extents
 from hipdnn_py.ir.values import Scalar, TensorSpec
@@ -31,15 +31,18 @@ def fastest(group: Group, tensors: Mapping[int, TensorSpec], dispatcher: Dispatc
         return dispatcher.build(problem)
     from hipdnn_py.dispatch.tuning_cache import Entry  # Its libraries are slow to import.
 
+    # A graph with sizes is timed at the values that they have in this trace.
     specs = [tensors[uid] for uid in (*group.inputs, *group.outputs)]
-    entry = Entry(problem, specs, dispatcher.registry.backend, target)
+    timed, specs = sizes.estimated((group, specs))
+    entry = Entry(timed.problem, specs, dispatcher.registry.backend, target)
     remembered = entry.load()
     for candidate in candidates:
         if candidate.key == remembered:
             return dispatcher.build_exactly(candidate, problem, "tuned earlier")
 
-    trial = _Trial(group, tensors, target.device)
+    trial = _Trial(timed, {spec.uid: spec for spec in specs}, target.device)
     choices: dict[KernelKey, Choice] = {}
+    runs: dict[KernelKey, timing.Run] = {}
     with progress.bar(len(candidates)) as begin:
         for number, candidate in enumerate(candidates, 1):
             name = candidate.key.identifier
@@ -50,14 +53,15 @@ def fastest(group: Group, tensors: Mapping[int, TensorSpec], dispatcher: Dispatc
                 choice = dispatcher.build_exactly(candidate, problem, "tuned")
             except HipdnnError:  # It does not fit this GPU, or this Triton.
                 continue
-            if trial.agrees_with_the_first(choice.step):
+            step = step_at(choice.step, sizes.traced_values())
+            if trial.agrees_with_the_first(step):
                 choices[candidate.key] = choice
+                runs[candidate.key] = functools.partial(trial.run, step)
             else:
                 first = next(iter(choices)).identifier
                 warnings.warn(f"{name} disagrees with {first}, and is left out", RuntimeWarning, 2)
     if not choices:
         return dispatcher.build(problem)
-    runs = {key: functools.partial(trial.run, choice.step) for key, choice in choices.items()}
     seconds = timing.median_seconds(runs, target.device)
     winner = min(seconds, key=seconds.__getitem__)
     entry.store(winner)

@@ -1,7 +1,8 @@
 """A copy of a graph's nodes and tensors, to validate and lower. Later edits cannot reach it."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import attrs
 import torch
@@ -13,6 +14,7 @@ from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.function import Function
 from hipdnn_py.ir.primitives import Map, Operation, Origin
 from hipdnn_py.ir.sizes import Sizes
+from hipdnn_py.ir.sizes.variants import Variants
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.verifier import verify
 from hipdnn_py.ops import topology
@@ -24,6 +26,8 @@ from hipdnn_py.passes.gradient import expand_gradients
 from hipdnn_py.tensor import TensorAttributes, spec_of
 
 _ONLY_QUANTIZED = (*PACKED_TYPES, DataType.FP8_E8M0)
+
+T = TypeVar("T")
 
 
 class OperationGraph:
@@ -68,6 +72,12 @@ class OperationGraph:
     @property
     def at_hints(self) -> "OperationGraph":
         return self.at(self.hints)
+
+    def ask(self, question: Callable[["OperationGraph"], T]) -> T:
+        """In a trace at the hints, since a graph with sizes has other kernels than one without."""
+        if not self.symbols:
+            return question(self)
+        return Variants(lambda values: question(self.at(values))).at(self.hints)
 
     def validate(self) -> "OperationGraph":
         """Checks and completes the copies. All that follows needs this first."""

@@ -9,7 +9,7 @@ import attrs
 import torch
 
 from hipdnn_py.dispatch.dispatcher import Choice
-from hipdnn_py.dispatch.engine import Buffers
+from hipdnn_py.dispatch.engine import Buffers, step_at
 from hipdnn_py.dispatch.selection import Selector
 from hipdnn_py.errors import naming_node, out_of_memory
 from hipdnn_py.ir import sizes as symbolic
@@ -72,7 +72,7 @@ class Plan(Generic[K]):
         plan = object.__new__(type(self))
         plan.__dict__ = {**vars(self), "sizes": sizes, "_misaligned_plans": {}}
         plan.workspace_bytes, plan._virtual, plan._views = self._memory_at(sizes)
-        plan.steps = [step.at(sizes) if hasattr(step, "at") else step for step in self.steps]
+        plan.steps = [step_at(step, sizes) for step in self.steps]
         return plan
 
     @functools.cached_property

@@ -244,3 +244,38 @@ def test_captured_calls_keep_their_own_sizes():
     captured.replay()
     for n in buffers:
         assert_same(results[n], model.run(buffers[n]), n)
+
+
+def test_a_misaligned_buffer_and_work_in_place(backend):
+    graph = scaled()
+    for n in (5, 9):
+        x = torch.randn(4 * n + 1, device=DEVICE)[1:].view(n, 4)
+        expected = 2 * x
+        graph.execute({"x": x, "y": 2 * ones(2 * n + 1, 4), "z": x})
+        assert x.equal(expected)
+
+
+def test_lengths_are_checked_against_the_size_of_each_call():
+    model = with_size(sized_models.padded_attention)
+    model.graph.build(DEVICE)
+    for n in (9, 30):
+        lengths, *others = model.buffers(n)
+        model.graph.execute(model.pack([lengths.fill_(n), *others]), check_lengths=True)
+        with pytest.raises(HipdnnError, match=f"{n + 1}"):
+            model.graph.execute(model.pack([lengths + 1, *others]), check_lengths=True)
+
+
+def test_tuning_and_pins_are_for_the_hints(backend, cache):
+    tuned, pinned = with_size(sized_models.pointwise), with_size(sized_models.pointwise)
+    tuned.graph.build(DEVICE, tune=True)
+    pinned.graph.pin(kernel := pinned.graph.candidates()[-1])
+    pinned.graph.build(DEVICE)
+    for n in (1, 33):
+        assert_same(tuned.run(tuned.buffers(n)), pinned.run(pinned.buffers(n)), n)
+    assert kernel in pinned.graph.kernels
+
+
+def test_explain_and_pictures_name_the_sizes():
+    graph = scaled()
+    assert "n = 8" in graph.explain() and "[2*n + 1, 4]" in graph.explain(ir=True)
+    assert "2*n + 1" in graph.to_dot()

@@ -120,3 +120,14 @@ def test_training_at_lengths_and_layouts_that_change(backend, has_mask):
         found = [result, *torch.autograd.grad(result, inputs, do)]
         expected = [exact.to(result.dtype), *torch.autograd.grad(exact, inputs, do.double())]
         torch.testing.assert_close(found, expected, atol=4e-2, rtol=2e-2)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"v": (2, 2, 8, 16)}, {"k": (2, 2, 9, 8)}, {"mask": (2, 1, 5, 8)}, {"mask": (3, 1, 5, 9)}],
+)
+def test_a_plan_that_exists_takes_no_dims_that_disagree(backend, wrong):
+    dims = {"q": (2, 2, 5, 16), "k": (2, 2, 9, 16), "v": (2, 2, 9, 16), "mask": (2, 1, 5, 9)}
+    scaled_dot_product_attention(*(randn(*some) for some in dims.values()))
+    with pytest.raises(HipdnnError):
+        scaled_dot_product_attention(*(randn(*some) for some in (dims | wrong).values()))

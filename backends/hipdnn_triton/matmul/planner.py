@@ -30,7 +30,7 @@ class MatmulPlanner(GemmPlanner[Matmul, Matmul, GemmTiling]):
         longest = maximum(*size.batch, size.m, size.n, size.k)
         tiles = size.work_tiles(_SMALLEST_TILE, _SMALLEST_TILE)
         supported_if(
-            max(longest, tiles) <= MAX_NARROW_INDEX,
+            maximum(longest, tiles) <= MAX_NARROW_INDEX,
             f"it has an axis of {longest} and {tiles} tiles of 16 x 16; each must be below 2^31",
         )
 

@@ -66,6 +66,8 @@ def tilings(shape: RowsShape, sm_count: int) -> list[RowsTiling]:
     elif shape.fits_on_chip:
         fills_gpu = shape.rows * shape.columns >= _ELEMENTS_TO_FILL_SM * sm_count
         found = [_on_chip(shape, vectors, 1) for vectors in ((5, 8, 3) if fills_gpu else (1, 3, 5))]
+    elif not shape.is_long:  # It takes few steps, and unrolling them would only slow the compiler.
+        found = [_in_passes(shape, sm_count, warps=8, unroll=1, stages=1)]
     else:
         loops = _usual_loop(shape, sm_count), (4, 4, 3), (8, 4, 3), (8, 4, 1), (16, 2, 1)
         found = [_in_passes(shape, sm_count, *loop) for loop in loops]

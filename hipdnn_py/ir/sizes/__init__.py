@@ -10,7 +10,7 @@ from hipdnn_py.ir.sizes.programs import function_of
 from hipdnn_py.ir.sizes.records import at_sizes, estimated, fixed, symbols_in
 from hipdnn_py.ir.sizes.size import Ratio, Size, maximum, minimum, ratio
 from hipdnn_py.ir.sizes.terms import Sizes, Symbol
-from hipdnn_py.ir.sizes.tracing import estimating, is_tracing
+from hipdnn_py.ir.sizes.tracing import estimating, is_tracing, traced_values
 
 __all__ = [
     "Dim",
@@ -30,6 +30,7 @@ __all__ = [
     "ranked",
     "ratio",
     "symbols_in",
+    "traced_values",
 ]
 
 Dim = int  # To a type checker, a `Size` is an `int`.

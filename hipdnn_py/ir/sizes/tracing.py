@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import attrs
 
 from hipdnn_py.ir.sizes import terms as formulas
-from hipdnn_py.ir.sizes.terms import Terms
+from hipdnn_py.ir.sizes.terms import Sizes, Terms
 
 SMALLEST_TRACED = 2  # A trace has plain integers for 0 and 1, at which so much is different.
 _TRACE_NUMBERS = itertools.count(2**62)
@@ -25,7 +25,8 @@ class Range:
 class Guards:
     """The range of each formula that a trace decided on, in the order of their first use."""
 
-    def __init__(self) -> None:
+    def __init__(self, values: Sizes) -> None:
+        self.values = values  # Of the sizes that are traced.
         self.ranges: dict[Terms, Range] = {}
         # Each says, from its numbers, whether what a cost model chose is still a good choice.
         self.choices: list[tuple[Callable[..., bool], tuple[int, ...]]] = []
@@ -94,6 +95,12 @@ MODE = contextvars.ContextVar[Guards | bool]("mode", default=False)
 
 def is_tracing() -> bool:
     return isinstance(MODE.get(), Guards)
+
+
+def traced_values() -> Sizes:
+    """There are none outside a trace."""
+    mode = MODE.get()
+    return mode.values if isinstance(mode, Guards) else {}
 
 
 @contextlib.contextmanager

@@ -52,7 +52,7 @@ class Variants(Generic[T]):
         return next((variant for variant in self.found if variant.holds(sizes)), None)
 
     def _traced(self, sizes: Sizes) -> Variant:
-        guards, traced = Guards(), dict(sizes)
+        guards, traced = Guards(sizes), dict(sizes)
         for name, value in sizes.items():
             size = of_symbol(Symbol(name), value)
             if value < SMALLEST_TRACED:
