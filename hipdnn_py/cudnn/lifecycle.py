@@ -22,7 +22,7 @@ from hipdnn_py.cudnn.handles import DeviceProperties, KernelCache, handle_of
 from hipdnn_py.cudnn.plans import Overrides, Placement, Plans, Recipe, knob
 from hipdnn_py.cudnn.recorder import NOT_SET, Recorder, Tensor, Type
 from hipdnn_py.cudnn.tensors import Layout
-from hipdnn_py.cudnn.translation import Op, Options, Translation, Variant
+from hipdnn_py.cudnn.translation import Numerics, Op, Options, Translation
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import HipdnnError, refuse, require
 from hipdnn_py.graph import Graph
@@ -140,7 +140,7 @@ class pygraph(Recorder):
     # Questions about plans
 
     def get_engine_count(self) -> int:
-        """The engines are the heuristic's variants, and then each candidate kernel."""
+        """They are the heuristic under each choice of numerics, and then each candidate kernel."""
         return len(self._plans.engines)
 
     def get_knobs_for_engine(self, engine_id: int) -> list[knob]:
@@ -152,7 +152,7 @@ class pygraph(Recorder):
         return len(self._made_plans.recipes) if self._made_plans else 0
 
     def get_plan_name_at_index(self, index: int) -> str:
-        """A variant of `heuristic`, or the identifier of the plan's kernel."""
+        """`heuristic` with its numerics, or the identifier of the plan's kernel."""
         return self._plans.at(index).name
 
     def get_workspace_size(self) -> int:
@@ -295,7 +295,9 @@ class pygraph(Recorder):
         self._made_plans = None
         return super()._record(op, options, operands)
 
-    def _translated(self, variant: Variant | None = None, overrides: Overrides = ()) -> Translation:
+    def _translated(
+        self, numerics: Numerics | None = None, overrides: Overrides = ()
+    ) -> Translation:
         io_type, intermediate_type, compute_type = map(native_type, self._types)
         graph = Graph(
             name=self._name,
@@ -303,7 +305,7 @@ class pygraph(Recorder):
             intermediate_data_type=intermediate_type,
             compute_data_type=compute_type,
         ).fill_missing_properties(_DEFAULT_TYPES)
-        return Translation(graph, self._calls, variant or Variant(), dict(overrides))
+        return Translation(graph, self._calls, numerics or Numerics(), dict(overrides))
 
     def _native(self) -> Graph:
         return self._loaded or self._translated().graph

@@ -14,7 +14,7 @@ from hipdnn_py.cudnn.addresses import Executable
 from hipdnn_py.cudnn.enums import behavior_note, knob_type, member, numerical_note
 from hipdnn_py.cudnn.errors import cudnnGraphNotSupportedError, supported_if, with_cudnn_errors
 from hipdnn_py.cudnn.tensors import Layout
-from hipdnn_py.cudnn.translation import Variant
+from hipdnn_py.cudnn.translation import Numerics
 from hipdnn_py.dispatch.target import find_target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, refuse, require, require_good
@@ -37,13 +37,13 @@ class knob(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    variant: Variant = Variant()
+    numerics: Numerics = Numerics()
     kernel: str | None = None  # An identifier to pin.
 
     @property
     def name(self) -> str:
-        exact = "_exact" if self.variant.is_exact else ""
-        deterministic = "_deterministic" if self.variant.is_deterministic else ""
+        exact = "_exact" if self.numerics.is_exact else ""
+        deterministic = "_deterministic" if self.numerics.is_deterministic else ""
         return f"{self.kernel or 'heuristic'}{exact}{deterministic}"
 
 
@@ -65,22 +65,22 @@ class Placement(NamedTuple):
 
 
 class Plans:
-    """Engines are the heuristic's variants, and then each candidate kernel.
+    """Engines are the heuristic under each choice of numerics, and then each candidate kernel.
 
-    A plan is an engine. A variant's knob can pin one of that variant's candidates.
+    A plan is an engine. A heuristic's knob can pin one of its candidates.
     """
 
     def __init__(
         self,
         graph: Graph,
         placement: Placement,
-        translate: Callable[[Variant, Overrides], Graph] | None,
+        translate: Callable[[Numerics, Overrides], Graph] | None,
     ) -> None:
-        """Without `translate`, the graph has no variants and no other shapes."""
+        """Without `translate`, the graph has no other numerics and no other shapes."""
         self._placement, self._translate = placement, translate
         self._graph = graph
-        self._notes = functools.cache(lambda variant: _notes_of(self._graph_for(variant)))
-        self._kernels = functools.cache(lambda variant: _kernels_of(self._graph_for(variant)))
+        self._notes = functools.cache(lambda numerics: _notes_of(self._graph_for(numerics)))
+        self._kernels = functools.cache(lambda numerics: _kernels_of(self._graph_for(numerics)))
         self._built: dict[Recipe | None, Executable] = {}
         self.reshaped = functools.lru_cache(SIZES_KEPT)(self._reshaped)
         self._variants_for = functools.lru_cache(SIZES_KEPT)(self._new_variants)
@@ -100,23 +100,23 @@ class Plans:
         return self._placement.apply(self._graph)
 
     @functools.cached_property
-    def _variants(self) -> list[Recipe]:
-        notes = self._notes(Variant()) if self._translate else set()
+    def _heuristics(self) -> list[Recipe]:
+        notes = self._notes(Numerics()) if self._translate else set()
         exact, deterministic = (
             (False, True) if note in notes else (False,)
             for note in (numerical_note.DOWN_CONVERT_INPUTS, numerical_note.NONDETERMINISTIC)
         )
-        return [Recipe(Variant(*flags)) for flags in itertools.product(exact, deterministic)]
+        return [Recipe(Numerics(*flags)) for flags in itertools.product(exact, deterministic)]
 
     @functools.cached_property
     def engines(self) -> list[Recipe]:
-        return self._variants + [Recipe(kernel=name) for name in self._kernels(Variant())]
+        return self._heuristics + [Recipe(kernel=name) for name in self._kernels(Numerics())]
 
     def knobs_of(self, engine_id: int) -> list[knob]:
         engine = self._engine(engine_id)
         if engine.kernel is not None:
             return []
-        return [knob(knob_type.KERNEL_CFG, 0, len(self._kernels(engine.variant)), 1)]
+        return [knob(knob_type.KERNEL_CFG, 0, len(self._kernels(engine.numerics)), 1)]
 
     def add(self, engine_id: int, settings: Mapping[knob_type, int]) -> None:
         """`KERNEL_CFG` counts the candidate kernels from 1. At 0 the heuristic chooses."""
@@ -128,7 +128,7 @@ class Plans:
             supported_if(least <= value <= most, f"{name} is {value}; it must be {least} to {most}")
         recipe = self._engine(engine_id)
         if choice := settings.get(knob_type.KERNEL_CFG):
-            recipe = recipe._replace(kernel=self._kernels(recipe.variant)[choice - 1])
+            recipe = recipe._replace(kernel=self._kernels(recipe.numerics)[choice - 1])
         self.added.append(recipe)
 
     def _engine(self, engine_id: int) -> Recipe:
@@ -146,7 +146,7 @@ class Plans:
         return recipes[index]
 
     def notes_of(self, recipe: Recipe) -> set[Note]:
-        return self._notes(recipe.variant)
+        return self._notes(recipe.numerics)
 
     def objection_to(self, recipe: Recipe) -> str | None:
         """Why the filters bar it, as far as that is known before it is built."""
@@ -184,8 +184,8 @@ class Plans:
             self.has_every_engine or self.added, "there is no plan; call create_execution_plans"
         )
         if self.has_every_engine:
-            yield from self._variants
-            yield from self.engines[len(self._variants) :]
+            yield from self._heuristics
+            yield from self.engines[len(self._heuristics) :]
         yield from self.added
 
     def build(self, recipe: Recipe) -> None:
@@ -204,12 +204,12 @@ class Plans:
             refuse("the plan is not built; call build_plans or build_plan_at_index first")
         return built
 
-    def _graph_for(self, variant: Variant, overrides: Overrides = ()) -> Graph:
-        if variant == Variant() and not overrides:
+    def _graph_for(self, numerics: Numerics, overrides: Overrides = ()) -> Graph:
+        if numerics == Numerics() and not overrides:
             return self._placed
         if self._translate is None:
             refuse("a deserialized graph takes no shape overrides", ErrorCode.GRAPH_NOT_SUPPORTED)
-        return self._placement.apply(self._translate(variant, overrides))
+        return self._placement.apply(self._translate(numerics, overrides))
 
     def _reshaped(self, recipe: Recipe, overrides: Overrides) -> Executable:
         """Each dim and stride of the overrides is a size, so one variant serves many shapes."""
@@ -232,7 +232,7 @@ class Plans:
         return Variants(traced)
 
     def _compiled(self, recipe: Recipe, overrides: Overrides) -> Graph:
-        graph = self._graph_for(recipe.variant, overrides)
+        graph = self._graph_for(recipe.numerics, overrides)
         # At other shapes, or on another GPU, the kernel may be no candidate.
         if recipe.kernel and recipe.kernel in _kernels_of(graph):
             graph = self._placement.apply(copy.copy(graph))  # Other plans may share the original.

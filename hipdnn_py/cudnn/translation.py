@@ -63,7 +63,7 @@ class ScoreCalls(NamedTuple):
 ScoreMod = Callable[[Layout], ScoreCalls]
 
 
-class Variant(NamedTuple):
+class Numerics(NamedTuple):
     """What sets one plan's graph apart from another's."""
 
     is_exact: bool = False  # Float32 products do without TF32.
@@ -74,9 +74,13 @@ class Translation:
     """Adds the calls to an empty graph. A virtual tensor's strides are ours to choose."""
 
     def __init__(
-        self, graph: Graph, calls: Sequence[Call], variant: Variant, overrides: Mapping[int, Layout]
+        self,
+        graph: Graph,
+        calls: Sequence[Call],
+        numerics: Numerics,
+        overrides: Mapping[int, Layout],
     ) -> None:
-        self.graph, self._variant, self._overrides = graph, variant, overrides
+        self.graph, self._numerics, self._overrides = graph, numerics, overrides
         self._receiver: PointwiseGraph = graph  # Or a score modifier's.
         self.natives: dict[tensor, TensorAttributes] = {}  # Our tensor for each of the script's.
         self.buffers: dict[tensor, TensorAttributes] = {}  # Where that is only a view of one.
@@ -104,8 +108,8 @@ class Translation:
     def add_call(self, call: Call, **changes: object) -> None:
         keywords = keywords_of(call.op.node.attributes_class())
         if "allow_tf32" in keywords:
-            changes["allow_tf32"] = not self._variant.is_exact
-        if "deterministic_algorithm" in keywords and self._variant.is_deterministic:
+            changes["allow_tf32"] = not self._numerics.is_exact
+        if "deterministic_algorithm" in keywords and self._numerics.is_deterministic:
             changes["deterministic_algorithm"] = True
         self.add(call.op.node.method, **call.options | changes)
 
