@@ -839,13 +839,13 @@ class pygraph(_pygraph):
     ) -> list[hipdnn_py.cudnn.enums.behavior_note]:
         """Every plan has `RUNTIME_COMPILATION`."""
     def get_engine_count(self) -> int:
-        """The engines are the heuristic's variants, and then each candidate kernel."""
+        """They are the heuristic under each choice of numerics, and then each candidate kernel."""
     def get_execution_plan_count(self) -> int:
         """How many plans have been created."""
     def get_knobs_for_engine(self, engine_id: int) -> list[hipdnn_py.cudnn.plans.knob]:
         """A heuristic engine has `KERNEL_CFG`, which pins a candidate. The others have none."""
     def get_plan_name_at_index(self, index: int) -> str:
-        """A variant of `heuristic`, or the identifier of the plan's kernel."""
+        """`heuristic` with its numerics, or the identifier of the plan's kernel."""
     def get_workspace_size(self) -> int:
         """The bytes of workspace that `execute` needs."""
     def get_workspace_size_plan_at_index(self, index: int) -> int:
