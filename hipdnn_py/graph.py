@@ -41,6 +41,7 @@ Device = torch.device | str | int
 _State = tuple[dict[str, Any], list[AnyNode], list[Pin]]  # The first part has the settings.
 
 _LOG = logging.getLogger("hipdnn_py")
+_NOT_BUILT = "the graph is not built; call build() first"
 _NO_SIZES = "sizes are given, but the graph has no Size"
 
 
@@ -81,7 +82,7 @@ class Graph(PointwiseGraph):
         self._frozen: OperationGraph | None = None
         self._dispatcher: Dispatcher | None = None
         self._plan: Plan[TensorAttributes] | None = None  # With sizes, it is that of the hints.
-        self._sized: SizedPlan | None = None  # It counts only beside a plan.
+        self._sized: SizedPlan | None = None  # It is out of date while `_plan` is None.
 
     def __getstate__(self) -> _State:
         """A copy has the declarations and the pins, and is not built."""
@@ -217,13 +218,19 @@ class Graph(PointwiseGraph):
 
     def build_variants(self) -> None:
         """Builds for all values of its sizes, from `min` to `max`. No `execute` then compiles."""
-        if self.plan and self._sized:
-            self._sized.build_variants()
+        if sized := self._sized_plan():
+            sized.build_variants()
 
     @property
     def variants(self) -> list[str]:
         """For each plan that is built so far, the sizes that it serves."""
-        return self._sized.guards if self.plan and self._sized else ["any sizes"]
+        sized = self._sized_plan()
+        return sized.guards if sized else ["any sizes"]
+
+    def _sized_plan(self) -> SizedPlan | None:
+        """None if the graph has no sizes."""
+        require(self._plan is not None, _NOT_BUILT)
+        return self._sized
 
     def execute(
         self,
@@ -254,7 +261,7 @@ class Graph(PointwiseGraph):
     def plan(self) -> Plan[TensorAttributes]:
         """What the build made, for libraries that launch it themselves. Its members may change."""
         if self._plan is None:
-            refuse("the graph is not built; call build() first")
+            refuse(_NOT_BUILT)
         return self._plan
 
     def get_workspace_size(self, sizes: Sizes | None = None) -> int:
@@ -263,9 +270,10 @@ class Graph(PointwiseGraph):
         Args:
             sizes: By name, the value of each `Size`. One that is left out has its hint.
         """
-        if not sizes or not self.plan:
+        if not sizes:
             return self.plan.workspace_bytes
-        return (self._sized or refuse(_NO_SIZES)).at(sizes).workspace_bytes
+        sized = self._sized_plan() or refuse(_NO_SIZES)
+        return sized.at(sizes).workspace_bytes
 
     @property
     def kernels(self) -> list[KernelKey]:

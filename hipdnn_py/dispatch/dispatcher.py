@@ -31,7 +31,8 @@ class Candidate(NamedTuple):
     key: KernelKey
 
 
-def _for(engine: Engine, problem: Problem) -> Problem:
+def as_taken_by(engine: Engine, problem: Problem) -> Problem:
+    """An engine that knows nothing of sizes gets plain integers."""
     needs_integers = sizes.is_tracing() and not getattr(engine, "takes_sizes", False)
     return sizes.fixed(problem) if needs_integers else problem
 
@@ -58,7 +59,7 @@ class Dispatcher:
     def check_support(self, problem: Problem) -> None:
         refusals = []
         for engine in self._engines_for(problem):
-            answer = engine.check_support(_for(engine, problem), self.target)
+            answer = engine.check_support(as_taken_by(engine, problem), self.target)
             if answer.is_good():
                 return
             refusals.append(f"{engine.name}: {answer.err_msg}")
@@ -68,8 +69,8 @@ class Dispatcher:
         return [
             Candidate(engine, key)
             for engine in self._engines_for(problem)
-            if engine.check_support(_for(engine, problem), self.target).is_good()
-            for key in engine.candidates(_for(engine, problem), self.target)
+            if engine.check_support(as_taken_by(engine, problem), self.target).is_good()
+            for key in engine.candidates(as_taken_by(engine, problem), self.target)
         ]
 
     def build(self, problem: Problem) -> Choice:
@@ -77,7 +78,7 @@ class Dispatcher:
         passed_over = []
         failures: dict[str, HipdnnError] = {}
         for engine in self._engines_for(problem):
-            answer = engine.check_support(_for(engine, problem), self.target)
+            answer = engine.check_support(as_taken_by(engine, problem), self.target)
             if answer.is_bad():
                 passed_over.append(f"{engine.name}: {answer.err_msg}")
                 continue
@@ -98,7 +99,7 @@ class Dispatcher:
         return Choice(candidate.engine, step, chosen_by=chosen_by)
 
     def _step(self, engine: Engine, problem: Problem, key: KernelKey | None) -> Step:
-        step = engine.build(_for(engine, problem), self.target, key)
+        step = engine.build(as_taken_by(engine, problem), self.target, key)
         self.registry.note_built(step.kernels)
         return step
 

@@ -1,12 +1,11 @@
 """Choosing each group's kernel: the user's pin, the tuned winner, or the heuristic's."""
 
-import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
 from hipdnn_py.dispatch import deferring, progress, tuning
-from hipdnn_py.dispatch.dispatcher import Candidate, Choice, Dispatcher
+from hipdnn_py.dispatch.dispatcher import Candidate, Choice, Dispatcher, as_taken_by
 from hipdnn_py.dispatch.engine import AdjustableEngine
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.errors import naming_node, refuse, require
@@ -72,7 +71,8 @@ class Selector:
         with naming_node(group.name):
             if not isinstance(engine, AdjustableEngine):
                 refuse(f"{engine.name} builds only its own candidates")
-            key = engine.changed(group.problem, self.dispatcher.target, candidate.key, changes)
+            problem = as_taken_by(engine, group.problem)
+            key = engine.changed(problem, self.dispatcher.target, candidate.key, changes)
         return Candidate(engine, key)
 
     def choose(self, schedule: Schedule) -> list[Choice]:
@@ -80,12 +80,16 @@ class Selector:
         choices: dict[int, Choice] = {}
         # Tuning has a bar of its own, and no other may be drawn while it times kernels.
         with progress.bar(len(schedule.groups), show=not self.tune) as begin:
-            for is_first_round in (False,) if self.tune else (True, False):
-                for at, group in enumerate(schedule.groups):
-                    if at not in choices:
-                        begin(f"compiling {group.name!r}", len(choices))
-                        with deferring.allowed() if is_first_round else contextlib.nullcontext():
-                            choices[at] = self._choose(group, schedule, pinned.get(at))
+            # The first round starts every compiler. Tuning skips it, since it runs its kernels.
+            for at, group in enumerate(() if self.tune else schedule.groups):
+                begin(f"compiling {group.name!r}", len(choices))
+                with deferring.allowed():
+                    choices[at] = self._choose(group, schedule, pinned.get(at))
+            # The second round builds the groups that are left, and waits for their kernels.
+            for at, group in enumerate(schedule.groups):
+                if at not in choices:
+                    begin(f"compiling {group.name!r}", len(choices))
+                    choices[at] = self._choose(group, schedule, pinned.get(at))
         return [choices[at] for at in sorted(choices)]
 
     def _choose(self, group: Group, schedule: Schedule, pinned: Candidate | None) -> Choice:

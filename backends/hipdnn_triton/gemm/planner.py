@@ -111,20 +111,19 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
         sm_count = self.target.sm_count
 
         def cycles(*counts: int) -> dict[SplitTiling[TilingT], float]:
-            return {
-                SplitTiling(tiling, split_k): count
-                for (tiling, cost), work_tiles, k_tiles in zip(
-                    costed, counts[::2], counts[1::2], strict=True
-                )
+            """`counts` has the work tiles and then the K tiles, for each tiling in turn."""
+            found = {}
+            for number, (tiling, cost) in enumerate(costed):
                 for split_k, count in cycles_by_split(
                     cost,
-                    work_tiles=work_tiles,
-                    k_tiles=k_tiles,
+                    work_tiles=counts[2 * number],
+                    k_tiles=counts[2 * number + 1],
                     accumulator_bytes=round(counts[0] * bytes_per_tile),
                     sm_count=sm_count,
-                )
-                if split_k == 1 or can_split
-            }
+                ):
+                    if split_k == 1 or can_split:
+                        found[SplitTiling(tiling, split_k)] = count
+            return found
 
         return sizes.ranked(cycles, *counts)
 
