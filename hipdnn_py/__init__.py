@@ -91,8 +91,7 @@ from hipdnn_py.ops.views import (
     TransposeNode,
 )
 from hipdnn_py.tensor import TensorAttributes
-
-__version__ = "0.2.0"
+from hipdnn_py.version import __version__
 
 # Their names in hipDNN's Python bindings.
 Tensor = TensorAttributes

@@ -3,6 +3,8 @@
 # ruff: noqa: E501
 import builtins
 import collections.abc
+import os
+import typing
 from typing import Any, Literal, overload
 
 import torch
@@ -3289,6 +3291,13 @@ class Graph(_Graph):
             name: The node's name, for messages, pins and `explain`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             output_0: The result."""
+    def save_plan(self, file: str | os.PathLike[str] | typing.BinaryIO) -> None:
+        """Saves the built graph with its machine code, so that `load_plan` compiles nothing.
+
+        If every `Size` has a `max`, this first builds the variants for all of their values.
+
+        Args:
+            file: A path, which is replaced atomically, or a file that is open for writing bytes."""
     def scale(
         self,
         input: hipdnn_py.TensorAttributes | float,

@@ -5,13 +5,13 @@ import sys
 from collections.abc import Sequence
 
 from hipdnn_py.errors import HipdnnError
-from hipdnn_py.tools.cli import bench, check, explain, info, kernels
+from hipdnn_py.tools.cli import bench, build, check, explain, info, kernels
 
 
 def parser() -> argparse.ArgumentParser:
     whole = argparse.ArgumentParser(prog="hipdnn-py")
     choices = whole.add_subparsers(dest="command", required=True)
-    for command in (info, check, explain, kernels, bench):
+    for command in (info, check, explain, kernels, build, bench):
         name = command.__name__.rpartition(".")[2]
         own = choices.add_parser(name, help=command.__doc__, description=command.__doc__)
         own.set_defaults(run=command.run)

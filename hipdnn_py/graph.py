@@ -14,7 +14,7 @@ from typing_extensions import Self
 from hipdnn_py import ops
 from hipdnn_py.dispatch.dispatcher import Dispatcher
 from hipdnn_py.dispatch.key import KernelKey
-from hipdnn_py.dispatch.registry import default_backend, get_registry
+from hipdnn_py.dispatch.registry import default_backend
 from hipdnn_py.dispatch.selection import Pin, Selector
 from hipdnn_py.dispatch.target import Target, as_target, find_target
 from hipdnn_py.drawing import Picture
@@ -22,6 +22,7 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import HipdnnError, refuse, require, returns_error
 from hipdnn_py.ir import sizes as symbolic
 from hipdnn_py.ir.sizes import Sizes
+from hipdnn_py.ir.sizes.guard_table import GuardTable
 from hipdnn_py.ir.text import as_text
 from hipdnn_py.ops import topology
 from hipdnn_py.ops.attributes import OpAttributes
@@ -33,8 +34,9 @@ from hipdnn_py.passes.fusion.schedule import Schedule
 from hipdnn_py.runtime.operation_graph import OperationGraph
 from hipdnn_py.runtime.pack import Pack
 from hipdnn_py.runtime.plan import Plan
+from hipdnn_py.runtime.saved_plan import saved_plan, selector_for
 from hipdnn_py.runtime.sized_plan import SizedPlan
-from hipdnn_py.storage import saving
+from hipdnn_py.storage import plan_file, saving
 from hipdnn_py.tensor import TensorAttributes
 
 Device = torch.device | str | int
@@ -129,25 +131,21 @@ class Graph(PointwiseGraph):
         tier: str | None = None,
     ) -> None:
         """Chooses the device and the backend. `build` describes the arguments."""
-        graph = self._current()
-        require(device is None or target is None, "give a device or a target, not both")
-        if target is None:
-            target = find_target(graph.default_device() if device is None else device)
-        target = as_target(target)
-        registry = get_registry(backend or default_backend(target))
-        self._dispatcher = Dispatcher(registry, target, tier)
-        self._plan = None
+        target = _target_for(self._current(), device, target)
+        dispatcher = Dispatcher(backend or default_backend(target), target, tier)
+        dispatcher.check_backend_and_tier()
+        self._dispatcher, self._plan = dispatcher, None
 
     @returns_error
     def check_support(self) -> None:
         """Says whether the backend can run the graph, and if not, why. Compiles nothing."""
-        self._current().ask(self._supported)
+        self._current().ask(lambda graph: _supported(graph, self._selector()))
 
     def candidates(self, node: str | None = None) -> list[KernelKey]:
         """The kernels that could run the graph, or the node of this name. Compiles nothing."""
         selector = self._selector()
         found = self._current().ask(
-            lambda graph: [*selector.candidates(self._supported(graph), node)]
+            lambda graph: [*selector.candidates(_supported(graph, selector), node)]
         )
         return list(dict.fromkeys(candidate.key for _, candidate in found))
 
@@ -163,21 +161,23 @@ class Graph(PointwiseGraph):
             isinstance(kernel, KernelKey | str),
             f"the kernel is of type {type(kernel).__name__}; it must be a key or an identifier",
         )
-        pin, dispatcher = Pin(kernel, node, changes), self._selector().dispatcher
-        selector, fuses = Selector(dispatcher, [pin]), dispatcher.registry.fuses
-        self._current().ask(lambda graph: selector.pinned(graph.schedule(fuses)))
+        pin = Pin(kernel, node, changes)
+        selector = Selector(self._selector().dispatcher, [pin])
+        self._current().ask(lambda graph: selector.pinned(graph.schedule(selector.fuses)))
         self._pins.append(pin)
         self._plan = None
 
     def build_plans(self, *, tune: bool = False) -> None:
         """Chooses and compiles the kernels. `tune` times the candidates, and keeps the fastest."""
+        self._build_with(attrs.evolve(self._selector(), tune=tune))
+
+    def _build_with(self, selector: Selector) -> None:
         start, graph = time.perf_counter(), self._current()
-        selector = attrs.evolve(self._selector(), tune=tune)
         if graph.symbols:
             self._sized = SizedPlan(graph, selector)
             self._plan = self._sized.at_hints
         else:
-            self._plan = Plan(graph.specs, graph.outputs, self._supported(graph), selector)
+            self._plan = Plan(graph.specs, graph.outputs, _supported(graph, selector), selector)
             self._sized = None
         self._frozen = graph
         if _LOG.isEnabledFor(logging.INFO):
@@ -321,6 +321,47 @@ class Graph(PointwiseGraph):
         graph._adopt(graph.tensors)
         return graph
 
+    def save_plan(self, file: plan_file.File) -> None:
+        """Saves the built graph with its machine code, so that `load_plan` compiles nothing.
+
+        If every `Size` has a `max`, this first builds the variants for all of their values.
+
+        Args:
+            file: A path, which is replaced atomically, or a file that is open for writing bytes.
+        """
+        sized = self._sized_plan()
+        built = sized.with_guard_tables() if sized else [(self.plan, GuardTable())]
+        plan_file.write(file, self.to_json(), saved_plan(built))
+
+    @classmethod
+    def load_plan(
+        cls,
+        file: plan_file.File,
+        device: Device | None = None,
+        *,
+        target: Target | str | None = None,
+    ) -> Self:
+        """A built graph, from what `save_plan` wrote. That is machine code, so trust its source.
+
+        A plan for another architecture, or from another release, is built again with a warning.
+
+        Args:
+            file: A path, or a file that is open for reading bytes.
+            device: Defaults to the current GPU, or else the CPU.
+            target: In place of a device, an architecture such as "sm_90", to inspect the plan.
+        """
+        contents = plan_file.read(file)
+        graph = cls.from_json(contents.graph)
+        graph.build_operation_graph()
+        target = _target_for(graph._current(), device, target)
+        if plan := contents.plan_for(target):
+            selector = selector_for(plan, target)
+            graph._dispatcher = selector.dispatcher
+            graph._build_with(selector)
+        else:
+            graph.build(target=target)
+        return graph
+
     def to_dot(self) -> str:
         """A picture of the nodes, shapes and fusion groups, in Graphviz's language."""
         return self._picture().to_dot()
@@ -363,13 +404,22 @@ class Graph(PointwiseGraph):
         assert self._dispatcher is not None
         return Selector(self._dispatcher, tuple(self._pins))
 
-    def _supported(self, graph: OperationGraph) -> Schedule:
-        """Its schedule, once the backend has said that it can run every group."""
-        require(graph.nodes, "the graph has no nodes")
-        selector = self._selector()
-        schedule = graph.schedule(selector.dispatcher.registry.fuses)
-        selector.check_support(schedule)
-        return schedule
+
+def _supported(graph: OperationGraph, selector: Selector) -> Schedule:
+    """Its schedule, once the backend has said that it can run every group."""
+    require(graph.nodes, "the graph has no nodes")
+    schedule = graph.schedule(selector.fuses)
+    selector.check_support(schedule)
+    return schedule
+
+
+def _target_for(
+    graph: OperationGraph, device: Device | None, target: Target | str | None
+) -> Target:
+    require(device is None or target is None, "give a device or a target, not both")
+    if target is None:
+        return find_target(graph.default_device() if device is None else device)
+    return as_target(target)
 
 
 # Importing an op's file registers its node classes.

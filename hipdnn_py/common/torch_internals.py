@@ -1,4 +1,4 @@
-"""The private names of PyTorch that the frontend uses.
+"""The private names of PyTorch that are in use.
 
 Dynamo's two only save host time, and everything works without them.
 """
@@ -40,7 +40,7 @@ def allocator_for(device: torch.device) -> Callable[[], Allocator]:
     quick, index = _empty_strided_cuda, device.index
     if quick is None or device.type != "cuda":
         return lambda: usual
-    return lambda: quick if torch._C._cuda_getDevice() == index else usual
+    return lambda: quick if current_gpu() == index else usual
 
 
 def bytes_at(address: int, size: int, device: torch.device) -> torch.Tensor:
@@ -49,8 +49,12 @@ def bytes_at(address: int, size: int, device: torch.device) -> torch.Tensor:
     return torch.empty(0, dtype=torch.uint8, device=device).set_(storage)
 
 
-def current_stream_address(gpu: int) -> int:
-    return torch._C._cuda_getCurrentRawStream(gpu)
+# Each launch calls these three, so they are PyTorch's own functions and not wrappers. The public
+# forms of the first two initialize CUDA and make Python objects, which takes microseconds.
+if torch._C._has_cuda:  # True for ROCm as well.
+    current_gpu = torch._C._cuda_getDevice
+    current_stream_address = torch._C._cuda_getCurrentRawStream
+reserved_sms = torch._C._get_sm_carveout_experimental  # Those kept free for NCCL, or None.
 
 
 # Autograd and tracing

@@ -94,7 +94,8 @@ class pygraph(_pygraph):
         compute_data_type: The least precise type that ops may compute in. Unset, it is `FLOAT`.
         handle: Gives the device and the stream. With none, they are PyTorch's current ones.
         sm_count: The most SMs that kernels are planned for.
-        sm_version: The architecture, such as 90. Another than the device's is refused.
+        sm_version: The architecture, such as 90. For another than the device's, the graph can
+            be built and serialized, but not executed.
         kernel_cache: It and the two flags only leave the sizes out of `key`.
         device_property: Gives the device, `sm_count` and `sm_version`."""
     def abs(
@@ -837,7 +838,7 @@ class pygraph(_pygraph):
     def get_behavior_notes_for_plan_at_index(
         self, index: int
     ) -> list[hipdnn_py.cudnn.enums.behavior_note]:
-        """Every plan has `RUNTIME_COMPILATION`."""
+        """`RUNTIME_COMPILATION`, and on NVIDIA's GPUs `SUPPORTS_CUDA_GRAPH_NATIVE_API`."""
     def get_engine_count(self) -> int:
         """They are the heuristic under each choice of numerics, and then each candidate kernel."""
     def get_execution_plan_count(self) -> int:
@@ -1131,8 +1132,20 @@ class pygraph(_pygraph):
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             name: The node's name, for messages, pins and `explain`."""
-    def populate_cuda_graph(self, *arguments: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`. Capture `execute` on a stream instead."""
+    def populate_cuda_graph(
+        self,
+        handle: int,
+        variant_pack: collections.abc.Mapping[Any, Any],
+        workspace: object,
+        cuda_graph: int,
+    ) -> None:
+        """Adds the plan's kernels to an empty `cudaGraph_t`, as a chain. Nothing runs yet.
+
+        Args:
+            handle: A handle for the graph's device.
+            variant_pack: As for `execute`. The values of pass-by-value tensors are copied.
+            workspace: A buffer or address with `get_workspace_size()` bytes.
+            cuda_graph: The address of the `cudaGraph_t`."""
     def pow(
         self,
         input0: hipdnn_py.cudnn.tensor,
@@ -1700,7 +1713,7 @@ class pygraph(_pygraph):
     ) -> None:
         """Keeps only the plans that have all these notes."""
     def serialize(self) -> list[int]:
-        """The bytes of the saved graph, and of the chosen plan's kernel if it names one."""
+        """The bytes of the graph and of its built plan, with the kernels' machine code."""
     def sigmoid(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -1921,8 +1934,14 @@ class pygraph(_pygraph):
             permutation: Axis i of the result is axis `permutation[i]` of `x`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             name: The node's name, for messages, pins and `explain`."""
-    def update_cuda_graph(self, *arguments: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`. Capture `execute` on a stream instead."""
+    def update_cuda_graph(
+        self,
+        handle: int,
+        variant_pack: collections.abc.Mapping[Any, Any],
+        workspace: object,
+        cuda_graph: int,
+    ) -> None:
+        """Gives other buffers to the kernels that `populate_cuda_graph` has added."""
     def validate(self) -> None:
         """Checks the graph, and infers the dims, strides and types that are unset."""
 

@@ -1,5 +1,6 @@
 """Executing by address. This is the hot path: each set of buffers is checked only once."""
 
+import functools
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
@@ -8,11 +9,15 @@ import torch
 from hipdnn_py.common.buffers import PLAIN_CLASSES, as_memory, mark_written
 from hipdnn_py.common.torch_internals import likeness_check
 from hipdnn_py.cudnn import memory
+from hipdnn_py.cudnn.errors import supported_if
 from hipdnn_py.cudnn.memory import Buffer
 from hipdnn_py.cudnn.tensors import tensor
+from hipdnn_py.dispatch.engine import Buffers
+from hipdnn_py.errors import require
 from hipdnn_py.graph import Graph
 from hipdnn_py.ir.sizes import Sizes
 from hipdnn_py.ir.values import Scalar, TensorSpec
+from hipdnn_py.runtime.binaries.cuda_graphs import KernelChain, can_fill_cuda_graphs
 from hipdnn_py.runtime.pack import BoundBuffers, Pack
 from hipdnn_py.runtime.plan import Plan
 from hipdnn_py.tensor import TensorAttributes
@@ -21,6 +26,8 @@ _CPU = torch.device("cpu")
 _PACKS_KEPT = 128
 _ADDRESS_TYPES = frozenset({int, type(None)})
 _READY_TYPES = _ADDRESS_TYPES | {*PLAIN_CLASSES}
+
+Filling = Callable[[KernelChain, int, Buffers, torch.Tensor | None], None]
 
 
 class _Binding(NamedTuple):
@@ -45,6 +52,7 @@ class Executable:
         self._written = [uid for uid in self._uids if uid in self.plan.outputs]
         self._is_like_first_pack: Callable[..., bool] | None = None
         self._bindings: dict[tuple[Hashable, ...], _Binding] = {}
+        self._kernel_chain = functools.cache(KernelChain)
 
     def run(self, pack: Pack, workspace: Any) -> None:
         given = {key.uid if type(key) is tensor else key: value for key, value in pack.items()}
@@ -80,12 +88,39 @@ class Executable:
             bound = bound | scalars
         plan.launch(bound, scratch if is_prepared else plan.prepare(bound, None))
 
+    def fill(self, how: Filling, cuda_graph: int, pack: Pack, workspace: Any) -> None:
+        """Checks the buffers as `run` does, and gives them to the kernels of a CUDA graph."""
+        target, backend = self.plan.target, self.plan.selector.dispatcher.backend
+        supported_if(
+            can_fill_cuda_graphs(target, backend),
+            f"only Triton's kernels for NVIDIA's GPUs fill a CUDA graph; this is the {backend} "
+            f"backend on {target.arch}",
+        )
+        require(cuda_graph > 0, f"the CUDA graph has the address {cuda_graph}")
+        given = {key.uid if type(key) is tensor else key: value for key, value in pack.items()}
+        buffers = [self._converted(spec, given.get(spec.uid)) for spec in self._specs]
+        scalars = {spec.uid: _scalar(spec, given.get(spec.uid)) for spec in self._scalars}
+        plan, bound, scratch, is_prepared = self._bound(
+            buffers, workspace if self.plan.workspace_bytes else None, scalars
+        )
+        require(is_prepared, f"a CUDA graph needs a workspace of {plan.workspace_bytes} bytes")
+        how(self._kernel_chain(plan), cuda_graph, bound, scratch)
+
+    def require_device(self) -> None:
+        target = self.plan.target
+        require(
+            not target.is_absent,
+            f"the graph was built for {target.arch}, which is not here; serialize it, and "
+            "deserialize it on that GPU",
+        )
+
     def _converted(self, spec: TensorSpec, value: object) -> Buffer:
         if value is None or type(value) is int:
             return value
         return as_memory(value, memory.label_of(spec), is_written=spec.uid in self._written)
 
     def _bound(self, buffers: list[Any], workspace: Buffer, scalars: dict[int, Scalar]) -> _Binding:
+        self.require_device()
         pack = {
             spec.uid: memory.as_declared(spec, buffer, self.device)
             for spec, buffer in zip(self._specs, buffers, strict=True)

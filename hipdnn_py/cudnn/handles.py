@@ -7,7 +7,7 @@ from collections.abc import Callable
 import attrs
 import torch
 
-from hipdnn_py.common.torch_internals import current_stream_address
+from hipdnn_py.common import torch_internals
 from hipdnn_py.dispatch.target import find_target
 from hipdnn_py.errors import refuse, require
 
@@ -21,7 +21,7 @@ class Handle:
     def call(self, function: Callable[..., None], *arguments: object) -> None:
         """With this handle's stream as the current one."""
         index = self.device.index
-        if index is None or current_stream_address(index) == self.stream:
+        if index is None or torch_internals.current_stream_address(index) == self.stream:
             return function(*arguments)
         if self._torch_stream is None or self._torch_stream.cuda_stream != self.stream:
             self._torch_stream = torch.cuda.default_stream(index)

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import io
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import attrs
 
 from hipdnn_py.cudnn import enums, handles
+from hipdnn_py.cudnn.addresses import Executable, Filling
 from hipdnn_py.cudnn.enums import (
     as_type,
     behavior_note,
@@ -17,8 +19,8 @@ from hipdnn_py.cudnn.enums import (
     native_type,
     numerical_note,
 )
-from hipdnn_py.cudnn.errors import cudnnGraphNotSupportedError, supported_if, with_cudnn_errors
-from hipdnn_py.cudnn.handles import DeviceProperties, KernelCache, handle_of
+from hipdnn_py.cudnn.errors import cudnnGraphNotSupportedError, with_cudnn_errors
+from hipdnn_py.cudnn.handles import DeviceProperties, Handle, KernelCache, handle_of
 from hipdnn_py.cudnn.plans import Overrides, Placement, Plans, Recipe, knob
 from hipdnn_py.cudnn.recorder import NOT_SET, Recorder, Tensor, Type
 from hipdnn_py.cudnn.tensors import Layout
@@ -27,6 +29,7 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import HipdnnError, refuse, require
 from hipdnn_py.graph import Graph
 from hipdnn_py.ops.attributes import GraphAttributes
+from hipdnn_py.runtime.binaries.cuda_graphs import KernelChain
 from hipdnn_py.runtime.pack import Pack
 
 Shapes = Sequence[Sequence[int]] | None
@@ -34,7 +37,7 @@ Shapes = Sequence[Sequence[int]] | None
 _DEFAULT_TYPES = GraphAttributes(
     intermediate_data_type=DataType.FLOAT, compute_data_type=DataType.FLOAT
 )
-_KERNEL_FOLLOWS = b"\0"  # In a serialized plan, after the saved graph.
+_SEPARATOR = b"\0"  # Between the saved graph, the pinned kernel and the saved plan.
 
 
 class pygraph(Recorder):
@@ -47,7 +50,8 @@ class pygraph(Recorder):
         compute_data_type: The least precise type that ops may compute in. Unset, it is `FLOAT`.
         handle: Gives the device and the stream. With none, they are PyTorch's current ones.
         sm_count: The most SMs that kernels are planned for.
-        sm_version: The architecture, such as 90. Another than the device's is refused.
+        sm_version: The architecture, such as 90. For another than the device's, the graph can
+            be built and serialized, but not executed.
         kernel_cache: It and the two flags only leave the sizes out of `key`.
         device_property: Gives the device, `sm_count` and `sm_version`.
     """
@@ -168,7 +172,7 @@ class pygraph(Recorder):
         return self.get_behavior_notes_for_plan_at_index(0)
 
     def get_behavior_notes_for_plan_at_index(self, index: int) -> list[behavior_note]:
-        """Every plan has `RUNTIME_COMPILATION`."""
+        """`RUNTIME_COMPILATION`, and on NVIDIA's GPUs `SUPPORTS_CUDA_GRAPH_NATIVE_API`."""
         notes = self._plans.notes_of(self._plans.at(index))
         return [note for note in behavior_note if note in notes]
 
@@ -236,31 +240,55 @@ class pygraph(Recorder):
         overrides = override_uids, override_shapes, override_strides
         self._run(index, tensor_to_device_buffer, workspace, handle, overrides)
 
-    def populate_cuda_graph(self, *arguments: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`. Capture `execute` on a stream instead."""
-        supported_if(False, "no plan fills a CUDA graph itself; capture execute on a stream")
+    def populate_cuda_graph(
+        self, handle: int, variant_pack: Pack, workspace: object, cuda_graph: int
+    ) -> None:
+        """Adds the plan's kernels to an empty `cudaGraph_t`, as a chain. Nothing runs yet.
 
-    update_cuda_graph = populate_cuda_graph
+        Args:
+            handle: A handle for the graph's device.
+            variant_pack: As for `execute`. The values of pass-by-value tensors are copied.
+            workspace: A buffer or address with `get_workspace_size()` bytes.
+            cuda_graph: The address of the `cudaGraph_t`.
+        """
+        self._fill(KernelChain.populate, handle, variant_pack, workspace, cuda_graph)
+
+    def update_cuda_graph(
+        self, handle: int, variant_pack: Pack, workspace: object, cuda_graph: int
+    ) -> None:
+        """Gives other buffers to the kernels that `populate_cuda_graph` has added."""
+        self._fill(KernelChain.update, handle, variant_pack, workspace, cuda_graph)
+
+    def _fill(
+        self, how: Filling, handle: int, pack: Pack, workspace: object, cuda_graph: int
+    ) -> None:
+        executable = self._plans.executable(self._plans.chosen)
+        _place_of(handle, executable).call(executable.fill, how, int(cuda_graph), pack, workspace)
 
     # Saving and looking
 
     def serialize(self) -> list[int]:
-        """The bytes of the saved graph, and of the chosen plan's kernel if it names one."""
+        """The bytes of the graph and of its built plan, with the kernels' machine code."""
         recipe = self._plans.chosen or Recipe()
-        text = self._plans.executable(self._plans.chosen).graph.to_json()
-        return [*text.encode(), *_KERNEL_FOLLOWS, *(recipe.kernel or "").encode()]
+        graph = self._plans.executable(self._plans.chosen).graph
+        graph.save_plan(plan := io.BytesIO())
+        parts = graph.to_json().encode(), (recipe.kernel or "").encode(), plan.getvalue()
+        return list(_SEPARATOR.join(parts))
 
     def deserialize(self, handle_: Any = None, pyobj: Any = None) -> None:
         """From `serialize`, ready to execute; or from the text of `repr`, ready to build."""
         handle, data = (None, handle_) if pyobj is None else (handle_, pyobj)
-        text, kernel = data, None
-        if not isinstance(data, str):
-            text, _, kernel = bytes(data).partition(_KERNEL_FOLLOWS)
+        text, *parts = [data] if isinstance(data, str) else bytes(data).split(_SEPARATOR, 2)
         self._loaded, self._calls, self._made_plans = Graph.from_json(text), [], None
         if handle is not None:
             self._handle, self.device = handle, handle_of(handle).device
-        if kernel is not None:
-            self._plans.added.append(Recipe(kernel=kernel.decode() or None))
+        if isinstance(data, str):
+            return
+        kernel, plan = [*parts, b"", b""][:2]  # Release 0.1 serialized no plan.
+        self._plans.added.append(recipe := Recipe(kernel=kernel.decode() or None))
+        if plan:
+            self._plans.load(recipe, plan)
+        else:
             self.build_plans()
 
     def query_tensor_attributes_of_uid(self, uid: int) -> Tensor:
@@ -334,15 +362,20 @@ class pygraph(Recorder):
         handle = self._handle if handle is None else handle
         if handle is None:
             return executable.run(pack, workspace)
-        place = handle_of(handle)
-        if place.device != executable.device:
-            refuse(f"the handle is for {place.device}, and the graph for {executable.device}")
-        place.call(executable.run, pack, workspace)
+        _place_of(handle, executable).call(executable.run, pack, workspace)
 
 
 for _name, _method in list(vars(pygraph).items()):
     if inspect.isfunction(_method) and (_name == "__init__" or not _name.startswith("_")):
         setattr(pygraph, _name, with_cudnn_errors(_method))
+
+
+def _place_of(handle: int, executable: Executable) -> Handle:
+    place = handle_of(handle)
+    if place.device != executable.device:
+        executable.require_device()
+        refuse(f"the handle is for {place.device}, and the graph for {executable.device}")
+    return place
 
 
 def _layouts(uids: Sequence[int] | None, shapes: Shapes, strides: Shapes) -> Overrides:

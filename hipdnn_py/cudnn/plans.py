@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import io
 import itertools
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
@@ -15,13 +16,15 @@ from hipdnn_py.cudnn.enums import behavior_note, knob_type, member, numerical_no
 from hipdnn_py.cudnn.errors import cudnnGraphNotSupportedError, supported_if, with_cudnn_errors
 from hipdnn_py.cudnn.tensors import Layout
 from hipdnn_py.cudnn.translation import Numerics
-from hipdnn_py.dispatch.target import find_target
+from hipdnn_py.dispatch.registry import default_backend
+from hipdnn_py.dispatch.target import ARCHITECTURES, Target, as_target, find_target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, refuse, require, require_good
 from hipdnn_py.graph import Graph
 from hipdnn_py.ir.sizes import Sizes
 from hipdnn_py.ir.sizes.variants import SIZES_KEPT, Variants
 from hipdnn_py.ops.attention.node import SdpaNode
+from hipdnn_py.runtime.binaries.cuda_graphs import can_fill_cuda_graphs
 
 Note = numerical_note | behavior_note
 Overrides = tuple[tuple[int, Layout], ...]
@@ -52,15 +55,20 @@ class Placement(NamedTuple):
     sm_count: int | None
     sm_version: int | None
 
+    @property
+    def target(self) -> Target:
+        """Another architecture than the device's makes a deviceless build."""
+        target, arch = find_target(self.device), f"sm_{self.sm_version}"
+        if self.sm_version is not None and target.arch != arch:
+            supported_if(arch in ARCHITECTURES, f"the graph is for {arch}, which has no kernels")
+            target = as_target(arch)
+        sm_count = self.sm_count or 0
+        if sm_count > 0 and (target.is_absent or sm_count < target.sm_count):
+            return attrs.evolve(target, sm_count=sm_count)
+        return target
+
     def apply(self, graph: Graph) -> Graph:
-        target = find_target(self.device)
-        supported_if(
-            self.sm_version is None or target.arch == f"sm_{self.sm_version}",
-            f"the graph is for sm_{self.sm_version}, and this device is {target.arch}",
-        )
-        if self.sm_count is not None and 0 < self.sm_count < target.sm_count:
-            target = attrs.evolve(target, sm_count=self.sm_count)
-        graph.create_execution_plans(target=target)
+        graph.create_execution_plans(target=self.target)
         return graph
 
 
@@ -146,7 +154,11 @@ class Plans:
         return recipes[index]
 
     def notes_of(self, recipe: Recipe) -> set[Note]:
-        return self._notes(recipe.numerics)
+        notes = self._notes(recipe.numerics)
+        target = self._placement.target
+        if can_fill_cuda_graphs(target, default_backend(target)):
+            return notes | {behavior_note.SUPPORTS_CUDA_GRAPH_NATIVE_API}
+        return notes
 
     def objection_to(self, recipe: Recipe) -> str | None:
         """Why the filters bar it, as far as that is known before it is built."""
@@ -198,6 +210,10 @@ class Plans:
             f"plan {recipe.name!r} needs a workspace of {size} bytes, and the limit is {limit}",
         )
         self._built[recipe], self.chosen = built, recipe
+
+    def load(self, recipe: Recipe, saved_plan: bytes) -> None:
+        graph = Graph.load_plan(io.BytesIO(saved_plan), target=self._placement.target)
+        self._built[recipe], self.chosen = Executable(graph), recipe
 
     def executable(self, recipe: Recipe | None) -> Executable:
         if (built := self._built.get(recipe)) is None:

@@ -7,7 +7,7 @@ import attrs
 
 from hipdnn_py.dispatch.engine import Engine, Step
 from hipdnn_py.dispatch.key import KernelKey
-from hipdnn_py.dispatch.registry import Registry
+from hipdnn_py.dispatch.registry import Registry, get_registry
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError, require
 from hipdnn_py.ir import sizes
@@ -20,7 +20,7 @@ _engines_warned_about: set[str] = set()
 class Choice:
     """The engine that runs a problem, and why each one before it does not."""
 
-    engine: Engine
+    engine_name: str
     step: Step
     passed_over: tuple[str, ...] = ()
     chosen_by: str = ""  # If not by the heuristic.
@@ -45,15 +45,20 @@ def _tier_of(engine: Engine) -> str:
 class Dispatcher:
     """A backend's engines on one target. A `tier` has each kind of problem that it can serve."""
 
-    registry: Registry
+    backend: str
     target: Target
     tier: str | None = None
 
-    def __attrs_post_init__(self) -> None:
+    @property
+    def registry(self) -> Registry:
+        """Asking imports the backend, which a loaded plan may never need."""
+        return get_registry(self.backend)
+
+    def check_backend_and_tier(self) -> None:
         tiers = list(dict.fromkeys(map(_tier_of, self.registry.engines)))
         require(
             self.tier is None or self.tier in tiers,
-            f"the {self.registry.backend} backend has no tier {self.tier!r}; choose from {tiers}",
+            f"the {self.backend} backend has no tier {self.tier!r}; choose from {tiers}",
         )
 
     def check_support(self, problem: Problem) -> None:
@@ -89,14 +94,14 @@ class Dispatcher:
                 passed_over.append(f"{engine.name}: {failure.err_msg}")
                 continue
             _warn_once(failures, engine)
-            return Choice(engine, step, tuple(passed_over))
+            return Choice(engine.name, step, tuple(passed_over))
         raise HipdnnError(
             ErrorCode.GRAPH_EXECUTION_PLAN_CREATION_FAILED, self._none_can_run(passed_over)
         ) from next(reversed(failures.values()), None)
 
     def build_exactly(self, candidate: Candidate, problem: Problem, chosen_by: str) -> Choice:
         step = self._step(candidate.engine, problem, candidate.key)
-        return Choice(candidate.engine, step, chosen_by=chosen_by)
+        return Choice(candidate.engine.name, step, chosen_by=chosen_by)
 
     def _step(self, engine: Engine, problem: Problem, key: KernelKey | None) -> Step:
         step = engine.build(as_taken_by(engine, problem), self.target, key)
@@ -109,7 +114,7 @@ class Dispatcher:
 
     def _none_can_run(self, reasons: list[str]) -> str:
         found = "; ".join(reasons) or "it has no engine for this op"
-        return f"the {self.registry.backend} backend cannot run it ({found})"
+        return f"the {self.backend} backend cannot run it ({found})"
 
 
 def _warn_once(failures: dict[str, HipdnnError], substitute: Engine) -> None:

@@ -9,6 +9,7 @@ from hipdnn_py.dispatch.dispatcher import Candidate, Choice, Dispatcher, as_take
 from hipdnn_py.dispatch.engine import AdjustableEngine
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.errors import naming_node, refuse, require
+from hipdnn_py.ir.sizes import Sizes
 from hipdnn_py.passes.fusion.group import Group
 from hipdnn_py.passes.fusion.schedule import Schedule
 
@@ -29,6 +30,14 @@ class Selector:
     pins: Sequence[Pin] = ()
     tune: bool = False
     pins_are_optional: bool = False  # At other sizes, a pinned kernel may be no candidate.
+
+    @property
+    def fuses(self) -> bool:
+        return self.dispatcher.registry.fuses
+
+    def sizes_to_trace(self, sizes: Sizes) -> Sizes:
+        """Where to trace the variant that serves these sizes."""
+        return sizes
 
     def check_support(self, schedule: Schedule) -> None:
         for group in schedule.groups:

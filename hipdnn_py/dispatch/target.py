@@ -9,7 +9,7 @@ import torch
 from hipdnn_py.errors import ErrorCode, HipdnnError, require
 
 # The SMs of a typical GPU of each architecture, and the shared memory of one of its blocks.
-_ARCHITECTURES = {
+ARCHITECTURES = {
     "sm_75": (40, 64 * 2**10),
     "sm_80": (108, 163 * 2**10),
     "sm_86": (84, 99 * 2**10),
@@ -56,10 +56,10 @@ def as_target(target: Target | str) -> Target:
     if isinstance(target, Target):
         return target
     require(
-        isinstance(target, str) and target in _ARCHITECTURES,
-        f"the target is {target!r}; it must be a Target or one of {', '.join(_ARCHITECTURES)}",
+        isinstance(target, str) and target in ARCHITECTURES,
+        f"the target is {target!r}; it must be a Target or one of {', '.join(ARCHITECTURES)}",
     )
-    return Target(torch.device("meta"), target, *_ARCHITECTURES[target])
+    return Target(torch.device("meta"), target, *ARCHITECTURES[target])
 
 
 def find_target(device: torch.device | str | int) -> Target:

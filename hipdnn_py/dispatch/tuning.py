@@ -34,7 +34,7 @@ def fastest(group: Group, tensors: Mapping[int, TensorSpec], dispatcher: Dispatc
     # A graph with sizes is timed at the values that they have in this trace.
     specs = [tensors[uid] for uid in (*group.inputs, *group.outputs)]
     timed, specs = sizes.estimated((group, specs))
-    entry = Entry(timed.problem, specs, dispatcher.registry.backend, target)
+    entry = Entry(timed.problem, specs, dispatcher.backend, target)
     remembered = entry.load()
     for candidate in candidates:
         if candidate.key == remembered:

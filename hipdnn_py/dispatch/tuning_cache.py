@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import json
 import os
-import tempfile
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ import cattrs
 import platformdirs
 import torch
 
+from hipdnn_py.common.files import write_atomically
 from hipdnn_py.dispatch.key import MALFORMED, KernelKey, json_converter
 from hipdnn_py.dispatch.structure import structure_of
 from hipdnn_py.dispatch.target import Target
@@ -64,10 +64,7 @@ class Entry:
         path = _paths_of(result.subject)[0]
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=path.parent) as private:
-                draft = Path(private, "entry")
-                draft.write_text(text, encoding="utf-8")
-                draft.replace(path)
+            write_atomically(path, text.encode())
         except OSError as failure:
             warnings.warn(f"the tuning result is not remembered: {failure}", RuntimeWarning, 2)
 

@@ -108,7 +108,7 @@ def described(
         "inputs": [frozen.specs[tensor].uid for tensor in inputs],
         "outputs": [frozen.specs[tensor].uid for tensor in outputs],
         "device": str(dispatcher.target.device),
-        "backend": dispatcher.registry.backend,
+        "backend": dispatcher.backend,
         "tier": dispatcher.tier,
         "pins": pins,
         "tune": selector.tune,
@@ -218,7 +218,7 @@ def _built(layer: str, steps: str, wanted: tuple[bool, ...], sizes: Sizes) -> Bu
 
     if steps != NO_STEPS:  # Pins are for the graph's own kernels.
         selector = attrs.evolve(selector, pins=())
-    schedule = Schedule(function, fuses=selector.dispatcher.registry.fuses)
+    schedule = Schedule(function, fuses=selector.fuses)
     selector.check_support(schedule)
     values = {uid: function.values[uid] for uid in (*inputs, *outputs)}
     return Built(

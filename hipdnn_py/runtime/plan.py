@@ -128,7 +128,7 @@ class Plan(Generic[K]):
             step.run(buffers, scratch)
 
     def explain(self, with_source: bool) -> str:
-        target, backend = self.target, self.selector.dispatcher.registry.backend
+        target, backend = self.target, self.selector.dispatcher.backend
         lines = [
             f"{backend} backend on {target.device} ({target.arch}), "
             f"workspace {self.workspace_bytes:,} bytes"
@@ -180,7 +180,7 @@ def _listed(nodes: Sequence[str]) -> str:
 def _explained(group: Group, choice: Choice, with_source: bool) -> list[str]:
     lines = [f"{_listed(group.nodes)}: {group.problem.describe()}"]
     lines += [f"  {remark}" for remark in group.remarks]
-    lines.append(f"  runs on {choice.engine.name}{choice.chosen_by and f', {choice.chosen_by}'}")
+    lines.append(f"  runs on {choice.engine_name}{choice.chosen_by and f', {choice.chosen_by}'}")
     lines += [f"    {key.identifier}" for key in choice.step.kernels]
     lines += [f"  passed over {reason}" for reason in choice.passed_over]
     if with_source:

@@ -1,8 +1,9 @@
 """A plan for every size: it reads the sizes from a pack, and finds or builds their variant."""
 
+import collections
 import itertools
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 
 import attrs
 import torch
@@ -11,7 +12,9 @@ from hipdnn_py.common.buffers import as_torch
 from hipdnn_py.dispatch.selection import Selector
 from hipdnn_py.errors import ErrorCode, HipdnnError, refuse, require
 from hipdnn_py.ir.sizes import Sizes
-from hipdnn_py.ir.sizes.variants import MOST_VARIANTS, SIZES_KEPT, Variants
+from hipdnn_py.ir.sizes.guard_table import GuardTable
+from hipdnn_py.ir.sizes.tracing import Guards
+from hipdnn_py.ir.sizes.variants import MOST_VARIANTS, SIZES_KEPT, Variant, Variants
 from hipdnn_py.runtime.operation_graph import OperationGraph
 from hipdnn_py.runtime.pack import Pack
 from hipdnn_py.runtime.plan import Plan
@@ -34,7 +37,7 @@ class SizedPlan:
         self._keys = [(tensor, spec.uid, spec.name) for tensor, spec in inputs.items()]
         self._keys_read = [self._keys[position] for position in self._reader.used]
         self._by_shapes: dict[Hashable, GraphPlan] = {}
-        self._variants = Variants(self._variant)
+        self._variants = Variants(self._variant, selector.sizes_to_trace)
         self.at_hints = self.at({})
         # Pins are for the hints, and tuning would make `execute` wait for the GPU.
         self._selector = attrs.evolve(selector, tune=False, pins_are_optional=True)
@@ -64,21 +67,40 @@ class SizedPlan:
 
     def build_variants(self) -> None:
         """For all sizes in the declared ranges at which the graph is valid."""
-        symbols = self._graph.symbols
-        count = math.prod(symbol.max - symbol.min + 1 for symbol in symbols.values())
         require(
-            count <= _MOST_COMBINATIONS,
-            f"the ranges of {', '.join(map(repr, symbols))} have over 2^22 combinations; give each "
-            "size a narrower min and max",
+            self._can_build_ahead(),
+            f"the ranges of {', '.join(map(repr, self._graph.symbols))} have over 2^22 "
+            "combinations; give each size a narrower min and max",
         )
-        ranges = [range(symbol.min, symbol.max + 1) for symbol in symbols.values()]
-        for values in itertools.product(*ranges):
-            self._build_ahead(dict(zip(symbols, values, strict=True)))
+        for sizes in self._all_sizes():
+            self._built_ahead(sizes)
 
-    def _build_ahead(self, sizes: Sizes) -> None:
-        self._variants.at(sizes)
+    def with_guard_tables(self) -> list[tuple[GraphPlan, GuardTable]]:
+        """The variants for all sizes if they can be built ahead, and else those that are built."""
+        in_use = [self.at_hints.sizes, *(plan.sizes for plan in [*self._by_shapes.values()])]
+        served: dict[Guards, list[Sizes]] = collections.defaultdict(list)
+        for sizes in self._all_sizes() if self._can_build_ahead() else in_use:
+            served[self._built_ahead(sizes).guards].append(sizes)
+        return [
+            (variant.built, GuardTable.of(variant.guards, served[variant.guards]))
+            for variant in self._variants.found
+            if isinstance(variant.built, Plan)
+        ]
+
+    def _can_build_ahead(self) -> bool:
+        symbols = self._graph.symbols.values()
+        return math.prod(symbol.max - symbol.min + 1 for symbol in symbols) <= _MOST_COMBINATIONS
+
+    def _all_sizes(self) -> Iterator[Sizes]:
+        symbols = self._graph.symbols
+        ranges = [range(symbol.min, symbol.max + 1) for symbol in symbols.values()]
+        return (dict(zip(symbols, values, strict=True)) for values in itertools.product(*ranges))
+
+    def _built_ahead(self, sizes: Sizes) -> Variant:
+        variant = self._variants.variant_at(sizes)
         message = f"the ranges need {MOST_VARIANTS} variants or more, which is the limit"
-        require(len(self._variants.found) < MOST_VARIANTS, message)
+        require(len(self._variants.found) < MOST_VARIANTS or not self._can_build_ahead(), message)
+        return variant
 
     def _for_new_shapes(self, pack: Pack, given: Sizes, key: Hashable) -> GraphPlan:
         if not isinstance(pack, Mapping):
@@ -121,7 +143,7 @@ class SizedPlan:
         return self._plan_of(self._graph.at(sizes))
 
     def _plan_of(self, graph: OperationGraph) -> GraphPlan:
-        schedule = graph.schedule(self._selector.dispatcher.registry.fuses)
+        schedule = graph.schedule(self._selector.fuses)
         self._selector.check_support(schedule)
         return Plan(graph.specs, graph.outputs, schedule, self._selector)
 

@@ -54,7 +54,10 @@ def attention_graph(dtype=torch.float32, head_dim=16, **context):
 
 
 def dispatcher_of(*engines):
-    return Dispatcher(Registry("fake", engines), None)
+    class FakeDispatcher(Dispatcher):
+        registry = Registry("fake", engines)
+
+    return FakeDispatcher("fake", None)
 
 
 def test_priority_then_registration_order():
@@ -66,7 +69,7 @@ def test_priority_then_registration_order():
         FakeEngine("other op", 4, problem_type=int),
     ]
     choice = dispatcher_of(*engines).build("problem")
-    assert (choice.engine.name, choice.passed_over) == ("first", ("picky: too odd",))
+    assert (choice.engine_name, choice.passed_over) == ("first", ("picky: too odd",))
 
 
 def test_a_refusal_gives_every_reason():
@@ -79,7 +82,7 @@ def test_a_failed_compile_gives_way_with_one_warning():
     dispatcher = dispatcher_of(FakeEngine("fast", 2, compiles=False), FakeEngine("slow", 1))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        assert [dispatcher.build("problem").engine.name for _ in range(3)] == ["slow"] * 3
+        assert [dispatcher.build("problem").engine_name for _ in range(3)] == ["slow"] * 3
     assert [str(w.message) for w in caught] == ["fast gives way to the slower slow: no compiler"]
 
 

@@ -1,9 +1,6 @@
 """Every kernel family compiles, with no GPU needed."""
 
-import concurrent.futures
 import functools
-import multiprocessing
-import os
 import re
 
 import attrs
@@ -12,6 +9,7 @@ import torch
 
 from tests.compile import compiling, hopper_families
 from tests.compile.hopper_families import BF16, FAMILIES, FP8
+from tests.compile.processes import compiling_process
 from tests.support.attention_case import EVERY_OPTION
 from tests.support.memory import Sequences
 from tests.support.sweeps import in_sweeps
@@ -27,14 +25,8 @@ def under_the_oldest(*values):
 
 @pytest.fixture(scope="module")
 def compiler():
-    """Calls a function in a process of its own, since this one may be interpreting."""
-    context = multiprocessing.get_context("spawn")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(os.environ, "TRITON_INTERPRET", "0")
-        pool = concurrent.futures.ProcessPoolExecutor(1, context)
-        pool.submit(int).result()
-    with pool:
-        yield lambda function, *args, **kwargs: pool.submit(function, *args, **kwargs).result()
+    with compiling_process() as call:
+        yield call
 
 
 @pytest.mark.oldest_triton

@@ -1,6 +1,6 @@
 """Launches: described by an engine, compiled at build, and given addresses at execute."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Protocol
 
 import attrs
@@ -11,22 +11,21 @@ from triton.runtime import JITFunction
 
 from hipdnn_py.dispatch.deferring import ATTEMPT, Deferred
 from hipdnn_py.dispatch.engine import Buffers
+from hipdnn_py.dispatch.gpu_step import GpuStep
 from hipdnn_py.dispatch.key import KernelKey
+from hipdnn_py.dispatch.launches import BinaryLaunch
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
 from hipdnn_py.ir import sizes as symbolic
-from hipdnn_py.ir.sizes import Sizes
-from hipdnn_triton.runtime import torch_internals
 from hipdnn_triton.runtime.arguments import Argument, Leaf, leaves, map_leaves
 from hipdnn_triton.runtime.binding import addressed_uids, constant_value
 from hipdnn_triton.runtime.compat import INTERPRETED
 from hipdnn_triton.runtime.compiler import Compiling, start_compiling, wait_for
-from hipdnn_triton.runtime.launcher import Call, Launcher, has_launch_hook
+from hipdnn_triton.runtime.exporting import binary_of, parameters_of
+from hipdnn_triton.runtime.launcher import Launcher, has_launch_hook
 
 if INTERPRETED:
     from hipdnn_triton.runtime.interpreter import interpret
-
-_ADDRESSES_KEPT = 128  # PyTorch's allocator gives each layer of a model the same ones again.
 
 
 class KeyRecord(Protocol):
@@ -106,17 +105,17 @@ def _defers(compiling: Sequence[Compiling]) -> bool:
     return attempt is not None and attempt.is_waiting
 
 
-class TritonStep:
+class TritonStep(GpuStep):
     """The launches that solve one problem, in order. Making one compiles and loads them."""
 
+    is_profiled = staticmethod(has_launch_hook)
+
     def __init__(self, launches: Sequence[Launch], scratch_bytes: int, target: Target) -> None:
+        super().__init__(target, addressed_uids(tuple(one.ordered_arguments for one in launches)))
         self.launches = tuple(launches)
         self.scratch_bytes = scratch_bytes
         self.kernels = tuple(kernel_key(one.signature, one.algorithm, target) for one in launches)
-        self._device_index, self._sm_count = target.device.index, target.sm_count
-        self._uids = addressed_uids(tuple(launch.ordered_arguments for launch in launches))
-        self._sizes: Sizes = {}
-        self._calls: dict[tuple[int, ...], list[Call]] = {}  # By their addresses.
+        self._target = target
         started = [] if INTERPRETED else [_started(launch, target) for launch in launches]
         if _defers(started):
             raise Deferred
@@ -129,15 +128,10 @@ class TritonStep:
         # A kernel for an absent GPU can be compiled and inspected, but not loaded.
         if kernels and target.is_gpu:
             with torch.cuda.device(target.device):
-                self._launchers = [
+                self.launchers = [
                     Launcher(kernel, launch.ordered_arguments, launch.blocks, launch.is_persistent)
                     for kernel, launch in zip(kernels, launches, strict=True)
                 ]
-
-    def at(self, sizes: Sizes) -> "TritonStep":
-        step = object.__new__(TritonStep)
-        step.__dict__ = {**vars(self), "_sizes": sizes, "_calls": {}}
-        return step
 
     @property
     def generated_source(self) -> str:
@@ -146,34 +140,20 @@ class TritonStep:
         sources = (getattr(constant_value(leaf), "generated", "") for leaf in found)
         return "".join(dict.fromkeys(sources))
 
-    def run(self, buffers: Buffers, scratch: torch.Tensor | None) -> None:
-        """The hot path. Calls are kept by all that they depend on, and reused where they can be."""
-        if INTERPRETED:
+    if INTERPRETED:
+
+        def run(self, buffers: Buffers, scratch: torch.Tensor | None) -> None:
             for launch in self.launches:
                 numbers = launch.blocks, launch.ordered_arguments
-                blocks, arguments = (
-                    symbolic.at_sizes(numbers, self._sizes) if self._sizes else numbers
-                )
-                interpret(launch.kernel, blocks, arguments, buffers, scratch)
-            return
-        if torch_internals.current_gpu() != self._device_index:
-            with torch.cuda.device(self._device_index):
-                return self.run(buffers, scratch)
-        scratch_address = 0 if scratch is None else scratch.data_ptr()
-        stream = torch_internals.current_stream_address(self._device_index)
-        addresses = [buffers[uid].data_ptr() for uid in self._uids or ()]
-        # PyTorch's users keep these free for NCCL. A block that waited for one would end late.
-        reserved_sms = torch_internals.reserved_sms() or 0
-        key = stream, scratch_address, reserved_sms, has_launch_hook(), *addresses
-        if (calls := self._calls.get(key)) is None:
-            sm_count = self._sm_count - reserved_sms
-            calls = [
-                launcher.bind(self._sizes, sm_count, buffers, scratch_address, stream)
-                for launcher in self._launchers
-            ]
-            if len(self._calls) >= _ADDRESSES_KEPT:
-                self._calls.clear()
-            if self._uids is not None:
-                self._calls[key] = calls
-        for call in calls:
-            call()
+                if self.sizes:
+                    numbers = symbolic.at_sizes(numbers, self.sizes)
+                interpret(launch.kernel, *numbers, buffers, scratch)
+
+    else:
+
+        def binary_launches(self) -> Iterator[BinaryLaunch]:
+            for launch in self.launches:
+                kernel = compiled(launch, self._target)
+                parameters = tuple(parameters_of(kernel, launch.ordered_arguments))
+                grid = launch.blocks, launch.is_persistent
+                yield BinaryLaunch(binary_of(kernel), *grid, parameters)

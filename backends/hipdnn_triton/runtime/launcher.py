@@ -14,14 +14,13 @@ import triton.language as tl
 from triton.compiler import CompiledKernel
 
 from hipdnn_py.dispatch.engine import Buffers
+from hipdnn_py.dispatch.gpu_step import Call, make_context_current
 from hipdnn_py.ir import sizes as symbolic
 from hipdnn_py.ir.sizes import Sizes
 from hipdnn_triton.runtime import triton_internals
 from hipdnn_triton.runtime.arguments import Argument, Descriptor, Leaf, ScratchTensor, leaves
 from hipdnn_triton.runtime.binding import Binder, binder, constant_value
 from hipdnn_triton.runtime.triton_internals import RELEASE, placed
-
-Call = Callable[[], None]
 
 _NEWEST_KNOWN_RELEASE = (3, 9)
 _DESCRIPTORS_KEPT = 64  # For each argument, by address and layout.
@@ -79,7 +78,6 @@ class Launcher:
     def bind(
         self, sizes: Sizes, sm_count: int, buffers: Buffers, scratch_address: int, stream: int
     ) -> Call:
-        """A call that launches the kernel on these buffers, and on only so many SMs if it can."""
         blocks, values = self._numbers_at(sizes)
         if self._is_persistent:
             blocks = min(blocks, max(sm_count, 1))
@@ -123,7 +121,7 @@ class Launcher:
         launch = self._kernel[blocks, 1, 1]
 
         def call() -> None:
-            _make_context_current()
+            make_context_current()
             launch(*values, stream=stream)
 
         return call
@@ -139,19 +137,9 @@ def _loaded(kernel: CompiledKernel) -> CompiledKernel:
 
 def _usable_c_launcher(kernel: CompiledKernel) -> Callable[..., None] | None:
     """None if the launch needs something that only Triton's wrapper does."""
-    metadata = kernel.metadata
-    if metadata.target.backend != "cuda" or RELEASE > _NEWEST_KNOWN_RELEASE:
+    if kernel.metadata.target.backend != "cuda" or RELEASE > _NEWEST_KNOWN_RELEASE:
         return None
-    if metadata.global_scratch_size or metadata.profile_scratch_size:
-        return None
-    if metadata.instrumentation_mode:
-        return None
-    return triton_internals.c_launcher(kernel)
-
-
-def _make_context_current() -> None:
-    """Encoding a descriptor needs a CUDA context, and a new thread, as autograd's, has none."""
-    torch.cuda.set_device(torch.cuda.current_device())
+    return None if triton_internals.needs_wrapper(kernel) else triton_internals.c_launcher(kernel)
 
 
 def _encoder(descriptor: Descriptor, shared_layout: dict[str, object]) -> Callable[..., object]:
@@ -161,7 +149,7 @@ def _encoder(descriptor: Descriptor, shared_layout: dict[str, object]) -> Callab
 
     @functools.lru_cache(_DESCRIPTORS_KEPT)
     def encoded(address: int, *layout: int) -> object:
-        _make_context_current()
+        make_context_current()
         return encode(address, layout[:rank], layout[rank:])
 
     return encoded

@@ -7,8 +7,9 @@ imported only where they are needed, so their private names are in `interpreter.
 
 import copy
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
+from typing import Any
 
 import torch
 import triton
@@ -78,6 +79,12 @@ def loaded_copy(kernel: CompiledKernel) -> CompiledKernel:
     return loaded
 
 
+def needs_wrapper(kernel: CompiledKernel) -> bool:
+    """Whether its launches need memory or arguments that only Triton's own Python gives them."""
+    needs = "global_scratch_size", "profile_scratch_size", "instrumentation_mode"
+    return any(getattr(kernel.metadata, need, None) for need in needs)
+
+
 def c_launcher(kernel: CompiledKernel) -> Callable[..., None]:
     """If the kernel takes descriptors, Triton hides the C function in a closure."""
     launch = kernel.run.launch
@@ -109,3 +116,11 @@ def tensor_map_encoder(
         )[0]
 
     return encode
+
+
+def tensor_map_format(shared_layout: Mapping[str, Any]) -> tuple[tuple[int, ...], int, int, int]:
+    """The box, an element's bytes and type, and the swizzle, as the driver takes them."""
+    from triton.backends.nvidia.driver import TMA_DTYPE_DEVICE_TO_HOST
+
+    element = shared_layout["elem_size"], TMA_DTYPE_DEVICE_TO_HOST[shared_layout["elem_type"]]
+    return tuple(shared_layout["block_size"]), *element, shared_layout["swizzle"]

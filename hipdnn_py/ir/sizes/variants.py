@@ -25,8 +25,11 @@ class Variant(NamedTuple):
 class Variants(Generic[T]):
     """`build` takes the sizes of a trace. Threads may share this."""
 
-    def __init__(self, build: Callable[[Sizes], T]) -> None:
-        self._build, self._lock = build, threading.RLock()
+    def __init__(
+        self, build: Callable[[Sizes], T], sizes_to_trace: Callable[[Sizes], Sizes] = dict
+    ) -> None:
+        """`sizes_to_trace` may name other sizes, whose variant is at hand and should serve."""
+        self._build, self._sizes_to_trace, self._lock = build, sizes_to_trace, threading.RLock()
         self.found: list[Variant] = []  # The latest in use first. It is replaced, never changed.
 
     def at(self, sizes: Sizes) -> T:
@@ -43,13 +46,17 @@ class Variants(Generic[T]):
     def _other(self, sizes: Sizes) -> Variant:
         variant = self._known(sizes)
         with self._lock:
-            variant = variant or self._known(sizes) or self._traced(sizes)
+            variant = variant or self._known(sizes) or self._new(sizes)
             others = [other for other in self.found if other is not variant]
             self.found = [variant, *others[: MOST_VARIANTS - 1]]
         return variant
 
     def _known(self, sizes: Sizes) -> Variant | None:
         return next((variant for variant in self.found if variant.holds(sizes)), None)
+
+    def _new(self, sizes: Sizes) -> Variant:
+        variant = self._traced(traced := self._sizes_to_trace(sizes))
+        return variant if traced == sizes or variant.holds(sizes) else self._traced(sizes)
 
     def _traced(self, sizes: Sizes) -> Variant:
         guards, traced = Guards(sizes), dict(sizes)

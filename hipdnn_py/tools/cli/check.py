@@ -126,7 +126,7 @@ def run(arguments: argparse.Namespace) -> None:
             failures += 1
             print(f"FAILED  {name}: {failure}", flush=True)
             continue
-        engines = ", ".join(dict.fromkeys(c.engine.name for c in trial.graph.plan.choices))
+        engines = ", ".join(dict.fromkeys(c.engine_name for c in trial.graph.plan.choices))
         seconds = time.perf_counter() - start
         print(f"ok      {name}: error {error:.1g}, {seconds:.0f} s, {engines}", flush=True)
     if failures:
