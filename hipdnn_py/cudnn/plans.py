@@ -25,6 +25,7 @@ from hipdnn_py.ir.sizes import Sizes
 from hipdnn_py.ir.sizes.variants import SIZES_KEPT, Variants
 from hipdnn_py.ops.attention.node import SdpaNode
 from hipdnn_py.runtime.binaries.cuda_graphs import can_fill_cuda_graphs
+from hipdnn_py.runtime.saved_plan import SavedSelector
 
 Note = numerical_note | behavior_note
 Overrides = tuple[tuple[int, Layout], ...]
@@ -213,7 +214,9 @@ class Plans:
 
     def load(self, recipe: Recipe, saved_plan: bytes) -> None:
         graph = Graph.load_plan(io.BytesIO(saved_plan), target=self._placement.target)
-        self._built[recipe], self.chosen = Executable(graph), recipe
+        if isinstance(graph.plan.selector, SavedSelector):
+            self._built[recipe] = Executable(graph)
+        self.build(recipe)  # If the saved kernels do not serve, this keeps the recipe's pin.
 
     def executable(self, recipe: Recipe | None) -> Executable:
         if (built := self._built.get(recipe)) is None:

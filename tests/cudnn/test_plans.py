@@ -1,9 +1,12 @@
 """`hipdnn_py.cudnn`: plans and their filters, the decorators, and the `Graph` wrapper."""
 
+import ctypes
+
 import pytest
 import torch
 
 import hipdnn_py.cudnn as cudnn
+from hipdnn_py.runtime.binaries import driver
 from tests.cudnn.attention_scripts import script_for
 from tests.cudnn.scripts import MODES, Small
 from tests.support.memory import DEVICE, randn
@@ -132,11 +135,48 @@ def test_keys():
     assert key(8, kernel_cache=cache) == key(9, is_dynamic_shape_enabled=True) != key(8)
 
 
-def test_a_graph_for_another_gpu_is_refused():
+def test_a_graph_for_a_gpu_that_has_no_kernels_is_refused():
     older = cudnn.create_device_properties('{"deviceVer": 700, "multiProcessorCount": 80}')
     assert cudnn.create_device_properties(older.serialize()) == older
     with pytest.raises(NotSupported, match="for sm_70"):
         product(device_property=older)[0].graph.build(MODES)
+
+
+def test_bytes_that_hold_no_plan_are_built_again():
+    """Release 0.1 serialized only the graph and the pinned kernel."""
+    small, c, expected = product()
+    small.graph.build(MODES)
+    (graph := cudnn.pygraph()).deserialize([*repr(small.graph).encode(), 0])
+    graph.execute({tensor.uid: buffer for tensor, buffer in small.pack.items()}, None)
+    torch.testing.assert_close(c.double(), expected, rtol=0, atol=0.03)
+
+
+def test_the_reference_backend_fills_no_cuda_graph(monkeypatch):
+    monkeypatch.setenv("HIPDNN_PY_BACKEND", "reference")
+    small = product()[0]
+    small.graph.build(MODES)
+    assert (
+        cudnn.behavior_note.SUPPORTS_CUDA_GRAPH_NATIVE_API not in small.graph.get_behavior_notes()
+    )
+    with pytest.raises(NotSupported, match="reference backend"):
+        small.graph.populate_cuda_graph(cudnn.create_handle(), small.pack, None, 1)
+
+
+@pytest.mark.gpu
+def test_a_populated_cuda_graph_runs_and_takes_new_buffers():
+    small, c, expected = product()
+    graph, handle = small.graph, cudnn.create_handle()
+    graph.build(MODES)
+    workspace = torch.empty(graph.get_workspace_size(), dtype=torch.uint8, device="cuda")
+    driver.function("cuGraphCreate")(ctypes.byref(cuda_graph := ctypes.c_void_p()), 0)
+    for fill in (graph.populate_cuda_graph, graph.update_cuda_graph):
+        c = torch.zeros_like(c)
+        pack = small.pack | {[*small.pack][-1]: c}
+        fill(handle, pack, workspace, cuda_graph.value)
+        ready, no_flags = ctypes.c_void_p(), ctypes.c_uint64()
+        driver.function("cuGraphInstantiateWithFlags")(ctypes.byref(ready), cuda_graph, no_flags)
+        driver.function("cuGraphLaunch")(ready, None)
+        torch.testing.assert_close(c.double(), expected, rtol=0, atol=0.03)
 
 
 def test_sm_count_limits_the_processors(many_sms, monkeypatch):

@@ -100,7 +100,7 @@ def test_commands():
     program = "(?:hipdnn-py|python -m hipdnn_py)"
     commands = re.findall(rf"(?:^|`){program} ([^`\n]+)", text, re.MULTILINE)
     used = {parser().parse_args(shlex.split(command)).command for command in commands}
-    assert used == {"bench", "check", "explain", "info", "kernels"}
+    assert used == {"bench", "build", "check", "explain", "info", "kernels"}
 
 
 def test_every_environment_variable_is_listed():

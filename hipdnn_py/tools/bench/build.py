@@ -6,7 +6,8 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 import attrs
 import torch
@@ -18,7 +19,8 @@ from hipdnn_py.tools.bench.graphs import cudnn_run
 if TYPE_CHECKING:
     import cudnn
 
-Build = Callable[[torch.Tensor], None]
+T = TypeVar("T")
+Build = Callable[[torch.Tensor], object]
 
 
 @attrs.frozen
@@ -36,11 +38,12 @@ _ROWS = (
 )
 
 
-def _ours(like: torch.Tensor) -> None:
+def _ours(like: torch.Tensor) -> Graph:
     graph = Graph(io_data_type=like.dtype)
     q, k, v = (graph.tensor_like(like) for _ in range(3))
     graph.sdpa(q, k, v, causal_mask=True)[0].set_output(True)
     graph.build(backend="triton")
+    return graph
 
 
 def _cudnn_graph(like: torch.Tensor) -> None:
@@ -70,9 +73,17 @@ def _builds(build: Build, cache: str) -> list[Measurement]:
     return [first, other, sorted(lengths, key=lambda one: one.rate)[len(lengths) // 2]]
 
 
-def _in_a_new_process(build: Build, cache: str) -> list[Measurement]:
+def _save_plan(path: Path) -> None:
+    _timed(lambda like: _ours(like).save_plan(path), 4096, 128)
+
+
+def _load_plan(path: Path) -> Measurement:
+    return _timed(lambda _: Graph.load_plan(path), 4096, 128)
+
+
+def _in_a_new_process(function: Callable[..., T], *arguments: object) -> T:
     with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_builds, build, cache).result()
+        return pool.submit(function, *arguments).result()
 
 
 def measure(suite: str, _: Workload, peers: Sequence[str]) -> Iterator[Row]:
@@ -80,7 +91,7 @@ def measure(suite: str, _: Workload, peers: Sequence[str]) -> Iterator[Row]:
     for name, build in {OURS: _ours, **{peer: PEERS[peer] for peer in peers}}.items():
         with tempfile.TemporaryDirectory() as cache:
             try:
-                cold, warm = _in_a_new_process(build, cache), _in_a_new_process(build, cache)
+                cold, warm = (_in_a_new_process(_builds, build, cache) for _ in range(2))
                 found[name] = [*cold[:2], *warm]
             except Exception as failure:
                 if name == OURS:
@@ -89,3 +100,7 @@ def measure(suite: str, _: Workload, peers: Sequence[str]) -> Iterator[Row]:
     for number, label in enumerate(_ROWS):
         measurements = {name: each[number] for name, each in found.items()}
         yield Row(suite, Workload(label), "builds/min", measurements, failures)
+    with tempfile.TemporaryDirectory() as folder:
+        _in_a_new_process(_save_plan, path := Path(folder, "attention.plan"))
+        loading = {OURS: _in_a_new_process(_load_plan, path)}
+    yield Row(suite, Workload("a saved plan, first in a process"), "builds/min", loading, {})
