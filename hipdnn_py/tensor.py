@@ -414,3 +414,18 @@ def spec_of(tensor: TensorAttributes) -> TensorSpec:
         is_open_ended=tensor.is_open_ended and tensor.has_ragged_offset(),
         has_rank_0=tensor.has_rank_0 and tensor.dim == [1],
     )
+
+
+def attributes_of(spec: TensorSpec) -> TensorAttributes:
+    """The inverse of `spec_of`, for a tensor that is not ragged."""
+    return TensorAttributes(
+        uid=spec.uid,
+        name=spec.name,
+        data_type=spec.data_type,
+        dim=spec.dims,
+        stride=spec.strides,
+        alignment=spec.alignment,
+        is_virtual=spec.is_virtual,
+        is_pass_by_value=spec.is_pass_by_value,
+        value=spec.constant,
+    )

@@ -21,6 +21,11 @@ def row_major(dims: Sequence[Dim]) -> list[Dim]:
     return packed_like(dims, [0] * len(dims))
 
 
+def channels_last(rank: int) -> Dims:
+    """An order for `packed_like`, in which axis 1 is innermost."""
+    return (rank, 0, *range(rank - 2, 0, -1))
+
+
 def packed_like(dims: Sequence[Dim], strides: Sequence[Dim], row_multiple: int = 1) -> list[Dim]:
     """Strides whose axes rank as in `strides`, with no gaps but what rounds up the innermost."""
     result, step = [0] * len(dims), 1

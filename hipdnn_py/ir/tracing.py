@@ -72,6 +72,8 @@ class Tracer(Math[TensorSpec]):
                 return self.call(function, x, number)
             case "*", [Variable() as x, int(1) | float(1)]:
                 return x
-        mode = PointwiseMode[_MODE_NAMES.get(function, function.upper())]
+        return self.apply(PointwiseMode[_MODE_NAMES.get(function, function.upper())], *operands)
+
+    def apply(self, mode: PointwiseMode, *operands: Traced | float) -> Traced:
         values = [one.value if isinstance(one, Variable) else one for one in operands]
-        return Variable(self, self.builder.map(mode, *values))
+        return self.of(self.builder.map(mode, *values))

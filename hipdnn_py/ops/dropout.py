@@ -10,7 +10,8 @@ from hipdnn_py.ir.attention import dropout_threshold
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import constant
 from hipdnn_py.ir.scalar.modes import PointwiseMode
-from hipdnn_py.ir.tracing import Tracer
+from hipdnn_py.ir.sizes import Dims
+from hipdnn_py.ir.tracing import Traced, Tracer
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ops.attributes import Input, OpAttributes, Output, as_constant
 from hipdnn_py.ops.base import Node, check_index_type, found_dims
@@ -71,19 +72,25 @@ class DropoutNode(Node[DropoutAttributes]):
 
     def lower(self, builder: Builder) -> None:
         m, specs, probability = Tracer(builder), self._specs(), float(self.attributes.probability)
-        x = specs["x"]
-
-        def whole(mode: PointwiseMode, *operands: TensorSpec | int) -> TensorSpec:
-            return builder.map(mode, *operands, data_type=DataType.INT64)
-
-        # The mask goes by the indices, so it is the same in every layout.
-        *outer, column = (builder.index_along(axis, x.dims) for axis in range(len(x.dims)))
-        row = constant(0)
-        for index, size in zip(outer, x.dims, strict=False):
-            row = whole(PointwiseMode.ADD, whole(PointwiseMode.MUL, row, size), index)
-        seed = builder.scalar(specs["seed"], len(x.dims))
-        offset = builder.scalar(specs.get("offset", constant(0)), len(x.dims))
-        bits = m.of(whole(PointwiseMode.RANDOM_BITS, seed, offset, row, column))
+        x, offset = specs["x"], specs.get("offset", constant(0))
         factor = 1 / (1 - probability) if probability < 1 else 0.0
-        is_kept = bits >= (dropout_threshold(probability) if factor else 2**16)
-        m.write(m.where(is_kept, m.of(x) * factor, 0.0), specs["y"])
+        mask = is_kept(m, x.dims, specs["seed"], offset, probability)
+        m.write(m.where(mask, m.of(x) * factor, 0.0), specs["y"])
+
+
+def is_kept(
+    m: Tracer, dims: Dims, seed: TensorSpec, offset: TensorSpec, probability: float
+) -> Traced:
+    """The mask goes by the indices, so it is the same in every layout."""
+    builder = m.builder
+
+    def whole(mode: PointwiseMode, *operands: TensorSpec | int) -> TensorSpec:
+        return builder.map(mode, *operands, data_type=DataType.INT64)
+
+    *outer, column = (builder.index_along(axis, dims) for axis in range(len(dims)))
+    row = constant(0)
+    for index, size in zip(outer, dims, strict=False):
+        row = whole(PointwiseMode.ADD, whole(PointwiseMode.MUL, row, size), index)
+    key = (builder.scalar(part, len(dims)) for part in (seed, offset))
+    bits = m.of(whole(PointwiseMode.RANDOM_BITS, *key, row, column))
+    return bits >= (dropout_threshold(probability) if probability < 1 else 2**16)

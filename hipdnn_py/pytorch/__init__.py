@@ -1,6 +1,7 @@
 """The graph API from PyTorch, with autograd and `torch.compile`."""
 
 from hipdnn_py.pytorch.attention import packed_attention, scaled_dot_product_attention
+from hipdnn_py.pytorch.compiler.explaining import explain
 from hipdnn_py.pytorch.context_parallel import (
     context_parallel_attention,
     gather_sequence,
@@ -13,6 +14,7 @@ from hipdnn_py.pytorch.linear_loss.function import linear_cross_entropy
 __all__ = [
     "as_function",
     "context_parallel_attention",
+    "explain",
     "gather_sequence",
     "linear_cross_entropy",
     "packed_attention",

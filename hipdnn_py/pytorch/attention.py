@@ -15,6 +15,7 @@ from hipdnn_py.pytorch.plans import Inputs, Options
 from hipdnn_py.pytorch.recording import Recorded, recorded
 
 Window = tuple[int | None, int | None]
+SEED_LIMIT = 2**62
 _TOP_LEFT = DiagonalAlignment.TOP_LEFT
 
 
@@ -171,7 +172,7 @@ def _of_rank_4(tensor: torch.Tensor, batch: Sequence[int], is_expanded: bool) ->
 
 def new_seed(like: torch.Tensor) -> torch.Tensor:
     """From the device's generator, which CUDA graphs and checkpointing know how to replay."""
-    return torch.randint(2**62, (1,), device=like.device)
+    return torch.randint(SEED_LIMIT, (1,), device=like.device)
 
 
 def _attend(

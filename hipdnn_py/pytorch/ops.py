@@ -90,7 +90,7 @@ def need_no_broadcast(dims: Sequence[Dims], is_gqa: bool) -> bool:
     return is_batch and (is_gqa or q[1] == k[1] == v[1])
 
 
-def _split(arguments: Sequence[Any]) -> tuple[Tensors, Options]:
+def split_arguments(arguments: Sequence[Any]) -> tuple[Tensors, Options]:
     """From an op's arguments: the inputs followed by the captured tensors, and the options."""
     *options, numbers = arguments[_INPUTS + 1 : _INPUTS + 1 + len(Options._fields)]
     return [*arguments[:_INPUTS], *arguments[_INPUTS]], Options._make([*options, tuple(numbers)])
@@ -162,14 +162,14 @@ def _op_backward(context: Any, do: Gradient, dstats: Gradient) -> tuple[object, 
 
 
 def _op_forward(*arguments: object) -> tuple[torch.Tensor, ...]:
-    tensors, options = _split(arguments)
+    tensors, options = split_arguments(arguments)
     _check_in_op(tensors)
     return tuple(plans.forward(tensors, options))
 
 
 def _op_results(*arguments: Any) -> Results:
     """One tensor on the meta device is enough for PyTorch to call this in place of the op."""
-    tensors, _ = _split(arguments)
+    tensors, _ = split_arguments(arguments)
     q = arguments[0]
     for name, tensor in _named(tensors):
         if tensor.device != q.device:
@@ -178,7 +178,7 @@ def _op_results(*arguments: Any) -> Results:
 
 
 def _op_gradients(*arguments: Any) -> Sequence[torch.Tensor]:
-    tensors, options = _split(arguments)
+    tensors, options = split_arguments(arguments)
     *results, wanted = arguments[-5:]
     _check_in_op(tensors)
     return plans.backward(tensors, options, results, wanted)
@@ -203,7 +203,8 @@ _forward_op = torch.library.custom_op(
 )
 _forward_op.register_fake(_op_results)
 _forward_op.register_autograd(
-    _op_backward, setup_context=lambda ctx, inputs, output: _save(ctx, *_split(inputs), output)
+    _op_backward,
+    setup_context=lambda ctx, inputs, output: _save(ctx, *split_arguments(inputs), output),
 )
 _backward_op = torch.library.custom_op(
     "hipdnn::attention_backward",

@@ -190,7 +190,7 @@ def _built(
         captured, last = captured[: -len(_BACKWARD_INPUTS)], captured[-len(_BACKWARD_INPUTS) :]
         keywords |= dict(zip(_BACKWARD_INPUTS, last, strict=True))
         keywords["deterministic_algorithm"], method = is_deterministic, "sdpa_backward"
-    getattr(graph, method)(**keywords, **_keywords(options, [*filter(None, captured)]))
+    getattr(graph, method)(**keywords, **keywords_of(options, [*filter(None, captured)]))
     graph.build()
     return _launchers(graph.plan, declared, results)
 
@@ -255,7 +255,7 @@ def _declared(
     )
 
 
-def _keywords(options: Options, captured: Sequence[TensorAttributes]) -> dict[str, object]:
+def keywords_of(options: Options, captured: Sequence[TensorAttributes]) -> dict[str, object]:
     keywords: dict[str, object] = {
         "attn_scale": options.scale,
         "window": (options.left, options.right),

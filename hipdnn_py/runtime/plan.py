@@ -135,8 +135,7 @@ class Plan(Generic[K]):
         ]
         if self.sizes:
             lines[0] += "".join(f", {name} = {value}" for name, value in self.sizes.items())
-        for group, choice in zip(self.schedule.groups, self.choices, strict=True):
-            lines += _explained(group, choice, with_source)
+        lines += explained(self.schedule, self.choices, with_source)
         if views := list(dict.fromkeys(view.origin.name for view in self.schedule.views)):
             lines.append(f"{_listed(views)}: only another view of the same memory")
         return "\n".join(lines)
@@ -175,6 +174,13 @@ def _listed(nodes: Sequence[str]) -> str:
     if len(nodes) > _MOST_NAMES:
         names += f" and {len(nodes) - _MOST_NAMES} more"
     return f"nodes {names}" if len(nodes) > 1 else f"node {names}"
+
+
+def explained(
+    schedule: Schedule, choices: Sequence[Choice], with_source: bool = False
+) -> list[str]:
+    pairs = zip(schedule.groups, choices, strict=True)
+    return [line for group, choice in pairs for line in _explained(group, choice, with_source)]
 
 
 def _explained(group: Group, choice: Choice, with_source: bool) -> list[str]:

@@ -73,11 +73,11 @@ class _PoolNode(WindowNode[P]):
     _is_maximum: ClassVar[bool]
 
     @property
-    def _pool(self) -> PoolWindow:
+    def pool(self) -> PoolWindow:
         return self._window(self._required[0].dim, is_maximum=self._is_maximum)
 
     def _dims(self) -> list[int]:
-        return list(self._pool.output_dims(tuple(self._required[0].dim)))
+        return list(self.pool.output_dims(tuple(self._required[0].dim)))
 
     def _check_rules(self) -> None:
         y, dims = self._required[1], self._dims()
@@ -97,7 +97,7 @@ class MaxPoolNode(_PoolNode[MaxPoolAttributes]):
 
     def lower(self, builder: Builder) -> None:
         m, (x, y) = Tracer(builder), self._specs().values()
-        m.write(self._pool.maximum(m, self._as_floats(builder, x, y), -math.inf)[0], y)
+        m.write(self.pool.maximum(m, self._as_floats(builder, x, y), -math.inf)[0], y)
 
 
 class AvgPoolNode(_PoolNode[AvgPoolAttributes]):
@@ -110,4 +110,4 @@ class AvgPoolNode(_PoolNode[AvgPoolAttributes]):
     def lower(self, builder: Builder) -> None:
         m, (x, y) = Tracer(builder), self._specs().values()
         x = self._as_floats(builder, x, y)
-        m.write(self._pool.average(m, x, self.attributes.count_include_pad), y)
+        m.write(self.pool.average(m, x, self.attributes.count_include_pad), y)

@@ -107,6 +107,13 @@ class PoolWindow:
         ]
         return functools.reduce(operator.add, terms)
 
+    def put_at_pixels(self, m: Tracer, dy: TensorSpec, chosen: TensorSpec, pixel: Traced) -> Traced:
+        """The same, if each window has `chosen` a pixel by its number in the image."""
+        pairs = zip(self._put_back(m, chosen, -1), self._put_back(m, dy, 0), strict=True)
+        return functools.reduce(
+            operator.add, (m.where(at == pixel, term, 0.0) for at, term in pairs)
+        )
+
     # The average
 
     def _in_steps(self) -> list["PoolWindow"]:

@@ -18,7 +18,6 @@ from hipdnn_py.ir.primitives import (
     Dot,
     Gather,
     Map,
-    Operation,
     Quantization,
     Reduce,
     ScatterAdd,
@@ -36,6 +35,7 @@ from hipdnn_py.passes.fusion.open_groups import (
     Subgraph,
     leaves,
 )
+from hipdnn_py.passes.fusion.rows import towards_reductions
 
 # These bound the time that one kernel takes to compile.
 _LONGEST_CHAIN, _LONGEST_EPILOGUE = 128, 64
@@ -50,7 +50,7 @@ class Grouper:
     def __init__(self, builder: Builder) -> None:
         self._builder, operations = builder, builder.operations
         self._readers = collections.Counter(uid for one in operations for uid in {*one.input_uids})
-        self._towards_reduction = _towards_reductions(operations)
+        self._towards_reduction = towards_reductions(operations)
         self._order = {uid: at for at, one in enumerate(operations) for uid in one.output_uids}
         self._groups: list[OpenGroup] = []
         self._pending: dict[int, Subgraph] = {}  # Each with the maps that produce it.
@@ -103,6 +103,8 @@ class Grouper:
             self._place(output, self._last_product.chains[-1])
         elif not output.is_virtual or not self._readers[output.uid] or len(maps) >= _LONGEST_CHAIN:
             self._store(output)
+        elif self._readers[output.uid] > 1 and _is_dear_to_repeat(maps, output):
+            self._compute(output)
         elif any(self._extends_epilogue(operand, output) for operand in operation.inputs):
             chain = next(self._chains_that_take(maps, output.dims), None)
             if chain and chain.arguments:
@@ -230,10 +232,14 @@ class Grouper:
         return chain
 
     def _store(self, tensor: TensorSpec) -> None:
+        self._compute(tensor)
+        self._stored.add(tensor.uid)
+
+    def _compute(self, tensor: TensorSpec) -> None:
+        """Once only. It is stored if some reader ends up in another chain."""
         if maps := self._pending.get(tensor.uid):
             chain = next(self._chains_that_take(maps, tensor.dims), None)
             self._place(tensor, chain or self._new_chain(tensor.dims))
-        self._stored.add(tensor.uid)
 
     def _chains_that_take(
         self, maps: Subgraph, dims: tuple[int, ...], needs: Needs | None = None
@@ -270,12 +276,10 @@ class Grouper:
         return {uid for uid in held if uid in self._stored and self._computed_in.get(uid) is chain}
 
 
-def _towards_reductions(operations: Sequence[Operation]) -> set[int]:
-    """The uids of the terms of reductions, and of what maps over the same dims make them from."""
-    found: set[int] = set()
-    for one in reversed(operations):
-        if isinstance(one, Reduce):
-            found.update(one.input_uids)
-        elif isinstance(one, Map) and one.output.uid in found:
-            found.update(value.uid for value in one.inputs if value.dims == one.output.dims)
-    return found
+def _is_dear_to_repeat(maps: Subgraph, result: TensorSpec) -> bool:
+    """Else a model's running sum of residuals would read every earlier layer's result again."""
+    reads = operands.large_reads(maps.values(), result)
+    is_more_traffic = (
+        2 * sum(one.torch_type.itemsize for one in reads) >= 3 * result.torch_type.itemsize
+    )
+    return len(reads) > 1 and is_more_traffic

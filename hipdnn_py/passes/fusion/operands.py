@@ -1,9 +1,10 @@
 """When an operand of a matmul or convolution is better stored first, in a pass of its own."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from hipdnn_py.ir import layout
 from hipdnn_py.ir.primitives import Dot, Map
 from hipdnn_py.ir.problems import ProductType, operand_names
 from hipdnn_py.ir.values import TensorSpec
@@ -31,6 +32,12 @@ def staging(
     products = window.products if window else math.prod(dot.output.dims) * dot.inputs[0].dims[-1]
     reuse = products // math.prod(operand.dims)
     is_16_bit, name = kind in (ProductType.FP16, ProductType.BF16), operand_names(window)[side]
+    order = _fast_order(dot, operand)
+    # Every tile reads them again, so with two a prologue saves no traffic.
+    if len(large_reads(maps, operand)) > 1 and products > _FEW_PRODUCTS:
+        return Staging(
+            f"{name} is computed first, since it reads several tensors", order if is_16_bit else ()
+        )
     if reuse <= _MOST_REUSE:
         return None
     if is_16_bit and window and name == "w" and _wants_filters_last(window, operand):
@@ -38,10 +45,7 @@ def staging(
         return Staging(remark, (0, *range(len(operand.dims), 1, -1)))
     if products <= _FEW_PRODUCTS:
         return None
-    order: Sequence[int] = operand.strides
-    if window:
-        order = (len(order), 0, *range(len(order) - 2, 0, -1))
-    elif is_16_bit and _dequantizes_along(maps, -1 - side):
+    if not window and is_16_bit and _dequantizes_along(maps, -1 - side):
         is_larger = (math.prod(operand.dims), side) > (math.prod(other.dims), 1 - side)
         if is_larger or not producers[1 - side]:
             return None
@@ -56,6 +60,23 @@ def staging(
     if _has_odd_strides(operand):
         return Staging(f"{name} is copied first, since its rows are not aligned to 16 bytes", order)
     return None
+
+
+def _fast_order(dot: Dot, operand: TensorSpec) -> Sequence[int]:
+    return layout.channels_last(len(operand.dims)) if dot.window else operand.strides
+
+
+def large_reads(maps: Collection[Map], result: TensorSpec) -> list[TensorSpec]:
+    """What the maps read from memory for each element of their result."""
+    own = {one.output.uid for one in maps}
+    reads = {
+        (value.uid, one.samplings): value
+        for one in maps
+        if one.output.dims == result.dims
+        for value in one.inputs
+        if one.samplings or (value.dims == result.dims and value.uid not in own)
+    }
+    return [value for value in reads.values() if not value.is_pass_by_value]
 
 
 def _wants_filters_last(window: Window, w: TensorSpec) -> bool:

@@ -1,9 +1,10 @@
 """What fusion needs to know of rows: which fit on the chip, and which reductions lie across."""
 
 import math
+from collections.abc import Sequence
 
 from hipdnn_py.ir import layout
-from hipdnn_py.ir.primitives import Combine, Dot, Reduce
+from hipdnn_py.ir.primitives import Combine, Dot, Map, Operation, Reduce
 from hipdnn_py.ir.values import TensorSpec
 
 # A block's registers hold a few float32 values for each element of a row this long.
@@ -48,3 +49,14 @@ def is_column_sum(reduce: Reduce, *, beside: Reduce) -> bool:
     sizes = zip(reduce.inputs[0].dims, reduce.output.dims, beside.output.dims, strict=True)
     is_across = all(size == one * other for size, one, other in sizes)
     return is_across and reduce.combine is Combine.ADD and fits_on_chip(beside, _LONGEST_WITH_SUMS)
+
+
+def towards_reductions(operations: Sequence[Operation]) -> set[int]:
+    """The uids of the terms of reductions, and of what maps over the same dims make them from."""
+    found: set[int] = set()
+    for one in reversed(operations):
+        if isinstance(one, Reduce):
+            found.update(one.input_uids)
+        elif isinstance(one, Map) and one.output.uid in found:
+            found.update(value.uid for value in one.inputs if value.dims == one.output.dims)
+    return found

@@ -32,7 +32,8 @@ class Schedule:
         if fuses:
             self.function = simplify(without_own_gradients(function, keeps=is_rope))
             function = with_rope_in_epilogues(with_gates_joined(self.function))
-            function = with_views_fused(without_own_gradients(function))
+            # A gate may show only once the views between its matmuls and its maps have moved.
+            function = with_gates_joined(with_views_fused(without_own_gradients(function)))
             function = without_copies(with_statistics(function))
         else:
             self.function = function = without_own_gradients(function)
@@ -47,12 +48,12 @@ class Schedule:
         self.index_checks = [one for one in maps if one.index_range]
 
         self._owners: dict[int, int] = {}
-        self._offsets: dict[int, int] = {}  # Of each alias, in bytes from its owner's start.
+        self._offsets: dict[int, int] = {}
         alignments = dict.fromkeys(misaligned, 1)
         for view in self.views:
             base, uid = view.base, view.alias.uid
             self._owners[uid] = self.owner(base.uid)
-            self._offsets[uid] = self._offsets.get(base.uid, 0) + view.offset
+            self._offsets[uid] = self.offset(base.uid) + view.offset
             alignments[uid] = layout.largest_unit(
                 view.offset, alignments.get(base.uid, base.alignment)
             )
@@ -68,6 +69,10 @@ class Schedule:
 
     def owner(self, uid: int) -> int:
         return self._owners.get(uid, uid)
+
+    def offset(self, uid: int) -> int:
+        """In bytes, from the start of its owner."""
+        return self._offsets.get(uid, 0)
 
     def why_not_overwritten(
         self, source: int, output: int, sizes: Sizes, *, same_addresses: bool
@@ -98,7 +103,7 @@ class Schedule:
 
     def _place(self, tensor: TensorSpec, sizes: Sizes) -> tuple[int, Dims, Dims]:
         """Where each element lies in the memory of the tensor's owner."""
-        place = self._offsets.get(tensor.uid, 0), tensor.dims, tensor.strides
+        place = self.offset(tensor.uid), tensor.dims, tensor.strides
         offset, dims, strides = at_sizes(place, sizes)
         return offset, dims, layout.effective_strides(dims, strides)
 

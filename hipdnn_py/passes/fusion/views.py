@@ -18,6 +18,7 @@ from hipdnn_py.ir.index_maps import IndexMap, Layout, Permute, Reshape, dims_aft
 from hipdnn_py.ir.primitives import Dot, Gather, Map, Operation, Reduce, View
 from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.values import TensorSpec
+from hipdnn_py.passes.fusion.rows import towards_reductions
 from hipdnn_py.passes.simplify import remove_dead_code
 
 _MOST_MAPS_SUNK = 16  # For one view. It keeps the pass linear in the size of the graph.
@@ -68,11 +69,14 @@ class _ViewMover:
         for operation in function.operations:
             for uid in set(operation.input_uids):
                 self._readers[uid].append(operation)
+        self._widest_stored = _widest_stored(function)
+        self._towards_reductions = towards_reductions(function.operations)
         # The virtual results of maps that follow only from memory, by uid.
         self._sinkable: dict[int, Map] = {}
         self._tied_to_indices: set[int] = set()  # Those of the other maps, which cannot move.
         self._anchored: set[int] = set()  # The results that a product or a reduction leads to.
-        # The views of those, by uid.
+        self._mapped: set[int] = set()  # The results of all maps.
+        # The views of the last two kinds that did not sink, by uid.
         self._viewed: dict[int, _Viewed] = {}
         self._in_outputs = set(function.outputs)  # The uids of all that lies in their memory.
 
@@ -88,6 +92,8 @@ class _ViewMover:
         self.builder.operations.append(operation)
         result = operation.output
         is_after_anchor = not self._anchored.isdisjoint(operation.input_uids)
+        if isinstance(operation, Map):
+            self._mapped.add(result.uid)
         match operation:
             case Dot() | Reduce() | Gather():
                 self._anchored.update(operation.output_uids)
@@ -98,7 +104,8 @@ class _ViewMover:
             case Map() if result.is_virtual:
                 self._tied_to_indices.add(result.uid)
             case View([base], index_map=Reshape() | Permute() as index_map):
-                if base.is_virtual and (base.uid in self._anchored or base.uid in self._viewed):
+                kinds = self._anchored, self._mapped, self._viewed
+                if any(base.uid in uids for uids in kinds):
                     self._viewed[result.uid] = _Viewed(base, index_map)
 
     # Sinking
@@ -182,6 +189,7 @@ class _ViewMover:
         early = attrs.evolve(early, strides=placed.strides, alignment=result.alignment)
         inputs = self._views_of(one.inputs, way_back)
         self._readers[early.uid] = self._readers[result.uid]
+        self._widest_stored[early.uid] = self._widest_stored.get(result.uid, 0)
         if is_turned := result.uid in self._in_outputs:  # An output owns its memory.
             self._in_outputs.add(early.uid)
         self.add(attrs.evolve(one, inputs=inputs, outputs=(self.builder.update(early),)))
@@ -191,10 +199,28 @@ class _ViewMover:
 
     def _is_worth_hoisting(self, one: Map, view: TensorSpec) -> bool:
         """The group must not end up storing more than it did."""
-        is_wider = one.output.torch_type.itemsize > view.torch_type.itemsize
+        is_wider = self._widest_stored.get(one.output.uid, 0) > view.torch_type.itemsize
         can_all_move = all(_is_plain(r) or isinstance(r, View) for r in self._readers[view.uid])
-        return can_all_move and not (is_wider and one.output.is_virtual)
+        readers = self._readers[view.uid]
+        if len(readers) > 1 and any(r.output.uid in self._towards_reductions for r in readers):
+            return False  # One row region reads the view for them all.
+        is_stored_anyway = not self._viewed[view.uid].base.is_virtual
+        return (can_all_move or is_stored_anyway) and not (is_wider and one.output.is_virtual)
 
 
 def _is_plain(operation: Operation) -> bool:
     return isinstance(operation, Map) and operation.is_plain
+
+
+def _widest_stored(function: Function) -> dict[int, int]:
+    """By uid: the bytes of the widest element that its maps and views lead to, and end in."""
+    widest = {uid: function.values[uid].torch_type.itemsize for uid in function.outputs}
+    for operation in reversed(function.operations):
+        for value in operation.inputs:
+            size = value.torch_type.itemsize
+            if isinstance(operation, View) or (
+                _is_plain(operation) and value.dims == operation.output.dims
+            ):
+                size = widest.get(operation.output.uid, 0)
+            widest[value.uid] = max(widest.get(value.uid, 0), size)
+    return widest

@@ -46,7 +46,7 @@ def judge(kind):
             assert weights < MOST_WEIGHTS, f"it still has {weights:,} weights"
             stock = models.build(kind, cuts, None if kind in WITHOUT_EAGER else "eager")
             models.sharpen(stock)
-            given = _inputs_that_run(kind, stock)
+            given = inputs_that_run(kind, stock)
         except HipdnnError as refusal:
             remark = ", though it accepts sdpa" if _accepts_sdpa(kind, cuts) else ""
             return Outcome("refused" + remark, refusal.err_msg)
@@ -73,7 +73,7 @@ def _accepts_sdpa(kind, cuts):
     return True
 
 
-def _inputs_that_run(kind, model):
+def inputs_that_run(kind, model):
     failures = []
     torch.manual_seed(0)
     for guess in inputs.guesses(kind, model):
@@ -103,10 +103,10 @@ def _compare(ours, stock, plain):
             continue
         with _attending_by(noting):
             actual = scenario.run(ours)
-        if scenario.is_padded_on_the_left and _difference(actual, expected):
+        if scenario.is_padded_on_the_left and difference(actual, expected):
             with _zeros_where_eager_sees_no_key():
                 expected = scenario.run(stock)
-        if fault := _difference(actual, expected):
+        if fault := difference(actual, expected):
             faults.append(f"{scenario.name}: {fault}")
 
     callers = {type(layer) for layer in ours.modules() if _looks_up_its_attention(layer)}
@@ -125,7 +125,7 @@ def _notices_a_fault(ours, stock, given):
         return attention(layer, query / 2, *args, **kwargs)
 
     with _attending_by(blurred):
-        return _difference(scenarios.forward(ours, given), scenarios.forward(stock, given))
+        return difference(scenarios.forward(ours, given), scenarios.forward(stock, given))
 
 
 def _attending_by(function):
@@ -158,7 +158,7 @@ def _looks_up_its_attention(layer):
     return code is not None and "ALL_ATTENTION_FUNCTIONS" in code.co_names
 
 
-def _difference(actual, expected):
+def difference(actual, expected):
     """Says where the two differ, if they do."""
     if actual.keys() != expected.keys():
         return f"only one of them has {sorted(actual.keys() ^ expected.keys())[:3]}"

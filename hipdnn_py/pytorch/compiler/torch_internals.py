@@ -1,0 +1,146 @@
+"""The private names of PyTorch's compiler that the backend uses. They take seconds to import."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import sympy
+import torch
+from torch._decomp import get_decompositions
+from torch._dynamo.backends import common, registry
+from torch._functorch import partitioners
+from torch.fx import GraphModule, Node
+from torch.utils import _pytree
+from torch.utils._python_dispatch import is_traceable_wrapper_subclass
+
+from hipdnn_py.common.torch_internals import is_forward_mode
+
+Overload = torch._ops.OpOverload
+aot_autograd = common.aot_autograd
+decompositions_of = get_decompositions
+leaves = _pytree.tree_leaves
+min_cut_partition = partitioners.min_cut_rematerialization_partition
+pytorchs_attention = torch._C._nn.scaled_dot_product_attention  # The public name may be patched.
+register_backend = registry.register_backend
+
+Boxed = Callable[[list[Any]], Any]
+
+_COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
+
+
+# Tracing
+
+
+def formula_of(number: torch.SymInt) -> sympy.Expr:
+    return number.node.expr
+
+
+def is_mutating(op: Overload) -> bool:
+    return op._schema.is_mutable
+
+
+def has_hint(number: int | torch.SymInt) -> bool:
+    """One that depends on the data has no value in the tracer's example."""
+    return isinstance(number, int) or number.node.hint is not None
+
+
+def may_change_a_tensor(node: Node) -> bool:
+    """For a call in Dynamo's graph. One that works in place returns that tensor, or nothing."""
+    example = node.meta.get("example_value")
+    if example is None or isinstance(node.target, torch._ops.HigherOrderOperator):
+        return True
+    return isinstance(example, torch.Tensor) and example._version > 0
+
+
+def is_traced_plainly(*tensors: torch.Tensor | None) -> bool:
+    """Whether no subclass, such as DTensor, and no transform of `torch.func` sees the ops."""
+    is_transformed = torch._C._are_functorch_transforms_active() or is_forward_mode()
+    return not is_transformed and not any(map(is_traceable_wrapper_subclass, tensors))
+
+
+@contextlib.contextmanager
+def composites_replaced(stand_ins: Mapping[Overload, Callable[..., object]]) -> Iterator[None]:
+    """A tracer then calls each stand-in, and PyTorch's own op if that returns None.
+
+    Only tracers use this table, and Dynamo lets one thread compile at a time.
+    """
+    earlier = {op: dict(op.py_kernels) for op in stand_ins}
+
+    def call(op: Overload, *arguments: object, **options: object) -> object:
+        result = stand_ins[op](*arguments, **options)
+        usual = earlier[op].get(_COMPOSITE) or functools.partial(op._op_dk, _COMPOSITE)
+        return usual(*arguments, **options) if result is None else result
+
+    def install(op: Overload, kernels: Mapping[Any, Callable[..., object]]) -> None:
+        op.py_kernels.clear()
+        op.py_kernels.update(kernels)
+        op._dispatch_cache.clear()
+
+    try:
+        for op in stand_ins:
+            install(op, {**earlier[op], _COMPOSITE: functools.partial(call, op)})
+        yield
+    finally:
+        for op in stand_ins:
+            install(op, earlier[op])
+
+
+def boxed(function: Boxed) -> Boxed:
+    """AOTAutograd then passes its arguments as one list, and keeps no other hold on them."""
+
+    def call(arguments: list[Any]) -> Any:
+        return function(arguments)
+
+    vars(call)["_boxed_call"] = True
+    return call
+
+
+# CUDA graphs
+
+
+def first_node_that_cannot_be_captured(module: GraphModule) -> Node | None:
+    from torch._inductor.utils import get_first_incompatible_cudagraph_node
+
+    node: Node | None = get_first_incompatible_cudagraph_node(module)
+    return node
+
+
+def in_cuda_graph_trees(
+    function: Boxed,
+    module: GraphModule,
+    inputs: list[object],
+    direction: str,
+    gpu: int,
+    changed_inputs: Sequence[int],
+) -> Boxed:
+    """Parameters and saved tensors keep their addresses. Other inputs are copied before a replay."""
+    from torch._inductor import cudagraph_trees, cudagraph_utils, utils
+
+    if direction == "backward":
+        static = list(range(utils.count_tangents(module)))
+    else:
+        metadata = torch._guards.TracingContext.get().fw_metadata
+        static = metadata.static_input_indices if metadata else []
+    replaying: Boxed = cudagraph_trees.cudagraphify_impl(
+        function,
+        inputs,
+        static,
+        device_index=gpu,
+        is_backward=direction == "backward",
+        is_inference=direction == "inference",
+        placeholders=tuple(cudagraph_utils.get_placeholder_info(module.graph)),
+        mutated_input_idxs=tuple(changed_inputs),
+    )
+    return replaying
+
+
+def outside_cuda_graph_trees(backward: Boxed, gpu: int) -> Boxed:
+    """The trees must still learn that the step of their forward graph has ended."""
+    from torch._inductor import cudagraph_trees
+
+    def run(arguments: list[Any]) -> Any:
+        cudagraph_trees.get_manager(gpu).set_to_running_backward()
+        return backward(arguments)
+
+    return run

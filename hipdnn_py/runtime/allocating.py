@@ -1,0 +1,92 @@
+"""Running steps with no workspace: each tensor lives from the step that writes it to its last use.
+
+A whole model needs this. Its backward pass then frees what the forward pass kept as it goes, and
+the gradients take that memory.
+"""
+
+import collections
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import torch
+
+from hipdnn_py.common import torch_internals
+from hipdnn_py.dispatch.engine import Step, step_at
+from hipdnn_py.ir.sizes import Dims, Sizes, function_of
+from hipdnn_py.ir.values import TensorSpec
+from hipdnn_py.passes.fusion.schedule import Schedule
+from hipdnn_py.runtime.pack import BoundBuffers
+
+_New = tuple[int, Dims, Dims, torch.dtype]  # A uid, with its dims, strides and type.
+_Alias = tuple[int, int, Dims, Dims, int]  # The same with its owner's uid, and an offset into that.
+_Needs = tuple[list[_New], list[_Alias], int]  # Before a step. The last is its scratch bytes.
+
+
+class AllocatingRun(NamedTuple):
+    steps: Sequence[Step]
+    needs: Sequence[_Needs]
+    done_with: Sequence[Sequence[int]]  # The uids to drop after each step.
+    device: torch.device
+
+    def __call__(self, buffers: BoundBuffers) -> None:
+        """`buffers` has the inputs, which it gives up, and gets the outputs. Nothing is checked."""
+        allocate = torch_internals.allocator_for(self.device)()
+        for step, needs, done_with in zip(self.steps, self.needs, self.done_with, strict=True):
+            new, aliases, scratch_bytes = needs
+            for uid, dims, strides, dtype in new:
+                buffers[uid] = allocate(dims, strides, dtype)
+            for uid, owner, dims, strides, offset in aliases:
+                start = buffers[owner].storage_offset() + offset
+                buffers[uid] = buffers[owner].as_strided(dims, strides, start)
+            step.run(
+                buffers, allocate((scratch_bytes,), (1,), torch.uint8) if scratch_bytes else None
+            )
+            for uid in done_with:
+                del buffers[uid]
+
+
+class AllocatingPlan:
+    def __init__(
+        self,
+        schedule: Schedule,
+        steps: Sequence[Step],
+        given: Collection[int],
+        device: torch.device,
+    ) -> None:
+        """`given` has the uids of the outputs that come with a buffer."""
+        self._steps, self._device = steps, device
+        tensors, outputs = schedule.tensors, set(schedule.function.outputs)
+        needs: list[_Needs] = []
+        made, last_uses = set(given), {}
+        for position, (group, step) in enumerate(zip(schedule.groups, steps, strict=True)):
+            used = [uid for uid in (*group.inputs, *group.outputs) if _has_memory(tensors[uid])]
+            owners = dict.fromkeys(map(schedule.owner, group.outputs))
+            new = [_new(tensors[uid]) for uid in owners if uid not in made]
+            aliases = [uid for uid in {*used} - made if schedule.owner(uid) != uid]
+            needs.append((new, [_alias(schedule, uid) for uid in aliases], step.scratch_bytes))
+            made.update(owners, aliases)
+            last_uses |= dict.fromkeys([*used, *map(schedule.owner, used)], position)
+        self._needs_at = function_of(needs)
+        done_with = collections.defaultdict(list)
+        for uid, position in last_uses.items():
+            if uid not in outputs:
+                done_with[position].append(uid)
+        self._done_with = [done_with[position] for position in range(len(steps))]
+
+    def at(self, sizes: Sizes) -> AllocatingRun:
+        steps = [step_at(step, sizes) for step in self._steps]
+        return AllocatingRun(steps, self._needs_at(sizes), self._done_with, self._device)
+
+
+def _has_memory(tensor: TensorSpec) -> bool:
+    return not tensor.is_pass_by_value
+
+
+def _new(tensor: TensorSpec) -> _New:
+    return tensor.uid, tensor.dims, tensor.strides, tensor.torch_type
+
+
+def _alias(schedule: Schedule, uid: int) -> _Alias:
+    alias = schedule.tensors[uid]
+    offset = schedule.offset(uid) // alias.torch_type.itemsize
+    return uid, schedule.owner(uid), alias.dims, alias.strides, offset

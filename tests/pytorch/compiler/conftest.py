@@ -1,0 +1,13 @@
+import warnings
+
+import pytest
+import torch
+
+
+@pytest.fixture(autouse=True)
+def _compiling_afresh():
+    """A region that does not build runs as PyTorch's. Its results are right, but it is a fault."""
+    torch.compiler.reset()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "hipdnn leaves")
+        yield
