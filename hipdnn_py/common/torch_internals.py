@@ -131,7 +131,7 @@ def has_context_parallel_dispatch() -> bool:
     return attention in DTensor._op_dispatcher._custom_op_handlers
 
 
-def hint_of(size: int) -> int:
+def hint_of(size: int | torch.SymInt) -> int:
     """The value that a tracer's symbolic integer has in its example. Asking adds no guard."""
     hint = size.node.hint if isinstance(size, torch.SymInt) else size
     return int(size if hint is None else hint)

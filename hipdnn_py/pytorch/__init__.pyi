@@ -8,6 +8,7 @@ import torch
 
 import hipdnn_py.ops.attention.attributes
 import hipdnn_py.pytorch.recording
+from hipdnn_py.pytorch.compiler.explaining import explain as explain
 from hipdnn_py.pytorch.context_parallel import (
     context_parallel_attention as context_parallel_attention,
 )
@@ -20,6 +21,7 @@ from hipdnn_py.pytorch.linear_loss.function import linear_cross_entropy as linea
 __all__ = [
     "as_function",
     "context_parallel_attention",
+    "explain",
     "gather_sequence",
     "linear_cross_entropy",
     "packed_attention",

@@ -57,7 +57,7 @@ class AllocatingPlan:
         self._steps, self._device = steps, device
         tensors, outputs = schedule.tensors, set(schedule.function.outputs)
         needs: list[_Needs] = []
-        made, last_uses = set(given), {}
+        made, last_uses = set(given), dict[int, int]()
         for position, (group, step) in enumerate(zip(schedule.groups, steps, strict=True)):
             used = [uid for uid in (*group.inputs, *group.outputs) if _has_memory(tensors[uid])]
             owners = dict.fromkeys(map(schedule.owner, group.outputs))

@@ -174,7 +174,8 @@ class _ViewMover:
     def _hoist(self, one: Map) -> bool:
         result = one.output
         views = [v for v in one.inputs if v.uid in self._viewed and v.dims == result.dims]
-        if not views or not _is_plain(one) or not self._is_worth_hoisting(one, views[0]):
+        views = [view for view in views if self._is_worth_hoisting(one, view)]
+        if not views or not _is_plain(one):
             return False
         viewed = self._viewed[views[0].uid]
         base, way_back = viewed.base, viewed.way_back

@@ -1,8 +1,6 @@
 """Replaying programs as CUDA graphs, through PyTorch's own trees of them, which share one pool."""
 
 import logging
-from collections.abc import Callable
-from typing import Any
 
 from torch.fx import GraphModule
 
@@ -23,7 +21,7 @@ class CudaGraphs:
 
     def wrapped(
         self, program: Program, direction: str, module: GraphModule, inputs: list[object]
-    ) -> Callable[[list[Any]], Any]:
+    ) -> torch_internals.Boxed:
         gpu = program.device.index
         if program.device.type != "cuda" or (direction == "backward" and not self._has_forward):
             return program
@@ -48,4 +46,4 @@ def _objection_to(module: GraphModule, program: Program) -> str | None:
             if tensor.device != program.device:
                 return f"its tensor {node.name!r} is on {tensor.device}"
     node = torch_internals.first_node_that_cannot_be_captured(module)
-    return node and f"its op {node.target} cannot be captured"
+    return f"its op {node.target} cannot be captured" if node else None

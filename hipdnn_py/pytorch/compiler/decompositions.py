@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from hipdnn_py.pytorch.compiler.aten import dropout
 from hipdnn_py.pytorch.compiler.aten.table import TABLE, aten
-from hipdnn_py.pytorch.compiler.torch_internals import Overload, decompositions_of
+from hipdnn_py.pytorch.compiler.torch_internals import decompositions_of
 
 # Each comes apart into ops of the table. Any other op is faster whole, as PyTorch's.
 _DECOMPOSED = """
@@ -24,7 +24,9 @@ _DECOMPOSED = """
 
 
 @functools.cache
-def table() -> dict[Overload, Callable[..., object]]:
+def table() -> dict[object, Callable[..., object]]:
     found = decompositions_of([getattr(aten, name) for name in _DECOMPOSED.split()])
-    kept = {op: function for op, function in found.items() if op not in TABLE}
+    kept: dict[object, Callable[..., object]] = {
+        op: function for op, function in found.items() if op not in TABLE
+    }
     return kept | {aten.native_dropout.default: dropout.decomposed}

@@ -54,7 +54,7 @@ def rewrite(graph: Graph, settings: Settings) -> None:
 
 
 def _share_heads(node: Node, call: dict[str, object]) -> None:
-    """Transformers copies each head of K and V for the queries that share it, if there is a mask."""
+    """With a mask, Transformers copies each head of K and V for the queries that share it."""
     sources = {port: _before_repeating(call[port], node) for port in ("key", "value")}
     query, key = example_of(call["query"]), example_of(call["key"])
     if query is None or key is None or not all(sources.values()):
@@ -88,7 +88,7 @@ def _keep_layout(graph: Graph, node: Node) -> None:
     assert example is not None
     if not all(map(has_hint, example.stride())):
         return
-    order = sorted(range(example.dim()), key=lambda axis: -hint_of(example.stride(axis)))
+    order = sorted(range(example.dim()), key=lambda axis: -hint_of(example.stride()[axis]))
     with graph.inserting_after(node):
         laid_out = graph.call_function(_laid_out, (node, order))
     laid_out.meta.update(node.meta)
@@ -216,10 +216,10 @@ def _attend(
         mask = ~is_hidden
     elif is_hidden is not None:  # A row of nothing but this number has even weights.
         score_mod = functools.partial(_filled, is_hidden, fill)
-    operands = (one.to(dtype) for one in (query, transposed_key.mT, value))
+    q, k, v = (one.to(dtype) for one in (query, transposed_key.mT, value))
     with torch.autocast(query.device.type, enabled=False):  # It would round the bias.
         o, log_sums = scaled_dot_product_attention(
-            *operands, mask, dropout_p, scale=scale, score_mod=score_mod, return_lse=True
+            q, k, v, mask, dropout_p, scale=scale, score_mod=score_mod, return_lse=True
         )
     if mask is not None:  # For a row that sees no key, softmax gives NaN, and attention zeros.
         o = torch.where(log_sums[..., None] == -math.inf, math.nan, o)

@@ -13,6 +13,7 @@ from hipdnn_py.ir import layout
 from hipdnn_py.ir.function import Function
 from hipdnn_py.ir.primitives import Map, Origin, View, constant, copy
 from hipdnn_py.ir.scalar.modes import PointwiseMode
+from hipdnn_py.ir.scalar.variables import Variable
 from hipdnn_py.ir.sizes import Dims, Sizes
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_py.ir.verifier import verify
@@ -74,7 +75,7 @@ class Lowering:
             return
         arguments, options = map_arg((node.args, node.kwargs), self._argument)
         writer, given = self._writer, example_of(node)
-        results = given if isinstance(given, Sequence) else [given]
+        results: Sequence[Any] = given if isinstance(given, Sequence) else [given]
         writer.results = [None if one is None else self.example(one) for one in results]
         tensors = (one for part in (node, *node.all_input_nodes) for one in tensors_of(part))
         has_doubles = any(
@@ -87,7 +88,7 @@ class Lowering:
         found = TABLE[node.target].write(writer, *arguments, **options)
         pairs = zip(found if isinstance(found, list) else [found], writer.results, strict=True)
         values = [example and self._as_value(one, example) for one, example in pairs]
-        if len(values) == 1 and values[0]:
+        if len(values) == 1 and values[0] and not values[0].is_uniform:
             values = [self._settled(values[0], node, first)]
         self._values[node] = values if isinstance(given, Sequence) else values[0]
         for operation in self._builder.operations[first:]:
@@ -102,12 +103,13 @@ class Lowering:
             self.add(node)
         return self._values[node]
 
-    def _as_value(self, found: Any, example: Example) -> Value | None:
+    def _as_value(self, found: object, example: Example) -> Value | None:
         """With the rank and the type that PyTorch gives it."""
         if 0 in example.shape:
             return Value(constant(0), example.shape, example.data_type)
         if found is None:
             return None
+        assert isinstance(found, Value | TensorSpec | Variable)
         value = found if isinstance(found, Value) else self._writer.value_of(found)
         if value.is_uniform and value.data_type is example.data_type:
             return attrs.evolve(value, shape=example.shape)
@@ -142,7 +144,8 @@ class Lowering:
     def add_output(self, node: Node, has_own_layout: bool) -> TensorSpec:
         """It must follow its node at once, so that the kernel that computes it can write it."""
         value, example = self._values[node], self.example(tensor_of(node))
-        spec, maker = value.spec, source_of(node) if is_getitem(node) else node
+        spec: TensorSpec = value.spec
+        maker = source_of(node) if is_getitem(node) else node
         strides = example.strides
         if has_own_layout and spec.dims == example.dims:
             strides = tuple(layout.packed_like(spec.dims, spec.strides))

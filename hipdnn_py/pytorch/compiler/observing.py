@@ -1,7 +1,6 @@
 """Running a model once to see its programs, and putting each of them in words."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import torch
 from torch.fx import GraphModule, Node
@@ -10,8 +9,9 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.pytorch.compiler.nodes import is_view, tensors_of
 from hipdnn_py.pytorch.compiler.program import Program
 from hipdnn_py.pytorch.compiler.region import Region
+from hipdnn_py.pytorch.compiler.region_plan import RegionPlan
 from hipdnn_py.pytorch.compiler.settings import Settings
-from hipdnn_py.pytorch.compiler.torch_internals import Boxed, leaves
+from hipdnn_py.pytorch.compiler.torch_internals import Boxed, Overload, leaves
 from hipdnn_py.pytorch.compiler.tracing import compiled
 from hipdnn_py.runtime.plan import explained
 
@@ -23,7 +23,7 @@ def programs_run_by(
     calls = []
 
     def noted(program: Program, direction: str, *_: object) -> Boxed:
-        def run(arguments: list[Any]) -> Any:
+        def run(arguments: list[object]) -> object:
             calls.append((program, direction))
             return program(arguments)
 
@@ -56,7 +56,7 @@ class Account:
     def __init__(self, program: Program, direction: str, target: Target | None) -> None:
         self.launches, self.lines = 0, [f"{direction.capitalize()} graph:"]
         self.left_out: list[tuple[str, str]] = []
-        self._selector = target and Settings().selector_for(target)
+        self._selector = Settings().selector_for(target) if target else None
         regions = {region.part: region for region in program.regions}
         for one in program.partition.order:
             if not isinstance(one, Node):
@@ -65,17 +65,18 @@ class Account:
                 self._leave_out(one, program.partition.objections[one])
 
     def _add_region(self, region: Region) -> None:
-        assert region.latest is not None
-        built = region.built(*region.latest, self._selector)
-        if isinstance(built, Exception):
+        built = region.latest and region.built(*region.latest, self._selector)
+        if not isinstance(built, RegionPlan):
+            reason = f"its region does not build: {built or 'an input is not as traced'}"
             for node in region.part.nodes:
-                self._leave_out(node, f"its region does not build: {built}")
+                self._leave_out(node, reason)
             return
         self.launches += sum(len(choice.step.kernels) for choice in built.choices)
         self.lines += [f"  {line}" for line in explained(built.schedule, built.choices)]
 
     def _leave_out(self, node: Node, reason: str) -> None:
-        op = str(node.target) if hasattr(node.target, "namespace") else node.target.__name__  # type: ignore[union-attr]
+        target = node.target
+        op = str(target) if isinstance(target, Overload | str) else target.__name__
         self.left_out.append((op, reason))
         self.lines.append(f"  node {node.name!r}: {op} is left to PyTorch, since {reason}")
 

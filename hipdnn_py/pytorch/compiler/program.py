@@ -2,16 +2,17 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch.fx import Graph, GraphModule, Node
+from torch.fx.node import Argument
 
 from hipdnn_py.common.torch_internals import hint_of
 from hipdnn_py.pytorch.compiler import rewrites
+from hipdnn_py.pytorch.compiler.input_layouts import dense_in_order
 from hipdnn_py.pytorch.compiler.nodes import example_of, tensor_of, tensors_of
 from hipdnn_py.pytorch.compiler.partition import ONLY_SAVED, Part, Partition
-from hipdnn_py.pytorch.compiler.region import Region, dense_in_order
+from hipdnn_py.pytorch.compiler.region import Region
 from hipdnn_py.pytorch.compiler.settings import Settings
 from hipdnn_py.pytorch.compiler.support import Support
 from hipdnn_py.pytorch.compiler.symbols import symbol_of, symbols_in, value_at
@@ -49,23 +50,25 @@ class Program:
                 self._restore_layout(one)
         self._run = GraphModule(module, self._graph).forward
 
-    def __call__(self, arguments: list[Any]) -> Any:
+    def __call__(self, arguments: list[object]) -> object:
         return self._run(arguments)
 
-    def _call(self, function: Callable[..., object], *arguments: Any) -> Node:
+    def _call(self, function: Callable[..., object], *arguments: Argument) -> Node:
         return self._graph.call_function(function, arguments)
 
-    def _find_symbols(self, placeholders: list[Node]) -> list[tuple[str, int]]:
+    def _find_symbols(self, placeholders: list[Node]) -> list[tuple[str, torch.SymInt]]:
         """Each is an argument, or a dim or a stride of one. Those from the data have no hint."""
         found = []
         for node in placeholders:
             example, new = example_of(node), self._new[node]
-            places: list[tuple[Any, str, int]] = [(example, "", 0)]
+            places: list[tuple[object, str, int]] = [(example, "", 0)]
             if isinstance(example, torch.Tensor) and example.layout is torch.strided:
                 places += [(n, "size", axis) for axis, n in enumerate(example.shape)]
                 places += [(n, "stride", axis) for axis, n in enumerate(example.stride())]
             for number, method, axis in places:
-                if (name := symbol_of(number)) and name not in self._symbols and has_hint(number):
+                if not isinstance(number, torch.SymInt) or not has_hint(number):
+                    continue
+                if (name := symbol_of(number)) and name not in self._symbols:
                     self._symbols[name] = (
                         self._graph.call_method(method, (new, axis)) if method else new
                     )

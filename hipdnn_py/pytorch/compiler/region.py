@@ -3,41 +3,22 @@
 import functools
 import warnings
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch.fx import Node
 from torch.fx.node import map_arg
 
-from hipdnn_py.common.buffers import require_address
-from hipdnn_py.dispatch.dispatcher import Choice
 from hipdnn_py.dispatch.selection import Selector
-from hipdnn_py.errors import ErrorCode, require
-from hipdnn_py.ir import layout
-from hipdnn_py.ir.sizes import Dims, Sizes, function_of
+from hipdnn_py.ir.sizes import Sizes
 from hipdnn_py.ir.sizes.variants import SIZES_KEPT, Variants
-from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
-from hipdnn_py.passes.fusion.schedule import Schedule
-from hipdnn_py.pytorch.compiler.lowering import Lowering
-from hipdnn_py.pytorch.compiler.nodes import example_of, shares_memory, source_of, tensor_of
+from hipdnn_py.ir.values import FULL_ALIGNMENT
+from hipdnn_py.pytorch.compiler.input_layouts import Layouts, dense_in_order, has_strides, layout_of
+from hipdnn_py.pytorch.compiler.nodes import example_of, source_of, tensor_of
 from hipdnn_py.pytorch.compiler.partition import Part
+from hipdnn_py.pytorch.compiler.region_plan import RegionPlan, Run
 from hipdnn_py.pytorch.compiler.settings import Flags
 from hipdnn_py.pytorch.compiler.symbols import value_at, values_at
-from hipdnn_py.runtime.allocating import AllocatingPlan
-from hipdnn_py.runtime.pack import BoundBuffers
-
-Run = Callable[[list[torch.Tensor]], list[torch.Tensor]]  # It empties the list that it gets.
-
-
-class InputLayout(NamedTuple):
-    """All that a build depends on of one input, beside the sizes."""
-
-    order: tuple[int, ...] | None  # The rank of each stride. None if they are those of the trace.
-    alignment: int
-    is_copied: bool = False  # Into a dense tensor of that order, since it is not one.
-
-
-Layouts = tuple[InputLayout, ...]
 
 
 class Region:
@@ -48,7 +29,7 @@ class Region:
         self.latest: tuple[Layouts, Flags, Sizes] | None = None  # What it was last prepared for.
 
     def __call__(self, values: tuple[int, ...], tensors: list[torch.Tensor]) -> list[torch.Tensor]:
-        """`values` are those of its symbols. It empties the list, so that it can free the inputs."""
+        """`values` are those of its symbols. It empties the list, so that inputs can be freed."""
         flags = Flags.now(self._device)
         key = (
             *values,
@@ -63,8 +44,13 @@ class Region:
         return run(tensors)
 
     def _prepared(self, tensors: Sequence[torch.Tensor], flags: Flags, sizes: Sizes) -> Run:
-        pairs = zip(self.part.inputs, tensors, strict=True)
-        layouts = tuple(_layout_of(node, tensor, sizes) for node, tensor in pairs)
+        pairs = list(zip(self.part.inputs, tensors, strict=True))
+        for node, tensor in pairs:
+            if not _is_as_traced(node, tensor, sizes):
+                cause = f"{node.name} has other dims or another type than PyTorch traced"
+                _warn_of_fallback(self.part, cause)
+                return functools.partial(_run_in_pytorch, self.part, sizes)
+        layouts = tuple(layout_of(node, tensor, sizes) for node, tensor in pairs)
         self.latest = layouts, flags, sizes
         built = self.built(layouts, flags, sizes)
         if isinstance(built, Exception):
@@ -73,18 +59,17 @@ class Region:
 
     def built(
         self, layouts: Layouts, flags: Flags, sizes: Sizes, selector: Selector | None = None
-    ) -> "Built | Exception":
+    ) -> RegionPlan | Exception:
         return self._variants(layouts, flags, selector or self._selector)(sizes)
 
     def _new_variants(
         self, layouts: Layouts, flags: Flags, selector: Selector
-    ) -> Callable[[Sizes], "Built | Exception"]:
-        def build(sizes: Sizes) -> Built | Exception:
+    ) -> Callable[[Sizes], RegionPlan | Exception]:
+        def build(sizes: Sizes) -> RegionPlan | Exception:
             try:
-                return Built(self.part, self._device, layouts, flags, sizes, selector)
+                return RegionPlan(self.part, self._device, layouts, flags, sizes, selector)
             except Exception as failure:  # No fault of ours may keep the model from running.
-                message = f"hipdnn leaves {len(self.part.nodes)} ops to PyTorch: {failure!r:.500}"
-                warnings.warn(message, RuntimeWarning, stacklevel=2)
+                _warn_of_fallback(self.part, repr(failure))
                 return failure
 
         if self.part.symbols:
@@ -98,141 +83,17 @@ def _place_of(address: int) -> int:
     return address % FULL_ALIGNMENT if address else -1
 
 
-def _layout_of(node: Node, tensor: torch.Tensor, sizes: Sizes) -> InputLayout:
-    example, label = tensor_of(node), f"tensor {node.name!r} of the compiled graph"
-    shape, strides = values_at(example.shape, sizes), tensor.stride()
-    require(
-        (tensor.shape, tensor.dtype, tensor.device) == (shape, example.dtype, example.device),
-        f"{label} is {tensor.dtype} {list(tensor.shape)} on {tensor.device}; it was traced as "
-        f"{example.dtype} {list(shape)} on {example.device}",
-        ErrorCode.INVALID_VARIANT_PACK,
-    )
-    if tensor.numel():
-        require_address(tensor, label)
-    alignment = layout.largest_unit(tensor.data_ptr(), FULL_ALIGNMENT)
-    if _address_alike(shape, strides, values_at(example.stride(), sizes)):
-        return InputLayout(None, alignment)
-    order = tuple(sorted(strides).index(stride) for stride in strides)
-    if _address_alike(shape, strides, tuple(layout.packed_like(shape, order))):
-        return InputLayout(order, alignment)
-    return InputLayout(order, FULL_ALIGNMENT, is_copied=True)
-
-
-def _address_alike(dims: Dims, strides: Dims, others: Dims) -> bool:
-    return 0 in dims or layout.effective_strides(dims, strides) == layout.effective_strides(
-        dims, others
+def _warn_of_fallback(part: Part, cause: str) -> None:
+    warnings.warn(
+        f"hipdnn leaves {len(part.nodes)} ops to PyTorch: {cause:.500}", RuntimeWarning, 3
     )
 
 
-class _Update(NamedTuple):
-    """Of an input that the model changes."""
-
-    position: int
-    old: TensorSpec
-    new: TensorSpec
-
-
-class Built:
-    """A region's plan, for all the sizes that pass the guards of its trace."""
-
-    def __init__(
-        self,
-        part: Part,
-        device: torch.device,
-        layouts: Layouts,
-        flags: Flags,
-        sizes: Sizes,
-        selector: Selector,
-    ) -> None:
-        lowering = Lowering(device, sizes, flags)
-        inputs = []
-        for node, (order, alignment, _) in zip(part.inputs, layouts, strict=True):
-            dims = lowering.example(tensor_of(node)).dims
-            strides = None if order is None else tuple(layout.packed_like(dims, order))
-            inputs.append(lowering.add_input(node, strides, alignment))
-        outputs, updates, mutations = [], [], set(part.mutations)
-        for node in part.nodes:
-            if node in mutations:
-                position, source = part.inputs.index(source_of(node)), node.args[1]
-                old = inputs[position]
-                assert old is not None and isinstance(source, Node)
-                updates.append(
-                    _Update(position, old, lowering.add_copy(source, old.strides, old.alignment))
-                )
-                continue
-            lowering.add(node)
-            if node in part.outputs:
-                outputs.append(lowering.add_output(node, has_own_layout=part.outputs[node]))
-
-        self.schedule = Schedule(lowering.finish(), fuses=selector.fuses)
-        selector.check_support(self.schedule)
-        self.choices: list[Choice] = selector.choose(self.schedule)
-
-        in_place = [one for one in updates if self._can_overwrite(one, part, layouts, sizes)]
-        steps, given = [choice.step for choice in self.choices], [one.new.uid for one in in_place]
-        self._plan = AllocatingPlan(self.schedule, steps, given, device)
-        self._places = [(at, spec.uid) for at, spec in enumerate(inputs) if spec]
-        self._places += [(one.position, one.new.uid) for one in in_place]
-        self._copied_back = [(one.position, one.new.uid) for one in updates if one not in in_place]
-        self._host_scalars = [spec.uid for spec in inputs if spec and spec.is_pass_by_value]
-        # These have rank 0, or repeat along an axis.
-        shapes = (values_at(tensor_of(node).shape, sizes) for node in part.inputs)
-        self._restrided_at = function_of(
-            [
-                (position, spec.dims, spec.strides)
-                for position, (spec, shape) in enumerate(zip(inputs, shapes, strict=True))
-                if spec and spec.dims != shape
-            ]
-        )
-        self._copied = [(at, one.order) for at, one in enumerate(layouts) if one.is_copied]
-        self._outputs = [
-            (spec.uid, tensor_of(node).dim() == 0)
-            for node, spec in zip(part.outputs, outputs, strict=True)
-        ]
-        self._empty_at = function_of([(s.uid, s.dims, s.torch_type) for s in outputs if s.is_empty])
-        self._device = device
-
-    def _can_overwrite(self, update: _Update, part: Part, layouts: Layouts, sizes: Sizes) -> bool:
-        node = part.inputs[update.position]
-        has_alias = any(shares_memory(node, other) for other in part.inputs if other is not node)
-        if has_alias or layouts[update.position].is_copied:
-            return False
-        uids = update.old.uid, update.new.uid
-        return self.schedule.why_not_overwritten(*uids, sizes, same_addresses=True) is None
-
-    def at(self, sizes: Sizes) -> Run:
-        run_steps = self._plan.at(sizes)
-        restrided, empty = self._restrided_at(sizes), self._empty_at(sizes)
-
-        def run(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
-            changed = [(tensors[position], uid) for position, uid in self._copied_back]
-            for position, order in self._copied:
-                tensors[position] = dense_in_order(tensors[position], order)
-            for position, dims, strides in restrided:
-                tensors[position] = tensors[position].as_strided(dims, strides)
-            buffers: BoundBuffers = {uid: tensors[position] for position, uid in self._places}
-            tensors.clear()
-            for uid in self._host_scalars:
-                buffers[uid] = buffers[uid].item()
-            for uid, dims, dtype in empty:
-                buffers[uid] = torch.empty(dims, dtype=dtype, device=self._device)
-            run_steps(buffers)
-            for destination, uid in changed:
-                destination.copy_(buffers[uid].view(destination.shape))
-            return [
-                buffers[uid].view(()).detach() if has_rank_0 else buffers[uid]
-                for uid, has_rank_0 in self._outputs
-            ]
-
-        return run
-
-
-def dense_in_order(tensor: torch.Tensor, order: Sequence[int]) -> torch.Tensor:
-    """With axes that rank as in the strides `order`. It is copied only if it must be."""
-    strides = tuple(layout.packed_like(tensor.shape, order))
-    if _address_alike(tensor.shape, tensor.stride(), strides):
-        return tensor
-    return tensor.new_empty_strided(tensor.shape, strides).copy_(tensor)
+def _is_as_traced(node: Node, tensor: torch.Tensor, sizes: Sizes) -> bool:
+    """An op of PyTorch's, or a custom one, may describe its result wrongly."""
+    example = tensor_of(node)
+    traced = values_at(example.shape, sizes), example.dtype, example.device
+    return (tensor.shape, tensor.dtype, tensor.device) == traced
 
 
 def _run_in_pytorch(part: Part, sizes: Sizes, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
@@ -240,7 +101,7 @@ def _run_in_pytorch(part: Part, sizes: Sizes, tensors: list[torch.Tensor]) -> li
     changed = {source_of(node) for node in part.mutations}
     for node, tensor in zip(part.inputs, tensors, strict=True):
         expected = values_at(tensor_of(node).stride(), sizes)
-        is_kept = node in changed or _address_alike(tensor.shape, tensor.stride(), expected)
+        is_kept = node in changed or has_strides(tensor, expected)
         results[node] = tensor if is_kept else dense_in_order(tensor, expected)
     tensors.clear()
 

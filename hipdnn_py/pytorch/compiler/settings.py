@@ -34,7 +34,7 @@ class Settings:
         require(mode in _MODES, f"the mode is {mode!r}; it can be {', '.join(_MODES)}")
         for name in options:
             require(name in _OPTIONS, f"hipdnn has no option {name!r}; it has {_OPTIONS}")
-        return cls(*_MODES[mode], **options)
+        return cls(*_MODES[mode], options.get("backend"), options.get("tier"))
 
     def selector_for(self, place: torch.device | Target) -> Selector:
         target = place if isinstance(place, Target) else find_target(place)

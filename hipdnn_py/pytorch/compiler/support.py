@@ -81,13 +81,14 @@ class Support:
     def _shape(self, tensor: torch.Tensor) -> tuple[int, ...]:
         return values_at(tensor.shape, self._hints)
 
-    def _described(self, node: Node) -> object:
+    def _described(self, node: Node) -> str:
         if isinstance(number := example_of(node), int | torch.SymInt):
-            return value_at(number, self._hints)
-        return [
+            return repr(value_at(number, self._hints))
+        tensors = [
             (self._shape(one), values_at(one.stride(), self._hints), one.dtype, one.device)
             for one in tensors_of(node)
         ]
+        return repr(tensors)
 
     def _objection_from_trial(self, node: Node) -> str | None:
         lowering = Lowering(self._device, self._hints, Flags.now(self._device))

@@ -17,12 +17,11 @@ from hipdnn_py.pytorch.compiler.torch_internals import formula_of, leaves
 
 # By the name of SymPy's class, or of PyTorch's own.
 _FUNCTIONS: dict[str, Callable[..., int]] = {
-    "Add": lambda *terms: sum(terms),
     "Mul": lambda *factors: math.prod(factors),
     "Max": symbolic.maximum,
     "Min": symbolic.minimum,
     "CeilDiv": cdiv,
-    "Identity": lambda value: value,
+    **dict.fromkeys(["Add", "Identity"], lambda *terms: sum(terms)),
     **dict.fromkeys(["FloorDiv", "CleanDiv"], operator.floordiv),
     **dict.fromkeys(["Mod", "PythonMod"], operator.mod),
 }
@@ -52,8 +51,9 @@ def evaluate(formula: sympy.Expr, sizes: Sizes) -> int:
 
 def symbol_of(number: object) -> str | None:
     """Its name, if the number is a bare symbol."""
-    is_symbol = isinstance(number, torch.SymInt) and formula_of(number).is_Symbol
-    return str(formula_of(number)) if is_symbol else None  # type: ignore[arg-type]
+    if isinstance(number, torch.SymInt) and formula_of(number).is_Symbol:
+        return str(formula_of(number))
+    return None
 
 
 def symbols_in(example: object) -> Iterator[str]:

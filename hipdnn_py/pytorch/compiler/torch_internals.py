@@ -3,7 +3,6 @@
 import contextlib
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
 
 import sympy
 import torch
@@ -24,7 +23,7 @@ min_cut_partition = partitioners.min_cut_rematerialization_partition
 pytorchs_attention = torch._C._nn.scaled_dot_product_attention  # The public name may be patched.
 register_backend = registry.register_backend
 
-Boxed = Callable[[list[Any]], Any]
+Boxed = Callable[[list[object]], object]
 
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 
@@ -72,7 +71,9 @@ def composites_replaced(stand_ins: Mapping[Overload, Callable[..., object]]) -> 
         usual = earlier[op].get(_COMPOSITE) or functools.partial(op._op_dk, _COMPOSITE)
         return usual(*arguments, **options) if result is None else result
 
-    def install(op: Overload, kernels: Mapping[Any, Callable[..., object]]) -> None:
+    def install(
+        op: Overload, kernels: Mapping[torch._C.DispatchKey, Callable[..., object]]
+    ) -> None:
         op.py_kernels.clear()
         op.py_kernels.update(kernels)
         op._dispatch_cache.clear()
@@ -89,7 +90,7 @@ def composites_replaced(stand_ins: Mapping[Overload, Callable[..., object]]) -> 
 def boxed(function: Boxed) -> Boxed:
     """AOTAutograd then passes its arguments as one list, and keeps no other hold on them."""
 
-    def call(arguments: list[Any]) -> Any:
+    def call(arguments: list[object]) -> object:
         return function(arguments)
 
     vars(call)["_boxed_call"] = True
@@ -114,7 +115,7 @@ def in_cuda_graph_trees(
     gpu: int,
     changed_inputs: Sequence[int],
 ) -> Boxed:
-    """Parameters and saved tensors keep their addresses. Other inputs are copied before a replay."""
+    """Parameters and saved tensors keep their addresses. A replay first copies other inputs."""
     from torch._inductor import cudagraph_trees, cudagraph_utils, utils
 
     if direction == "backward":
@@ -139,7 +140,7 @@ def outside_cuda_graph_trees(backward: Boxed, gpu: int) -> Boxed:
     """The trees must still learn that the step of their forward graph has ended."""
     from torch._inductor import cudagraph_trees
 
-    def run(arguments: list[Any]) -> Any:
+    def run(arguments: list[object]) -> object:
         cudagraph_trees.get_manager(gpu).set_to_running_backward()
         return backward(arguments)
 

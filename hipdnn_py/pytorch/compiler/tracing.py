@@ -37,7 +37,7 @@ def compiled(
         if isinstance(part, GraphModule):
             finding_attention.rewrite(part.graph, settings)
             part.recompile()
-    stand_ins = {
+    stand_ins: dict[torch_internals.Overload, Callable[..., object]] = {
         aten.scaled_dot_product_attention.default: functools.partial(whole_ops.attention, settings),
         aten.cross_entropy_loss.default: whole_ops.cross_entropy,
         aten.nll_loss_nd.default: whole_ops.negative_log_likelihood,

@@ -1,6 +1,6 @@
 """Attention and losses, which PyTorch would take apart before it derives their gradients.
 
-Each function stands in for PyTorch's while a graph is traced, and returns None to leave a call to it.
+Each function stands in for PyTorch's while a graph is traced. It returns None to decline a call.
 """
 
 import functools
@@ -8,9 +8,9 @@ import functools
 import torch
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
+from hipdnn_py import Graph
 from hipdnn_py.dispatch.selection import Selector
 from hipdnn_py.errors import HipdnnError
-from hipdnn_py.graph import Graph
 from hipdnn_py.pytorch.attention import scaled_dot_product_attention
 from hipdnn_py.pytorch.compiler.settings import Settings
 from hipdnn_py.pytorch.compiler.torch_internals import is_traced_plainly
@@ -29,15 +29,13 @@ def attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> torch.Tensor | None:
-    if not can_attend(settings, query, value) or not is_traced_plainly(
-        query, key, value, attn_mask
-    ):
+    tensors = query, key, value, attn_mask
+    if not can_attend(settings, query, value) or not is_traced_plainly(*tensors):
         return None
-    options = {"scale": scale, "enable_gqa": enable_gqa}
     try:
         o = scaled_dot_product_attention(
-            query, key, value, attn_mask, dropout_p, is_causal, **options
-        )  # type: ignore[arg-type]
+            *tensors, dropout_p, is_causal, scale=scale, enable_gqa=enable_gqa
+        )
     except HipdnnError:
         return None
     assert isinstance(o, torch.Tensor)

@@ -78,7 +78,7 @@ def leave_out(reason: str) -> NoReturn:
 
 
 class Writer(Tracer):
-    """Its arithmetic is exact on integers. Otherwise it is in float32, or in float64 if the op is."""
+    """Its arithmetic is exact on integers, and otherwise in float32, or float64 if the op is."""
 
     def __init__(self, flags: Flags) -> None:
         super().__init__(Builder(Function((), {})))

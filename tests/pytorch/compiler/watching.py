@@ -1,10 +1,14 @@
 """Compiling a function, and seeing what became of its ops."""
 
+import copy
+
 import torch
+from torch.utils import _pytree
 
 from hipdnn_py.pytorch.compiler.nodes import is_view, tensors_of
 from hipdnn_py.pytorch.compiler.settings import Settings
 from hipdnn_py.pytorch.compiler.tracing import compiled
+from tests.support.memory import DEVICE
 
 
 class Watched:
@@ -50,3 +54,47 @@ class Watched:
     @property
     def groups(self):
         return [group for built in self.builds for group in built.schedule.groups]
+
+
+def randn(*dims, grad=False):
+    return torch.randn(dims, device=DEVICE, requires_grad=grad)
+
+
+def _all_that_shows(function, inputs, parameters):
+    """The results, the inputs as they are afterwards, and the gradients."""
+    inputs = copy.deepcopy(inputs)
+    results = _pytree.tree_leaves(function(*inputs))
+    reached = [one for one in results if isinstance(one, torch.Tensor) and one.requires_grad]
+    varied = [one for one in (*inputs, *parameters) if one.requires_grad]
+    torch.manual_seed(1)
+    seeds = [torch.randn(one.shape).to(one) for one in reached]
+    gradients = (
+        torch.autograd.grad(reached, varied, seeds, materialize_grads=True) if reached else ()
+    )
+    return [*results, *inputs], gradients
+
+
+def assert_as_eager(function, *inputs, tolerance=1e-5, watched=None):
+    """`tolerance` is a share of the largest element. Results have eager's strides too."""
+    watched = watched or Watched(function)
+    parameters = list(function.parameters()) if isinstance(function, torch.nn.Module) else []
+    with torch.backends.cudnn.flags(allow_tf32=False):
+        expected, expected_gradients = _all_that_shows(function, inputs, parameters)
+        found, gradients = _all_that_shows(watched, inputs, parameters)
+    # Some gradients are zero but for rounding, so each is judged beside the largest.
+    floor = max([0, *map(_largest, expected_gradients)])
+    for ours, eager in zip([*found, *gradients], [*expected, *expected_gradients], strict=True):
+        scale = max(_largest(eager), floor) if isinstance(eager, torch.Tensor) else 0
+        torch.testing.assert_close(ours, eager, rtol=0, atol=tolerance * scale, equal_nan=True)
+    for ours, eager in zip(found, expected, strict=True):
+        if isinstance(eager, torch.Tensor):
+            assert _steps(ours) == _steps(eager)
+    return watched
+
+
+def _largest(tensor):
+    return tensor.double().nan_to_num(0, 0, 0).abs().max().item() if tensor.numel() else 0
+
+
+def _steps(tensor):
+    return [step for step, size in zip(tensor.stride(), tensor.shape, strict=True) if size > 1]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 
-from hipdnn_py.graph import Graph
+from hipdnn_py import Graph
 from hipdnn_py.ir.primitives import constant
 from hipdnn_py.ir.tracing import Traced
 from hipdnn_py.ops.dropout import is_kept

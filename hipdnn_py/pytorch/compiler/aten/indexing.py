@@ -123,13 +123,14 @@ def _indexed(w: Writer, x: Value, given: Sequence[Value | None]) -> _Indexed:
 
     shape = layout.broadcast_dims(*(one.shape for one in by_axis.values()))
     flat: Traced | None = None
+    count = 1
     for axis, one in by_axis.items():
         index, size = w.typed(one, DataType.INT64), x.shape[axis]
         index = w.where(index < 0, index + size, index)
         if flat is not None:  # A bad index must not pass for a good one of the next row.
             is_bad = (flat < 0) | (flat >= count) | indexing.is_outside(index, size)
             index = w.where(is_bad, -1, flat * size + index)
-        flat, count = index, size if flat is None else count * size
+        flat, count = index, count * size
     assert flat is not None
     order = [*others[:first], *axes, *others[first:]]
     joined = w.reshaped(permuted(w, x, order), (*before, count, *after))

@@ -35,7 +35,7 @@ class _Norm(NamedTuple):
         return self._as(value, self.statistic_dims)
 
     def parameter(self, value: Value | None) -> Traced | None:
-        return value and self._as(value, self.scale_dims)
+        return self._as(value, self.scale_dims) if value else None
 
     def results(self, *found: Traced | None) -> Results:
         """Each is rounded before it is reshaped, so that the norm's kernel does that."""
@@ -63,7 +63,8 @@ class _Norm(NamedTuple):
     def backward(
         self, dy: Value, x: Value, mean: Value | None, inverse: Value, scale: Value | None
     ) -> formulas.Gradients:
-        w, found = self.w, Statistics(mean and self.statistic(mean), self.statistic(inverse))
+        w = self.w
+        found = Statistics(self.statistic(mean) if mean else None, self.statistic(inverse))
         factor = self.parameter(scale)
         if factor is None:
             factor = w.expand(w.of(constant(1.0)), self.scale_dims)

@@ -195,7 +195,8 @@ def _common_type(*operands: Operand) -> DataType:
             )
         return 1 if isinstance(one, Size) else one
 
-    return as_data_type(torch.result_type(*map(stand_in, operands)))
+    first, second = map(stand_in, operands)
+    return as_data_type(torch.result_type(first, second))
 
 
 def _compare(mode: Mode, w: Writer, a: Operand, b: Operand) -> Traced:
@@ -236,7 +237,12 @@ rule(aten.isinf.default)(lambda w, x: w.abs(w.floats(x)) == math.inf)
 # Copies. The layout that they ask for matters only where a result leaves the region.
 
 
-@rule(aten.clone.default, aten.lift_fresh_copy.default, aten._to_copy.default)
+@rule(
+    aten.clone.default,
+    aten.lift_fresh_copy.default,
+    aten._to_copy.default,
+    takes_empty_tensors=True,
+)
 def _copy(w: Writer, x: Value, *_: object, pin_memory: bool | None = None, **__: object) -> Value:
     _refuse_pinned(pin_memory)
     return x

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from hipdnn_py.dtypes import FLOAT_TYPES, DataType
 from hipdnn_py.ir.tracing import Traced
@@ -111,7 +111,7 @@ def _adaptive_pool_backward(rank: int, w: Writer, dy: Value, x: Value) -> Traced
     return _average_pool_backward(rank, w, dy, x, _even_windows(x, dy.shape[-rank:]))
 
 
-_RULES = {
+_RULES: dict[str, Callable[..., object]] = {
     "max_pool{}d_with_indices": _max_pool,
     "max_pool{}d_with_indices_backward": _max_pool_backward,
     "avg_pool{}d": _average_pool,

@@ -46,7 +46,7 @@ def _matmul_and_add(
 def _image(w: Writer, example: Example, like: TensorSpec) -> TensorSpec:
     """Its channels come last, whatever PyTorch's layout is, since the fast kernels need that.
 
-    Pointwise ops, norms and poolings keep the layout that they get, so it lasts from layer to layer.
+    Pointwise ops, norms and poolings keep the layout that they get, so it lasts between layers.
     """
     return w.builder.temporary(
         w.builder.float_type, example.dims, fast_order(example.dims, like.strides)

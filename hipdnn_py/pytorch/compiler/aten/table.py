@@ -1,15 +1,14 @@
 """The table itself.
 
-A *rule* takes a `Writer` and the op's arguments, with a `Value` for each tensor. It returns a value,
-a spec or a traced spec for each result, which is then rounded to the type that PyTorch gives it.
+A *rule* takes a `Writer` and the op's arguments, with a `Value` for each tensor. It returns a
+value, a spec or a traced spec for each result, which is then rounded to the type PyTorch gives it.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 import torch
-
-from hipdnn_py.pytorch.compiler.torch_internals import Overload
+from torch.fx.node import Target
 
 R = TypeVar("R", bound=Callable[..., object])
 
@@ -22,11 +21,11 @@ class Rule(NamedTuple):
     takes_empty_tensors: bool
 
 
-TABLE: dict[Overload, Rule] = {}
+TABLE: dict[Target, Rule] = {}
 
 
 def rule(
-    *ops: Overload, is_view: bool = False, takes_empty_tensors: bool = False
+    *ops: Target, is_view: bool = False, takes_empty_tensors: bool = False
 ) -> Callable[[R], R]:
     def register(write: R) -> R:
         TABLE.update(dict.fromkeys(ops, Rule(write, is_view, takes_empty_tensors)))

@@ -1,0 +1,151 @@
+"""What the backend recognises among several ops: attention, shared heads and RoPE."""
+
+import math
+
+import pytest
+import torch
+from torch.nn import functional
+
+from hipdnn_py.ir.attention import AttentionForward
+from hipdnn_py.ir.problems import Matmul
+from tests.pytorch.compiler.watching import assert_as_eager, randn
+from tests.support.memory import DEVICE
+
+pytestmark = pytest.mark.slow
+
+
+def attentions(watched):
+    return [one.problem for one in watched.groups if isinstance(one.problem, AttentionForward)]
+
+
+def operands():
+    """Q, K, V and a mask, in which one query sees no key."""
+    hidden = torch.rand(2, 1, 5, 5, device=DEVICE) < 0.3
+    hidden[0, 0, 3] = True
+    return *(randn(2, 3, 5, 8, grad=True) for _ in "qkv"), hidden
+
+
+def plain(q, k, v, hidden):
+    return (q @ k.transpose(-2, -1) / math.sqrt(8)).softmax(-1) @ v
+
+
+def as_transformers_has_it(q, k, v, hidden):
+    bias = torch.where(hidden, torch.finfo(q.dtype).min, 0)
+    scores = torch.matmul(q, k.transpose(2, 3)) * 0.3 + bias
+    weights = functional.softmax(scores, dim=-1, dtype=torch.float32).to(q.dtype)
+    return torch.matmul(functional.dropout(weights, p=0.1, training=False), v)
+
+
+def with_a_learnt_bias(q, k, v, hidden):
+    return torch.softmax(q @ k.mT + v[0, :, :, :5], 3) @ v
+
+
+def filled_with_a_number(q, k, v, hidden):
+    return (q @ k.mT).masked_fill(hidden, -1e9).softmax(dim=-1) @ v
+
+
+def in_three_axes(q, k, v, hidden):
+    return torch.bmm(torch.bmm(q[0], k[0].mT).softmax(-1), v[0])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [plain, as_transformers_has_it, with_a_learnt_bias, filled_with_a_number, in_three_axes],
+)
+def test_attention_that_is_spelt_out(function):
+    assert len(attentions(assert_as_eager(function, *operands()))) == 1
+
+
+@pytest.mark.parametrize(
+    "hide", [torch.Tensor.masked_fill, lambda s, hidden, fill: s + torch.where(hidden, fill, 0)]
+)
+def test_a_query_that_sees_no_key_still_gives_nan(hide):
+    def function(q, k, v, hidden):
+        return hide(q @ k.mT, hidden, -math.inf).softmax(-1) @ v
+
+    inputs = [one.detach() for one in operands()]
+    assert function(*inputs).isnan().any() and attentions(assert_as_eager(function, *inputs))
+
+
+def over_the_queries(q, k, v, hidden):
+    return (q @ k.mT).softmax(-2) @ v
+
+
+def with_its_weights_returned(q, k, v, hidden):
+    weights = (q @ k.mT).softmax(-1)
+    return weights @ v, weights
+
+
+def with_weights_on_the_right(q, k, v, hidden):
+    return v.mT @ (q @ k.mT).softmax(-1)
+
+
+def with_a_scale_after_the_bias(q, k, v, hidden):
+    return ((q @ k.mT + hidden.float()) * 2).softmax(-1) @ v
+
+
+def with_a_mask_that_is_added_as_numbers(q, k, v, hidden):
+    return (q @ k.mT + hidden).softmax(-1) @ v
+
+
+def with_rounded_weights(q, k, v, hidden):
+    return (q @ k.mT).softmax(-1).to(torch.bfloat16).to(q.dtype) @ v
+
+
+def with_a_key_that_changes_meanwhile(q, k, v, hidden):
+    key = k.detach() * 1
+    scores = q.detach() @ key.mT
+    key.mul_(2)
+    return scores.softmax(-1) @ v
+
+
+def with_a_bias_that_adds_an_axis(q, k, v, hidden):
+    return (q[0] @ k[0].mT + hidden.float()).softmax(-1) @ v[0]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(over_the_queries, with_its_weights_returned, with_weights_on_the_right),
+        *(with_a_scale_after_the_bias, with_a_mask_that_is_added_as_numbers, with_rounded_weights),
+        *(with_a_key_that_changes_meanwhile, with_a_bias_that_adds_an_axis),
+    ],
+)
+def test_what_only_looks_like_attention(function):
+    tolerance = 0.01 if function is with_rounded_weights else 1e-5
+    assert not attentions(assert_as_eager(function, *operands(), tolerance=tolerance))
+
+
+def repeated(x):
+    batch, heads, length, dim = x.shape
+    return x[:, :, None, :, :].expand(batch, heads, 2, length, dim).reshape(batch, -1, length, dim)
+
+
+def tiled(x):
+    batch, heads, length, dim = x.shape
+    return x[:, None].expand(batch, 2, heads, length, dim).reshape(batch, -1, length, dim)
+
+
+@pytest.mark.parametrize(("copied", "heads"), [(repeated, 2), (tiled, 4)])
+def test_heads_that_are_repeated_are_shared_instead(copied, heads):
+    def function(q, k, v):
+        return functional.scaled_dot_product_attention(q, copied(k), copied(v), is_causal=True)
+
+    watched = assert_as_eager(function, *(randn(2, count, 5, 8, grad=True) for count in (4, 2, 2)))
+    assert [problem.k.dims[1] for problem in attentions(watched)] == [heads]
+
+
+@pytest.mark.parametrize(("sign", "is_rope"), [(-1, True), (1, False)])
+def test_rope_joins_its_projection(fusing, sign, is_rope):
+    def function(x, w, cos, sin):
+        q = (x @ w).view(2, 6, 2, 8).transpose(1, 2)
+        halves = (-q[..., 4:], q[..., :4]) if sign < 0 else (q[..., 4:], -q[..., :4])
+        return q * cos + torch.cat(halves, dim=-1) * sin
+
+    inputs = randn(2, 6, 16, grad=True), randn(16, 16, grad=True), randn(6, 8), randn(6, 8)
+    product = next(
+        g.problem
+        for g in assert_as_eager(function, *inputs).groups
+        if isinstance(g.problem, Matmul)
+    )
+    assert bool(product.epilogue.pair_gap) == is_rope
