@@ -6,6 +6,7 @@ nav:
   - Home: index.md
   - Tutorial: tutorial.md
   - Guides:
+      - Whole models: guides/compile.md
       - Graphs:
           - Building and running: guides/graphs.md
           - Sizes that change: guides/sizes.md
@@ -47,6 +48,7 @@ nav:
   - Performance: performance.md
   - Internals:
       - Architecture: internals/architecture.md
+      - The compile backend: internals/compiler.md
       - The Hopper attention kernel: internals/hopper_attention.md
       - Glossary: internals/glossary.md
       - Contributing: CONTRIBUTING.md

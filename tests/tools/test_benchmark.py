@@ -2,18 +2,25 @@
 
 import json
 import sys
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import attrs
 import pytest
 import torch
 
+from hipdnn_py import HipdnnError
 from hipdnn_py.__main__ import main
 from hipdnn_py.tools.bench import report
 from hipdnn_py.tools.bench.attention import measure as attention
 from hipdnn_py.tools.bench.attention.workloads import Workload
 from hipdnn_py.tools.bench.chart import chart
 from hipdnn_py.tools.bench.contest import Measurement, Row
+from hipdnn_py.tools.bench.models import measure as models
+from hipdnn_py.tools.bench.models import profiling, workloads
+from hipdnn_py.tools.bench.models.workloads import Task
+from tests.support.memory import DEVICE
+from tests.support.sweeps import in_sweeps
 
 MACHINE = {"GPU": "none", "copy GB/s": 7}
 SPEEDS = {"hipdnn_py": 600, "cudnn": 500, "flash": 300}
@@ -69,3 +76,35 @@ def test_a_missing_extra_is_named_before_anything_is_measured(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(SystemExit, match=r'pip install -e "\.\[charts\]"'):
         main(["bench", "attention", "--chart", "chart.svg"])
+
+
+def event(name, device, microseconds, *kernels):
+    return SimpleNamespace(
+        name=name,
+        device_type=SimpleNamespace(name=device),
+        is_user_annotation=False,
+        time_range=SimpleNamespace(start=5, end=5 + microseconds),
+        kernels=[SimpleNamespace(name=kernel, duration=time) for kernel, time in kernels],
+    )
+
+
+def test_a_profile_tells_our_kernels_from_pytorchs():
+    events = [
+        event("aten::cumsum", "CPU", 7, ("scan<float>", 200)),
+        event("scan<float>", "CUDA", 200),
+        *[event("matmul", "CUDA", 900)] * 2,
+    ]
+    expected = "90.0% of 2.00 ms is in our kernels; matmul 90%, aten::cumsum 10%"
+    assert profiling.summary_of(events) == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", [Task.TRAINING, in_sweeps(Task.INFERENCE)])
+def test_the_race_of_a_model_checks_its_result(monkeypatch, task):
+    monkeypatch.setattr(models, "DEVICE", torch.device(DEVICE))
+    monkeypatch.setattr(workloads, "_LAYERS", 0)
+    workload = workloads.Workload("dit", task, batch=2, length=4)
+    check, found = models._checker(workload), models._step("hipdnn_py", workload)()
+    check("ours", found)
+    with pytest.raises(HipdnnError, match="ours differs"):
+        check("ours", found * 1.1)

@@ -1,25 +1,22 @@
 """The time to declare and build attention forward, in new processes with a cache of their own."""
 
-import concurrent.futures
-import multiprocessing
 import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import attrs
 import torch
 
 from hipdnn_py import Graph
-from hipdnn_py.tools.bench.contest import OURS, Measurement, Row
+from hipdnn_py.tools.bench.contest import OURS, Measurement, Row, in_a_new_process
 from hipdnn_py.tools.bench.graphs import cudnn_run
 
 if TYPE_CHECKING:
     import cudnn
 
-T = TypeVar("T")
 Build = Callable[[torch.Tensor], object]
 
 
@@ -81,17 +78,12 @@ def _load_plan(path: Path) -> Measurement:
     return _timed(lambda _: Graph.load_plan(path), 4096, 128)
 
 
-def _in_a_new_process(function: Callable[..., T], *arguments: object) -> T:
-    with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
 def measure(suite: str, _: Workload, peers: Sequence[str]) -> Iterator[Row]:
     found, failures = {}, {}
     for name, build in {OURS: _ours, **{peer: PEERS[peer] for peer in peers}}.items():
         with tempfile.TemporaryDirectory() as cache:
             try:
-                cold, warm = (_in_a_new_process(_builds, build, cache) for _ in range(2))
+                cold, warm = (in_a_new_process(_builds, build, cache) for _ in range(2))
                 found[name] = [*cold[:2], *warm]
             except Exception as failure:
                 if name == OURS:
@@ -101,6 +93,6 @@ def measure(suite: str, _: Workload, peers: Sequence[str]) -> Iterator[Row]:
         measurements = {name: each[number] for name, each in found.items()}
         yield Row(suite, Workload(label), "builds/min", measurements, failures)
     with tempfile.TemporaryDirectory() as folder:
-        _in_a_new_process(_save_plan, path := Path(folder, "attention.plan"))
-        loading = {OURS: _in_a_new_process(_load_plan, path)}
+        in_a_new_process(_save_plan, path := Path(folder, "attention.plan"))
+        loading = {OURS: in_a_new_process(_load_plan, path)}
     yield Row(suite, Workload("a saved plan, first in a process"), "builds/min", loading, {})

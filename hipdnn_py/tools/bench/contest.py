@@ -1,5 +1,7 @@
 """One row of the benchmark: check each contender, then time them side by side."""
 
+import concurrent.futures
+import multiprocessing
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
@@ -36,6 +38,7 @@ class Row:
     unit: str
     measurements: dict[str, Measurement]
     failures: dict[str, str]  # Why a peer has no measurement.
+    remark: str = ""  # It is printed below the table.
 
     @property
     def ratio(self) -> float | None:
@@ -49,10 +52,14 @@ def by_suite(rows: Sequence[Row]) -> dict[str, list[Row]]:
     return {suite: [row for row in rows if row.suite == suite] for suite in suites}
 
 
+def error_of(found: torch.Tensor, expected: torch.Tensor) -> float:
+    return float((found.float() - expected).norm() / expected.float().norm())
+
+
 def check_close(
     found: torch.Tensor, expected: torch.Tensor, who: str, limit: float = MAX_ERROR
 ) -> None:
-    error = float((found.float() - expected).norm() / expected.float().norm())
+    error = error_of(found, expected)
     message = f"{who} differs from the reference by {error:.2g}"
     require(error < limit, message, ErrorCode.HIPDNN_BACKEND_ERROR)
 
@@ -78,6 +85,11 @@ def contest(
         for name, seconds in timing.median_seconds(runs, torch.device("cuda")).items()
     }
     return measurements, failures
+
+
+def in_a_new_process(function: Callable[..., Result], *arguments: object) -> Result:
+    with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def _peak_bytes(run: timing.Run) -> int:

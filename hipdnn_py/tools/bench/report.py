@@ -43,6 +43,8 @@ def print_tables(all_rows: Sequence[Row]) -> None:
             mean = statistics.geometric_mean(ratios)
             print(f"geometric mean {mean:.2f}, lowest {min(ratios):.2f}")
         for row in rows:
+            if row.remark:
+                print(f"{row.workload.label}: {row.remark}")
             for peer, reason in row.failures.items():
                 print(f"{peer}, {row.workload.label}: {reason}")
 

@@ -1,4 +1,4 @@
-"""Time an op beside other libraries on this GPU."""
+"""Time an op or a model beside other libraries on this GPU."""
 
 import argparse
 import importlib.util
@@ -20,10 +20,12 @@ from hipdnn_py.tools.bench import (
     sizes,
 )
 from hipdnn_py.tools.bench.attention import measure as attention
+from hipdnn_py.tools.bench.models import measure as models
 from hipdnn_py.tools.bench.rows import measure as row_ops
 
 # Each has its `SUITES` and `PEERS`, and can `measure` one workload of a suite.
 _BENCHMARKS = {
+    "models": models,
     "attention": attention,
     "serving": serving,
     "matmul": matmul,
@@ -60,6 +62,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.chart and not importlib.util.find_spec("matplotlib"):
         sys.exit('--chart needs matplotlib: in the clone, run pip install -e ".[charts]"')
+    if arguments.op == "models" and not all(
+        map(importlib.util.find_spec, ("timm", "transformers"))
+    ):
+        sys.exit('It needs timm and Transformers: in the clone, run pip install -e ".[models]"')
     if not torch.cuda.is_available():
         sys.exit("The benchmark needs a GPU, and PyTorch sees none.")
     machine = report.measure_machine()
