@@ -18,6 +18,7 @@ import hipdnn_py.dtypes
 import hipdnn_py.errors
 import hipdnn_py.ir.scalar.modes
 import hipdnn_py.ops.attention.attributes
+import hipdnn_py.ops.attention.tangents
 import hipdnn_py.ops.convolution
 import hipdnn_py.ops.gradients
 import hipdnn_py.ops.norms.base
@@ -2158,6 +2159,24 @@ class Graph(_Graph):
             name: The node's name, for messages, pins and `explain`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             output_0: The result."""
+    def floor_div(
+        self,
+        a: hipdnn_py.TensorAttributes | float,
+        b: hipdnn_py.TensorAttributes | float,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        output_0: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """For each element, computes `a // b`, which is exact on integers. An integer over 0 gives 0.
+
+        Args:
+            a: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            b: The second operand.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            output_0: The result."""
     def gather(
         self,
         x: hipdnn_py.TensorAttributes,
@@ -3364,6 +3383,8 @@ class Graph(_Graph):
         bias: hipdnn_py.TensorAttributes | None = None,
         attn_mask: hipdnn_py.TensorAttributes | None = None,
         block_mask: hipdnn_py.TensorAttributes | None = None,
+        full_block_mask: hipdnn_py.TensorAttributes | None = None,
+        mask_mod: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None = None,
         alibi_mask: bool = False,
         alibi_slopes: hipdnn_py.TensorAttributes | None = None,
         score_mod: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None = None,
@@ -3436,6 +3457,8 @@ class Graph(_Graph):
             bias: It is added to the scaled scores, to which it broadcasts. A boolean one is a mask.
             attn_mask: A boolean tensor that broadcasts to the scores. False hides a score.
             block_mask: A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block.
+            full_block_mask: Bits like those. A 1 spares its block `attn_mask` and `mask_mod`.
+            mask_mod: A function of `(graph, scores)` that returns a mask, from indices and tensors.
             alibi_mask: Whether to add ALiBi's bias, with the standard slopes.
             alibi_slopes: Other slopes for ALiBi, `[Hq]` or `[B, Hq]`.
             score_mod: A function of `(graph, scores)` that adds pointwise nodes and returns new scores.
@@ -3506,6 +3529,8 @@ class Graph(_Graph):
         bias: hipdnn_py.TensorAttributes | None = None,
         attn_mask: hipdnn_py.TensorAttributes | None = None,
         block_mask: hipdnn_py.TensorAttributes | None = None,
+        full_block_mask: hipdnn_py.TensorAttributes | None = None,
+        mask_mod: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None = None,
         alibi_mask: bool = False,
         alibi_slopes: hipdnn_py.TensorAttributes | None = None,
         score_mod: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None = None,
@@ -3578,6 +3603,8 @@ class Graph(_Graph):
             bias: It is added to the scaled scores, to which it broadcasts. A boolean one is a mask.
             attn_mask: A boolean tensor that broadcasts to the scores. False hides a score.
             block_mask: A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block.
+            full_block_mask: Bits like those. A 1 spares its block `attn_mask` and `mask_mod`.
+            mask_mod: A function of `(graph, scores)` that returns a mask, from indices and tensors.
             alibi_mask: Whether to add ALiBi's bias, with the standard slopes.
             alibi_slopes: Other slopes for ALiBi, `[Hq]` or `[B, Hq]`.
             score_mod: A function of `(graph, scores)` that adds pointwise nodes and returns new scores.
@@ -3650,6 +3677,8 @@ class Graph(_Graph):
         bias: hipdnn_py.TensorAttributes | None = None,
         attn_mask: hipdnn_py.TensorAttributes | None = None,
         block_mask: hipdnn_py.TensorAttributes | None = None,
+        full_block_mask: hipdnn_py.TensorAttributes | None = None,
+        mask_mod: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None = None,
         alibi_mask: bool = False,
         alibi_slopes: hipdnn_py.TensorAttributes | None = None,
         score_mod: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None = None,
@@ -3673,6 +3702,9 @@ class Graph(_Graph):
         dstats: hipdnn_py.TensorAttributes | None = None,
         dbias: hipdnn_py.TensorAttributes | None = None,
         dsink_token: hipdnn_py.TensorAttributes | None = None,
+        dalibi_slopes: hipdnn_py.TensorAttributes | None = None,
+        captured: collections.abc.Sequence[hipdnn_py.TensorAttributes] = (),
+        dcaptured: collections.abc.Sequence[hipdnn_py.TensorAttributes] = (),
         dropout_scale_inv: hipdnn_py.TensorAttributes | float | None = None,
         score_mod_bprop: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None = None,
         deterministic_algorithm: bool = False,
@@ -3706,6 +3738,8 @@ class Graph(_Graph):
             bias: It is added to the scaled scores, to which it broadcasts. A boolean one is a mask.
             attn_mask: A boolean tensor that broadcasts to the scores. False hides a score.
             block_mask: A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block.
+            full_block_mask: Bits like those. A 1 spares its block `attn_mask` and `mask_mod`.
+            mask_mod: A function of `(graph, scores)` that returns a mask, from indices and tensors.
             alibi_mask: Whether to add ALiBi's bias, with the standard slopes.
             alibi_slopes: Other slopes for ALiBi, `[Hq]` or `[B, Hq]`.
             score_mod: A function of `(graph, scores)` that adds pointwise nodes and returns new scores.
@@ -3729,9 +3763,243 @@ class Graph(_Graph):
             dstats: The gradient of `stats`, if the loss depends on them.
             dbias: A tensor to receive the gradient of `bias`.
             dsink_token: A tensor to receive the gradient of `sink_token`.
+            dalibi_slopes: A tensor to receive the gradient of `alibi_slopes`.
+            captured: Tensors that `score_mod` reads, and whose gradients are wanted.
+            dcaptured: A tensor to receive each of those gradients.
             dropout_scale_inv: The inverse of `dropout_scale`, which cuDNN takes too.
             score_mod_bprop: A function of `(graph, dscores)`, in place of `score_mod`'s derivative.
             deterministic_algorithm: Whether dQ must have the same bits on every run, which is slower.
+            left_bound: Another name for `diagonal_band_left_bound`.
+            right_bound: Another name for `diagonal_band_right_bound`.
+            sliding_window_length: Another name for `diagonal_band_left_bound`.
+            cu_seqlens_q: Another name for `cu_seq_len_q`.
+            cu_seqlens_kv: Another name for `cu_seq_len_kv`.
+            dropout: The arguments of `set_dropout`: (probability, seed, offset) or (mask, scale)."""
+    def sdpa_backward_tangent(
+        self,
+        q: hipdnn_py.TensorAttributes,
+        k: hipdnn_py.TensorAttributes,
+        v: hipdnn_py.TensorAttributes,
+        o: hipdnn_py.TensorAttributes,
+        do: hipdnn_py.TensorAttributes,
+        stats: hipdnn_py.TensorAttributes,
+        q_tangent: hipdnn_py.TensorAttributes,
+        k_tangent: hipdnn_py.TensorAttributes,
+        v_tangent: hipdnn_py.TensorAttributes,
+        o_tangent: hipdnn_py.TensorAttributes,
+        stats_tangent: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.ops.attention.tangents.SdpaBackwardTangentAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        attn_scale: hipdnn_py.TensorAttributes | float | None = None,
+        attn_scale_value: float | None = None,
+        causal_mask: bool = False,
+        causal_mask_bottom_right: bool = False,
+        diagonal_alignment: hipdnn_py.ops.attention.attributes.DiagonalAlignment = hipdnn_py.ops.attention.attributes.DiagonalAlignment.TOP_LEFT,
+        diagonal_band_left_bound: int | None = None,
+        diagonal_band_right_bound: int | None = None,
+        window: collections.abc.Sequence[int | None] | None = None,
+        bias: hipdnn_py.TensorAttributes | None = None,
+        attn_mask: hipdnn_py.TensorAttributes | None = None,
+        block_mask: hipdnn_py.TensorAttributes | None = None,
+        full_block_mask: hipdnn_py.TensorAttributes | None = None,
+        mask_mod: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None = None,
+        alibi_mask: bool = False,
+        alibi_slopes: hipdnn_py.TensorAttributes | None = None,
+        score_mod: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None = None,
+        sink_token: hipdnn_py.TensorAttributes | None = None,
+        padding_mask: bool = False,
+        seq_len_q: hipdnn_py.TensorAttributes | None = None,
+        seq_len_kv: hipdnn_py.TensorAttributes | None = None,
+        cu_seq_len_q: hipdnn_py.TensorAttributes | None = None,
+        cu_seq_len_kv: hipdnn_py.TensorAttributes | None = None,
+        max_total_seq_len_q: int | None = None,
+        max_total_seq_len_kv: int | None = None,
+        dropout_probability: float | None = None,
+        seed: hipdnn_py.TensorAttributes | float | None = None,
+        offset: hipdnn_py.TensorAttributes | float | None = None,
+        dropout_mask: hipdnn_py.TensorAttributes | None = None,
+        dropout_scale: hipdnn_py.TensorAttributes | float | None = None,
+        rng_dump: hipdnn_py.TensorAttributes | None = None,
+        bias_tangent: hipdnn_py.TensorAttributes | None = None,
+        dstats: hipdnn_py.TensorAttributes | None = None,
+        dq: hipdnn_py.TensorAttributes | None = None,
+        dk: hipdnn_py.TensorAttributes | None = None,
+        dv: hipdnn_py.TensorAttributes | None = None,
+        dbias: hipdnn_py.TensorAttributes | None = None,
+        left_bound: int | None = None,
+        right_bound: int | None = None,
+        sliding_window_length: int | None = None,
+        cu_seqlens_q: hipdnn_py.TensorAttributes | None = None,
+        cu_seqlens_kv: hipdnn_py.TensorAttributes | None = None,
+        dropout: tuple[hipdnn_py.TensorAttributes | float, ...] | None = None,
+    ) -> tuple[hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes]:
+        """Returns how dQ, dK and dV change as Q, K and V move along their tangents.
+
+        That is the Hessian of `sum(O * dO)` times those tangents. Give it the options of the forward
+        pass. It takes no score modifier.
+
+        Args:
+            q: The queries, `[B, Hq, Sq, D]`. Strides express other layouts, such as BSHD.
+            k: The keys, `[B, Hk, Skv, D]`. `Hk` must divide `Hq`.
+            v: The values, `[B, Hv, Skv, Dv]`. `Hv` must divide `Hq`.
+            o: The result of the forward pass.
+            do: The gradient of `o`, which stays fixed.
+            stats: The stats of the forward pass.
+            q_tangent: The direction in which `q` moves.
+            k_tangent: The same for `k`.
+            v_tangent: The same for `v`.
+            o_tangent: What `sdpa_tangent` gives for the same direction.
+            stats_tangent: Its other result.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            attn_scale: The factor of the scores, as a number or a host scalar. Unset, `1 / sqrt(D)`.
+            attn_scale_value: Where `attn_scale` is kept if it is a number.
+            causal_mask: Whether to hide the keys after the diagonal.
+            causal_mask_bottom_right: The same, with the diagonal aligned to the bottom right.
+            diagonal_alignment: The corner of the scores from which the diagonal starts.
+            diagonal_band_left_bound: A query sees so many keys up to the diagonal, which counts as one.
+            diagonal_band_right_bound: A query sees so many keys after the diagonal.
+            window: A query sees `(left, right)` keys around the diagonal. `None` leaves a side open.
+            bias: It is added to the scaled scores, to which it broadcasts. A boolean one is a mask.
+            attn_mask: A boolean tensor that broadcasts to the scores. False hides a score.
+            block_mask: A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block.
+            full_block_mask: Bits like those. A 1 spares its block `attn_mask` and `mask_mod`.
+            mask_mod: A function of `(graph, scores)` that returns a mask, from indices and tensors.
+            alibi_mask: Whether to add ALiBi's bias, with the standard slopes.
+            alibi_slopes: Other slopes for ALiBi, `[Hq]` or `[B, Hq]`.
+            score_mod: A function of `(graph, scores)` that adds pointwise nodes and returns new scores.
+            sink_token: For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`.
+            padding_mask: Whether to demand sequence lengths. They apply whenever they are given.
+            seq_len_q: How many queries each sequence has, `INT32 [B, 1, 1, 1]`.
+            seq_len_kv: How many keys each sequence has, `INT32 [B, 1, 1, 1]`.
+            cu_seq_len_q: For sequences packed into one batch entry, `B + 1` prefix sums of the queries.
+            cu_seq_len_kv: The same for the keys.
+            max_total_seq_len_q: A promised bound on the count of queries, which shrinks the workspace.
+            max_total_seq_len_kv: The same for the keys.
+            dropout_probability: The chance that a weight is dropped.
+            seed: The seed of random dropout, as an integer or a tensor of one element.
+            offset: Its offset. Each other offset gives an unrelated mask.
+            dropout_mask: In place of random dropout, a factor for each weight.
+            dropout_scale: The factor of all weights that goes with `dropout_mask`.
+            rng_dump: A tensor to receive the mask of random dropout, with 1 for a kept weight.
+            bias_tangent: The same for `bias`, if it moves.
+            dstats: The gradient of `stats`, if the loss depends on them.
+            dq: The derivative of the gradient of `q` in that direction.
+            dk: The same for `k`.
+            dv: The same for `v`.
+            dbias: A tensor to receive the same for `bias`.
+            left_bound: Another name for `diagonal_band_left_bound`.
+            right_bound: Another name for `diagonal_band_right_bound`.
+            sliding_window_length: Another name for `diagonal_band_left_bound`.
+            cu_seqlens_q: Another name for `cu_seq_len_q`.
+            cu_seqlens_kv: Another name for `cu_seq_len_kv`.
+            dropout: The arguments of `set_dropout`: (probability, seed, offset) or (mask, scale)."""
+    def sdpa_tangent(
+        self,
+        q: hipdnn_py.TensorAttributes,
+        k: hipdnn_py.TensorAttributes,
+        v: hipdnn_py.TensorAttributes,
+        o: hipdnn_py.TensorAttributes,
+        q_tangent: hipdnn_py.TensorAttributes,
+        k_tangent: hipdnn_py.TensorAttributes,
+        v_tangent: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.ops.attention.tangents.SdpaTangentAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        attn_scale: hipdnn_py.TensorAttributes | float | None = None,
+        attn_scale_value: float | None = None,
+        causal_mask: bool = False,
+        causal_mask_bottom_right: bool = False,
+        diagonal_alignment: hipdnn_py.ops.attention.attributes.DiagonalAlignment = hipdnn_py.ops.attention.attributes.DiagonalAlignment.TOP_LEFT,
+        diagonal_band_left_bound: int | None = None,
+        diagonal_band_right_bound: int | None = None,
+        window: collections.abc.Sequence[int | None] | None = None,
+        bias: hipdnn_py.TensorAttributes | None = None,
+        attn_mask: hipdnn_py.TensorAttributes | None = None,
+        block_mask: hipdnn_py.TensorAttributes | None = None,
+        full_block_mask: hipdnn_py.TensorAttributes | None = None,
+        mask_mod: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None = None,
+        alibi_mask: bool = False,
+        alibi_slopes: hipdnn_py.TensorAttributes | None = None,
+        score_mod: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None = None,
+        sink_token: hipdnn_py.TensorAttributes | None = None,
+        padding_mask: bool = False,
+        seq_len_q: hipdnn_py.TensorAttributes | None = None,
+        seq_len_kv: hipdnn_py.TensorAttributes | None = None,
+        cu_seq_len_q: hipdnn_py.TensorAttributes | None = None,
+        cu_seq_len_kv: hipdnn_py.TensorAttributes | None = None,
+        max_total_seq_len_q: int | None = None,
+        max_total_seq_len_kv: int | None = None,
+        dropout_probability: float | None = None,
+        seed: hipdnn_py.TensorAttributes | float | None = None,
+        offset: hipdnn_py.TensorAttributes | float | None = None,
+        dropout_mask: hipdnn_py.TensorAttributes | None = None,
+        dropout_scale: hipdnn_py.TensorAttributes | float | None = None,
+        rng_dump: hipdnn_py.TensorAttributes | None = None,
+        bias_tangent: hipdnn_py.TensorAttributes | None = None,
+        o_tangent: hipdnn_py.TensorAttributes | None = None,
+        stats_tangent: hipdnn_py.TensorAttributes | None = None,
+        left_bound: int | None = None,
+        right_bound: int | None = None,
+        sliding_window_length: int | None = None,
+        cu_seqlens_q: hipdnn_py.TensorAttributes | None = None,
+        cu_seqlens_kv: hipdnn_py.TensorAttributes | None = None,
+        dropout: tuple[hipdnn_py.TensorAttributes | float, ...] | None = None,
+    ) -> tuple[hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes]:
+        """Returns how O and the stats change as Q, K and V move along their tangents.
+
+        Give it the options of the forward pass. It takes no score modifier.
+
+        Args:
+            q: The queries, `[B, Hq, Sq, D]`. Strides express other layouts, such as BSHD.
+            k: The keys, `[B, Hk, Skv, D]`. `Hk` must divide `Hq`.
+            v: The values, `[B, Hv, Skv, Dv]`. `Hv` must divide `Hq`.
+            o: The result of the forward pass.
+            q_tangent: The direction in which `q` moves.
+            k_tangent: The same for `k`.
+            v_tangent: The same for `v`.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            attn_scale: The factor of the scores, as a number or a host scalar. Unset, `1 / sqrt(D)`.
+            attn_scale_value: Where `attn_scale` is kept if it is a number.
+            causal_mask: Whether to hide the keys after the diagonal.
+            causal_mask_bottom_right: The same, with the diagonal aligned to the bottom right.
+            diagonal_alignment: The corner of the scores from which the diagonal starts.
+            diagonal_band_left_bound: A query sees so many keys up to the diagonal, which counts as one.
+            diagonal_band_right_bound: A query sees so many keys after the diagonal.
+            window: A query sees `(left, right)` keys around the diagonal. `None` leaves a side open.
+            bias: It is added to the scaled scores, to which it broadcasts. A boolean one is a mask.
+            attn_mask: A boolean tensor that broadcasts to the scores. False hides a score.
+            block_mask: A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block.
+            full_block_mask: Bits like those. A 1 spares its block `attn_mask` and `mask_mod`.
+            mask_mod: A function of `(graph, scores)` that returns a mask, from indices and tensors.
+            alibi_mask: Whether to add ALiBi's bias, with the standard slopes.
+            alibi_slopes: Other slopes for ALiBi, `[Hq]` or `[B, Hq]`.
+            score_mod: A function of `(graph, scores)` that adds pointwise nodes and returns new scores.
+            sink_token: For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`.
+            padding_mask: Whether to demand sequence lengths. They apply whenever they are given.
+            seq_len_q: How many queries each sequence has, `INT32 [B, 1, 1, 1]`.
+            seq_len_kv: How many keys each sequence has, `INT32 [B, 1, 1, 1]`.
+            cu_seq_len_q: For sequences packed into one batch entry, `B + 1` prefix sums of the queries.
+            cu_seq_len_kv: The same for the keys.
+            max_total_seq_len_q: A promised bound on the count of queries, which shrinks the workspace.
+            max_total_seq_len_kv: The same for the keys.
+            dropout_probability: The chance that a weight is dropped.
+            seed: The seed of random dropout, as an integer or a tensor of one element.
+            offset: Its offset. Each other offset gives an unrelated mask.
+            dropout_mask: In place of random dropout, a factor for each weight.
+            dropout_scale: The factor of all weights that goes with `dropout_mask`.
+            rng_dump: A tensor to receive the mask of random dropout, with 1 for a kept weight.
+            bias_tangent: The same for `bias`, if it moves.
+            o_tangent: The derivative of `o` in that direction.
+            stats_tangent: The same for the stats.
             left_bound: Another name for `diagonal_band_left_bound`.
             right_bound: Another name for `diagonal_band_right_bound`.
             sliding_window_length: Another name for `diagonal_band_left_bound`.
@@ -5367,6 +5635,10 @@ class SdpaAttributes(_SdpaAttributes):
     """A boolean tensor that broadcasts to the scores. False hides a score."""
     block_mask: hipdnn_py.TensorAttributes | None
     """A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block."""
+    full_block_mask: hipdnn_py.TensorAttributes | None
+    """Bits like those. A 1 spares its block `attn_mask` and `mask_mod`."""
+    mask_mod: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None
+    """A function of `(graph, scores)` that returns a mask, from indices and tensors."""
     alibi_mask: bool
     """Whether to add ALiBi's bias, with the standard slopes."""
     alibi_slopes: hipdnn_py.TensorAttributes | None
@@ -5513,6 +5785,8 @@ class SdpaAttributes(_SdpaAttributes):
         """Returns `dropout_probability`. The chance that a weight is dropped."""
     def get_dropout_scale(self) -> hipdnn_py.TensorAttributes | None:
         """Returns `dropout_scale`. The factor of all weights that goes with `dropout_mask`."""
+    def get_full_block_mask(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `full_block_mask`. Bits like those. A 1 spares its block `attn_mask` and `mask_mod`."""
     def get_generate_stats(self) -> bool | None:
         """Returns `generate_stats`. Whether to compute `stats`."""
     def get_implementation(self) -> hipdnn_py.ops.attention.attributes.AttentionImplementation:
@@ -5523,6 +5797,8 @@ class SdpaAttributes(_SdpaAttributes):
         """Returns `left_bound`. Another name for `diagonal_band_left_bound`."""
     def get_logit_max(self) -> hipdnn_py.TensorAttributes | None:
         """Returns `logit_max`. Another name for `max`."""
+    def get_mask_mod(self) -> collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None:
+        """Returns `mask_mod`. A function of `(graph, scores)` that returns a mask, from indices and tensors."""
     def get_max(self) -> hipdnn_py.TensorAttributes | None:
         """Returns `max`. A tensor to receive each row's largest logit."""
     def get_max_seq_len_kv(self) -> int | None:
@@ -5648,6 +5924,8 @@ class SdpaAttributes(_SdpaAttributes):
         """Sets `dropout_probability`, and returns self. The chance that a weight is dropped."""
     def set_dropout_scale(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
         """Sets `dropout_scale`, and returns self. The factor of all weights that goes with `dropout_mask`."""
+    def set_full_block_mask(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `full_block_mask`, and returns self. Bits like those. A 1 spares its block `attn_mask` and `mask_mod`."""
     def set_generate_stats(self, value: bool | None) -> Self:
         """Sets `generate_stats`, and returns self. Whether to compute `stats`."""
     def set_implementation(
@@ -5660,6 +5938,10 @@ class SdpaAttributes(_SdpaAttributes):
         """Sets `left_bound`, and returns self. Another name for `diagonal_band_left_bound`."""
     def set_logit_max(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `logit_max`, and returns self. Another name for `max`."""
+    def set_mask_mod(
+        self, value: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None
+    ) -> Self:
+        """Sets `mask_mod`, and returns self. A function of `(graph, scores)` that returns a mask, from indices and tensors."""
     def set_max(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `max`, and returns self. A tensor to receive each row's largest logit."""
     def set_max_seq_len_kv(self, value: int | None) -> Self:
@@ -5740,6 +6022,9 @@ class SdpaBackwardAttributes(_SdpaBackwardAttributes):
         dstats: The gradient of `stats`, if the loss depends on them.
         dbias: A tensor to receive the gradient of `bias`.
         dsink_token: A tensor to receive the gradient of `sink_token`.
+        dalibi_slopes: A tensor to receive the gradient of `alibi_slopes`.
+        captured: Tensors that `score_mod` reads, and whose gradients are wanted.
+        dcaptured: A tensor to receive each of those gradients.
         dropout_scale_inv: The inverse of `dropout_scale`, which cuDNN takes too.
         score_mod_bprop: A function of `(graph, dscores)`, in place of `score_mod`'s derivative.
         deterministic_algorithm: Whether dQ must have the same bits on every run, which is slower."""
@@ -5776,6 +6061,10 @@ class SdpaBackwardAttributes(_SdpaBackwardAttributes):
     """A boolean tensor that broadcasts to the scores. False hides a score."""
     block_mask: hipdnn_py.TensorAttributes | None
     """A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block."""
+    full_block_mask: hipdnn_py.TensorAttributes | None
+    """Bits like those. A 1 spares its block `attn_mask` and `mask_mod`."""
+    mask_mod: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None
+    """A function of `(graph, scores)` that returns a mask, from indices and tensors."""
     alibi_mask: bool
     """Whether to add ALiBi's bias, with the standard slopes."""
     alibi_slopes: hipdnn_py.TensorAttributes | None
@@ -5828,6 +6117,12 @@ class SdpaBackwardAttributes(_SdpaBackwardAttributes):
     """A tensor to receive the gradient of `bias`."""
     dsink_token: hipdnn_py.TensorAttributes | None
     """A tensor to receive the gradient of `sink_token`."""
+    dalibi_slopes: hipdnn_py.TensorAttributes | None
+    """A tensor to receive the gradient of `alibi_slopes`."""
+    captured: collections.abc.Sequence[hipdnn_py.TensorAttributes]
+    """Tensors that `score_mod` reads, and whose gradients are wanted."""
+    dcaptured: collections.abc.Sequence[hipdnn_py.TensorAttributes]
+    """A tensor to receive each of those gradients."""
     dropout_scale_inv: hipdnn_py.TensorAttributes | None
     """The inverse of `dropout_scale`, which cuDNN takes too."""
     score_mod_bprop: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None
@@ -5858,6 +6153,8 @@ class SdpaBackwardAttributes(_SdpaBackwardAttributes):
         """Returns `bias`. It is added to the scaled scores, to which it broadcasts. A boolean one is a mask."""
     def get_block_mask(self) -> hipdnn_py.TensorAttributes | None:
         """Returns `block_mask`. A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block."""
+    def get_captured(self) -> collections.abc.Sequence[hipdnn_py.TensorAttributes]:
+        """Returns `captured`. Tensors that `score_mod` reads, and whose gradients are wanted."""
     def get_causal_mask(self) -> bool:
         """Returns `causal_mask`. Whether to hide the keys after the diagonal."""
     def get_causal_mask_bottom_right(self) -> bool:
@@ -5872,8 +6169,12 @@ class SdpaBackwardAttributes(_SdpaBackwardAttributes):
         """Returns `cu_seqlens_kv`. Another name for `cu_seq_len_kv`."""
     def get_cu_seqlens_q(self) -> hipdnn_py.TensorAttributes | None:
         """Returns `cu_seqlens_q`. Another name for `cu_seq_len_q`."""
+    def get_dalibi_slopes(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dalibi_slopes`. A tensor to receive the gradient of `alibi_slopes`."""
     def get_dbias(self) -> hipdnn_py.TensorAttributes | None:
         """Returns `dbias`. A tensor to receive the gradient of `bias`."""
+    def get_dcaptured(self) -> collections.abc.Sequence[hipdnn_py.TensorAttributes]:
+        """Returns `dcaptured`. A tensor to receive each of those gradients."""
     def get_deterministic_algorithm(self) -> bool:
         """Returns `deterministic_algorithm`. Whether dQ must have the same bits on every run, which is slower."""
     def get_diagonal_alignment(self) -> hipdnn_py.ops.attention.attributes.DiagonalAlignment:
@@ -5902,10 +6203,14 @@ class SdpaBackwardAttributes(_SdpaBackwardAttributes):
         """Returns `dstats`. The gradient of `stats`, if the loss depends on them."""
     def get_dv(self) -> hipdnn_py.TensorAttributes | None:
         """Returns `dv`. The gradient of `v`."""
+    def get_full_block_mask(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `full_block_mask`. Bits like those. A 1 spares its block `attn_mask` and `mask_mod`."""
     def get_k(self) -> hipdnn_py.TensorAttributes | None:
         """Returns `k`. The keys, `[B, Hk, Skv, D]`. `Hk` must divide `Hq`."""
     def get_left_bound(self) -> int | None:
         """Returns `left_bound`. Another name for `diagonal_band_left_bound`."""
+    def get_mask_mod(self) -> collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None:
+        """Returns `mask_mod`. A function of `(graph, scores)` that returns a mask, from indices and tensors."""
     def get_max_total_seq_len_kv(self) -> int | None:
         """Returns `max_total_seq_len_kv`. The same for the keys."""
     def get_max_total_seq_len_q(self) -> int | None:
@@ -5960,6 +6265,8 @@ class SdpaBackwardAttributes(_SdpaBackwardAttributes):
         """Sets `bias`, and returns self. It is added to the scaled scores, to which it broadcasts. A boolean one is a mask."""
     def set_block_mask(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `block_mask`, and returns self. A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block."""
+    def set_captured(self, value: collections.abc.Sequence[hipdnn_py.TensorAttributes]) -> Self:
+        """Sets `captured`, and returns self. Tensors that `score_mod` reads, and whose gradients are wanted."""
     def set_causal_mask(self, value: bool) -> Self:
         """Sets `causal_mask`, and returns self. Whether to hide the keys after the diagonal."""
     def set_causal_mask_bottom_right(self, value: bool) -> Self:
@@ -5974,8 +6281,12 @@ class SdpaBackwardAttributes(_SdpaBackwardAttributes):
         """Sets `cu_seqlens_kv`, and returns self. Another name for `cu_seq_len_kv`."""
     def set_cu_seqlens_q(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `cu_seqlens_q`, and returns self. Another name for `cu_seq_len_q`."""
+    def set_dalibi_slopes(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dalibi_slopes`, and returns self. A tensor to receive the gradient of `alibi_slopes`."""
     def set_dbias(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `dbias`, and returns self. A tensor to receive the gradient of `bias`."""
+    def set_dcaptured(self, value: collections.abc.Sequence[hipdnn_py.TensorAttributes]) -> Self:
+        """Sets `dcaptured`, and returns self. A tensor to receive each of those gradients."""
     def set_deterministic_algorithm(self, value: bool) -> Self:
         """Sets `deterministic_algorithm`, and returns self. Whether dQ must have the same bits on every run, which is slower."""
     def set_diagonal_alignment(
@@ -6013,10 +6324,16 @@ class SdpaBackwardAttributes(_SdpaBackwardAttributes):
         """Sets `dstats`, and returns self. The gradient of `stats`, if the loss depends on them."""
     def set_dv(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `dv`, and returns self. The gradient of `v`."""
+    def set_full_block_mask(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `full_block_mask`, and returns self. Bits like those. A 1 spares its block `attn_mask` and `mask_mod`."""
     def set_k(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `k`, and returns self. The keys, `[B, Hk, Skv, D]`. `Hk` must divide `Hq`."""
     def set_left_bound(self, value: int | None) -> Self:
         """Sets `left_bound`, and returns self. Another name for `diagonal_band_left_bound`."""
+    def set_mask_mod(
+        self, value: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None
+    ) -> Self:
+        """Sets `mask_mod`, and returns self. A function of `(graph, scores)` that returns a mask, from indices and tensors."""
     def set_max_total_seq_len_kv(self, value: int | None) -> Self:
         """Sets `max_total_seq_len_kv`, and returns self. The same for the keys."""
     def set_max_total_seq_len_q(self, value: int | None) -> Self:

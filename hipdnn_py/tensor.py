@@ -175,8 +175,11 @@ class TensorAttributes(Accessors, Operators):
         require(rank >= 2, f"mT needs two axes, and the tensor has dims {list(self.shape)}")
         return self._added(_graph_of(self), "transpose", self, [*range(rank - 2), -1, -2])
 
-    def __getitem__(self, index: Index | tuple[Index, ...]) -> Self:
-        graph, parts = _graph_of(self), index if isinstance(index, tuple) else (index,)
+    def __getitem__(self, index: Index | Self | tuple[Index | Self, ...]) -> Self:
+        parts = index if isinstance(index, tuple) else (index,)
+        if (modifier := SCORE_GRAPH.get()) is not None:
+            return self._added(modifier, "look_up", self, list(parts))
+        graph = _graph_of(self)
         with sizes.estimating():
             slices, dims = slices_and_dims(parts, self.shape)
         result = self

@@ -1,7 +1,12 @@
 """Plain PyTorch on any device: the oracle, and the default where there is no GPU."""
 
 from hipdnn_py.dispatch.engine import Engine
-from hipdnn_py.ir.attention import AttentionBackward, AttentionForward
+from hipdnn_py.ir.attention import (
+    AttentionBackward,
+    AttentionBackwardTangent,
+    AttentionForward,
+    AttentionTangent,
+)
 from hipdnn_py.ir.problems import (
     Convolution,
     Gathering,
@@ -12,7 +17,7 @@ from hipdnn_py.ir.problems import (
     Rows,
     Scattering,
 )
-from hipdnn_reference import attention, primitives
+from hipdnn_reference import attention, attention_tangents, primitives
 from hipdnn_reference.engine import ReferenceEngine
 
 # An oracle for the passes must get the IR before any of them has run.
@@ -20,6 +25,8 @@ FUSES = False
 ENGINES: list[Engine] = [
     ReferenceEngine("sdpa_fwd", AttentionForward, attention.forward),
     ReferenceEngine("sdpa_bwd", AttentionBackward, attention.backward),
+    ReferenceEngine("sdpa_tangent", AttentionTangent, attention_tangents.forward),
+    ReferenceEngine("sdpa_bwd_tangent", AttentionBackwardTangent, attention_tangents.backward),
     ReferenceEngine("pointwise", Pointwise, primitives.pointwise),
     ReferenceEngine("reduction", Reduction, primitives.reduction),
     ReferenceEngine("rows", Rows, primitives.rows),

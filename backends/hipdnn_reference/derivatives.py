@@ -109,14 +109,14 @@ def _is_taken(
     return torch.ones_like(first, dtype=torch.bool)
 
 
-def derivative(chain: Chain, values: Sequence[torch.Tensor]) -> torch.Tensor:
-    """The derivative of the result by the argument, given every value of the chain."""
+def derivative(chain: Chain, values: Sequence[torch.Tensor], by: int = 0) -> torch.Tensor:
+    """The derivative of the result by the value at one position, given every value of the chain."""
     result, *stated = chain.results
     if stated:
         return values[stated[0]].double()
     zeros = torch.zeros_like(values[0])
-    # For each value that varies with the argument: its derivative, and where it does vary.
-    varying = {0: (zeros + 1, zeros == 0)}
+    # For each value that varies with that one: its derivative, and where it does vary.
+    varying = {by: (zeros + 1, zeros == 0)}
     first = len(values) - len(chain.instructions)
     for position, instruction in enumerate(chain.instructions, first):
         if instruction.axis is not None or not values[position].is_floating_point():

@@ -37,6 +37,12 @@ def _mod(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     return torch.fmod(a, b if b.is_floating_point() else b.where((b != 0) & (b != -1), 1))
 
 
+def _floor_divide(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    if a.is_floating_point():
+        return a // b
+    return torch.where((b == 0) | (b == -1), a * b, a // b.where((b != 0) & (b != -1), 1))
+
+
 def _gelu_backward(loss: torch.Tensor, x: torch.Tensor, approximate: str = "none") -> torch.Tensor:
     gradient: torch.Tensor = torch.ops.aten.gelu_backward(loss, x, approximate=approximate)
     return gradient
@@ -63,6 +69,7 @@ FUNCTIONS: dict[Mode, Callable[..., torch.Tensor]] = {
     Mode.ERF: torch.erf,
     Mode.EXP: torch.exp,
     Mode.FLOOR: torch.floor,
+    Mode.FLOOR_DIV: _floor_divide,
     Mode.GELU_APPROX_TANH_BWD: lambda loss, x: _gelu_backward(loss, x, "tanh"),
     Mode.GELU_APPROX_TANH_FWD: lambda x: functional.gelu(x, approximate="tanh"),
     Mode.GELU_BWD: _gelu_backward,
@@ -125,7 +132,12 @@ def typed_operands(
 
 
 def evaluate(
-    chain: Chain, given: Iterable[torch.Tensor], index: Index, *, keeps_digits: bool = False
+    chain: Chain,
+    given: Iterable[torch.Tensor],
+    index: Index,
+    *,
+    keeps_digits: bool = False,
+    look_up: Callable[[Instruction, list[torch.Tensor]], torch.Tensor] | None = None,
 ) -> list[torch.Tensor]:
     """Every value, from the `given` arguments and reads. With `keeps_digits`, FLOAT is float64."""
 
@@ -137,4 +149,4 @@ def evaluate(
             result = torch.stack([-second, first], 1).view(result.shape)
         return _in_type(result, instruction.result_type, keeps_digits)
 
-    return chain.evaluate(given, index, apply)
+    return chain.evaluate(given, index, apply, look_up)

@@ -1,7 +1,12 @@
 """Triton kernels in two tiers: portable ones for any GPU, and faster ones for Hopper."""
 
 from hipdnn_py.dispatch.engine import Engine
-from hipdnn_py.ir.attention import AttentionBackward, AttentionForward
+from hipdnn_py.ir.attention import (
+    AttentionBackward,
+    AttentionBackwardTangent,
+    AttentionForward,
+    AttentionTangent,
+)
 from hipdnn_py.ir.problems import (
     Convolution,
     Gathering,
@@ -18,6 +23,7 @@ from hipdnn_triton.attention.portable.planners import (
     PortableBackwardPlanner,
     PortableForwardPlanner,
 )
+from hipdnn_triton.attention.tangents.planners import BackwardTangentPlanner, TangentPlanner
 from hipdnn_triton.common.engine import TritonEngine
 from hipdnn_triton.conv.as_matmul import AsHopperMatmulPlanner, AsPortableMatmulPlanner
 from hipdnn_triton.conv.hopper.planner import HopperConvPlanner
@@ -37,6 +43,10 @@ ENGINES: list[Engine] = [
     TritonEngine("portable_sdpa_fwd", AttentionForward, PortableForwardPlanner, priority=10),
     TritonEngine("portable_sdpa_bwd", AttentionBackward, PortableBackwardPlanner, priority=10),
     TritonEngine("portable_sdpa_decode", AttentionForward, DecodePlanner, priority=30),
+    TritonEngine("portable_sdpa_tangent", AttentionTangent, TangentPlanner, priority=10),
+    TritonEngine(
+        "portable_sdpa_bwd_tangent", AttentionBackwardTangent, BackwardTangentPlanner, priority=10
+    ),
     # Matmul
     TritonEngine("hopper_matmul", Matmul, HopperMatmulPlanner, priority=20),
     TritonEngine("portable_matmul", Matmul, PortableMatmulPlanner, priority=10),

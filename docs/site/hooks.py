@@ -18,6 +18,7 @@ from public_api import public_members
 
 import hipdnn_py
 import hipdnn_py.cudnn
+import hipdnn_py.flash_attn
 import hipdnn_py.pytorch
 from hipdnn_py.__main__ import parser
 
@@ -102,6 +103,7 @@ _LISTS = {
     "node classes": lambda: _classes_ending_in("Node"),
     "other names": _other_names,
     "pytorch": lambda: _names_of(hipdnn_py.pytorch),
+    "flash_attn": lambda: _names_of(hipdnn_py.flash_attn),
     "cudnn": lambda: _names_of(hipdnn_py.cudnn),
     "commands": _commands,
 }

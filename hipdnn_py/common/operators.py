@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Callable
 from types import EllipsisType
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import torch
 from typing_extensions import Self
@@ -40,6 +40,7 @@ class Operators:
     __sub__, __rsub__ = _operator("sub"), _reflected("sub")
     __mul__, __rmul__ = _operator("mul"), _reflected("mul")
     __truediv__, __rtruediv__ = _operator("div"), _reflected("div")
+    __floordiv__, __rfloordiv__ = _operator("floor_div"), _reflected("floor_div")
     __pow__, __rpow__ = _operator("pow"), _reflected("pow")
     __lt__, __le__ = _operator("cmp_lt"), _operator("cmp_le")
     __gt__, __ge__ = _operator("cmp_gt"), _operator("cmp_ge")
@@ -86,7 +87,7 @@ def gives_mask(method: str) -> bool:
     return method.startswith(("cmp_", "logical_"))
 
 
-def slices_and_dims(parts: tuple[Index, ...], shape: torch.Size) -> tuple[list[slice], list[int]]:
+def slices_and_dims(parts: tuple[object, ...], shape: torch.Size) -> tuple[list[slice], list[int]]:
     """What an index keeps of each axis, and the dims of its result."""
     for part in parts:
         require(
@@ -112,6 +113,7 @@ def slices_and_dims(parts: tuple[Index, ...], shape: torch.Size) -> tuple[list[s
             is_forward = part.step is None or part.step > 0  # The slice node refuses any other.
             dims.append(Span.of(part, size).length if is_forward else 0)
         else:
+            part = cast(int, part)
             require(-size <= part < size, f"index {part} is outside an axis of size {size}")
             slices.append(slice(part, part + 1 or None))
     return slices, dims

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import torch
 from torch.autograd import forward_ad
 from torch.nn import functional
+from torch.utils import _pytree
 
 F = TypeVar("F", bound=Callable[..., object])
 Allocator = Callable[[Sequence[int], Sequence[int], torch.dtype], torch.Tensor]
@@ -59,6 +60,7 @@ reserved_sms = torch._C._get_sm_carveout_experimental  # Those kept free for NCC
 
 # Autograd and tracing
 
+tree_map = _pytree.tree_map
 # What `torch.autograd.graph.increment_version` calls, without its Python.
 increment_versions = torch._C._increment_version
 
@@ -70,6 +72,11 @@ def is_any_autocast_enabled() -> bool:
 def is_forward_mode() -> bool:
     """Whether tensors can have tangents now, as under `torch.func.jvp`."""
     return forward_ad._current_level >= 0
+
+
+def is_transformed() -> bool:
+    """Whether forward mode, or any transform of `torch.func`, is active."""
+    return torch._C._are_functorch_transforms_active() or is_forward_mode()
 
 
 def is_eager() -> bool:
@@ -87,6 +94,11 @@ def needs_gradient(*tensors: torch.Tensor | None) -> bool:
     return torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors)
 
 
+def version_of(tensor: torch.Tensor) -> int:
+    """It grows with each change in place."""
+    return tensor._version
+
+
 def is_lazy_zero(tensor: torch.Tensor) -> bool:
     """Autograd gives some gradients that are all 0 no memory."""
     return tensor._is_zerotensor()
@@ -102,6 +114,15 @@ def never_compiled(function: F) -> F:
     """As `torch.compiler.disable`, which imports Dynamo at once. That takes seconds."""
     disabled: F = torch._disable_dynamo(function)  # type: ignore[attr-defined, assignment]
     return disabled
+
+
+def call_composite(op: torch._ops.OpOverload, *arguments: object, **keywords: object) -> object:
+    """PyTorch's implementation of the op in other ops, past any that overrides it."""
+    return op._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *arguments, **keywords)
+
+
+def remove_kernels(library: torch.library.Library) -> None:
+    library._destroy()  # type: ignore[no-untyped-call]
 
 
 # Distributed

@@ -749,6 +749,21 @@ class pygraph(_pygraph):
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             name: The node's name, for messages, pins and `explain`."""
+    def floor_div(
+        self,
+        a: hipdnn_py.cudnn.tensor,
+        b: hipdnn_py.cudnn.tensor,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+    ) -> hipdnn_py.cudnn.tensor:
+        """cuDNN's form of `hipdnn_py.Graph.floor_div`. For each element, computes `a // b`, which is exact on integers. An integer over 0 gives 0.
+
+        Args:
+            a: An operand. Operands broadcast as in NumPy, and a number is a constant.
+            b: The second operand.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`."""
     def gelu(
         self,
         input: hipdnn_py.cudnn.tensor,

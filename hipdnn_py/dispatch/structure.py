@@ -77,10 +77,11 @@ def _attention(problem: Attention) -> list[object]:
         problem.options,
         isinstance(problem.dropout, RandomDropout),
         problem.score_mod,
+        *([problem.mask_mod] if problem.mask_mod else []),
     ]
     if isinstance(problem, AttentionBackward):
-        return ["attention backward", *parts, problem.score_mod_bprop, problem.deterministic]
-    return ["attention forward", *parts]
+        parts += [problem.score_mod_bprop, problem.deterministic]
+    return [f"attention {problem.direction}", *parts]
 
 
 def _plain(part: object) -> object:
@@ -90,7 +91,7 @@ def _plain(part: object) -> object:
         case TensorSpec():
             part = [part.data_type, part.dims, part.effective_strides, part.alignment]
         case Instruction():
-            mode = ["turn", part.pair_gap] if part.pair_gap else part.mode
+            mode = ["turn", part.pair_gap] if part.pair_gap else part.table or part.mode
             part = [mode, part.operands, part.axis, part.compute_type, part.result_type]
         case Chain():
             reads = [[read.tensor, read.block, *read.samplings] for read in part.reads]

@@ -1,6 +1,7 @@
 """Attention as the backends see it: frozen, with each thing said in only one way."""
 
 from collections.abc import Iterable
+from typing import ClassVar
 
 import attrs
 
@@ -9,8 +10,11 @@ from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.values import TensorSpec
 
 # The ports with a row for each query, and for each key.
-QUERY_PORTS = ("q", "o", "do", "dq", "stats", "dstats", "max", "sum_exp")
-KEY_PORTS = ("k", "v", "dk", "dv")
+QUERY_PORTS = (
+    *("q", "o", "do", "dq", "stats", "dstats", "max", "sum_exp"),
+    *("q_tangent", "o_tangent", "stats_tangent", "delta_tangent"),
+)
+KEY_PORTS = ("k", "v", "dk", "dv", "k_tangent", "v_tangent")
 MASK_BLOCK = 128  # One bit of a block mask covers this many queries and keys.
 
 
@@ -99,6 +103,8 @@ class Scaling:
 class Attention:
     """Tensors that go with the scores have rank 4 here. docs/guides/attention.md has the rest."""
 
+    direction: ClassVar[str]
+
     q: TensorSpec
     k: TensorSpec
     v: TensorSpec
@@ -109,12 +115,14 @@ class Attention:
     scale: float | TensorSpec  # A tensor here is a host scalar that comes with each execute.
     band: Band
     block_mask: TensorSpec | None
+    full_block_mask: TensorSpec | None  # Where its bit is set, `mask_mod` and `masks` do not apply.
     # From the scores to new ones. It may have a second argument and a second result, which are
     # the gradients of those new scores and of the old, and must then be linear in that argument.
     score_mod: Chain | None
     bias: TensorSpec | None
     alibi: bool
     alibi_slopes: TensorSpec | None  # [batch or 1, heads]. None is the standard ones.
+    mask_mod: Chain | None  # It gives its argument where a score is visible, and else -inf.
     masks: tuple[TensorSpec, ...]
     sink: TensorSpec | None
     dropout: RandomDropout | MaskDropout | None
@@ -165,7 +173,7 @@ class Attention:
 
     @property
     def modifies_scores(self) -> bool:
-        return bool(self.score_mod or self.bias or self.alibi or self.masks)
+        return bool(self.score_mod or self.bias or self.alibi or self.mask_mod or self.masks)
 
     @property
     def options(self) -> tuple[str, ...]:
@@ -174,13 +182,15 @@ class Attention:
             "varlen": self.has_variable_lengths,
             "paged": self.page_tables,
             "scaled": self.scaling != Scaling(),
-            "blockmask": self.block_mask,
+            "blockmask": self.block_mask or self.full_block_mask,
             "scoremod": self.score_mod or getattr(self, "score_mod_bprop", None),
             "bias": self.bias,
             "alibi": self.alibi,
+            "maskmod": self.mask_mod,
             "mask": self.masks,
             "sink": self.sink,
             "dropout": self.dropout,
+            "dcaptured": getattr(self, "dcaptured", None) or getattr(self, "dalibi_slopes", None),
         }
         return tuple(name for name, used in in_use.items() if used)
 
@@ -223,7 +233,7 @@ class Attention:
 
     def describe(self) -> str:
         return (
-            f"attention {'forward' if isinstance(self, AttentionForward) else 'backward'}, "
+            f"attention {self.direction}, "
             f"{short_name(self.q.data_type)}, Q {list(self.q.dims)}, K {list(self.k.dims)}, "
             f"V {list(self.v.dims)}, {', '.join([self.band.describe(), *self.options])}"
         )
@@ -231,6 +241,8 @@ class Attention:
 
 @attrs.frozen(kw_only=True)
 class AttentionForward(Attention):
+    direction = "forward"
+
     stats: TensorSpec | None
     max: TensorSpec | None
     sum_exp: TensorSpec | None
@@ -238,7 +250,9 @@ class AttentionForward(Attention):
 
 
 @attrs.frozen(kw_only=True)
-class AttentionBackward(Attention):
+class AttentionGradients(Attention):
+    """What the backward pass and its tangent share."""
+
     do: TensorSpec
     stats: TensorSpec
     dq: TensorSpec
@@ -246,6 +260,44 @@ class AttentionBackward(Attention):
     dv: TensorSpec
     dstats: TensorSpec | None
     dbias: TensorSpec | None = None
+
+
+@attrs.frozen(kw_only=True)
+class AttentionBackward(AttentionGradients):
+    direction = "backward"
+
     dsink: TensorSpec | None = None
+    # These are summed by atomics, so they are dense, and in float32 at least.
+    dalibi_slopes: TensorSpec | None = None
+    # Tensors that `score_mod` reads, each with its gradient.
+    dcaptured: tuple[tuple[TensorSpec, TensorSpec], ...] = ()
     score_mod_bprop: Chain | None = None  # Takes the place of `score_mod`'s own derivative.
     deterministic: bool
+
+
+@attrs.frozen(kw_only=True)
+class AttentionTangent(Attention):
+    """How O and the stats change as Q, K, V and the bias move along their *tangents*."""
+
+    direction = "tangent"
+
+    q_tangent: TensorSpec
+    k_tangent: TensorSpec
+    v_tangent: TensorSpec
+    bias_tangent: TensorSpec | None
+    o_tangent: TensorSpec
+    stats_tangent: TensorSpec
+
+
+@attrs.frozen(kw_only=True)
+class AttentionBackwardTangent(AttentionGradients):
+    """How the gradients change along those tangents while dO stays. `dq` and so on get that."""
+
+    direction = "backward tangent"
+
+    q_tangent: TensorSpec
+    k_tangent: TensorSpec
+    v_tangent: TensorSpec
+    bias_tangent: TensorSpec | None
+    stats_tangent: TensorSpec
+    delta_tangent: TensorSpec  # Each row's sum of dO times the tangent of O.

@@ -35,6 +35,8 @@ class Instruction:
     # With it, a copy is a *quarter turn*. Elements this far apart on the last axis make pairs, and
     # each pair (a, b) becomes (-b, a). Only a matmul's epilogue can do that.
     pair_gap: int = 0
+    # With it, a copy is a *lookup*, whose operands index its axes. Only score modifiers have these.
+    table: TensorSpec | None = None
 
     @property
     def operand_types(self) -> list[DataType]:
@@ -140,6 +142,7 @@ class Chain:
         given: Iterable[T],
         index: Callable[[int], T],
         apply: Callable[[Instruction, list[T]], T],
+        look_up: Callable[[Instruction, list[T]], T] | None = None,
     ) -> list[T]:
         """Every value, from the `given` arguments and reads. `index` has those along an axis."""
         values = list(given)
@@ -147,7 +150,9 @@ class Chain:
             operands = [values[position] for position in instruction.operands]
             if instruction.axis is not None:
                 operands = [index(instruction.axis)]
-            values.append(apply(instruction, operands))
+            step = apply if instruction.table is None else look_up
+            assert step is not None
+            values.append(step(instruction, operands))
         return values
 
     @property
@@ -157,7 +162,27 @@ class Chain:
     @property
     def inputs(self) -> list[TensorSpec]:
         """The tensors in device memory that it reads."""
-        return [read.tensor for read in self.reads_from_memory]
+        tables = [one.table for one in self.instructions if one.table]
+        return [*(read.tensor for read in self.reads_from_memory), *tables]
+
+    def positions_of(self, uid: int) -> list[int]:
+        """Of the values that are read from this tensor, or looked up in it."""
+        sources = [*(read.tensor for read in self.reads), *(one.table for one in self.instructions)]
+        numbered = enumerate(sources, self.argument_count)
+        return [position for position, source in numbered if source and source.uid == uid]
+
+    def axes_behind(self) -> list[set[int]]:
+        """For each value: the axes along which it can vary, counted back from the last, -1."""
+        every_axis = range(-len(self.dims), 0)
+        given = [set(every_axis)] * self.argument_count
+        given += [
+            {axis for axis in every_axis if read.tensor.dims[axis] > 1} for read in self.reads
+        ]
+
+        def joined(_: Instruction, operands: list[set[int]]) -> set[int]:
+            return set().union(*operands)
+
+        return self.evaluate(given, lambda axis: {axis}, joined, joined)
 
     @property
     def tensors(self) -> list[TensorSpec]:

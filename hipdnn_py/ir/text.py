@@ -7,7 +7,6 @@
 
 from hipdnn_py.dtypes import short_name
 from hipdnn_py.ir import layout
-from hipdnn_py.ir.attention import AttentionForward
 from hipdnn_py.ir.function import Function
 from hipdnn_py.ir.primitives import (
     Attend,
@@ -64,7 +63,7 @@ def _name(operation: Operation) -> str:
         case Quantization(axis=axis, block_size=block_size):
             return f"quantize[axis={axis}, block={block_size}]"
         case Attend(problem=problem):
-            name = "attention" if isinstance(problem, AttentionForward) else "attention_backward"
+            name = f"attention_{problem.direction}".removesuffix("_forward").replace(" ", "_")
             return f"{name}[{', '.join([problem.band.describe(), *problem.options])}]"
         case Gather(axis=axis):
             return f"gather[axis={axis}]"

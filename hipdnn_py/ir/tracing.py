@@ -19,6 +19,7 @@ _MODE_NAMES = {
     "*": "MUL",
     "/": "DIV",
     "divide": "DIV",
+    "floor_divide": "FLOOR_DIV",
     "fmod": "MOD",
     "<": "CMP_LT",
     "<=": "CMP_LE",

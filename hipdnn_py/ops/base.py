@@ -87,6 +87,7 @@ class Node(abc.ABC, Generic[A]):
     optional_arguments: ClassVar[tuple[str, ...]] = ()
     # The outputs that the method returns after the required ones.
     optional_results: ClassVar[tuple[str, ...]] = ()
+    is_only_in_score_mods: ClassVar[bool] = False
     _suffixes: ClassVar[Mapping[str, str]] = {}
     # The fields that `lower` cannot carry over. A graph that sets one is refused.
     _unimplemented_fields: ClassVar[tuple[str, ...]] = ()
@@ -98,7 +99,7 @@ class Node(abc.ABC, Generic[A]):
         super().__init_subclass__()
         if "node_type" in vars(cls):
             cls.op = cls.node_type.name
-        if "op" in vars(cls):
+        if "op" in vars(cls) and not cls.is_only_in_score_mods:
             NODE_CLASSES.setdefault(cls.op, cls)
 
     def __init__(self, attributes: A, graph_attributes: GraphAttributes) -> None:

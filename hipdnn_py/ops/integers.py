@@ -153,6 +153,9 @@ def _pointwise_bounds(mode: PointwiseMode, operands: Sequence[Bounds]) -> Bounds
     elif mode is PointwiseMode.MOD:
         size = min(_magnitude(first), _magnitude(last))
         extremes = [-size if first[0] < 0 else 0, size]
+    elif mode is PointwiseMode.FLOOR_DIV:
+        size = _magnitude(first)
+        extremes = [-size if min(first[0], last[0]) < 0 else 0, size]
     elif mode is PointwiseMode.POW:
         size = _power(_magnitude(first), last[1])
         extremes = [-size if first[0] < 0 else 0, size]

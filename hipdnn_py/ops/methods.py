@@ -118,6 +118,7 @@ _FORMULAS = {
     "cmp_le": "`input <= comparison`",
     "cmp_lt": "`input < comparison`",
     "cmp_neq": "`input != comparison`",
+    "floor_div": "`a // b`, which is exact on integers. An integer over 0 gives 0",
     "gelu_approx_tanh": "GELU's approximation by tanh",
     "gen_index": "its own index along `axis`. Only the shape of `input` is used",
     "identity": "a copy, which may have another type and other strides",

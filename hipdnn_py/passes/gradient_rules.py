@@ -72,7 +72,10 @@ class Rules:
             case Attend(problem=AttentionForward() as forward):
                 return self._through_attention(position, forward, gradients)
             case Attend():
-                refuse("attention has no second derivatives", _UNSUPPORTED)
+                refuse(
+                    "in a graph, sdpa_backward_tangent gives attention's second derivatives",
+                    _UNSUPPORTED,
+                )
         refuse("no gradient passes through block scaling", _UNSUPPORTED)
 
     # Branches that are not taken
@@ -285,10 +288,14 @@ class Rules:
         builder, operation = self._builder, self._builder.operations[position]
         q, o, stats = forward.q, forward.o, forward.stats
         operands = {"q": q, "k": forward.k, "v": forward.v, "bias": forward.bias}
-        operands["sink"] = forward.sink
+        operands |= {"sink": forward.sink, "alibi_slopes": forward.alibi_slopes}
+        read = forward.score_mod.inputs if forward.score_mod else []
+        captured = {one.uid: builder.values[one.uid] for one in read if one.uid in self._varying}
         differentiable = {value.uid for value in (*operands.values(), o, stats) if value}
-        if forward.score_mod:
-            differentiable -= {value.uid for value in forward.score_mod.inputs}
+        differentiable |= {*captured, *(one.uid for one in forward.masks)}
+        differentiable |= (
+            {one.uid for one in forward.mask_mod.inputs} if forward.mask_mod else set()
+        )
         for uid in {*gradients, *self._varying.intersection(operation.input_uids)} - differentiable:
             name = builder.values[uid].name
             refuse(f"no gradient passes through attention's tensor {name!r}", _UNSUPPORTED)
@@ -308,8 +315,15 @@ class Rules:
             do = builder.add(copy(do, builder.temporary(q.data_type, o.dims, o.strides)))
 
         varying = {port: one for port, one in operands.items() if one and one.uid in self._varying}
+
+        def sums_for(value: TensorSpec) -> TensorSpec:
+            return builder.temporary(promote([value.data_type]), value.dims)
+
+        dcaptured = tuple((value, sums_for(value)) for value in captured.values())
         results = {  # The kernels give dQ, dK and dV, even if some are not needed.
-            f"d{port}": builder.temporary(value.data_type, value.dims)
+            f"d{port}": sums_for(value)
+            if port == "alibi_slopes"
+            else builder.temporary(value.data_type, value.dims)
             for port, value in operands.items()
             if value and (port in varying or port in ("q", "k", "v"))
         }
@@ -318,9 +332,15 @@ class Rules:
         if isinstance(forward.dropout, RandomDropout):
             fields["dropout"] = attrs.evolve(forward.dropout, dump=None)
         backward = AttentionBackward(
-            **fields, do=do, stats=stats, dstats=dstats, deterministic=self._is_deterministic
+            **fields,
+            do=do,
+            stats=stats,
+            dstats=dstats,
+            dcaptured=dcaptured,
+            deterministic=self._is_deterministic,
         )
         inputs = (*operation.inputs, *(value for value in (o, do, stats, dstats) if value))
-        builder.add(Attend(inputs, tuple(results.values()), backward))
+        builder.add(Attend(inputs, (*results.values(), *(sums for _, sums in dcaptured)), backward))
+        yield from dcaptured
         for port, value in varying.items():  # Attention holds a bias with rank 4.
             yield value, builder.reshape(results[f"d{port}"], builder.values[value.uid].dims)

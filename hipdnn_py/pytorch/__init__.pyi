@@ -8,20 +8,24 @@ import torch
 
 import hipdnn_py.ops.attention.attributes
 import hipdnn_py.pytorch.recording
+from hipdnn_py.pytorch.activating import activate as activate
 from hipdnn_py.pytorch.compiler.explaining import explain as explain
 from hipdnn_py.pytorch.context_parallel import (
     context_parallel_attention as context_parallel_attention,
 )
 from hipdnn_py.pytorch.context_parallel import gather_sequence as gather_sequence
 from hipdnn_py.pytorch.context_parallel import shard_sequence as shard_sequence
+from hipdnn_py.pytorch.flex.function import flex_attention as flex_attention
 from hipdnn_py.pytorch.function import as_function as as_function
 from hipdnn_py.pytorch.hugging_face import register_with_transformers as register_with_transformers
 from hipdnn_py.pytorch.linear_loss.function import linear_cross_entropy as linear_cross_entropy
 
 __all__ = [
+    "activate",
     "as_function",
     "context_parallel_attention",
     "explain",
+    "flex_attention",
     "gather_sequence",
     "linear_cross_entropy",
     "packed_attention",
@@ -126,7 +130,7 @@ def scaled_dot_product_attention(
     dropout_p: float = 0.0,
     is_causal: bool = False,
     *,
-    scale: float | None = None,
+    scale: float | torch.Tensor | None = None,
     enable_gqa: bool = False,
     window: tuple[int | None, int | None] | None = None,
     alignment: hipdnn_py.ops.attention.attributes.DiagonalAlignment = hipdnn_py.ops.attention.attributes.DiagonalAlignment.TOP_LEFT,
@@ -165,7 +169,7 @@ def scaled_dot_product_attention(
     dropout_p: float = 0.0,
     is_causal: bool = False,
     *,
-    scale: float | None = None,
+    scale: float | torch.Tensor | None = None,
     enable_gqa: bool = False,
     window: tuple[int | None, int | None] | None = None,
     alignment: hipdnn_py.ops.attention.attributes.DiagonalAlignment = hipdnn_py.ops.attention.attributes.DiagonalAlignment.TOP_LEFT,
@@ -204,7 +208,7 @@ def scaled_dot_product_attention(
     dropout_p: float = 0.0,
     is_causal: bool = False,
     *,
-    scale: float | None = None,
+    scale: float | torch.Tensor | None = None,
     enable_gqa: bool = False,
     window: tuple[int | None, int | None] | None = None,
     alignment: hipdnn_py.ops.attention.attributes.DiagonalAlignment = hipdnn_py.ops.attention.attributes.DiagonalAlignment.TOP_LEFT,

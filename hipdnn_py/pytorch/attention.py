@@ -5,17 +5,20 @@ from collections.abc import Callable, Sequence
 
 import torch
 
-from hipdnn_py.common.torch_internals import is_any_autocast_enabled, is_attention_wrapped_for_ring
+from hipdnn_py.common.torch_internals import (
+    is_any_autocast_enabled,
+    is_attention_wrapped_for_ring,
+    needs_gradient,
+)
 from hipdnn_py.errors import refuse, require
 from hipdnn_py.ops.attention.attributes import DiagonalAlignment
-from hipdnn_py.pytorch import sharding
+from hipdnn_py.pytorch import jagged, sharding
+from hipdnn_py.pytorch.attending import Window, attend_with
 from hipdnn_py.pytorch.operands import autocast, causal_bias_alignment, require_understood
-from hipdnn_py.pytorch.ops import attend, attend_plainly, need_no_broadcast
-from hipdnn_py.pytorch.plans import Inputs, Options
-from hipdnn_py.pytorch.recording import Recorded, recorded
+from hipdnn_py.pytorch.ops import attend_plainly, need_no_broadcast
+from hipdnn_py.pytorch.plans import Inputs
+from hipdnn_py.pytorch.recording import Recorded
 
-Window = tuple[int | None, int | None]
-SEED_LIMIT = 2**62
 _TOP_LEFT = DiagonalAlignment.TOP_LEFT
 
 
@@ -27,7 +30,7 @@ def scaled_dot_product_attention(
     dropout_p: float = 0.0,
     is_causal: bool = False,
     *,
-    scale: float | None = None,
+    scale: float | torch.Tensor | None = None,
     enable_gqa: bool = False,
     window: Window | None = None,
     alignment: DiagonalAlignment = _TOP_LEFT,
@@ -61,6 +64,9 @@ def scaled_dot_product_attention(
         refuse(sharding.INSIDE_CONTEXT_PARALLEL)
     if is_any_autocast_enabled():
         query, key, value = autocast(query, key, value)
+    if isinstance(scale, torch.Tensor):
+        require(not needs_gradient(scale), "scale gets no gradient; multiply the query by it")
+        scale = float(scale)
     if (
         (attn_mask is None and window is None and sinks is None and alignment is _TOP_LEFT)
         and (soft_cap is None and score_mod is None and alibi is False)
@@ -69,6 +75,13 @@ def scaled_dot_product_attention(
         o = attend_plainly(query, key, value, is_causal, scale, enable_gqa)
         if o is not None:
             return o
+
+    if jagged.is_jagged(query):
+        require(attn_mask is None, "jagged tensors take no attn_mask")
+        extras = window, alignment, alibi, soft_cap, sinks, score_mod
+        require(not return_lse, "jagged tensors give no log-sum-exp; use packed_attention")
+        inputs = jagged.packed(query, key, value, enable_gqa)
+        return jagged.like(query, attend_with(inputs, dropout_p, is_causal, scale, *extras)[0])
 
     _require_understood(query, key, value)
     q, k, v = query.shape, key.shape, value.shape
@@ -87,7 +100,7 @@ def scaled_dot_product_attention(
 
     options = (dropout_p, is_causal, scale, window, alignment, alibi, soft_cap, sinks, score_mod)
     if need_no_broadcast((q, k, v), enable_gqa) and (attn_mask is None or attn_mask.dim() <= 4):
-        results = _attend(Inputs(query, key, value, attn_mask), *options, return_lse)
+        results = attend_with(Inputs(query, key, value, attn_mask), *options, return_lse)
         return (results[0], results[1][..., 0]) if return_lse else results[0]
 
     if enable_gqa:
@@ -100,7 +113,7 @@ def scaled_dot_product_attention(
     query, key, value = (_of_rank_4(t, leading[:-1], is_expanded=True) for t in (query, key, value))
     if attn_mask is not None:
         attn_mask = _of_rank_4(attn_mask, leading[:-1], is_expanded=False)
-    results = _attend(Inputs(query, key, value, attn_mask), *options, return_lse)
+    results = attend_with(Inputs(query, key, value, attn_mask), *options, return_lse)
     o = results[0].view(*leading, q[-2], v[-1])
     return (o, results[1].view(o.shape[:-1])) if return_lse else o
 
@@ -145,7 +158,7 @@ def packed_attention(
     q, k, v = (tensor.transpose(0, 1)[None] for tensor in autocast(query, key, value))
     inputs = Inputs(q, k, v, cu_seq_len_q=cu_seqlens_q, cu_seq_len_kv=cu_seqlens_k)
     options = (dropout_p, is_causal, scale, window, alignment, alibi, soft_cap, sinks, score_mod)
-    results = _attend(inputs, *options, return_lse)
+    results = attend_with(inputs, *options, return_lse)
     o = results[0][0].transpose(0, 1)
     return (o, results[1][0, :, :, 0]) if return_lse else o
 
@@ -168,68 +181,3 @@ def _of_rank_4(tensor: torch.Tensor, batch: Sequence[int], is_expanded: bool) ->
     if not is_expanded and tensor.numel() == math.prod(last):
         return tensor.reshape(1, *last)
     return tensor.expand(*batch, *last).reshape(math.prod(batch), *last)
-
-
-def new_seed(like: torch.Tensor) -> torch.Tensor:
-    """From the device's generator, which CUDA graphs and checkpointing know how to replay."""
-    return torch.randint(SEED_LIMIT, (1,), device=like.device)
-
-
-def _attend(
-    given: Inputs,
-    dropout_p: float,
-    is_causal: bool,
-    scale: float | None,
-    window: Window | None,
-    alignment: DiagonalAlignment,
-    alibi: bool | torch.Tensor,
-    soft_cap: float | None,
-    sinks: torch.Tensor | None,
-    score_mod: Callable[..., Recorded] | None,
-    with_stats: bool,
-) -> Sequence[torch.Tensor]:
-    q, k, v, mask, _, _, _, query_starts, key_starts = given
-    if not q.dtype == k.dtype == v.dtype:
-        refuse(f"query, key and value are {q.dtype}, {k.dtype} and {v.dtype}; use one type")
-    if not isinstance(alignment, DiagonalAlignment):
-        refuse(f"alignment is {alignment!r}; it must be a DiagonalAlignment")
-    if with_stats and not v.shape[-1]:
-        refuse("return_lse needs a value whose head dim is at least 1")
-    left, right = -1, -1
-    if window is not None:
-        if not isinstance(window, (tuple, list)) or len(window) != 2:
-            refuse(f"window is {window!r}; it must be (left, right), with None for no bound")
-        left, right = (-1 if side is None else side for side in window)
-    slopes = alibi if isinstance(alibi, torch.Tensor) else None
-    if slopes is not None:
-        require_understood(slopes, "alibi")
-        require(
-            not (slopes.requires_grad and torch.is_grad_enabled()),
-            "ALiBi's slopes get no gradient; detach them",
-        )
-    if sinks is not None:
-        require_understood(sinks, "sinks")
-        sinks = sinks.float().reshape(1, -1, 1, 1)
-    seed = new_seed(q) if dropout_p else None
-    inputs = Inputs(q, k, v, mask, sinks, slopes, seed, query_starts, key_starts)
-    captured: Sequence[torch.Tensor] = ()
-    indexed_axes: Sequence[int] = ()
-    numbers: Sequence[float] = ()
-    program = ""
-    if soft_cap or score_mod is not None:
-        record = recorded(score_mod, soft_cap, q, k, query_starts)
-        program, numbers = "\n".join(record.lines), tuple(record.numbers)
-        captured, indexed_axes = record.tensors, record.indexed_axes
-    options = Options(
-        scale=scale,
-        left=left,
-        right=0 if is_causal else right,
-        bottom_right=alignment == DiagonalAlignment.BOTTOM_RIGHT,
-        alibi=slopes is None and bool(alibi),
-        dropout=dropout_p,
-        program=program,
-        numbers=numbers,
-    )
-    if sharding.has_dtensor((*inputs, *captured)):
-        return sharding.attend_to_dtensors(inputs, captured, options, indexed_axes)
-    return attend(inputs, captured, options, with_stats)

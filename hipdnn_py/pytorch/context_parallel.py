@@ -15,7 +15,7 @@ from hipdnn_py.common.buffers import as_memory, is_dtensor, require_address
 from hipdnn_py.common.torch_internals import is_lazy_zero, never_compiled
 from hipdnn_py.errors import refuse, require
 from hipdnn_py.pytorch import plans, sharding
-from hipdnn_py.pytorch.attention import new_seed
+from hipdnn_py.pytorch.attending import new_seed
 from hipdnn_py.pytorch.forward_mode import refuse_tangents
 from hipdnn_py.pytorch.operands import are_plain, autocast, require_understood
 from hipdnn_py.pytorch.plans import Inputs, Options

@@ -14,7 +14,7 @@ from hipdnn_py.common.torch_internals import is_forward_mode, never_compiled
 R = TypeVar("R")
 Tensors = Sequence[torch.Tensor | None]
 
-_MESSAGE = "hipdnn_py has no forward-mode derivatives (jvp)"
+_MESSAGE = "this function of hipdnn_py has no forward-mode derivatives (jvp)"
 _has_looked = contextvars.ContextVar("has_looked", default=False)
 
 

@@ -7,23 +7,16 @@ from typing import Any
 import torch
 
 from hipdnn_py.common.buffers import require_address
-from hipdnn_py.common.torch_internals import is_eager, needs_gradient, quick_apply
+from hipdnn_py.common.torch_internals import is_eager, is_transformed, needs_gradient, quick_apply
 from hipdnn_py.errors import refuse
 from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.sizes.variants import SIZES_KEPT
-from hipdnn_py.pytorch import plans
-from hipdnn_py.pytorch.forward_mode import call_op, refuse_unseen_tangents
+from hipdnn_py.pytorch import arguments as op_arguments
+from hipdnn_py.pytorch import batching, derivatives, flops, plans
+from hipdnn_py.pytorch.forward_mode import refuse_unseen_tangents
 from hipdnn_py.pytorch.operands import are_plain
-from hipdnn_py.pytorch.plans import Description, Inputs, Options, Tensors, described
+from hipdnn_py.pytorch.plans import INPUT_COUNT, Description, Inputs, Options, Tensors, described
 
-_INPUTS = len(Inputs._fields)
-_BIAS_AND_SINKS = slice(3, 5)  # The inputs that get a gradient only if it is wanted.
-_ARGUMENTS = (
-    "Tensor q, Tensor k, Tensor v, Tensor? bias, Tensor? sink_token, Tensor? alibi_slopes, "
-    "Tensor? seed, Tensor? cu_seq_len_q, Tensor? cu_seq_len_kv, Tensor[] captured, "
-    "float? scale, SymInt left, SymInt right, bool bottom_right, bool alibi, "
-    "float dropout, str program, Scalar[] numbers"
-)
 _OF_BACKWARD = "Tensor o, Tensor stats, Tensor grad_o, Tensor? grad_stats, bool[] wanted"
 
 Results = Sequence[torch.Tensor]
@@ -37,9 +30,11 @@ def attend(
     """O, and the stats at least if they are asked for."""
     tensors = (*inputs, *captured)
     if not (is_eager() and are_plain(tensors)) or inputs.q.is_meta:
+        if is_transformed():
+            return derivatives.attend(tensors, options)
         op: Callable[..., Results] = torch.ops.hipdnn.attention
-        return call_op(op, tensors, *inputs, [*captured], *options)
-    if needs_gradient(*inputs):
+        return op(*inputs, [*captured], *options)
+    if needs_gradient(*tensors):
         return _apply((functools.partial(plans.forward, options=options), options), *tensors)
     return plans.forward(tensors, options, with_stats)
 
@@ -79,7 +74,7 @@ def plain_plan(
     if len(set(dtypes)) > 1 or devices[0].type == "meta" or not need_no_broadcast(dims, is_gqa):
         return None
     options = Options(scale, right=0 if is_causal else -1)
-    absent = [None] * (_INPUTS - len(key))
+    absent = [None] * (INPUT_COUNT - len(key))
     outputs = plans.WITH_STATS if with_stats else plans.WITHOUT_STATS
     return plans.planned((*key, *absent), options, outputs), options
 
@@ -90,33 +85,24 @@ def need_no_broadcast(dims: Sequence[Dims], is_gqa: bool) -> bool:
     return is_batch and (is_gqa or q[1] == k[1] == v[1])
 
 
-def split_arguments(arguments: Sequence[Any]) -> tuple[Tensors, Options]:
-    """From an op's arguments: the inputs followed by the captured tensors, and the options."""
-    *options, numbers = arguments[_INPUTS + 1 : _INPUTS + 1 + len(Options._fields)]
-    return [*arguments[:_INPUTS], *arguments[_INPUTS]], Options._make([*options, tuple(numbers)])
-
-
 def _gradients(
     context: Any, do: Gradient, dstats: Gradient, needs: Sequence[bool]
 ) -> list[Gradient]:
-    """For each of the inputs."""
+    """For each of the saved inputs, and the captured tensors."""
     *saved, o, stats = context.saved_tensors
-    tensors = [*saved, *[None] * (_INPUTS - len(saved))]
-    if do is None:  # Only the stats were used. V has no part in them, even if it is not finite.
-        o = do = torch.zeros_like(o)
-        tensors[2] = torch.zeros_like(saved[2])
-    results, wanted = (o, stats, do, dstats), needs[_BIAS_AND_SINKS]
-    given = (*tensors, *results)
-    # The op has no gradient of its own, and says so if one is asked for.
-    if is_eager() and not torch.is_grad_enabled() and are_plain(given) and not o.is_meta:
+    tensors = [*saved, *[None] * (INPUT_COUNT - len(saved))]
+    wanted = derivatives.wanted_of(needs)
+    if do is None:
+        tensors, o, do = derivatives.without_values(tensors, o)
+    results = o, stats, do, dstats
+    if torch.is_grad_enabled() or is_transformed():
+        found = derivatives.backward(tensors, context.options, results, wanted)
+    elif is_eager() and are_plain((*tensors, *results)) and not o.is_meta:
         found = plans.backward(tensors, context.options, results, wanted)
     else:
-        inputs, captured = tensors[:_INPUTS], tensors[_INPUTS:]
-        arguments = *inputs, captured, *context.options, *results, wanted
-        found = call_op(torch.ops.hipdnn.attention_backward, given, *arguments)
-    dbias = found[3] if wanted[0] else None
-    dsinks = found[-1] if wanted[1] else None
-    return [*found[:3], dbias, dsinks, *[None] * 4]
+        op = torch.ops.hipdnn.attention_backward
+        found = op(*op_arguments.joined(tensors, context.options), *results, wanted)
+    return derivatives.by_position(found, wanted, len(saved))
 
 
 def _save(context: Any, tensors: Tensors, options: Options, results: Results) -> None:
@@ -134,9 +120,7 @@ class _Attention(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, do: Gradient, dstats: Gradient = None) -> Tensors:
-        needs = context.needs_input_grad[1:]
-        gradients = _gradients(context, do, dstats, [*needs, False, False])
-        return None, *gradients[: len(needs)], *[None] * (len(needs) - _INPUTS)
+        return None, *_gradients(context, do, dstats, context.needs_input_grad[1:])
 
 
 class _PlainAttention(_Attention):
@@ -156,20 +140,21 @@ _apply_plainly: Callable[..., torch.Tensor] = quick_apply(_PlainAttention)
 
 def _op_backward(context: Any, do: Gradient, dstats: Gradient) -> tuple[object, ...]:
     needs = context.needs_input_grad
-    gradients = _gradients(context, do, dstats, needs)
-    rest = ([None] * len(need) if isinstance(need, list) else None for need in needs[_INPUTS:])
-    return *gradients, *rest
+    gradients = _gradients(context, do, dstats, [*needs[:INPUT_COUNT], *needs[INPUT_COUNT]])
+    of_options = needs[INPUT_COUNT + 1 :]
+    rest = ([None] * len(need) if isinstance(need, list) else None for need in of_options)
+    return *gradients[:INPUT_COUNT], gradients[INPUT_COUNT:], *rest
 
 
 def _op_forward(*arguments: object) -> tuple[torch.Tensor, ...]:
-    tensors, options = split_arguments(arguments)
+    tensors, options = op_arguments.split(arguments)
     _check_in_op(tensors)
     return tuple(plans.forward(tensors, options))
 
 
 def _op_results(*arguments: Any) -> Results:
     """One tensor on the meta device is enough for PyTorch to call this in place of the op."""
-    tensors, _ = split_arguments(arguments)
+    tensors, _ = op_arguments.split(arguments)
     q = arguments[0]
     for name, tensor in _named(tensors):
         if tensor.device != q.device:
@@ -178,10 +163,20 @@ def _op_results(*arguments: Any) -> Results:
 
 
 def _op_gradients(*arguments: Any) -> Sequence[torch.Tensor]:
-    tensors, options = split_arguments(arguments)
+    tensors, options = op_arguments.split(arguments)
     *results, wanted = arguments[-5:]
     _check_in_op(tensors)
     return plans.backward(tensors, options, results, wanted)
+
+
+def _op_any_pass(*arguments: Any) -> Sequence[torch.Tensor]:
+    (tensors, options), (last, method, outputs) = op_arguments.split(arguments), arguments[-3:]
+    _check_in_op(tensors)
+    return plans.run([*tensors, *last], options, tuple(outputs.split()), method)
+
+
+def _new_outputs(arguments: Sequence[object], ports: Sequence[str]) -> list[torch.Tensor]:
+    return plans.new_outputs(op_arguments.split(arguments)[0], ports)
 
 
 def _check_in_op(tensors: Tensors) -> None:
@@ -191,7 +186,7 @@ def _check_in_op(tensors: Tensors) -> None:
 
 
 def _named(tensors: Tensors) -> list[tuple[str, torch.Tensor]]:
-    names = [*Inputs._fields, *["a tensor that score_mod reads"] * (len(tensors) - _INPUTS)]
+    names = [*Inputs._fields, *["a tensor that score_mod reads"] * (len(tensors) - INPUT_COUNT)]
     return [(name, t) for name, t in zip(names, tensors, strict=True) if t is not None]
 
 
@@ -199,19 +194,30 @@ _forward_op = torch.library.custom_op(
     "hipdnn::attention",
     _op_forward,
     mutates_args=(),
-    schema=f"({_ARGUMENTS}) -> (Tensor, Tensor)",
+    schema=f"({op_arguments.SCHEMA}) -> (Tensor, Tensor)",
 )
 _forward_op.register_fake(_op_results)
 _forward_op.register_autograd(
     _op_backward,
-    setup_context=lambda ctx, inputs, output: _save(ctx, *split_arguments(inputs), output),
+    setup_context=lambda ctx, inputs, output: _save(ctx, *op_arguments.split(inputs), output),
 )
 _backward_op = torch.library.custom_op(
     "hipdnn::attention_backward",
     _op_gradients,
     mutates_args=(),
-    schema=f"({_ARGUMENTS}, {_OF_BACKWARD}) -> Tensor[]",
+    schema=f"({op_arguments.SCHEMA}, {_OF_BACKWARD}) -> Tensor[]",
 )
 _backward_op.register_fake(
-    lambda *arguments: plans.new_outputs(arguments, plans.gradient_ports(arguments[-1]))
+    lambda *arguments: _new_outputs(arguments, plans.gradient_ports(arguments[-1]))
 )
+# For the rarer passes. It runs any method of the graph, for the ports that `outputs` lists.
+_any_pass_op = torch.library.custom_op(
+    "hipdnn::attention_pass",
+    _op_any_pass,
+    mutates_args=(),
+    schema=f"({op_arguments.SCHEMA}, Tensor?[] last, str method, str outputs) -> Tensor[]",
+)
+_any_pass_op.register_fake(lambda *arguments: _new_outputs(arguments, arguments[-1].split()))
+for _name in ("attention", "attention_backward", "attention_pass"):
+    batching.register(_name)
+flops.register()

@@ -1,9 +1,9 @@
-"""Attention's two passes on torch tensors, through plans that each serve many sizes."""
+"""Attention's passes on torch tensors, through plans that each serve many sizes."""
 
 import functools
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import torch
@@ -24,7 +24,7 @@ PLANS_KEPT = 1024
 
 
 class Inputs(NamedTuple):
-    """By the names of their ports. The first five have gradients."""
+    """By the names of their ports. The first six have gradients."""
 
     q: torch.Tensor
     k: torch.Tensor
@@ -35,6 +35,11 @@ class Inputs(NamedTuple):
     seed: torch.Tensor | None = None
     cu_seq_len_q: torch.Tensor | None = None
     cu_seq_len_kv: torch.Tensor | None = None
+    seq_len_q: torch.Tensor | None = None
+    seq_len_kv: torch.Tensor | None = None
+    page_table_k: torch.Tensor | None = None  # It is V's too.
+    block_mask: torch.Tensor | None = None
+    full_block_mask: torch.Tensor | None = None
 
 
 class Options(NamedTuple):
@@ -44,8 +49,12 @@ class Options(NamedTuple):
     bottom_right: bool = False
     alibi: bool = False
     dropout: float = 0.0
-    program: str = ""  # These two, and the tensors that it reads, are a recorded score modifier.
-    numbers: Sequence[float] = ()
+    deterministic: bool = False
+    # These four, and the tensors that they read, are a recorded score modifier and mask function.
+    program: str = ""
+    mask_program: str = ""
+    integers: Sequence[int] = ()
+    floats: Sequence[float] = ()
 
 
 Tensors = Sequence[torch.Tensor | None]
@@ -56,19 +65,35 @@ Key = tuple[Description | None, ...]
 _Kind = tuple[int, torch.dtype, torch.device, int]  # A description, with a rank for its numbers.
 
 WITHOUT_STATS, WITH_STATS = ("o",), ("o", "stats")
-_OPTIONAL_GRADIENTS = ("dbias", "dsink_token")
-_BACKWARD_INPUTS = ("o", "stats", "do", "dstats")
+INPUT_COUNT = len(Inputs._fields)
+_OF_BACKWARD = ("o", "stats", "do", "dstats")
+_TANGENTS = ("q_tangent", "k_tangent", "v_tangent", "bias_tangent")
+# By the graph's method: the ports of the tensors that come last, after the captured ones.
+LAST_PORTS = {
+    "sdpa": (),
+    "sdpa_backward": _OF_BACKWARD,
+    "sdpa_tangent": ("o", *_TANGENTS),
+    "sdpa_backward_tangent": (*_OF_BACKWARD, *_TANGENTS, "o_tangent", "stats_tangent"),
+}
 
 
 def gradient_ports(wanted: Sequence[bool]) -> tuple[str, ...]:
-    """Those of Q, K and V, and then of the bias and the sinks if they are `wanted`."""
-    return ("dq", "dk", "dv", *itertools.compress(_OPTIONAL_GRADIENTS, wanted))
+    """Those of Q, K and V, and as `wanted` of the bias, sinks, slopes and captured tensors."""
+    captured = (f"dcaptured_{number}" for number in itertools.count())
+    optional = itertools.chain(("dbias", "dsink_token", "dalibi_slopes"), captured)
+    return ("dq", "dk", "dv", *itertools.compress(optional, wanted))
+
+
+def position_behind(port: str) -> int:
+    """Of the tensor that an output is the gradient of. For any other output, it is Q's."""
+    if port.startswith("dcaptured"):
+        return INPUT_COUNT + int(port.removeprefix("dcaptured_"))
+    return Inputs._fields.index(port[1:]) if port.startswith("d") else 0
 
 
 def new_outputs(tensors: Tensors, ports: Sequence[str]) -> list[torch.Tensor]:
     """A buffer for each of these ports."""
-    inputs = tensors[: len(Inputs._fields)]
-    layouts = [t if t is None else (t.shape, t.stride(), t.dtype, t.device, 0) for t in inputs]
+    layouts = [t if t is None else (t.shape, t.stride(), t.dtype, t.device, 0) for t in tensors]
     found = (_output(layouts, port) for port in ports)
     return [
         torch.empty_strided(dims, strides, dtype=dtype, device=device)
@@ -78,11 +103,11 @@ def new_outputs(tensors: Tensors, ports: Sequence[str]) -> list[torch.Tensor]:
 
 def _output(inputs: Sequence[Description | None], port: str) -> Description:
     """Those with a head dim are BSHD if their operand is."""
-    like = inputs[Inputs._fields.index("q" if port in WITH_STATS else port.removeprefix("d"))]
+    like, port = inputs[position_behind(port)], port.removesuffix("_tangent")
     assert like is not None and inputs[2] is not None
     dims, strides, dtype, device, _ = like
-    is_bshd = port not in ("stats", *_OPTIONAL_GRADIENTS) and strides[1] < strides[2]
-    if port == "stats":
+    is_bshd = port in ("o", "dq", "dk", "dv") and strides[1] < strides[2]
+    if port in ("stats", "max"):
         dims, dtype = (*dims[:3], 1), torch.promote_types(dtype, torch.float32)
     elif port == "o":
         dims = (*dims[:3], inputs[2][0][3])
@@ -105,8 +130,15 @@ def backward(
     if do is not None and do.stride(3) != 1:  # As from a sum. The fast kernels need dense rows.
         do = do.contiguous()
     tensors = [*tensors, o, stats, do, dstats]
-    is_deterministic = torch.are_deterministic_algorithms_enabled()
-    return planned(_key(tensors), options, gradient_ports(wanted), is_deterministic)(tensors)
+    if torch.are_deterministic_algorithms_enabled():
+        options = options._replace(deterministic=True)
+    return run(tensors, options, gradient_ports(wanted), "sdpa_backward")
+
+
+def run(
+    tensors: Tensors, options: Options, outputs: tuple[str, ...], method: str
+) -> Sequence[torch.Tensor]:
+    return planned(_key(tensors), options, outputs, method)(tensors)
 
 
 def _key(tensors: Tensors) -> Key:
@@ -118,9 +150,7 @@ def described(t: torch.Tensor) -> Description:
 
 
 @functools.lru_cache(SIZES_KEPT)
-def planned(
-    key: Key, options: Options, outputs: tuple[str, ...], is_deterministic: bool = False
-) -> Run:
+def planned(key: Key, options: Options, outputs: tuple[str, ...], method: str = "sdpa") -> Run:
     """What computes these output ports, from tensors that the key describes."""
     kinds: list[_Kind | None] = []
     numbers: list[int] = []
@@ -132,7 +162,7 @@ def planned(
         kinds.append((len(dims), dtype, device, past))
         numbers += dims
         numbers += strides
-    variants = family(tuple(kinds), options, outputs, is_deterministic)
+    variants = family(tuple(kinds), options, outputs, method)
     sizes = dict(zip(_names(len(numbers)), numbers, strict=True))
     return variants.at(sizes)(sizes)
 
@@ -147,7 +177,7 @@ def family(
     kinds: tuple[_Kind | None, ...],
     options: Options,
     outputs: tuple[str, ...],
-    is_deterministic: bool,
+    method: str,
 ) -> Variants[Callable[[Sizes], Run]]:
     """The plans for tensors of these kinds. Each of their dims and strides is a size."""
     devices = {str(device) for _, _, device, _ in filter(None, kinds)}
@@ -164,13 +194,13 @@ def family(
             return dims, strides, dtype, device, past
 
         key = tuple(kind and description(at, kind) for at, kind in enumerate(kinds))
-        return _built(key, options, outputs, is_deterministic)
+        return _built(key, options, outputs, method)
 
     return Variants(traced)
 
 
 def _built(
-    key: Key, options: Options, outputs: tuple[str, ...], is_deterministic: bool
+    key: Key, options: Options, outputs: tuple[str, ...], method: str
 ) -> Callable[[Sizes], Run]:
     q, k, v = (description[0] for description in key[:3] if description)
     if 0 in (*q[:3], k[2], v[3]):
@@ -178,19 +208,18 @@ def _built(
 
     declared = [description and _declared(*description) for description in key]
     ports = dict(zip(Inputs._fields, declared, strict=False))
-    captured = declared[len(ports) :]
+    end = len(declared) - len(LAST_PORTS[method])
+    captured = [*filter(None, declared[INPUT_COUNT:end])]
     for port, tensor in ports.items():
         if tensor is not None:
             tensor.name = port
     graph, results = Graph(), [_declared(*_output(key, port)) for port in outputs]
-    keywords: dict[str, object] = {**ports, **dict(zip(outputs, results, strict=True))}
-    if "o" in outputs:
-        method = "sdpa"
-    else:
-        captured, last = captured[: -len(_BACKWARD_INPUTS)], captured[-len(_BACKWARD_INPUTS) :]
-        keywords |= dict(zip(_BACKWARD_INPUTS, last, strict=True))
-        keywords["deterministic_algorithm"], method = is_deterministic, "sdpa_backward"
-    getattr(graph, method)(**keywords, **keywords_of(options, [*filter(None, captured)]))
+    given = ports | dict(zip(LAST_PORTS[method], declared[end:], strict=True))
+    given |= {"page_table_v": given["page_table_k"], **dict(zip(outputs, results, strict=True))}
+    keywords = keywords_of(options, captured, given)
+    if method == "sdpa_backward":
+        keywords["deterministic_algorithm"] = options.deterministic
+    getattr(graph, method)(**keywords)
     graph.build()
     return _launchers(graph.plan, declared, results)
 
@@ -236,9 +265,9 @@ def _launchers(
 def _without_scores(ports: Sequence[str], tensors: Tensors) -> list[torch.Tensor]:
     """It needs no plan. The stats are the sinks themselves, and all else is 0."""
     outputs = dict(zip(ports, new_outputs(tensors, ports), strict=True))
-    sink, dstats = Inputs._make(tensors[: len(Inputs._fields)]).sink_token, tensors[-1]
+    sink, dstats = Inputs._make(tensors[:INPUT_COUNT]).sink_token, tensors[-1]
     for port, output in outputs.items():
-        output.fill_(-math.inf if port == "stats" else 0)
+        output.fill_(-math.inf if port in ("stats", "max") else 0)
     if "stats" in outputs and sink is not None:
         outputs["stats"].copy_(sink)
     if "dsink_token" in outputs and dstats is not None:
@@ -255,8 +284,17 @@ def _declared(
     )
 
 
-def keywords_of(options: Options, captured: Sequence[TensorAttributes]) -> dict[str, object]:
-    keywords: dict[str, object] = {
+def keywords_of(
+    options: Options,
+    captured: Sequence[TensorAttributes],
+    ports: Mapping[str, TensorAttributes | None],
+) -> dict[str, object]:
+    """For a node, with the tensors on these ports."""
+    keywords: dict[str, object] = {port: one for port, one in ports.items() if one is not None}
+    if gradients := [port for port in keywords if port.startswith("dcaptured")]:
+        keywords["captured"] = [captured[position_behind(port) - INPUT_COUNT] for port in gradients]
+        keywords["dcaptured"] = [keywords.pop(port) for port in gradients]
+    keywords |= {
         "attn_scale": options.scale,
         "window": (options.left, options.right),
         "diagonal_alignment": DiagonalAlignment(int(options.bottom_right)),
@@ -264,8 +302,9 @@ def keywords_of(options: Options, captured: Sequence[TensorAttributes]) -> dict[
     }
     if options.dropout:
         keywords |= {"dropout_probability": options.dropout, "offset": 0}
-    if options.program:
-        keywords["score_mod"] = functools.partial(
-            replay, options.program, options.numbers, captured
-        )
+    # A node calls these two once each, in this order.
+    operands = iter(options.integers), iter(options.floats), iter(captured)
+    for option, program in (("score_mod", options.program), ("mask_mod", options.mask_program)):
+        if program:
+            keywords[option] = functools.partial(replay, program, *operands)
     return keywords

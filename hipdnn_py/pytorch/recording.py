@@ -3,11 +3,13 @@
 The callback runs on every call, so what it closes over cannot go stale, and Dynamo can trace it.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import torch
 
 from hipdnn_py.common.operators import NO_TRUTH_VALUE_MESSAGE, Operators, gives_mask
+from hipdnn_py.dtypes import TORCH_TYPES
 from hipdnn_py.errors import refuse, require
 from hipdnn_py.ops.attention.score_mod import ScoreMod
 from hipdnn_py.ops.pointwise_graph import PointwiseGraph
@@ -15,6 +17,7 @@ from hipdnn_py.pytorch.operands import require_understood
 from hipdnn_py.tensor import TensorAttributes
 
 _METHODS = frozenset(name for name in vars(PointwiseGraph) if not name.startswith(("_", "tensor")))
+_CASTS = {str(dtype): dtype for dtype in TORCH_TYPES.values()}
 
 
 class Recorded(Operators):
@@ -47,6 +50,19 @@ class Recorded(Operators):
 
     __hash__ = object.__hash__
 
+    @classmethod
+    def __torch_function__(
+        cls, function: object, types: object, arguments: Sequence[Any] = (), keywords: object = None
+    ) -> "Recorded":
+        """It lets a torch tensor be indexed by these."""
+        if function is not torch.Tensor.__getitem__:
+            return NotImplemented  # type: ignore[no-any-return]
+        table, index = arguments
+        indices = index if isinstance(index, tuple) else (index,)
+        return next(one for one in indices if isinstance(one, Recorded)).graph.look_up(
+            table, indices
+        )
+
     def _pointwise(self, method: str, *operands: "Recorded | float") -> "Recorded":
         return self.graph.__getattr__(method)(*operands)
 
@@ -62,8 +78,10 @@ class Recorder:
 
     def __init__(self, q: torch.Tensor, k: torch.Tensor, cu_seq_len_q: torch.Tensor | None) -> None:
         self._q, self._k, self._starts = q, k, cu_seq_len_q
+        self.device = q.device
         self.lines: list[str] = []
-        self.numbers: list[float] = []
+        self.integers: list[int] = []
+        self.floats: list[float] = []
         self.tensors: list[torch.Tensor] = []
         self.indexed_axes: list[int] = []
 
@@ -79,6 +97,37 @@ class Recorder:
         self.indexed_axes.append(axis % 4)
         return self._record("gen_index", (input, axis), options)
 
+    def look_up(self, table: torch.Tensor, indices: Iterable[Operand]) -> Recorded:
+        """`table[indices]`."""
+        found = self._record("look_up", (table, *indices), {})
+        return Recorded(self, found.number, {0}, table.dtype)
+
+    def cast(self, value: Operand, dtype: torch.dtype) -> Recorded:
+        found = self._record(str(dtype), (value,), {})
+        return Recorded(self, found.number, found.sources, dtype)
+
+    def program(
+        self, callback: Callable[..., Recorded] | None, soft_cap: float | None = None
+    ) -> str:
+        """Records one callback. Its numbers and tensors follow those of the one before.
+
+        A size that it takes from a shape is one more number, and so in the plan's key.
+        """
+        self.lines = []
+        scores = Recorded(self, 0, {0}, torch.float32)
+        if soft_cap:
+            require(soft_cap > 0, "soft_cap must be positive, or 0 for no cap")
+            self.lines += ["div =0 =float", "tanh =1", "mul =2 =float"]
+            self.floats += [float(soft_cap), float(soft_cap)]
+            scores = Recorded(self, len(self.lines), {0}, torch.float32)
+        if callback is not None:
+            scores = callback(self, scores)
+        if not isinstance(scores, Recorded):
+            refuse("score_mod must return a result of its graph")
+        if scores.number != len(self.lines):
+            self.identity(scores)
+        return "\n".join(self.lines)
+
     def source_shape(self, source: int) -> torch.Size:
         """Source 0 is the scores, and the `tensors` follow."""
         if source:
@@ -93,7 +142,7 @@ class Recorder:
         found = []
 
         def score_mod(graph: PointwiseGraph, scores: TensorAttributes) -> TensorAttributes:
-            found.append(replay(program, self.numbers, tensors, graph, scores).dtype)
+            found.append(replay(program, self.integers, self.floats, tensors, graph, scores).dtype)
             return scores
 
         ScoreMod.traced(score_mod, self.source_shape(0))
@@ -115,58 +164,40 @@ class Recorder:
             return str(value.number)
         if isinstance(value, torch.Tensor):
             require_understood(value, "a tensor that score_mod reads")
-            require(
-                not (value.requires_grad and torch.is_grad_enabled()),
-                "a tensor that score_mod reads gets no gradient; detach it, or make it attn_mask",
-            )
-            self.tensors.append(value)
+            self.tensors.append(value if value.dim() else value[None])
             sources.add(len(self.tensors))
             return "tensor"
         require(
             isinstance(value, (int, float, torch.SymInt, torch.SymFloat)),
             "score_mod's operands and options must be its own results, torch tensors or numbers",
         )
-        self.numbers.append(value)
-        return "float" if isinstance(value, (float, torch.SymFloat)) else "int"
-
-
-def recorded(
-    score_mod: Callable[..., Recorded] | None,
-    soft_cap: float | None,
-    q: torch.Tensor,
-    k: torch.Tensor,
-    cu_seq_len_q: torch.Tensor | None,
-) -> Recorder:
-    """A size that the callback takes from a shape is one more number, and so in the plan's key."""
-    graph = Recorder(q, k, cu_seq_len_q)
-    scores = Recorded(graph, 0, {0}, torch.float32)
-    if soft_cap:
-        require(soft_cap > 0, "soft_cap must be positive, or 0 for no cap")
-        graph.lines += ["div =0 =float", "tanh =1", "mul =2 =float"]
-        graph.numbers += [float(soft_cap), float(soft_cap)]
-        scores = Recorded(graph, len(graph.lines), {0}, torch.float32)
-    if score_mod is not None:
-        scores = score_mod(graph, scores)
-        require(isinstance(scores, Recorded), "score_mod must return a result of its graph")
-    if scores.number != len(graph.lines):
-        graph.identity(scores)
-    return graph
+        if isinstance(value, (float, torch.SymFloat)):
+            self.floats.append(float(value))
+            return "float"
+        self.integers.append(value + 0)  # A bool becomes an int.
+        return "int"
 
 
 def replay(
     program: str,
-    numbers: Iterable[float],
+    integers: Iterable[int],
+    floats: Iterable[float],
     tensors: Iterable[TensorAttributes],
     graph: PointwiseGraph,
     scores: TensorAttributes,
 ) -> TensorAttributes:
-    results, each_number = [scores], iter(numbers)
-    sources = {"tensor": iter(tensors), "float": each_number, "int": each_number}
+    results = [scores]
+    sources = {"tensor": iter(tensors), "float": iter(floats), "int": iter(integers)}
     for line in program.splitlines():
         method, *words = line.split()
-        require(method in _METHODS, f"a score modifier's graph has no method {method!r}")
         pairs = [word.split("=") for word in words]
         values = [(n, next(sources[v]) if v in sources else results[int(v)]) for n, v in pairs]
         keywords = {name: value for name, value in values if name}
-        results.append(getattr(graph, method)(*(v for name, v in values if not name), **keywords))
+        operands = [value for name, value in values if not name]
+        if method == "look_up":
+            operands[1:] = [operands[1:]]
+        else:
+            require(method in {*_METHODS, *_CASTS}, f"a score modifier has no method {method!r}")
+        result = getattr(graph, "identity" if method in _CASTS else method)(*operands, **keywords)
+        results.append(result.set_data_type(_CASTS[method]) if method in _CASTS else result)
     return results[-1]

@@ -48,6 +48,8 @@ def attend_to_dtensors(
     # To balance its work, PyTorch's ring keeps the tokens in another order than the DTensor says.
     if is_split and has_context_parallel_dispatch():
         refuse(INSIDE_CONTEXT_PARALLEL)
+    if inputs.page_table_k is not None or "look_up" in options.program + options.mask_program:
+        refuse("DTensors cannot go with a paged cache, or with a modifier that indexes a tensor")
     if is_dtensor(inputs.q):
         return _attend_to_shards(inputs, captured, options, indexed_axes)
     whole = Inputs._make([None if tensor is None else gathered(tensor) for tensor in inputs])
@@ -85,8 +87,16 @@ def _attend_to_shards(
     if seed is not None:  # Shards differ in their masks, and replicas do not.
         for dim, axis in enumerate(axes):
             seed = seed * mesh.size(dim) + mesh.get_local_rank(dim) * (axis is not None)
-    starts = (None if sums is None else of_rank_4(sums).flatten() for sums in inputs[7:])
-    shards = Inputs._make([*(of_rank_4(tensor) for tensor in inputs[:5]), slopes, seed, *starts])
+    starts = (None if sums is None else of_rank_4(sums).flatten() for sums in inputs[7:9])
+    shards = Inputs._make(
+        [
+            *(of_rank_4(tensor) for tensor in inputs[:5]),
+            slopes,
+            seed,
+            *starts,
+            *map(of_rank_4, inputs[9:]),
+        ]
+    )
     results = attend(shards, [of_rank_4(tensor) for tensor in captured], options, True)
     placements = [Replicate() if axis is None else Shard(axis) for axis in axes]
     return [DTensor.from_local(result, mesh, placements, run_check=False) for result in results]

@@ -6,8 +6,8 @@ import enum
 import functools
 import json
 import numbers
-from collections.abc import Callable, Collection, Iterator
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar, get_args
 
 import attrs
 import cattrs
@@ -15,7 +15,7 @@ import cattrs
 from hipdnn_py.errors import HipdnnError, refuse, require
 from hipdnn_py.ir.sizes import Size
 from hipdnn_py.ir.values import as_scalar
-from hipdnn_py.ops.attention.score_mod import ScoreMod
+from hipdnn_py.ops.attention.score_mod import MODIFIERS, InnerNode, ScoreMod
 from hipdnn_py.ops.attributes import GraphAttributes, Input, Inputs, Output, Outputs, accepted_types
 from hipdnn_py.ops.base import NODE_CLASSES, AnyNode
 from hipdnn_py.storage import saved_sizes, schema
@@ -25,7 +25,6 @@ T = TypeVar("T")
 
 _MAX_NESTING = 16
 _TOO_DEEP = f"its lists and objects nest deeper than the limit of {_MAX_NESTING}"
-_SCORE_MODS = ("score_mod", "score_mod_bprop")
 _CONVERTER = cattrs.Converter(use_alias=True, forbid_extra_keys=True, detailed_validation=False)
 # The settings and the tensors so far of the file that is being read. Later records refer to them.
 _READ = contextvars.ContextVar[tuple[GraphAttributes, list[TensorAttributes]]]("read")
@@ -114,15 +113,15 @@ def _contents(file: _File) -> list[AnyNode]:
     return list(_nodes(file.nodes, NODE_CLASSES))
 
 
-def _nodes(records: object, ops: Collection[str]) -> Iterator[AnyNode]:
+def _nodes(records: object, ops: Mapping[str, type[AnyNode]]) -> Iterator[AnyNode]:
     settings, _ = _READ.get()
     for position, data in enumerate(_checked(records, list)):
         with _within(f"node {position}"):
             op = _checked(data, dict).pop("op", None)
             if not (isinstance(op, str) and op in ops):
                 refuse(f"its op is {op!r:.60}; here it can be {', '.join(sorted(ops))}")
-            node = NODE_CLASSES[op](_record(data, NODE_CLASSES[op].attributes_class()), settings)
-            for option in _SCORE_MODS:
+            node = ops[op](_record(data, ops[op].attributes_class()), settings)
+            for option in MODIFIERS:
                 if option in data:
                     node.score_mods[option] = getattr(node.attributes, option)  # type: ignore[attr-defined]
         yield node
@@ -156,10 +155,10 @@ def _value(field: "attrs.Attribute[object]", value: object, annotation: object) 
             return [_tensor_at(position) for position in _checked(value, list)]
         if annotation is GraphAttributes:
             return _record(value, GraphAttributes)
-        if field.name in _SCORE_MODS:
+        if field.name in MODIFIERS:
             return _record(value, ScoreMod)
         if field is attrs.fields(ScoreMod).nodes:
-            return list(_nodes(value, ["POINTWISE"]))
+            return list(_nodes(value, {kind.op: kind for kind in get_args(InnerNode)}))
         kinds = accepted_types(annotation)
         if issubclass(kinds[0], enum.Enum):
             choices = list(kinds[0].__members__)

@@ -61,7 +61,7 @@ def text(package: types.ModuleType) -> str:
             lines.append(f"class {name}(_{name}):\n    " + body.replace("\n", "\n    "))
             public_names[f"{value.__module__}.{name}"] = f"{package.__name__}.{name}"
         elif inspect.isfunction(value) and (
-            value.__module__ == package.__name__ or "return_lse" in inspect.get_annotations(value)
+            value.__module__ == package.__name__ or "return_lse" in (value.__kwdefaults__ or ())
         ):
             lines += _function(name, value)
         else:

@@ -140,7 +140,7 @@ def test_with_no_keys_the_lse_is_the_sink():
         ([(1, 1, 5, 8)] * 3, {"window": (-5, 0)}, "window is"),
         ([(1, 1, 5, 8)] * 3, {"soft_cap": -1}, "must be positive"),
         ([(1, 1, 5, 8)] * 3, {"alignment": 1}, "DiagonalAlignment"),
-        ([(1, 1, 5, 8)] * 3, {"score_mod": lambda g, s: g.mul(s, *leaves((1,)))}, "no gradient"),
+        ([(1, 1, 5, 8)] * 3, {"scale": torch.ones((), requires_grad=True)}, "no gradient"),
     ],
 )
 def test_bad_arguments(dims, options, cause):
@@ -236,13 +236,6 @@ def test_the_lse_alone_does_not_depend_on_v(backend):
     )
 
 
-def test_second_derivatives_are_refused():
-    (q,) = leaves((1, 1, 4, 8))
-    (gradient,) = torch.autograd.grad(attention(q, q, q).sum(), q, create_graph=True)
-    with pytest.raises(RuntimeError, match="no autograd formula"):
-        gradient.sum().backward()
-
-
 def in_layout(layout, length=20):
     if layout == "bhsd":
         return leaves(*[(1, 12, length, 128)] * 3, dtype=BF16)
@@ -253,7 +246,7 @@ def in_layout(layout, length=20):
 @pytest.mark.parametrize("layout", ["bhsd", "bshd"])
 def test_opcheck(layout):
     inputs = plans.Inputs(*in_layout(layout), *leaves((20, 20), (1, 12, 1, 1)))
-    options = plans.Options(right=0, program="mul =0 =tensor\nmul =1 =float", numbers=[0.5])
+    options = plans.Options(right=0, program="mul =0 =tensor\nmul =1 =float", floats=[0.5])
     arguments = *inputs, [randn(12, 1, 1)], *options
     torch.library.opcheck(torch.ops.hipdnn.attention, arguments)
     arguments = [value.detach() if torch.is_tensor(value) else value for value in arguments]

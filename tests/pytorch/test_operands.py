@@ -162,6 +162,7 @@ def no_tangents():
     return pytest.raises(NotImplementedError, match="no forward-mode derivatives")
 
 
+@pytest.mark.parametrize("attend", ["graph", "ring"], indirect=True)
 def test_forward_mode_is_refused(attend):
     q, k, v = (randn(*DIMS, dtype=FP32) for _ in range(3))
     with no_tangents():
@@ -179,7 +180,7 @@ def test_forward_mode_is_refused(attend):
             torch.autograd.grad(o, v, forward_ad.make_dual(q, q))
 
 
-def test_forward_mode_is_refused_when_compiled():
+def test_forward_mode_when_compiled():
     q = randn(*DIMS, dtype=FP32)
     torch.compiler.reset()
 
@@ -187,10 +188,10 @@ def test_forward_mode_is_refused_when_compiled():
     def slope(v):
         return torch.func.jvp(lambda v: attention(q, q, v), (v,), (torch.ones_like(v),))[1]
 
-    with no_tangents():
-        slope(q.clone())
-    with forward_ad.dual_level(), no_tangents():
-        torch.compile(attention, backend="eager")(q, q, forward_ad.make_dual(q.clone(), q))
+    torch.testing.assert_close(slope(q.clone()), torch.ones_like(q))
+    with forward_ad.dual_level():
+        o = torch.compile(attention, backend="eager")(q, q, forward_ad.make_dual(q.clone(), q))
+        torch.testing.assert_close(forward_ad.unpack_dual(o).tangent, stock(q, q, q))
 
 
 def test_forward_mode_is_refused_in_a_traced_program():

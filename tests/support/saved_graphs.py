@@ -52,6 +52,32 @@ def sdpa_bwd(graph):
     return [*graph.sdpa_backward(q, k, v, o, do, stats, bias=bias, dbias=dbias, **options), dbias]
 
 
+def sdpa_lookup(graph):
+    q, k, v = _qkv(graph)
+    table, slopes = graph.tensor([2, 9], name="table"), graph.tensor([2], name="slopes")
+
+    def score_mod(inner, scores):
+        head, query, key = (inner.gen_index(scores, axis) for axis in (1, 2, 3))
+        return scores + table[head, query - key]
+
+    def mask_mod(inner, scores):
+        return inner.gen_index(scores, 2) // 2 >= inner.gen_index(scores, 3) // 2
+
+    options = {"score_mod": score_mod, "mask_mod": mask_mod, "alibi_slopes": slopes}
+    o, stats = graph.sdpa(q, k, v, generate_stats=True, **options)
+    wanted = {"captured": [table], "dcaptured": [Tensor()], "dalibi_slopes": Tensor()}
+    dq, _, _ = graph.sdpa_backward(q, k, v, o, q, stats, **options, **wanted)
+    return [dq, *wanted["dcaptured"], wanted["dalibi_slopes"]]
+
+
+def sdpa_tangents(graph):
+    q, k, v = _qkv(graph)
+    o, stats = graph.sdpa(q, k, v, generate_stats=True, causal_mask=True)
+    tangents = graph.sdpa_tangent(q, k, v, o, q, v, k, causal_mask=True)
+    second = graph.sdpa_backward_tangent(q, k, v, o, q, stats, q, v, k, *tangents, causal_mask=True)
+    return [*tangents, *second]
+
+
 def matmul(graph):
     a, b = graph.tensor([2, 3, 4], name="a", uid=70), graph.tensor([1, 4, 5], [20, 1, 4], name="b")
     return [graph.matmul(a.set_alignment(4), b, allow_tf32=True).set_data_type(torch.float16)]
@@ -206,6 +232,8 @@ EXAMPLES = {
             sdpa_fwd,
             sdpa_ragged,
             sdpa_bwd,
+            sdpa_lookup,
+            sdpa_tangents,
             matmul,
             pointwise,
             reduction,

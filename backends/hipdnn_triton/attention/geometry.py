@@ -33,6 +33,7 @@ class ProblemShape(NamedTuple):
     bottom_right: Scalar  # 1 if the diagonal ends at the last key, 0 if it starts at the first.
     band: BandBounds
     block_mask: View
+    full_block_mask: View  # A block whose bit is set here needs no dense mask or mask function.
     transposed: Constant
 
 

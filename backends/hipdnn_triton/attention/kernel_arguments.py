@@ -65,6 +65,13 @@ def amax_pointer(amax: TensorSpec | None) -> Pointer | None:
     return Pointer(attrs.evolve(amax, data_type=DataType.INT32)) if amax else None
 
 
+def slopes_view(slopes: TensorSpec | None) -> ScoreView:
+    if slopes is None:
+        return ScoreView()
+    batch_stride, head_stride = (Integer(stride, 64) for stride in slopes.effective_strides)
+    return ScoreView(base=Pointer(slopes), batch_stride=batch_stride, head_stride=head_stride)
+
+
 def _scalars(tensors: Iterable[TensorSpec]) -> tuple[Argument, ...]:
     return tuple(map(scalar_argument, tensors))
 
@@ -74,6 +81,9 @@ class KernelArguments:
         self._problem = problem
         self._target = target
         self.tables = SequenceTables(problem, scratch)
+        # Those of the problem, until `sorting.py` puts its own in their place.
+        self.block_mask = view_of(problem.block_mask, tile_columns=0)
+        self.full_block_mask = view_of(problem.full_block_mask, tile_columns=0)
 
     # Tensors
 
@@ -153,13 +163,14 @@ class KernelArguments:
             keys=self.tables.keys,
             bottom_right=int(problem.band.bottom_right),
             band=BandBounds(left=left, right=right),
-            block_mask=view_of(problem.block_mask, tile_columns=0),
+            block_mask=self.block_mask,
+            full_block_mask=self.full_block_mask,
             transposed=tl.constexpr(transposed),
         )
 
     def unmasked_shape(self) -> ProblemShape:
         """For a kernel that no mask affects, so that no mask compiles it again."""
-        return self.shape()._replace(band=BandBounds(), block_mask=View())
+        return self.shape()._replace(band=BandBounds(), block_mask=View(), full_block_mask=View())
 
     def work_tiles(
         self, tile_rows: int, *, of_keys: bool = False, heads: int | None = None
@@ -212,6 +223,7 @@ class KernelArguments:
             score_mod_bprop=score_hook(bprop, problem, self.score_view),
             bias=self.score_view(problem.bias),
             alibi=self._alibi(),
+            mask_mod=score_hook(problem.mask_mod, problem, self.score_view),
             masks=tuple(map(self.score_view, problem.masks)),
             dropout=self._dropout(),
             output=OutputScaling(
@@ -237,14 +249,8 @@ class KernelArguments:
 
     def _alibi(self) -> Alibi:
         problem = self._problem
-        if slopes := problem.alibi_slopes:
-            batch_stride, head_stride = slopes.effective_strides
-            view = ScoreView(
-                base=Pointer(slopes),
-                batch_stride=Integer(batch_stride, 64),
-                head_stride=Integer(head_stride, 64),
-            )
-            return Alibi(slopes=view)
+        if problem.alibi_slopes:
+            return Alibi(slopes=slopes_view(problem.alibi_slopes))
         if problem.alibi:
             return Alibi(standard_heads=2 ** (problem.heads.bit_length() - 1))
         return Alibi()

@@ -6,7 +6,7 @@ import triton.language as tl
 from hipdnn_py.ir.attention import MASK_BLOCK
 from hipdnn_triton.attention.geometry import ProblemShape, WorkTile, score_matrix
 from hipdnn_triton.common.field_types import Scalar, Tile
-from hipdnn_triton.common.views import head_pointer
+from hipdnn_triton.common.views import View, head_pointer
 
 _MASK_BLOCK = tl.constexpr(MASK_BLOCK)
 # In the accumulator of an MMA, these bits of a column's number come from the thread's id. Each
@@ -47,16 +47,34 @@ def block_mask_keeps(
 ) -> Scalar:
     """The block mask's bit for one score, and so for any tile that holds that score."""
     if shape.block_mask.base is not None:
-        query_block = tl.cast(row, tl.int64) // _MASK_BLOCK
-        key_block = tl.cast(column, tl.int64) // _MASK_BLOCK
-        if shape.transposed:
-            query_block, key_block = key_block, query_block
-        # A byte holds the bits of eight blocks of keys, the first in its lowest bit.
-        offset = key_block // 8
-        if shape.block_mask.column_stride is not None:
-            offset *= shape.block_mask.column_stride
-        offset += query_block * shape.block_mask.row_stride
-        byte = tl.load(head_pointer(shape.block_mask, batch, head) + offset)
-        return (byte.to(tl.int32) >> (key_block % 8).to(tl.int32)) & 1 != 0
+        return _bit_of(shape.block_mask, shape, batch, head, row, column)
     else:
         return tl.cast(1, tl.int1)
+
+
+@triton.jit
+def is_full(
+    shape: ProblemShape, batch: Scalar, head: Scalar, row: Scalar, column: Scalar
+) -> Scalar:
+    """The same of the full blocks' mask."""
+    if shape.full_block_mask.base is not None:
+        return _bit_of(shape.full_block_mask, shape, batch, head, row, column)
+    else:
+        return tl.cast(0, tl.int1)
+
+
+@triton.jit
+def _bit_of(
+    bits: View, shape: ProblemShape, batch: Scalar, head: Scalar, row: Scalar, column: Scalar
+) -> Scalar:
+    query_block = tl.cast(row, tl.int64) // _MASK_BLOCK
+    key_block = tl.cast(column, tl.int64) // _MASK_BLOCK
+    if shape.transposed:
+        query_block, key_block = key_block, query_block
+    # A byte holds the bits of eight blocks of keys, the first in its lowest bit.
+    offset = key_block // 8
+    if bits.column_stride is not None:
+        offset *= bits.column_stride
+    offset += query_block * bits.row_stride
+    byte = tl.load(head_pointer(bits, batch, head) + offset)
+    return (byte.to(tl.int32) >> (key_block % 8).to(tl.int32)) & 1 != 0

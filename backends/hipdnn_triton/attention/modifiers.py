@@ -33,6 +33,7 @@ class Modifiers(NamedTuple):
     score_mod_bprop: Hook
     bias: ScoreView
     alibi: Alibi
+    mask_mod: Hook  # It gives -inf in place of a hidden logit.
     masks: tuple[ScoreView, ...]
     dropout: Dropout
     output: OutputScaling
@@ -79,7 +80,7 @@ def load_bias(modifiers: Modifiers, indices: ScoreIndices) -> Tile:
 
 
 @triton.jit
-def _distances_from_diagonal(indices: ScoreIndices) -> Tile:
+def distances_from_diagonal(indices: ScoreIndices) -> Tile:
     """Converting an integer is slow, so the constant bits are left for the compiler to convert."""
     constant = indices.keys & _CONSTANT_COLUMN_BITS if indices.keys.shape[0] == 1 else 0
     rest = indices.queries + indices.diagonal - (indices.keys ^ constant)
@@ -87,8 +88,22 @@ def _distances_from_diagonal(indices: ScoreIndices) -> Tile:
 
 
 @triton.jit
+def masked(logits: Tile, mask_mod: Hook, masks: tl.tuple, indices: ScoreIndices) -> Tile:
+    if mask_mod.function is not None:
+        logits = mask_mod.function(logits, indices, mask_mod.inputs)[0]
+    for index in tl.static_range(tl.constexpr(masks.__len__())):
+        logits = tl.where(load_scores(masks[index], indices), logits, -INFINITY)
+    return logits
+
+
+@triton.jit
 def modified_scores(
-    scores: Tile, bias: Tile, modifiers: Modifiers, state: HeadState, indices: ScoreIndices
+    scores: Tile,
+    bias: Tile,
+    modifiers: Modifiers,
+    state: HeadState,
+    indices: ScoreIndices,
+    is_full: Scalar,
 ) -> tl.tuple:
     """The logits, but for a late scale and the band's mask, and the score modifier's derivative."""
     logits = softmax.scaled_early(scores, modifiers.scale, state.descale)
@@ -100,9 +115,9 @@ def modified_scores(
     if modifiers.bias.base is not None:
         logits += bias.to(tl.float32)
     if modifiers.alibi.slopes.base is not None or modifiers.alibi.standard_heads is not None:
-        logits = tl.fma(tl.abs(_distances_from_diagonal(indices)), -state.alibi_slope, logits)
-    for index in tl.static_range(tl.constexpr(modifiers.masks.__len__())):
-        logits = tl.where(load_scores(modifiers.masks[index], indices), logits, -INFINITY)
+        logits = tl.fma(tl.abs(distances_from_diagonal(indices)), -state.alibi_slope, logits)
+    if not is_full:
+        logits = masked(logits, modifiers.mask_mod, modifiers.masks, indices)
     return logits, derivative
 
 
@@ -116,13 +131,14 @@ def score_gradients(
     modifiers: Modifiers,
     state: HeadState,
     indices: ScoreIndices,
+    is_full: Scalar,
 ) -> tl.tuple:
     """P after dropout, the gradient of the logits, and dS.
 
     None has the band's mask yet. P lacks dropout's scale, and dS the attention scale.
     """
     bias = load_bias(modifiers, indices)
-    logits, derivative = modified_scores(scores, bias, modifiers, state, indices)
+    logits, derivative = modified_scores(scores, bias, modifiers, state, indices, is_full)
     p = softmax.recomputed_p(logits, stats, residuals)
     kept_p = dropout.dropped(p, modifiers.dropout, state.dropout_stream, indices)
     if modifiers.dropout.scale is not None:

@@ -1,11 +1,16 @@
 """The limits of both tiers, and facts about a problem that their heuristics use."""
 
+import math
+
+import attrs
+
 from hipdnn_py.dispatch.engine import require_types, supported_if
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import FP8_TYPES, DataType
-from hipdnn_py.ir.attention import Attention, AttentionBackward, Side
+from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionGradients, Side
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.sizes import maximum, minimum
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.common.segment_table import ROW_BLOCK
 from hipdnn_triton.common.support import check_triton_runs
 
@@ -29,6 +34,10 @@ def check_limits(problem: Attention, target: Target, max_head_dim: int) -> None:
         f"heads x tokens, with lengths rounded up to 128, is {rows}; the limit is 2^31 - 1",
     )
 
+    if isinstance(problem, AttentionBackward) and "dcaptured" in problem.options:
+        reason = "the gradients of ALiBi's slopes and of captured tensors are not deterministic"
+        supported_if(not problem.deterministic, reason)
+
     head_dim = max(problem.qk_dim, problem.v_dim)
     supported_if(
         head_dim <= max_head_dim, f"the head dim is {head_dim}; the limit is {max_head_dim}"
@@ -42,7 +51,7 @@ def is_all_fp8(problem: Attention) -> bool:
 def schedules_keys(problem: Attention) -> bool:
     """Whether some kernel may have a work tile for each tile of keys."""
     transposes_v = is_all_fp8(problem) and not problem.page_tables
-    return isinstance(problem, AttentionBackward) or transposes_v
+    return isinstance(problem, AttentionGradients) or transposes_v
 
 
 def is_triangular(problem: Attention) -> bool:
@@ -61,3 +70,12 @@ def most_row_blocks(side: Side, problem: Attention) -> int:
     # Each sequence may end in a row block that is not full.
     by_total_length = side.max_total // ROW_BLOCK.value + problem.batch
     return minimum(if_all_are_longest, by_total_length)
+
+
+def summed_by_atomics(problem: AttentionBackward) -> list[TensorSpec]:
+    gradients = [problem.dalibi_slopes, *(gradient for _, gradient in problem.dcaptured)]
+    return [gradient for gradient in gradients if gradient]
+
+
+def as_one_row(dense: TensorSpec) -> TensorSpec:
+    return attrs.evolve(dense, dims=(1, 1, 1, math.prod(dense.dims)), strides=(0, 0, 0, 1))

@@ -5,7 +5,7 @@ import attrs
 from hipdnn_py.dtypes import DataType, short_name
 from hipdnn_py.ir.attention import Attention, Band
 
-_PORTS_OF_ONE_COLUMN = ("stats", "dstats", "max", "sum_exp")
+_PORTS_OF_ONE_COLUMN = ("stats", "dstats", "max", "sum_exp", "stats_tangent", "delta_tangent")
 
 
 @attrs.frozen

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from triton.runtime import JITFunction
 
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.ir.attention import Attention, AttentionBackward, RandomDropout
+from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionGradients, RandomDropout
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_triton.attention import dropout
 from hipdnn_triton.attention.kernel_arguments import KernelArguments, amax_pointer
-from hipdnn_triton.attention.planning import schedules_keys
+from hipdnn_triton.attention.planning import as_one_row, schedules_keys, summed_by_atomics
 from hipdnn_triton.attention.scaling import sdpa_reset_amax
 from hipdnn_triton.attention.sequences import checking, padding
 from hipdnn_triton.attention.signatures import RowTiling, attention_signature
@@ -144,8 +144,10 @@ class StepBuilder:
     def _add_marking_of_bad_sums(self) -> None:
         problem = self.problem
         totals = [problem.scaling.amax_s, problem.scaling.amax_o]
+        if isinstance(problem, AttentionGradients):
+            totals.append(problem.dbias)
         if isinstance(problem, AttentionBackward):
-            totals += [problem.dbias, problem.dsink]
+            totals += [problem.dsink, *map(as_one_row, summed_by_atomics(problem))]
         for total in filter(None, totals):
             batch, heads, rows, _ = total.with_rank(4).dims
             self.add_small_kernel(

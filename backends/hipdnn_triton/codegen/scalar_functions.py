@@ -212,6 +212,21 @@ def fmod(a: tl.tensor, b: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
+def floor_divide(a: tl.tensor, b: tl.tensor) -> tl.tensor:
+    """Exact, since it divides only a multiple of `b`. An integer over 0 is 0."""
+    rest = fmod(a, b)
+    is_past = (rest != 0) & ((rest < 0) != (b < 0))
+    if a.dtype.is_floating():
+        wide_a, wide_b = a.to(tl.float64), b.to(tl.float64)
+        whole = tl.floor((wide_a - rest) / wide_b + 0.5) - is_past.to(tl.float64)
+        quotient = wide_a / wide_b
+        return tl.where(b == 0, quotient, tl.where(whole == 0, quotient * 0, whole)).to(a.dtype)
+    else:
+        is_trivial = (b == 0) | (b == -1)
+        return tl.where(is_trivial, a * b, a // tl.where(is_trivial, 1, b) - is_past.to(a.dtype))
+
+
+@triton.jit
 def _integer_pow(base: tl.tensor, exponent: tl.tensor) -> tl.tensor:
     """By squaring. It wraps, and a negative power is truncated, as in PyTorch."""
     square, bits = tl.broadcast(base, exponent)

@@ -117,9 +117,9 @@ class Writer(Math[str]):
     ) -> list[Dual[str]]:
         """Every value of the chain, with a derivative if it follows from an argument with one."""
         given = [*arguments, *(Dual(value) for value in loaded)]
-        return chain.evaluate(given, lambda axis: Dual(index(axis)), self._write_instruction)
+        return chain.evaluate(given, lambda axis: Dual(index(axis)), self.write_instruction)
 
-    def _write_instruction(self, instruction: Instruction, operands: list[Dual[str]]) -> Dual[str]:
+    def write_instruction(self, instruction: Instruction, operands: list[Dual[str]]) -> Dual[str]:
         def cast(dual: Dual[str], data_type: DataType) -> Dual[str]:
             derivative = dual.derivative if data_type in FLOAT_TYPES else None
             return Dual(self.cast(dual.primal, data_type), derivative)

@@ -42,7 +42,7 @@ def _truncated(m: Math[T], x: Variable[T]) -> Variable[T]:
     return m.where(x < 0, m.ceil(x), m.floor(x))
 
 
-_PIECEWISE_CONSTANT = ("<", "<=", ">", ">=", "==", "!=", "&", "|", "ceil", "floor")
+_PIECEWISE_CONSTANT = ("<", "<=", ">", ">=", "==", "!=", "&", "|", "ceil", "floor", "floor_divide")
 # Each other function's partial derivatives, from its result `y` and its operands. None is zero.
 _PARTIALS: Mapping[str, Callable[..., Sequence[object]]] = {
     "+": lambda m, y, a, b: [1.0, 1.0],

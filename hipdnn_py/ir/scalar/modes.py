@@ -138,6 +138,7 @@ class PointwiseMode(enum.Enum):
     TAN = _ONE, _FLOAT, lambda m, x: m.sin(x) / m.cos(x)
     TANH_BWD = _BACKWARD, _FLOAT, lambda m, dy, x: 4 * m.sigmoid(2 * x) * m.sigmoid(-2 * x) * dy
     TANH_FWD = _ONE, _FLOAT, lambda m, x: m.tanh(x)
+    FLOOR_DIV = _TWO, _EXACT, lambda m, a, b: m.floor_divide(a, b)
     # The 16 bits that dropout draws for one element. It is no mode of a pointwise node.
     RANDOM_BITS = ("seed", "offset", "row", "column"), _EXACT, lambda m, *key: m.random_bits(*key)
 

@@ -10,7 +10,7 @@ from typing_extensions import Self
 
 from hipdnn_py.dtypes import DataType, as_data_type
 from hipdnn_py.errors import refuse
-from hipdnn_py.ops.attributes import Input, OpAttributes, Output, as_constant
+from hipdnn_py.ops.attributes import Input, Inputs, OpAttributes, Output, Outputs, as_constant
 from hipdnn_py.tensor import TensorAttributes
 
 Number = TensorAttributes | float | None
@@ -50,6 +50,8 @@ class CommonSdpaAttributes(OpAttributes):
         bias: It is added to the scaled scores, to which it broadcasts. A boolean one is a mask.
         attn_mask: A boolean tensor that broadcasts to the scores. False hides a score.
         block_mask: A bit for each block of 128 by 128 scores, in `UINT8`. A 0 skips the block.
+        full_block_mask: Bits like those. A 1 spares its block `attn_mask` and `mask_mod`.
+        mask_mod: A function of `(graph, scores)` that returns a mask, from indices and tensors.
         alibi_mask: Whether to add ALiBi's bias, with the standard slopes.
         alibi_slopes: Other slopes for ALiBi, `[Hq]` or `[B, Hq]`.
         score_mod: A function of `(graph, scores)` that adds pointwise nodes and returns new scores.
@@ -105,6 +107,8 @@ class CommonSdpaAttributes(OpAttributes):
     bias: Input = None
     attn_mask: Input = None
     block_mask: Input = None
+    full_block_mask: Input = None
+    mask_mod: Callable[..., TensorAttributes] | None = None
     alibi_mask: bool = False
     alibi_slopes: Input = None
     score_mod: Callable[..., TensorAttributes] | None = None
@@ -224,6 +228,9 @@ class SdpaBackwardAttributes(CommonSdpaAttributes):
         dstats: The gradient of `stats`, if the loss depends on them.
         dbias: A tensor to receive the gradient of `bias`.
         dsink_token: A tensor to receive the gradient of `sink_token`.
+        dalibi_slopes: A tensor to receive the gradient of `alibi_slopes`.
+        captured: Tensors that `score_mod` reads, and whose gradients are wanted.
+        dcaptured: A tensor to receive each of those gradients.
         dropout_scale_inv: The inverse of `dropout_scale`, which cuDNN takes too.
         score_mod_bprop: A function of `(graph, dscores)`, in place of `score_mod`'s derivative.
         deterministic_algorithm: Whether dQ must have the same bits on every run, which is slower.
@@ -239,6 +246,9 @@ class SdpaBackwardAttributes(CommonSdpaAttributes):
     dstats: Input = None
     dbias: Output = None
     dsink_token: Output = None
+    dalibi_slopes: Output = None
+    captured: Inputs = ()
+    dcaptured: Outputs = ()
     dropout_scale_inv: Input = attrs.field(default=None, converter=as_constant)
     score_mod_bprop: Callable[..., TensorAttributes] | None = None
     deterministic_algorithm: bool = False

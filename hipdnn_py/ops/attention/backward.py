@@ -7,7 +7,8 @@ from hipdnn_py.dtypes import FLOAT_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir.attention import AttentionBackward
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.primitives import Combine, constant
+from hipdnn_py.ir.primitives import Attend, Combine, constant, copy
+from hipdnn_py.ir.promotion import promote
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ops.attention import rules
 from hipdnn_py.ops.attention.attributes import SdpaBackwardAttributes
@@ -44,6 +45,16 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
             not (forward and bprop and {*bprop.own} & {*forward.own, *forward.inputs}),
             "score_mod reads or writes a tensor of score_mod_bprop, which runs after it",
         )
+        captured = self.attributes.captured
+        require(
+            len(captured) == len(self.attributes.dcaptured),
+            f"captured has {len(captured)} tensors, and dcaptured needs one for each",
+        )
+        for tensor in captured:
+            is_read = forward and tensor in forward.inputs and not tensor.is_pass_by_value
+            require(
+                is_read, f"{tensor.label} is in captured, but is no buffer that score_mod reads"
+            )
 
     @property
     def _mods(self) -> tuple[ScoreMod | None, ScoreMod | None]:
@@ -55,14 +66,18 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
         o = [*rows, v.dim[HEAD_DIM]]
         dims = {"o": o, "do": o, "dq": q.dim, "dk": k.dim, "dv": v.dim}
         dims |= {"stats": [*rows, 1], "dstats": [*rows, 1]}
-        for source in ("bias", "sink_token"):
-            if (tensor := getattr(self.attributes, source)) is not None:
-                dims[f"d{source}"] = tensor.dim
-        return dims
+        ports = self.ports()
+        return dims | {f"d{port}": ports[port].dim for port in self._sources if port in ports}
+
+    @property
+    def _sources(self) -> list[str]:
+        """The ports that get a gradient only on request."""
+        captured = (f"captured_{number}" for number in range(len(self.attributes.captured)))
+        return ["bias", "sink_token", "alibi_slopes", *captured]
 
     def _infer(self) -> None:
         ports = self.ports()
-        for source in ("bias", "sink_token"):
+        for source in self._sources:
             if gradient := ports.get(f"d{source}"):
                 message = f"d{source} needs {source}, which is not set"
                 require(source in ports, message, ErrorCode.ATTRIBUTE_NOT_SET)
@@ -80,6 +95,8 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
         found, bprop = super().unimplemented_options(), self._dependent_bprop()
         if bprop and not bprop.is_linear():
             found.append("a score_mod_bprop that reads score_mod's tensors and is not linear")
+        if self.attributes.captured and self.attributes.score_mod_bprop:
+            found.append("dcaptured beside a score_mod_bprop")
         return found
 
     def _without_scores(self, builder: Builder, port: str) -> TensorSpec:
@@ -90,17 +107,30 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
         terms = builder.cast(specs["dstats"], DataType.FLOAT)
         return builder.reduce(terms, Combine.ADD, specs[port].dims)
 
-    def _problem(self) -> AttentionBackward:
+    def _attend(self, builder: Builder, inputs: list[int], outputs: list[int]) -> None:
         specs, fields = self._specs(), self._common_problem_fields()
         if bprop := self._dependent_bprop():
             fields["score_mod"] = self.score_mods["score_mod"].lower(bprop)
         fields.update(
             {port: specs.get(port) for port in ("do", "stats", "dstats", "dq", "dk", "dv")}
         )
-        return AttentionBackward(
+        captured = [port for port in self._sources if port.startswith("captured")]
+        sums = {
+            port: builder.temporary(promote([specs[port].data_type]), specs[port].dims)
+            for port in ("alibi_slopes", *captured)
+            if f"d{port}" in specs
+        }
+        problem = AttentionBackward(
             **fields,
             dbias=specs["dbias"].with_rank(4) if "dbias" in specs else None,
             dsink=specs.get("dsink_token"),
+            dalibi_slopes=sums["alibi_slopes"].with_rank(2) if "alibi_slopes" in sums else None,
+            dcaptured=tuple((specs[port], sums[port]) for port in captured),
             score_mod_bprop=None if bprop else self._program("score_mod_bprop"),
             deterministic=self.attributes.deterministic_algorithm,
         )
+        in_place_of = {specs[f"d{port}"].uid: total for port, total in sums.items()}
+        written = tuple(in_place_of.get(uid) or builder.values[uid] for uid in outputs)
+        builder.add(Attend(tuple(builder.values[uid] for uid in inputs), written, problem))
+        for port, total in sums.items():
+            builder.add(copy(total, specs[f"d{port}"]))

@@ -103,9 +103,9 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
             return sink or constant(-math.inf)
         return constant(1.0 if port == "sum_exp" and sink else 0.0)
 
-    def _problem(self) -> AttentionForward:
+    def _attend(self, builder: Builder, inputs: list[int], outputs: list[int]) -> None:
         specs = self._specs()
-        return AttentionForward(
+        problem = AttentionForward(
             **self._common_problem_fields(),
             stats=specs.get("stats"),
             max=specs.get("max"),
@@ -115,3 +115,4 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
             scaling=lowering.scaling(specs),
             unfuse_fma=self.attributes.unfuse_fma_hint,
         )
+        builder.add_attention(problem, inputs, outputs)

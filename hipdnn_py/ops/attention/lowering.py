@@ -13,6 +13,7 @@ Specs = Mapping[str, TensorSpec]
 
 # The ports that have an element for each score.
 SCORE_PORTS = ("bias", "attn_mask", "dropout_mask")
+BLOCK_MASKS = ("block_mask", "full_block_mask")
 # In the order of `Scaling`'s fields.
 FACTOR_PORTS = (("descale_q", "descale_k"), ("descale_v", "scale_s", "descale_s"), ("scale_o",))
 
@@ -32,7 +33,7 @@ def common_fields(attributes: CommonSdpaAttributes, specs: Specs, batch: int) ->
         "key_side": key_side,
         "scale": _scale(attributes, specs),
         "band": _band(attributes, query_side.max_length + key_side.max_length),
-        "block_mask": specs.get("block_mask"),
+        **{port: specs.get(port) for port in BLOCK_MASKS},
         "bias": scores.get("bias"),
         "alibi": attributes.alibi_mask or slopes is not None,
         "alibi_slopes": slopes and slopes.with_rank(2),
@@ -63,8 +64,7 @@ def _side(side: str, attributes: CommonSdpaAttributes, specs: Specs, batch: int)
     # With packed sequences, a tensor that is indexed within a sequence bounds their length.
     sizes = [specs[port].with_rank(4).dims[axis] for port in SCORE_PORTS if port in specs]
     limits = [rows, *tabled, *(size for size in sizes if size > 1)]
-    if "block_mask" in specs:
-        limits.append(specs["block_mask"].dims[axis] * mask_unit)
+    limits += [specs[port].dims[axis] * mask_unit for port in BLOCK_MASKS if port in specs]
     total = min(rows if starts else batch * rows, batch * min(limits))
     total = total if max_total is None else min(total, int(max_total))
     lengths = specs.get(f"seq_len_{side}")

@@ -9,7 +9,7 @@ import torch
 from hipdnn_py.dtypes import FLOAT_TYPES, INTEGER_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir import layout
-from hipdnn_py.ir.attention import KEY_PORTS, MASK_BLOCK, QUERY_PORTS, Attention
+from hipdnn_py.ir.attention import KEY_PORTS, MASK_BLOCK, QUERY_PORTS
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.primitives import copy
@@ -17,10 +17,9 @@ from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ops.attention import lowering, rules
 from hipdnn_py.ops.attention.attributes import CommonSdpaAttributes
 from hipdnn_py.ops.attention.rules import BATCH, HEAD_DIM, HEADS, LENGTH
-from hipdnn_py.ops.attention.score_mod import ScoreMod
+from hipdnn_py.ops.attention.score_mod import MODIFIERS, InnerNode, ScoreMod
 from hipdnn_py.ops.attributes import GraphAttributes
 from hipdnn_py.ops.base import Node, found_dims
-from hipdnn_py.ops.pointwise import PointwiseNode
 from hipdnn_py.tensor import TensorAttributes, spec_of
 
 A = TypeVar("A", bound=CommonSdpaAttributes)
@@ -30,14 +29,15 @@ _PAGE_TABLES = ("page_table_k", "page_table_v")
 _MAY_BE_RAGGED = (*QUERY_PORTS, *KEY_PORTS, *_PAGE_TABLES)
 FACTORS = tuple(port for ports in lowering.FACTOR_PORTS for port in ports)
 _SCALAR_PORTS = ("attn_scale", "seed", "offset", "dropout_scale", "dropout_scale_inv", *FACTORS)
-_ROW_RESULTS = ("stats", "max", "sum_exp")
+_ROW_RESULTS = ("stats", "max", "sum_exp", "stats_tangent")
 _FLOAT_UNLESS_SET = (*_ROW_RESULTS, "rng_dump", "amax_s", "amax_o")
 _NUMBER_TYPES = (*FLOAT_TYPES, *INTEGER_TYPES)
 _PORT_TYPES = {
     "bias": (*FLOAT_TYPES, DataType.BOOLEAN),
     "attn_mask": (DataType.BOOLEAN,),
-    "block_mask": (DataType.UINT8,),
+    **dict.fromkeys(lowering.BLOCK_MASKS, (DataType.UINT8,)),
     **dict.fromkeys(("alibi_slopes", "sink_token", "dsink_token", "dbias"), FLOAT_TYPES),
+    **dict.fromkeys(("dalibi_slopes", "bias_tangent"), FLOAT_TYPES),
     **dict.fromkeys(("dropout_mask", "rng_dump"), (*_NUMBER_TYPES, DataType.BOOLEAN)),
     **dict.fromkeys(("dropout_scale", "dropout_scale_inv", *FACTORS), _NUMBER_TYPES),
     **dict.fromkeys(("amax_s", "amax_o"), (DataType.FLOAT,)),
@@ -75,7 +75,7 @@ class SdpaNode(Node[A]):
 
     def trace_callbacks(self) -> None:
         """Each score modifier is called once, and what it added then takes its place."""
-        for option in ("score_mod", "score_mod_bprop"):
+        for option in MODIFIERS:
             callback = getattr(self.attributes, option, None)
             if callback is not None and option not in self.score_mods:
                 ports = self.ports()
@@ -85,7 +85,7 @@ class SdpaNode(Node[A]):
                 self.score_mods[option] = mod
                 setattr(self.attributes, option, mod)
 
-    def inner_nodes(self) -> list[PointwiseNode]:
+    def inner_nodes(self) -> list[InnerNode]:
         return [node for mod in self.score_mods.values() for node in mod.nodes]
 
     def copied(self, copy_of: Callable[[TensorAttributes], TensorAttributes]) -> Node[A]:
@@ -156,7 +156,7 @@ class SdpaNode(Node[A]):
         for port, tensor in ports.items():
             if port in _PORT_TYPES:
                 rules.check_type(port, tensor, _PORT_TYPES[port])
-            may_be_scalar = port in _SCALAR_PORTS or port.startswith("score_mod")
+            may_be_scalar = port in _SCALAR_PORTS or port.startswith(MODIFIERS)
             require(
                 may_be_scalar or not tensor.is_pass_by_value,
                 f"{port} is pass-by-value; it must be a buffer",
@@ -175,11 +175,12 @@ class SdpaNode(Node[A]):
             rules.check_dropout_mask(mask, self._score_dims_for(mask))
         if dump := ports.get("rng_dump"):
             rules.check_dims_if_known("rng_dump", dump, self._score_dims_for(dump))
-        if (blocks := ports.get("block_mask")) is not None:
-            rules.check_rank("block_mask", blocks)
-            dims = self._score_dims_for(blocks, (MASK_BLOCK, 8 * MASK_BLOCK))
-            rules.check_shape("block_mask", blocks, [*blocks.dim[:2], *dims[2:]])
-            rules.check_broadcasts("block_mask", blocks, dims)
+        for port in lowering.BLOCK_MASKS:
+            if (blocks := ports.get(port)) is not None:
+                rules.check_rank(port, blocks)
+                dims = self._score_dims_for(blocks, (MASK_BLOCK, 8 * MASK_BLOCK))
+                rules.check_shape(port, blocks, [*blocks.dim[:2], *dims[2:]])
+                rules.check_broadcasts(port, blocks, dims)
         if slopes := ports.get("alibi_slopes"):
             rules.check_broadcasts("alibi_slopes", slopes, [batch, heads])
         rules.check_dims_if_known("sink_token", ports.get("sink_token"), [1, heads, 1, 1])
@@ -233,6 +234,8 @@ class SdpaNode(Node[A]):
                 tensor.set_data_type(DataType.DOUBLE if keeps_digits else DataType.FLOAT)
         for option, mod in self.score_mods.items():
             mod.infer(option, self._score_dims())
+        if mask := self.score_mods.get("mask_mod"):
+            mask.check_is_mask()
 
     def _check_completeness(self) -> None:
         rules.check_dropout(self.attributes)
@@ -253,7 +256,8 @@ class SdpaNode(Node[A]):
             )
 
     @abc.abstractmethod
-    def _problem(self) -> Attention: ...
+    def _attend(self, builder: Builder, inputs: list[int], outputs: list[int]) -> None:
+        """Adds the operations, given the uids of its tensors."""
 
     def _has_scores(self) -> bool:
         return 0 not in (*self._qkv()[0].dim[:HEAD_DIM], self._key_count())
@@ -279,13 +283,15 @@ class SdpaNode(Node[A]):
                     builder.add(copy(self._without_scores(builder, port), spec_of(tensor)))
             return
         inputs, outputs = self.inputs().values(), self.outputs().values()
-        builder.add_attention(
-            self._problem(), [t.get_uid() for t in inputs], [t.get_uid() for t in outputs]
-        )
+        self._attend(builder, [t.get_uid() for t in inputs], [t.get_uid() for t in outputs])
 
     def _program(self, option: str) -> Chain | None:
         return self.score_mods[option].lower() if option in self.score_mods else None
 
     def _common_problem_fields(self) -> dict[str, Any]:
         fields = lowering.common_fields(self.attributes, self._specs(), self._batch())
-        return {**fields, "score_mod": self._program("score_mod")}
+        mask = self.score_mods.get("mask_mod")
+        return fields | {
+            "score_mod": self._program("score_mod"),
+            "mask_mod": mask and mask.hiding(),
+        }

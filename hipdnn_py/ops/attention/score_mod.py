@@ -3,6 +3,7 @@
 import copy
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import cast
 
@@ -16,10 +17,15 @@ from hipdnn_py.ir.primitives import Map
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ir.values import NO_UID, TensorSpec
 from hipdnn_py.ops import integers, topology
+from hipdnn_py.ops.attention.lookup import LookupNode
 from hipdnn_py.ops.default_types import type_score_node
+from hipdnn_py.ops.methods import op_method
 from hipdnn_py.ops.pointwise import PointwiseNode
 from hipdnn_py.ops.pointwise_graph import PointwiseGraph
 from hipdnn_py.tensor import SCORE_GRAPH, TensorAttributes, spec_of
+
+MODIFIERS = ("score_mod", "score_mod_bprop", "mask_mod")  # The options that take a callback.
+InnerNode = PointwiseNode | LookupNode
 
 _VALUE_TYPES = (*FLOAT_TYPES, *INTEGER_TYPES, DataType.BOOLEAN)
 
@@ -29,7 +35,7 @@ class ScoreMod:
     """Called like the callback that it was traced from, it adds the same nodes again."""
 
     scores: TensorAttributes
-    nodes: Sequence[PointwiseNode]
+    nodes: Sequence[InnerNode]
     result: TensorAttributes  # Whatever the callback returned, until validation has checked it.
 
     @classmethod
@@ -42,7 +48,7 @@ class ScoreMod:
             SCORE_GRAPH.reset(outer)
 
     def copied(self, copy_of: Callable[[TensorAttributes], TensorAttributes]) -> "ScoreMod":
-        nodes = [cast(PointwiseNode, node.copied(copy_of)) for node in self.nodes]
+        nodes = [cast(InnerNode, node.copied(copy_of)) for node in self.nodes]
         result = copy_of(self.result) if isinstance(self.result, TensorAttributes) else self.result
         return ScoreMod(copy_of(self.scores), nodes, result)
 
@@ -74,11 +80,17 @@ class ScoreMod:
                 require(node.output not in known, f"{node.output.label} is written twice")
                 require(node.output.is_virtual, f"a result inside {option} must be virtual")
                 operands = [known[operand] for operand in node.operands]
-                known[node.output] = type_score_node(node, operands, score_dims)
+                if isinstance(node, PointwiseNode):
+                    known[node.output] = type_score_node(node, operands, score_dims)
             require_good(node.infer_properties_node())
+            known.setdefault(node.output, integers.held_by(node.output))
+        read_in_step = {self.result, *(tensor for node in self.nodes for tensor in node.operands)}
+        tables = {node.attributes.table for node in self.nodes if isinstance(node, LookupNode)}
+        require(tables.isdisjoint(self.own), f"{option} indexes a result of its own")
         for tensor in known:
+            is_only_a_table = tensor in tables and tensor not in read_in_step
             require(
-                layout.broadcasts_to(tensor.dim, score_dims),
+                is_only_a_table or layout.broadcasts_to(tensor.dim, score_dims),
                 f"{tensor.label} in {option} has dims {tensor.dim}; it must broadcast to "
                 f"the scores, {list(score_dims)}",
             )
@@ -88,6 +100,15 @@ class ScoreMod:
                 f"({tensor.data_type.name}) is no plain float, integer or boolean",
             )
 
+    def check_is_mask(self) -> None:
+        kind = self.result.data_type
+        require(kind is DataType.BOOLEAN, f"mask_mod returned {kind.name}; it must return a mask")
+        for node in self.nodes:
+            require(
+                self.scores not in node.operands or _mode_of(node) is PointwiseMode.GEN_INDEX,
+                "mask_mod may use the scores only for their indices; this is a score_mod",
+            )
+
     def reads_from(self, other: "ScoreMod") -> bool:
         return not set(other.own).isdisjoint(self.inputs)
 
@@ -95,7 +116,7 @@ class ScoreMod:
         """Whether the result is the argument times something that does not depend on it."""
         linear = {self.scores}
         for node in self.nodes:
-            mode, operands = node.attributes.mode, node.operands
+            mode, operands = _mode_of(node), node.operands
             if any(tensor in linear for tensor in operands):
                 roles = ("x" if t in linear else "0" if t.value == 0 else "c" for t in operands)
                 if "".join(roles) not in _linear_forms(mode):
@@ -123,9 +144,22 @@ class ScoreMod:
         arguments, results = [value(m.scores) for m in mods], [value(m.result) for m in mods]
         return Chain.from_maps(arguments[0].dims, maps, arguments=arguments, results=results)
 
+    def hiding(self) -> Chain:
+        """For a mask: the chain that turns the scores which it hides into -inf."""
+        graph = _ScoreGraph(self.scores.dim)
+        result = graph.pointwise(
+            self.result, self.scores, -math.inf, mode=PointwiseMode.BINARY_SELECT
+        )
+        assert isinstance(result, TensorAttributes)
+        selecting = ScoreMod(self.scores, graph.ending_in(result).nodes, result)
+        selecting.infer("mask_mod", self.scores.dim)
+        return ScoreMod(self.scores, [*self.nodes, *selecting.nodes], result).lower()
+
 
 class _ScoreGraph(PointwiseGraph):
     """What a callback adds its nodes to."""
+
+    look_up = op_method(LookupNode)
 
     def __init__(self, dims: Sequence[int]) -> None:
         super().__init__()
@@ -133,7 +167,7 @@ class _ScoreGraph(PointwiseGraph):
         self.scores.is_virtual = True
 
     def ending_in(self, result: TensorAttributes) -> ScoreMod:
-        nodes = [node for node in self.nodes if isinstance(node, PointwiseNode)]
+        nodes = [node for node in self.nodes if isinstance(node, InnerNode)]
         return ScoreMod(self.scores, nodes, result)
 
     def _adopt(self, tensors: Iterable[TensorAttributes]) -> None:
@@ -151,6 +185,10 @@ class _ScoreGraph(PointwiseGraph):
         mod = self.ending_in(tensor).copied(copy_of)
         mod.infer("the score modifier", self.scores.dim)
         return mod.result
+
+
+def _mode_of(node: InnerNode) -> PointwiseMode:
+    return node.attributes.mode if isinstance(node, PointwiseNode) else PointwiseMode.NOT_SET
 
 
 def _linear_forms(mode: PointwiseMode) -> Sequence[str]:

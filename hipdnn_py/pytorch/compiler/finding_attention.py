@@ -86,16 +86,21 @@ def _keep_layout(graph: Graph, node: Node) -> None:
     """The model may take a view that only the layout of PyTorch's result allows."""
     example = example_of(node)
     assert example is not None
+    if order := order_of(example):
+        with graph.inserting_after(node):
+            result = graph.call_function(laid_out, (node, order))
+        result.meta.update(node.meta)
+        node.replace_all_uses_with(result, lambda user: user is not result)
+
+
+def order_of(example: torch.Tensor) -> list[int] | None:
+    """Its axes from the outermost in. None if its strides depend on the data."""
     if not all(map(has_hint, example.stride())):
-        return
-    order = sorted(range(example.dim()), key=lambda axis: -hint_of(example.stride()[axis]))
-    with graph.inserting_after(node):
-        laid_out = graph.call_function(_laid_out, (node, order))
-    laid_out.meta.update(node.meta)
-    node.replace_all_uses_with(laid_out, lambda user: user is not laid_out)
+        return None
+    return sorted(range(example.dim()), key=lambda axis: -hint_of(example.stride()[axis]))
 
 
-def _laid_out(tensor: torch.Tensor, order: list[int]) -> torch.Tensor:
+def laid_out(tensor: torch.Tensor, order: list[int]) -> torch.Tensor:
     if tensor.permute(order).is_contiguous():
         return tensor
     return tensor.permute(order).contiguous().permute([*map(order.index, range(len(order)))])

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.fx import Graph, Node
 
-from hipdnn_py.pytorch.attention import SEED_LIMIT
+from hipdnn_py.pytorch.attending import SEED_LIMIT
 from hipdnn_py.pytorch.compiler.aten.rope import rope
 from hipdnn_py.pytorch.compiler.aten.table import aten
 from hipdnn_py.pytorch.compiler.nodes import readers_of, shares_memory, source_of, tensor_of

@@ -13,7 +13,7 @@ from torch.fx import GraphModule, Node
 from torch.utils import _pytree
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
-from hipdnn_py.common.torch_internals import is_forward_mode
+from hipdnn_py.common.torch_internals import is_transformed
 
 Overload = torch._ops.OpOverload
 aot_autograd = common.aot_autograd
@@ -54,8 +54,7 @@ def may_change_a_tensor(node: Node) -> bool:
 
 def is_traced_plainly(*tensors: torch.Tensor | None) -> bool:
     """Whether no subclass, such as DTensor, and no transform of `torch.func` sees the ops."""
-    is_transformed = torch._C._are_functorch_transforms_active() or is_forward_mode()
-    return not is_transformed and not any(map(is_traceable_wrapper_subclass, tensors))
+    return not is_transformed() and not any(map(is_traceable_wrapper_subclass, tensors))
 
 
 @contextlib.contextmanager

@@ -6,7 +6,13 @@ from typing import Any
 
 from torch.fx import GraphModule, Node
 
-from hipdnn_py.pytorch.compiler import decompositions, finding_attention, torch_internals, whole_ops
+from hipdnn_py.pytorch.compiler import (
+    decompositions,
+    finding_attention,
+    finding_flex,
+    torch_internals,
+    whole_ops,
+)
 from hipdnn_py.pytorch.compiler.aten.table import TABLE, aten
 from hipdnn_py.pytorch.compiler.cuda_graphs import CudaGraphs
 from hipdnn_py.pytorch.compiler.nodes import is_getitem, is_view, source_of
@@ -36,6 +42,7 @@ def compiled(
     for part in module.modules():  # Checkpointed functions are graphs of their own.
         if isinstance(part, GraphModule):
             finding_attention.rewrite(part.graph, settings)
+            finding_flex.rewrite(part, settings)
             part.recompile()
     stand_ins: dict[torch_internals.Overload, Callable[..., object]] = {
         aten.scaled_dot_product_attention.default: functools.partial(whole_ops.attention, settings),

@@ -24,6 +24,13 @@ from hipdnn_triton.attention.portable.operands import Operands, load_k_and_v, lo
 from hipdnn_triton.attention.score_tensors import ScoreView, score_pointers
 from hipdnn_triton.attention.signatures import AttentionTiling, RowTiling
 from hipdnn_triton.attention.step_builder import StepBuilder
+from hipdnn_triton.attention.tangents.tiles import (
+    Tangents,
+    gradient_tangents,
+    load_moving_keys,
+    load_moving_queries,
+    tangents_of,
+)
 from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.views import View, load_tile, store_tile, view_of
 from hipdnn_triton.runtime.compat import dot, rounded
@@ -51,7 +58,7 @@ def add_bias_gradient(builder: StepBuilder, dbias: TensorSpec, terms: RowTerms) 
         if dims != dbias.dims:
             destination = builder.scratch.reserve(dims, torch.float32)
     if problem.has_variable_lengths:  # Blocks write only the scores that exist, so zero the rest.
-        _add_sum(builder, parts=None, total=destination)
+        add_zeroing(builder, destination)
     view = builder.arguments.score_view(destination)
 
     def launch(tiling: AttentionTiling) -> Launch:
@@ -68,6 +75,7 @@ def add_bias_gradient(builder: StepBuilder, dbias: TensorSpec, terms: RowTerms) 
             tiling,
             math.prod(grid),
             terms=terms,
+            tangents=tangents_of(builder.arguments, problem, tiling),
             dbias=view,
             grid=grid,
             sequences_per_block=problem.batch // grid.batch,
@@ -76,6 +84,10 @@ def add_bias_gradient(builder: StepBuilder, dbias: TensorSpec, terms: RowTerms) 
     builder.add_first_that_fits(map(launch, tilings.from_table(problem, tilings.DBIAS)))
     if destination is not dbias:
         _add_sum(builder, parts=destination, total=dbias)
+
+
+def add_zeroing(builder: StepBuilder, total: TensorSpec) -> None:
+    _add_sum(builder, parts=None, total=total)
 
 
 def _add_sum(builder: StepBuilder, parts: TensorSpec | None, total: TensorSpec) -> None:
@@ -117,6 +129,7 @@ def _this_block(grid: BiasGrid) -> BiasGrid:
 def sdpa_backward_dbias(
     operands: Operands,
     terms: RowTerms,
+    tangents: Tangents,
     dbias: ScoreView,
     grid: BiasGrid,
     sequences_per_block: Scalar,
@@ -142,8 +155,9 @@ def sdpa_backward_dbias(
         for row_tile in range(first, end):
             work = geometry.work_tile(shape, batch, head, row_tile)
             accumulator = _add_row_tile(
-                accumulator, operands, terms, dbias, block, shape, modifiers, work, TILING, OPERAND
-            )
+                accumulator, operands, terms, tangents, dbias, block, shape, modifiers, work,
+                TILING, OPERAND,
+            )  # fmt: skip
 
     indices = ScoreIndices(
         batch=block.batch,
@@ -168,6 +182,7 @@ def _add_row_tile(
     accumulator: Tile,
     operands: Operands,
     terms: RowTerms,
+    tangents: Tangents,
     dbias: ScoreView,
     block: BiasGrid,
     shape: ProblemShape,
@@ -182,29 +197,75 @@ def _add_row_tile(
     if dbias.key_stride is not None:
         first, end = tl.maximum(first, block.key_tile), tl.minimum(end, block.key_tile + 1)
     first_row = work.row_tile * TILING.rows
-    rows, offsets = first_row + tl.arange(0, TILING.rows), tl.arange(0, TILING.columns)
     for tile in tl.range(first, end, num_stages=1):
         first_key = tile * TILING.columns
         if masks.block_mask_keeps(shape, work.batch, work.head, first_row, first_key):
-            queries = load_query_side(
-                operands, terms, shape, work, work.head, rows, TILING, OPERAND
-            )
-            k, v = load_k_and_v(
-                operands, shape, work, work.head, first_key, TILING.columns, TILING, OPERAND
-            )
-            _p, dlogits, _ds = score_gradients(
-                dot(queries.q, k.T, None),
-                dot(queries.do, v.T, None),
-                queries.stats[:, None],
-                queries.residuals[:, None],
-                queries.delta[:, None],
-                modifiers,
-                head_state(modifiers, work.batch, work.head),
-                geometry.score_indices(shape, work, work.head, rows, first_key + offsets),
-            )
-            is_visible = masks.visible(shape, work, rows, first_key, offsets)
-            accumulator += tl.where(is_visible, dlogits, 0.0)
+            if tangents.q.base is None:
+                _, dlogits = tile_dlogits(
+                    operands, terms, shape, modifiers, work, first_row, first_key, TILING, OPERAND
+                )
+            else:
+                queries = load_moving_queries(
+                    operands,
+                    terms,
+                    tangents,
+                    shape,
+                    work,
+                    work.head,
+                    first_row,
+                    TILING.rows,
+                    TILING,
+                    OPERAND,
+                )
+                keys = load_moving_keys(
+                    operands,
+                    tangents,
+                    shape,
+                    work,
+                    work.head,
+                    first_key,
+                    TILING.columns,
+                    TILING,
+                    OPERAND,
+                )
+                _, _, dlogits = gradient_tangents(
+                    queries, keys, tangents, shape, modifiers, work, work.head
+                )
+            accumulator += dlogits
     return accumulator
+
+
+@triton.jit
+def tile_dlogits(
+    operands: Operands,
+    terms: RowTerms,
+    shape: ProblemShape,
+    modifiers: Modifiers,
+    work: WorkTile,
+    first_row: Scalar,
+    first_key: Scalar,
+    TILING: tl.constexpr,
+    OPERAND: tl.constexpr,
+) -> tl.tuple:
+    """One tile's scores, and the gradient of its logits."""
+    rows, offsets = first_row + tl.arange(0, TILING.rows), tl.arange(0, TILING.columns)
+    queries = load_query_side(operands, terms, shape, work, work.head, rows, TILING, OPERAND)
+    k, v = load_k_and_v(
+        operands, shape, work, work.head, first_key, TILING.columns, TILING, OPERAND
+    )
+    scores = dot(queries.q, k.T, None)
+    _p, dlogits, _ds = score_gradients(
+        scores,
+        dot(queries.do, v.T, None),
+        queries.stats[:, None],
+        queries.residuals[:, None],
+        queries.delta[:, None],
+        modifiers,
+        head_state(modifiers, work.batch, work.head),
+        geometry.score_indices(shape, work, work.head, rows, first_key + offsets),
+        masks.is_full(shape, work.batch, work.head, first_row, first_key),
+    )
+    return scores, tl.where(masks.visible(shape, work, rows, first_key, offsets), dlogits, 0.0)
 
 
 @triton.jit

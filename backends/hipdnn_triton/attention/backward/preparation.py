@@ -1,15 +1,17 @@
-"""The launches that come before dQ, dK and dV: the row terms, dSink and dBias."""
+"""The launches that come before dQ, dK and dV: the row terms, and the other gradients."""
 
 import torch
 import triton.language as tl
 
-from hipdnn_py.ir.attention import AttentionBackward, MaskDropout
+from hipdnn_py.ir.attention import AttentionBackward, AttentionGradients, MaskDropout
 from hipdnn_triton.attention.backward import residuals, row_terms
 from hipdnn_triton.attention.backward.bias_gradient import add_bias_gradient
+from hipdnn_triton.attention.backward.captured_gradients import add_captured_gradients
 from hipdnn_triton.attention.backward.row_terms import RowTerms
 from hipdnn_triton.attention.dropout import Dropout
 from hipdnn_triton.attention.planning import most_row_blocks
 from hipdnn_triton.attention.signatures import RowTiling
+from hipdnn_triton.attention.sorting import add_sorting
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.common.segment_table import ROW_BLOCK
 from hipdnn_triton.common.views import view_of
@@ -18,18 +20,19 @@ from hipdnn_triton.runtime.arguments import Pointer, scalar_argument
 _ELEMENTS_AT_ONCE = 128 * 128  # Of O and of dO, which the registers of eight warps hold.
 
 
-def count_row_terms(problem: AttentionBackward) -> int:
+def count_row_terms(problem: AttentionGradients) -> int:
     return most_row_blocks(problem.query_side, problem) * ROW_BLOCK.value * problem.heads
 
 
 def add_preparation(
     builder: StepBuilder,
-    problem: AttentionBackward,
+    problem: AttentionGradients,
     width: int,
     dq_accumulator: Pointer | None = None,
     counters: Pointer | None = None,
 ) -> RowTerms:
     """The first kernel also zeroes `counters`, and `width` columns of `dq_accumulator`."""
+    add_sorting(builder)
     arguments, scratch = builder.arguments, builder.scratch
     rows = (count_row_terms(problem),)
     terms = RowTerms(
@@ -68,8 +71,10 @@ def add_preparation(
         WIDTH=tl.constexpr(width),
     )
     residuals.add_residuals(builder, terms, row_blocks, has_large_stats)
-    if problem.dsink is not None:
-        _add_sink_gradient(builder, problem, terms)
+    if isinstance(problem, AttentionBackward):
+        if problem.dsink is not None:
+            _add_sink_gradient(builder, problem, terms)
+        add_captured_gradients(builder, problem, terms)
     if problem.dbias is not None:
         add_bias_gradient(builder, problem.dbias, terms)
     return terms

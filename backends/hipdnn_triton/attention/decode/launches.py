@@ -73,7 +73,7 @@ def add_for_short_sequences(builder: StepBuilder) -> None:
     mean_queries = cdiv(side.max_total, problem.batch)
     is_usually_short = mean_queries <= most_queries(problem)
     is_serving = problem.page_tables or is_usually_short
-    if is_serving and (side.lengths or side.starts) and not problem.block_mask:
+    if is_serving and (side.lengths or side.starts) and "blockmask" not in problem.options:
         queries = max(SMALLEST_TILE // _heads_per_group(problem), 1)  # They fill one tile.
         if is_usually_short:
             queries = max(queries, mean_queries)

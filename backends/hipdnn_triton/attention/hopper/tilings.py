@@ -94,9 +94,13 @@ def values_per_score(problem: Attention) -> int:
     """How many options give each score a value of its own. Each takes about a register a score."""
     tensors = [problem.bias] if problem.bias else []
     tensors += problem.masks
-    if problem.score_mod:
-        tensors += problem.score_mod.inputs
-    return sum(map(_varies_by_score, tensors)) + (1 if problem.dropout else 0)
+    lookups = 0
+    for chain in filter(None, (problem.score_mod, problem.mask_mod)):
+        tensors += [read.tensor for read in chain.reads_from_memory]
+        axes = chain.axes_behind()[-len(chain.instructions) :]
+        pairs = zip(chain.instructions, axes, strict=False)
+        lookups += sum({-2, -1} <= varying for one, varying in pairs if one.table)
+    return sum(map(_varies_by_score, tensors)) + lookups + (1 if problem.dropout else 0)
 
 
 def _uses_only(problem: Attention, *options: str) -> bool:

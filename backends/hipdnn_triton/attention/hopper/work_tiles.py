@@ -54,3 +54,14 @@ def block_mask_keeps(
     if shape.block_mask.base is not None:
         is_kept = compiler_hints.uniform(is_kept.to(gl.int32)) != 0
     return is_kept
+
+
+@gluon.jit
+def is_full(
+    shape: ProblemShape, work: WorkTile, head: Scalar, tile: Scalar, TILING: gl.constexpr
+) -> Scalar:
+    first_row, first_column = work.row_tile * TILING.rows, tile * TILING.columns
+    needs_no_mask = masks.is_full(shape, work.batch, head, first_row, first_column)
+    if shape.full_block_mask.base is not None:
+        needs_no_mask = compiler_hints.uniform(needs_no_mask.to(gl.int32)) != 0
+    return needs_no_mask

@@ -82,6 +82,7 @@ def _add_dq(
             modifiers,
             state,
             indices,
+            masks.is_full(shape, work.batch, work.head, work.row_tile * TILING.rows, first_key),
         )
         if MASKED:
             ds = tl.where(masks.visible(shape, work, rows, first_key, offsets), ds, 0.0)
@@ -170,6 +171,7 @@ def _add_dkdv(
             modifiers,
             state,
             indices,
+            masks.is_full(shape, work.batch, head, work.row_tile * TILING.rows, first_query),
         )
         if MASKED:
             is_visible = masks.visible(shape, work, rows, first_query, offsets)

@@ -107,7 +107,8 @@ def attend(
     accumulator, row_max, row_sum = running
     q, state = queries.q, queries.head_state
     first_key, offsets = tile * TILING.columns, tl.arange(0, TILING.columns)
-    if masks.block_mask_keeps(shape, work.batch, work.head, work.row_tile * TILING.rows, first_key):
+    first_row = work.row_tile * TILING.rows
+    if masks.block_mask_keeps(shape, work.batch, work.head, first_row, first_key):
         k, v = load_k_and_v(
             operands, shape, work, work.head, first_key, TILING.columns, TILING, q.dtype
         )
@@ -116,7 +117,8 @@ def attend(
         )
         scores = dot(q, k.T, None)
         bias = load_bias(modifiers, indices)
-        logits, _ = modified_scores(scores, bias, modifiers, state, indices)
+        is_full = masks.is_full(shape, work.batch, work.head, first_row, first_key)
+        logits, _ = modified_scores(scores, bias, modifiers, state, indices, is_full)
         if MASKED:
             is_visible = masks.visible(shape, work, queries.rows, first_key, offsets)
             logits = tl.where(is_visible, logits, -INFINITY)

@@ -18,6 +18,7 @@ from hipdnn_triton.attention.signatures import (
     attention_signature,
     padded_width,
 )
+from hipdnn_triton.attention.sorting import add_sorting
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.common.engine import Planner
 from hipdnn_triton.runtime.launch import Launch, TritonStep
@@ -27,7 +28,7 @@ _MAX_HEAD_DIM = 512
 AttentionT = TypeVar("AttentionT", bound=Attention)
 
 
-class _PortablePlanner(Planner[AttentionT, AttentionTiling]):
+class PortablePlanner(Planner[AttentionT, AttentionTiling]):
     most_candidates = 3  # Later tilings are only for GPUs with little shared memory.
     main_kernel: str
 
@@ -38,7 +39,7 @@ class _PortablePlanner(Planner[AttentionT, AttentionTiling]):
         return attention_signature(self.main_kernel, self.problem)
 
 
-class PortableForwardPlanner(_PortablePlanner[AttentionForward]):
+class PortableForwardPlanner(PortablePlanner[AttentionForward]):
     main_kernel = "fwd"
 
     def tilings(self) -> Iterable[AttentionTiling]:
@@ -46,6 +47,7 @@ class PortableForwardPlanner(_PortablePlanner[AttentionForward]):
 
     def step(self, tiling: AttentionTiling) -> TritonStep:
         builder = StepBuilder(self.problem, self.target)
+        add_sorting(builder)
         arguments = builder.arguments
         work_tiles = arguments.work_tiles(tiling.rows)
         launch = portable_launch(
@@ -64,12 +66,12 @@ class PortableForwardPlanner(_PortablePlanner[AttentionForward]):
         return builder.finish()
 
 
-class DecodePlanner(_PortablePlanner[AttentionForward]):
+class DecodePlanner(PortablePlanner[AttentionForward]):
     main_kernel = "decode"
 
     def check(self) -> None:
         super().check()
-        supported_if(not self.problem.block_mask, "it takes no block mask")
+        supported_if("blockmask" not in self.problem.options, "it takes no block mask")
         most = decode.most_queries(self.problem)
         supported_if(self.problem.queries <= most, f"it is for up to {most} queries in a sequence")
 
@@ -82,7 +84,7 @@ class DecodePlanner(_PortablePlanner[AttentionForward]):
         return builder.finish()
 
 
-class PortableBackwardPlanner(_PortablePlanner[AttentionBackward]):
+class PortableBackwardPlanner(PortablePlanner[AttentionBackward]):
     main_kernel = "bwd_dkdv"
 
     def tilings(self) -> Iterable[AttentionTiling]:

@@ -52,6 +52,18 @@ RESIDUALS: SizeTable = {
     256: TileSizes(rows=64, columns=32, warps=4, stages=1),
     512: TileSizes(rows=32, columns=32, warps=8, stages=1),
 }
+TANGENT: SizeTable = {  # Of O, and of dQ.
+    64: TileSizes(rows=128, columns=32, warps=8, stages=3),
+    128: TileSizes(rows=128, columns=32, warps=8, stages=2),
+    256: TileSizes(rows=32, columns=32, warps=8, stages=2),
+    512: TileSizes(rows=16, columns=16, warps=8, stages=1),
+}
+DKDV_TANGENT: SizeTable = {
+    64: TileSizes(rows=64, columns=64, warps=8, stages=2),
+    128: TileSizes(rows=64, columns=64, warps=8, stages=2),
+    256: TileSizes(rows=32, columns=32, warps=8, stages=1),
+    512: TileSizes(rows=16, columns=16, warps=8, stages=1),
+}
 # Float32 runs on the plain arithmetic units, which hold both operands in registers too.
 _FLOAT32: SizeTable = {
     64: TileSizes(rows=32, columns=32, warps=4, stages=2),

@@ -7,7 +7,7 @@ import torch
 
 from hipdnn_py.dtypes import FP8_TYPES
 from hipdnn_py.ir import layout
-from hipdnn_py.ir.attention import Attention, AttentionForward, Side
+from hipdnn_py.ir.attention import Attention, Side
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.attention.planning import most_row_blocks, schedules_keys
 from hipdnn_triton.attention.score_tensors import ScoreView
@@ -25,8 +25,11 @@ from hipdnn_triton.runtime.arguments import Argument, Capacity, Integer, Pointer
 ViewT = TypeVar("ViewT", View, ScoreView)
 
 # What the rows of each result hold where there is no token.
-_FORWARD_PADDING = {"o": 0.0, "stats": -math.inf, "max": -math.inf, "sum_exp": 0.0}
-_BACKWARD_PADDING = {"dq": 0.0, "dk": 0.0, "dv": 0.0}
+_PADDING = {
+    "forward": {"o": 0.0, "stats": -math.inf, "max": -math.inf, "sum_exp": 0.0},
+    "tangent": {"o_tangent": 0.0, "stats_tangent": 0.0},
+    **{name: {"dq": 0.0, "dk": 0.0, "dv": 0.0} for name in ("backward", "backward tangent")},
+}
 
 
 class SequenceTables:
@@ -71,7 +74,7 @@ class SequenceTables:
 
     def padded_results(self) -> tuple[PaddedResult, ...]:
         problem = self._problem
-        padding = _FORWARD_PADDING if isinstance(problem, AttentionForward) else _BACKWARD_PADDING
+        padding = _PADDING[problem.direction]
         return tuple(
             self._padded_result(tensor, port in problem.query_tensors, padding[port])
             for port, tensor in problem.tensors.items()

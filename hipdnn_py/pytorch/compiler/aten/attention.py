@@ -1,6 +1,6 @@
 """Attention in both directions, which comes as the drop-in's custom ops."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 
@@ -8,7 +8,8 @@ from hipdnn_py.ir.primitives import copy
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ops.attention.backward import SdpaBwdNode
 from hipdnn_py.ops.attention.forward import SdpaFwdNode
-from hipdnn_py.pytorch import ops, plans
+from hipdnn_py.pytorch import arguments as op_arguments
+from hipdnn_py.pytorch import ops, plans  # noqa: F401 (It defines the custom ops.)
 from hipdnn_py.pytorch.compiler.aten.table import rule
 from hipdnn_py.pytorch.compiler.writer import Value, Writer
 from hipdnn_py.tensor import attributes_of
@@ -25,26 +26,32 @@ def _with_dense_rows(w: Writer, value: Value) -> TensorSpec:
     return w.builder.add(copy(spec, w.builder.temporary(spec.data_type, spec.dims)))
 
 
-def _fields(w: Writer, arguments: Sequence[object], needs_whole_bias: bool) -> dict[str, object]:
-    tensors, options = ops.split_arguments(arguments)
+def _fields(
+    w: Writer, arguments: Sequence[object], results: Mapping[str, TensorSpec]
+) -> dict[str, object]:
+    """A tensor that gets a gradient needs all its elements."""
+    tensors, options = op_arguments.split(arguments)
     values: Sequence[Value | None] = tensors  # type: ignore[assignment]
-    fields: dict[str, object] = {}
+    ports = dict(results)
     for port, value in zip(plans.Inputs._fields, values, strict=False):
         if value is None:
             continue
-        if port in _MAY_REPEAT and not needs_whole_bias:
-            fields[port] = w.own(value)
+        if port in _MAY_REPEAT and f"d{port}" not in results:
+            ports[port] = w.own(value)
         else:
-            fields[port] = _with_dense_rows(w, value) if port in "qkv" else w.whole(value)
-    captured = [attributes_of(w.own(one)) for one in values[len(plans.Inputs._fields) :] if one]
-    return fields | plans.keywords_of(options, captured)
+            ports[port] = _with_dense_rows(w, value) if port in "qkv" else w.whole(value)
+    if "page_table_k" in ports:
+        ports["page_table_v"] = ports["page_table_k"]
+    captured = [attributes_of(w.whole(one)) for one in values[plans.INPUT_COUNT :] if one]
+    wanted = {port: attributes_of(ports.pop(port)) for port in results if "captured" in port}
+    return plans.keywords_of(options, captured, wanted) | ports
 
 
 @rule(torch.ops.hipdnn.attention.default)
 def _attention(w: Writer, *arguments: object) -> list[TensorSpec]:
-    o, stats = (w.temporary_like(w.result_at(position)) for position in range(2))
-    w.lower(SdpaFwdNode, o=o, stats=stats, **_fields(w, arguments, needs_whole_bias=False))
-    return [o, stats]
+    results = {port: w.temporary_like(w.result_at(at)) for at, port in enumerate(plans.WITH_STATS)}
+    w.lower(SdpaFwdNode, **_fields(w, arguments, results))
+    return list(results.values())
 
 
 @rule(torch.ops.hipdnn.attention_backward.default)
@@ -57,6 +64,7 @@ def _attention_backward(w: Writer, *arguments: object) -> list[TensorSpec]:
     }
     ports = plans.gradient_ports(wanted)
     results = {port: w.temporary_like(w.result_at(at)) for at, port in enumerate(ports)}
-    fields = _fields(w, arguments, needs_whole_bias=wanted[0]) | saved | results
-    w.lower(SdpaBwdNode, deterministic_algorithm=w.flags.is_deterministic, **fields)
+    is_deterministic = w.flags.is_deterministic or op_arguments.split(arguments)[1].deterministic
+    fields = _fields(w, arguments, results) | saved
+    w.lower(SdpaBwdNode, deterministic_algorithm=is_deterministic, **fields)
     return list(results.values())

@@ -8,7 +8,7 @@ from hipdnn_py import Graph
 from hipdnn_py.ir.primitives import constant
 from hipdnn_py.ir.tracing import Traced
 from hipdnn_py.ops.dropout import is_kept
-from hipdnn_py.pytorch.attention import new_seed
+from hipdnn_py.pytorch.attending import new_seed
 from hipdnn_py.pytorch.compiler.aten.table import rule
 from hipdnn_py.pytorch.compiler.writer import Value, Writer
 

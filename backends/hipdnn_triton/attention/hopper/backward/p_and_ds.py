@@ -10,7 +10,7 @@ from triton.experimental.gluon import language as gl
 from hipdnn_triton.attention import geometry, masks, softmax
 from hipdnn_triton.attention.backward.row_terms import first_row_term
 from hipdnn_triton.attention.geometry import ProblemShape
-from hipdnn_triton.attention.hopper import layouts
+from hipdnn_triton.attention.hopper import layouts, work_tiles
 from hipdnn_triton.attention.hopper.backward.records import (
     BackwardStorage,
     BackwardTask,
@@ -140,8 +140,9 @@ def with_options(
     # Residuals are applied last, on the rare path, unless a user's function may not be linear.
     IS_LINEAR: gl.constexpr = modifiers.score_mod_bprop.function is None
     residuals = 0.0 if IS_LINEAR else _load_residuals(shape, task, tile, TILING)
+    is_full = work_tiles.is_full(shape, task.work, task.head, tile, TILING)
     p, _dlogits, ds = score_gradients(
-        scores, dp, stats, residuals, delta, modifiers, task.head_state, indices
+        scores, dp, stats, residuals, delta, modifiers, task.head_state, indices, is_full
     )
     if needs_mask(task.tiles, tile):
         if IS_LINEAR and task.tiles.end_unmasked == _HAS_RESIDUALS:

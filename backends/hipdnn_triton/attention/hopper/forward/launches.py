@@ -14,6 +14,7 @@ from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
 from hipdnn_triton.attention.hopper.tilings import HopperTiling, launch_options
 from hipdnn_triton.attention.hopper.tma_tiles import addressing, tile_descriptor
 from hipdnn_triton.attention.signatures import RowTiling
+from hipdnn_triton.attention.sorting import add_sorting
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.common.hopper.descriptors import descriptor
 from hipdnn_triton.common.segment_table import ROW_BLOCK
@@ -25,6 +26,7 @@ from hipdnn_triton.runtime.launch import TritonStep
 
 def forward_step(problem: AttentionForward, target: Target, tiling: HopperTiling) -> TritonStep:
     builder = StepBuilder(problem, target)
+    add_sorting(builder)
     work_tiles = builder.arguments.work_tiles(tiling.rows)
     is_persistent = work_tiles.at_most > target.sm_count
     if is_persistent:

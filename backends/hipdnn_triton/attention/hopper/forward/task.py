@@ -128,7 +128,8 @@ def masked_logits(
 ) -> Tile:
     indices = tile_indices(shape, task, tile, TILING)
     scores = layouts.with_16_bit_layout(scores)
-    logits, _ = modified_scores(scores, bias, modifiers, task.head_state, indices)
+    is_full = work_tiles.is_full(shape, task.work, _safe_head(task.work), tile, TILING)
+    logits, _ = modified_scores(scores, bias, modifiers, task.head_state, indices, is_full)
 
     # A late scale must be positive. A negative descale is rare, so its sign shares the mask's path.
     sign = 1.0

@@ -1,0 +1,1 @@
+"""FlexAttention's interface on our kernels."""
