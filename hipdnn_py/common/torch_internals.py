@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import torch
 from torch.autograd import forward_ad
 from torch.nn import functional
-from torch.utils import _pytree
+from torch.utils import _python_dispatch, _pytree
 
 F = TypeVar("F", bound=Callable[..., object])
 Allocator = Callable[[Sequence[int], Sequence[int], torch.dtype], torch.Tensor]
@@ -114,6 +114,13 @@ def never_compiled(function: F) -> F:
     """As `torch.compiler.disable`, which imports Dynamo at once. That takes seconds."""
     disabled: F = torch._disable_dynamo(function)  # type: ignore[attr-defined, assignment]
     return disabled
+
+
+def active_flop_formulas() -> list[dict[object, Callable[..., int]]]:
+    """Those of each `FlopCounterMode` that is counting, by op."""
+    modes = _python_dispatch._get_current_dispatch_mode_stack()
+    counters = [getattr(mode, "counter", None) for mode in modes]
+    return [one.flop_registry for one in counters if one and hasattr(one, "flop_registry")]
 
 
 def call_composite(op: torch._ops.OpOverload, *arguments: object, **keywords: object) -> object:

@@ -6,6 +6,7 @@ import torch
 
 from hipdnn_py.errors import refuse, require
 from hipdnn_py.flash_attn.conventions import Keywords, heads_first, paged, per_sequence
+from hipdnn_py.pytorch.pages import append_to_pages
 from hipdnn_py.pytorch.plans import Inputs
 
 
@@ -89,7 +90,7 @@ def flash_attn_with_kvcache(
         for cache, tokens in new:
             needed = (q.shape[0], k.shape[1], *cache.shape[2:]), cache.dtype
             require((tokens.shape, tokens.dtype) == needed, f"k and v must be {needed}")
-        _append(new, table, lengths[:, None] + _steps(k))
+        append_to_pages(new, table, lengths[:, None] + _steps(k))
         lengths = lengths + k.shape[1]
     if cache_leftpad is not None:
         # As pages of one token, so that the padding is never read.
@@ -150,21 +151,3 @@ def _turned(
     ).unbind(axis)
     turned = torch.stack([a * cos - b * sin, a * sin + b * cos], axis).flatten(3)
     return torch.cat([turned.to(x.dtype), x[..., 2 * pairs :]], 3)
-
-
-def _append(
-    new: Sequence[tuple[torch.Tensor, torch.Tensor]], table: torch.Tensor, positions: torch.Tensor
-) -> None:
-    """A token with no room, or no valid page, is not written. Attention then gives NaN for it."""
-    page_count, page_size = new[0][0].shape[:2]
-    if not positions.numel():
-        return
-    inside = positions.clamp(0, table.shape[1] * page_size - 1).long()
-    listed = table.gather(1, inside // page_size)
-    pages = listed.clamp(0, page_count - 1)
-    is_good = ((inside == positions) & (pages == listed)).flatten()
-    # Leaving those out would wait for the GPU. Each repeats the write of a good token instead.
-    sources = torch.arange(len(is_good), device=table.device).where(is_good, is_good.int().argmax())
-    places = pages.flatten()[sources], inside.flatten()[sources] % page_size
-    for cache, tokens in new:
-        cache[places] = tokens.flatten(0, 1)[sources].where(is_good.any(), cache[places])

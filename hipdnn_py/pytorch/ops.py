@@ -30,6 +30,7 @@ def attend(
     """O, and the stats at least if they are asked for."""
     tensors = (*inputs, *captured)
     if not (is_eager() and are_plain(tensors)) or inputs.q.is_meta:
+        flops.tell_active_counters()
         if is_transformed():
             return derivatives.attend(tensors, options)
         op: Callable[..., Results] = torch.ops.hipdnn.attention
@@ -100,6 +101,7 @@ def _gradients(
     elif is_eager() and are_plain((*tensors, *results)) and not o.is_meta:
         found = plans.backward(tensors, context.options, results, wanted)
     else:
+        flops.tell_active_counters()
         op = torch.ops.hipdnn.attention_backward
         found = op(*op_arguments.joined(tensors, context.options), *results, wanted)
     return derivatives.by_position(found, wanted, len(saved))
@@ -220,4 +222,3 @@ _any_pass_op = torch.library.custom_op(
 _any_pass_op.register_fake(lambda *arguments: _new_outputs(arguments, arguments[-1].split()))
 for _name in ("attention", "attention_backward", "attention_pass"):
     batching.register(_name)
-flops.register()

@@ -48,6 +48,30 @@ def kernels(arch, *dims, **options):
     return {name: kernel.metadata.shared for name, kernel in found}
 
 
+def derivative_kernels(arch, head_dim):
+    """Both tangents under a bias, and the gradients of a table and of ALiBi's slopes."""
+    graph = Graph(io_data_type=torch.bfloat16)
+    q, k = graph.tensor([2, 8, 1024, head_dim]), graph.tensor([2, 2, 1024, head_dim])
+    stats, table = (graph.tensor(d, data_type=torch.float32) for d in ([2, 8, 1024, 1], [8, 2048]))
+    bias = graph.tensor([1024, 1024])
+    options = {"causal_mask": True, "bias": bias, "bias_tangent": bias}
+    tangents = graph.sdpa_tangent(q, k, k, q, q, k, k, **options)
+    operands = q, k, k, q, q, stats
+    second = graph.sdpa_backward_tangent(*operands, q, k, k, *tangents, dbias=Tensor(), **options)
+
+    def score_mod(inner, scores):
+        head, query, key = (inner.gen_index(scores, axis) for axis in (1, 2, 3))
+        return scores + table[head, query - key]
+
+    wanted = {"captured": [table], "dcaptured": [Tensor()], "dalibi_slopes": Tensor()}
+    first = graph.sdpa_backward(
+        *operands, score_mod=score_mod, alibi_slopes=graph.tensor([8]), **wanted
+    )
+    for output in (*first, *second):
+        output.set_output(True)
+    return [key.identifier for key in build_for(arch, graph).kernels]
+
+
 def kernels_of_case(arch, case):
     passes = Passes(case, case.random_inputs(), case.random_extras())
     graphs = graph_of("sdpa", **passes.forward), graph_of("sdpa_backward", **passes.backward)

@@ -35,11 +35,21 @@ def soft_cap(graph, scores):
     return graph.mul(graph.tanh(graph.div(scores, 30.0)), 30.0)
 
 
+def in_one_document(documents, graph, scores):
+    batch, query, key = (graph.gen_index(scores, axis) for axis in (0, 2, 3))
+    return documents[batch, query].eq(documents[batch, key]) & (query >= key)
+
+
 def attention(graph, backward, head_dim=128, dtype=BF16, batch=4, length=4096, **options):
     dims = [batch, 16, length, head_dim]
     q, k, v, o, do = (graph.tensor(dims, data_type=dtype) for _ in range(5))
     if options.pop("has_bias", False):
         options["bias"] = graph.tensor([1, 16, length, length])
+    if options.pop("has_mask", False):
+        options["attn_mask"] = graph.tensor([batch, 1, length, length], data_type=torch.bool)
+    if options.pop("has_documents", False):
+        documents = graph.tensor([batch, length], data_type=torch.int32)
+        options["mask_mod"] = functools.partial(in_one_document, documents)
     if options.pop("has_lengths", False):
         lengths = graph.tensor([batch, 1, 1, 1], data_type=torch.int32)
         options |= {"seq_len_q": lengths, "seq_len_kv": lengths}
@@ -118,6 +128,7 @@ FAMILIES = {
     "forward, bias": forward("128x128", 128, 193, has_bias=True),
     "forward, dropout": forward("128x128", 160, 193, dropout=DROPOUT, causal_mask=True),
     "forward, soft cap": forward("128x128", 0, 193, score_mod=soft_cap, causal_mask=True),
+    "forward, documents": forward("128x128", 288, 193, has_documents=True),
     "forward, FP8": forward("128x128", 96, 161, dtype=FP8, length=256),
     "forward, FP8, long": forward("192x128", 64, 177, dtype=FP8),
     "forward, pages": Family(paged_attention, "sdpa_fwd_.*paged_hopper", Usage(0, 193)),
@@ -129,6 +140,7 @@ FAMILIES = {
     "backward, bias": backward("128x64", 192, 226, has_bias=True),
     "backward, dropout": backward("128x64", 288, 226, dropout=DROPOUT, causal_mask=True),
     "backward, soft cap": backward("128x64", 64, 226, score_mod=soft_cap, causal_mask=True),
+    "backward, mask": backward("128x64", 192, 226, has_mask=True),
     "matmul": product(matmul, "cooperative", 0, 225, rows=8192, depth=8192),
     "matmul, GELU": product(matmul, "pingpong", 0, 225, rows=16384, with_gelu=True),
     "matmul, FP8": product(matmul, "", 0, 225, a_type=FP8, b_type=torch.float8_e5m2),

@@ -84,6 +84,15 @@ def test_every_option(compiler, arch, form, head_dims, expected_tier):
     assert sum(expected_tier in name and "dbias" not in name for name in names) >= 2
 
 
+@pytest.mark.parametrize(
+    ("arch", "head_dim"), [in_sweeps("sm_90", 128), in_sweeps("sm_80", 64), in_sweeps("gfx942", 64)]
+)
+def test_tangents_and_captured_gradients(compiler, arch, head_dim):
+    names = " ".join(compiler(compiling.derivative_kernels, arch, head_dim))
+    for kernel in ("sdpa_tangent", "bwd_dq_tangent", "bwd_dkdv_tangent", "bwd_dcaptured"):
+        assert kernel in names
+
+
 @pytest.mark.parametrize("family", ["forward", "backward"])
 def test_an_unused_option_leaves_no_instructions(compiler, family):
     ptx_of = functools.partial(compiler, hopper_families.ptx_of)

@@ -7,13 +7,14 @@ import pytest
 import torch
 from torch import nn
 from torch.nn import functional
-from torch.utils.flop_counter import FlopCounterMode
+from torch.utils import flop_counter
 
 from hipdnn_py import ErrorCode, HipdnnError
 from hipdnn_py.pytorch import activate, plans
 from hipdnn_py.pytorch import scaled_dot_product_attention as attention
 from tests.pytorch.test_attention import FP32, leaves, with_gradients
 from tests.support.memory import DEVICE, randn
+from tests.support.processes import python
 
 stock = functional.scaled_dot_product_attention
 
@@ -98,10 +99,8 @@ def test_a_scale_in_a_tensor():
 
 
 def test_flops_are_counted_as_for_pytorchs_kernels():
-    from torch.utils import flop_counter
-
     dims = (2, 4, 5, 8), (2, 4, 7, 8), (2, 4, 7, 16)
-    with FlopCounterMode(display=False) as counter:
+    with flop_counter.FlopCounterMode(display=False) as counter:
         o = attention(*leaves(*dims))
         assert (forward := counter.get_total_flops()) == flop_counter.sdpa_flop_count(*dims)
         o.sum().backward()
@@ -153,3 +152,10 @@ def test_activations_nest_and_leave_to_pytorch_what_we_refuse(plans_run):
         switch.remove()
     torch.testing.assert_close(stock(q, q, q, mask), expected, rtol=0, atol=0)
     assert plans_run() == 1
+
+
+@pytest.mark.slow
+def test_importing_leaves_triton_alone():
+    """A program may then still turn on Triton's interpreter."""
+    run = python("-c", "import sys, hipdnn_py.flash_attn; assert 'triton' not in sys.modules")
+    assert run.returncode == 0, run.stderr

@@ -9,7 +9,7 @@ from hipdnn_triton.attention import dropout, softmax
 from hipdnn_triton.attention.dropout import Dropout
 from hipdnn_triton.attention.geometry import ScoreIndices
 from hipdnn_triton.attention.scaling import OutputScaling, multiply_all
-from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
+from hipdnn_triton.attention.score_tensors import ScoreView, load_scores, score_pointers
 from hipdnn_triton.attention.softmax import INFINITY, Scale
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.field_types import Scalar, Tile
@@ -116,8 +116,16 @@ def modified_scores(
         logits += bias.to(tl.float32)
     if modifiers.alibi.slopes.base is not None or modifiers.alibi.standard_heads is not None:
         logits = tl.fma(tl.abs(distances_from_diagonal(indices)), -state.alibi_slope, logits)
+    # Transposed scores leave no registers for a branch around loads, so there those are predicated.
+    IS_TRANSPOSED: tl.constexpr = indices.keys.shape[0] > 1
     if not is_full:
-        logits = masked(logits, modifiers.mask_mod, modifiers.masks, indices)
+        logits = masked(
+            logits, modifiers.mask_mod, () if IS_TRANSPOSED else modifiers.masks, indices
+        )
+    if IS_TRANSPOSED:
+        for index in tl.static_range(tl.constexpr(modifiers.masks.__len__())):
+            pointers, inside = score_pointers(modifiers.masks[index], indices)
+            logits = tl.where(tl.load(pointers, inside & ~is_full, is_full), logits, -INFINITY)
     return logits, derivative
 
 

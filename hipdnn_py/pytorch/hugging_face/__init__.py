@@ -8,6 +8,7 @@ import importlib
 
 from hipdnn_py.errors import require
 from hipdnn_py.pytorch.hugging_face.attention import attention
+from hipdnn_py.pytorch.hugging_face.batching import allow_continuous_batching
 from hipdnn_py.pytorch.hugging_face.loading import NAME, check_models_as_they_load
 from hipdnn_py.pytorch.hugging_face.masks import make_mask
 
@@ -27,3 +28,4 @@ def register_with_transformers() -> None:
     transformers.AttentionInterface.register(NAME, attention)
     transformers.AttentionMaskInterface.register(NAME, functools.partial(make_mask, masking))
     check_models_as_they_load()
+    allow_continuous_batching()

@@ -33,6 +33,7 @@ class Config(Protocol):
 
 class Model(Protocol):
     config: Config
+    _supports_flash_attn: bool
 
 
 @functools.cache

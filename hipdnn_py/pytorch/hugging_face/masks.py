@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 
+from hipdnn_py.pytorch.attending import Window
+from hipdnn_py.pytorch.hugging_face import packing
 from hipdnn_py.pytorch.hugging_face.loading import EAGER_ONLY_SOURCES
-
-Window = tuple[int | None, int | None]
 
 _CAUSAL: Window = (None, 0)
 # What reads no values. Most of these are what `torch.compile` asks of a tensor that it is given.
@@ -37,6 +37,11 @@ class LazyMask(torch.Tensor):
     visible: torch.Tensor | None  # Boolean, and broadcast to the mask. None hides nothing.
     window: Window | None  # Keys seen before and after a query's own, aligned at the bottom right.
     lengths: tuple[int, int]  # Of the queries and the keys. It is quicker to read than `shape`.
+    # Of a static cache, how many keys are in use. The window then counts from the last of those.
+    used_keys: torch.Tensor | None
+    documents: torch.Tensor | None  # For each token, if a query sees only its own document.
+    starts: torch.Tensor | None  # Of the documents, as `packing.starts_of` gives them.
+    may_be_packed: bool  # Whether nobody has looked at the positions yet.
     written_out: torch.Tensor | None
 
     @classmethod
@@ -69,15 +74,26 @@ class LazyMask(torch.Tensor):
                 return self
         return self.write_out().to(*args, **kwargs)
 
+    def keep_apart(self, documents: torch.Tensor | None) -> None:
+        self.documents, self.may_be_packed = documents, False
+        self.starts = None if documents is None else packing.starts_of(documents)
+
     def write_out(self) -> torch.Tensor:
         if self.written_out is None:
             queries, keys = self.lengths
             visible = torch.ones(queries, keys, dtype=torch.bool, device=self.device)
+            end = keys if self.used_keys is None else self.used_keys
+            own_keys = torch.arange(-queries, 0, device=self.device)[:, None] + end
+            past_own_key = torch.arange(keys, device=self.device) - own_keys
             before, after = self.window or (None, None)
             if before is not None:
-                visible = visible.triu(keys - queries - before)
+                visible = visible & (past_own_key >= -before)
             if after is not None:
-                visible = visible.tril(keys - queries + after)
+                visible = visible & (past_own_key <= after)
+            if self.documents is not None:
+                visible = visible & (
+                    self.documents[:, None, :, None] == self.documents[:, None, None]
+                )
             if self.visible is not None:
                 visible = visible & self.visible
             lowest = torch.finfo(self.dtype).min
@@ -100,25 +116,53 @@ def make_mask(masking: ModuleType, **request: Any) -> torch.Tensor | None:
     function = request.get("mask_function", masking.causal_mask_function)
     is_full = function is masking.bidirectional_mask_function
     window = None if is_full else _window(masking, request)
-    flags = request.get("attention_mask")
+    flags, documents, used_keys = request.get("attention_mask"), None, None
+    if window is None and function is masking.causal_mask_function:
+        window, used_keys = _CAUSAL, _used_keys(request)
+    elif (
+        window is None
+        and flags is None
+        and (packed := packing.documents_and_window(masking, function))
+    ):
+        documents, window = packed
     is_dense = (not is_full and window is None) or (flags is not None and flags.dim() != 2)
     # Code that reads the memory directly finds NaN, and so cannot go wrong in silence.
     nan = torch.full((), torch.nan, dtype=request.get("dtype"), device=request.get("device"))
 
     no_skip = request | {"allow_is_causal_skip": False, "allow_is_bidirectional_skip": False}
-    # The compiled step of a static cache gains nothing from a lazy row. And `torch.export` traces
-    # with tensors of a subclass of its own, which cannot take a second one.
+    # A single dense row gains nothing from being lazy. And `torch.export` traces with tensors of a
+    # subclass of its own, which cannot take a second one.
     if (is_dense and queries == 1) or type(nan) is not torch.Tensor:
         written_out: torch.Tensor = masking.eager_mask(**no_skip)
         return written_out
 
     visible = masking.sdpa_mask(**no_skip) if is_dense else _real_keys(masking, request)
+    if visible is not None and used_keys is None and not (is_dense or masking.is_tracing(visible)):
+        visible = None if visible.all() else visible
     if is_full and visible is None and _may_go_without(request):
         return None
     mask = nan.expand(request["batch_size"], 1, queries, keys).as_subclass(LazyMask)
     mask.visible, mask.window = visible, None if is_dense else window
     mask.lengths, mask.written_out = (queries, keys), None
+    mask.used_keys = None if is_dense else used_keys
+    mask.keep_apart(documents)
+    # Transformers looks for documents only if there is no cache, not even an empty one.
+    is_plainly_causal = not is_dense and window is not None and window[1] == 0 and flags is None
+    mask.may_be_packed = (
+        is_plainly_causal and documents is None and used_keys is None and queries == keys > 1
+    )
     return mask
+
+
+def _used_keys(request: dict[str, Any]) -> torch.Tensor | None:
+    """For each sequence. None if the last query's own key is the last one."""
+    used = request.get("q_offset", 0) + (request["q_length"] - request.get("kv_offset", 0))
+    if not isinstance(used, torch.Tensor) and used == request["kv_length"]:
+        return None
+    zeros = torch.zeros(
+        request["batch_size"], 1, 1, 1, dtype=torch.int32, device=request.get("device")
+    )
+    return zeros.add(used).int()
 
 
 def _may_go_without(request: dict[str, Any]) -> bool:
@@ -156,10 +200,10 @@ def _window(masking: ModuleType, request: dict[str, Any]) -> Window | None:
 
 
 def _real_keys(masking: ModuleType, request: dict[str, Any]) -> torch.Tensor | None:
-    """A flag for each key that is not padding, or None if no key is."""
+    """A flag for each key that is not padding, if the model was given any."""
     keys, first_key = request["kv_length"], request.get("kv_offset", 0)
     flags = masking.prepare_padding_mask(request.get("attention_mask"), keys, first_key)
     if flags is None:
         return None
     real: torch.Tensor = flags[:, None, None, first_key : first_key + keys].bool()
-    return None if not masking.is_tracing(real) and real.all() else real
+    return real

@@ -95,16 +95,58 @@ def test_generation_on_each_backend(backend):
 
 
 @pytest.mark.parametrize("kind", ["llama", "mistral"])
-def test_a_static_cache(kind):
+def test_a_static_cache(masks, kind):
     how = {"cache_implementation": "static", "disable_compile": True}
     assert_same_generation(tiny(kind), batch("left"), **how)
+    assert kind == "mistral" or all(dims[1:3] == (1, 1) for dims in masks)
 
 
-def test_packed_positions():
-    positions = torch.tensor([[*range(5), *range(7)]], device=DEVICE)
-    given = {"input_ids": batch("none")["input_ids"][:1], "position_ids": positions}
-    logits = (model(**given, use_cache=False).logits for model in tiny("llama"))
-    torch.testing.assert_close(*logits)
+@pytest.mark.parametrize("is_compiled", [False, in_sweeps(True)])
+def test_the_unused_rows_of_a_static_cache_are_not_read(is_compiled):
+    (ours, stock), tokens = tiny("llama"), batch("none")["input_ids"]
+    cache = transformers.StaticCache(ours.config, max_cache_len=20)
+    with torch.no_grad():
+        ours(tokens[:, :9], cache=cache)
+        for layer in cache.layers:
+            layer.keys[:, :, 9:] = layer.values[:, :, 9:] = torch.nan
+        step = torch.compile(ours, fullgraph=True, backend="eager") if is_compiled else ours
+        logits = [step(one, cache=cache).logits for one in tokens[:, 9:].split([2, 1], 1)]
+        torch.testing.assert_close(torch.cat(logits, 1), stock(tokens).logits[:, 9:])
+
+
+@pytest.mark.parametrize("kind", ["llama", "mistral"])
+@pytest.mark.parametrize("form", ["positions", "positions and a cache", "flattened"])
+def test_no_document_sees_another(masks, kind, form):
+    (ours, stock), tokens = tiny(kind), batch("none")["input_ids"]
+    positions = torch.tensor([[*range(3), *range(9)], [*range(11), 0]], device=DEVICE)
+    given = {"input_ids": tokens, "position_ids": positions, "use_cache": "cache" in form}
+    if form == "flattened":
+        starts = torch.tensor([0, 3, 12, 23, 24], dtype=torch.int32, device=DEVICE)
+        given = {"input_ids": tokens.view(1, -1), "cu_seq_lens_q": starts, "cu_seq_lens_k": starts}
+    logits = ours(**given).logits.flatten(0, 1)
+    apart = [stock(one[None]).logits[0] for one in tokens.flatten().split([3, 9, 11, 1])]
+    torch.testing.assert_close(logits, torch.cat(apart))
+    assert set(masks) == {None}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["llama", "mistral"])
+def test_generate_batch(monkeypatch, kind):
+    (ours, stock), prompts = tiny(kind), [[5, 9, 7], [*range(3, 14)], [8]]
+    tables, forward = [], plans.forward
+
+    def noting(tensors, *others):
+        tables.append(plans.Inputs(*tensors).page_table_k)
+        return forward(tensors, *others)
+
+    monkeypatch.setattr(plans, "forward", noting)
+    how = transformers.GenerationConfig(max_new_tokens=6, do_sample=False, eos_token_id=-1)
+    batching = transformers.ContinuousBatchingConfig(page_size=4, num_blocks=64, max_batch_tokens=8)
+    results = ours.generate_batch(prompts, how, batching, progress_bar=False)
+    for prompt, result in zip(prompts, results.values(), strict=True):
+        expected = stock.generate(torch.tensor([prompt], device=DEVICE), how)[0, len(prompt) :]
+        assert result.generated_tokens == expected.tolist()
+    assert any(table is not None for table in tables) == (kind == "llama")
 
 
 def test_an_encoder(masks):

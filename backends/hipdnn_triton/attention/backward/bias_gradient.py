@@ -12,6 +12,7 @@ import torch
 import triton
 import triton.language as tl
 
+from hipdnn_py.ir.attention import AttentionBackward
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.attention import geometry, masks, tile_ranges
@@ -81,7 +82,8 @@ def add_bias_gradient(builder: StepBuilder, dbias: TensorSpec, terms: RowTerms) 
             sequences_per_block=problem.batch // grid.batch,
         )
 
-    builder.add_first_that_fits(map(launch, tilings.from_table(problem, tilings.DBIAS)))
+    table = tilings.DBIAS if isinstance(problem, AttentionBackward) else tilings.RESIDUALS
+    builder.add_first_that_fits(map(launch, tilings.from_table(problem, table)))
     if destination is not dbias:
         _add_sum(builder, parts=destination, total=dbias)
 

@@ -59,8 +59,8 @@ TANGENT: SizeTable = {  # Of O, and of dQ.
     512: TileSizes(rows=16, columns=16, warps=8, stages=1),
 }
 DKDV_TANGENT: SizeTable = {
-    64: TileSizes(rows=64, columns=64, warps=8, stages=2),
-    128: TileSizes(rows=64, columns=64, warps=8, stages=2),
+    64: TileSizes(rows=32, columns=64, warps=8, stages=2),
+    128: TileSizes(rows=32, columns=64, warps=8, stages=2),
     256: TileSizes(rows=32, columns=32, warps=8, stages=1),
     512: TileSizes(rows=16, columns=16, warps=8, stages=1),
 }
