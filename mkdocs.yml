@@ -17,6 +17,7 @@ nav:
       - Attention:
           - In PyTorch: guides/pytorch.md
           - In Transformers: guides/transformers.md
+          - FlashAttention, FlexAttention: guides/flash_and_flex.md
           - In a graph: guides/attention.md
           - Different lengths: guides/sequences.md
           - Serving: guides/serving.md
@@ -42,6 +43,7 @@ nav:
       - Enums, attributes, nodes: reference/attributes.md
       - Errors: reference/errors.md
       - hipdnn_py.pytorch: reference/pytorch.md
+      - hipdnn_py.flash_attn: reference/flash_attn.md
       - hipdnn_py.cudnn: reference/cudnn.md
       - Plug-in API: reference/plugins.md
       - Command line: reference/command_line.md

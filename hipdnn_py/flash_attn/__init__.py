@@ -1,4 +1,4 @@
-"""FlashAttention's functions, on this library's kernels. docs/guides/flash_attn.md has the rest."""
+"""FlashAttention's functions, on our kernels. docs/guides/flash_and_flex.md has the rest."""
 
 from hipdnn_py.flash_attn import bert_padding
 from hipdnn_py.flash_attn.caches import flash_attn_with_kvcache

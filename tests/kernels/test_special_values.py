@@ -191,6 +191,12 @@ def test_integers(tier, dtype):
     clips = {"lower_clip": -2, "upper_clip": 2**30 + 1}
     cases |= {
         "mod": (CASES["mod"].ours, remainder),
+        "floor_div": (
+            lambda g, a, b: a // b,
+            lambda a, b: (
+                (a // b.where(b.abs() != 1, 1).where(b != 0, 1)) * b.where((b >= -1) & (b <= 1), 1)
+            ),
+        ),
         "pow 5": (lambda g, a, b: g.pow(a, 5), lambda a, b: a**5),
         "clipped relu": (lambda g, a, b: g.relu(a, **clips), lambda a, b: a.clamp(*clips.values())),
         "relu_backward": (lambda g, a, b: g.relu_backward(a, b), lambda a, b: a * (b > 0)),

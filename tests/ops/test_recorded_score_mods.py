@@ -5,7 +5,7 @@ import torch
 
 from hipdnn_py.pytorch import packed_attention
 from hipdnn_py.pytorch import scaled_dot_product_attention as attention
-from hipdnn_py.pytorch.recording import recorded
+from hipdnn_py.pytorch.recording import Recorder
 
 
 def over_the_key_count(graph, scores):
@@ -53,5 +53,6 @@ def test_the_shapes_and_types_of_results():
 def test_an_index_of_a_tensor_of_lower_rank_names_the_scores_axis():
     """Sharding leaves an indexed axis whole, so it must know that these are the heads."""
     q, per_head = torch.randn(1, 2, 3, 8), torch.ones(2, 1, 1)
-    record = recorded(lambda graph, s: s + graph.gen_index(per_head, 0), None, q, q, None)
-    assert (record.indexed_axes, record.numbers) == ([1], [-3])
+    record = Recorder(q, q, None)
+    record.program(lambda graph, s: s + graph.gen_index(per_head, 0))
+    assert (record.indexed_axes, record.integers) == ([1], [-3])

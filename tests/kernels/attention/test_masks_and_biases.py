@@ -91,3 +91,22 @@ def test_score_mod_bprop_replaces_the_derivative(tier):
     factors = torch.tensor([4.0, 1.0], device=DEVICE).view(2, 1, 1)
     for name in ("dq", "dk"):
         torch.testing.assert_close(found[name], automatic[name] * factors)
+
+
+@pytest.mark.sweep(2)
+@pytest.mark.parametrize("form", ["attn_mask", "bias", "mask_mod", "padding"])
+def test_blocks_that_a_mask_empties_are_not_read(triton_tier, form):
+    """Two documents, with a block of keys between them that no query sees, and that holds NaN."""
+    case = Case(200, 384, heads=(2, 1, 1), head_dims=(16, 16))
+    q, k, v, do = case.random_inputs()
+    query, key = torch.arange(200, device=DEVICE)[:, None], torch.arange(384, device=DEVICE)
+    mask = torch.where(query < 128, key < 128, key >= 300)
+    mask = (key // 128 != 1)[None] if form == "padding" else mask
+
+    def mask_mod(graph, scores, declare):
+        return declare(mask)[graph.gen_index(scores, 2), graph.gen_index(scores, 3)]
+
+    given = {"bias": {"bias": mask.float().log()}, "mask_mod": {"mask_mod": mask_mod}}
+    poisoned = (one.index_fill(2, key[128:256], torch.nan) for one in (k, v))
+    results = triton_tier.attend([q, *poisoned, do], case, **given.get(form, {"attn_mask": mask}))
+    case.assert_right(results, [q, k, v, do], {"attn_mask": mask})

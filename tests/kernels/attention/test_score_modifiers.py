@@ -1,14 +1,16 @@
 """Every pointwise mode and its derivative, as a score modifier."""
 
+import functools
+
 import pytest
 import torch
 import torch.nn.functional as F
 
 import hipdnn_py as hipdnn
-from hipdnn_py import PointwiseMode
+from hipdnn_py import Graph, HipdnnError, PointwiseMode
 from hipdnn_py.ir.scalar.modes import MODES
 from tests.support.harness import graph_of
-from tests.support.memory import DEVICE
+from tests.support.memory import DEVICE, randn
 
 
 def backward_of(function):
@@ -49,6 +51,7 @@ BINARY = {
     "add_square": lambda a, b: a + b * b,
     "max": torch.maximum,
     "min": torch.minimum,
+    "floor_div": lambda a, b: a.detach() // b.detach() + 0 * a,
     "mod": torch.fmod,
 }
 METHODS = {
@@ -182,3 +185,46 @@ def test_a_wrong_score_modifier_is_refused(score_mod, cause):
     q = torch.ones(1, 1, 4, 8)
     graph, _ = graph_of("sdpa", q=q, k=q, v=q, score_mod=score_mod)
     assert cause in graph.validate().err_msg
+
+
+def test_a_graph_derives_the_gradients_of_a_table_and_of_slopes(tier):
+    q, table, slopes = (randn(*dims, dtype=torch.float32) for dims in ([1, 2, 9, 16], [2, 17], [2]))
+    graph = Graph(io_data_type=torch.float32)
+    tensors = x, entries, factors = [graph.tensor_like(one) for one in (q, table, slopes)]
+
+    def score_mod(inner, scores):
+        head, query, key = (inner.gen_index(scores, axis) for axis in (1, 2, 3))
+        return scores * entries[head, (query - key) // 2]
+
+    o, _ = graph.sdpa(x, x, x, score_mod=score_mod, alibi_slopes=factors)
+    gradients = [one.set_output(True) for one in graph.gradients([o], [entries, factors], [x])]
+    tier.build(graph)
+    found = graph.execute(dict(zip(tensors, (q, table, slopes), strict=True)))
+
+    q, *varied = (one.double().requires_grad_() for one in (q, table, slopes))
+    distances = torch.arange(9, device=DEVICE)[:, None] - torch.arange(9, device=DEVICE)
+    logits = (
+        q @ q.mT / 4 * varied[0][:, distances // 2] - varied[1][:, None, None] * distances.abs()
+    )
+    expected = torch.autograd.grad(logits.softmax(-1) @ q, varied, q)
+    for gradient, right in zip(gradients, expected, strict=True):
+        torch.testing.assert_close(found[gradient], right.float(), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("option", "callback", "cause"),
+    [
+        ("mask_mod", lambda table, graph, scores: scores > 0, "only for their indices"),
+        ("mask_mod", lambda table, graph, scores: graph.gen_index(scores, 2), "must return a mask"),
+        ("score_mod", lambda table, graph, scores: table[0], "gets 1 indices"),
+        ("score_mod", lambda table, graph, scores: table[0, scores], "must be an integer"),
+        ("score_mod", lambda table, graph, scores: table[0, :], "a tensor or an int"),
+        ("score_mod", lambda table, graph, scores: scores[0, 0, 0, 0], "a result of its own"),
+    ],
+)
+def test_bad_masks_and_lookups(option, callback, cause):
+    graph = Graph(io_data_type=torch.float32)
+    x, table = graph.tensor([1, 2, 9, 16]), graph.tensor([2, 17])
+    with pytest.raises(HipdnnError, match=cause):
+        graph.sdpa(x, x, x, **{option: functools.partial(callback, table)})[0].set_output(True)
+        graph.build("cpu")
