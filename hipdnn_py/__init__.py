@@ -45,6 +45,11 @@ from hipdnn_py.ops.convolution import (
 from hipdnn_py.ops.cross_entropy import CrossEntropyAttributes
 from hipdnn_py.ops.dropout import DropoutAttributes
 from hipdnn_py.ops.gather import EmbeddingAttributes, GatherAttributes, ScatterAddAttributes
+from hipdnn_py.ops.grouped_matmul import (
+    MoeGroupedMatmulAttributes,
+    MoeGroupedMatmulBwdAttributes,
+    MoeGroupedMatmulMode,
+)
 from hipdnn_py.ops.matmul import MatmulAttributes, MatmulNode
 from hipdnn_py.ops.norms.base import NormFwdPhase
 from hipdnn_py.ops.norms.batch import (

@@ -21,6 +21,7 @@ import hipdnn_py.ops.attention.attributes
 import hipdnn_py.ops.attention.tangents
 import hipdnn_py.ops.convolution
 import hipdnn_py.ops.gradients
+import hipdnn_py.ops.grouped_matmul
 import hipdnn_py.ops.norms.base
 import hipdnn_py.ops.pooling.resample
 import hipdnn_py.ops.reduction
@@ -68,6 +69,11 @@ from hipdnn_py.ops.dropout import DropoutAttributes as _DropoutAttributes
 from hipdnn_py.ops.gather import EmbeddingAttributes as _EmbeddingAttributes
 from hipdnn_py.ops.gather import GatherAttributes as _GatherAttributes
 from hipdnn_py.ops.gather import ScatterAddAttributes as _ScatterAddAttributes
+from hipdnn_py.ops.grouped_matmul import MoeGroupedMatmulAttributes as _MoeGroupedMatmulAttributes
+from hipdnn_py.ops.grouped_matmul import (
+    MoeGroupedMatmulBwdAttributes as _MoeGroupedMatmulBwdAttributes,
+)
+from hipdnn_py.ops.grouped_matmul import MoeGroupedMatmulMode as MoeGroupedMatmulMode
 from hipdnn_py.ops.matmul import MatmulAttributes as _MatmulAttributes
 from hipdnn_py.ops.matmul import MatmulNode as MatmulNode
 from hipdnn_py.ops.norms.base import NormFwdPhase as NormFwdPhase
@@ -164,6 +170,9 @@ __all__ = [
     "MatmulAttributes",
     "MatmulNode",
     "MaxPoolAttributes",
+    "MoeGroupedMatmulAttributes",
+    "MoeGroupedMatmulBwdAttributes",
+    "MoeGroupedMatmulMode",
     "NodeType",
     "NormFwdPhase",
     "PadAttributes",
@@ -2806,6 +2815,72 @@ class Graph(_Graph):
             name: The node's name, for messages, pins and `explain`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             output_0: The result."""
+    def moe_grouped_matmul(
+        self,
+        token: hipdnn_py.TensorAttributes,
+        weight: hipdnn_py.TensorAttributes,
+        first_token_offset: hipdnn_py.TensorAttributes,
+        token_index: hipdnn_py.TensorAttributes
+        | hipdnn_py.MoeGroupedMatmulAttributes
+        | None = None,
+        token_ks: hipdnn_py.TensorAttributes | hipdnn_py.MoeGroupedMatmulAttributes | None = None,
+        attributes: hipdnn_py.MoeGroupedMatmulAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        offsets_are_ends: bool = False,
+        allow_tf32: bool = False,
+        top_k_scores: hipdnn_py.TensorAttributes | None = None,
+        output: hipdnn_py.TensorAttributes | None = None,
+        mode: hipdnn_py.ops.grouped_matmul.MoeGroupedMatmulMode = hipdnn_py.ops.grouped_matmul.MoeGroupedMatmulMode.NONE,
+        top_k: int = 0,
+    ) -> hipdnn_py.TensorAttributes:
+        """Multiplies each expert's run of rows by that expert's matrix.
+
+        The offsets stay on the device. A row that belongs to no expert gives zeros.
+
+        Args:
+            token: `[1, rows, K]`.
+            weight: A matrix for each expert, `[E, K, N]`.
+            first_token_offset: INT32 or INT64, `[E]` or `[E, 1, 1]`: the row at which each expert starts. Offsets that fall, or lie outside the rows, make the result NaN.
+            token_index: `[1, rows, 1]`: the token that each row belongs to.
+            token_ks: `[1, rows, 1]`: which of its token's `top_k` choices each row is.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            offsets_are_ends: Whether each offset is where its expert ends instead, as in PyTorch.
+            allow_tf32: Whether float32 operands may be rounded to TF32, which is much faster.
+            top_k_scores: `[1, tokens, top_k]`: the weight of each choice.
+            output: `[1, rows, N]`, or `[1, tokens, N]` in the mode COMBINE.
+            mode: GATHER first takes the rows of `token` that `token_index` names. SCATTER puts each result in row `token_index * top_k + token_ks`. COMBINE then weighs each token's rows by `top_k_scores`, and adds them up.
+            top_k: How many experts each token goes to. SCATTER and COMBINE need it."""
+    def moe_grouped_matmul_bwd(
+        self,
+        doutput: hipdnn_py.TensorAttributes,
+        token: hipdnn_py.TensorAttributes,
+        first_token_offset: hipdnn_py.TensorAttributes,
+        attributes: hipdnn_py.MoeGroupedMatmulBwdAttributes | None = None,
+        *,
+        name: str = "",
+        compute_data_type: hipdnn_py.dtypes.DataType
+        | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
+        offsets_are_ends: bool = False,
+        allow_tf32: bool = False,
+        dweight: hipdnn_py.TensorAttributes | None = None,
+    ) -> hipdnn_py.TensorAttributes:
+        """Gives the gradient of each expert's matrix, which is zeros for an expert with no rows.
+
+        Args:
+            doutput: The gradient of the result, `[1, rows, N]`.
+            token: `[1, rows, K]`.
+            first_token_offset: INT32 or INT64, `[E]` or `[E, 1, 1]`: the row at which each expert starts. Offsets that fall, or lie outside the rows, make the result NaN.
+            attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
+            name: The node's name, for messages, pins and `explain`.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            offsets_are_ends: Whether each offset is where its expert ends instead, as in PyTorch.
+            allow_tf32: Whether float32 operands may be rounded to TF32, which is much faster.
+            dweight: That of the weights, `[E, K, N]`. By default it is dense along K."""
     def mul(
         self,
         a: hipdnn_py.TensorAttributes | float,
@@ -4875,6 +4950,155 @@ class MaxPoolAttributes(_MaxPoolAttributes):
         """Sets `x`, and returns self. A batch of images, `[N, C, ...]`, with 1 to 3 spatial axes."""
     def set_y(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `y`, and returns self. The result."""
+
+class MoeGroupedMatmulAttributes(_MoeGroupedMatmulAttributes):
+    """The ports and options of `Graph.moe_grouped_matmul`.
+
+    Attributes:
+        weight: A matrix for each expert, `[E, K, N]`.
+        token_index: `[1, rows, 1]`: the token that each row belongs to.
+        token_ks: `[1, rows, 1]`: which of its token's `top_k` choices each row is.
+        top_k_scores: `[1, tokens, top_k]`: the weight of each choice.
+        output: `[1, rows, N]`, or `[1, tokens, N]` in the mode COMBINE.
+        mode: GATHER first takes the rows of `token` that `token_index` names. SCATTER puts each
+            result in row `token_index * top_k + token_ks`. COMBINE then weighs each token's rows by
+            `top_k_scores`, and adds them up.
+        top_k: How many experts each token goes to. SCATTER and COMBINE need it."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    token: hipdnn_py.TensorAttributes | None
+    """`[1, rows, K]`."""
+    first_token_offset: hipdnn_py.TensorAttributes | None
+    """INT32 or INT64, `[E]` or `[E, 1, 1]`: the row at which each expert starts. Offsets that fall, or lie outside the rows, make the result NaN."""
+    offsets_are_ends: bool
+    """Whether each offset is where its expert ends instead, as in PyTorch."""
+    allow_tf32: bool
+    """Whether float32 operands may be rounded to TF32, which is much faster."""
+    weight: hipdnn_py.TensorAttributes | None
+    """A matrix for each expert, `[E, K, N]`."""
+    token_index: hipdnn_py.TensorAttributes | None
+    """`[1, rows, 1]`: the token that each row belongs to."""
+    token_ks: hipdnn_py.TensorAttributes | None
+    """`[1, rows, 1]`: which of its token's `top_k` choices each row is."""
+    top_k_scores: hipdnn_py.TensorAttributes | None
+    """`[1, tokens, top_k]`: the weight of each choice."""
+    output: hipdnn_py.TensorAttributes | None
+    """`[1, rows, N]`, or `[1, tokens, N]` in the mode COMBINE."""
+    mode: hipdnn_py.ops.grouped_matmul.MoeGroupedMatmulMode
+    """GATHER first takes the rows of `token` that `token_index` names. SCATTER puts each result in row `token_index * top_k + token_ks`. COMBINE then weighs each token's rows by `top_k_scores`, and adds them up."""
+    top_k: int
+    """How many experts each token goes to. SCATTER and COMBINE need it."""
+    def get_allow_tf32(self) -> bool:
+        """Returns `allow_tf32`. Whether float32 operands may be rounded to TF32, which is much faster."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_first_token_offset(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `first_token_offset`. INT32 or INT64, `[E]` or `[E, 1, 1]`: the row at which each expert starts. Offsets that fall, or lie outside the rows, make the result NaN."""
+    def get_mode(self) -> hipdnn_py.ops.grouped_matmul.MoeGroupedMatmulMode:
+        """Returns `mode`. GATHER first takes the rows of `token` that `token_index` names. SCATTER puts each result in row `token_index * top_k + token_ks`. COMBINE then weighs each token's rows by `top_k_scores`, and adds them up."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_offsets_are_ends(self) -> bool:
+        """Returns `offsets_are_ends`. Whether each offset is where its expert ends instead, as in PyTorch."""
+    def get_output(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `output`. `[1, rows, N]`, or `[1, tokens, N]` in the mode COMBINE."""
+    def get_token(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `token`. `[1, rows, K]`."""
+    def get_token_index(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `token_index`. `[1, rows, 1]`: the token that each row belongs to."""
+    def get_token_ks(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `token_ks`. `[1, rows, 1]`: which of its token's `top_k` choices each row is."""
+    def get_top_k(self) -> int:
+        """Returns `top_k`. How many experts each token goes to. SCATTER and COMBINE need it."""
+    def get_top_k_scores(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `top_k_scores`. `[1, tokens, top_k]`: the weight of each choice."""
+    def get_weight(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `weight`. A matrix for each expert, `[E, K, N]`."""
+    def set_allow_tf32(self, value: bool) -> Self:
+        """Sets `allow_tf32`, and returns self. Whether float32 operands may be rounded to TF32, which is much faster."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_first_token_offset(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `first_token_offset`, and returns self. INT32 or INT64, `[E]` or `[E, 1, 1]`: the row at which each expert starts. Offsets that fall, or lie outside the rows, make the result NaN."""
+    def set_mode(self, value: hipdnn_py.ops.grouped_matmul.MoeGroupedMatmulMode) -> Self:
+        """Sets `mode`, and returns self. GATHER first takes the rows of `token` that `token_index` names. SCATTER puts each result in row `token_index * top_k + token_ks`. COMBINE then weighs each token's rows by `top_k_scores`, and adds them up."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_offsets_are_ends(self, value: bool) -> Self:
+        """Sets `offsets_are_ends`, and returns self. Whether each offset is where its expert ends instead, as in PyTorch."""
+    def set_output(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `output`, and returns self. `[1, rows, N]`, or `[1, tokens, N]` in the mode COMBINE."""
+    def set_token(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `token`, and returns self. `[1, rows, K]`."""
+    def set_token_index(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `token_index`, and returns self. `[1, rows, 1]`: the token that each row belongs to."""
+    def set_token_ks(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `token_ks`, and returns self. `[1, rows, 1]`: which of its token's `top_k` choices each row is."""
+    def set_top_k(self, value: int) -> Self:
+        """Sets `top_k`, and returns self. How many experts each token goes to. SCATTER and COMBINE need it."""
+    def set_top_k_scores(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `top_k_scores`, and returns self. `[1, tokens, top_k]`: the weight of each choice."""
+    def set_weight(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `weight`, and returns self. A matrix for each expert, `[E, K, N]`."""
+
+class MoeGroupedMatmulBwdAttributes(_MoeGroupedMatmulBwdAttributes):
+    """The ports and options of `Graph.moe_grouped_matmul_bwd`.
+
+    Attributes:
+        doutput: The gradient of the result, `[1, rows, N]`.
+        dweight: That of the weights, `[E, K, N]`. By default it is dense along K."""
+
+    name: str
+    """The node's name, for messages, pins and `explain`."""
+    compute_data_type: hipdnn_py.dtypes.DataType
+    """The least precise type that it may compute in, in place of the graph's."""
+    token: hipdnn_py.TensorAttributes | None
+    """`[1, rows, K]`."""
+    first_token_offset: hipdnn_py.TensorAttributes | None
+    """INT32 or INT64, `[E]` or `[E, 1, 1]`: the row at which each expert starts. Offsets that fall, or lie outside the rows, make the result NaN."""
+    offsets_are_ends: bool
+    """Whether each offset is where its expert ends instead, as in PyTorch."""
+    allow_tf32: bool
+    """Whether float32 operands may be rounded to TF32, which is much faster."""
+    doutput: hipdnn_py.TensorAttributes | None
+    """The gradient of the result, `[1, rows, N]`."""
+    dweight: hipdnn_py.TensorAttributes | None
+    """That of the weights, `[E, K, N]`. By default it is dense along K."""
+    def get_allow_tf32(self) -> bool:
+        """Returns `allow_tf32`. Whether float32 operands may be rounded to TF32, which is much faster."""
+    def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
+        """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
+    def get_doutput(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `doutput`. The gradient of the result, `[1, rows, N]`."""
+    def get_dweight(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `dweight`. That of the weights, `[E, K, N]`. By default it is dense along K."""
+    def get_first_token_offset(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `first_token_offset`. INT32 or INT64, `[E]` or `[E, 1, 1]`: the row at which each expert starts. Offsets that fall, or lie outside the rows, make the result NaN."""
+    def get_name(self) -> str:
+        """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_offsets_are_ends(self) -> bool:
+        """Returns `offsets_are_ends`. Whether each offset is where its expert ends instead, as in PyTorch."""
+    def get_token(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `token`. `[1, rows, K]`."""
+    def set_allow_tf32(self, value: bool) -> Self:
+        """Sets `allow_tf32`, and returns self. Whether float32 operands may be rounded to TF32, which is much faster."""
+    def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
+        """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
+    def set_doutput(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `doutput`, and returns self. The gradient of the result, `[1, rows, N]`."""
+    def set_dweight(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `dweight`, and returns self. That of the weights, `[E, K, N]`. By default it is dense along K."""
+    def set_first_token_offset(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `first_token_offset`, and returns self. INT32 or INT64, `[E]` or `[E, 1, 1]`: the row at which each expert starts. Offsets that fall, or lie outside the rows, make the result NaN."""
+    def set_name(self, value: str) -> Self:
+        """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_offsets_are_ends(self, value: bool) -> Self:
+        """Sets `offsets_are_ends`, and returns self. Whether each offset is where its expert ends instead, as in PyTorch."""
+    def set_token(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `token`, and returns self. `[1, rows, K]`."""
 
 class PadAttributes(_PadAttributes):
     """The ports and options of `Graph.pad`.

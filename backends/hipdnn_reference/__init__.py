@@ -10,6 +10,7 @@ from hipdnn_py.ir.attention import (
 from hipdnn_py.ir.problems import (
     Convolution,
     Gathering,
+    GroupedMatmul,
     Matmul,
     Pointwise,
     Quantize,
@@ -33,6 +34,7 @@ ENGINES: list[Engine] = [
     ReferenceEngine("gather", Gathering, primitives.gather),
     ReferenceEngine("scatter_add", Scattering, primitives.scatter_add),
     ReferenceEngine("matmul", Matmul, primitives.matmul),
+    ReferenceEngine("grouped_matmul", GroupedMatmul, primitives.grouped_matmul),
     ReferenceEngine("convolution", Convolution, primitives.convolution),
     ReferenceEngine("quantize", Quantize, primitives.quantize),
 ]

@@ -15,6 +15,7 @@ from hipdnn_py.ir.problems import (
     Contraction,
     Convolution,
     Gathering,
+    GroupedMatmul,
     Matmul,
     Pointwise,
     Quantize,
@@ -136,6 +137,21 @@ def matmul(problem: Matmul, buffers: Buffers) -> None:
                 values = values.repeat_interleave(size // chain.dims[axis], axis)
         operands.append(values)
     _finish(problem, buffers, *(torch.matmul(operands[0], b) for b in operands[1:]))
+
+
+def grouped_matmul(problem: GroupedMatmul, buffers: Buffers) -> None:
+    device, offsets = _device(problem.epilogue, buffers), buffers[problem.offsets.uid].tolist()
+    chains = filter(None, (problem.a, problem.b, problem.second_b))
+    a, *all_b = (_run(chain, buffers, device)[0].double() for chain in chains)
+    slices = problem.segments.slices(offsets, problem.length)
+    results = [a.new_full(problem.epilogue.dims, 0 if slices else torch.nan) for _ in all_b]
+    for b, result in zip(all_b, results, strict=True):
+        for expert, own in enumerate(slices or ()):
+            if problem.segments.cut_sums:
+                result[expert] = a[0, :, own] @ b[0, own]
+            else:
+                result[0, own] = a[0, own] @ b[expert]
+    _finish(problem, buffers, *results)
 
 
 def convolution(problem: Convolution, buffers: Buffers) -> None:

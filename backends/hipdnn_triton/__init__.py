@@ -10,6 +10,7 @@ from hipdnn_py.ir.attention import (
 from hipdnn_py.ir.problems import (
     Convolution,
     Gathering,
+    GroupedMatmul,
     Matmul,
     Pointwise,
     Quantize,
@@ -28,6 +29,8 @@ from hipdnn_triton.common.engine import TritonEngine
 from hipdnn_triton.conv.as_matmul import AsHopperMatmulPlanner, AsPortableMatmulPlanner
 from hipdnn_triton.conv.hopper.planner import HopperConvPlanner
 from hipdnn_triton.conv.portable.planner import PortableConvPlanner
+from hipdnn_triton.grouped.hopper.planner import HopperGroupedPlanner
+from hipdnn_triton.grouped.portable import PortableGroupedPlanner
 from hipdnn_triton.matmul.hopper.planner import HopperMatmulPlanner
 from hipdnn_triton.matmul.portable import PortableMatmulPlanner
 from hipdnn_triton.pointwise.elementwise import PointwisePlanner
@@ -50,6 +53,9 @@ ENGINES: list[Engine] = [
     # Matmul
     TritonEngine("hopper_matmul", Matmul, HopperMatmulPlanner, priority=20),
     TritonEngine("portable_matmul", Matmul, PortableMatmulPlanner, priority=10),
+    TritonEngine("portable_grouped_matmul", GroupedMatmul, PortableGroupedPlanner, priority=10),
+    # No GPU has checked this one, so only a pin or tuning, which compares results, can choose it.
+    TritonEngine("hopper_grouped_matmul", GroupedMatmul, HopperGroupedPlanner, priority=5),
     # Convolution
     TritonEngine("hopper_matmul_as_conv", Convolution, AsHopperMatmulPlanner, priority=25),
     TritonEngine("portable_matmul_as_conv", Convolution, AsPortableMatmulPlanner, priority=15),

@@ -13,6 +13,7 @@ from hipdnn_py.ir.problems import (
     Contraction,
     Convolution,
     Gathering,
+    GroupedMatmul,
     Matmul,
     Pointwise,
     Problem,
@@ -52,6 +53,8 @@ def _parts(problem: Problem) -> list[object]:
             axes = [[axis.padding, axis.stride, axis.dilation] for axis in window.axes]
             how = window.direction, window.groups, window.is_flipped, axes
             return ["convolution", *how, *_product(problem)]
+        case GroupedMatmul():
+            return ["grouped matmul", problem.segments.cut_sums, *_product(problem)]
         case Contraction():
             return ["matmul", *_product(problem)]
         case Quantize(quantization=blocks):
@@ -64,7 +67,7 @@ def _parts(problem: Problem) -> list[object]:
 def _product(problem: Contraction) -> list[object]:
     chains = problem.a, problem.b, problem.epilogue
     parts: list[object] = [problem.product_type, problem.accumulator_type, *chains]
-    if isinstance(problem, Matmul) and problem.second_b:
+    if isinstance(problem, Matmul | GroupedMatmul) and problem.second_b:
         parts.append(problem.second_b)
     return parts + (_parts(problem.statistics) if problem.statistics else [])
 

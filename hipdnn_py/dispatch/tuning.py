@@ -15,6 +15,7 @@ from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.errors import HipdnnError, require
 from hipdnn_py.ir import layout, sizes
 from hipdnn_py.ir.attention import Attention
+from hipdnn_py.ir.problems import GroupedMatmul
 from hipdnn_py.ir.sequences import even_extents
 from hipdnn_py.ir.values import Scalar, TensorSpec
 from hipdnn_py.passes.fusion.group import Group
@@ -81,6 +82,9 @@ class _Trial:
             for tensor, values in even_extents(group.problem).items():
                 buffer = self._buffers[tensor.uid]
                 buffer.copy_(torch.tensor(values).view(buffer.shape))
+        if isinstance(problem := group.problem, GroupedMatmul):
+            offsets = problem.segments.even_offsets(problem.experts, problem.length)
+            self._buffers[problem.offsets.uid].copy_(torch.tensor(offsets))
         self._outputs = [self._buffers[uid] for uid in group.outputs]
         self._scratch = torch.empty(0, dtype=torch.uint8, device=device)
         self._expected: list[torch.Tensor] | None = None

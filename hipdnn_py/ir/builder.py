@@ -25,6 +25,7 @@ from hipdnn_py.ir.primitives import (
     copy,
 )
 from hipdnn_py.ir.scalar.modes import PointwiseMode, Result
+from hipdnn_py.ir.segments import Segments
 from hipdnn_py.ir.sizes import Dim, Dims
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec, as_scalar
 from hipdnn_py.ir.window import Window
@@ -134,6 +135,20 @@ class Builder:
         accumulator = self.temporary(accumulator_type, result.dims)
         self.add(Dot(tuple(operands), (accumulator,), allow_tf32, window))
         return self.add(copy(accumulator, result))
+
+    def grouped_dot(
+        self,
+        inputs: tuple[TensorSpec, TensorSpec, TensorSpec],
+        segments: Segments,
+        accumulator_type: DataType,
+        allow_tf32: bool,
+    ) -> TensorSpec:
+        """The inputs are A, B and a vector of offsets."""
+        a, b, offsets = inputs
+        dims = segments.result_dims(a.dims, b.dims, *offsets.dims)
+        accumulator = self.temporary(accumulator_type, dims)
+        self.add(Dot(inputs, (accumulator,), allow_tf32, segments=segments))
+        return self.add(copy(accumulator, self.temporary(accumulator_type, dims)))
 
     def view(
         self, source: TensorSpec, index_map: IndexMap, result: TensorSpec | None = None

@@ -12,6 +12,7 @@ from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.chain import Instruction
 from hipdnn_py.ir.index_maps import IndexMap, Sampling
 from hipdnn_py.ir.scalar.modes import PointwiseMode, Result
+from hipdnn_py.ir.segments import Segments
 from hipdnn_py.ir.sizes import Dims, Ratio
 from hipdnn_py.ir.values import FULL_ALIGNMENT, NO_UID, Scalar, TensorSpec, as_scalar, map_specs
 from hipdnn_py.ir.window import Window
@@ -159,6 +160,19 @@ class Dot(Operation):
 
     allow_tf32: bool
     window: Window | None = None  # With one it is a convolution, and else a matmul.
+    segments: Segments | None = None  # With them it is grouped, and its last input is the offsets.
+
+    @property
+    def operands(self) -> tuple[TensorSpec, ...]:
+        return self.inputs[:-1] if self.segments else self.inputs
+
+    @property
+    def offsets(self) -> tuple[TensorSpec, ...]:
+        """The one vector of a grouped matmul, or nothing."""
+        return self.inputs[len(self.operands) :]
+
+    def with_operands(self, *operands: TensorSpec) -> "Dot":
+        return attrs.evolve(self, inputs=(*operands, *self.offsets))
 
 
 class Combine(enum.Enum):

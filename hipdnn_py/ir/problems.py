@@ -10,6 +10,7 @@ from hipdnn_py.dtypes import DataType, short_name
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.chain import Chain, Regrouping
 from hipdnn_py.ir.primitives import Combine, Quantization
+from hipdnn_py.ir.segments import Segments
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.window import Direction, Window
 
@@ -209,6 +210,28 @@ class Matmul(Contraction):
 
 
 @attrs.frozen
+class GroupedMatmul(Contraction):
+    """A matmul for each segment. `second_b` is as in a `Matmul`."""
+
+    segments: Segments
+    offsets: TensorSpec
+    second_b: Chain | None = attrs.field(default=None, kw_only=True)
+
+    @property
+    def experts(self) -> int:
+        return self.offsets.dims[0]
+
+    @property
+    def length(self) -> int:
+        """Of the axis that the offsets cut."""
+        return self.segments.length(self.a.dims)
+
+    def describe(self) -> str:
+        options = f", {'twice, ' if self.second_b else ''}{self.segments.describe()},"
+        return self._describe("grouped matmul", operand_names(None), options)
+
+
+@attrs.frozen
 class Convolution(Contraction):
     """Padding is zero, whatever an operand's chain would make of a zero."""
 
@@ -250,6 +273,7 @@ Problem = (
     | Gathering
     | Scattering
     | Matmul
+    | GroupedMatmul
     | Convolution
     | Quantize
     | Attention

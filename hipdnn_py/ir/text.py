@@ -56,6 +56,8 @@ def _name(operation: Operation) -> str:
             return _map_name(operation)
         case View():
             return str(operation.index_map)
+        case Dot(segments=segments) if segments:
+            return f"grouped_dot[{segments.describe()}]"
         case Dot(window=window):
             return "dot" if window is None else f"conv_{window.direction.value}"
         case Reduce(combine=combine):

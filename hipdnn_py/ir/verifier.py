@@ -6,6 +6,7 @@ from hipdnn_py.ir import layout
 from hipdnn_py.ir.function import Function
 from hipdnn_py.ir.index_maps import Reshape, dims_after
 from hipdnn_py.ir.primitives import Dot, Map, Operation, Reduce, View
+from hipdnn_py.ir.segments import Segments
 
 
 class MalformedIr(AssertionError):
@@ -53,6 +54,9 @@ def _has_right_types(operation: Operation) -> bool:
             is_same_rank = len(source.dims) == len(result.dims)
             shrinks = is_same_rank and layout.broadcasts_to(result.dims, source.dims)
             return shrinks and source.data_type is result.data_type
+        case Dot([a, b, offsets], [result], segments=Segments() as segments):
+            dims = segments.result_dims(a.dims, b.dims, *offsets.dims)
+            return a.dims[2] == b.dims[1] and result.dims == dims
         case Dot([a, b], [result], window=None):
             agree = len(a.dims) == len(b.dims) and a.dims[-1] == b.dims[-2]
             return agree and result.dims == layout.matmul_dims(a.dims, b.dims)

@@ -13,6 +13,7 @@ from hipdnn_py.ir.scalar.modes import PointwiseMode, Result
 from hipdnn_py.ops import integers
 from hipdnn_py.ops.base import AnyNode, NodeType
 from hipdnn_py.ops.convolution import ConvolutionNode
+from hipdnn_py.ops.grouped_matmul import GroupedNode
 from hipdnn_py.ops.integers import Integers
 from hipdnn_py.ops.matmul import MatmulNode
 from hipdnn_py.ops.pointwise import PointwiseNode
@@ -23,7 +24,7 @@ _16_BIT_TYPES = (DataType.HALF, DataType.BFLOAT16)
 _WIDE_TYPES = (DataType.FLOAT, DataType.DOUBLE, DataType.INT32, DataType.INT64)
 _VIEWS = (NodeType.RESHAPE, NodeType.TRANSPOSE, NodeType.SLICE)
 _ATTENTION = (NodeType.SDPA_FWD, NodeType.SDPA_BWD)
-_DOTS = (MatmulNode, ConvolutionNode)
+_DOTS = (MatmulNode, ConvolutionNode, GroupedNode)
 _FLOAT_PORTS = ("q", "k", "v", "o", "do", "stats", "dstats", "bias", "alibi_slopes", "sink_token")
 
 
@@ -114,7 +115,7 @@ class DefaultTypes:
         if isinstance(node, ReductionNode):
             count = operands[0].get_volume() // (result.get_volume() or 1)
             return integers.reduction_result(node.attributes.mode, values[0], count)
-        if isinstance(node, _DOTS):
+        if isinstance(node, MatmulNode | ConvolutionNode):
             return integers.dot_result(values[0], values[1], node.terms())
         return None
 
@@ -236,6 +237,8 @@ def _operands(node: AnyNode) -> list[TensorAttributes]:
     ports = node.inputs()
     if node.node_type in _ATTENTION:
         return [ports[port] for port in "qkv" if port in ports]
+    if isinstance(node, GroupedNode):
+        return [ports[port] for port in node.factors if port in ports]
     return [tensor for port, tensor in ports.items() if not port.endswith("_ragged_offset")]
 
 

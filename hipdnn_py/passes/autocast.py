@@ -21,7 +21,7 @@ def autocast(function: Function, data_type: DataType) -> Function:
     for operation in function.operations:
         builder.origin = operation.origin
         if isinstance(operation, Dot) and operation.output.data_type is DataType.FLOAT:
-            operation = attrs.evolve(operation, inputs=tuple(map(rounded, operation.inputs)))
+            operation = operation.with_operands(*map(rounded, operation.operands))
         elif isinstance(operation, Attend) and isinstance(operation.problem, AttentionForward):
             q, k, v = map(rounded, operation.inputs[:3])
             problem = attrs.evolve(operation.problem, q=q, k=k, v=v)

@@ -27,6 +27,7 @@ from hipdnn_py.ir.primitives import (
 from hipdnn_py.ir.promotion import promote
 from hipdnn_py.ir.scalar.derivatives import Derivative, Dual, apply_formula
 from hipdnn_py.ir.scalar.modes import PointwiseMode
+from hipdnn_py.ir.segments import Segments
 from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.tracing import Traced, Tracer
 from hipdnn_py.ir.values import TensorSpec
@@ -65,6 +66,8 @@ class Rules:
                 return self._through_statistic(operation, *gradients.values())
             case Reduce():
                 return self._through_reduce(operation, *gradients.values())
+            case Dot(segments=Segments() as segments):
+                return self._through_grouped_matmul(operation, segments, *gradients.values())
             case Dot(window=None):
                 return self._through_matmul(operation, *gradients.values())
             case Dot(window=Window() as window):
@@ -224,8 +227,8 @@ class Rules:
 
     def _as_operand(self, gradient: TensorSpec, dot: Dot) -> TensorSpec:
         """Rounded as the dot's own operands are, or it would leave the tensor cores."""
-        types = {one.data_type for one in dot.inputs if not one.is_virtual} & {*FLOAT_TYPES}
-        types = types or {one.data_type for one in dot.inputs}
+        types = {one.data_type for one in dot.operands if not one.is_virtual} & {*FLOAT_TYPES}
+        types = types or {one.data_type for one in dot.operands}
         is_16_bit = types in ({DataType.HALF}, {DataType.BFLOAT16})
         return self._builder.cast(gradient, types.pop()) if is_16_bit else gradient
 
@@ -250,6 +253,29 @@ class Rules:
             else:
                 product = matmul(transposed(a), gradient)
             yield b, self._summed_over_runs(product, b.dims)
+
+    def _through_grouped_matmul(self, dot: Dot, segments: Segments, gradient: TensorSpec) -> Terms:
+        """The tokens, the weights and the results each follow from the other two."""
+        (a, b, offsets), builder = dot.inputs, self._builder
+        gradient, transposed = self._as_operand(gradient, dot), builder.swap_last_axes
+
+        def product(left: TensorSpec, right: TensorSpec, cut_sums: bool = False) -> TensorSpec:
+            how = attrs.evolve(segments, cut_sums=cut_sums)
+            inputs = left, right, offsets
+            return builder.grouped_dot(inputs, how, dot.output.data_type, dot.allow_tf32)
+
+        if segments.cut_sums:
+            if a.uid in self._varying:
+                yield a, transposed(product(b, transposed(gradient)))
+            if b.uid in self._varying:
+                yield b, product(transposed(a), gradient)
+            return
+        if a.uid in self._varying:
+            yield a, product(gradient, transposed(b))
+        if b.uid in self._varying and b.strides[-2] < b.strides[-1]:  # Linear layers.
+            yield b, transposed(product(transposed(gradient), a, cut_sums=True))
+        elif b.uid in self._varying:
+            yield b, product(transposed(a), gradient, cut_sums=True)
 
     def _summed_over_runs(self, product: TensorSpec, dims: Dims) -> TensorSpec:
         """On a batch axis, each of an operand's matrices served a run of the result's."""

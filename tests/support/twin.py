@@ -159,7 +159,7 @@ class Twin:
             return left @ right
 
         tensor = self.graph.matmul(a.tensor, b.tensor, **options)
-        return self._contracted(tensor, product, a, b, dtype, slack)
+        return self.contracted(tensor, product, a, b, dtype, slack)
 
     def conv(
         self, direction, a, b, dims=None, dtype=torch.bfloat16, slack=2 * FLOAT32_SLACK, **options
@@ -169,9 +169,9 @@ class Twin:
         if dims:
             tensor.set_dim(dims)
         product = functools.partial(conv_oracle.convolve, direction, dims, options)
-        return self._contracted(tensor, product, a, b, dtype, slack)
+        return self.contracted(tensor, product, a, b, dtype, slack)
 
-    def _contracted(self, tensor, product, a, b, dtype, slack):
+    def contracted(self, tensor, product, a, b, dtype, slack):
         sizes = a.value.abs() + a.bound, b.value.abs() + b.bound
         bound = product(a.bound + slack * sizes[0], sizes[1]) + product(sizes[0], b.bound)
         return self._result(tensor, product(a.value, b.value), bound, dtype)

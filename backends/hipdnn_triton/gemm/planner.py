@@ -63,6 +63,10 @@ class KernelCall:
     options: dict[str, int]
     staged: TensorSpec | None = None  # A result of which the kernel could take statistics.
 
+    def launch(self, signature: KeyRecord, tiling: GemmTiling, is_persistent: bool) -> Launch:
+        grid_and_arguments = self.blocks, self.arguments, self.options, is_persistent
+        return Launch(self.kernel, signature, tiling, *grid_and_arguments)
+
 
 class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, NormalizedT, TilingT]):
     most_candidates = 8
@@ -89,6 +93,10 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
     def kernel_call(self, problem: NormalizedT, tiling: TilingT, split_k: int) -> KernelCall:
         """With split-K, the problem has a new first axis, which counts the splits."""
 
+    def why_no_split(self) -> str:
+        """Empty if K may be split."""
+        return "an epilogue that pairs results" if pairs_results(self.normalized) else ""
+
     def check_pinned(self, tiling: TilingT) -> None:
         """By default, a user's tiling may differ from one of the kernel's only by fewer stages."""
         own = [one for one, _ in self.costed_tilings()]
@@ -104,7 +112,6 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
         costed = list(self.costed_tilings())
         item_bytes = TORCH_TYPES[self.normalized.accumulator_type].itemsize
         accumulator_bytes = math.prod(self.normalized.epilogue.dims) * item_bytes
-        can_split = not pairs_results(self.normalized)
         counts = [count for tiling, _ in costed for count in self._tile_counts(tiling)]
         # At other sizes the accumulator is taken to grow with the tiles, which change less often.
         bytes_per_tile = sizes.estimated(accumulator_bytes) / sizes.estimated(counts[0])
@@ -121,7 +128,7 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
                     accumulator_bytes=round(counts[0] * bytes_per_tile),
                     sm_count=sm_count,
                 ):
-                    if split_k == 1 or can_split:
+                    if split_k == 1 or not self.why_no_split():
                         found[SplitTiling(tiling, split_k)] = count
             return found
 
@@ -153,8 +160,8 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
         require(
             1 <= split_k <= k_tiles, f"split_k is {split_k}; K has only {k_tiles} steps to share"
         )
-        can_split = not pairs_results(self.normalized)
-        require(split_k == 1 or can_split, "an epilogue that pairs results rules out split_k")
+        reason = self.why_no_split()
+        require(split_k == 1 or not reason, f"{reason} rules out split_k")
         work_tiles *= split_k
         require(work_tiles <= MAX_NARROW_INDEX, f"{work_tiles} tiles; the limit is 2^31")
         return self.key(SplitTiling(tiling, split_k))
@@ -173,15 +180,7 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
                 later_launches.append(merge)
             else:
                 later_launches += statistics.read_again(rows, self.target, scratch)
-        main = Launch(
-            kernel=call.kernel,
-            signature=self.signature(choice.split_k),
-            algorithm=choice.tiling,
-            blocks=call.blocks,
-            arguments=call.arguments,
-            options=call.options,
-            is_persistent=is_persistent,
-        )
+        main = call.launch(self.signature(choice.split_k), choice.tiling, is_persistent)
         return TritonStep([main, *later_launches], scratch.size, self.target)
 
     def _with_statistics(

@@ -132,6 +132,7 @@ class PortableConfig:
     tile_m: int
     tile_n: int
     tile_k: int
+    accumulators: int  # With 2, each has half of the tile's columns, and a B of its own.
     accumulator_type: tl.dtype
     precision: str  # `tl.dot`'s `input_precision`.
     widens_to_double: bool  # Whether float64 products have an operand that is stored narrower.
@@ -145,6 +146,7 @@ def portable_config(problem: Contraction, tiling: GemmTiling) -> PortableConfig:
         tile_m=tile_m,
         tile_n=tile_n,
         tile_k=tile_k,
+        accumulators=problem.epilogue.argument_count,
         accumulator_type=triton_type(problem.accumulator_type),
         precision="tf32" if problem.product_type is ProductType.TF32 else "ieee",
         widens_to_double=is_double and stored_types != {DataType.DOUBLE},

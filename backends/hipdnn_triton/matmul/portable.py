@@ -27,12 +27,10 @@ from hipdnn_triton.runtime.compat import compile_time
 def matmul_portable(
     a: Hook, b: Hook, second_b: Hook, epilogue: Hook, scheduler: TileScheduler, CONFIG: tl.constexpr
 ) -> None:
-    """With a `second_b`, each of two accumulators has half of the tile's columns."""
-    ACCUMULATORS: tl.constexpr = 1 if second_b.function is None else 2
-    COLUMNS: tl.constexpr = CONFIG.tile_n // ACCUMULATORS
+    COLUMNS: tl.constexpr = CONFIG.tile_n // CONFIG.accumulators
     work = work_tile_at(scheduler, tl.program_id(0), CONFIG)
     rows = run_along(work.first_row, scheduler.m, CONFIG.tile_m, TILE_AXIS=0)
-    columns = run_along(work.first_column // ACCUMULATORS, scheduler.n, COLUMNS, TILE_AXIS=1)
+    columns = run_along(work.first_column // CONFIG.accumulators, scheduler.n, COLUMNS, TILE_AXIS=1)
     a_batch = operand_batch(work, scheduler.a_repeats)
     b_batch = operand_batch(work, scheduler.b_repeats)
     accumulator = tl.zeros([CONFIG.tile_m, COLUMNS], CONFIG.accumulator_type)
@@ -43,10 +41,10 @@ def matmul_portable(
         a_tile = a.function(0, a_batch + (rows, a_columns), a.inputs)
         b_tile = b.function(0, b_batch + (b_rows, columns), b.inputs)
         accumulator = portable.multiply_add(a_tile, b_tile, accumulator, CONFIG)
-        if ACCUMULATORS == 2:
+        if CONFIG.accumulators == 2:
             b_tile = second_b.function(0, b_batch + (b_rows, columns), second_b.inputs)
             second = portable.multiply_add(a_tile, b_tile, second, CONFIG)
-    argument = accumulator if ACCUMULATORS == 1 else (accumulator, second)
+    argument = accumulator if CONFIG.accumulators == 1 else (accumulator, second)
     epilogue.function(argument, work.batch + (rows, columns), epilogue.inputs)
 
 

@@ -21,12 +21,12 @@ def matmul_signature(problem: Matmul, split_k: int) -> MatmulSignature:
     chains = (problem.a, problem.b, problem.epilogue)
     return MatmulSignature(
         **attrs.asdict(gemm_signature(problem, split_k), recurse=False),
-        layouts="".join(_layout(main_tensor(chain)) for chain in chains),
+        layouts="".join(layout_letter(main_tensor(chain)) for chain in chains),
         grouping=_grouping(problem),
     )
 
 
-def _layout(tensor: TensorSpec) -> str:
+def layout_letter(tensor: TensorSpec) -> str:
     rows, columns = tensor.dims[-2:]
     row_stride, column_stride = tensor.effective_strides[-2:]
     if column_stride == 1:

@@ -77,7 +77,7 @@ class _Joiner:
             self._join_halves(first, second)
 
     def _join_matmuls(self, first: Dot, second: Dot) -> None:
-        (a, b), (other_a, other_b) = first.inputs, second.inputs
+        (a, b), (other_a, other_b) = first.operands, second.operands
         way = self._flow.way_from_memory(other_b)
         if way is None or self._flow.way_from_memory(b) is None:
             return
@@ -89,12 +89,12 @@ class _Joiner:
             and can_afford_pairs(first, 2 * b.dims[-1])
         ):
             outputs = first.output, second.output
-            both = attrs.evolve(first, inputs=(a, b, other_b), outputs=outputs)
+            both = attrs.evolve(first.with_operands(a, b, other_b), outputs=outputs)
             self._replacements |= {first.output.uid: [*way, both], second.output.uid: []}
 
     def _join_halves(self, *halves: _Half) -> None:
         projection, builder = halves[0].projection, self._builder
-        dot, (a, b) = projection.dot, projection.dot.inputs
+        dot, (a, b) = projection.dot, projection.dot.operands
         results = [one.output for one in projection.operations]
         reader_counts = [len(self._flow.readers[result.uid]) for result in results]
         if not (
@@ -110,7 +110,7 @@ class _Joiner:
         builder.operations, builder.origin = [], dot.origin
         weights = [self._sliced(b, half.columns) for half in halves]
         accumulators = [self._like_half(dot.output) for _ in halves]
-        builder.add(attrs.evolve(dot, inputs=(a, *weights), outputs=tuple(accumulators)))
+        builder.add(attrs.evolve(dot.with_operands(a, *weights), outputs=tuple(accumulators)))
         self._replacements[dot.output.uid] = builder.operations
         for half, accumulator in zip(halves, accumulators, strict=True):
             self._replacements[half.view.output.uid] = self._maps_of(half, accumulator)
@@ -147,4 +147,5 @@ def _keeps_wide_loads(b: TensorSpec, columns: Span) -> bool:
 
 def _form(dot: Dot, b: TensorSpec) -> object:
     """What must be the same for two matmuls, so that one kernel can do both."""
-    return dot.allow_tf32, dot.output.data_type, b.data_type, b.dims, b.effective_strides
+    of_dot = dot.allow_tf32, dot.output.data_type, dot.segments, dot.offsets
+    return of_dot, b.data_type, b.dims, b.effective_strides

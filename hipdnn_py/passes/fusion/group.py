@@ -20,6 +20,7 @@ from hipdnn_py.ir.problems import (
     Contraction,
     Convolution,
     Gathering,
+    GroupedMatmul,
     Matmul,
     Pointwise,
     Problem,
@@ -72,10 +73,17 @@ def make_group(
         case ScatterAdd([_, indices], [sums], axis, is_deterministic):
             problem = Scattering(chains[0], indices, axis, sums, is_deterministic)
             inputs, outputs = tuple(dict.fromkeys((indices.uid, *inputs))), (sums.uid,)
-        case Dot(window=window):
+        case Dot(window=window, segments=segments):
             parts = chains[0], chains[1], product_type, anchor.output.data_type, chains[-1]
             second_b = chains[2] if len(anchor.outputs) > 1 else None
-            problem = Convolution(*parts, window) if window else Matmul(*parts, second_b=second_b)
+            if window:
+                problem = Convolution(*parts, window)
+            elif segments:
+                (offsets,) = anchor.offsets
+                problem = GroupedMatmul(*parts, segments, offsets, second_b=second_b)
+                inputs = tuple(dict.fromkeys((*inputs, offsets.uid)))
+            else:
+                problem = Matmul(*parts, second_b=second_b)
         case Reduce(combine=combine):
             problem = Reduction(chains[0], combine, anchor.output.data_type, chains[1])
         case _:
@@ -129,7 +137,9 @@ def one_group_each(operations: Sequence[Operation]) -> Iterator[Group]:
             case Map():
                 chain = Chain.from_maps(one.output.dims, [one], written=one.output_uids)
                 yield make_group(None, [chain], [one])
-            case Dot() | Reduce():
+            case Dot():
+                yield make_group(one, [*map(reading, one.operands), storing(one.output)])
+            case Reduce():
                 yield make_group(one, [*map(reading, one.inputs), storing(one.output)])
             case Gather():
                 yield make_group(one, [storing(one.output)])

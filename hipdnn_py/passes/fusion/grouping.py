@@ -122,7 +122,9 @@ class Grouper:
     def _add_dot(self, dot: Dot) -> None:
         product_type = precision.product_type(dot, self._producers(dot))
         self._last_product = group = OpenProduct(dot, product_type=product_type)
-        prepared = [self._prepared(dot, number, group) for number in range(len(dot.inputs))]
+        prepared = [self._prepared(dot, number, group) for number in range(len(dot.operands))]
+        for offsets in dot.offsets:
+            self._store(offsets)
         position = self._start(group)
         group.chains += [self._prologue(position, operand) for operand in prepared]
         self._add_epilogue(position, dot.outputs)
@@ -176,7 +178,7 @@ class Grouper:
     # Prologues and epilogues
 
     def _producers(self, dot: Dot) -> list[list[Map]]:
-        return [list(self._pending.get(operand.uid, {}).values()) for operand in dot.inputs]
+        return [list(self._pending.get(operand.uid, {}).values()) for operand in dot.operands]
 
     def _prepared(self, dot: Dot, number: int, group: OpenProduct) -> TensorSpec:
         """An operand, stored first if that makes the whole faster."""

@@ -143,6 +143,8 @@ class OpenProduct(OpenGroup):
     def takes_statistic(self, reduce: Reduce, maps: Subgraph, source: TensorSpec) -> bool:
         """`maps` make the terms from `source`, which is a result of the epilogue."""
         assert isinstance(self.anchor, Dot)
+        if self.anchor.segments:
+            return False
         if self.statistics and len(self.statistics.reduces) >= _MOST_REDUCTIONS:
             return False
         is_plain = all(one.is_plain for one in maps.values()) and len(self.anchor.outputs) == 1

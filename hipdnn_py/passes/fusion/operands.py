@@ -28,8 +28,7 @@ def staging(
     """`producers` has each operand's pending maps. None if this one is best read as it is."""
     side = min(number, 1)  # A second B is like the first.
     operand, other = dot.inputs[number], dot.inputs[1 - side]
-    window, maps = dot.window, producers[number]
-    products = window.products if window else math.prod(dot.output.dims) * dot.inputs[0].dims[-1]
+    window, maps, products = dot.window, producers[number], _products(dot)
     reuse = products // math.prod(operand.dims)
     is_16_bit, name = kind in (ProductType.FP16, ProductType.BF16), operand_names(window)[side]
     order = _fast_order(dot, operand)
@@ -60,6 +59,13 @@ def staging(
     if _has_odd_strides(operand):
         return Staging(f"{name} is copied first, since its rows are not aligned to 16 bytes", order)
     return None
+
+
+def _products(dot: Dot) -> int:
+    a, b = dot.operands[:2]
+    if dot.segments:
+        return math.prod(a.dims) * b.dims[-1]
+    return dot.window.products if dot.window else math.prod(dot.output.dims) * a.dims[-1]
 
 
 def _fast_order(dot: Dot, operand: TensorSpec) -> Sequence[int]:

@@ -39,7 +39,7 @@ def product_type(dot: Dot, producers: Sequence[Sequence[Map]]) -> ProductType:
     """`producers` has the maps that compute each operand."""
     if dot.output.data_type is not DataType.FLOAT:
         return ProductType.INT8 if dot.output.data_type is DataType.INT32 else ProductType.FP64
-    digits, is_wide = _either(*map(_precision, dot.inputs, producers))
+    digits, is_wide = _either(*map(_precision, dot.operands, producers))
     if digits <= DIGITS[DataType.HALF] and not is_wide:
         return ProductType.FP16
     if digits <= DIGITS[DataType.BFLOAT16]:

@@ -58,7 +58,9 @@ class Dataflow:
         """Narrow or dequantized operands need kernels that cannot pair."""
         if not isinstance(operation, Dot) or operation.window or len(operation.outputs) > 1:
             return False
-        a, b = operation.inputs
+        if operation.segments and operation.segments.cut_sums:
+            return False
+        a, b = operation.operands
         is_float = a.data_type is b.data_type and a.data_type in FLOAT_TYPES
         return is_float and not self._is_dequantized(a) and not self._is_dequantized(b)
 
@@ -80,5 +82,7 @@ class Dataflow:
 
 def can_afford_pairs(dot: Dot, columns: int) -> bool:
     """`columns` counts those of all the accumulators."""
+    if dot.segments:  # It never splits K.
+        return True
     tiles = cdiv(math.prod(dot.output.dims[:-1]), _TILE_M) * cdiv(columns, _TILE_N)
     return tiles >= _ENOUGH_TILES or dot.inputs[0].dims[-1] <= _SHORT_K

@@ -104,7 +104,9 @@ def _plan(flow: Dataflow, rope: Operation) -> _Plan | None:
     while isinstance(view := flow.makers.get(base.uid), View):
         views, base = [view, *views], view.base
     projection = flow.projection(base)
-    if projection is None or not can_afford_pairs(projection.dot, base.dims[-1]):
+    if projection is None or projection.dot.segments:
+        return None
+    if not can_afford_pairs(projection.dot, base.dims[-1]):
         return None
     steps = _steps_through(base.dims, [view.index_map for view in views])
     head_dim = x.dims[-1]

@@ -27,12 +27,15 @@ from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.common.field_types import Address, Scalar
 from hipdnn_triton.common.hopper import pipeline
 from hipdnn_triton.common.hopper.compat import reinterpret, tma_load
-from hipdnn_triton.common.hopper.descriptors import SWIZZLE_BYTES, descriptor
+from hipdnn_triton.common.hopper.descriptors import (
+    LARGEST_AXIS,
+    ROW_AXIS_END,
+    SWIZZLE_BYTES,
+    cancelling_stride,
+    descriptor,
+)
 from hipdnn_triton.common.hopper.pipeline import Ring, slot_at
 from hipdnn_triton.runtime.arguments import Descriptor
-
-_ROW_AXIS_END = gl.constexpr(2**30)
-_LARGEST_AXIS = 2**31 - 1
 
 
 class Addressing(NamedTuple):
@@ -77,10 +80,9 @@ def tile_descriptor(problem: Attention, port: str, rows: int, columns: int) -> D
     if problem.has_variable_lengths:
         _, heads, _, head_dim = dims
         _, head_stride, row_stride, column_stride = strides
-        dims = [_LARGEST_AXIS, _LARGEST_AXIS, heads, _ROW_AXIS_END.value, head_dim]
-        # 2^30 steps on both axes 0 and 3 then come to 2^64 elements, which wraps to 0.
-        cancelling_stride = 2**34 - row_stride
-        strides = [cancelling_stride, tensor.start_unit, head_stride, row_stride, column_stride]
+        dims = [LARGEST_AXIS, LARGEST_AXIS, heads, ROW_AXIS_END.value, head_dim]
+        cancelling = cancelling_stride(row_stride)
+        strides = [cancelling, tensor.start_unit, head_stride, row_stride, column_stride]
     if port in problem.page_tables:
         page_size = tensor.dims[2]
         rows, columns = math.gcd(rows, page_size), SWIZZLE_BYTES // tensor.torch_type.itemsize
@@ -112,7 +114,7 @@ def head_origin(
     outer, row = batch, 0
     if addressing.starts is not None:
         outer = gl.load(addressing.starts + batch).to(gl.int32) + length * addressing.row_stride
-        row = _ROW_AXIS_END - length
+        row = ROW_AXIS_END - length
     head = query_head // addressing.query_heads_per_head
     return HeadOrigin(outer=outer, head=head, row=row, length=length)
 
@@ -128,7 +130,7 @@ def start_load(
     """The caller has told `barrier` how many bytes to expect."""
     row = origin.row + first_row
     if len(tensor.block_type.shape) == 5:
-        tma_load(tensor, [_ROW_AXIS_END, origin.outer, origin.head, row, 0], barrier, destination)
+        tma_load(tensor, [ROW_AXIS_END, origin.outer, origin.head, row, 0], barrier, destination)
     else:
         tma_load(tensor, [origin.outer, origin.head, row, 0], barrier, destination)
 
@@ -186,6 +188,6 @@ def _fill_slot_by_pieces(
         page_start = pages[down] * addressing.page_stride
         end = page_start + (key % addressing.page_table.page_size + rows) * addressing.row_stride
         for across in gl.static_range(PIECES_ACROSS):
-            corner = [_ROW_AXIS_END, end, origin.head, _ROW_AXIS_END - rows, across * COLUMNS]
+            corner = [ROW_AXIS_END, end, origin.head, ROW_AXIS_END - rows, across * COLUMNS]
             piece = pieces.index(first_piece + across * PIECES_DOWN + down)
             tma_load(tensor, corner, barrier, piece)

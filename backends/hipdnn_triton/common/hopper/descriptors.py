@@ -9,6 +9,14 @@ from hipdnn_triton.runtime.arguments import Descriptor
 from hipdnn_triton.runtime.triton_internals import placeholder
 
 SWIZZLE_BYTES = 128  # The widest.
+LARGEST_AXIS = 2**31 - 1
+# To serve segments that all end at different rows, a descriptor has each end at this row.
+ROW_AXIS_END = gl.constexpr(2**30)
+
+
+def cancelling_stride(row_stride: int) -> int:
+    """`ROW_AXIS_END` steps of both strides come to 2^64 elements, which wraps to 0."""
+    return 2**34 - row_stride
 
 
 def descriptor(

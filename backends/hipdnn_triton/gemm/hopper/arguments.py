@@ -6,7 +6,7 @@ from collections.abc import Callable
 import attrs
 import triton.language as tl
 
-from hipdnn_py.dtypes import PACKED_TYPES
+from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES
 from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.problems import Contraction
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
@@ -70,6 +70,18 @@ def hopper_config(problem: Contraction, tiling: GemmTiling, c: TensorSpec | None
         ops_n=max(subtile_n, 2 * problem.epilogue.pair_gap),
         pair_gap=problem.epilogue.pair_gap,
         accumulators=accumulators,
+    )
+
+
+def with_layouts(
+    config: HopperConfig, a: TensorSpec, b: TensorSpec, c: TensorSpec | None
+) -> HopperConfig:
+    return attrs.evolve(
+        config,
+        a_is_transposed=operands.is_transposed(a),
+        b_is_transposed=operands.is_transposed(b),
+        c_is_transposed=c is not None and operands.is_transposed(c),
+        is_fp8=b.data_type in FP8_TYPES,
     )
 
 

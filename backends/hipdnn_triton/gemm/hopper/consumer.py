@@ -16,6 +16,12 @@ FIRST, SECOND = gl.constexpr(0), gl.constexpr(1)
 
 
 @gluon.jit
+def allocate_staging(c: tma.tensor_descriptor, CONFIG: gl.constexpr) -> gl.shared_memory_descriptor:
+    """With two tiles, the consumer can fill one while TMA stores the other."""
+    return allocate_tiles(c, 1 if CONFIG.subtile_n * CONFIG.accumulators == CONFIG.tile_n else 2)
+
+
+@gluon.jit
 def consume(
     c: tma.tensor_descriptor,
     epilogue: Epilogue,
@@ -31,11 +37,7 @@ def consume(
     `statistics` is None unless the kernel takes some.
     """
     if c is not None:
-        # With two, the consumer can fill one while TMA stores the other.
-        STAGING_TILES: gl.constexpr = (
-            1 if CONFIG.subtile_n * CONFIG.accumulators == CONFIG.tile_n else 2
-        )
-        staging = allocate_tiles(c, STAGING_TILES)
+        staging = allocate_staging(c, CONFIG)
     else:
         staging: gl.constexpr = None  # type: ignore[no-redef]
 

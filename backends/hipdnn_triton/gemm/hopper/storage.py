@@ -13,6 +13,7 @@ from triton.experimental.gluon.language.nvidia.hopper import mbarrier, tma
 
 from hipdnn_triton.common.field_types import Scalar
 from hipdnn_triton.common.hopper import pipeline
+from hipdnn_triton.common.hopper.compat import tma_load
 from hipdnn_triton.common.hopper.pipeline import Ring, slot_at
 
 
@@ -86,6 +87,24 @@ def acquire_stage(
     A_BYTES: gl.constexpr = CONFIG.consumers_per_tile * a.block_type.nbytes
     mbarrier.expect(full, A_BYTES + CONFIG.accumulators * b.block_type.nbytes)
     return stage, full
+
+
+@gluon.jit
+def load_b(
+    b: tma.tensor_descriptor,
+    second_b: tma.tensor_descriptor,
+    start: gl.tuple,
+    full: gl.shared_memory_descriptor,
+    tile: gl.shared_memory_descriptor,
+    CONFIG: gl.constexpr,
+) -> None:
+    HALF: gl.constexpr = CONFIG.tile_n // 2
+    N_AXIS: gl.constexpr = 0 if CONFIG.b_is_transposed else 1
+    if second_b is None:
+        tma_load(b, start, full, tile)
+    else:
+        tma_load(b, start, full, tile.slice(0, HALF, N_AXIS))
+        tma_load(second_b, start, full, tile.slice(HALF, HALF, N_AXIS))
 
 
 @gluon.jit

@@ -18,6 +18,7 @@ from hipdnn_triton.gemm.hopper.storage import (
     a_tile,
     acquire_stage,
     allocate_storage,
+    load_b,
     tma_coordinates,
 )
 from hipdnn_triton.gemm.scheduler import TileScheduler, operand_batch, work_tile_at
@@ -81,8 +82,6 @@ def _produce(
 ) -> None:
     # A's K tile as TMA counts it, which is in bytes for a 4-bit type.
     A_TILE_K: gl.constexpr = storage.a.shape[1 if CONFIG.a_is_transposed else 2]
-    HALF: gl.constexpr = CONFIG.tile_n // 2
-    N_AXIS: gl.constexpr = 0 if CONFIG.b_is_transposed else 1
     count = 0
     for index in range(gl.program_id(0), scheduler.work_tiles, gl.num_programs(0)):
         work = work_tile_at(scheduler, index, CONFIG)
@@ -97,12 +96,7 @@ def _produce(
             k = k_tile * CONFIG.tile_k
             column = work.first_column // CONFIG.accumulators
             b_start = tma_coordinates(b_batch, k, column, CONFIG.b_is_transposed)
-            b_tile = storage.b.index(stage)
-            if second_b is None:
-                tma_load(b, b_start, full, b_tile)
-            else:
-                tma_load(b, b_start, full, b_tile.slice(0, HALF, N_AXIS))
-                tma_load(second_b, b_start, full, b_tile.slice(HALF, HALF, N_AXIS))
+            load_b(b, second_b, b_start, full, storage.b.index(stage), CONFIG)
             count += 1
 
 

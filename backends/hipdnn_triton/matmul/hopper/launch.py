@@ -4,7 +4,7 @@ import attrs
 import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES, DataType
+from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.problems import Matmul
@@ -20,6 +20,7 @@ from hipdnn_triton.gemm.hopper.arguments import (
     hopper_config,
     matrix_descriptor,
     take_tma_result,
+    with_layouts,
 )
 from hipdnn_triton.gemm.hopper.epilogue import Epilogue
 from hipdnn_triton.gemm.hopper.operands import Operand
@@ -41,13 +42,7 @@ def kernel_call(problem: Matmul, tiling: GemmTiling, split_k: int, target: Targe
     assert a is not None and b is not None
     epilogue, c = take_tma_result(problem.epilogue, operands.contiguous_axis)
     epilogue, tables = take_tables(epilogue)
-    config = attrs.evolve(
-        hopper_config(problem, tiling, c),
-        a_is_transposed=operands.is_transposed(a.tensor),
-        b_is_transposed=operands.is_transposed(b),
-        c_is_transposed=c is not None and operands.is_transposed(c),
-        is_fp8=b.data_type in FP8_TYPES,
-    )
+    config = with_layouts(hopper_config(problem, tiling, c), a.tensor, b, c)
     if operands.is_mixed_input(problem):
         config = _with_mixed_input(config, a, b.data_type)
     scheduler = matmul_scheduler(problem, tiling, split_k)

@@ -6,7 +6,7 @@ import attrs
 
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dtypes import FP8_TYPES, DataType
-from hipdnn_py.ir.problems import Matmul, ProductType
+from hipdnn_py.ir.problems import Contraction, GroupedMatmul, Matmul, ProductType
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton.common.support import check_is_hopper, gluon_module
 from hipdnn_triton.gemm.cost_model import Cost
@@ -28,9 +28,9 @@ class HopperMatmulPlanner(MatmulPlanner):
         check_is_hopper(self.target)
         super().check()
         if _needs_swap(self.normalized):
-            _check_operands(_swapped(self.normalized), a_name="B", b_name="A")
+            check_operands(_swapped(self.normalized), a_name="B", b_name="A")
         else:
-            _check_operands(self.normalized, a_name="A", b_name="B")
+            check_operands(self.normalized, a_name="A", b_name="B")
 
     def costed_tilings(self) -> Iterator[tuple[GemmTiling, Cost]]:
         if _needs_swap(self.normalized):
@@ -65,7 +65,7 @@ def _swapped(problem: Matmul) -> Matmul:
     return attrs.evolve(transposed, a=transposed.b, b=transposed.a)
 
 
-def _check_operands(problem: Matmul, *, a_name: str, b_name: str) -> None:
+def check_operands(problem: Matmul | GroupedMatmul, *, a_name: str, b_name: str) -> None:
     """The problem is as the kernel sees it, and the names are the user's."""
     supported_if(
         problem.product_type in (ProductType.FP16, ProductType.BF16, ProductType.INT8),
@@ -92,7 +92,7 @@ def _check_operands(problem: Matmul, *, a_name: str, b_name: str) -> None:
         _check_layout("the second B", second, k_axis=-2)
 
 
-def _can_multiply(problem: Matmul, a_type: DataType, b_type: DataType) -> bool:
+def _can_multiply(problem: Contraction, a_type: DataType, b_type: DataType) -> bool:
     b_is_ready = b_type is problem.operand_type
     if operands.is_mixed_input(problem):
         return a_type in operands.NARROW_TYPES and b_is_ready and b_type is not DataType.INT8

@@ -1,0 +1,1 @@
+"""The persistent TMA grouped matmul for sm_90, in Gluon."""
