@@ -10,6 +10,7 @@ from hipdnn_py.pytorch.context_parallel import (
 )
 from hipdnn_py.pytorch.flex.function import flex_attention
 from hipdnn_py.pytorch.function import as_function
+from hipdnn_py.pytorch.grouped import grouped_mm
 from hipdnn_py.pytorch.hugging_face import register_with_transformers
 from hipdnn_py.pytorch.linear_loss.function import linear_cross_entropy
 
@@ -20,6 +21,7 @@ __all__ = [
     "explain",
     "flex_attention",
     "gather_sequence",
+    "grouped_mm",
     "linear_cross_entropy",
     "packed_attention",
     "register_with_transformers",

@@ -17,6 +17,7 @@ from hipdnn_py.pytorch.context_parallel import gather_sequence as gather_sequenc
 from hipdnn_py.pytorch.context_parallel import shard_sequence as shard_sequence
 from hipdnn_py.pytorch.flex.function import flex_attention as flex_attention
 from hipdnn_py.pytorch.function import as_function as as_function
+from hipdnn_py.pytorch.grouped import grouped_mm as grouped_mm
 from hipdnn_py.pytorch.hugging_face import register_with_transformers as register_with_transformers
 from hipdnn_py.pytorch.linear_loss.function import linear_cross_entropy as linear_cross_entropy
 
@@ -27,6 +28,7 @@ __all__ = [
     "explain",
     "flex_attention",
     "gather_sequence",
+    "grouped_mm",
     "linear_cross_entropy",
     "packed_attention",
     "register_with_transformers",

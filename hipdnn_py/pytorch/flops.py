@@ -1,4 +1,4 @@
-"""What `FlopCounterMode` counts for attention. As for PyTorch's, masks do not lower the count."""
+"""What `FlopCounterMode` counts for our ops. As for PyTorch's, masks do not lower the count."""
 
 import torch
 
@@ -18,9 +18,14 @@ def _backward(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, *_: object, **_
     return _products(q, k) * (3 * q.shape[3] + 2 * v.shape[3])
 
 
+def _grouped(a: torch.Tensor, b: torch.Tensor, *_: object, **__: object) -> int:
+    return 2 * a.shape[0] * a.shape[1] * b.shape[-1]
+
+
 def tell_active_counters() -> None:
     """PyTorch's way to register a formula would import Triton as this package is imported."""
     if not torch.compiler.is_compiling():
         for formulas in active_flop_formulas():
             formulas.setdefault(torch.ops.hipdnn.attention, _forward)
             formulas.setdefault(torch.ops.hipdnn.attention_backward, _backward)
+            formulas.setdefault(torch.ops.hipdnn.grouped_mm, _grouped)

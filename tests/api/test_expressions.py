@@ -280,8 +280,8 @@ def test_operators_in_a_score_modifier():
         scaled, rows = gain * 1, inner.gen_index(scores, 2)
         assert (scaled.shape, scaled.dtype) == ((2, 1, 1), FP32)
         assert ((rows + 1).shape, (rows + 1).dtype) == ((1, 2, 6, 6), torch.int32)
-        with pytest.raises(HipdnnError, match="only pointwise nodes"):
-            scores[0]
+        with pytest.raises(HipdnnError, match="an index must be a tensor or an int"):
+            scores[1:]
         return banded(inner, scores, scaled)
 
     o = graph.sdpa(q, q, q, score_mod=score_mod)[0].set_output(True)

@@ -190,7 +190,7 @@ def edited(name, *path_and_value):
         (lambda: edited("sdpa_fwd", "nodes", 0, "score_mod", "__import__('os')"), "type dict"),
         (
             lambda: edited("sdpa_fwd", "nodes", 0, "score_mod", "nodes", 0, "op", "MATMUL"),
-            "can be POINTWISE",
+            "can be LOOKUP, POINTWISE",
         ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

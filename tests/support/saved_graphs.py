@@ -83,6 +83,18 @@ def matmul(graph):
     return [graph.matmul(a.set_alignment(4), b, allow_tf32=True).set_data_type(torch.float16)]
 
 
+def moe_grouped_matmul(graph):
+    token, weight = graph.tensor([1, 6, 4], name="token"), graph.tensor([3, 4, 5], name="weight")
+    rows, ends = graph.gen_index(token[:, :, :1], 1), graph.tensor_like(FIXED["starts"], "starts")
+    routing = {"token_index": rows // 2, "token_ks": 1 - graph.mod(rows, 2), "top_k": 2}
+    routing["top_k_scores"] = graph.tensor([1, 3, 2], name="scores")
+    mode = hipdnn.MoeGroupedMatmulMode.COMBINE
+    return [
+        graph.moe_grouped_matmul(token, weight, ends, mode=mode, offsets_are_ends=True, **routing),
+        graph.moe_grouped_matmul_bwd(token, token, ends),
+    ]
+
+
 def pointwise(graph):
     x = graph.add(
         graph.tensor([3, 4], name='"x" é\n'), 2**40, compute_data_type=torch.float64
@@ -235,6 +247,7 @@ EXAMPLES = {
             sdpa_lookup,
             sdpa_tangents,
             matmul,
+            moe_grouped_matmul,
             pointwise,
             reduction,
             reshape,

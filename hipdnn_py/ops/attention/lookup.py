@@ -61,7 +61,8 @@ class LookupNode(Node[LookupAttributes]):
 
     def _infer(self) -> None:
         self.output.set_dim(layout.broadcast_dims(*(index.dim for index in self.operands)))
-        self.output.set_data_type(self.ports()["table"].data_type).infer_strides(())
+        self.attributes.compute_data_type = self.ports()["table"].data_type
+        self.output.set_data_type(self.attributes.compute_data_type).infer_strides(())
 
     def instruction(self) -> Instruction:
         table = spec_of(self.ports()["table"])

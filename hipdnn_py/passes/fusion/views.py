@@ -14,7 +14,7 @@ from hipdnn_py.dtypes import PACKED_TYPES
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.function import Function
-from hipdnn_py.ir.index_maps import IndexMap, Layout, Permute, Reshape, dims_after
+from hipdnn_py.ir.index_maps import IndexMap, Layout, Permute, Reshape, Slice, Span, dims_after
 from hipdnn_py.ir.primitives import Dot, Gather, Map, Operation, Reduce, View
 from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.values import TensorSpec
@@ -82,7 +82,7 @@ class _ViewMover:
 
     def add(self, operation: Operation) -> None:
         self.builder.origin = operation.origin
-        if isinstance(operation, View) and self._sink(operation):
+        if isinstance(operation, View) and (self._sink(operation) or self._halve_first(operation)):
             return
         if isinstance(operation, Map) and self._hoist(operation):
             return
@@ -170,6 +170,27 @@ class _ViewMover:
         return viewed.base if viewed and viewed.way_back == viewing else None
 
     # Hoisting
+
+    def _halve_first(self, view: View) -> bool:
+        """Half of a reshaped product becomes a reshaped half, so that a gate can be hoisted."""
+        viewed, result = self._viewed.get(view.base.uid), view.output
+        if not (viewed and viewed.base.uid in self._anchored and isinstance(view.index_map, Slice)):
+            return False
+        base, (*rows, columns) = viewed.base, view.index_map.spans
+        is_half = rows == [*map(Span, view.base.dims[:-1])] and 2 * columns.length == base.dims[-1]
+        keeps_columns = (
+            isinstance(viewed.index_map, Reshape) and view.base.dims[-1] == base.dims[-1]
+        )
+        if not (is_half and keeps_columns):
+            return False
+        halving, reshape = Slice((*map(Span, base.dims[:-1]), columns)), Reshape(result.dims)
+        placed = reshape.apply(halving.apply(Layout(base.dims, base.strides)))
+        if not placed or layout.effective_strides(*placed[:2]) != result.effective_strides:
+            return False
+        half = self.builder.view(base, halving)
+        self._anchored.add(half.uid)
+        self._append(View((half,), (result,), 0, reshape, origin=view.origin))
+        return True
 
     def _hoist(self, one: Map) -> bool:
         result = one.output

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, overload
 
 import torch
 
@@ -21,6 +21,38 @@ if TYPE_CHECKING:  # The module is slow to import.
 Callback = Callable[..., object]
 
 
+@overload
+def flex_attention(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    score_mod: Callback | None = None,
+    block_mask: "BlockMask | None" = None,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+    return_lse: Literal[False] = False,
+    kernel_options: Mapping[str, object] | None = None,
+    *,
+    return_aux: None = None,
+    dropout_p: float = 0.0,
+    mask_mod: Callback | None = None,
+) -> torch.Tensor: ...
+@overload
+def flex_attention(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    score_mod: Callback | None = None,
+    block_mask: "BlockMask | None" = None,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+    return_lse: bool = False,
+    kernel_options: Mapping[str, object] | None = None,
+    *,
+    return_aux: "AuxRequest | None" = None,
+    dropout_p: float = 0.0,
+    mask_mod: Callback | None = None,
+) -> "torch.Tensor | tuple[torch.Tensor, torch.Tensor | AuxOutput]": ...
 @never_compiled  # Dynamo cannot follow the callbacks' arguments, which are no tensors.
 def flex_attention(
     query: torch.Tensor,

@@ -1,6 +1,6 @@
-"""Our attention inside the models of Hugging Face Transformers.
+"""Our attention and our experts inside the models of Hugging Face Transformers.
 
-A model runs as it does under `eager`, with only its attention function replaced.
+A model runs as it does under `eager`, with only those functions replaced.
 """
 
 import functools
@@ -9,6 +9,7 @@ import importlib
 from hipdnn_py.errors import require
 from hipdnn_py.pytorch.hugging_face.attention import attention
 from hipdnn_py.pytorch.hugging_face.batching import allow_continuous_batching
+from hipdnn_py.pytorch.hugging_face.experts import experts
 from hipdnn_py.pytorch.hugging_face.loading import NAME, check_models_as_they_load
 from hipdnn_py.pytorch.hugging_face.masks import make_mask
 
@@ -16,7 +17,10 @@ OLDEST_TRANSFORMERS = (5, 27)
 
 
 def register_with_transformers() -> None:
-    """Lets Hugging Face models load with `attn_implementation="hipdnn"`. Call it before that."""
+    """Lets Hugging Face models take "hipdnn" as `attn_implementation` and `experts_implementation`.
+
+    Call it before you load one.
+    """
     transformers = importlib.import_module("transformers")
     major, minor = transformers.__version__.split(".")[:2]
     require(
@@ -27,5 +31,8 @@ def register_with_transformers() -> None:
     masking = importlib.import_module("transformers.masking_utils")
     transformers.AttentionInterface.register(NAME, attention)
     transformers.AttentionMaskInterface.register(NAME, functools.partial(make_mask, masking))
+    importlib.import_module("transformers.integrations.moe").ExpertsInterface.register(
+        NAME, experts
+    )
     check_models_as_they_load()
     allow_continuous_batching()

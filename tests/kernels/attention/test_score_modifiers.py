@@ -51,7 +51,7 @@ BINARY = {
     "add_square": lambda a, b: a + b * b,
     "max": torch.maximum,
     "min": torch.minimum,
-    "floor_div": lambda a, b: a.detach() // b.detach() + 0 * a,
+    "floor_div": lambda a, b: (a.detach() // b.detach()).where(a == a, a),
     "mod": torch.fmod,
 }
 METHODS = {

@@ -47,7 +47,7 @@ OF_FUNCTIONAL = """
     upsample_nearest
 """
 NAMES = [*OF_TORCH.split(), *(f"nn.functional.{name}" for name in OF_FUNCTIONAL.split())]
-# `test_semantics.py` has these.
+# `test_semantics.py` and `test_experts.py` have these.
 WITH_NO_SAMPLE = {
     *(
         f"aten.{name}.Scalar"
@@ -58,6 +58,7 @@ WITH_NO_SAMPLE = {
         for name in ("_fused_rms_norm", "_fused_rms_norm_backward", "clamp_max")
     ),
     *("aten.empty.memory_format", "hipdnn.dropout_mask.default"),
+    *("aten._grouped_mm.default", "hipdnn.grouped_mm.default"),
 }
 TYPES = [torch.float32, torch.bfloat16, torch.float64, torch.int64, torch.uint8, torch.bool]
 

@@ -25,6 +25,15 @@ def operands():
     return *(randn(2, 3, 5, 8, grad=True) for _ in "qkv"), hidden
 
 
+def test_a_gate_that_is_chunked_from_one_linear_layer(fusing):
+    def gated(x, weight):
+        gate, up = functional.linear(x, weight).chunk(2, -1)
+        return functional.silu(gate) * up
+
+    (group,) = assert_as_eager(gated, randn(2, 24, 8), randn(32, 8)).groups
+    assert group.problem.second_b
+
+
 def plain(q, k, v, hidden):
     return (q @ k.transpose(-2, -1) / math.sqrt(8)).softmax(-1) @ v
 

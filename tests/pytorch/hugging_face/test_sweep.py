@@ -10,6 +10,7 @@ import random
 import resource
 
 import pytest
+import torch
 
 transformers = pytest.importorskip("transformers")
 
@@ -57,6 +58,7 @@ def outcomes(request):
     """Collects them, to print the counts of a requested sweep and all that it could not check."""
     found = {}
     if REQUEST:
+        torch.set_num_threads(1)  # A child that is forked after OpenMP has run would hang.
         judge("llama")  # Each child would otherwise import the same things again.
     yield found
     if not REQUEST:

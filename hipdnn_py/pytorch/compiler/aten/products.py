@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 
+import torch
+
 from hipdnn_py.dtypes import FLOAT_TYPES
 from hipdnn_py.ir import layout
+from hipdnn_py.ir.segments import Segments
 from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.tracing import Traced
 from hipdnn_py.ir.values import TensorSpec
@@ -12,6 +15,7 @@ from hipdnn_py.ops.convolution import (
     ConvolutionFpropNode,
     ConvolutionWgradNode,
 )
+from hipdnn_py.pytorch import grouped
 from hipdnn_py.pytorch.compiler.aten.table import aten, rule
 from hipdnn_py.pytorch.compiler.writer import Example, Value, Writer, leave_out
 
@@ -41,6 +45,36 @@ def _matmul_and_add(
         leave_out("its product has the factor 0")
     product = _matmul(w, a, b) * float(alpha)
     return product + w.typed(addend, addend.data_type) * float(beta) if beta else product
+
+
+@rule(aten._grouped_mm.default)
+def _grouped_matmul(
+    w: Writer,
+    a: Value,
+    b: Value,
+    offs: Value | None = None,
+    bias: Value | None = None,
+    out_dtype: torch.dtype | None = None,
+) -> Traced:
+    if bias is not None:
+        leave_out("it has a bias")
+    return _matmul(w, a, b) if offs is None else _by_segments(w, a, b, offs)
+
+
+@rule(grouped.OP)
+def _by_segments(
+    w: Writer, a: Value, b: Value, ends: Value, dtype: torch.dtype | None = None
+) -> Traced:
+    """The type of the result already tells `dtype`."""
+    _require_floats(w, a)
+    builder = w.builder
+    left, right = (w.whole(w.reshaped(one, (1, *one.shape)[-3:])) for one in (a, b))
+    if is_by_columns := a.rank == 3:
+        left, right = builder.swap_last_axes(right), builder.swap_last_axes(left)
+    segments = Segments(cut_sums=a.rank == b.rank, offsets_are_ends=True)
+    inputs = left, right, w.whole(ends)
+    sums = builder.grouped_dot(inputs, segments, builder.float_type, w.flags.matmul_allows_tf32)
+    return w.reshape(w.of(builder.swap_last_axes(sums) if is_by_columns else sums), w.result.dims)
 
 
 def _image(w: Writer, example: Example, like: TensorSpec) -> TensorSpec:
