@@ -14,6 +14,7 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import Error, ErrorCode, HipdnnError
 from hipdnn_py.graph import Graph
 from hipdnn_py.ir.scalar.modes import PointwiseMode
+from hipdnn_py.ir.segments import OffsetKind
 from hipdnn_py.ir.sizes import Size
 from hipdnn_py.ops.attention.attributes import (
     AttentionImplementation,

@@ -17,6 +17,7 @@ import hipdnn_py.dispatch.target
 import hipdnn_py.dtypes
 import hipdnn_py.errors
 import hipdnn_py.ir.scalar.modes
+import hipdnn_py.ir.segments
 import hipdnn_py.ops.attention.attributes
 import hipdnn_py.ops.attention.tangents
 import hipdnn_py.ops.convolution
@@ -40,6 +41,7 @@ from hipdnn_py.errors import ErrorCode as ErrorCode
 from hipdnn_py.errors import HipdnnError as HipdnnError
 from hipdnn_py.graph import Graph as _Graph
 from hipdnn_py.ir.scalar.modes import PointwiseMode as PointwiseMode
+from hipdnn_py.ir.segments import OffsetKind as OffsetKind
 from hipdnn_py.ir.sizes.size import Size as Size
 from hipdnn_py.ops.attention.attributes import AttentionImplementation as AttentionImplementation
 from hipdnn_py.ops.attention.attributes import DiagonalAlignment as DiagonalAlignment
@@ -175,6 +177,7 @@ __all__ = [
     "MoeGroupedMatmulMode",
     "NodeType",
     "NormFwdPhase",
+    "OffsetKind",
     "PadAttributes",
     "PaddingMode",
     "PointwiseAttributes",
@@ -1264,7 +1267,8 @@ class Graph(_Graph):
         io_data_type: The type of the inputs and outputs that have none of their own.
         intermediate_data_type: The same for virtual tensors. Unset, each op chooses, as in PyTorch.
         compute_data_type: The least precise type that nodes may compute in.
-        strict_hipdnn: Whether to refuse the graphs and options that hipDNN refuses."""
+        strict_hipdnn: Whether to refuse the graphs and options that hipDNN refuses.
+        batch_invariant: Whether a row must get the same bits in any batch, which is slower."""
 
     name: str
     """The title of its picture."""
@@ -1276,6 +1280,8 @@ class Graph(_Graph):
     """The least precise type that nodes may compute in."""
     strict_hipdnn: bool
     """Whether to refuse the graphs and options that hipDNN refuses."""
+    batch_invariant: bool
+    """Whether a row must get the same bits in any batch, which is slower."""
     def abs(
         self,
         input: hipdnn_py.TensorAttributes | float,
@@ -2318,6 +2324,8 @@ class Graph(_Graph):
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             sum: Each channel's sum, `[1, C, 1, ...]`.
             sq_sum: Each channel's sum of squares."""
+    def get_batch_invariant(self) -> bool:
+        """Returns `batch_invariant`. Whether a row must get the same bits in any batch, which is slower."""
     def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
         """Returns `compute_data_type`. The least precise type that nodes may compute in."""
     def get_intermediate_data_type(self) -> hipdnn_py.dtypes.DataType:
@@ -2437,7 +2445,8 @@ class Graph(_Graph):
     ]:
         """Normalizes each channel of each image, which are axes 1 and 0, over the other axes.
 
-        Returns the result, the mean and the inverse variance.
+        Each image may have its own scale and bias. Returns the result, the mean and the inverse
+        variance.
 
         Args:
             x: The tensor to normalize.
@@ -2829,7 +2838,7 @@ class Graph(_Graph):
         name: str = "",
         compute_data_type: hipdnn_py.dtypes.DataType
         | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
-        offsets_are_ends: bool = False,
+        offset_kind: hipdnn_py.ir.segments.OffsetKind = hipdnn_py.ir.segments.OffsetKind.STARTS,
         allow_tf32: bool = False,
         top_k_scores: hipdnn_py.TensorAttributes | None = None,
         output: hipdnn_py.TensorAttributes | None = None,
@@ -2849,7 +2858,7 @@ class Graph(_Graph):
             attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
             name: The node's name, for messages, pins and `explain`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            offsets_are_ends: Whether each offset is where its expert ends instead, as in PyTorch.
+            offset_kind: `ENDS` are where the experts end instead, as in PyTorch. `BOUNDS` are the starts and then the last end, so there are `E + 1`.
             allow_tf32: Whether float32 operands may be rounded to TF32, which is much faster.
             top_k_scores: `[1, tokens, top_k]`: the weight of each choice.
             output: `[1, rows, N]`, or `[1, tokens, N]` in the mode COMBINE.
@@ -2865,7 +2874,7 @@ class Graph(_Graph):
         name: str = "",
         compute_data_type: hipdnn_py.dtypes.DataType
         | torch.dtype = hipdnn_py.dtypes.DataType.NOT_SET,
-        offsets_are_ends: bool = False,
+        offset_kind: hipdnn_py.ir.segments.OffsetKind = hipdnn_py.ir.segments.OffsetKind.STARTS,
         allow_tf32: bool = False,
         dweight: hipdnn_py.TensorAttributes | None = None,
     ) -> hipdnn_py.TensorAttributes:
@@ -2878,7 +2887,7 @@ class Graph(_Graph):
             attributes: hipDNN's way to give the options. It is copied, and keywords win over it.
             name: The node's name, for messages, pins and `explain`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            offsets_are_ends: Whether each offset is where its expert ends instead, as in PyTorch.
+            offset_kind: `ENDS` are where the experts end instead, as in PyTorch. `BOUNDS` are the starts and then the last end, so there are `E + 1`.
             allow_tf32: Whether float32 operands may be rounded to TF32, which is much faster.
             dweight: That of the weights, `[E, K, N]`. By default it is dense along K."""
     def mul(
@@ -3248,6 +3257,7 @@ class Graph(_Graph):
         y: hipdnn_py.TensorAttributes | None = None,
         inv_variance: hipdnn_py.TensorAttributes | None = None,
         forward_phase: hipdnn_py.ops.norms.base.NormFwdPhase = hipdnn_py.ops.norms.base.NormFwdPhase.NOT_SET,
+        normalized_dim_count: int = 0,
         inv_rms: hipdnn_py.TensorAttributes | None = None,
     ) -> tuple[hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes | None]:
         """Divides each row by the root of its mean square, and then applies a scale.
@@ -3266,6 +3276,7 @@ class Graph(_Graph):
             y: The result.
             inv_variance: `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes.
             forward_phase: `TRAINING` returns the statistics too. Otherwise they are None.
+            normalized_dim_count: As for a layer norm.
             inv_rms: Another name for `inv_variance`."""
     def rmsnorm_backward(
         self,
@@ -3285,6 +3296,7 @@ class Graph(_Graph):
         dscale: hipdnn_py.TensorAttributes | None = None,
         dbias: hipdnn_py.TensorAttributes | None = None,
         compute_dbias: bool = False,
+        normalized_dim_count: int = 0,
         inv_rms: hipdnn_py.TensorAttributes | None = None,
     ) -> tuple[
         hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes, hipdnn_py.TensorAttributes | None
@@ -3304,6 +3316,7 @@ class Graph(_Graph):
             dscale: The gradient of `scale`.
             dbias: The gradient of the bias.
             compute_dbias: Whether to return the gradient of a bias too. Otherwise it is None.
+            normalized_dim_count: As for the forward node.
             inv_rms: Another name for `inv_variance`."""
     def rope(
         self,
@@ -4081,6 +4094,8 @@ class Graph(_Graph):
             cu_seqlens_q: Another name for `cu_seq_len_q`.
             cu_seqlens_kv: Another name for `cu_seq_len_kv`.
             dropout: The arguments of `set_dropout`: (probability, seed, offset) or (mask, scale)."""
+    def set_batch_invariant(self, value: bool) -> Self:
+        """Sets `batch_invariant`, and returns self. Whether a row must get the same bits in any batch, which is slower."""
     def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
         """Sets `compute_data_type`, and returns self. The least precise type that nodes may compute in."""
     def set_intermediate_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
@@ -4428,7 +4443,8 @@ class GraphAttributes(_GraphAttributes):
         io_data_type: The type of the inputs and outputs that have none of their own.
         intermediate_data_type: The same for virtual tensors. Unset, each op chooses, as in PyTorch.
         compute_data_type: The least precise type that nodes may compute in.
-        strict_hipdnn: Whether to refuse the graphs and options that hipDNN refuses."""
+        strict_hipdnn: Whether to refuse the graphs and options that hipDNN refuses.
+        batch_invariant: Whether a row must get the same bits in any batch, which is slower."""
 
     name: str
     """The title of its picture."""
@@ -4440,8 +4456,12 @@ class GraphAttributes(_GraphAttributes):
     """The least precise type that nodes may compute in."""
     strict_hipdnn: bool
     """Whether to refuse the graphs and options that hipDNN refuses."""
+    batch_invariant: bool
+    """Whether a row must get the same bits in any batch, which is slower."""
     def fill_missing_properties(self, other: GraphAttributes) -> Self:
         """Takes over from `other` whatever is still unset."""
+    def get_batch_invariant(self) -> bool:
+        """Returns `batch_invariant`. Whether a row must get the same bits in any batch, which is slower."""
     def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
         """Returns `compute_data_type`. The least precise type that nodes may compute in."""
     def get_intermediate_data_type(self) -> hipdnn_py.dtypes.DataType:
@@ -4452,6 +4472,8 @@ class GraphAttributes(_GraphAttributes):
         """Returns `name`. The title of its picture."""
     def get_strict_hipdnn(self) -> bool:
         """Returns `strict_hipdnn`. Whether to refuse the graphs and options that hipDNN refuses."""
+    def set_batch_invariant(self, value: bool) -> Self:
+        """Sets `batch_invariant`, and returns self. Whether a row must get the same bits in any batch, which is slower."""
     def set_compute_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
         """Sets `compute_data_type`, and returns self. The least precise type that nodes may compute in."""
     def set_intermediate_data_type(self, value: hipdnn_py.dtypes.DataType | torch.dtype) -> Self:
@@ -4973,8 +4995,8 @@ class MoeGroupedMatmulAttributes(_MoeGroupedMatmulAttributes):
     """`[1, rows, K]`."""
     first_token_offset: hipdnn_py.TensorAttributes | None
     """INT32 or INT64, `[E]` or `[E, 1, 1]`: the row at which each expert starts. Offsets that fall, or lie outside the rows, make the result NaN."""
-    offsets_are_ends: bool
-    """Whether each offset is where its expert ends instead, as in PyTorch."""
+    offset_kind: hipdnn_py.ir.segments.OffsetKind
+    """`ENDS` are where the experts end instead, as in PyTorch. `BOUNDS` are the starts and then the last end, so there are `E + 1`."""
     allow_tf32: bool
     """Whether float32 operands may be rounded to TF32, which is much faster."""
     weight: hipdnn_py.TensorAttributes | None
@@ -5001,8 +5023,8 @@ class MoeGroupedMatmulAttributes(_MoeGroupedMatmulAttributes):
         """Returns `mode`. GATHER first takes the rows of `token` that `token_index` names. SCATTER puts each result in row `token_index * top_k + token_ks`. COMBINE then weighs each token's rows by `top_k_scores`, and adds them up."""
     def get_name(self) -> str:
         """Returns `name`. The node's name, for messages, pins and `explain`."""
-    def get_offsets_are_ends(self) -> bool:
-        """Returns `offsets_are_ends`. Whether each offset is where its expert ends instead, as in PyTorch."""
+    def get_offset_kind(self) -> hipdnn_py.ir.segments.OffsetKind:
+        """Returns `offset_kind`. `ENDS` are where the experts end instead, as in PyTorch. `BOUNDS` are the starts and then the last end, so there are `E + 1`."""
     def get_output(self) -> hipdnn_py.TensorAttributes | None:
         """Returns `output`. `[1, rows, N]`, or `[1, tokens, N]` in the mode COMBINE."""
     def get_token(self) -> hipdnn_py.TensorAttributes | None:
@@ -5027,8 +5049,8 @@ class MoeGroupedMatmulAttributes(_MoeGroupedMatmulAttributes):
         """Sets `mode`, and returns self. GATHER first takes the rows of `token` that `token_index` names. SCATTER puts each result in row `token_index * top_k + token_ks`. COMBINE then weighs each token's rows by `top_k_scores`, and adds them up."""
     def set_name(self, value: str) -> Self:
         """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
-    def set_offsets_are_ends(self, value: bool) -> Self:
-        """Sets `offsets_are_ends`, and returns self. Whether each offset is where its expert ends instead, as in PyTorch."""
+    def set_offset_kind(self, value: hipdnn_py.ir.segments.OffsetKind) -> Self:
+        """Sets `offset_kind`, and returns self. `ENDS` are where the experts end instead, as in PyTorch. `BOUNDS` are the starts and then the last end, so there are `E + 1`."""
     def set_output(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `output`, and returns self. `[1, rows, N]`, or `[1, tokens, N]` in the mode COMBINE."""
     def set_token(self, value: hipdnn_py.TensorAttributes | None) -> Self:
@@ -5059,8 +5081,8 @@ class MoeGroupedMatmulBwdAttributes(_MoeGroupedMatmulBwdAttributes):
     """`[1, rows, K]`."""
     first_token_offset: hipdnn_py.TensorAttributes | None
     """INT32 or INT64, `[E]` or `[E, 1, 1]`: the row at which each expert starts. Offsets that fall, or lie outside the rows, make the result NaN."""
-    offsets_are_ends: bool
-    """Whether each offset is where its expert ends instead, as in PyTorch."""
+    offset_kind: hipdnn_py.ir.segments.OffsetKind
+    """`ENDS` are where the experts end instead, as in PyTorch. `BOUNDS` are the starts and then the last end, so there are `E + 1`."""
     allow_tf32: bool
     """Whether float32 operands may be rounded to TF32, which is much faster."""
     doutput: hipdnn_py.TensorAttributes | None
@@ -5079,8 +5101,8 @@ class MoeGroupedMatmulBwdAttributes(_MoeGroupedMatmulBwdAttributes):
         """Returns `first_token_offset`. INT32 or INT64, `[E]` or `[E, 1, 1]`: the row at which each expert starts. Offsets that fall, or lie outside the rows, make the result NaN."""
     def get_name(self) -> str:
         """Returns `name`. The node's name, for messages, pins and `explain`."""
-    def get_offsets_are_ends(self) -> bool:
-        """Returns `offsets_are_ends`. Whether each offset is where its expert ends instead, as in PyTorch."""
+    def get_offset_kind(self) -> hipdnn_py.ir.segments.OffsetKind:
+        """Returns `offset_kind`. `ENDS` are where the experts end instead, as in PyTorch. `BOUNDS` are the starts and then the last end, so there are `E + 1`."""
     def get_token(self) -> hipdnn_py.TensorAttributes | None:
         """Returns `token`. `[1, rows, K]`."""
     def set_allow_tf32(self, value: bool) -> Self:
@@ -5095,8 +5117,8 @@ class MoeGroupedMatmulBwdAttributes(_MoeGroupedMatmulBwdAttributes):
         """Sets `first_token_offset`, and returns self. INT32 or INT64, `[E]` or `[E, 1, 1]`: the row at which each expert starts. Offsets that fall, or lie outside the rows, make the result NaN."""
     def set_name(self, value: str) -> Self:
         """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
-    def set_offsets_are_ends(self, value: bool) -> Self:
-        """Sets `offsets_are_ends`, and returns self. Whether each offset is where its expert ends instead, as in PyTorch."""
+    def set_offset_kind(self, value: hipdnn_py.ir.segments.OffsetKind) -> Self:
+        """Sets `offset_kind`, and returns self. `ENDS` are where the experts end instead, as in PyTorch. `BOUNDS` are the starts and then the last end, so there are `E + 1`."""
     def set_token(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `token`, and returns self. `[1, rows, K]`."""
 
@@ -5275,7 +5297,10 @@ class PointwiseAttributes(_PointwiseAttributes):
         """Sets `upper_clip`, and returns self. Another name for `relu_upper_clip`."""
 
 class RMSNormAttributes(_RMSNormAttributes):
-    """The ports and options of `Graph.rmsnorm`."""
+    """The ports and options of `Graph.rmsnorm`.
+
+    Attributes:
+        normalized_dim_count: As for a layer norm."""
 
     name: str
     """The node's name, for messages, pins and `explain`."""
@@ -5295,6 +5320,8 @@ class RMSNormAttributes(_RMSNormAttributes):
     """`1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
     forward_phase: hipdnn_py.ops.norms.base.NormFwdPhase
     """`TRAINING` returns the statistics too. Otherwise they are None."""
+    normalized_dim_count: int
+    """As for a layer norm."""
     inv_rms: hipdnn_py.TensorAttributes | None
     """Another name for `inv_variance`."""
     def get_bias(self) -> hipdnn_py.TensorAttributes | None:
@@ -5311,6 +5338,8 @@ class RMSNormAttributes(_RMSNormAttributes):
         """Returns `inv_variance`. `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
     def get_name(self) -> str:
         """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_normalized_dim_count(self) -> int:
+        """Returns `normalized_dim_count`. As for a layer norm."""
     def get_scale(self) -> hipdnn_py.TensorAttributes | None:
         """Returns `scale`. The factor of the normalized values."""
     def get_x(self) -> hipdnn_py.TensorAttributes | None:
@@ -5331,6 +5360,8 @@ class RMSNormAttributes(_RMSNormAttributes):
         """Sets `inv_variance`, and returns self. `1 / sqrt(variance + epsilon)`, with size 1 on the normalized axes."""
     def set_name(self, value: str) -> Self:
         """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_normalized_dim_count(self, value: int) -> Self:
+        """Sets `normalized_dim_count`, and returns self. As for a layer norm."""
     def set_scale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `scale`, and returns self. The factor of the normalized values."""
     def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:
@@ -5342,7 +5373,8 @@ class RMSNormBackwardAttributes(_RMSNormBackwardAttributes):
     """The ports and options of `Graph.rmsnorm_backward`.
 
     Attributes:
-        compute_dbias: Whether to return the gradient of a bias too. Otherwise it is None."""
+        compute_dbias: Whether to return the gradient of a bias too. Otherwise it is None.
+        normalized_dim_count: As for the forward node."""
 
     name: str
     """The node's name, for messages, pins and `explain`."""
@@ -5366,6 +5398,8 @@ class RMSNormBackwardAttributes(_RMSNormBackwardAttributes):
     """The gradient of the bias."""
     compute_dbias: bool
     """Whether to return the gradient of a bias too. Otherwise it is None."""
+    normalized_dim_count: int
+    """As for the forward node."""
     inv_rms: hipdnn_py.TensorAttributes | None
     """Another name for `inv_variance`."""
     def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
@@ -5388,6 +5422,8 @@ class RMSNormBackwardAttributes(_RMSNormBackwardAttributes):
         """Returns `inv_variance`. From the forward node. Left out, the statistics are computed again."""
     def get_name(self) -> str:
         """Returns `name`. The node's name, for messages, pins and `explain`."""
+    def get_normalized_dim_count(self) -> int:
+        """Returns `normalized_dim_count`. As for the forward node."""
     def get_scale(self) -> hipdnn_py.TensorAttributes | None:
         """Returns `scale`. The factor of the normalized values."""
     def get_x(self) -> hipdnn_py.TensorAttributes | None:
@@ -5412,6 +5448,8 @@ class RMSNormBackwardAttributes(_RMSNormBackwardAttributes):
         """Sets `inv_variance`, and returns self. From the forward node. Left out, the statistics are computed again."""
     def set_name(self, value: str) -> Self:
         """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
+    def set_normalized_dim_count(self, value: int) -> Self:
+        """Sets `normalized_dim_count`, and returns self. As for the forward node."""
     def set_scale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `scale`, and returns self. The factor of the normalized values."""
     def set_x(self, value: hipdnn_py.TensorAttributes | None) -> Self:

@@ -12,7 +12,7 @@ import torch
 from typing_extensions import Self
 
 from hipdnn_py import ops
-from hipdnn_py.dispatch.dispatcher import Dispatcher
+from hipdnn_py.dispatch.dispatcher import INVARIANT_TIER, Dispatcher
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.registry import default_backend
 from hipdnn_py.dispatch.selection import Pin, Selector
@@ -60,6 +60,7 @@ class Graph(PointwiseGraph):
         intermediate_data_type: The same for virtual tensors. Unset, each op chooses, as in PyTorch.
         compute_data_type: The least precise type that nodes may compute in.
         strict_hipdnn: Whether to refuse the graphs and options that hipDNN refuses.
+        batch_invariant: Whether a row must get the same bits in any batch, which is slower.
     """
 
     def __init__(
@@ -70,6 +71,7 @@ class Graph(PointwiseGraph):
         intermediate_data_type: DataType | torch.dtype = DataType.NOT_SET,
         compute_data_type: DataType | torch.dtype = DataType.FLOAT,
         strict_hipdnn: bool = False,
+        batch_invariant: bool = False,
     ) -> None:
         super().__init__(
             name=name,
@@ -77,6 +79,7 @@ class Graph(PointwiseGraph):
             intermediate_data_type=intermediate_data_type,
             compute_data_type=compute_data_type,
             strict_hipdnn=strict_hipdnn,
+            batch_invariant=batch_invariant,
         )
         self._shapes = Shapes()
         self._pins: list[Pin] = []
@@ -132,6 +135,9 @@ class Graph(PointwiseGraph):
     ) -> None:
         """Chooses the device and the backend. `build` describes the arguments."""
         target = _target_for(self._current(), device, target)
+        if self.batch_invariant:
+            require(tier in (None, INVARIANT_TIER), "a batch-invariant graph has a tier of its own")
+            tier = INVARIANT_TIER
         dispatcher = Dispatcher(backend or default_backend(target), target, tier)
         dispatcher.check_backend_and_tier()
         self._dispatcher, self._plan = dispatcher, None
@@ -163,7 +169,7 @@ class Graph(PointwiseGraph):
         )
         pin = Pin(kernel, node, changes)
         selector = Selector(self._selector().dispatcher, [pin])
-        self._current().ask(lambda graph: selector.pinned(graph.schedule(selector.fuses)))
+        self._current().ask(lambda graph: selector.pinned(graph.schedule(selector.fusion)))
         self._pins.append(pin)
         self._plan = None
 
@@ -408,7 +414,7 @@ class Graph(PointwiseGraph):
 def _supported(graph: OperationGraph, selector: Selector) -> Schedule:
     """Its schedule, once the backend has said that it can run every group."""
     require(graph.nodes, "the graph has no nodes")
-    schedule = graph.schedule(selector.fuses)
+    schedule = graph.schedule(selector.fusion)
     selector.check_support(schedule)
     return schedule
 

@@ -1,4 +1,4 @@
-"""Triton kernels in two tiers: portable ones for any GPU, and faster ones for Hopper."""
+"""Triton kernels in tiers: portable for any GPU, faster for Hopper, and batch-invariant."""
 
 from hipdnn_py.dispatch.engine import Engine
 from hipdnn_py.ir.attention import (
@@ -31,6 +31,9 @@ from hipdnn_triton.conv.hopper.planner import HopperConvPlanner
 from hipdnn_triton.conv.portable.planner import PortableConvPlanner
 from hipdnn_triton.grouped.hopper.planner import HopperGroupedPlanner
 from hipdnn_triton.grouped.portable import PortableGroupedPlanner
+from hipdnn_triton.invariant.attention import InvariantAttentionPlanner
+from hipdnn_triton.invariant.products import InvariantGroupedPlanner, InvariantMatmulPlanner
+from hipdnn_triton.invariant.rows import InvariantRowsPlanner, reduction_planner
 from hipdnn_triton.matmul.hopper.planner import HopperMatmulPlanner
 from hipdnn_triton.matmul.portable import PortableMatmulPlanner
 from hipdnn_triton.pointwise.elementwise import PointwisePlanner
@@ -68,4 +71,10 @@ ENGINES: list[Engine] = [
     TritonEngine("portable_gather", Gathering, GatherPlanner, priority=10),
     TritonEngine("portable_scatter_add", Scattering, ScatterPlanner, priority=10),
     TritonEngine("portable_quantize", Quantize, QuantizePlanner, priority=10),
+    # Only for a batch-invariant graph
+    TritonEngine("invariant_sdpa_fwd", AttentionForward, InvariantAttentionPlanner, priority=0),
+    TritonEngine("invariant_matmul", Matmul, InvariantMatmulPlanner, priority=0),
+    TritonEngine("invariant_grouped_matmul", GroupedMatmul, InvariantGroupedPlanner, priority=0),
+    TritonEngine("invariant_reduction", Reduction, reduction_planner, priority=0),
+    TritonEngine("invariant_rows", Rows, InvariantRowsPlanner, priority=0),
 ]

@@ -9,9 +9,11 @@ from hipdnn_py.dispatch.engine import Engine, Step
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.registry import Registry, get_registry
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.errors import ErrorCode, HipdnnError, require
+from hipdnn_py.errors import ErrorCode, HipdnnError, refuse, require
 from hipdnn_py.ir import sizes
-from hipdnn_py.ir.problems import Problem
+from hipdnn_py.ir.problems import Contraction, Problem
+
+INVARIANT_TIER = "invariant"  # Its engines serve a batch-invariant graph, and no other.
 
 _engines_warned_about: set[str] = set()
 
@@ -54,10 +56,19 @@ class Dispatcher:
         """Asking imports the backend, which a loaded plan may never need."""
         return get_registry(self.backend)
 
+    @property
+    def is_invariant(self) -> bool:
+        return self.tier == INVARIANT_TIER
+
     def check_backend_and_tier(self) -> None:
         tiers = list(dict.fromkeys(map(_tier_of, self.registry.engines)))
+        if INVARIANT_TIER in tiers:
+            tiers.remove(INVARIANT_TIER)
+        elif self.is_invariant:
+            reason = f"the {self.backend} backend has no batch-invariant kernels"
+            refuse(reason, ErrorCode.GRAPH_NOT_SUPPORTED)
         require(
-            self.tier is None or self.tier in tiers,
+            self.tier in (None, INVARIANT_TIER, *tiers),
             f"the {self.backend} backend has no tier {self.tier!r}; choose from {tiers}",
         )
 
@@ -110,10 +121,14 @@ class Dispatcher:
 
     def _engines_for(self, problem: Problem) -> list[Engine]:
         engines = [one for one in self.registry.engines if isinstance(problem, one.problem_type)]
-        return [one for one in engines if _tier_of(one) == self.tier] or engines
+        own = [one for one in engines if _tier_of(one) == self.tier]
+        if own or (self.is_invariant and isinstance(problem, Contraction)):
+            return own
+        return [one for one in engines if _tier_of(one) != INVARIANT_TIER]
 
     def _none_can_run(self, reasons: list[str]) -> str:
-        found = "; ".join(reasons) or "it has no engine for this op"
+        kind = "batch-invariant engine" if self.is_invariant else "engine"
+        found = "; ".join(reasons) or f"it has no {kind} for this op"
         return f"the {self.backend} backend cannot run it ({found})"
 
 

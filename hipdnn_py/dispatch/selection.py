@@ -11,7 +11,7 @@ from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.errors import naming_node, refuse, require
 from hipdnn_py.ir.sizes import Sizes
 from hipdnn_py.passes.fusion.group import Group
-from hipdnn_py.passes.fusion.schedule import Schedule
+from hipdnn_py.passes.fusion.schedule import Fusion, Schedule
 
 
 @attrs.frozen
@@ -34,6 +34,12 @@ class Selector:
     @property
     def fuses(self) -> bool:
         return self.dispatcher.registry.fuses
+
+    @property
+    def fusion(self) -> Fusion:
+        if not self.fuses:
+            return Fusion.NONE
+        return Fusion.INVARIANT if self.dispatcher.is_invariant else Fusion.FULL
 
     def sizes_to_trace(self, sizes: Sizes) -> Sizes:
         """Where to trace the variant that serves these sizes."""

@@ -83,7 +83,7 @@ class _Trial:
                 buffer = self._buffers[tensor.uid]
                 buffer.copy_(torch.tensor(values).view(buffer.shape))
         if isinstance(problem := group.problem, GroupedMatmul):
-            offsets = problem.segments.even_offsets(problem.experts, problem.length)
+            offsets = problem.segments.even_offsets(problem.offsets.dims[0], problem.length)
             self._buffers[problem.offsets.uid].copy_(torch.tensor(offsets))
         self._outputs = [self._buffers[uid] for uid in group.outputs]
         self._scratch = torch.empty(0, dtype=torch.uint8, device=device)

@@ -219,7 +219,7 @@ class GroupedMatmul(Contraction):
 
     @property
     def experts(self) -> int:
-        return self.offsets.dims[0]
+        return self.segments.experts(*self.offsets.dims)
 
     @property
     def length(self) -> int:

@@ -48,6 +48,7 @@ class GraphAttributes(Accessors):
         intermediate_data_type: The same for virtual tensors. Unset, each op chooses, as in PyTorch.
         compute_data_type: The least precise type that nodes may compute in.
         strict_hipdnn: Whether to refuse the graphs and options that hipDNN refuses.
+        batch_invariant: Whether a row must get the same bits in any batch, which is slower.
     """
 
     name: str = attrs.field(default="", converter=as_name)
@@ -55,6 +56,7 @@ class GraphAttributes(Accessors):
     intermediate_data_type: DataType = attrs.field(default=DataType.NOT_SET, converter=as_data_type)
     compute_data_type: DataType = attrs.field(default=DataType.NOT_SET, converter=as_data_type)
     strict_hipdnn: bool = flag_field()
+    batch_invariant: bool = flag_field()
 
     def fill_missing_properties(self, other: "GraphAttributes") -> Self:
         """Takes over from `other` whatever is still unset."""

@@ -14,7 +14,7 @@ from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import constant, copy
 from hipdnn_py.ir.promotion import accumulator_type
 from hipdnn_py.ir.scalar.modes import PointwiseMode
-from hipdnn_py.ir.segments import Segments
+from hipdnn_py.ir.segments import OffsetKind, Segments
 from hipdnn_py.ir.tracing import Tracer
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ops.attributes import Input, OpAttributes, Output
@@ -47,14 +47,15 @@ class _GroupedAttributes(OpAttributes):
         token: `[1, rows, K]`.
         first_token_offset: INT32 or INT64, `[E]` or `[E, 1, 1]`: the row at which each expert
             starts. Offsets that fall, or lie outside the rows, make the result NaN.
-        offsets_are_ends: Whether each offset is where its expert ends instead, as in PyTorch.
+        offset_kind: `ENDS` are where the experts end instead, as in PyTorch. `BOUNDS` are the
+            starts and then the last end, so there are `E + 1`.
         allow_tf32: Whether float32 operands may be rounded to TF32, which is much faster.
     """
 
     token: Input = None
     first_token_offset: Input = None
 
-    offsets_are_ends: bool = False
+    offset_kind: OffsetKind = OffsetKind.STARTS
     allow_tf32: bool = False
 
 
@@ -102,6 +103,7 @@ G = TypeVar("G", bound=_GroupedAttributes)
 
 class GroupedNode(Node[G]):
     factors: ClassVar[tuple[str, str]]  # The ports that are multiplied.
+    _cuts_sums: ClassVar[bool] = False
 
     @abc.abstractmethod
     def _dims(self) -> list[int]:
@@ -109,9 +111,12 @@ class GroupedNode(Node[G]):
 
     def _experts(self) -> int:
         count, *others = self.ports()["first_token_offset"].dim or [0]
-        found = self._found("first_token_offset")
-        require(count > 0 and others in ([], [1, 1]), f"{found}; it needs [E] or [E, 1, 1]")
-        return count
+        found, experts = self._found("first_token_offset"), self._segments().experts(count)
+        require(experts > 0 and others in ([], [1, 1]), f"{found}; it needs [E] or [E, 1, 1]")
+        return experts
+
+    def _segments(self) -> Segments:
+        return Segments(self.attributes.offset_kind, cut_sums=self._cuts_sums)
 
     def _matrix(self, port: str) -> tuple[int, int]:
         dims = self.ports()[port].dim
@@ -131,15 +136,11 @@ class GroupedNode(Node[G]):
             f"{' and '.join(self.factors)} are both integers; one must be a float",
         )
 
-    def _product(
-        self, builder: Builder, a: TensorSpec, b: TensorSpec, cut_sums: bool
-    ) -> TensorSpec:
-        options = self.attributes
-        offsets = builder.reshape(self._specs()["first_token_offset"], [self._experts()])
-        segments = Segments(cut_sums=cut_sums, offsets_are_ends=options.offsets_are_ends)
+    def _product(self, builder: Builder, a: TensorSpec, b: TensorSpec) -> TensorSpec:
+        options, offsets = self.attributes, self._specs()["first_token_offset"]
+        inputs = a, b, builder.addressable(builder.reshape(offsets, offsets.dims[:1]))
         sums = accumulator_type(a.data_type, b.data_type, options.compute_data_type, a.dims[2])
-        inputs = a, b, builder.addressable(offsets)
-        return builder.grouped_dot(inputs, segments, sums, options.allow_tf32)
+        return builder.grouped_dot(inputs, self._segments(), sums, options.allow_tf32)
 
 
 class MoeGroupedMatmulNode(GroupedNode[MoeGroupedMatmulAttributes]):
@@ -202,7 +203,7 @@ class MoeGroupedMatmulNode(GroupedNode[MoeGroupedMatmulAttributes]):
             index = indexing.checked(builder, index, token.dims[1], index.dims)
             token = indexing.gather(builder, token, index, axis=1)
             token = builder.cast(token, builder.addressable(specs["token"]).data_type)
-        rows = self._product(builder, token, specs["weight"], cut_sums=False)
+        rows = self._product(builder, token, specs["weight"])
         if "token_ks" in specs:
             rows = self._scattered(builder, rows)
         if mode is MoeGroupedMatmulMode.COMBINE:
@@ -233,6 +234,7 @@ class MoeGroupedMatmulBwdNode(GroupedNode[MoeGroupedMatmulBwdAttributes]):
     required_ports = ("doutput", "token", "first_token_offset", "dweight")
     method = "moe_grouped_matmul_bwd"
     factors = ("token", "doutput")
+    _cuts_sums = True
 
     def _dims(self) -> list[int]:
         (rows, k), (other_rows, n) = self._matrix("token"), self._matrix("doutput")
@@ -246,5 +248,5 @@ class MoeGroupedMatmulBwdNode(GroupedNode[MoeGroupedMatmulBwdAttributes]):
         doutput, token, _, dweight = (self._specs()[port] for port in self.required_ports)
         sums = constant(0)
         if not token.is_empty:
-            sums = self._product(builder, builder.swap_last_axes(token), doutput, cut_sums=True)
+            sums = self._product(builder, builder.swap_last_axes(token), doutput)
         builder.add(copy(sums, dweight))

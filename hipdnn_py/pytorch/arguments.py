@@ -10,7 +10,7 @@ SCHEMA = ", ".join(
         *(f"Tensor {port}" for port in Inputs._fields[:3]),
         *(f"Tensor? {port}" for port in Inputs._fields[3:]),
         "Tensor[] captured, float? scale, SymInt left, SymInt right, bool bottom_right, bool alibi",
-        "float dropout, bool deterministic, str program, str mask_program",
+        "float dropout, bool deterministic, bool batch_invariant, str program, str mask_program",
         "SymInt[] integers, float[] floats",
     ]
 )

@@ -36,6 +36,7 @@ def attend_with(
     *,
     mask_mod: Callable[..., Recorded] | None = None,
     deterministic: bool = False,
+    batch_invariant: bool = False,
     with_max: bool = False,
 ) -> Sequence[torch.Tensor]:
     """O, and the stats at least if they are asked for. `with_max` adds each row's largest logit."""
@@ -67,6 +68,7 @@ def attend_with(
         alibi=slopes is None and bool(alibi),
         dropout=dropout_p,
         deterministic=deterministic,
+        batch_invariant=batch_invariant,
     )
     captured: Sequence[torch.Tensor] = ()
     indexed_axes: Sequence[int] = ()

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from hipdnn_py import Graph, Size
+from hipdnn_py import Graph, OffsetKind, Size
 from hipdnn_py.errors import require
 from hipdnn_py.pytorch.flops import tell_active_counters
 from hipdnn_py.pytorch.forward_mode import call_op, refuse_unseen_tangents
@@ -113,12 +113,11 @@ def built(device: torch.device, layouts: tuple[_Layout, ...]) -> Graph:
             dims, strides = (1, Size("rows"), *dims), (strides[0], *strides)
         tensors[port] = graph.tensor(dims, strides, dtype, name=port)
     like, token, ends = tensors["result"], tensors["token"], tensors["first_token_offset"]
+    kind = OffsetKind.ENDS
     if "weight" in tensors:
-        result = graph.moe_grouped_matmul(token, tensors["weight"], ends, offsets_are_ends=True)
+        result = graph.moe_grouped_matmul(token, tensors["weight"], ends, offset_kind=kind)
     else:
-        result = graph.moe_grouped_matmul_bwd(
-            tensors["doutput"], token, ends, offsets_are_ends=True
-        )
+        result = graph.moe_grouped_matmul_bwd(tensors["doutput"], token, ends, offset_kind=kind)
     result.set_output(True).set_name("result").set_data_type(like.data_type).set_stride(like.stride)
     graph.build(device)
     return graph

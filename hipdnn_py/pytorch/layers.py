@@ -218,7 +218,7 @@ def _built(layer: str, steps: str, wanted: tuple[bool, ...], sizes: Sizes) -> Bu
 
     if steps != NO_STEPS:  # Pins are for the graph's own kernels.
         selector = attrs.evolve(selector, pins=())
-    schedule = Schedule(function, fuses=selector.fuses)
+    schedule = Schedule(function, selector.fusion)
     selector.check_support(schedule)
     values = {uid: function.values[uid] for uid in (*inputs, *outputs)}
     return Built(

@@ -50,6 +50,7 @@ class Options(NamedTuple):
     alibi: bool = False
     dropout: float = 0.0
     deterministic: bool = False
+    batch_invariant: bool = False
     # These four, and the tensors that they read, are a recorded score modifier and mask function.
     program: str = ""
     mask_program: str = ""
@@ -213,7 +214,8 @@ def _built(
     for port, tensor in ports.items():
         if tensor is not None:
             tensor.name = port
-    graph, results = Graph(), [_declared(*_output(key, port)) for port in outputs]
+    graph = Graph(batch_invariant=options.batch_invariant)
+    results = [_declared(*_output(key, port)) for port in outputs]
     given = ports | dict(zip(LAST_PORTS[method], declared[end:], strict=True))
     given |= {"page_table_v": given["page_table_k"], **dict(zip(outputs, results, strict=True))}
     keywords = keywords_of(options, captured, given)

@@ -21,7 +21,7 @@ from hipdnn_py.ops import topology
 from hipdnn_py.ops.attributes import GraphAttributes
 from hipdnn_py.ops.base import AnyNode
 from hipdnn_py.ops.inference import Copies
-from hipdnn_py.passes.fusion.schedule import Schedule
+from hipdnn_py.passes.fusion.schedule import Fusion, Schedule
 from hipdnn_py.passes.gradient import expand_gradients
 from hipdnn_py.tensor import TensorAttributes, spec_of
 
@@ -35,7 +35,7 @@ class OperationGraph:
         self.settings = GraphAttributes().fill_missing_properties(settings)
         self.copies = Copies()
         self.nodes = self.copies.of_nodes(nodes, settings)
-        self._schedules: dict[bool, Schedule] = {}
+        self._schedules: dict[Fusion, Schedule] = {}
         self._originals = {copy: original for original, copy in self.copies.items()}
         # In a trace its sizes are the trace's, and it is built like any graph that has none.
         self.symbols = {} if sizes.is_tracing() else sizes.symbols_in(self._holders_of_sizes())
@@ -112,10 +112,10 @@ class OperationGraph:
                 require(not missing, message, ErrorCode.GRAPH_NOT_SUPPORTED)
         return verify(expand_gradients(builder.finish()))
 
-    def schedule(self, fuses: bool = True) -> Schedule:
-        if fuses not in self._schedules:
-            self._schedules[fuses] = Schedule(self.function, fuses=fuses)
-        return self._schedules[fuses]
+    def schedule(self, fusion: Fusion = Fusion.FULL) -> Schedule:
+        if fusion not in self._schedules:
+            self._schedules[fusion] = Schedule(self.function, fusion)
+        return self._schedules[fusion]
 
     def default_device(self) -> torch.device:
         """That of the `tensor_like` buffers, else the current GPU, else the CPU."""

@@ -149,7 +149,7 @@ class Plan(Generic[K]):
             function, declared = self.schedule.function, self.declared
             if self.sizes:
                 function, declared = symbolic.at_sizes((function, declared), self.sizes)
-            schedule = Schedule(function, fuses=self.schedule.is_fused, misaligned=uids)
+            schedule = Schedule(function, self.schedule.fusion, misaligned=uids)
             self._misaligned_plans[uids] = Plan(declared, self.outputs, schedule, by_rule)
         return self._misaligned_plans[uids]
 

@@ -143,7 +143,7 @@ class SizedPlan:
         return self._plan_of(self._graph.at(sizes))
 
     def _plan_of(self, graph: OperationGraph) -> GraphPlan:
-        schedule = graph.schedule(self._selector.fuses)
+        schedule = graph.schedule(self._selector.fusion)
         self._selector.check_support(schedule)
         return Plan(graph.specs, graph.outputs, schedule, self._selector)
 

@@ -6,7 +6,7 @@ import math
 import pytest
 import torch
 
-from hipdnn_py import Graph, HipdnnError, MoeGroupedMatmulMode, Size
+from hipdnn_py import Graph, HipdnnError, MoeGroupedMatmulMode, OffsetKind, Size
 from tests.support import narrow
 from tests.support.against_pytorch import check, run
 from tests.support.memory import DEVICE, randn
@@ -29,51 +29,53 @@ def integers(values, dtype=torch.int32):
     return torch.tensor(values, dtype=dtype, device=DEVICE)
 
 
-def by_expert(offsets, rows, are_ends=False):
+def by_expert(offsets, rows, kind=OffsetKind.STARTS):
     """A matrix of [experts, rows, 1], which is 1 where the row is the expert's."""
-    bounds = [0, *offsets] if are_ends else [*offsets, rows]
+    bounds = {"STARTS": [*offsets, rows], "ENDS": [0, *offsets], "BOUNDS": offsets}[kind.name]
     row = torch.arange(rows, device=DEVICE)
     return torch.stack([(a <= row) & (row < b) for a, b in itertools.pairwise(bounds)])[..., None]
 
 
-def forward(token, weight, offsets, are_ends=False):
-    return ((token * by_expert(offsets, token.shape[1], are_ends)) @ weight).sum(0, keepdim=True)
+def forward(token, weight, offsets, kind=OffsetKind.STARTS):
+    return ((token * by_expert(offsets, token.shape[1], kind)) @ weight).sum(0, keepdim=True)
 
 
-def backward(doutput, token, offsets, are_ends=False):
-    return (token * by_expert(offsets, token.shape[1], are_ends)).mT @ doutput
+def backward(doutput, token, offsets, kind=OffsetKind.STARTS):
+    return (token * by_expert(offsets, token.shape[1], kind)).mT @ doutput
 
 
-def product(twin, a, b, offsets, are_ends=False, dtype=BF16, oracle=forward, slack=2.0**-19):
+def product(
+    twin, a, b, offsets, kind=OffsetKind.STARTS, dtype=BF16, oracle=forward, slack=2.0**-19
+):
     method = (
         twin.graph.moe_grouped_matmul if oracle is forward else twin.graph.moe_grouped_matmul_bwd
     )
     given = offsets if hasattr(offsets, "tensor") else twin.given(integers(offsets))
-    tensor = method(a.tensor, b.tensor, given.tensor, offsets_are_ends=are_ends)
+    tensor = method(a.tensor, b.tensor, given.tensor, offset_kind=kind)
     values = given.value.int().tolist()
-    return twin.contracted(tensor, lambda x, y: oracle(x, y, values, are_ends), a, b, dtype, slack)
+    return twin.contracted(tensor, lambda x, y: oracle(x, y, values, kind), a, b, dtype, slack)
 
 
 @pytest.mark.sweep(4)
-@pytest.mark.parametrize("are_ends", [False, True])
+@pytest.mark.parametrize("kind", OffsetKind)
 @pytest.mark.parametrize("offsets", OFFSETS, ids=lambda offsets: str(offsets[:4]))
 @pytest.mark.parametrize("letter", "rc")
-def test_both_directions(kernels, offsets, are_ends, letter):
+def test_both_directions(kernels, offsets, kind, letter):
+    experts = len(offsets)
+    if kind is OffsetKind.BOUNDS:
+        offsets = [offsets[0] // 2, *offsets]
+
     def layout(twin, *dims):
         return twin.input(dims, order=order_of(letter, 3))
 
     twin = Twin()
-    c = product(
-        twin, twin.input([1, 150, 72]), layout(twin, len(offsets), 72, 40), offsets, are_ends
-    )
+    c = product(twin, twin.input([1, 150, 72]), layout(twin, experts, 72, 40), offsets, kind)
     twin.output(c, gap=8)
     twin.check(kernels)
 
     twin = Twin()
     operands = twin.input([1, 150, 40]), twin.input([1, 150, 72])
-    twin.output(
-        product(twin, *operands, offsets, are_ends, FP32, backward), order=order_of(letter, 3)
-    )
+    twin.output(product(twin, *operands, offsets, kind, FP32, backward), order=order_of(letter, 3))
     twin.check(kernels)
 
 

@@ -90,7 +90,9 @@ def moe_grouped_matmul(graph):
     routing["top_k_scores"] = graph.tensor([1, 3, 2], name="scores")
     mode = hipdnn.MoeGroupedMatmulMode.COMBINE
     return [
-        graph.moe_grouped_matmul(token, weight, ends, mode=mode, offsets_are_ends=True, **routing),
+        graph.moe_grouped_matmul(
+            token, weight, ends, mode=mode, offset_kind=hipdnn.OffsetKind.ENDS, **routing
+        ),
         graph.moe_grouped_matmul_bwd(token, token, ends),
     ]
 

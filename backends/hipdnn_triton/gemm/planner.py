@@ -31,6 +31,7 @@ from hipdnn_triton.gemm.cost_model import Cost, cycles_by_split
 from hipdnn_triton.gemm.scheduler import GemmSize, TileScheduler, row_by_row
 from hipdnn_triton.gemm.signatures import GemmTiling, pairs_results
 from hipdnn_triton.pointwise.reduction import ReductionPlanner
+from hipdnn_triton.rows.planner import RowsPlanner
 from hipdnn_triton.runtime.arguments import Argument, Scratch
 from hipdnn_triton.runtime.launch import KeyRecord, Launch, TritonStep, kernel_key
 
@@ -70,6 +71,7 @@ class KernelCall:
 
 class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, NormalizedT, TilingT]):
     most_candidates = 8
+    rows_planner = RowsPlanner  # For the statistics that the kernel cannot take.
     tiling_type: type[TilingT]
     normalized: NormalizedT  # The problem with its axes as the kernel takes them.
 
@@ -179,7 +181,9 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
                 (call, merge), is_persistent = found, False  # Its parts depend on its grid.
                 later_launches.append(merge)
             else:
-                later_launches += statistics.read_again(rows, self.target, scratch)
+                later_launches += statistics.read_again(
+                    self.rows_planner(rows, self.target), scratch
+                )
         main = call.launch(self.signature(choice.split_k), choice.tiling, is_persistent)
         return TritonStep([main, *later_launches], scratch.size, self.target)
 

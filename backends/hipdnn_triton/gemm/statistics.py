@@ -54,6 +54,5 @@ def in_kernel(
     return InKernel(argument, fewer_blocks, planner.merging(partials, 0))
 
 
-def read_again(rows: Rows, target: Target, scratch: Scratch) -> list[Launch]:
-    planner = RowsPlanner(rows, target)
+def read_again(planner: RowsPlanner, scratch: Scratch) -> list[Launch]:
     return planner.launches(planner.tilings()[0], scratch)

@@ -22,6 +22,7 @@ from hipdnn_triton.grouped.scheduler import (
     ENTRY_FIELDS,
     EntryTable,
     GroupedScheduler,
+    Offsets,
     fill_entry_table,
 )
 from hipdnn_triton.matmul.signatures import layout_letter
@@ -29,8 +30,8 @@ from hipdnn_triton.runtime.arguments import Integer, Pointer, Scratch
 from hipdnn_triton.runtime.launch import Launch, TritonStep
 
 _SMALLEST_TILE = 16
-_MOST_EXPERTS = 4095
-_COMPARISONS_PER_BLOCK = 4096  # Of an entry with a segment, as the table is filled.
+_MOST_EXPERTS = 4000
+_COMPARISONS_PER_BLOCK = 4096  # Of an entry with a piece of the axis, as the table is filled.
 
 
 @attrs.frozen(kw_only=True)
@@ -92,10 +93,10 @@ class GroupedPlanner(GemmPlanner[GroupedMatmul, GroupedMatmul, GemmTiling]):
         return GemmSize((), maximum(one_tile_each, m + one_tile_each // 2), n, k)
 
     def _most_entries(self, tile_m: int) -> int:
-        experts, length = self.problem.experts, self.problem.length
-        if self.problem.segments.cut_sums:
-            return experts
-        return minimum(length, cdiv(length, tile_m) + experts)
+        problem = self.problem
+        if problem.segments.cut_sums:
+            return problem.experts
+        return minimum(problem.length, cdiv(problem.length, tile_m) + problem.offsets.dims[0])
 
     def most_tiles(self, tile_m: int, tile_n: int) -> int:
         """For any offsets."""
@@ -105,10 +106,11 @@ class GroupedPlanner(GemmPlanner[GroupedMatmul, GroupedMatmul, GemmTiling]):
         return self._most_entries(tile_m) * down * across
 
     def scheduler(self, tiling: GemmTiling, scratch: Scratch) -> GroupedScheduler:
+        """Its table is all of the scratch, so every call gives the same addresses."""
         a, b, c = self.problem.a, self.problem.b, self.problem.epilogue
-        count, addend = scratch.reserve((1,), torch.int32), scratch.reserve((1,), torch.float32)
+        total, addend = scratch.reserve((1,), torch.int32), scratch.reserve((1,), torch.float32)
         dims = self._most_entries(tiling.tile[0]), ENTRY_FIELDS.value
-        table = scratch.reserve(dims, torch.int32), count, addend
+        table = scratch.reserve(dims, torch.int32), total, addend
         k_choices = size_argument([a], -1), size_argument([b], -2)
         return GroupedScheduler(
             table=EntryTable(*map(Pointer, table)),
@@ -127,19 +129,20 @@ class GroupedPlanner(GemmPlanner[GroupedMatmul, GroupedMatmul, GemmTiling]):
         return TritonStep([filling, main], scratch.size, self.target)
 
     def _filling(self, scheduler: GroupedScheduler, tile_m: int) -> Launch:
-        segments = triton.next_power_of_2(fixed(self.problem.experts) + 1)
-        entries = min(_COMPARISONS_PER_BLOCK // segments, 128)
+        offsets, first_piece = self.problem.offsets, self.problem.segments.first_piece
+        pieces = triton.next_power_of_2(fixed(offsets.dims[0]) + 1)
+        entries = min(_COMPARISONS_PER_BLOCK // pieces, 128)
+        hook = write_hook(reading(offsets), DataType.INT64)
         return Launch(
             kernel=fill_entry_table,
             signature=_TableKey(identifier="expert_table"),
-            algorithm=_TableKey(identifier=f"portable_{entries}x{segments}"),
+            algorithm=_TableKey(identifier=f"portable_{entries}x{pieces}"),
             blocks=cdiv(self._most_entries(tile_m), entries),
             arguments={
-                "offsets": write_hook(reading(self.problem.offsets), DataType.INT64),
+                "offsets": Offsets(hook, Integer(offsets.dims[0]), first_piece),
                 "scheduler": scheduler,
-                "ARE_ENDS": tl.constexpr(self.problem.segments.offsets_are_ends),
                 "TILE_M": tl.constexpr(tile_m),
-                "SEGMENTS": tl.constexpr(segments),
+                "PIECES": tl.constexpr(pieces),
                 "ENTRIES": tl.constexpr(entries),
             },
             options={"num_warps": 4},

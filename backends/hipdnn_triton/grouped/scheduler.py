@@ -4,7 +4,7 @@ A small kernel first checks the offsets and fills a table of *entries*. Each has
 range of the axis that the offsets cut:
 
 - Where they cut the rows, there is an entry for each row tile. The tiles of the rows that are left
-  over come last, and have E as their expert.
+  over have E as their expert.
 - Where they cut the sums, there is an entry for each expert.
 
 Wrong offsets leave every row over. The table then has NaN as its *addend*, which is otherwise 0 and
@@ -26,7 +26,7 @@ _PANEL_ROWS = tl.constexpr(2048)  # As in `gemm/scheduler.py`.
 
 class EntryTable(NamedTuple):
     entries: Address
-    count: Address
+    total: Address  # Of the entries.
     addend: Address
 
 
@@ -49,50 +49,54 @@ class GroupedTile(NamedTuple):
     k_tiles: Scalar
 
 
+class Offsets(NamedTuple):
+    hook: Hook
+    length: Scalar
+    first_piece: Scalar  # See `Segments`.
+
+
 @triton.jit
 def fill_entry_table(
-    offsets: Hook,
+    offsets: Offsets,
     scheduler: GroupedScheduler,
-    ARE_ENDS: tl.constexpr,
     TILE_M: tl.constexpr,
-    SEGMENTS: tl.constexpr,
+    PIECES: tl.constexpr,
     ENTRIES: tl.constexpr,
 ) -> None:
     """Every block reads all the offsets, and writes `ENTRIES` entries."""
-    table, experts = scheduler.table, scheduler.experts
-    length = scheduler.k if scheduler.cut_sums else scheduler.m
-    segments = tl.arange(0, SEGMENTS)  # The experts, and then what is left over.
-    # Starts put the rows that are left over first.
-    places = segments if ARE_ENDS else tl.where(segments == experts, 0, segments + 1)
-    firsts = _bound(offsets, places, experts, length)
-    ends = _bound(offsets, places + 1, experts, length)
+    table, length = scheduler.table, scheduler.k if scheduler.cut_sums else scheduler.m
+    pieces = tl.arange(0, PIECES)
+    firsts, ends = _bound(offsets, pieces, length), _bound(offsets, pieces + 1, length)
     is_wrong = tl.max((firsts > ends).to(tl.int32), 0) > 0
+    experts = pieces - offsets.first_piece
+    is_expert = (experts >= 0) & (experts < scheduler.experts)
     firsts = tl.where(is_wrong, 0, firsts).to(tl.int32)
-    ends = tl.where(is_wrong, tl.where(segments == experts, length, 0), ends).to(tl.int32)
-
     if scheduler.cut_sums:
-        counts = (segments < experts).to(tl.int32)
+        ends = tl.where(is_wrong, 0, ends).to(tl.int32)
+        counts = is_expert.to(tl.int32)
     else:
+        ends = tl.where(is_wrong, tl.where(pieces == 0, length, 0), ends).to(tl.int32)
+        experts = tl.where(is_expert & ~is_wrong, experts, scheduler.experts)
         counts = tl.cdiv(ends - firsts, TILE_M)
-    before = tl.cumsum(counts, 0) - counts
+
     numbers = tl.program_id(0) * ENTRIES + tl.arange(0, ENTRIES)
-    in_segment = numbers[:, None] - before[None, :]
-    is_owner = (in_segment >= 0) & (in_segment < counts[None, :])
-    fields = segments[None, :], firsts[None, :] + in_segment * TILE_M, ends[None, :]
-    count = tl.sum(counts, 0)
+    in_piece = numbers[:, None] - (tl.cumsum(counts, 0) - counts)[None, :]
+    is_owner = (in_piece >= 0) & (in_piece < counts[None, :])
+    fields = experts[None, :], firsts[None, :] + in_piece * TILE_M, ends[None, :]
+    total = tl.sum(counts, 0)
     for field in tl.static_range(ENTRY_FIELDS):
         values = tl.sum(tl.where(is_owner, fields[field], 0), 1)
-        tl.store(table.entries + numbers * ENTRY_FIELDS + field, values, numbers < count)
+        tl.store(table.entries + numbers * ENTRY_FIELDS + field, values, numbers < total)
     if tl.program_id(0) == 0:
-        tl.store(table.count, count)
+        tl.store(table.total, total)
         tl.store(table.addend, tl.where(is_wrong, float("nan"), 0.0))
 
 
 @triton.jit
-def _bound(offsets: Hook, places: Tile, experts: Scalar, length: Scalar) -> Tile:
+def _bound(offsets: Offsets, places: Tile, length: Scalar) -> Tile:
     """From the list of 0, the offsets, and then the length again and again."""
-    is_offset = (places > 0) & (places <= experts)
-    found = offsets.function(0, ((places - 1, is_offset),), offsets.inputs)
+    is_offset = (places > 0) & (places <= offsets.length)
+    found = offsets.hook.function(0, ((places - 1, is_offset),), offsets.hook.inputs)
     return tl.where(is_offset, found, tl.where(places == 0, 0, length))
 
 
@@ -108,7 +112,7 @@ def _tiles_down(scheduler: GroupedScheduler, CONFIG: tl.constexpr) -> Scalar:
     if scheduler.cut_sums:
         return (scheduler.m + CONFIG.tile_m - 1) // CONFIG.tile_m
     else:
-        return tl.load(scheduler.table.count)
+        return tl.load(scheduler.table.total)
 
 
 @triton.jit

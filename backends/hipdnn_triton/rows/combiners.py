@@ -24,6 +24,7 @@ from hipdnn_py.ir.primitives import Combine
 from hipdnn_triton.codegen import scalar_functions
 from hipdnn_triton.codegen.writer import triton_type
 from hipdnn_triton.common.field_types import Constant, Scalar, Tile
+from hipdnn_triton.rows.fixed_point import sum_in_any_order
 
 # Triton 3.6 cannot pass on a tuple that holds a string, so the kinds are numbers.
 _ADD = tl.constexpr(Combine.ADD.value)
@@ -49,13 +50,16 @@ class Combiner(NamedTuple):
     start: Constant  # The first member of a state that has seen nothing. The others are 0.
     state_size: Constant
     phase: Constant  # The pass over a row in which it sees its terms.
+    keeps_order: Constant  # Whether a sum across lanes must not depend on their layout.
 
 
 def state_size(combine: Combine) -> int:
     return _STATE_SIZES.get(combine, 1)
 
 
-def make_combiner(combine: Combine, data_type: DataType, phase: int = 0) -> Combiner:
+def make_combiner(
+    combine: Combine, data_type: DataType, phase: int = 0, keeps_order: bool = False
+) -> Combiner:
     dtype = TORCH_TYPES[data_type]
     identity = _identity(combine, dtype)
     return Combiner(
@@ -66,6 +70,7 @@ def make_combiner(combine: Combine, data_type: DataType, phase: int = 0) -> Comb
         start=tl.constexpr(torch.finfo(dtype).min if combine is Combine.SUM_EXP else identity),
         state_size=tl.constexpr(state_size(combine)),
         phase=tl.constexpr(phase),
+        keeps_order=tl.constexpr(keeps_order),
     )
 
 
@@ -246,7 +251,7 @@ def merged(combiner: Combiner, state: tl.tuple, counts: Tile, length: Scalar) ->
         return _moments(combiner, (state[0],), counts, length)
     elif combiner.kind == _DEVIATION:
         mean, squares, scaled = _moments(combiner, (state[0],), counts, length)
-        return mean, squares + _sum(state[1]), scaled + _sum(state[2])
+        return mean, squares + _sum(combiner, state[1]), scaled + _sum(combiner, state[2])
     else:
         return _across_lanes(combiner, state)
 
@@ -254,18 +259,18 @@ def merged(combiner: Combiner, state: tl.tuple, counts: Tile, length: Scalar) ->
 @triton.jit
 def _across_lanes(combiner: Combiner, state: tl.tuple) -> tl.tuple:
     if combiner.kind == _ADD:
-        return (_sum(state[0]),)
+        return (_sum(combiner, state[0]),)
     elif combiner.kind == _MUL:
         return (tl.reduce(state[0], 1, _product)[:, None],)
     elif combiner.kind == _MIN:
-        return (_keeping_nan(tl.min(state[0], 1)[:, None], state[0]),)
+        return (_keeping_nan(combiner, tl.min(state[0], 1)[:, None], state[0]),)
     elif combiner.kind == _MAX:
-        return (_keeping_nan(tl.max(state[0], 1)[:, None], state[0]),)
+        return (_keeping_nan(combiner, tl.max(state[0], 1)[:, None], state[0]),)
     elif combiner.kind == _ROOT_MEAN_SQUARE:
-        return _sum(state[0]), _sum(state[1])
+        return _sum(combiner, state[0]), _sum(combiner, state[1])
     else:
         largest = tl.max(state[0], 1)[:, None]
-        return largest, _sum(state[1] * _exp(state[0] - largest))
+        return largest, _sum(combiner, state[1] * _exp(state[0] - largest))
 
 
 @triton.jit
@@ -282,7 +287,7 @@ def _moments(combiner: Combiner, terms: tl.tuple, last_counts: Tile, length: Sca
     shares = tl.where(is_used, terms[LAST] * (counts * share), 0)
     for number in tl.static_range(LAST):
         shares += terms[number] * share
-    rough_mean = _sum(shares)
+    rough_mean = _sum(combiner, shares)
 
     offset = tl.where(is_used, terms[LAST] - rough_mean, 0)
     shares = offset * (counts * share)
@@ -292,18 +297,25 @@ def _moments(combiner: Combiner, terms: tl.tuple, last_counts: Tile, length: Sca
         shares += offset * share
         squares += offset * offset
         scaled += _scaled_product(offset, offset)
-    correction = _sum(shares)
+    correction = _sum(combiner, shares)
     mean = tl.where(tl.abs(rough_mean) == _INFINITY, rough_mean, rough_mean + correction)
     if combiner.kind == _MEAN:
         return (mean,)
     else:
-        squares = _sum(squares) - correction * correction * length
-        return mean, squares, _sum(scaled) - _scaled_product(correction, correction) * length
+        squares = _sum(combiner, squares) - correction * correction * length
+        return (
+            mean,
+            squares,
+            _sum(combiner, scaled) - _scaled_product(correction, correction) * length,
+        )
 
 
 @triton.jit
-def _sum(values: Tile) -> Tile:
-    return tl.sum(values, 1)[:, None]
+def _sum(combiner: Combiner, values: Tile) -> Tile:
+    if combiner.keeps_order and values.dtype.is_fp32():
+        return sum_in_any_order(values)
+    else:
+        return tl.sum(values, 1)[:, None]
 
 
 @triton.jit
@@ -312,9 +324,9 @@ def _product(a: Tile, b: Tile) -> Tile:
 
 
 @triton.jit
-def _keeping_nan(extremes: Tile, values: Tile) -> Tile:
+def _keeping_nan(combiner: Combiner, extremes: Tile, values: Tile) -> Tile:
     """`tl.min` and `tl.max` skip a NaN, but a sum keeps it."""
-    nan = _sum(tl.where(values != values, values, 0))
+    nan = _sum(combiner, tl.where(values != values, values, 0))
     return tl.where(nan != nan, nan, extremes)
 
 

@@ -40,13 +40,16 @@ _OF_PARTIAL_SUMS = RowsTiling(rows=32, columns=32, warps=8, parts=1, unroll=4, s
 
 
 class RowsPlanner(MemoryBoundPlanner[Rows, RowsTiling]):
+    keeps_order = False  # With it, the order of a sum follows neither strides nor addresses.
+
     def __init__(self, problem: Rows, target: Target) -> None:
         super().__init__(problem, target)
         body, row_epilogue = problem.body, problem.row_epilogue
         column_epilogues = [problem.column_epilogue] if problem.column_epilogue else []
         order = memory_order(body, body.tensors)
         kept = merged_axes(order, row_epilogue, body) or [[]]
-        along_row = (axis for axis in order if row_epilogue.dims[axis] == 1)
+        along_row = [axis for axis in order if row_epilogue.dims[axis] == 1]
+        along_row = sorted(along_row) if self.keeps_order else along_row
         reduced = merged_axes(along_row, body, *column_epilogues) or [[]]
 
         self.chain = body.regrouped([*kept, *reduced])
@@ -54,17 +57,20 @@ class RowsPlanner(MemoryBoundPlanner[Rows, RowsTiling]):
         self._column_epilogues = [one.regrouped([[], *reduced]) for one in column_epilogues]
         self._kept_rank = len(kept)
         rows = math.prod(row_epilogue.dims)
-        self._shape = RowsShape(
+        rows_are_dense = row_epilogue.dims[order[-1]] > 1 and not column_epilogues
+        self.shape = RowsShape(
             rows=rows,
             columns=math.prod(body.dims) // rows,
-            rows_are_dense=row_epilogue.dims[order[-1]] > 1 and not column_epilogues,
+            rows_are_dense=rows_are_dense and not self.keeps_order,
             totals=len(problem.totals),
             column_sums=len(problem.column_types),
             passes=problem.passes,
             full_inputs=sum(tensor.dims == body.dims for tensor in body.inputs),
+            keeps_order=self.keeps_order,
         )
-        is_long = self._shape.is_long and not self._shape.rows_are_dense
-        self._with_flat_axis = with_flat_axis(self.chain) if is_long and len(kept) == 1 else None
+        may_align_steps = self.shape.is_long and not (rows_are_dense or self.keeps_order)
+        is_flat = may_align_steps and len(kept) == 1
+        self._with_flat_axis = with_flat_axis(self.chain) if is_flat else None
 
     def signature(self) -> PointwiseSignature:
         problem = self.problem
@@ -73,20 +79,20 @@ class RowsPlanner(MemoryBoundPlanner[Rows, RowsTiling]):
         return pointwise_signature(op, *chains)
 
     def tilings(self) -> list[RowsTiling]:
-        return tilings.tilings(self._shape, self.target.sm_count)
+        return tilings.tilings(self.shape, self.target.sm_count)
 
     def launches(self, tiling: RowsTiling, scratch: Scratch) -> list[Launch]:
-        row_tiles = cdiv(self._shape.rows, tiling.rows)
+        row_tiles = cdiv(self.shape.rows, tiling.rows)
         if tiling.parts > 1:
             return self._in_parts(tiling, row_tiles, scratch)
-        if not self._shape.fits_on_chip:
+        if not self.shape.fits_on_chip:
             return [self._walking(long_rows.rows_in_passes, tiling, row_tiles)]
         return self._on_chip(tiling, row_tiles, scratch)
 
     def _on_chip(self, tiling: RowsTiling, blocks: int, scratch: Scratch) -> list[Launch]:
-        if self._shape.column_sums:
+        if self.shape.column_sums:
             blocks = minimum(
-                blocks, tilings.blocks_per_sm(self._shape, tiling) * self.target.sm_count
+                blocks, tilings.blocks_per_sm(self.shape, tiling) * self.target.sm_count
             )
         dims = (blocks, *self.chain.dims[self._kept_rank :])
         sums = [scratch.reserve(dims, TORCH_TYPES[kind]) for kind in self.problem.column_types]
@@ -95,12 +101,12 @@ class RowsPlanner(MemoryBoundPlanner[Rows, RowsTiling]):
             tiling,
             blocks,
             column_sums=tuple(map(Pointer, sums)),
-            FILLS_TILES=tl.constexpr(tiling.unroll * tiling.columns == self._shape.columns),
+            FILLS_TILES=tl.constexpr(tiling.unroll * tiling.columns == self.shape.columns),
         )
         if not sums:
             return [main]
         if self.target.arch.startswith("sm_"):  # So that all the blocks run at once.
-            most = tilings.registers(self._shape, tiling)
+            most = tilings.registers(self.shape, tiling)
             main = attrs.evolve(main, options={**main.options, "maxnreg": most})
         return [main, self._adding_up(sums)]
 
@@ -115,7 +121,7 @@ class RowsPlanner(MemoryBoundPlanner[Rows, RowsTiling]):
             row_epilogue=self._column_epilogues[0],
         )
         planner = RowsPlanner(problem, self.target)
-        blocks = cdiv(self._shape.columns, _OF_PARTIAL_SUMS.rows)
+        blocks = cdiv(self.shape.columns, _OF_PARTIAL_SUMS.rows)
         return planner._walking(long_rows.rows_in_passes, _OF_PARTIAL_SUMS, blocks)
 
     def _in_parts(self, tiling: RowsTiling, row_tiles: int, scratch: Scratch) -> list[Launch]:
@@ -129,7 +135,7 @@ class RowsPlanner(MemoryBoundPlanner[Rows, RowsTiling]):
         return launches
 
     def partials(self, parts: int, scratch: Scratch) -> Partials:
-        rows, totals = self._shape.rows, self.problem.totals
+        rows, totals = self.shape.rows, self.problem.totals
 
         def reserve(total: Total, *dims: int) -> Pointer:
             return Pointer(scratch.reserve(dims, TORCH_TYPES[total.data_type]))
@@ -149,7 +155,7 @@ class RowsPlanner(MemoryBoundPlanner[Rows, RowsTiling]):
         return self._launch(
             long_rows.rows_merge,
             tiling,
-            cdiv(self._shape.rows, tiling.rows),
+            cdiv(self.shape.rows, tiling.rows),
             partials=partials,
             PASS=tl.constexpr(pass_number),
             IS_LAST=tl.constexpr(pass_number == max(self.problem.phases)),
@@ -179,7 +185,7 @@ class RowsPlanner(MemoryBoundPlanner[Rows, RowsTiling]):
             rows=chain_extent(chain, range(self._kept_rank)),
             columns=chain_extent(chain, range(self._kept_rank, len(chain.dims))),
             combiners=tuple(
-                make_combiner(*total, phase)
+                make_combiner(*total, phase, self.keeps_order)
                 for total, phase in zip(problem.totals, problem.phases, strict=True)
             ),
             passes=tl.constexpr(problem.passes),

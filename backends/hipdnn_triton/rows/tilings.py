@@ -20,6 +20,7 @@ _WARPS_PER_SM = 32  # What splitting the columns aims for.
 _FEWEST_WARPS_PER_SM, _FEWEST_BLOCKS_PER_SM = 24, 2  # That keep its memory busy.
 _MOST_UNSPLIT_STEPS = 4  # A block that takes no more is done before two more launches would be.
 _FEWEST_STEPS_PER_PART = 2
+_MANY_ROWS = 2**20
 _ELEMENTS_TO_FILL_SM = 8192  # With fewer, it is quicker to give each thread less to do.
 
 
@@ -41,6 +42,7 @@ class RowsShape(NamedTuple):
     column_sums: int
     passes: int
     full_inputs: int  # The tensors of the region's whole size that it reads.
+    keeps_order: bool = False
 
     @property
     def fewest_tile_rows(self) -> int:
@@ -53,7 +55,8 @@ class RowsShape(NamedTuple):
 
     @property
     def fits_on_chip(self) -> bool:
-        if isinstance(self.columns, Size) and self.rows <= BLOCKS_AT_ONCE and not self.column_sums:
+        may_walk = isinstance(self.columns, Size) and not (self.column_sums or self.keeps_order)
+        if may_walk and self.rows <= BLOCKS_AT_ONCE:
             return False  # One kernel then serves all lengths, and so few rows stay in the cache.
         return not self.is_long
 
@@ -72,6 +75,14 @@ def tilings(shape: RowsShape, sm_count: int) -> list[RowsTiling]:
         loops = _usual_loop(shape, sm_count), (4, 4, 3), (8, 4, 3), (8, 4, 1), (16, 2, 1)
         found = [_in_passes(shape, sm_count, *loop) for loop in loops]
     return list(dict.fromkeys(found))
+
+
+def by_length_alone(shape: RowsShape) -> RowsTiling:
+    """The heuristic's for so many rows that none is split, whatever their real count."""
+    shape = shape._replace(rows=_MANY_ROWS)
+    if shape.is_long:
+        return _in_passes(shape, sm_count=1, warps=8, unroll=4, stages=3)
+    return _on_chip(shape, most_vectors=3, stages=1)
 
 
 def _usual_loop(shape: RowsShape, sm_count: int) -> tuple[int, int, int]:

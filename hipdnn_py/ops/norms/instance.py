@@ -28,6 +28,8 @@ class _NormByInstance(NormNode[C]):
     _lowest_rank = 3
 
     def _parameter_dims(self, port: str, parameter: TensorAttributes) -> list[int]:
+        if parameter.dim == self._statistic_dims():
+            return parameter.dim
         return channel_dims(port, parameter, self._x)
 
     def _statistic_dims(self) -> list[int]:
@@ -39,7 +41,8 @@ class InstancenormNode(
 ):
     """Normalizes each channel of each image, which are axes 1 and 0, over the other axes.
 
-    Returns the result, the mean and the inverse variance.
+    Each image may have its own scale and bias. Returns the result, the mean and the inverse
+    variance.
     """
 
     op = "INSTANCE_NORM"

@@ -19,9 +19,15 @@ from hipdnn_py.tensor import TensorAttributes
 
 @attrs.define(kw_only=True)
 class RMSNormAttributes(PhasedNormAttributes):
-    """The ports and options of `Graph.rmsnorm`."""
+    """The ports and options of `Graph.rmsnorm`.
+
+    Attributes:
+        normalized_dim_count: As for a layer norm.
+    """
 
     aliases: ClassVar[Mapping[str, str]] = {"inv_rms": "inv_variance"}
+
+    normalized_dim_count: int = 0
 
 
 @attrs.define(kw_only=True)
@@ -30,11 +36,13 @@ class RMSNormBackwardAttributes(NormBackwardAttributes):
 
     Attributes:
         compute_dbias: Whether to return the gradient of a bias too. Otherwise it is None.
+        normalized_dim_count: As for the forward node.
     """
 
     aliases: ClassVar[Mapping[str, str]] = {"inv_rms": "inv_variance"}
 
     compute_dbias: bool = False
+    normalized_dim_count: int = 0
 
 
 class RMSNormNode(NormByScale[RMSNormAttributes], ForwardNormNode[RMSNormAttributes]):

@@ -1,5 +1,6 @@
 """The groups in running order, and when each piece of memory is in use."""
 
+import enum
 from collections.abc import Mapping
 
 import attrs
@@ -21,24 +22,37 @@ from hipdnn_py.passes.gradient import without_own_gradients
 from hipdnn_py.passes.simplify import simplify
 
 
+class Fusion(enum.Enum):
+    NONE = enum.auto()  # No pass runs.
+    INVARIANT = enum.auto()  # No pass runs that changes a formula for some layouts only.
+    FULL = enum.auto()
+
+
 class Schedule:
     """An alias owns no memory: to use it is to use its owner."""
 
     def __init__(
-        self, function: Function, *, fuses: bool = True, misaligned: frozenset[int] = frozenset()
+        self,
+        function: Function,
+        fusion: Fusion = Fusion.FULL,
+        misaligned: frozenset[int] = frozenset(),
     ) -> None:
-        """Without `fuses` no pass runs. `misaligned` lists buffers that may start anywhere."""
-        self.is_fused = fuses
-        if fuses:
+        """`misaligned` lists buffers that may start anywhere."""
+        self.fusion, self.is_fused = fusion, fusion is not Fusion.NONE
+        if self.is_fused:
             self.function = simplify(without_own_gradients(function, keeps=is_rope))
             function = with_rope_in_epilogues(with_gates_joined(self.function))
             # A gate may show only once the views between its matmuls and its maps have moved.
             function = with_gates_joined(with_views_fused(without_own_gradients(function)))
-            function = without_copies(with_statistics(function))
+            if fusion is Fusion.FULL:
+                function = with_statistics(function)
+            function = without_copies(function)
         else:
             self.function = function = without_own_gradients(function)
         builder = Builder(function)
-        groups = Grouper(builder).run() if fuses else list(one_group_each(builder.operations))
+        groups = (
+            Grouper(builder).run() if self.is_fused else list(one_group_each(builder.operations))
+        )
         self.tensors: Mapping[int, TensorSpec] = builder.values
         views = [one for one in builder.operations if isinstance(one, View)]
         # Each comes after the view that makes its base, so those that are turned run backwards.

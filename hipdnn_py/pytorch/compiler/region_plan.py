@@ -74,7 +74,7 @@ class RegionPlan:
     ) -> None:
         self._part, self._device, self._layouts = part, device, layouts
         function, inputs, outputs, updates = _lowered(part, Lowering(device, sizes, flags), layouts)
-        self.schedule = Schedule(function, fuses=selector.fuses)
+        self.schedule = Schedule(function, selector.fusion)
         selector.check_support(self.schedule)
         self.choices = selector.choose(self.schedule)
 

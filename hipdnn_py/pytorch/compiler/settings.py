@@ -6,7 +6,7 @@ from typing import NamedTuple
 import attrs
 import torch
 
-from hipdnn_py.dispatch.dispatcher import Dispatcher
+from hipdnn_py.dispatch.dispatcher import INVARIANT_TIER, Dispatcher
 from hipdnn_py.dispatch.registry import default_backend
 from hipdnn_py.dispatch.selection import Selector
 from hipdnn_py.dispatch.target import Target, find_target
@@ -34,6 +34,7 @@ class Settings:
         require(mode in _MODES, f"the mode is {mode!r}; it can be {', '.join(_MODES)}")
         for name in options:
             require(name in _OPTIONS, f"hipdnn has no option {name!r}; it has {_OPTIONS}")
+        require(options.get("tier") != INVARIANT_TIER, "a compiled model is not batch-invariant")
         return cls(*_MODES[mode], options.get("backend"), options.get("tier"))
 
     def selector_for(self, place: torch.device | Target) -> Selector:

@@ -8,7 +8,7 @@ from hipdnn_py.dispatch.selection import Selector
 from hipdnn_py.dtypes import FLOAT_TYPES, INTEGER_TYPES, TORCH_TYPES, DataType
 from hipdnn_py.errors import HipdnnError
 from hipdnn_py.ir.sizes import Sizes
-from hipdnn_py.passes.fusion.schedule import Schedule
+from hipdnn_py.passes.fusion.schedule import Fusion, Schedule
 from hipdnn_py.pytorch.compiler.aten.table import TABLE, aten
 from hipdnn_py.pytorch.compiler.lowering import Lowering
 from hipdnn_py.pytorch.compiler.nodes import (
@@ -98,7 +98,7 @@ class Support:
             for part in (node, *filter(is_getitem, node.users)):
                 lowering.add(part)
             if not TABLE[node.target].is_view:
-                self._selector.check_support(Schedule(lowering.finish(), fuses=False))
+                self._selector.check_support(Schedule(lowering.finish(), Fusion.NONE))
         except HipdnnError as failure:
             return failure.err_msg
         return None

@@ -54,7 +54,9 @@ def sdpa_forward_portable(
     modifiers: Modifiers,
     TILING: tl.constexpr,
     OPERAND: tl.constexpr,
+    KEEPS_ORDER: tl.constexpr,
 ) -> None:
+    """Usually the tiles that need no mask go first. Which those are depends on all of the rows."""
     if tl.program_id(0) >= count_work_tiles(scheduler):
         return
     work = geometry.work_tile_at(scheduler, shape, tl.program_id(0))
@@ -70,15 +72,21 @@ def sdpa_forward_portable(
     )
 
     running = initial_output(TILING.rows, TILING.v_width)
-    for tile in range(tiles.first_unmasked, tiles.end_unmasked):
-        running = attend(
-            running, queries, operands, shape, modifiers, work, tile, TILING, MASKED=False
-        )
-    for index in tl.range(tile_ranges.count_masked_tiles(tiles), num_stages=1):
-        masked_tile = tile_ranges.masked_tile(tiles, index)
-        running = attend(
-            running, queries, operands, shape, modifiers, work, masked_tile, TILING, MASKED=True
-        )
+    if KEEPS_ORDER:
+        for tile in range(tiles.first, tiles.end):
+            running = attend(
+                running, queries, operands, shape, modifiers, work, tile, TILING, MASKED=True
+            )
+    else:
+        for tile in range(tiles.first_unmasked, tiles.end_unmasked):
+            running = attend(
+                running, queries, operands, shape, modifiers, work, tile, TILING, MASKED=False
+            )
+        for index in tl.range(tile_ranges.count_masked_tiles(tiles), num_stages=1):
+            masked_tile = tile_ranges.masked_tile(tiles, index)
+            running = attend(
+                running, queries, operands, shape, modifiers, work, masked_tile, TILING, MASKED=True
+            )
     store_results(running, o, row_outputs, modifiers, work, rows)
 
 

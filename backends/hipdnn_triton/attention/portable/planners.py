@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
+import triton.language as tl
+
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
 from hipdnn_triton.attention import planning
@@ -41,6 +43,7 @@ class PortablePlanner(Planner[AttentionT, AttentionTiling]):
 
 class PortableForwardPlanner(PortablePlanner[AttentionForward]):
     main_kernel = "fwd"
+    keeps_order = False  # With it, every query takes its keys in the same way.
 
     def tilings(self) -> Iterable[AttentionTiling]:
         return tilings.from_table(self.problem, tilings.FORWARD)
@@ -60,9 +63,11 @@ class PortableForwardPlanner(PortablePlanner[AttentionForward]):
             row_outputs=arguments.row_outputs(),
             scheduler=work_tiles.scheduler,
             modifiers=arguments.forward_modifiers(),
+            KEEPS_ORDER=tl.constexpr(self.keeps_order),
         )
         builder.add(launch)
-        decode.add_for_short_sequences(builder)
+        if not self.keeps_order:
+            decode.add_for_short_sequences(builder)
         return builder.finish()
 
 

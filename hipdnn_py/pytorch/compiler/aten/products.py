@@ -6,7 +6,7 @@ import torch
 
 from hipdnn_py.dtypes import FLOAT_TYPES
 from hipdnn_py.ir import layout
-from hipdnn_py.ir.segments import Segments
+from hipdnn_py.ir.segments import OffsetKind, Segments
 from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.tracing import Traced
 from hipdnn_py.ir.values import TensorSpec
@@ -71,7 +71,7 @@ def _by_segments(
     left, right = (w.whole(w.reshaped(one, (1, *one.shape)[-3:])) for one in (a, b))
     if is_by_columns := a.rank == 3:
         left, right = builder.swap_last_axes(right), builder.swap_last_axes(left)
-    segments = Segments(cut_sums=a.rank == b.rank, offsets_are_ends=True)
+    segments = Segments(OffsetKind.ENDS, cut_sums=a.rank == b.rank)
     inputs = left, right, w.whole(ends)
     sums = builder.grouped_dot(inputs, segments, builder.float_type, w.flags.matmul_allows_tf32)
     return w.reshape(w.of(builder.swap_last_axes(sums) if is_by_columns else sums), w.result.dims)
