@@ -1,4 +1,4 @@
-"""NVIDIA's cuDNN frontend 1.23, translated onto our graph: `import hipdnn_py.cudnn as cudnn`.
+"""NVIDIA's cuDNN frontend 1.35, translated onto our graph: `import hipdnn_py.cudnn as cudnn`.
 
 docs/guides/porting.md lists the differences.
 """
@@ -6,6 +6,7 @@ docs/guides/porting.md lists the differences.
 # ruff: noqa: F401
 import inspect
 
+from hipdnn_py.cudnn import experimental, yarn
 from hipdnn_py.cudnn.enums import (
     attention_implementation,
     behavior_note,
@@ -25,6 +26,7 @@ from hipdnn_py.cudnn.enums import (
 )
 from hipdnn_py.cudnn.errors import cudnnGraphNotSupportedError, get_last_error_string
 from hipdnn_py.cudnn.handles import (
+    Handle,
     create_device_properties,
     create_handle,
     create_kernel_cache,
@@ -34,16 +36,20 @@ from hipdnn_py.cudnn.handles import (
 )
 from hipdnn_py.cudnn.helpers import graph, graph_cache, jit
 from hipdnn_py.cudnn.lifecycle import pygraph
-from hipdnn_py.cudnn.plans import knob
+from hipdnn_py.cudnn.nodes import Node, NodeType
+from hipdnn_py.cudnn.plans import PlanConfig, knob
 from hipdnn_py.cudnn.tensors import tensor
+from hipdnn_py.cudnn.torch_attention import sdpa_torch
 from hipdnn_py.cudnn.wrapper import Graph
 
-__version__ = "1.23.0"
+Tensor = tensor
+
+__version__ = "1.35.1"
 
 
 def backend_version() -> int:
     """The version of cuDNN that we answer to. It is new enough to open the gates in scripts."""
-    return 92300
+    return 92700
 
 
 def backend_version_string() -> str:

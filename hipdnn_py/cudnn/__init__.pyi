@@ -3,14 +3,18 @@
 # ruff: noqa: E501
 import builtins
 import collections.abc
-from typing import Any, overload
+from typing import Any, Literal, overload
 
 import torch
 from typing_extensions import Self
 
 import hipdnn_py.cudnn
 import hipdnn_py.cudnn.enums
+import hipdnn_py.cudnn.handles
+import hipdnn_py.cudnn.nodes
 import hipdnn_py.cudnn.plans
+from hipdnn_py.cudnn import experimental as experimental
+from hipdnn_py.cudnn import yarn as yarn
 from hipdnn_py.cudnn.enums import attention_implementation as attention_implementation
 from hipdnn_py.cudnn.enums import behavior_note as behavior_note
 from hipdnn_py.cudnn.enums import build_plan_policy as build_plan_policy
@@ -28,6 +32,7 @@ from hipdnn_py.cudnn.enums import scalar_type as scalar_type
 from hipdnn_py.cudnn.enums import tensor_reordering as tensor_reordering
 from hipdnn_py.cudnn.errors import cudnnGraphNotSupportedError as cudnnGraphNotSupportedError
 from hipdnn_py.cudnn.errors import get_last_error_string as get_last_error_string
+from hipdnn_py.cudnn.handles import Handle as Handle
 from hipdnn_py.cudnn.handles import create_device_properties as create_device_properties
 from hipdnn_py.cudnn.handles import create_handle as create_handle
 from hipdnn_py.cudnn.handles import create_kernel_cache as create_kernel_cache
@@ -38,6 +43,9 @@ from hipdnn_py.cudnn.helpers import graph as graph
 from hipdnn_py.cudnn.helpers import graph_cache as graph_cache
 from hipdnn_py.cudnn.helpers import jit as jit
 from hipdnn_py.cudnn.lifecycle import pygraph as _pygraph
+from hipdnn_py.cudnn.nodes import Node as Node
+from hipdnn_py.cudnn.nodes import NodeType as NodeType
+from hipdnn_py.cudnn.plans import PlanConfig as PlanConfig
 from hipdnn_py.cudnn.plans import knob as knob
 from hipdnn_py.cudnn.tensors import tensor as _tensor
 from hipdnn_py.cudnn.wrapper import Graph as Graph
@@ -45,6 +53,11 @@ from hipdnn_py.cudnn.wrapper import Graph as Graph
 __version__: str
 __all__ = [
     "Graph",
+    "Handle",
+    "Node",
+    "NodeType",
+    "PlanConfig",
+    "Tensor",
     "attention_implementation",
     "backend_version",
     "backend_version_string",
@@ -73,6 +86,7 @@ __all__ = [
     "reduction_mode",
     "reshape_mode",
     "scalar_type",
+    "sdpa_torch",
     "set_stream",
     "tensor",
     "tensor_reordering",
@@ -104,23 +118,33 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.abs`. For each element, computes `abs`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
+    @overload
     def adalayernorm(
         self,
         norm_forward_phase: hipdnn_py.cudnn.enums.norm_forward_phase,
         input: hipdnn_py.cudnn.tensor,
-        scale: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor | None,
         bias: hipdnn_py.cudnn.tensor | None = None,
         epsilon: hipdnn_py.cudnn.tensor | float | None = None,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> list[hipdnn_py.cudnn.tensor]:
         """cuDNN's form of `hipdnn_py.Graph.adalayernorm`. A layer norm in which each sample, along axis 0, has its own scale and bias.
 
@@ -131,17 +155,49 @@ class pygraph(_pygraph):
             bias: What is added last. It has the dims of `scale`.
             epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
+    @overload
+    def adalayernorm(
+        self,
+        input: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor | None = None,
+        bias: hipdnn_py.cudnn.tensor | None = None,
+        epsilon: hipdnn_py.cudnn.tensor | float | None = None,
+        norm_forward_phase: hipdnn_py.cudnn.enums.norm_forward_phase = hipdnn_py.cudnn.enums.norm_forward_phase.NOT_SET,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
+    ) -> list[hipdnn_py.cudnn.tensor]:
+        """cuDNN's form of `hipdnn_py.Graph.adalayernorm`. A layer norm in which each sample, along axis 0, has its own scale and bias.
+
+        Args:
+            norm_forward_phase: `TRAINING` returns the statistics too. Otherwise they are None.
+            input: The tensor to normalize.
+            scale: The factor of the normalized values.
+            bias: What is added last. It has the dims of `scale`.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def adalayernorm_backward(
         self,
         grad: hipdnn_py.cudnn.tensor,
         input: hipdnn_py.cudnn.tensor,
-        scale: hipdnn_py.cudnn.tensor,
-        mean: hipdnn_py.cudnn.tensor,
-        inv_variance: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor | None = None,
+        mean: hipdnn_py.cudnn.tensor | None = None,
+        inv_variance: hipdnn_py.cudnn.tensor | None = None,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> list[hipdnn_py.cudnn.tensor]:
         """cuDNN's form of `hipdnn_py.Graph.adalayernorm_backward`. Returns the gradients of an adaptive layer norm's input, scale and bias.
 
@@ -152,7 +208,8 @@ class pygraph(_pygraph):
             mean: From the forward node. Give both statistics, or neither.
             inv_variance: From the forward node. Left out, the statistics are computed again.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def add(
         self,
         a: hipdnn_py.cudnn.tensor,
@@ -160,6 +217,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.add`. For each element, computes `add`, as PyTorch does.
 
@@ -167,7 +228,8 @@ class pygraph(_pygraph):
             a: An operand. Operands broadcast as in NumPy, and a number is a constant.
             b: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def add_square(
         self,
         a: hipdnn_py.cudnn.tensor,
@@ -175,6 +237,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.add_square`. For each element, computes `a + b * b`.
 
@@ -182,20 +248,25 @@ class pygraph(_pygraph):
             a: An operand. Operands broadcast as in NumPy, and a number is a constant.
             b: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def batchnorm(
         self,
         input: hipdnn_py.cudnn.tensor,
         scale: hipdnn_py.cudnn.tensor,
         bias: hipdnn_py.cudnn.tensor,
-        in_running_mean: hipdnn_py.cudnn.tensor,
-        in_running_var: hipdnn_py.cudnn.tensor,
-        epsilon: hipdnn_py.cudnn.tensor | float | None,
-        momentum: hipdnn_py.cudnn.tensor | float | None,
+        in_running_mean: hipdnn_py.cudnn.tensor | None = None,
+        in_running_var: hipdnn_py.cudnn.tensor | None = None,
+        epsilon: hipdnn_py.cudnn.tensor | float | None = None,
+        momentum: hipdnn_py.cudnn.tensor | float | None = None,
         peer_stats: collections.abc.Sequence[hipdnn_py.cudnn.tensor] = (),
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> list[hipdnn_py.cudnn.tensor]:
         """cuDNN's form of `hipdnn_py.Graph.batchnorm`. Normalizes each channel, which is axis 1, by its statistics over the batch.
 
@@ -209,18 +280,23 @@ class pygraph(_pygraph):
             momentum: The weight of this batch in the running statistics.
             peer_stats: hipDNN's buffers for statistics across GPUs, which are not implemented.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def batchnorm_backward(
         self,
         grad: hipdnn_py.cudnn.tensor,
         input: hipdnn_py.cudnn.tensor,
-        scale: hipdnn_py.cudnn.tensor,
-        mean: hipdnn_py.cudnn.tensor,
-        inv_variance: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor | None = None,
+        mean: hipdnn_py.cudnn.tensor | None = None,
+        inv_variance: hipdnn_py.cudnn.tensor | None = None,
         peer_stats: collections.abc.Sequence[hipdnn_py.cudnn.tensor] = (),
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> list[hipdnn_py.cudnn.tensor]:
         """cuDNN's form of `hipdnn_py.Graph.batchnorm_backward`. Returns the gradients of a batch norm's input, scale and bias.
 
@@ -232,7 +308,8 @@ class pygraph(_pygraph):
             inv_variance: From the forward node. Left out, the statistics are computed again.
             peer_stats: hipDNN's buffers for statistics across GPUs, which are not implemented.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def batchnorm_inference(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -243,6 +320,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.batchnorm_inference`. Applies a batch norm with a given mean and inverse variance.
 
@@ -253,7 +334,8 @@ class pygraph(_pygraph):
             scale: The factor of the normalized values.
             bias: What is added last.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def bias(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -261,6 +343,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.bias`. For each element, computes `input + bias`.
 
@@ -268,7 +354,8 @@ class pygraph(_pygraph):
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             bias: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def binary_select(
         self,
         input0: hipdnn_py.cudnn.tensor,
@@ -277,6 +364,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.binary_select`. For each element, computes `input0` where `mask` is true, and otherwise `input1`.
 
@@ -285,7 +376,8 @@ class pygraph(_pygraph):
             input1: The third operand.
             mask: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def block_scale_dequantize(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -295,6 +387,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.block_scale_dequantize`. Multiplies each element by its block's scale. It fuses into a matmul that reads it.
 
@@ -304,7 +400,8 @@ class pygraph(_pygraph):
             block_size: The size of a block on each of the last axes, such as `[1, 32]`.
             is_negative_scale: It has nothing to change here.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def block_scale_quantize(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -314,6 +411,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> list[hipdnn_py.cudnn.tensor]:
         """cuDNN's form of `hipdnn_py.Graph.block_scale_quantize`. Returns narrow values, and a scale for each block of them. By default, that is MXFP8.
 
@@ -323,11 +424,15 @@ class pygraph(_pygraph):
             axis: The axis along which the blocks lie, which defaults to the last.
             transpose: Whether both results are dense along `axis`, in place of following `x`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def build(
-        self, modes: collections.abc.Sequence[hipdnn_py.cudnn.enums.heur_mode] | None = None
+        self,
+        modes: collections.abc.Sequence[hipdnn_py.cudnn.enums.heur_mode] | None = None,
+        *,
+        heuristics: collections.abc.Sequence[hipdnn_py.cudnn.enums.heur_mode] | None = None,
     ) -> None:
-        """Runs all the steps, or without `modes` only those that make no plan."""
+        """Runs all the steps. With no modes, the plans wait until something needs one."""
     def build_operation_graph(self) -> None:
         """Validates, and gives each tensor without a uid the lowest free one, from 1."""
     def build_plan_at_index(self, index: int) -> None:
@@ -343,13 +448,18 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.ceil`. For each element, computes `ceil`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def check_support(self) -> None:
         """Raises `cudnnGraphNotSupportedError` unless some plan can run the graph."""
     def cmp_eq(
@@ -359,6 +469,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.cmp_eq`. For each element, computes `input == comparison`.
 
@@ -366,7 +480,8 @@ class pygraph(_pygraph):
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             comparison: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def cmp_ge(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -374,6 +489,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.cmp_ge`. For each element, computes `input >= comparison`.
 
@@ -381,7 +500,8 @@ class pygraph(_pygraph):
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             comparison: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def cmp_gt(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -389,6 +509,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.cmp_gt`. For each element, computes `input > comparison`.
 
@@ -396,7 +520,8 @@ class pygraph(_pygraph):
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             comparison: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def cmp_le(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -404,6 +529,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.cmp_le`. For each element, computes `input <= comparison`.
 
@@ -411,7 +540,8 @@ class pygraph(_pygraph):
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             comparison: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def cmp_lt(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -419,6 +549,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.cmp_lt`. For each element, computes `input < comparison`.
 
@@ -426,7 +560,8 @@ class pygraph(_pygraph):
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             comparison: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def cmp_neq(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -434,6 +569,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.cmp_neq`. For each element, computes `input != comparison`.
 
@@ -441,13 +580,18 @@ class pygraph(_pygraph):
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             comparison: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def concatenate(
         self,
         inputs: collections.abc.Sequence[hipdnn_py.cudnn.tensor],
         axis: int,
         in_place_index: int | None = None,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.concatenate`. Joins tensors along an axis, as `torch.cat` does.
 
@@ -455,7 +599,8 @@ class pygraph(_pygraph):
             inputs: The tensors to join. They have the same dims, except on the axis.
             axis: The axis along which they follow each other.
             in_place_index: It is not implemented.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     @overload
     def conv_dgrad(
         self,
@@ -468,6 +613,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.conv_dgrad`. Returns the gradient of a convolution's image. With strides or groups, set its dims.
 
@@ -479,7 +628,8 @@ class pygraph(_pygraph):
             dilation: The distance in the image between a filter's elements, which defaults to 1.
             convolution_mode: `CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     @overload
     def conv_dgrad(
         self,
@@ -493,6 +643,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.conv_dgrad`. Returns the gradient of a convolution's image. With strides or groups, set its dims.
 
@@ -504,7 +658,8 @@ class pygraph(_pygraph):
             dilation: The distance in the image between a filter's elements, which defaults to 1.
             convolution_mode: `CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     @overload
     def conv_fprop(
         self,
@@ -517,6 +672,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.conv_fprop`. Convolves a batch of images, of one or more spatial axes, with filters.
 
@@ -528,7 +687,8 @@ class pygraph(_pygraph):
             dilation: The distance in the image between a filter's elements, which defaults to 1.
             convolution_mode: `CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     @overload
     def conv_fprop(
         self,
@@ -542,6 +702,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.conv_fprop`. Convolves a batch of images, of one or more spatial axes, with filters.
 
@@ -553,7 +717,8 @@ class pygraph(_pygraph):
             dilation: The distance in the image between a filter's elements, which defaults to 1.
             convolution_mode: `CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     @overload
     def conv_wgrad(
         self,
@@ -566,6 +731,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.conv_wgrad`. Returns the gradient of a convolution's filters. With strides or groups, set its dims.
 
@@ -577,7 +746,8 @@ class pygraph(_pygraph):
             dilation: The distance in the image between a filter's elements, which defaults to 1.
             convolution_mode: `CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     @overload
     def conv_wgrad(
         self,
@@ -591,6 +761,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.conv_wgrad`. Returns the gradient of a convolution's filters. With strides or groups, set its dims.
 
@@ -602,39 +776,54 @@ class pygraph(_pygraph):
             dilation: The distance in the image between a filter's elements, which defaults to 1.
             convolution_mode: `CROSS_CORRELATION` is PyTorch's, and `CONVOLUTION` reverses the filters.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def cos(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.cos`. For each element, computes `cos`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def create_execution_plan(
         self, engine_id: int, knobs: collections.abc.Mapping[hipdnn_py.cudnn.enums.knob_type, int]
     ) -> None:
         """Adds one plan: this engine, with these values for its knobs."""
     def create_execution_plans(
-        self, modes: collections.abc.Sequence[hipdnn_py.cudnn.enums.heur_mode]
+        self,
+        modes: collections.abc.Sequence[hipdnn_py.cudnn.enums.heur_mode] | None = None,
+        *,
+        heuristics: collections.abc.Sequence[hipdnn_py.cudnn.enums.heur_mode] | None = None,
     ) -> None:
-        """Makes a plan of each engine. Every mode gives the same plans."""
+        """Makes a plan of each engine. Every mode gives the same plans.
+
+        Args:
+            modes: The heuristic modes.
+            heuristics: The name that version 1.35 has for `modes`."""
+    def custom_reduction(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
     def deselect_behavior_notes(
         self, notes: collections.abc.Sequence[hipdnn_py.cudnn.enums.behavior_note]
-    ) -> None:
+    ) -> Self:
         """Bars the plans that have one of these notes."""
-    def deselect_engines(self, names: collections.abc.Sequence[str]) -> None:
+    def deselect_engines(self, names: collections.abc.Sequence[str]) -> Self:
         """Bars the plans whose name contains one of these."""
     def deselect_numeric_notes(
         self, notes: collections.abc.Sequence[hipdnn_py.cudnn.enums.numerical_note]
-    ) -> None:
+    ) -> Self:
         """Bars the plans that have one of these notes."""
-    def deselect_workspace_greater_than(self, size: int) -> None:
+    def deselect_workspace_greater_than(self, size: int) -> Self:
         """Bars the plans that need more bytes. That shows when a plan is built."""
     def deserialize(self, handle_: Any = None, pyobj: Any = None) -> None:
         """From `serialize`, ready to execute; or from the text of `repr`, ready to build."""
@@ -645,6 +834,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.div`. For each element, computes `div`, as PyTorch does.
 
@@ -652,20 +845,26 @@ class pygraph(_pygraph):
             a: An operand. Operands broadcast as in NumPy, and a number is a constant.
             b: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def elu(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.elu`. For each element, computes `elu`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def elu_backward(
         self,
         loss: hipdnn_py.cudnn.tensor,
@@ -673,6 +872,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.elu_backward`. For each element, computes `loss` times the derivative of `elu` at `input`.
 
@@ -680,47 +883,65 @@ class pygraph(_pygraph):
             loss: An operand. Operands broadcast as in NumPy, and a number is a constant.
             input: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def erf(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.erf`. For each element, computes `erf`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def execute(
         self,
-        tensor_to_device_buffer: collections.abc.Mapping[Any, Any],
-        workspace: object,
-        handle: int | None = None,
+        tensor_dict: collections.abc.Mapping[Any, Any]
+        | collections.abc.Sequence[object]
+        | None = None,
+        workspace: object = None,
+        handle: hipdnn_py.cudnn.handles.Handle | None = None,
         override_uids: collections.abc.Sequence[int] | None = None,
         override_shapes: collections.abc.Sequence[collections.abc.Sequence[int]] | None = None,
         override_strides: collections.abc.Sequence[collections.abc.Sequence[int]] | None = None,
+        tensor_uids: collections.abc.Sequence[int] | None = None,
+        *,
+        tensor_to_device_buffer: collections.abc.Mapping[Any, Any] | None = None,
     ) -> None:
         """Runs the graph. Each buffer is read from its address, as its tensor was declared.
 
         Args:
-            tensor_to_device_buffer: Maps tensors or uids to tensors with data, or to addresses.
+            tensor_dict: Maps tensors, uids or names to tensors with data, or to addresses.
             workspace: A buffer or address with `get_workspace_size()` bytes, or None to allocate.
             handle: Gives the stream, in place of the graph's own handle.
             override_uids: The tensors that get other dims and strides for this call.
             override_shapes: Their dims. One plan serves many, so new ones seldom build anything.
-            override_strides: Their strides."""
+            override_strides: Their strides.
+            tensor_uids: With these, `tensor_dict` is a list of their buffers.
+            tensor_to_device_buffer: The name that version 1.23 has for `tensor_dict`."""
     def execute_plan_at_index(
         self,
-        tensor_to_device_buffer: collections.abc.Mapping[Any, Any],
-        workspace: object,
-        index: int,
-        handle: int | None = None,
+        tensor_dict: collections.abc.Mapping[Any, Any]
+        | collections.abc.Sequence[object]
+        | None = None,
+        workspace: object = None,
+        index: int = 0,
+        handle: hipdnn_py.cudnn.handles.Handle | None = None,
         override_uids: collections.abc.Sequence[int] | None = None,
         override_shapes: collections.abc.Sequence[collections.abc.Sequence[int]] | None = None,
         override_strides: collections.abc.Sequence[collections.abc.Sequence[int]] | None = None,
+        *,
+        tensor_uids: collections.abc.Sequence[int] | None = None,
+        tensor_to_device_buffer: collections.abc.Mapping[Any, Any] | None = None,
     ) -> None:
         """As `execute`, with another of the built plans."""
     def exp(
@@ -729,26 +950,38 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.exp`. For each element, computes `exp`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
+    def find_tensor(self, name_or_uid: str | int) -> hipdnn_py.cudnn.tensor | None:
+        """The tensor of this name or uid. Raises a `ValueError` if several have the name."""
     def floor(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.floor`. For each element, computes `floor`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def floor_div(
         self,
         a: hipdnn_py.cudnn.tensor,
@@ -756,6 +989,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.floor_div`. For each element, computes `a // b`, which is exact on integers. An integer over 0 gives 0.
 
@@ -763,33 +1000,68 @@ class pygraph(_pygraph):
             a: An operand. Operands broadcast as in NumPy, and a number is a constant.
             b: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
+    def gdn(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def gdn2(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def gdn2_bwd(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def gdn2_summary(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def gdn2_summary_bwd(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def gdn_bwd(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def gdn_summary(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def gdn_summary_bwd(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def gdp(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def gdp_bwd(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def gdp_summary(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def gdp_summary_bwd(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
     def gelu(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.gelu`. For each element, computes `gelu`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def gelu_approx_tanh(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.gelu_approx_tanh`. For each element, computes GELU's approximation by tanh.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def gelu_approx_tanh_backward(
         self,
         loss: hipdnn_py.cudnn.tensor,
@@ -797,6 +1069,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.gelu_approx_tanh_backward`. For each element, computes `loss` times the derivative of `gelu_approx_tanh` at `input`.
 
@@ -804,7 +1080,8 @@ class pygraph(_pygraph):
             loss: An operand. Operands broadcast as in NumPy, and a number is a constant.
             input: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def gelu_backward(
         self,
         loss: hipdnn_py.cudnn.tensor,
@@ -812,6 +1089,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.gelu_backward`. For each element, computes `loss` times the derivative of `gelu` at `input`.
 
@@ -819,7 +1100,8 @@ class pygraph(_pygraph):
             loss: An operand. Operands broadcast as in NumPy, and a number is a constant.
             input: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def gen_index(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -827,6 +1109,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.gen_index`. For each element, computes its own index along `axis`. Only the shape of `input` is used.
 
@@ -834,61 +1120,101 @@ class pygraph(_pygraph):
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             axis: The axis whose index `GEN_INDEX` gives.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def genstats(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> list[hipdnn_py.cudnn.tensor]:
         """cuDNN's form of `hipdnn_py.Graph.genstats`. Returns each channel's sum and sum of squares.
 
         Args:
             input: A batch, with its channels on axis 1.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def get_behavior_notes(self) -> list[hipdnn_py.cudnn.enums.behavior_note]:
         """Those of the first plan."""
     def get_behavior_notes_for_plan_at_index(
         self, index: int
     ) -> list[hipdnn_py.cudnn.enums.behavior_note]:
         """`RUNTIME_COMPILATION`, and on NVIDIA's GPUs `SUPPORTS_CUDA_GRAPH_NATIVE_API`."""
+    def get_engine_and_knobs_at_index(self, index: int) -> hipdnn_py.cudnn.plans.PlanConfig:
+        """What `create_execution_plan` takes to make this plan again."""
     def get_engine_count(self) -> int:
         """They are the heuristic under each choice of numerics, and then each candidate kernel."""
     def get_execution_plan_count(self) -> int:
         """How many plans have been created."""
+    def get_inputs(self) -> list[hipdnn_py.cudnn.tensor]:
+        """The tensors that no op writes."""
     def get_knobs_for_engine(self, engine_id: int) -> list[hipdnn_py.cudnn.plans.knob]:
         """A heuristic engine has `KERNEL_CFG`, which pins a candidate. The others have none."""
+    def get_node(self, name: str) -> hipdnn_py.cudnn.nodes.Node | None:
+        """The first op of this name."""
+    def get_outputs(self) -> list[hipdnn_py.cudnn.tensor]:
+        """The results that have buffers."""
     def get_plan_name_at_index(self, index: int) -> str:
         """`heuristic` with its numerics, or the identifier of the plan's kernel."""
-    def get_workspace_size(self) -> int:
-        """The bytes of workspace that `execute` needs."""
-    def get_workspace_size_plan_at_index(self, index: int) -> int:
-        """The bytes of workspace that this built plan needs."""
+    def get_workspace_size(
+        self,
+        handle: hipdnn_py.cudnn.handles.Handle | None = None,
+        override_uids: collections.abc.Sequence[int] | None = None,
+        override_shapes: collections.abc.Sequence[collections.abc.Sequence[int]] | None = None,
+        override_strides: collections.abc.Sequence[collections.abc.Sequence[int]] | None = None,
+    ) -> int:
+        """The bytes of workspace that `execute` needs, if it gets these arguments."""
+    def get_workspace_size_plan_at_index(
+        self,
+        index: int,
+        handle: hipdnn_py.cudnn.handles.Handle | None = None,
+        override_uids: collections.abc.Sequence[int] | None = None,
+        override_shapes: collections.abc.Sequence[collections.abc.Sequence[int]] | None = None,
+        override_strides: collections.abc.Sequence[collections.abc.Sequence[int]] | None = None,
+    ) -> int:
+        """The same for another of the built plans."""
     def identity(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.identity`. For each element, computes a copy, which may have another type and other strides.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
+    def inspect(self) -> dict[str, object]:
+        """The nodes and the tensors, as plain lists and dicts."""
+    @overload
     def instancenorm(
         self,
         norm_forward_phase: hipdnn_py.cudnn.enums.norm_forward_phase,
         input: hipdnn_py.cudnn.tensor,
-        scale: hipdnn_py.cudnn.tensor,
-        bias: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor | None,
+        bias: hipdnn_py.cudnn.tensor | None,
         epsilon: hipdnn_py.cudnn.tensor | float | None,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        adaptive: bool = False,
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> list[hipdnn_py.cudnn.tensor]:
         """cuDNN's form of `hipdnn_py.Graph.instancenorm`. Normalizes each channel of each image, which are axes 1 and 0, over the other axes.
 
@@ -899,17 +1225,53 @@ class pygraph(_pygraph):
             bias: What is added last. It has the dims of `scale`.
             epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            adaptive: Whether each sample has its own scale.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
+    @overload
+    def instancenorm(
+        self,
+        input: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor | None = None,
+        bias: hipdnn_py.cudnn.tensor | None = None,
+        epsilon: hipdnn_py.cudnn.tensor | float | None = None,
+        norm_forward_phase: hipdnn_py.cudnn.enums.norm_forward_phase = hipdnn_py.cudnn.enums.norm_forward_phase.NOT_SET,
+        adaptive: bool = False,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
+    ) -> list[hipdnn_py.cudnn.tensor]:
+        """cuDNN's form of `hipdnn_py.Graph.instancenorm`. Normalizes each channel of each image, which are axes 1 and 0, over the other axes.
+
+        Args:
+            norm_forward_phase: `TRAINING` returns the statistics too. Otherwise they are None.
+            input: The tensor to normalize.
+            scale: The factor of the normalized values.
+            bias: What is added last. It has the dims of `scale`.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`.
+            adaptive: Whether each sample has its own scale.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def instancenorm_backward(
         self,
         grad: hipdnn_py.cudnn.tensor,
         input: hipdnn_py.cudnn.tensor,
-        scale: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor | None = None,
         mean: hipdnn_py.cudnn.tensor | None = None,
         inv_variance: hipdnn_py.cudnn.tensor | None = None,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        adaptive: bool = False,
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> list[hipdnn_py.cudnn.tensor]:
         """cuDNN's form of `hipdnn_py.Graph.instancenorm_backward`. Returns the gradients of an instance norm's input, scale and bias.
 
@@ -920,19 +1282,35 @@ class pygraph(_pygraph):
             mean: From the forward node. Give both statistics, or neither.
             inv_variance: From the forward node. Left out, the statistics are computed again.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            adaptive: Whether each sample has its own scale.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
+    def kda(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def kda_bwd(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def kda_summary(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def kda_summary_bwd(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
     def key(self) -> int:
         """A hash of all but the names, and under dynamic shapes of all but the sizes too."""
+    @overload
     def layernorm(
         self,
         norm_forward_phase: hipdnn_py.cudnn.enums.norm_forward_phase,
         input: hipdnn_py.cudnn.tensor,
-        scale: hipdnn_py.cudnn.tensor,
-        bias: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor | None,
+        bias: hipdnn_py.cudnn.tensor | None,
         epsilon: hipdnn_py.cudnn.tensor | float | None,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        adaptive: bool = False,
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> list[hipdnn_py.cudnn.tensor]:
         """cuDNN's form of `hipdnn_py.Graph.layernorm`. Gives each row a mean of 0 and a variance of 1, and then applies a scale and a bias.
 
@@ -943,17 +1321,53 @@ class pygraph(_pygraph):
             bias: What is added last. It has the dims of `scale`.
             epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            adaptive: Whether each sample has its own scale.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
+    @overload
+    def layernorm(
+        self,
+        input: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor | None = None,
+        bias: hipdnn_py.cudnn.tensor | None = None,
+        epsilon: hipdnn_py.cudnn.tensor | float | None = None,
+        norm_forward_phase: hipdnn_py.cudnn.enums.norm_forward_phase = hipdnn_py.cudnn.enums.norm_forward_phase.NOT_SET,
+        adaptive: bool = False,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
+    ) -> list[hipdnn_py.cudnn.tensor]:
+        """cuDNN's form of `hipdnn_py.Graph.layernorm`. Gives each row a mean of 0 and a variance of 1, and then applies a scale and a bias.
+
+        Args:
+            norm_forward_phase: `TRAINING` returns the statistics too. Otherwise they are None.
+            input: The tensor to normalize.
+            scale: The factor of the normalized values.
+            bias: What is added last. It has the dims of `scale`.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`.
+            adaptive: Whether each sample has its own scale.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def layernorm_backward(
         self,
         grad: hipdnn_py.cudnn.tensor,
         input: hipdnn_py.cudnn.tensor,
-        scale: hipdnn_py.cudnn.tensor,
-        mean: hipdnn_py.cudnn.tensor,
-        inv_variance: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor | None = None,
+        mean: hipdnn_py.cudnn.tensor | None = None,
+        inv_variance: hipdnn_py.cudnn.tensor | None = None,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        adaptive: bool = False,
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> list[hipdnn_py.cudnn.tensor]:
         """cuDNN's form of `hipdnn_py.Graph.layernorm_backward`. Returns the gradients of a layer norm's input, scale and bias.
 
@@ -964,7 +1378,9 @@ class pygraph(_pygraph):
             mean: From the forward node. Give both statistics, or neither.
             inv_variance: From the forward node. Left out, the statistics are computed again.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            adaptive: Whether each sample has its own scale.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def leaky_relu(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -972,6 +1388,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.leaky_relu`. For each element, computes `leaky_relu`, as PyTorch does.
 
@@ -979,7 +1399,8 @@ class pygraph(_pygraph):
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             negative_slope: Another name for `relu_lower_clip_slope`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def leaky_relu_backward(
         self,
         loss: hipdnn_py.cudnn.tensor,
@@ -988,6 +1409,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.leaky_relu_backward`. For each element, computes `loss` times the derivative of `leaky_relu` at `input`.
 
@@ -996,20 +1421,26 @@ class pygraph(_pygraph):
             input: The second operand.
             negative_slope: Another name for `relu_lower_clip_slope`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def log(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.log`. For each element, computes `log`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def logical_and(
         self,
         a: hipdnn_py.cudnn.tensor,
@@ -1017,6 +1448,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.logical_and`. For each element, computes `logical_and`, as PyTorch does.
 
@@ -1024,20 +1459,26 @@ class pygraph(_pygraph):
             a: An operand. Operands broadcast as in NumPy, and a number is a constant.
             b: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def logical_not(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.logical_not`. For each element, computes `logical_not`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def logical_or(
         self,
         a: hipdnn_py.cudnn.tensor,
@@ -1045,6 +1486,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.logical_or`. For each element, computes `logical_or`, as PyTorch does.
 
@@ -1052,7 +1497,16 @@ class pygraph(_pygraph):
             a: An operand. Operands broadcast as in NumPy, and a number is a constant.
             b: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
+    def mamba2(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def mamba2_bwd(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def mamba2_summary(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def mamba2_summary_bwd(self, *arguments: object, **named: object) -> None:
+        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
     def matmul(
         self,
         A: hipdnn_py.cudnn.tensor,
@@ -1061,6 +1515,10 @@ class pygraph(_pygraph):
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         padding: float = 0.0,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.matmul`. Multiplies two matrices, or two batches of them, as `a @ b` does.
 
@@ -1069,7 +1527,8 @@ class pygraph(_pygraph):
             B: The right operand, `[..., K, N]`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             padding: It has nothing to change here.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def max(
         self,
         input0: hipdnn_py.cudnn.tensor,
@@ -1077,6 +1536,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.max`. For each element, computes the larger of `input0` and `input1`.
 
@@ -1084,7 +1547,8 @@ class pygraph(_pygraph):
             input0: An operand. Operands broadcast as in NumPy, and a number is a constant.
             input1: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def min(
         self,
         input0: hipdnn_py.cudnn.tensor,
@@ -1092,6 +1556,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.min`. For each element, computes the smaller of `input0` and `input1`.
 
@@ -1099,7 +1567,8 @@ class pygraph(_pygraph):
             input0: An operand. Operands broadcast as in NumPy, and a number is a constant.
             input1: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def mod(
         self,
         input0: hipdnn_py.cudnn.tensor,
@@ -1107,6 +1576,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.mod`. For each element, computes the remainder of `input0 / input1`, with the sign of `input0`.
 
@@ -1114,11 +1587,62 @@ class pygraph(_pygraph):
             input0: An operand. Operands broadcast as in NumPy, and a number is a constant.
             input1: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
-    def moe_grouped_matmul(self, *arguments: object, **named: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
-    def moe_grouped_matmul_bwd(self, *arguments: object, **named: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
+    def moe_grouped_matmul(
+        self,
+        token: hipdnn_py.cudnn.tensor,
+        weight: hipdnn_py.cudnn.tensor,
+        first_token_offset: hipdnn_py.cudnn.tensor,
+        token_index: hipdnn_py.cudnn.tensor | None = None,
+        token_ks: hipdnn_py.cudnn.tensor | None = None,
+        mode: hipdnn_py.cudnn.enums.moe_grouped_matmul_mode = hipdnn_py.cudnn.enums.moe_grouped_matmul_mode.NONE,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        top_k: int = 0,
+        name: str = "",
+        top_k_scores: hipdnn_py.cudnn.tensor | None = None,
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
+    ) -> hipdnn_py.cudnn.tensor:
+        """cuDNN's form of `hipdnn_py.Graph.moe_grouped_matmul`. Multiplies each expert's run of rows by that expert's matrix.
+
+        Args:
+            token: `[1, rows, K]`.
+            weight: A matrix for each expert, `[E, K, N]`.
+            first_token_offset: INT32 or INT64, `[E]` or `[E, 1, 1]`: the row at which each expert starts. Offsets that fall, or lie outside the rows, make the result NaN.
+            token_index: `[1, rows, 1]`: the token that each row belongs to.
+            token_ks: `[1, rows, 1]`: which of its token's `top_k` choices each row is.
+            mode: GATHER first takes the rows of `token` that `token_index` names. SCATTER puts each result in row `token_index * top_k + token_ks`. COMBINE then weighs each token's rows by `top_k_scores`, and adds them up.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            top_k: How many experts each token goes to. SCATTER and COMBINE need it.
+            name: The node's name, for messages, pins and `explain`.
+            top_k_scores: `[1, tokens, top_k]`: the weight of each choice.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
+    def moe_grouped_matmul_bwd(
+        self,
+        doutput: hipdnn_py.cudnn.tensor,
+        token: hipdnn_py.cudnn.tensor,
+        first_token_offset: hipdnn_py.cudnn.tensor,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
+    ) -> hipdnn_py.cudnn.tensor:
+        """cuDNN's form of `hipdnn_py.Graph.moe_grouped_matmul_bwd`. Gives the gradient of each expert's matrix, which is zeros for an expert with no rows.
+
+        Args:
+            doutput: The gradient of the result, `[1, rows, N]`.
+            token: `[1, rows, K]`.
+            first_token_offset: INT32 or INT64, `[E]` or `[E, 1, 1]`: the row at which each expert starts. Offsets that fall, or lie outside the rows, make the result NaN.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def mul(
         self,
         a: hipdnn_py.cudnn.tensor,
@@ -1126,6 +1650,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.mul`. For each element, computes `mul`, as PyTorch does.
 
@@ -1133,23 +1661,35 @@ class pygraph(_pygraph):
             a: An operand. Operands broadcast as in NumPy, and a number is a constant.
             b: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def neg(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.neg`. For each element, computes `neg`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
+    @property
+    def nodes(self) -> list[hipdnn_py.cudnn.nodes.Node]:
+        """The ops, in the order in which they were added."""
+    @property
+    def plans(self) -> list[hipdnn_py.cudnn.plans.PlanConfig]:
+        """The engine and the knobs of each plan that has been created."""
     def populate_cuda_graph(
         self,
-        handle: int,
+        handle: hipdnn_py.cudnn.handles.Handle,
         variant_pack: collections.abc.Mapping[Any, Any],
         workspace: object,
         cuda_graph: int,
@@ -1168,6 +1708,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.pow`. For each element, computes `pow`, as PyTorch does.
 
@@ -1175,7 +1719,8 @@ class pygraph(_pygraph):
             input0: An operand. Operands broadcast as in NumPy, and a number is a constant.
             input1: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def query_tensor_attributes_of_uid(self, uid: int) -> hipdnn_py.cudnn.tensor:
         """The tensor that has this uid."""
     def reciprocal(
@@ -1184,13 +1729,18 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.reciprocal`. For each element, computes `reciprocal`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def reduction(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -1198,6 +1748,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.reduction`. Combines the elements along some axes, which stay in the result with size 1.
 
@@ -1205,7 +1759,8 @@ class pygraph(_pygraph):
             input: The terms.
             mode: How the terms are combined, such as `ReductionMode.ADD`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def relu(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -1215,6 +1770,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.relu`. For each element, computes `relu`, as PyTorch does.
 
@@ -1224,7 +1783,8 @@ class pygraph(_pygraph):
             lower_clip: Another name for `relu_lower_clip`.
             upper_clip: Another name for `relu_upper_clip`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def relu_backward(
         self,
         loss: hipdnn_py.cudnn.tensor,
@@ -1235,6 +1795,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.relu_backward`. For each element, computes `loss` times the derivative of `relu` at `input`.
 
@@ -1245,29 +1809,41 @@ class pygraph(_pygraph):
             lower_clip: Another name for `relu_lower_clip`.
             upper_clip: Another name for `relu_upper_clip`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def reshape(
         self,
         input: hipdnn_py.cudnn.tensor,
         name: str = "",
         reshape_mode: hipdnn_py.cudnn.enums.reshape_mode = hipdnn_py.cudnn.enums.reshape_mode.VIEW_ONLY,
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.reshape`. Gives a tensor other dims. Its elements keep their row-major order, whatever its strides.
 
         Args:
             input: The tensor to view.
             name: The node's name, for messages, pins and `explain`.
-            reshape_mode: `VIEW_ONLY` keeps the elements' order in memory, and `LOGICAL` their row-major order."""
+            reshape_mode: `VIEW_ONLY` keeps the elements' order in memory, and `LOGICAL` their row-major order.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
+    @overload
     def rmsnorm(
         self,
         norm_forward_phase: hipdnn_py.cudnn.enums.norm_forward_phase,
         input: hipdnn_py.cudnn.tensor,
-        scale: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor | None,
         bias: hipdnn_py.cudnn.tensor | None = None,
         epsilon: hipdnn_py.cudnn.tensor | float | None = None,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        adaptive: bool = False,
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> list[hipdnn_py.cudnn.tensor]:
         """cuDNN's form of `hipdnn_py.Graph.rmsnorm`. Divides each row by the root of its mean square, and then applies a scale.
 
@@ -1278,17 +1854,53 @@ class pygraph(_pygraph):
             bias: What is added last. It has the dims of `scale`.
             epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            adaptive: Whether each sample has its own scale.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
+    @overload
+    def rmsnorm(
+        self,
+        input: hipdnn_py.cudnn.tensor,
+        scale: hipdnn_py.cudnn.tensor | None = None,
+        bias: hipdnn_py.cudnn.tensor | None = None,
+        epsilon: hipdnn_py.cudnn.tensor | float | None = None,
+        norm_forward_phase: hipdnn_py.cudnn.enums.norm_forward_phase = hipdnn_py.cudnn.enums.norm_forward_phase.NOT_SET,
+        adaptive: bool = False,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
+    ) -> list[hipdnn_py.cudnn.tensor]:
+        """cuDNN's form of `hipdnn_py.Graph.rmsnorm`. Divides each row by the root of its mean square, and then applies a scale.
+
+        Args:
+            norm_forward_phase: `TRAINING` returns the statistics too. Otherwise they are None.
+            input: The tensor to normalize.
+            scale: The factor of the normalized values.
+            bias: What is added last. It has the dims of `scale`.
+            epsilon: What is added to the variance, as a number or a tensor of one element. It is 1e-5 unless set.
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`.
+            adaptive: Whether each sample has its own scale.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def rmsnorm_backward(
         self,
         grad: hipdnn_py.cudnn.tensor,
         input: hipdnn_py.cudnn.tensor,
-        scale: hipdnn_py.cudnn.tensor,
-        inv_variance: hipdnn_py.cudnn.tensor,
-        has_dbias: bool,
+        scale: hipdnn_py.cudnn.tensor | None = None,
+        inv_variance: hipdnn_py.cudnn.tensor | None = None,
+        has_dbias: bool = True,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        adaptive: bool = False,
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> list[hipdnn_py.cudnn.tensor]:
         """cuDNN's form of `hipdnn_py.Graph.rmsnorm_backward`. Returns the gradients of an RMS norm's input, scale and bias.
 
@@ -1297,9 +1909,11 @@ class pygraph(_pygraph):
             input: The tensor to normalize.
             scale: The factor of the normalized values.
             inv_variance: From the forward node. Left out, the statistics are computed again.
-            has_dbias: Whether to return the gradient of a bias too. Otherwise it is None.
+            has_dbias: Whether to return a bias's gradient.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            adaptive: Whether each sample has its own scale.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def rope(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -1309,6 +1923,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.rope`. Turns pairs of elements of each head by angles that depend on the token's position.
 
@@ -1318,7 +1936,8 @@ class pygraph(_pygraph):
             output_scale: A factor of the whole result, the elements that do not turn included.
             rope_dim: How many elements of a head turn. Left at 0, all from `rope_offset` on do.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def rope_backward(
         self,
         dY: hipdnn_py.cudnn.tensor,
@@ -1328,6 +1947,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.rope_backward`. Turns them back, which gives the gradient of the input of `rope` from that of its result.
 
@@ -1337,20 +1960,26 @@ class pygraph(_pygraph):
             output_scale: A factor of the whole result, the elements that do not turn included.
             rope_dim: How many elements of a head turn. Left at 0, all from `rope_offset` on do.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def rsqrt(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.rsqrt`. For each element, computes `rsqrt`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def scale(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -1358,6 +1987,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.scale`. For each element, computes `input * scale`.
 
@@ -1365,7 +1998,8 @@ class pygraph(_pygraph):
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             scale: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def scaled_dot_product_flash_attention(
         self,
         q: hipdnn_py.cudnn.tensor,
@@ -1400,6 +2034,19 @@ class pygraph(_pygraph):
         score_sum_exp: hipdnn_py.cudnn.tensor | None = None,
         sink_token: hipdnn_py.cudnn.tensor | None = None,
         unfuse_fma: bool = False,
+        cu_seq_len_q: hipdnn_py.cudnn.tensor | None = None,
+        cu_seq_len_kv: hipdnn_py.cudnn.tensor | None = None,
+        max_total_seq_len_q: int | None = None,
+        max_total_seq_len_kv: int | None = None,
+        stats_use_log2: bool = False,
+        kv_mask: hipdnn_py.cudnn.tensor | None = None,
+        descale_k: hipdnn_py.cudnn.tensor | float | None = None,
+        descale_v: hipdnn_py.cudnn.tensor | float | None = None,
+        softmax_precision: hipdnn_py.cudnn.enums.data_type | None = None,
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> list[hipdnn_py.cudnn.tensor]:
         """cuDNN's form of `hipdnn_py.Graph.sdpa`. Attention: `softmax(scale * Q @ K.mT) @ V`. Returns O, and the stats or None.
 
@@ -1434,7 +2081,17 @@ class pygraph(_pygraph):
             score_max: A tensor to receive each row's largest logit.
             score_sum_exp: Another name for `sum_exp`.
             sink_token: For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`.
-            unfuse_fma: Another name for `unfuse_fma_hint`."""
+            unfuse_fma: Another name for `unfuse_fma_hint`.
+            cu_seq_len_q: For sequences packed into one batch entry, `B + 1` prefix sums of the queries.
+            cu_seq_len_kv: The same for the keys.
+            max_total_seq_len_q: A promised bound on the count of queries, which shrinks the workspace.
+            max_total_seq_len_kv: The same for the keys.
+            stats_use_log2: Whether stats are in base 2.
+            kv_mask: `[B or 1, 1, 1, Skv]`. False hides a key; a float is added.
+            descale_k: The same for K.
+            descale_v: The same for V.
+            softmax_precision: It has nothing to change here.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def scaled_dot_product_flash_attention_backward(
         self,
         q: hipdnn_py.cudnn.tensor,
@@ -1468,6 +2125,10 @@ class pygraph(_pygraph):
         score_mod_bprop: collections.abc.Callable[..., hipdnn_py.cudnn.tensor] | None = None,
         sink_token: hipdnn_py.cudnn.tensor | None = None,
         dSink_token: hipdnn_py.cudnn.tensor | None = None,
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> list[hipdnn_py.cudnn.tensor]:
         """cuDNN's form of `hipdnn_py.Graph.sdpa_backward`. Returns attention's gradients dQ, dK and dV. Give it the options of the forward pass.
 
@@ -1501,7 +2162,8 @@ class pygraph(_pygraph):
             score_mod: A function of `(graph, scores)` that adds pointwise nodes and returns new scores.
             score_mod_bprop: A function of `(graph, dscores)`, in place of `score_mod`'s derivative.
             sink_token: For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`.
-            dSink_token: A tensor to receive the gradient of `sink_token`."""
+            dSink_token: A tensor to receive the gradient of `sink_token`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def sdpa(
         self,
         q: hipdnn_py.cudnn.tensor,
@@ -1536,6 +2198,19 @@ class pygraph(_pygraph):
         score_sum_exp: hipdnn_py.cudnn.tensor | None = None,
         sink_token: hipdnn_py.cudnn.tensor | None = None,
         unfuse_fma: bool = False,
+        cu_seq_len_q: hipdnn_py.cudnn.tensor | None = None,
+        cu_seq_len_kv: hipdnn_py.cudnn.tensor | None = None,
+        max_total_seq_len_q: int | None = None,
+        max_total_seq_len_kv: int | None = None,
+        stats_use_log2: bool = False,
+        kv_mask: hipdnn_py.cudnn.tensor | None = None,
+        descale_k: hipdnn_py.cudnn.tensor | float | None = None,
+        descale_v: hipdnn_py.cudnn.tensor | float | None = None,
+        softmax_precision: hipdnn_py.cudnn.enums.data_type | None = None,
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> list[hipdnn_py.cudnn.tensor]:
         """cuDNN's form of `hipdnn_py.Graph.sdpa`. Attention: `softmax(scale * Q @ K.mT) @ V`. Returns O, and the stats or None.
 
@@ -1570,7 +2245,17 @@ class pygraph(_pygraph):
             score_max: A tensor to receive each row's largest logit.
             score_sum_exp: Another name for `sum_exp`.
             sink_token: For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`.
-            unfuse_fma: Another name for `unfuse_fma_hint`."""
+            unfuse_fma: Another name for `unfuse_fma_hint`.
+            cu_seq_len_q: For sequences packed into one batch entry, `B + 1` prefix sums of the queries.
+            cu_seq_len_kv: The same for the keys.
+            max_total_seq_len_q: A promised bound on the count of queries, which shrinks the workspace.
+            max_total_seq_len_kv: The same for the keys.
+            stats_use_log2: Whether stats are in base 2.
+            kv_mask: `[B or 1, 1, 1, Skv]`. False hides a key; a float is added.
+            descale_k: The same for K.
+            descale_v: The same for V.
+            softmax_precision: It has nothing to change here.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def sdpa_backward(
         self,
         q: hipdnn_py.cudnn.tensor,
@@ -1604,6 +2289,10 @@ class pygraph(_pygraph):
         score_mod_bprop: collections.abc.Callable[..., hipdnn_py.cudnn.tensor] | None = None,
         sink_token: hipdnn_py.cudnn.tensor | None = None,
         dSink_token: hipdnn_py.cudnn.tensor | None = None,
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> list[hipdnn_py.cudnn.tensor]:
         """cuDNN's form of `hipdnn_py.Graph.sdpa_backward`. Returns attention's gradients dQ, dK and dV. Give it the options of the forward pass.
 
@@ -1637,7 +2326,8 @@ class pygraph(_pygraph):
             score_mod: A function of `(graph, scores)` that adds pointwise nodes and returns new scores.
             score_mod_bprop: A function of `(graph, dscores)`, in place of `score_mod`'s derivative.
             sink_token: For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`.
-            dSink_token: A tensor to receive the gradient of `sink_token`."""
+            dSink_token: A tensor to receive the gradient of `sink_token`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def sdpa_fp8(
         self,
         q: hipdnn_py.cudnn.tensor,
@@ -1675,6 +2365,10 @@ class pygraph(_pygraph):
         score_max: hipdnn_py.cudnn.tensor | None = None,
         score_sum_exp: hipdnn_py.cudnn.tensor | None = None,
         sink_token: hipdnn_py.cudnn.tensor | None = None,
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> list[hipdnn_py.cudnn.tensor]:
         """cuDNN's form of `hipdnn_py.Graph.sdpa`. Attention: `softmax(scale * Q @ K.mT) @ V`. Returns O, and the stats or None.
 
@@ -1712,7 +2406,8 @@ class pygraph(_pygraph):
             generate_stats: Whether to compute `stats`.
             score_max: A tensor to receive each row's largest logit.
             score_sum_exp: Another name for `sum_exp`.
-            sink_token: For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`."""
+            sink_token: For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def sdpa_fp8_backward(self, *arguments: object, **named: object) -> None:
         """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
     def sdpa_mxfp8(self, *arguments: object, **named: object) -> None:
@@ -1721,27 +2416,41 @@ class pygraph(_pygraph):
         """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
     def select_behavior_notes(
         self, notes: collections.abc.Sequence[hipdnn_py.cudnn.enums.behavior_note]
-    ) -> None:
+    ) -> Self:
         """Keeps only the plans that have all these notes."""
     def select_numeric_notes(
         self, notes: collections.abc.Sequence[hipdnn_py.cudnn.enums.numerical_note]
-    ) -> None:
+    ) -> Self:
         """Keeps only the plans that have all these notes."""
-    def serialize(self) -> list[int]:
-        """The bytes of the graph and of its built plan, with the kernels' machine code."""
+    def select_plan(self, index: int) -> Self:
+        """Makes this the only plan that the next build tries."""
+    @property
+    def selected_engine(self) -> None:
+        """None, which in cuDNN says that no engine written in Python has taken the graph."""
+    def serialize(self, *, as_bytes: bool = False, include_kernels: bool = True) -> Any:
+        """The bytes of the graph and of its built plan, by default as a list of integers.
+
+        Args:
+            as_bytes: Whether to return `bytes`.
+            include_kernels: Whether to add the machine code, without which `deserialize` compiles."""
     def sigmoid(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.sigmoid`. For each element, computes `sigmoid`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def sigmoid_backward(
         self,
         loss: hipdnn_py.cudnn.tensor,
@@ -1749,6 +2458,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.sigmoid_backward`. For each element, computes `loss` times the derivative of `sigmoid` at `input`.
 
@@ -1756,20 +2469,26 @@ class pygraph(_pygraph):
             loss: An operand. Operands broadcast as in NumPy, and a number is a constant.
             input: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def sin(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.sin`. For each element, computes `sin`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def slice(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -1777,6 +2496,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.slice`. Takes a part of a tensor. Indexing, as in `x[:, 1:]`, does the same.
 
@@ -1784,20 +2507,26 @@ class pygraph(_pygraph):
             input: The tensor to view.
             slices: A Python slice, with a positive step, for each axis. Later axes are kept whole.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def softplus(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.softplus`. For each element, computes `softplus`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def softplus_backward(
         self,
         loss: hipdnn_py.cudnn.tensor,
@@ -1805,6 +2534,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.softplus_backward`. For each element, computes `loss` times the derivative of `softplus` at `input`.
 
@@ -1812,20 +2545,26 @@ class pygraph(_pygraph):
             loss: An operand. Operands broadcast as in NumPy, and a number is a constant.
             input: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def sqrt(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.sqrt`. For each element, computes `sqrt`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def sub(
         self,
         a: hipdnn_py.cudnn.tensor,
@@ -1833,6 +2572,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.sub`. For each element, computes `sub`, as PyTorch does.
 
@@ -1840,7 +2583,8 @@ class pygraph(_pygraph):
             a: An operand. Operands broadcast as in NumPy, and a number is a constant.
             b: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def swish(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -1848,6 +2592,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.swish`. For each element, computes `input * sigmoid(swish_beta * input)`.
 
@@ -1855,7 +2603,8 @@ class pygraph(_pygraph):
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             swish_beta: The factor of the input inside swish's sigmoid, which is 1 unless set.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def swish_backward(
         self,
         loss: hipdnn_py.cudnn.tensor,
@@ -1864,6 +2613,10 @@ class pygraph(_pygraph):
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         swish_beta: float | None = None,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.swish_backward`. For each element, computes `loss` times the derivative of `swish` at `input`.
 
@@ -1872,33 +2625,44 @@ class pygraph(_pygraph):
             input: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             swish_beta: The factor of the input inside swish's sigmoid, which is 1 unless set.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def tan(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.tan`. For each element, computes `tan`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def tanh(
         self,
         input: hipdnn_py.cudnn.tensor,
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.tanh`. For each element, computes `tanh`, as PyTorch does.
 
         Args:
             input: An operand. Operands broadcast as in NumPy, and a number is a constant.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def tanh_backward(
         self,
         loss: hipdnn_py.cudnn.tensor,
@@ -1906,6 +2670,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.tanh_backward`. For each element, computes `loss` times the derivative of `tanh` at `input`.
 
@@ -1913,11 +2681,12 @@ class pygraph(_pygraph):
             loss: An operand. Operands broadcast as in NumPy, and a number is a constant.
             input: The second operand.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def tensor(
         self,
         dim: collections.abc.Sequence[int],
-        stride: collections.abc.Sequence[int],
+        stride: collections.abc.Sequence[int] | None = None,
         data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         is_virtual: bool = False,
@@ -1925,15 +2694,19 @@ class pygraph(_pygraph):
         ragged_offset: hipdnn_py.cudnn.tensor | None = None,
         reordering_type: hipdnn_py.cudnn.enums.tensor_reordering = hipdnn_py.cudnn.enums.tensor_reordering.NONE,
         name: str = "",
-        uid: int = -1,
+        uid: int | None = -1,
+        ragged_offset_multiplier: int = 1,
     ) -> hipdnn_py.cudnn.tensor:
-        """Declares a tensor. With a `uid` of -1, the build chooses one."""
+        """Declares a tensor. By default it is row-major, and the build chooses its uid."""
     def tensor_like(self, input: object, name: str = "") -> hipdnn_py.cudnn.tensor:
         """Declares a tensor like another. Beside a GPU, one like a CPU buffer is pass-by-value."""
     def tensor_scalar(
-        self, value: float, scalar_type: hipdnn_py.cudnn.enums.scalar_type
+        self, value: float, scalar_type: hipdnn_py.cudnn.enums.scalar_type, name: str = ""
     ) -> hipdnn_py.cudnn.tensor:
         """Declares a number that needs no buffer."""
+    @property
+    def tensors(self) -> dict[str, hipdnn_py.cudnn.tensor]:
+        """The tensors that the ops read and write, by name."""
     def transpose(
         self,
         input: hipdnn_py.cudnn.tensor,
@@ -1941,6 +2714,10 @@ class pygraph(_pygraph):
         compute_data_type: hipdnn_py.cudnn.enums.data_type
         | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
         name: str = "",
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
     ) -> hipdnn_py.cudnn.tensor:
         """cuDNN's form of `hipdnn_py.Graph.transpose`. Puts the axes of a tensor in another order, as `torch.permute` does.
 
@@ -1948,10 +2725,11 @@ class pygraph(_pygraph):
             input: The tensor to view.
             permutation: Axis i of the result is axis `permutation[i]` of `x`.
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
-            name: The node's name, for messages, pins and `explain`."""
+            name: The node's name, for messages, pins and `explain`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def update_cuda_graph(
         self,
-        handle: int,
+        handle: hipdnn_py.cudnn.handles.Handle,
         variant_pack: collections.abc.Mapping[Any, Any],
         workspace: object,
         cuda_graph: int,
@@ -1959,6 +2737,141 @@ class pygraph(_pygraph):
         """Gives other buffers to the kernels that `populate_cuda_graph` has added."""
     def validate(self) -> None:
         """Checks the graph, and infers the dims, strides and types that are unset."""
+
+@overload
+def sdpa_torch(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    *,
+    scale: float | None = None,
+    is_causal: bool = False,
+    causal_bottom_right: bool = False,
+    window_left: int = -1,
+    window_right: int = -1,
+    sinks: torch.Tensor | None = None,
+    seq_len_q: torch.Tensor | None = None,
+    seq_len_kv: torch.Tensor | None = None,
+    cu_seqlens_q: torch.Tensor | None = None,
+    cu_seqlens_kv: torch.Tensor | None = None,
+    max_seqlen_q: int = 0,
+    max_seqlen_kv: int = 0,
+    return_lse: Literal[True],
+    block_table: torch.Tensor | None = None,
+    batch_invariant: bool = False,
+    bias: torch.Tensor | None = None,
+    kv_mask: torch.Tensor | None = None,
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Attention on `[B, H, S, D]` tensors, or on packed `[tokens, H, D]` ones.
+
+    Args:
+        scale: The factor of the scores. It defaults to `1 / sqrt(D)`.
+        is_causal: Whether to hide the keys after the diagonal.
+        causal_bottom_right: Whether the diagonal starts at the bottom right.
+        window_left: A query sees so many keys up to the diagonal, which counts as one. -1 is all.
+        window_right: It sees so many after the diagonal.
+        sinks: A logit for each head, which joins the sum of each of its rows.
+        seq_len_q: How many queries each sequence has.
+        seq_len_kv: How many keys.
+        cu_seqlens_q: For packed queries, where each sequence starts, and then their total.
+        cu_seqlens_kv: The same for the keys.
+        max_seqlen_q: It has nothing to change here, where work follows the real lengths.
+        max_seqlen_kv: Nor has this.
+        return_lse: Whether to return each row's log-sum-exp too, in a last axis of size 1.
+        block_table: Each sequence's pages. The key and the value are then `[pages, rows, H, D]`.
+        batch_invariant: Whether a row must get the same bits in any batch, which is slower.
+        bias: It is added to the scaled scores.
+        kv_mask: In place of a bias, `[B or 1, 1, 1, keys]`. False hides a key; a float is added."""
+
+@overload
+def sdpa_torch(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    *,
+    scale: float | None = None,
+    is_causal: bool = False,
+    causal_bottom_right: bool = False,
+    window_left: int = -1,
+    window_right: int = -1,
+    sinks: torch.Tensor | None = None,
+    seq_len_q: torch.Tensor | None = None,
+    seq_len_kv: torch.Tensor | None = None,
+    cu_seqlens_q: torch.Tensor | None = None,
+    cu_seqlens_kv: torch.Tensor | None = None,
+    max_seqlen_q: int = 0,
+    max_seqlen_kv: int = 0,
+    return_lse: Literal[False] = False,
+    block_table: torch.Tensor | None = None,
+    batch_invariant: bool = False,
+    bias: torch.Tensor | None = None,
+    kv_mask: torch.Tensor | None = None,
+) -> torch.Tensor:
+    """Attention on `[B, H, S, D]` tensors, or on packed `[tokens, H, D]` ones.
+
+    Args:
+        scale: The factor of the scores. It defaults to `1 / sqrt(D)`.
+        is_causal: Whether to hide the keys after the diagonal.
+        causal_bottom_right: Whether the diagonal starts at the bottom right.
+        window_left: A query sees so many keys up to the diagonal, which counts as one. -1 is all.
+        window_right: It sees so many after the diagonal.
+        sinks: A logit for each head, which joins the sum of each of its rows.
+        seq_len_q: How many queries each sequence has.
+        seq_len_kv: How many keys.
+        cu_seqlens_q: For packed queries, where each sequence starts, and then their total.
+        cu_seqlens_kv: The same for the keys.
+        max_seqlen_q: It has nothing to change here, where work follows the real lengths.
+        max_seqlen_kv: Nor has this.
+        return_lse: Whether to return each row's log-sum-exp too, in a last axis of size 1.
+        block_table: Each sequence's pages. The key and the value are then `[pages, rows, H, D]`.
+        batch_invariant: Whether a row must get the same bits in any batch, which is slower.
+        bias: It is added to the scaled scores.
+        kv_mask: In place of a bias, `[B or 1, 1, 1, keys]`. False hides a key; a float is added."""
+
+@overload
+def sdpa_torch(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    *,
+    scale: float | None = None,
+    is_causal: bool = False,
+    causal_bottom_right: bool = False,
+    window_left: int = -1,
+    window_right: int = -1,
+    sinks: torch.Tensor | None = None,
+    seq_len_q: torch.Tensor | None = None,
+    seq_len_kv: torch.Tensor | None = None,
+    cu_seqlens_q: torch.Tensor | None = None,
+    cu_seqlens_kv: torch.Tensor | None = None,
+    max_seqlen_q: int = 0,
+    max_seqlen_kv: int = 0,
+    return_lse: bool = False,
+    block_table: torch.Tensor | None = None,
+    batch_invariant: bool = False,
+    bias: torch.Tensor | None = None,
+    kv_mask: torch.Tensor | None = None,
+) -> torch.Tensor | tuple[torch.Tensor, torch.Tensor]:
+    """Attention on `[B, H, S, D]` tensors, or on packed `[tokens, H, D]` ones.
+
+    Args:
+        scale: The factor of the scores. It defaults to `1 / sqrt(D)`.
+        is_causal: Whether to hide the keys after the diagonal.
+        causal_bottom_right: Whether the diagonal starts at the bottom right.
+        window_left: A query sees so many keys up to the diagonal, which counts as one. -1 is all.
+        window_right: It sees so many after the diagonal.
+        sinks: A logit for each head, which joins the sum of each of its rows.
+        seq_len_q: How many queries each sequence has.
+        seq_len_kv: How many keys.
+        cu_seqlens_q: For packed queries, where each sequence starts, and then their total.
+        cu_seqlens_kv: The same for the keys.
+        max_seqlen_q: It has nothing to change here, where work follows the real lengths.
+        max_seqlen_kv: Nor has this.
+        return_lse: Whether to return each row's log-sum-exp too, in a last axis of size 1.
+        block_table: Each sequence's pages. The key and the value are then `[pages, rows, H, D]`.
+        batch_invariant: Whether a row must get the same bits in any batch, which is slower.
+        bias: It is added to the scaled scores.
+        kv_mask: In place of a bias, `[B or 1, 1, 1, keys]`. False hides a key; a float is added."""
 
 class tensor(_tensor):
     """A tensor of a `pygraph`. Its getters also give what validation inferred.
@@ -1973,6 +2886,7 @@ class tensor(_tensor):
         is_pass_by_value: Whether it is one number on the host.
         alignment: A promise that its buffer starts on a multiple of so many bytes.
         ragged_offset: For attention, a tensor that says where in the buffer each sequence starts.
+        ragged_offset_multiplier: The elements that one step of `ragged_offset` stands for.
         reordering_type: How its buffer is tiled. `F8_128x4` works for block scales.
         vector_count: Only 1 is implemented.
         vector_dimension: The axis of the vectors."""
@@ -1995,6 +2909,8 @@ class tensor(_tensor):
     """A promise that its buffer starts on a multiple of so many bytes."""
     ragged_offset: tensor | None
     """For attention, a tensor that says where in the buffer each sequence starts."""
+    ragged_offset_multiplier: int
+    """The elements that one step of `ragged_offset` stands for."""
     reordering_type: hipdnn_py.cudnn.enums.tensor_reordering
     """How its buffer is tiled. `F8_128x4` works for block scales."""
     vector_count: int
@@ -2017,6 +2933,8 @@ class tensor(_tensor):
         """Returns `name`. What messages and the `Graph` wrapper call it."""
     def get_ragged_offset(self) -> tensor | None:
         """Returns `ragged_offset`. For attention, a tensor that says where in the buffer each sequence starts."""
+    def get_ragged_offset_multiplier(self) -> int:
+        """Returns `ragged_offset_multiplier`. The elements that one step of `ragged_offset` stands for."""
     def get_reordering_type(self) -> hipdnn_py.cudnn.enums.tensor_reordering:
         """Returns `reordering_type`. How its buffer is tiled. `F8_128x4` works for block scales."""
     def get_stride(self) -> list[int]:
@@ -2047,6 +2965,8 @@ class tensor(_tensor):
         """Gives an op's result a buffer in `execute`, or makes it virtual again."""
     def set_ragged_offset(self, value: tensor | None) -> Self:
         """Sets `ragged_offset`, and returns self. For attention, a tensor that says where in the buffer each sequence starts."""
+    def set_ragged_offset_multiplier(self, value: int) -> Self:
+        """Sets `ragged_offset_multiplier`, and returns self. The elements that one step of `ragged_offset` stands for."""
     def set_reordering_type(self, value: hipdnn_py.cudnn.enums.tensor_reordering) -> Self:
         """Sets `reordering_type`, and returns self. How its buffer is tiled. `F8_128x4` works for block scales."""
     def set_stride(self, value: collections.abc.Iterable[int]) -> Self:
@@ -2059,3 +2979,5 @@ class tensor(_tensor):
         """Sets both fields, and returns self."""
     def set_vector_dimension(self, value: int) -> Self:
         """Sets `vector_dimension`, and returns self. The axis of the vectors."""
+
+Tensor = tensor

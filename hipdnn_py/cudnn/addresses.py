@@ -13,7 +13,7 @@ from hipdnn_py.cudnn.errors import supported_if
 from hipdnn_py.cudnn.memory import Buffer
 from hipdnn_py.cudnn.tensors import tensor
 from hipdnn_py.dispatch.engine import Buffers
-from hipdnn_py.errors import require
+from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.graph import Graph
 from hipdnn_py.ir.sizes import Sizes
 from hipdnn_py.ir.values import Scalar, TensorSpec
@@ -24,6 +24,7 @@ from hipdnn_py.tensor import TensorAttributes
 
 _CPU = torch.device("cpu")
 _PACKS_KEPT = 128
+_BAD_PACK = ErrorCode.INVALID_VARIANT_PACK
 _ADDRESS_TYPES = frozenset({int, type(None)})
 _READY_TYPES = _ADDRESS_TYPES | {*PLAIN_CLASSES}
 
@@ -49,13 +50,16 @@ class Executable:
         self._specs = [spec for spec in specs if not spec.is_pass_by_value]
         self._scalars = [spec for spec in specs if spec.is_pass_by_value]
         self._uids = [spec.uid for spec in self._specs]
+        self._uids_by_name: dict[str, list[int]] = {}
+        for spec in specs:
+            self._uids_by_name.setdefault(spec.name, []).append(spec.uid)
         self._written = [uid for uid in self._uids if uid in self.plan.outputs]
         self._is_like_first_pack: Callable[..., bool] | None = None
         self._bindings: dict[tuple[Hashable, ...], _Binding] = {}
         self._kernel_chain = functools.cache(KernelChain)
 
     def run(self, pack: Pack, workspace: Any) -> None:
-        given = {key.uid if type(key) is tensor else key: value for key, value in pack.items()}
+        given = self._by_uid(pack)
         buffers: list[Any] = [*map(given.get, self._uids)]
         if not self.plan.workspace_bytes:
             workspace = None
@@ -97,7 +101,7 @@ class Executable:
             f"backend on {target.arch}",
         )
         require(cuda_graph > 0, f"the CUDA graph has the address {cuda_graph}")
-        given = {key.uid if type(key) is tensor else key: value for key, value in pack.items()}
+        given = self._by_uid(pack)
         buffers = [self._converted(spec, given.get(spec.uid)) for spec in self._specs]
         scalars = {spec.uid: _scalar(spec, given.get(spec.uid)) for spec in self._scalars}
         plan, bound, scratch, is_prepared = self._bound(
@@ -105,6 +109,21 @@ class Executable:
         )
         require(is_prepared, f"a CUDA graph needs a workspace of {plan.workspace_bytes} bytes")
         how(self._kernel_chain(plan), cuda_graph, bound, scratch)
+
+    def _by_uid(self, pack: Pack) -> dict[Any, Any]:
+        return {
+            key.uid
+            if type(key) is tensor
+            else self._uid_of(key)
+            if type(key) is str
+            else key: value
+            for key, value in pack.items()
+        }
+
+    def _uid_of(self, name: str) -> int:
+        found = self._uids_by_name.get(name, [])
+        require(len(found) == 1, f"{len(found)} tensors have the name {name!r}", _BAD_PACK)
+        return found[0]
 
     def require_device(self) -> None:
         target = self.plan.target

@@ -1,8 +1,12 @@
 """Where cuDNN's attention means something else than ours: its scale, masks and score modifiers."""
 
+import math
+
 from hipdnn_py.cudnn.enums import data_type
+from hipdnn_py.cudnn.errors import supported_if
 from hipdnn_py.cudnn.tensors import tensor
 from hipdnn_py.cudnn.translation import Call, Options, Translation
+from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import require
 from hipdnn_py.ops.attention.attributes import DiagonalAlignment
 from hipdnn_py.ops.pointwise_graph import PointwiseGraph
@@ -61,6 +65,8 @@ def add_attention(to: Translation, call: Call) -> None:
     """
     scale, forward = call.options["attn_scale"], call.options["score_mod"]
     bprop = call.options.get("score_mod_bprop")
+    in_log2 = call.options.get("stats_use_log2") and call.options["stats"]
+    natural = TensorAttributes(is_virtual=True)
     is_on_device = isinstance(scale, tensor) and not scale.is_pass_by_value
 
     def scaled(values: TensorAttributes) -> TensorAttributes:
@@ -74,7 +80,41 @@ def add_attention(to: Translation, call: Call) -> None:
 
     to.add_call(
         call,
+        **_lengths(to, call),
+        **_key_mask(call),
+        stats_use_log2=None,
+        **({"stats": natural} if in_log2 else {}),
         attn_scale=1.0 if scale is None or is_on_device else scale,
         score_mod=score_mod if forward or is_on_device else None,
         score_mod_bprop=score_mod_bprop if "dq" in call.options and (bprop or forward) else None,
     )
+    if in_log2:
+        stats = call.options["stats"]
+        supported_if(not stats.ragged_offset, "stats_use_log2 takes no ragged stats")
+        if stats.data_type is data_type.NOT_SET:
+            to.native(stats).set_data_type(DataType.FLOAT)
+        to.add("mul", natural, math.log2(math.e), output_0=stats)
+
+
+def _lengths(to: Translation, call: Call) -> Options:
+    """cuDNN's prefix sums only tell the lengths. Its ragged offsets say where sequences lie."""
+    changes: Options = {}
+    for port in ("seq_len_q", "seq_len_kv"):
+        lengths, sums = call.options[port], call.options.get(f"cu_{port}")
+        require(not (lengths and sums), f"{port} and cu_{port} are both set; choose one")
+        if sums:
+            sums = to.add("reshape", sums, [-1, 1, 1, 1])
+            ends, starts = (to.add("slice", sums, [part]) for part in (slice(1, None), slice(-1)))
+            changes |= {port: to.step("sub", ends, starts, to=DataType.INT32), f"cu_{port}": None}
+        elif lengths and len(lengths.dim) == 1:
+            changes[port] = to.add("reshape", lengths, [-1, 1, 1, 1])
+    return changes
+
+
+def _key_mask(call: Call) -> Options:
+    if not (mask := call.options.get("kv_mask")):
+        return {}
+    if mask.data_type is data_type.BOOLEAN:
+        return {"kv_mask": None, "attn_mask": mask}
+    supported_if(not call.options["bias"], "an additive kv_mask takes no bias beside it")
+    return {"kv_mask": None, "bias": mask}

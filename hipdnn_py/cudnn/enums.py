@@ -9,6 +9,7 @@ from hipdnn_py.cudnn.errors import supported_if
 from hipdnn_py.dtypes import DataType, as_data_type
 from hipdnn_py.ops.attention.attributes import AttentionImplementation, DiagonalAlignment
 from hipdnn_py.ops.convolution import ConvolutionMode
+from hipdnn_py.ops.grouped_matmul import MoeGroupedMatmulMode
 from hipdnn_py.ops.norms.base import NormFwdPhase
 from hipdnn_py.ops.reduction import ReductionMode
 
@@ -61,7 +62,7 @@ class data_type(_Enum):
     INT8x32 = 9
     BFLOAT16 = 10
     INT64 = 11
-    BOOLEAN = 12
+    BOOLEAN = BYTE_BOOLEAN = 12
     FP8_E4M3 = 13
     FP8_E5M2 = 14
     FAST_FLOAT_FOR_FP8 = 15
@@ -118,6 +119,7 @@ class moe_grouped_matmul_mode(_Enum):
     NONE = 1
     GATHER = 2
     SCATTER = 3
+    COMBINE = 4
 
 
 class norm_forward_phase(_Enum):
@@ -137,6 +139,7 @@ class numerical_note(_Enum):
     WINOGRAD_TILE_6x6 = 8
     WINOGRAD_TILE_13x13 = 9
     STRICT_NAN_PROP = 10
+    BATCH_INVARIANT = 1000
 
 
 class reduction_mode(_Enum):
@@ -173,6 +176,7 @@ BY_OURS: dict[object, type[enum.Enum]] = {
     AttentionImplementation: attention_implementation,
     ConvolutionMode: convolution_mode,
     DiagonalAlignment: diagonal_alignment,
+    MoeGroupedMatmulMode: moe_grouped_matmul_mode,
     NormFwdPhase: norm_forward_phase,
     ReductionMode: reduction_mode,
 }

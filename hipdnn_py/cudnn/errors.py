@@ -1,6 +1,7 @@
 """Our failures as cuDNN's kinds of exception."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import NoReturn, ParamSpec, TypeVar
 
@@ -8,6 +9,7 @@ from hipdnn_py.errors import ErrorCode, HipdnnError
 
 P = ParamSpec("P")
 R = TypeVar("R")
+T = TypeVar("T")
 
 
 class cudnnGraphNotSupportedError(Exception):
@@ -52,3 +54,11 @@ def with_cudnn_errors(function: Callable[P, R]) -> Callable[P, R]:
         _fail(found)
 
     return translated
+
+
+def translating_errors(kind: type[T]) -> type[T]:
+    """Gives `with_cudnn_errors` to a class's constructor and public methods."""
+    for name, method in list(vars(kind).items()):
+        if inspect.isfunction(method) and (name == "__init__" or not name.startswith("_")):
+            setattr(kind, name, with_cudnn_errors(method))
+    return kind

@@ -1,6 +1,5 @@
 """Where a graph runs: handles with their streams, and device properties."""
 
-import itertools
 import json
 from collections.abc import Callable
 
@@ -12,11 +11,14 @@ from hipdnn_py.dispatch.target import find_target
 from hipdnn_py.errors import refuse, require
 
 
-@attrs.define
+@attrs.define(eq=False)
 class Handle:
+    """What `create_handle` gives: a device, and a stream on it."""
+
     device: torch.device
     stream: int = 0
-    _torch_stream: torch.cuda.Stream | None = None
+    is_destroyed: bool = False
+    _torch_stream: torch.cuda.Stream | None = attrs.field(default=None, repr=False)
 
     def call(self, function: Callable[..., None], *arguments: object) -> None:
         """With this handle's stream as the current one."""
@@ -31,41 +33,35 @@ class Handle:
             return function(*arguments)
 
 
-_HANDLES: dict[int, Handle] = {}
-_NUMBERS = itertools.count(1)
-
-
 def current_device() -> torch.device:
     return find_target("cuda" if torch.cuda.is_available() else "cpu").device
 
 
-def handle_of(number: int) -> Handle:
-    if (handle := _HANDLES.get(number)) is None:
-        refuse(f"{number!r} is no live handle from hipdnn_py.cudnn.create_handle")
+def live(handle: Handle) -> Handle:
+    if type(handle) is not Handle or handle.is_destroyed:
+        refuse(f"{handle!r} is no live handle from hipdnn_py.cudnn.create_handle")
     return handle
 
 
-def create_handle() -> int:
+def create_handle() -> Handle:
     """A new handle, for the current GPU and its default stream."""
-    _HANDLES[number := next(_NUMBERS)] = Handle(current_device())
-    return number
+    return Handle(current_device())
 
 
-def destroy_handle(handle: int) -> None:
+def destroy_handle(handle: Handle) -> None:
     """Ends a handle's life. Using it afterwards is an error."""
-    handle_of(handle)
-    del _HANDLES[handle]
+    live(handle).is_destroyed = True
 
 
-def set_stream(handle: int, stream: int) -> None:
+def set_stream(handle: Handle, stream: int) -> None:
     """Sends the handle's work to a stream, which is given as its `cuda_stream`."""
     require(isinstance(stream, int), f"the stream is {stream!r}; pass its cuda_stream, an integer")
-    handle_of(handle).stream = stream
+    live(handle).stream = stream
 
 
-def get_stream(handle: int) -> int:
+def get_stream(handle: Handle) -> int:
     """The handle's stream. The default stream is 0."""
-    return handle_of(handle).stream
+    return live(handle).stream
 
 
 @attrs.frozen

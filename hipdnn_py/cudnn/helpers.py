@@ -8,6 +8,7 @@ from typing import ParamSpec, TypeVar
 import cachetools
 
 from hipdnn_py.cudnn.enums import data_type, heur_mode
+from hipdnn_py.cudnn.handles import Handle
 from hipdnn_py.cudnn.lifecycle import pygraph
 from hipdnn_py.cudnn.tensors import tensor
 
@@ -19,7 +20,7 @@ Built = tuple[pygraph, list[int]]
 
 @contextlib.contextmanager
 def graph(
-    handle: int | None,
+    handle: Handle | None,
     name: str = "cudnn_graph",
     io_data_type: data_type = data_type.HALF,
     intermediate_data_type: data_type = data_type.FLOAT,

@@ -36,6 +36,10 @@ def like_last_operand(dims: Sequence[int], operands: Sequence[Layout], _: Option
     return layout.packed_like(dims, [*map(order.index, range(len(dims)))])
 
 
+def column_major(dims: Sequence[int], *_: object) -> list[int]:
+    return layout.packed_like(dims, [*[2] * (len(dims) - 2), 0, 1])
+
+
 def transposed(_: Sequence[int], operands: Sequence[Layout], options: Options) -> list[int]:
     return [operands[0].stride[axis] for axis in options["permutation"]]
 
@@ -149,11 +153,7 @@ def _store_tiled(to: Translation, scale: tensor, buffer: TensorAttributes) -> No
     values = to.add("reshape", scale, buffer.dim)
     if buffer.data_type is DataType.FP8_E8M0:  # Only quantizing writes that type, so make its bits.
         buffer.set_data_type(DataType.UINT8)
-
-        def step(op: str, *operands: object) -> object:
-            result = TensorAttributes(is_virtual=True, data_type=DataType.FLOAT)
-            return to.add(op, *operands, output_0=result)
-
+        step = to.step
         bits = step("add", step("div", step("log", values), math.log(2)), 127.5)
         values = step("binary_select", bits, 255.0, step("cmp_eq", values, values))
     to.add("identity", values, output_0=buffer)

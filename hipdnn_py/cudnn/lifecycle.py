@@ -1,46 +1,37 @@
-"""`pygraph`: from declared ops, through plans, to execution."""
+"""`pygraph`, with its second half: running a built plan, and saving it."""
 
 import hashlib
-import inspect
 import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
 
-from hipdnn_py.cudnn import enums, handles
 from hipdnn_py.cudnn.addresses import Executable, Filling
+from hipdnn_py.cudnn.building import Building
 from hipdnn_py.cudnn.enums import (
     as_type,
-    behavior_note,
-    build_plan_policy,
-    member,
-    native_type,
-    numerical_note,
 )
-from hipdnn_py.cudnn.errors import cudnnGraphNotSupportedError, with_cudnn_errors
-from hipdnn_py.cudnn.handles import DeviceProperties, Handle, KernelCache, handle_of
-from hipdnn_py.cudnn.plans import Overrides, Placement, Plans, Recipe, knob
-from hipdnn_py.cudnn.recorder import NOT_SET, Recorder, Tensor, Type
+from hipdnn_py.cudnn.errors import cudnnGraphNotSupportedError, translating_errors
+from hipdnn_py.cudnn.handles import Handle, live
+from hipdnn_py.cudnn.plans import Overrides, Recipe
+from hipdnn_py.cudnn.recorder import Tensor
 from hipdnn_py.cudnn.tensors import Layout
-from hipdnn_py.cudnn.translation import Numerics, Op, Options, Translation
-from hipdnn_py.dtypes import DataType
-from hipdnn_py.errors import HipdnnError, refuse, require
+from hipdnn_py.errors import ErrorCode, HipdnnError, refuse, require
 from hipdnn_py.graph import Graph
-from hipdnn_py.ops.attributes import GraphAttributes
 from hipdnn_py.runtime.binaries.cuda_graphs import KernelChain
 from hipdnn_py.runtime.pack import Pack
 
 Shapes = Sequence[Sequence[int]] | None
+Buffers = Pack | Sequence[object]
+_Overriding = tuple[Sequence[int] | None, Shapes, Shapes]
 
-_DEFAULT_TYPES = GraphAttributes(
-    intermediate_data_type=DataType.FLOAT, compute_data_type=DataType.FLOAT
-)
 _SEPARATOR = b"\0"  # Between the saved graph, the pinned kernel and the saved plan.
 
 
-class pygraph(Recorder):
+@translating_errors
+class pygraph(Building):
     """A graph in cuDNN's API. Each step of its lifecycle first runs any earlier one that is due.
 
     Args:
@@ -56,192 +47,80 @@ class pygraph(Recorder):
         device_property: Gives the device, `sm_count` and `sm_version`.
     """
 
-    def __init__(
-        self,
-        name: str = "test_graph",
-        io_data_type: Type = NOT_SET,
-        intermediate_data_type: Type = NOT_SET,
-        compute_data_type: Type = NOT_SET,
-        handle: int | None = None,
-        sm_count: int | None = None,
-        sm_version: int | None = None,
-        kernel_cache: KernelCache | None = None,
-        device_property: DeviceProperties | None = None,
-        is_dynamic_shape_enabled: bool = False,
-        is_override_shape_enabled: bool = False,
-    ) -> None:
-        super().__init__()
-        self._name, self._handle = name, handle
-        given = (io_data_type, intermediate_data_type, compute_data_type)
-        self._types = [as_type(kind) for kind in given]
-        device = None if handle is None else handle_of(handle).device
-        if device_property is not None:
-            device = device or device_property.device
-            sm_version = sm_version or device_property.sm_version
-            sm_count = sm_count or device_property.sm_count
-        self.device = device or handles.current_device()
-        self._sm_count, self._sm_version = sm_count, sm_version
-        self._is_dynamic = (
-            is_dynamic_shape_enabled or is_override_shape_enabled or kernel_cache is not None
-        )
-        self._loaded: Graph | None = None
-        self.tensors_by_uid: dict[int | None, Tensor] = {}
-        self._made_plans: Plans | None = None
-
-    # Building
-
-    def validate(self) -> None:
-        """Checks the graph, and infers the dims, strides and types that are unset."""
-        if self._loaded is None:
-            self._translated().publish(with_uids=False)
-
-    def build_operation_graph(self) -> None:
-        """Validates, and gives each tensor without a uid the lowest free one, from 1."""
-        placement = Placement(self.device, self._sm_count, self._sm_version)
-        if self._loaded is not None:
-            self._loaded.build_operation_graph()
-            self._made_plans = Plans(self._loaded, placement, None)
-            return
-        translation = self._translated()
-        translation.publish(with_uids=True)
-        self.tensors_by_uid = {given.uid: given for given in translation.natives}
-        self._made_plans = Plans(
-            translation.graph, placement, lambda *how: self._translated(*how).graph
-        )
-
-    def create_execution_plans(self, modes: Sequence[enums.heur_mode]) -> None:
-        """Makes a plan of each engine. Every mode gives the same plans."""
-        require([member(enums.heur_mode, mode) for mode in modes], "no heuristic mode is given")
-        self._plans.check_support()
-        self._plans.has_every_engine = True
-
-    def create_execution_plan(self, engine_id: int, knobs: Mapping[enums.knob_type, int]) -> None:
-        """Adds one plan: this engine, with these values for its knobs."""
-        self._plans.add(engine_id, knobs)
-
-    def check_support(self) -> None:
-        """Raises `cudnnGraphNotSupportedError` unless some plan can run the graph."""
-        self._plans.check_support()
-        self._plans.check_filters()
-
-    def build_plans(self, policy: build_plan_policy = build_plan_policy.HEURISTICS_CHOICE) -> None:
-        """Compiles the first plan that builds, which `execute` then runs, or all of them."""
-        self._plans.build_first(
-            and_the_rest=member(build_plan_policy, policy) is build_plan_policy.ALL
-        )
-
-    def build_plan_at_index(self, index: int) -> None:
-        """Compiles this plan, and makes it the one that `execute` runs."""
-        self._plans.build(self._plans.at(index))
-
-    def build(self, modes: Sequence[enums.heur_mode] | None = None) -> None:
-        """Runs all the steps, or without `modes` only those that make no plan."""
-        self.build_operation_graph()
-        if modes is not None:
-            self.create_execution_plans(modes)
-            self.build_plans()
-
-    # Questions about plans
-
-    def get_engine_count(self) -> int:
-        """They are the heuristic under each choice of numerics, and then each candidate kernel."""
-        return len(self._plans.engines)
-
-    def get_knobs_for_engine(self, engine_id: int) -> list[knob]:
-        """A heuristic engine has `KERNEL_CFG`, which pins a candidate. The others have none."""
-        return self._plans.knobs_of(engine_id)
-
-    def get_execution_plan_count(self) -> int:
-        """How many plans have been created."""
-        return len(self._made_plans.recipes) if self._made_plans else 0
-
-    def get_plan_name_at_index(self, index: int) -> str:
-        """`heuristic` with its numerics, or the identifier of the plan's kernel."""
-        return self._plans.at(index).name
-
-    def get_workspace_size(self) -> int:
-        """The bytes of workspace that `execute` needs."""
-        return self._plans.executable(self._plans.chosen).plan.workspace_bytes
-
-    def get_workspace_size_plan_at_index(self, index: int) -> int:
-        """The bytes of workspace that this built plan needs."""
-        return self._plans.executable(self._plans.at(index)).plan.workspace_bytes
-
-    def get_behavior_notes(self) -> list[behavior_note]:
-        """Those of the first plan."""
-        return self.get_behavior_notes_for_plan_at_index(0)
-
-    def get_behavior_notes_for_plan_at_index(self, index: int) -> list[behavior_note]:
-        """`RUNTIME_COMPILATION`, and on NVIDIA's GPUs `SUPPORTS_CUDA_GRAPH_NATIVE_API`."""
-        notes = self._plans.notes_of(self._plans.at(index))
-        return [note for note in behavior_note if note in notes]
-
-    # Filters
-
-    def select_numeric_notes(self, notes: Sequence[numerical_note]) -> None:
-        """Keeps only the plans that have all these notes."""
-        self._plans.wanted.update(member(numerical_note, note) for note in notes)
-
-    def deselect_numeric_notes(self, notes: Sequence[numerical_note]) -> None:
-        """Bars the plans that have one of these notes."""
-        self._plans.unwanted.update(member(numerical_note, note) for note in notes)
-
-    def select_behavior_notes(self, notes: Sequence[behavior_note]) -> None:
-        """Keeps only the plans that have all these notes."""
-        self._plans.wanted.update(member(behavior_note, note) for note in notes)
-
-    def deselect_behavior_notes(self, notes: Sequence[behavior_note]) -> None:
-        """Bars the plans that have one of these notes."""
-        self._plans.unwanted.update(member(behavior_note, note) for note in notes)
-
-    def deselect_engines(self, names: Sequence[str]) -> None:
-        """Bars the plans whose name contains one of these."""
-        self._plans.unwanted_names += names
-
-    def deselect_workspace_greater_than(self, size: int) -> None:
-        """Bars the plans that need more bytes. That shows when a plan is built."""
-        self._plans.workspace_limit = size
-
     # Running
 
-    def execute(
+    def get_workspace_size(
         self,
-        tensor_to_device_buffer: Pack,
-        workspace: object,
-        handle: int | None = None,
+        handle: Handle | None = None,
         override_uids: Sequence[int] | None = None,
         override_shapes: Shapes = None,
         override_strides: Shapes = None,
+    ) -> int:
+        """The bytes of workspace that `execute` needs, if it gets these arguments."""
+        return self._workspace_size(
+            None, handle, (override_uids, override_shapes, override_strides)
+        )
+
+    def get_workspace_size_plan_at_index(
+        self,
+        index: int,
+        handle: Handle | None = None,
+        override_uids: Sequence[int] | None = None,
+        override_shapes: Shapes = None,
+        override_strides: Shapes = None,
+    ) -> int:
+        """The same for another of the built plans."""
+        overrides = override_uids, override_shapes, override_strides
+        return self._workspace_size(self._plans.at(index), handle, overrides)
+
+    def execute(
+        self,
+        tensor_dict: Buffers | None = None,
+        workspace: object = None,
+        handle: Handle | None = None,
+        override_uids: Sequence[int] | None = None,
+        override_shapes: Shapes = None,
+        override_strides: Shapes = None,
+        tensor_uids: Sequence[int] | None = None,
+        *,
+        tensor_to_device_buffer: Pack | None = None,
     ) -> None:
         """Runs the graph. Each buffer is read from its address, as its tensor was declared.
 
         Args:
-            tensor_to_device_buffer: Maps tensors or uids to tensors with data, or to addresses.
+            tensor_dict: Maps tensors, uids or names to tensors with data, or to addresses.
             workspace: A buffer or address with `get_workspace_size()` bytes, or None to allocate.
             handle: Gives the stream, in place of the graph's own handle.
             override_uids: The tensors that get other dims and strides for this call.
             override_shapes: Their dims. One plan serves many, so new ones seldom build anything.
             override_strides: Their strides.
+            tensor_uids: With these, `tensor_dict` is a list of their buffers.
+            tensor_to_device_buffer: The name that version 1.23 has for `tensor_dict`.
         """
         overrides = override_uids, override_shapes, override_strides
-        self._run(None, tensor_to_device_buffer, workspace, handle, overrides)
+        buffers = tensor_dict or tensor_to_device_buffer or {}
+        self._run(None, buffers, tensor_uids, workspace, handle, overrides)
 
     def execute_plan_at_index(
         self,
-        tensor_to_device_buffer: Pack,
-        workspace: object,
-        index: int,
-        handle: int | None = None,
+        tensor_dict: Buffers | None = None,
+        workspace: object = None,
+        index: int = 0,
+        handle: Handle | None = None,
         override_uids: Sequence[int] | None = None,
         override_shapes: Shapes = None,
         override_strides: Shapes = None,
+        *,
+        tensor_uids: Sequence[int] | None = None,
+        tensor_to_device_buffer: Pack | None = None,
     ) -> None:
         """As `execute`, with another of the built plans."""
         overrides = override_uids, override_shapes, override_strides
-        self._run(index, tensor_to_device_buffer, workspace, handle, overrides)
+        buffers = tensor_dict or tensor_to_device_buffer or {}
+        self._run(self._plans.at(index), buffers, tensor_uids, workspace, handle, overrides)
 
     def populate_cuda_graph(
-        self, handle: int, variant_pack: Pack, workspace: object, cuda_graph: int
+        self, handle: Handle, variant_pack: Pack, workspace: object, cuda_graph: int
     ) -> None:
         """Adds the plan's kernels to an empty `cudaGraph_t`, as a chain. Nothing runs yet.
 
@@ -254,26 +133,33 @@ class pygraph(Recorder):
         self._fill(KernelChain.populate, handle, variant_pack, workspace, cuda_graph)
 
     def update_cuda_graph(
-        self, handle: int, variant_pack: Pack, workspace: object, cuda_graph: int
+        self, handle: Handle, variant_pack: Pack, workspace: object, cuda_graph: int
     ) -> None:
         """Gives other buffers to the kernels that `populate_cuda_graph` has added."""
         self._fill(KernelChain.update, handle, variant_pack, workspace, cuda_graph)
 
     def _fill(
-        self, how: Filling, handle: int, pack: Pack, workspace: object, cuda_graph: int
+        self, how: Filling, handle: Handle, pack: Pack, workspace: object, cuda_graph: int
     ) -> None:
-        executable = self._plans.executable(self._plans.chosen)
+        executable = self._plans.executable(None)
+        pack = self._completed(pack, None)
         _place_of(handle, executable).call(executable.fill, how, int(cuda_graph), pack, workspace)
 
     # Saving and looking
 
-    def serialize(self) -> list[int]:
-        """The bytes of the graph and of its built plan, with the kernels' machine code."""
-        recipe = self._plans.chosen or Recipe()
-        graph = self._plans.executable(self._plans.chosen).graph
-        graph.save_plan(plan := io.BytesIO())
-        parts = graph.to_json().encode(), (recipe.kernel or "").encode(), plan.getvalue()
-        return list(_SEPARATOR.join(parts))
+    def serialize(self, *, as_bytes: bool = False, include_kernels: bool = True) -> Any:
+        """The bytes of the graph and of its built plan, by default as a list of integers.
+
+        Args:
+            as_bytes: Whether to return `bytes`.
+            include_kernels: Whether to add the machine code, without which `deserialize` compiles.
+        """
+        graph, plan = self._plans.executable(None).graph, io.BytesIO()
+        if include_kernels:
+            graph.save_plan(plan)
+        kernel = (self._plans.chosen or Recipe()).kernel or ""
+        data = _SEPARATOR.join([graph.to_json().encode(), kernel.encode(), plan.getvalue()])
+        return data if as_bytes else list(data)
 
     def deserialize(self, handle_: Any = None, pyobj: Any = None) -> None:
         """From `serialize`, ready to execute; or from the text of `repr`, ready to build."""
@@ -281,10 +167,10 @@ class pygraph(Recorder):
         text, *parts = [data] if isinstance(data, str) else bytes(data).split(_SEPARATOR, 2)
         self._loaded, self._calls, self._made_plans = Graph.from_json(text), [], None
         if handle is not None:
-            self._handle, self.device = handle, handle_of(handle).device
+            self._handle, self.device = handle, live(handle).device
         if isinstance(data, str):
             return
-        kernel, plan = [*parts, b"", b""][:2]  # Release 0.1 serialized no plan.
+        kernel, plan = [*parts, b"", b""][:2]  # Release 0.1 had no third part.
         self._plans.added.append(recipe := Recipe(kernel=kernel.decode() or None))
         if plan:
             self._plans.load(recipe, plan)
@@ -318,46 +204,41 @@ class pygraph(Recorder):
         except (HipdnnError, cudnnGraphNotSupportedError) as failure:
             return f"<pygraph: {failure}>"
 
-    def _record(self, op: Op, options: Options, operands: list[Tensor]) -> Tensor | list[Tensor]:
-        require(self._loaded is None, "a deserialized graph takes no more ops")
-        self._made_plans = None
-        return super()._record(op, options, operands)
+    def _workspace_size(
+        self, recipe: Recipe | None, handle: Handle | None, overrides: _Overriding
+    ) -> int:
+        executable = self._plans.executable(recipe)
+        if handle is not None and not executable.plan.target.is_absent:
+            _place_of(handle, executable)
+        if any(overrides):
+            executable = self._plans.reshaped(recipe or self._plans.chosen, _layouts(*overrides))
+        return executable.plan.workspace_bytes
 
-    def _translated(
-        self, numerics: Numerics | None = None, overrides: Overrides = ()
-    ) -> Translation:
-        io_type, intermediate_type, compute_type = map(native_type, self._types)
-        graph = Graph(
-            name=self._name,
-            io_data_type=io_type,
-            intermediate_data_type=intermediate_type,
-            compute_data_type=compute_type,
-        ).fill_missing_properties(_DEFAULT_TYPES)
-        return Translation(graph, self._calls, numerics or Numerics(), dict(overrides))
-
-    def _native(self) -> Graph:
-        return self._loaded or self._translated().graph
-
-    @property
-    def _plans(self) -> Plans:
-        if self._made_plans is None:
-            self.build_operation_graph()
-        return self._made_plans  # type: ignore[return-value]
+    def _completed(self, buffers: Any, uids: Sequence[int] | None) -> Pack:
+        """As a mapping, with the buffers that ops were given. It may still have names as keys."""
+        if uids is not None:
+            require(
+                len(buffers) == len(uids) == len(set(uids)),
+                f"there are {len(buffers)} buffers; tensor_uids needs a different uid for each",
+                ErrorCode.INVALID_VARIANT_PACK,
+            )
+            buffers = dict(zip(uids, buffers, strict=True))
+        return {**self._bound, **buffers} if self._bound else buffers
 
     def _run(
         self,
-        index: int | None,
-        pack: Pack,
+        recipe: Recipe | None,
+        buffers: Buffers,
+        uids: Sequence[int] | None,
         workspace: object,
-        handle: int | None,
-        overrides: tuple[Sequence[int] | None, Shapes, Shapes],
+        handle: Handle | None,
+        overrides: _Overriding,
     ) -> None:
         plans = self._plans
-        recipe = plans.chosen if index is None else plans.at(index)
-        executable = plans.executable(recipe)
+        executable, pack = plans.executable(recipe), self._completed(buffers, uids)
         if any(overrides):
             stated = executable.plan.workspace_bytes
-            executable = plans.reshaped(recipe, _layouts(*overrides))
+            executable = plans.reshaped(recipe or plans.chosen, _layouts(*overrides))
             workspace = workspace if executable.plan.workspace_bytes <= stated else None
         handle = self._handle if handle is None else handle
         if handle is None:
@@ -365,13 +246,8 @@ class pygraph(Recorder):
         _place_of(handle, executable).call(executable.run, pack, workspace)
 
 
-for _name, _method in list(vars(pygraph).items()):
-    if inspect.isfunction(_method) and (_name == "__init__" or not _name.startswith("_")):
-        setattr(pygraph, _name, with_cudnn_errors(_method))
-
-
-def _place_of(handle: int, executable: Executable) -> Handle:
-    place = handle_of(handle)
+def _place_of(handle: Handle, executable: Executable) -> Handle:
+    place = live(handle)
     if place.device != executable.device:
         executable.require_device()
         refuse(f"the handle is for {place.device}, and the graph for {executable.device}")

@@ -5,6 +5,7 @@ from hipdnn_py.cudnn.enums import data_type
 from hipdnn_py.cudnn.errors import supported_if
 from hipdnn_py.cudnn.norms import NORMS
 from hipdnn_py.cudnn.translation import Call, Op, Options, Translation
+from hipdnn_py.ir.segments import OffsetKind
 from hipdnn_py.ops.attention.backward import SdpaBwdNode
 from hipdnn_py.ops.attention.forward import SdpaFwdNode
 from hipdnn_py.ops.base import AnyNode
@@ -15,6 +16,7 @@ from hipdnn_py.ops.convolution import (
     ConvolutionFpropNode,
     ConvolutionWgradNode,
 )
+from hipdnn_py.ops.grouped_matmul import MoeGroupedMatmulBwdNode, MoeGroupedMatmulNode
 from hipdnn_py.ops.matmul import MatmulNode
 from hipdnn_py.ops.methods import POINTWISE_METHODS, pointwise_parameters
 from hipdnn_py.ops.pointwise import PointwiseNode
@@ -23,9 +25,14 @@ from hipdnn_py.ops.rope import RopeBackwardNode, RopeNode
 from hipdnn_py.ops.views import ReshapeNode, SliceNode, TransposeNode
 
 # Calling one of these raises `cudnnGraphNotSupportedError`.
-ABSENT = """
-    moe_grouped_matmul moe_grouped_matmul_bwd sdpa_fp8_backward sdpa_mxfp8 sdpa_mxfp8_backward
-"""
+ABSENT = [
+    *("sdpa_fp8_backward", "sdpa_mxfp8", "sdpa_mxfp8_backward", "custom_reduction"),
+    *(
+        f"{linear_attention}{form}"
+        for linear_attention in ("gdn", "gdn2", "gdp", "kda", "mamba2")
+        for form in ("", "_bwd", "_summary", "_summary_bwd")
+    ),
+]
 
 _COMMON = "compute_data_type name"
 _RELU = f"negative_slope lower_clip upper_clip {_COMMON}"
@@ -88,6 +95,14 @@ def _add_rope(to: Translation, call: Call) -> None:
     to.add_call(call, freqs=freqs, rope_offset=head_dim - (call.options["rope_dim"] or head_dim))
 
 
+def _add_grouped(to: Translation, call: Call) -> None:
+    """With one offset more than there are experts, the last is an end."""
+    weight = call.options.get("weight") or call.options["dweight"]
+    experts, offsets = (to.layout_of(one).dim[:1] for one in (weight, call.operands[2]))
+    has_end = bool(experts) and [experts[0] + 1] == list(offsets)
+    to.add_call(call, offset_kind=OffsetKind.BOUNDS if has_end else OffsetKind.STARTS)
+
+
 # A list holds the overloads of one method.
 OPS: dict[str, Op | list[Op]] = {
     **{name: _pointwise(name) for name in POINTWISE_METHODS if name != "silu"},
@@ -97,6 +112,21 @@ OPS: dict[str, Op | list[Op]] = {
         "compute_data_type padding name",
         operand_suffixes=("A", "B"),
         without_effect=("padding",),  # It fills what cuDNN's Python frontend never cuts.
+    ),
+    "moe_grouped_matmul": Op(
+        MoeGroupedMatmulNode,
+        "token weight first_token_offset",
+        "token_index token_ks mode compute_data_type top_k name top_k_scores",
+        results={"output": "Output"},
+        add=_add_grouped,
+    ),
+    "moe_grouped_matmul_bwd": Op(
+        MoeGroupedMatmulBwdNode,
+        "doutput token first_token_offset",
+        _COMMON,
+        layouts.column_major,
+        results={"dweight": "DWeight"},
+        add=_add_grouped,
     ),
     "conv_fprop": _convolution(ConvolutionFpropNode, "image=x weight=w", ("X", "W")),
     "conv_dgrad": _convolution(ConvolutionDgradNode, "loss=dy filter=w", ("DY", "W")),
@@ -142,9 +172,11 @@ OPS: dict[str, Op | list[Op]] = {
         "q k v",
         f"is_inference attn_scale bias block_mask {_LENGTHS} {_CAUSAL} {_BAND} dropout rng_dump "
         f"{_PAGES} {_COMMON} score_mod generate_stats implementation score_max=max score_sum_exp "
-        "sink_token unfuse_fma",
+        "sink_token unfuse_fma cu_seq_len_q cu_seq_len_kv max_total_seq_len_q max_total_seq_len_kv "
+        "stats_use_log2 kv_mask descale_k descale_v softmax_precision",
         results={"o": "O", "stats": "Stats"},
-        without_effect=("implementation",),  # It chooses between two of cuDNN's own engines.
+        # One chooses between two of cuDNN's own engines, and one only permits less precision.
+        without_effect=("implementation", "softmax_precision"),
         prepare=attention.prepare_forward,
         add=attention.add_attention,
     ),

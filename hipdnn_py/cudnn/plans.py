@@ -48,7 +48,26 @@ class Recipe(NamedTuple):
     def name(self) -> str:
         exact = "_exact" if self.numerics.is_exact else ""
         deterministic = "_deterministic" if self.numerics.is_deterministic else ""
-        return f"{self.kernel or 'heuristic'}{exact}{deterministic}"
+        invariant = "_invariant" if self.numerics.is_batch_invariant else ""
+        return f"{self.kernel or 'heuristic'}{exact}{deterministic}{invariant}"
+
+
+class PlanConfig(NamedTuple):
+    """What `create_execution_plan` takes to make a plan again."""
+
+    engine_id: int
+    knobs: dict[knob_type, int]
+
+
+@attrs.define
+class Filters:
+    """What a script has said of the plans. It still holds when the graph is built again."""
+
+    wanted: set[Note] = attrs.Factory(set)
+    unwanted: set[Note] = attrs.Factory(set)
+    unwanted_names: list[str] = attrs.Factory(list)
+    workspace_limit: int | None = None
+    selected: Recipe | None = None
 
 
 class Placement(NamedTuple):
@@ -83,10 +102,11 @@ class Plans:
         self,
         graph: Graph,
         placement: Placement,
+        filters: Filters,
         translate: Callable[[Numerics, Overrides], Graph] | None,
     ) -> None:
         """Without `translate`, the graph has no other numerics and no other shapes."""
-        self._placement, self._translate = placement, translate
+        self._placement, self._filters, self._translate = placement, filters, translate
         self._graph = graph
         self._notes = functools.cache(lambda numerics: _notes_of(self._graph_for(numerics)))
         self._kernels = functools.cache(lambda numerics: _kernels_of(self._graph_for(numerics)))
@@ -96,10 +116,6 @@ class Plans:
         self.has_every_engine = False
         self.added: list[Recipe] = []
         self.chosen: Recipe | None = None
-        self.wanted: set[Note] = set()
-        self.unwanted: set[Note] = set()
-        self.unwanted_names: list[str] = []
-        self.workspace_limit: int | None = None
 
     def check_support(self) -> None:
         require_good(self._placed.check_support())
@@ -108,16 +124,20 @@ class Plans:
     def _placed(self) -> Graph:
         return self._placement.apply(self._graph)
 
-    @functools.cached_property
+    @property
     def _heuristics(self) -> list[Recipe]:
         notes = self._notes(Numerics()) if self._translate else set()
         exact, deterministic = (
             (False, True) if note in notes else (False,)
             for note in (numerical_note.DOWN_CONVERT_INPUTS, numerical_note.NONDETERMINISTIC)
         )
-        return [Recipe(Numerics(*flags)) for flags in itertools.product(exact, deterministic)]
+        invariant = [
+            bool(self._translate) and numerical_note.BATCH_INVARIANT in self._filters.wanted
+        ]
+        choices = itertools.product(exact, deterministic, invariant)
+        return [Recipe(Numerics(*flags)) for flags in choices]
 
-    @functools.cached_property
+    @property
     def engines(self) -> list[Recipe]:
         return self._heuristics + [Recipe(kernel=name) for name in self._kernels(Numerics())]
 
@@ -139,6 +159,12 @@ class Plans:
         if choice := settings.get(knob_type.KERNEL_CFG):
             recipe = recipe._replace(kernel=self._kernels(recipe.numerics)[choice - 1])
         self.added.append(recipe)
+
+    def config_of(self, recipe: Recipe) -> PlanConfig:
+        if recipe in (engines := self.engines):
+            return PlanConfig(engines.index(recipe), {})
+        choice = self._kernels(recipe.numerics).index(recipe.kernel or "") + 1
+        return PlanConfig(engines.index(Recipe(recipe.numerics)), {knob_type.KERNEL_CFG: choice})
 
     def _engine(self, engine_id: int) -> Recipe:
         count = len(self.engines)
@@ -163,11 +189,12 @@ class Plans:
 
     def objection_to(self, recipe: Recipe) -> str | None:
         """Why the filters bar it, as far as that is known before it is built."""
-        notes = self.notes_of(recipe) if self.wanted or self.unwanted else set()
-        found = [f"lacks the note {note.name}" for note in self.wanted - notes]
-        found += [f"has the note {note.name}" for note in self.unwanted & notes]
+        filters = self._filters
+        notes = self.notes_of(recipe) if filters.wanted or filters.unwanted else set()
+        found = [f"lacks the note {note.name}" for note in filters.wanted - notes]
+        found += [f"has the note {note.name}" for note in filters.unwanted & notes]
         found += [
-            f"has {name!r} in its name" for name in self.unwanted_names if name in recipe.name
+            f"has {name!r} in its name" for name in filters.unwanted_names if name in recipe.name
         ]
         return f"plan {recipe.name!r} {' and '.join(sorted(found))}" if found else None
 
@@ -196,6 +223,9 @@ class Plans:
         require(
             self.has_every_engine or self.added, "there is no plan; call create_execution_plans"
         )
+        if self._filters.selected:
+            yield self._filters.selected
+            return
         if self.has_every_engine:
             yield from self._heuristics
             yield from self.engines[len(self._heuristics) :]
@@ -205,7 +235,7 @@ class Plans:
         objection = self.objection_to(recipe)
         supported_if(objection is None, f"it is deselected: {objection}")
         built = self._built.get(recipe) or Executable(self._compiled(recipe, ()))
-        size, limit = built.plan.workspace_bytes, self.workspace_limit
+        size, limit = built.plan.workspace_bytes, self._filters.workspace_limit
         supported_if(
             limit is None or size <= limit,
             f"plan {recipe.name!r} needs a workspace of {size} bytes, and the limit is {limit}",
@@ -219,7 +249,12 @@ class Plans:
         self.build(recipe)  # If the saved kernels do not serve, this keeps the recipe's pin.
 
     def executable(self, recipe: Recipe | None) -> Executable:
-        if (built := self._built.get(recipe)) is None:
+        """With None, the chosen plan's. If none is chosen yet, this builds the first."""
+        if recipe is None and self.chosen is None:
+            self.has_every_engine |= not self.added
+            self.check_support()
+            self.build_first(and_the_rest=False)
+        if (built := self._built.get(recipe or self.chosen)) is None:
             refuse("the plan is not built; call build_plans or build_plan_at_index first")
         return built
 
@@ -267,6 +302,8 @@ def _kernels_of(graph: Graph) -> list[str]:
 def _notes_of(graph: Graph) -> set[Note]:
     """What may hold for a plan, whichever kernels it gets."""
     notes: set[Note] = {behavior_note.RUNTIME_COMPILATION, numerical_note.STRICT_NAN_PROP}
+    if graph.batch_invariant:
+        notes.add(numerical_note.BATCH_INVARIANT)
     for node in graph.nodes:
         allows_tf32 = getattr(node.attributes, "allow_tf32", None)
         if allows_tf32 is not None or isinstance(node, SdpaNode):

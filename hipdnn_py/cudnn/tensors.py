@@ -37,6 +37,7 @@ class tensor(Accessors):
         is_pass_by_value: Whether it is one number on the host.
         alignment: A promise that its buffer starts on a multiple of so many bytes.
         ragged_offset: For attention, a tensor that says where in the buffer each sequence starts.
+        ragged_offset_multiplier: The elements that one step of `ragged_offset` stands for.
         reordering_type: How its buffer is tiled. `F8_128x4` works for block scales.
         vector_count: Only 1 is implemented.
         vector_dimension: The axis of the vectors.
@@ -51,6 +52,7 @@ class tensor(Accessors):
     is_pass_by_value: bool = False
     alignment: int = 16
     ragged_offset: "tensor | None" = None
+    ragged_offset_multiplier: int = 1
     reordering_type: tensor_reordering = attrs.field(
         default=tensor_reordering.NONE,
         validator=lambda _, __, value: member(tensor_reordering, value),
@@ -60,6 +62,8 @@ class tensor(Accessors):
     # What `tensor_scalar` was given.
     value: float | None = attrs.field(default=None, repr=False)
     scalar_type: enums.scalar_type | None = attrs.field(default=None, repr=False)
+    # The buffer that an op was given in its place, which `execute` then needs no more.
+    bound_buffer: object = attrs.field(default=None, repr=False)
     # Kept apart from what is stated, so that other shapes can be inferred again.
     inferred_layout: Layout = attrs.field(factory=Layout, repr=False)
     inferred_type: enums.data_type = attrs.field(default=enums.data_type.NOT_SET, repr=False)

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 
 from hipdnn_py.cudnn.enums import as_type, data_type, native_type, tensor_reordering
 from hipdnn_py.cudnn.errors import supported_if
+from hipdnn_py.cudnn.nodes import Node
 from hipdnn_py.cudnn.tensors import Layout, tensor
+from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.graph import Graph
 from hipdnn_py.ir import layout
@@ -30,6 +32,7 @@ class Op(NamedTuple):
     """One of cuDNN's methods, in terms of one of our ops.
 
     `required` and `optional` list its parameters in order, as `theirs=ours` where the names differ.
+    A required tensor that may be None ends in a question mark.
     Their types, defaults and docs are those of our op's attributes.
     """
 
@@ -50,6 +53,7 @@ class Call(NamedTuple):
     options: Options
     operands: Sequence[tensor]
     results: Sequence[tensor]
+    node: Node  # The same, as the script sees it.
 
 
 class ScoreCalls(NamedTuple):
@@ -68,6 +72,7 @@ class Numerics(NamedTuple):
 
     is_exact: bool = False  # Float32 products do without TF32.
     is_deterministic: bool = False
+    is_batch_invariant: bool = False
 
 
 class Translation:
@@ -133,6 +138,10 @@ class Translation:
             node.stated_compute_type = node.attributes.compute_data_type
         return result
 
+    def step(self, method: str, *operands: object, to: DataType = DataType.FLOAT) -> object:
+        """A pointwise op whose result has this type, whatever the graph's intermediate type is."""
+        return self.add(method, *operands, output_0=TensorAttributes(is_virtual=True, data_type=to))
+
     def add_score_mod(
         self, score_mod: ScoreMod | None, graph: PointwiseGraph, scores: TensorAttributes
     ) -> TensorAttributes:
@@ -184,6 +193,7 @@ class Translation:
             is_virtual=given.is_virtual,
             alignment=given.alignment,
             ragged_offset=self.native(offsets) if offsets else None,
+            ragged_offset_multiplier=given.ragged_offset_multiplier if offsets else 1,
             is_open_ended=offsets is not None,
             is_pass_by_value=given.is_pass_by_value,
             value=given.value,

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from hipdnn_py.cudnn.enums import heur_mode, native_type
+from hipdnn_py.cudnn.handles import Handle
 from hipdnn_py.cudnn.lifecycle import pygraph
 from hipdnn_py.cudnn.recorder import Recorder
 from hipdnn_py.cudnn.tensors import tensor
@@ -37,7 +38,7 @@ class Graph:
     def __init__(
         self,
         *,
-        handle: int | str | None = None,
+        handle: Handle | str | None = None,
         inputs: Sequence[object] | None = None,
         outputs: Sequence[object] | None = None,
         heuristics: Sequence[heur_mode] | None = None,
@@ -88,7 +89,7 @@ class Graph:
         self._order = inputs, outputs
 
     def __call__(
-        self, *arguments: object, handle: int | None = None, workspace: object = None
+        self, *arguments: object, handle: Handle | None = None, workspace: object = None
     ) -> Any:
         """Takes the inputs in order; or a dict, which it returns with the missing results added."""
         require(self._is_built, "the graph runs only after its with block")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 
 from hipdnn_py.errors import refuse, require
-from hipdnn_py.flash_attn.conventions import Keywords, heads_first, paged, per_sequence
-from hipdnn_py.pytorch.pages import append_to_pages
+from hipdnn_py.flash_attn.conventions import Keywords, heads_first
+from hipdnn_py.pytorch.pages import append_to_pages, paged, per_sequence
 from hipdnn_py.pytorch.plans import Inputs
 
 

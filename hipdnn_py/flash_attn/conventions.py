@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import torch
 
-from hipdnn_py.common.torch_internals import needs_gradient
 from hipdnn_py.errors import require
 from hipdnn_py.ops.attention.attributes import DiagonalAlignment
 from hipdnn_py.pytorch.attending import attend_with
@@ -85,14 +84,3 @@ def unpacked(name: str, tensor: torch.Tensor, count: int) -> Sequence[torch.Tens
         f"{name} has dims {list(tensor.shape)}; the third last must be {count}",
     )
     return tensor.unbind(-3)
-
-
-def per_sequence(lengths: torch.Tensor | None) -> torch.Tensor | None:
-    return None if lengths is None else lengths.reshape(-1, 1, 1, 1)
-
-
-def paged(inputs: Inputs, table: torch.Tensor) -> Inputs:
-    """K and V are pools of pages. A page table needs the lengths of both sides."""
-    require(table.dim() == 2, f"the page table has dims {list(table.shape)}; it needs 2")
-    require(not needs_gradient(*inputs[:3]), "attention on a paged cache has no backward pass")
-    return inputs._replace(page_table_k=table[:, None, :, None])

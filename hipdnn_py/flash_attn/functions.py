@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import torch
 
-from hipdnn_py.flash_attn.conventions import Keywords, heads_first, paged, per_sequence, unpacked
+from hipdnn_py.flash_attn.conventions import Keywords, heads_first, unpacked
+from hipdnn_py.pytorch.pages import paged, per_sequence
 from hipdnn_py.pytorch.plans import Inputs
 
 Result = torch.Tensor | tuple[torch.Tensor, torch.Tensor, None]

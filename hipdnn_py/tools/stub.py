@@ -69,6 +69,8 @@ def text(package: types.ModuleType) -> str:
     body = re.sub(r"[\w.]+", lambda found: public_names.get(found[0], found[0]), "\n".join(lines))
     prefixes = set(re.findall(r"([\w.]+)\.\w", body))
     imports += [f"import {module}" for module in sorted(prefixes & sys.modules.keys())]
+    modules = [name for name in ("experimental", "yarn") if hasattr(package, name)]
+    imports += [f"from {package.__name__} import {name} as {name}" for name in modules]
     version = ["__version__: str"] if hasattr(package, "__version__") else []
     return "\n".join([_HEAD, *imports, *version, f"__all__ = {package.__all__}", body, *aliases])
 

@@ -85,7 +85,7 @@ def test_kinds_of_exception():
         small.graph.sdpa_mxfp8(x, x, x)
     assert "sdpa_mxfp8" in cudnn.get_last_error_string()
     with pytest.raises(TypeError, match="graph tensor"):
-        small.graph.relu(floats(2))
+        small.graph.relu([1.0, 2.0])
     view = small.graph.reshape(x)
     with pytest.raises(ValueError, match="set the dims"):
         small.graph.validate()

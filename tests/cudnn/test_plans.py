@@ -121,8 +121,9 @@ def test_a_filter_that_leaves_no_plan(method, argument, reason):
     with pytest.raises(NotSupported, match=reason):
         graph.check_support()
         graph.build_plans()
-    with pytest.raises(RuntimeError, match="not built"):
-        graph.get_workspace_size()
+    for building_again in (graph.get_workspace_size, lambda: graph.build([cudnn.heur_mode.A])):
+        with pytest.raises(NotSupported, match=reason):
+            building_again()
 
 
 def test_keys():

@@ -106,6 +106,8 @@ def _compare(ours, stock, plain):
         if scenario.is_padded_on_the_left and difference(actual, expected):
             with _zeros_where_eager_sees_no_key():
                 expected = scenario.run(stock)
+        if "position_ids" in scenario.given and difference(actual, expected):
+            expected = scenarios.each_document_alone(stock, scenario.given)
         if fault := difference(actual, expected):
             faults.append(f"{scenario.name}: {fault}")
 

@@ -73,6 +73,14 @@ def generate(model, given):
     return found
 
 
+def each_document_alone(model, given):
+    """What packed positions mean. A model that always makes a cache hides them from `eager`."""
+    second = int(given["position_ids"].diff().argmin()) + 1
+    parts = given["input_ids"].tensor_split([second], 1)
+    first, rest = (forward(model, {"input_ids": part, "use_cache": False}) for part in parts)
+    return {name: torch.cat([first[name], rest[name]], 1) for name in first}
+
+
 def _real_outputs(model, given):
     """Leaves out the rows of padding, where a query may see no key and so has no right result."""
     torch.manual_seed(0)

@@ -1,0 +1,5 @@
+"""cuDNN's experimental functions for PyTorch."""
+
+from hipdnn_py.cudnn.experimental import ops
+
+__all__ = ["ops"]
