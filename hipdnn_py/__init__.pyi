@@ -3796,6 +3796,22 @@ class Graph(_Graph):
         dropout_scale_inv: hipdnn_py.TensorAttributes | float | None = None,
         score_mod_bprop: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None = None,
         deterministic_algorithm: bool = False,
+        descale_q: hipdnn_py.TensorAttributes | float | None = None,
+        descale_k: hipdnn_py.TensorAttributes | float | None = None,
+        descale_v: hipdnn_py.TensorAttributes | float | None = None,
+        descale_o: hipdnn_py.TensorAttributes | float | None = None,
+        descale_do: hipdnn_py.TensorAttributes | float | None = None,
+        scale_s: hipdnn_py.TensorAttributes | float | None = None,
+        descale_s: hipdnn_py.TensorAttributes | float | None = None,
+        scale_dp: hipdnn_py.TensorAttributes | float | None = None,
+        descale_dp: hipdnn_py.TensorAttributes | float | None = None,
+        scale_dq: hipdnn_py.TensorAttributes | float | None = None,
+        scale_dk: hipdnn_py.TensorAttributes | float | None = None,
+        scale_dv: hipdnn_py.TensorAttributes | float | None = None,
+        amax_dq: hipdnn_py.TensorAttributes | None = None,
+        amax_dk: hipdnn_py.TensorAttributes | None = None,
+        amax_dv: hipdnn_py.TensorAttributes | None = None,
+        amax_dp: hipdnn_py.TensorAttributes | None = None,
         left_bound: int | None = None,
         right_bound: int | None = None,
         sliding_window_length: int | None = None,
@@ -3857,6 +3873,22 @@ class Graph(_Graph):
             dropout_scale_inv: The inverse of `dropout_scale`, which cuDNN takes too.
             score_mod_bprop: A function of `(graph, dscores)`, in place of `score_mod`'s derivative.
             deterministic_algorithm: Whether dQ must have the same bits on every run, which is slower.
+            descale_q: For FP8, the factor that gives Q its true magnitude.
+            descale_k: The same for K.
+            descale_v: The same for V.
+            descale_o: The same for O.
+            descale_do: The same for dO.
+            scale_s: For FP8, a factor of the weights, and so of dV.
+            descale_s: Its inverse.
+            scale_dp: For FP8, a factor of the scores' gradient, and so of dQ and dK.
+            descale_dp: Its inverse.
+            scale_dq: For FP8, a factor that dQ gets before it is stored.
+            scale_dk: The same for dK.
+            scale_dv: The same for dV.
+            amax_dq: A tensor to receive the largest magnitude of dQ, before `scale_dq`.
+            amax_dk: The same for dK.
+            amax_dv: The same for dV.
+            amax_dp: The same for the gradient of the unscaled scores.
             left_bound: Another name for `diagonal_band_left_bound`.
             right_bound: Another name for `diagonal_band_right_bound`.
             sliding_window_length: Another name for `diagonal_band_left_bound`.
@@ -6289,7 +6321,23 @@ class SdpaBackwardAttributes(_SdpaBackwardAttributes):
         dcaptured: A tensor to receive each of those gradients.
         dropout_scale_inv: The inverse of `dropout_scale`, which cuDNN takes too.
         score_mod_bprop: A function of `(graph, dscores)`, in place of `score_mod`'s derivative.
-        deterministic_algorithm: Whether dQ must have the same bits on every run, which is slower."""
+        deterministic_algorithm: Whether dQ must have the same bits on every run, which is slower.
+        descale_q: For FP8, the factor that gives Q its true magnitude.
+        descale_k: The same for K.
+        descale_v: The same for V.
+        descale_o: The same for O.
+        descale_do: The same for dO.
+        scale_s: For FP8, a factor of the weights, and so of dV.
+        descale_s: Its inverse.
+        scale_dp: For FP8, a factor of the scores' gradient, and so of dQ and dK.
+        descale_dp: Its inverse.
+        scale_dq: For FP8, a factor that dQ gets before it is stored.
+        scale_dk: The same for dK.
+        scale_dv: The same for dV.
+        amax_dq: A tensor to receive the largest magnitude of dQ, before `scale_dq`.
+        amax_dk: The same for dK.
+        amax_dv: The same for dV.
+        amax_dp: The same for the gradient of the unscaled scores."""
 
     name: str
     """The node's name, for messages, pins and `explain`."""
@@ -6391,6 +6439,38 @@ class SdpaBackwardAttributes(_SdpaBackwardAttributes):
     """A function of `(graph, dscores)`, in place of `score_mod`'s derivative."""
     deterministic_algorithm: bool
     """Whether dQ must have the same bits on every run, which is slower."""
+    descale_q: hipdnn_py.TensorAttributes | None
+    """For FP8, the factor that gives Q its true magnitude."""
+    descale_k: hipdnn_py.TensorAttributes | None
+    """The same for K."""
+    descale_v: hipdnn_py.TensorAttributes | None
+    """The same for V."""
+    descale_o: hipdnn_py.TensorAttributes | None
+    """The same for O."""
+    descale_do: hipdnn_py.TensorAttributes | None
+    """The same for dO."""
+    scale_s: hipdnn_py.TensorAttributes | None
+    """For FP8, a factor of the weights, and so of dV."""
+    descale_s: hipdnn_py.TensorAttributes | None
+    """Its inverse."""
+    scale_dp: hipdnn_py.TensorAttributes | None
+    """For FP8, a factor of the scores' gradient, and so of dQ and dK."""
+    descale_dp: hipdnn_py.TensorAttributes | None
+    """Its inverse."""
+    scale_dq: hipdnn_py.TensorAttributes | None
+    """For FP8, a factor that dQ gets before it is stored."""
+    scale_dk: hipdnn_py.TensorAttributes | None
+    """The same for dK."""
+    scale_dv: hipdnn_py.TensorAttributes | None
+    """The same for dV."""
+    amax_dq: hipdnn_py.TensorAttributes | None
+    """A tensor to receive the largest magnitude of dQ, before `scale_dq`."""
+    amax_dk: hipdnn_py.TensorAttributes | None
+    """The same for dK."""
+    amax_dv: hipdnn_py.TensorAttributes | None
+    """The same for dV."""
+    amax_dp: hipdnn_py.TensorAttributes | None
+    """The same for the gradient of the unscaled scores."""
     left_bound: int | None
     """Another name for `diagonal_band_left_bound`."""
     right_bound: int | None
@@ -6405,6 +6485,14 @@ class SdpaBackwardAttributes(_SdpaBackwardAttributes):
         """Returns `alibi_mask`. Whether to add ALiBi's bias, with the standard slopes."""
     def get_alibi_slopes(self) -> hipdnn_py.TensorAttributes | None:
         """Returns `alibi_slopes`. Other slopes for ALiBi, `[Hq]` or `[B, Hq]`."""
+    def get_amax_dk(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `amax_dk`. The same for dK."""
+    def get_amax_dp(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `amax_dp`. The same for the gradient of the unscaled scores."""
+    def get_amax_dq(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `amax_dq`. A tensor to receive the largest magnitude of dQ, before `scale_dq`."""
+    def get_amax_dv(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `amax_dv`. The same for dV."""
     def get_attn_mask(self) -> hipdnn_py.TensorAttributes | None:
         """Returns `attn_mask`. A boolean tensor that broadcasts to the scores. False hides a score."""
     def get_attn_scale(self) -> hipdnn_py.TensorAttributes | None:
@@ -6437,6 +6525,20 @@ class SdpaBackwardAttributes(_SdpaBackwardAttributes):
         """Returns `dbias`. A tensor to receive the gradient of `bias`."""
     def get_dcaptured(self) -> collections.abc.Sequence[hipdnn_py.TensorAttributes]:
         """Returns `dcaptured`. A tensor to receive each of those gradients."""
+    def get_descale_do(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `descale_do`. The same for dO."""
+    def get_descale_dp(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `descale_dp`. Its inverse."""
+    def get_descale_k(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `descale_k`. The same for K."""
+    def get_descale_o(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `descale_o`. The same for O."""
+    def get_descale_q(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `descale_q`. For FP8, the factor that gives Q its true magnitude."""
+    def get_descale_s(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `descale_s`. Its inverse."""
+    def get_descale_v(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `descale_v`. The same for V."""
     def get_deterministic_algorithm(self) -> bool:
         """Returns `deterministic_algorithm`. Whether dQ must have the same bits on every run, which is slower."""
     def get_diagonal_alignment(self) -> hipdnn_py.ops.attention.attributes.DiagonalAlignment:
@@ -6491,6 +6593,16 @@ class SdpaBackwardAttributes(_SdpaBackwardAttributes):
         """Returns `right_bound`. Another name for `diagonal_band_right_bound`."""
     def get_rng_dump(self) -> hipdnn_py.TensorAttributes | None:
         """Returns `rng_dump`. A tensor to receive the mask of random dropout, with 1 for a kept weight."""
+    def get_scale_dk(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale_dk`. The same for dK."""
+    def get_scale_dp(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale_dp`. For FP8, a factor of the scores' gradient, and so of dQ and dK."""
+    def get_scale_dq(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale_dq`. For FP8, a factor that dQ gets before it is stored."""
+    def get_scale_dv(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale_dv`. The same for dV."""
+    def get_scale_s(self) -> hipdnn_py.TensorAttributes | None:
+        """Returns `scale_s`. For FP8, a factor of the weights, and so of dV."""
     def get_score_mod(self) -> collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None:
         """Returns `score_mod`. A function of `(graph, scores)` that adds pointwise nodes and returns new scores."""
     def get_score_mod_bprop(
@@ -6517,6 +6629,14 @@ class SdpaBackwardAttributes(_SdpaBackwardAttributes):
         """Sets `alibi_mask`, and returns self. Whether to add ALiBi's bias, with the standard slopes."""
     def set_alibi_slopes(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `alibi_slopes`, and returns self. Other slopes for ALiBi, `[Hq]` or `[B, Hq]`."""
+    def set_amax_dk(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `amax_dk`, and returns self. The same for dK."""
+    def set_amax_dp(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `amax_dp`, and returns self. The same for the gradient of the unscaled scores."""
+    def set_amax_dq(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `amax_dq`, and returns self. A tensor to receive the largest magnitude of dQ, before `scale_dq`."""
+    def set_amax_dv(self, value: hipdnn_py.TensorAttributes | None) -> Self:
+        """Sets `amax_dv`, and returns self. The same for dV."""
     def set_attn_mask(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `attn_mask`, and returns self. A boolean tensor that broadcasts to the scores. False hides a score."""
     def set_attn_scale(self, scale: hipdnn_py.TensorAttributes | float | None) -> Self:
@@ -6549,6 +6669,20 @@ class SdpaBackwardAttributes(_SdpaBackwardAttributes):
         """Sets `dbias`, and returns self. A tensor to receive the gradient of `bias`."""
     def set_dcaptured(self, value: collections.abc.Sequence[hipdnn_py.TensorAttributes]) -> Self:
         """Sets `dcaptured`, and returns self. A tensor to receive each of those gradients."""
+    def set_descale_do(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `descale_do`, and returns self. The same for dO."""
+    def set_descale_dp(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `descale_dp`, and returns self. Its inverse."""
+    def set_descale_k(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `descale_k`, and returns self. The same for K."""
+    def set_descale_o(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `descale_o`, and returns self. The same for O."""
+    def set_descale_q(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `descale_q`, and returns self. For FP8, the factor that gives Q its true magnitude."""
+    def set_descale_s(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `descale_s`, and returns self. Its inverse."""
+    def set_descale_v(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `descale_v`, and returns self. The same for V."""
     def set_deterministic_algorithm(self, value: bool) -> Self:
         """Sets `deterministic_algorithm`, and returns self. Whether dQ must have the same bits on every run, which is slower."""
     def set_diagonal_alignment(
@@ -6614,6 +6748,16 @@ class SdpaBackwardAttributes(_SdpaBackwardAttributes):
         """Sets `right_bound`, and returns self. Another name for `diagonal_band_right_bound`."""
     def set_rng_dump(self, value: hipdnn_py.TensorAttributes | None) -> Self:
         """Sets `rng_dump`, and returns self. A tensor to receive the mask of random dropout, with 1 for a kept weight."""
+    def set_scale_dk(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `scale_dk`, and returns self. The same for dK."""
+    def set_scale_dp(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `scale_dp`, and returns self. For FP8, a factor of the scores' gradient, and so of dQ and dK."""
+    def set_scale_dq(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `scale_dq`, and returns self. For FP8, a factor that dQ gets before it is stored."""
+    def set_scale_dv(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `scale_dv`, and returns self. The same for dV."""
+    def set_scale_s(self, value: hipdnn_py.TensorAttributes | float | None) -> Self:
+        """Sets `scale_s`, and returns self. For FP8, a factor of the weights, and so of dV."""
     def set_score_mod(
         self, value: collections.abc.Callable[..., hipdnn_py.TensorAttributes] | None
     ) -> Self:

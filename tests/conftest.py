@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
 from hipdnn_py import Target, get_registry
-from hipdnn_py.pytorch import grouped, ops, plans
+from hipdnn_py.pytorch import fp8, grouped, ops, plans
 from hipdnn_py.pytorch.linear_loss import graphs as loss_graphs
 from tests.support.quick_interpreter import quick_interpreter
 from tests.support.sweeps import outside_the_samples, tier_of
@@ -128,6 +128,11 @@ def backend(request, monkeypatch):
         pytest.importorskip("triton")
         request.getfixturevalue("_quick_interpreter")
     monkeypatch.setenv("HIPDNN_PY_BACKEND", request.param)
-    for cache in (ops.plain_plan, plans.planned, plans.family, loss_graphs.built, grouped.built):
+    for cache in (
+        ops.plain_plan,
+        plans.planned,
+        plans.family,
+        *(one.built for one in (loss_graphs, grouped, fp8)),
+    ):
         cache.cache_clear()
         request.addfinalizer(cache.cache_clear)

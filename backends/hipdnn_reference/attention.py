@@ -71,6 +71,8 @@ def backward(problem: AttentionBackward, buffers: Buffers) -> None:
     sequences = split_into_chunks(problem, buffers)
     fill_rows(dict.fromkeys((problem.dq, problem.dk, problem.dv), 0), buffers)
     _dump_dropout(problem, buffers)
+    for amax in problem.scaling.amaxes:
+        buffers[amax.uid].zero_()
     accumulators = {
         tensor: torch.zeros_like(buffers[tensor.uid], dtype=torch.float64)
         for tensor in (
@@ -138,7 +140,9 @@ def _add_gradients(
         ds = evaluate(problem.score_mod_bprop, chunk, ds).result
     elif problem.score_mod is not None:
         ds = ds * derivative(problem.score_mod, values)
-    ds = ds.masked_fill(logits.isneginf(), 0) * value_of(problem.scale, chunk.buffers)
+    ds = ds.masked_fill(logits.isneginf(), 0)
+    _raise_amax(problem.scaling.amax_ds, ds, chunk.buffers)
+    ds = ds * value_of(problem.scale, chunk.buffers)
     chunk.query_rows(problem.dq).copy_(ds @ k)
     dk += ds.mT @ q
     dv += (p * factor).mT @ do

@@ -2408,8 +2408,84 @@ class pygraph(_pygraph):
             score_sum_exp: Another name for `sum_exp`.
             sink_token: For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`.
             out_dims: The dims of its result, or of each by name. They are row-major."""
-    def sdpa_fp8_backward(self, *arguments: object, **named: object) -> None:
-        """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
+    def sdpa_fp8_backward(
+        self,
+        q: hipdnn_py.cudnn.tensor,
+        k: hipdnn_py.cudnn.tensor,
+        v: hipdnn_py.cudnn.tensor,
+        o: hipdnn_py.cudnn.tensor,
+        dO: hipdnn_py.cudnn.tensor,
+        stats: hipdnn_py.cudnn.tensor,
+        descale_q: hipdnn_py.cudnn.tensor | float | None,
+        descale_k: hipdnn_py.cudnn.tensor | float | None,
+        descale_v: hipdnn_py.cudnn.tensor | float | None,
+        descale_o: hipdnn_py.cudnn.tensor | float | None,
+        descale_dO: hipdnn_py.cudnn.tensor | float | None,
+        descale_s: hipdnn_py.cudnn.tensor | float | None,
+        descale_dP: hipdnn_py.cudnn.tensor | float | None,
+        scale_s: hipdnn_py.cudnn.tensor | float | None,
+        scale_dQ: hipdnn_py.cudnn.tensor | float | None,
+        scale_dK: hipdnn_py.cudnn.tensor | float | None,
+        scale_dV: hipdnn_py.cudnn.tensor | float | None,
+        scale_dP: hipdnn_py.cudnn.tensor | float | None,
+        attn_scale: hipdnn_py.cudnn.tensor | float | None = None,
+        use_padding_mask: bool = False,
+        seq_len_q: hipdnn_py.cudnn.tensor | None = None,
+        seq_len_kv: hipdnn_py.cudnn.tensor | None = None,
+        use_causal_mask: bool = False,
+        use_causal_mask_bottom_right: bool = False,
+        diagonal_alignment: hipdnn_py.cudnn.enums.diagonal_alignment = hipdnn_py.cudnn.enums.diagonal_alignment.TOP_LEFT,
+        left_bound: int | None = None,
+        right_bound: int | None = None,
+        use_deterministic_algorithm: bool = False,
+        dropout: tuple[hipdnn_py.cudnn.tensor | float, ...] | None = None,
+        compute_data_type: hipdnn_py.cudnn.enums.data_type
+        | torch.dtype = hipdnn_py.cudnn.enums.data_type.NOT_SET,
+        name: str = "",
+        sink_token: hipdnn_py.cudnn.tensor | None = None,
+        dSink_token: hipdnn_py.cudnn.tensor | None = None,
+        *,
+        out_dims: collections.abc.Sequence[int]
+        | collections.abc.Mapping[str, collections.abc.Sequence[int]]
+        | None = None,
+    ) -> list[hipdnn_py.cudnn.tensor]:
+        """cuDNN's form of `hipdnn_py.Graph.sdpa_backward`. Returns attention's gradients dQ, dK and dV. Give it the options of the forward pass.
+
+        Args:
+            q: The queries, `[B, Hq, Sq, D]`. Strides express other layouts, such as BSHD.
+            k: The keys, `[B, Hk, Skv, D]`. `Hk` must divide `Hq`.
+            v: The values, `[B, Hv, Skv, Dv]`. `Hv` must divide `Hq`.
+            o: The result of the forward pass.
+            dO: The gradient of `o`.
+            stats: The stats of the forward pass.
+            descale_q: For FP8, the factor that gives Q its true magnitude.
+            descale_k: The same for K.
+            descale_v: The same for V.
+            descale_o: The same for O.
+            descale_dO: The same for dO.
+            descale_s: Its inverse.
+            descale_dP: Its inverse.
+            scale_s: For FP8, a factor of the weights, and so of dV.
+            scale_dQ: For FP8, a factor that dQ gets before it is stored.
+            scale_dK: The same for dK.
+            scale_dV: The same for dV.
+            scale_dP: For FP8, a factor of the scores' gradient, and so of dQ and dK.
+            attn_scale: The factor of the scores, as a number or a host scalar. Unset, `1 / sqrt(D)`.
+            use_padding_mask: Whether to demand sequence lengths. They apply whenever they are given.
+            seq_len_q: How many queries each sequence has, `INT32 [B, 1, 1, 1]`.
+            seq_len_kv: How many keys each sequence has, `INT32 [B, 1, 1, 1]`.
+            use_causal_mask: Whether to hide the keys after the diagonal.
+            use_causal_mask_bottom_right: The same, with the diagonal aligned to the bottom right.
+            diagonal_alignment: The corner of the scores from which the diagonal starts.
+            left_bound: A query sees so many keys up to the diagonal, which counts as one.
+            right_bound: A query sees so many keys after the diagonal.
+            use_deterministic_algorithm: Whether dQ must have the same bits on every run, which is slower.
+            dropout: The arguments of `set_dropout`: (probability, seed, offset) or (mask, scale).
+            compute_data_type: The least precise type that it may compute in, in place of the graph's.
+            name: The node's name, for messages, pins and `explain`.
+            sink_token: For each head, a logit that joins each row's sum: `FLOAT [1, Hq, 1, 1]`.
+            dSink_token: A tensor to receive the gradient of `sink_token`.
+            out_dims: The dims of its result, or of each by name. They are row-major."""
     def sdpa_mxfp8(self, *arguments: object, **named: object) -> None:
         """Raises `cudnnGraphNotSupportedError`, since we do not have this op."""
     def sdpa_mxfp8_backward(self, *arguments: object, **named: object) -> None:

@@ -25,7 +25,7 @@ def prepare(options: Options) -> None:
     """A causal flag sets the alignment, and an explicit bound wins over a flag or a window."""
     if options["compute_data_type"] is not data_type.DOUBLE:
         options["compute_data_type"] = data_type.FLOAT
-    left, right = options.pop("sliding_window_length"), None
+    left, right = options.pop("sliding_window_length", None), None
     if options.pop("causal_mask"):
         options["diagonal_alignment"], right = DiagonalAlignment.TOP_LEFT, 0
     if options.pop("causal_mask_bottom_right"):
@@ -63,7 +63,7 @@ def add_attention(to: Translation, call: Call) -> None:
 
     cuDNN differentiates nothing: without `score_mod_bprop`, the gradient passes unchanged.
     """
-    scale, forward = call.options["attn_scale"], call.options["score_mod"]
+    scale, forward = call.options["attn_scale"], call.options.get("score_mod")
     bprop = call.options.get("score_mod_bprop")
     in_log2 = call.options.get("stats_use_log2") and call.options["stats"]
     natural = TensorAttributes(is_virtual=True)
@@ -78,6 +78,9 @@ def add_attention(to: Translation, call: Call) -> None:
     def score_mod_bprop(graph: PointwiseGraph, gradient: TensorAttributes) -> TensorAttributes:
         return scaled(to.add_score_mod(bprop, graph, gradient))
 
+    supported_if(
+        not (is_on_device and "amax_dp" in call.options), "in FP8, attn_scale must be on the host"
+    )
     to.add_call(
         call,
         **_lengths(to, call),

@@ -32,6 +32,7 @@ _PORTS = {
     "NEXT_RUNNING_VAR": "next_running_var",
     **dict.fromkeys(("DSCALE", "Dscale"), "DScale"),
     **dict.fromkeys(("DBIAS", "Dbias"), "DBias"),
+    **{f"Amax_d{letter}": f"amax_d{letter}" for letter in "QKVP"},
     "DWeight": "dweight",
     "Output": "OUT_0",
 }

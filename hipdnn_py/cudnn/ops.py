@@ -26,7 +26,7 @@ from hipdnn_py.ops.views import ReshapeNode, SliceNode, TransposeNode
 
 # Calling one of these raises `cudnnGraphNotSupportedError`.
 ABSENT = [
-    *("sdpa_fp8_backward", "sdpa_mxfp8", "sdpa_mxfp8_backward", "custom_reduction"),
+    *("sdpa_mxfp8", "sdpa_mxfp8_backward", "custom_reduction"),
     *(
         f"{linear_attention}{form}"
         for linear_attention in ("gdn", "gdn2", "gdp", "kda", "mamba2")
@@ -197,6 +197,20 @@ OPS: dict[str, Op | list[Op]] = {
         f"attn_scale bias dBias=dbias {_LENGTHS} max_total_seq_len_q max_total_seq_len_kv "
         f"{_CAUSAL} {_BAND} dropout rng_dump use_deterministic_algorithm=deterministic_algorithm "
         f"{_COMMON} score_mod score_mod_bprop sink_token dSink_token=dsink_token",
+        prepare=attention.prepare,
+        add=attention.add_attention,
+    ),
+    "sdpa_fp8_backward": Op(
+        SdpaBwdNode,
+        "q k v o dO=do stats descale_q descale_k descale_v descale_o descale_dO=descale_do "
+        "descale_s descale_dP=descale_dp scale_s scale_dQ=scale_dq scale_dK=scale_dk "
+        "scale_dV=scale_dv scale_dP=scale_dp",
+        f"attn_scale use_padding_mask=padding_mask seq_len_q seq_len_kv {_CAUSAL} "
+        "diagonal_alignment left_bound=diagonal_band_left_bound "
+        "right_bound=diagonal_band_right_bound use_deterministic_algorithm=deterministic_algorithm "
+        f"dropout {_COMMON} sink_token dSink_token=dsink_token",
+        results={"dq": "dQ", "dk": "dK", "dv": "dV"}
+        | {f"amax_d{letter.lower()}": f"Amax_d{letter}" for letter in "QKVP"},
         prepare=attention.prepare,
         add=attention.add_attention,
     ),

@@ -97,6 +97,11 @@ class Scaling:
     after_amax: tuple[TensorSpec, ...] = ()
     amax_s: TensorSpec | None = None
     amax_o: TensorSpec | None = None
+    amax_ds: TensorSpec | None = None  # Of the backward pass, without the attention scale.
+
+    @property
+    def amaxes(self) -> list[TensorSpec]:
+        return [amax for amax in (self.amax_s, self.amax_o, self.amax_ds) if amax]
 
 
 @attrs.frozen(kw_only=True)
@@ -130,6 +135,7 @@ class Attention:
     # Only the forward pass has these. A paged tensor is [pages, heads, page size, head dim].
     k_table: TensorSpec | None = None
     v_table: TensorSpec | None = None
+    # The backward pass takes only the factors of the scores, and does not derive by them.
     scaling: Scaling = Scaling()
 
     def _present(self, ports: Iterable[str]) -> dict[str, TensorSpec]:

@@ -9,6 +9,7 @@ from hipdnn_py.pytorch.context_parallel import (
     shard_sequence,
 )
 from hipdnn_py.pytorch.flex.function import flex_attention
+from hipdnn_py.pytorch.fp8 import fp8_attention
 from hipdnn_py.pytorch.function import as_function
 from hipdnn_py.pytorch.grouped import grouped_mm
 from hipdnn_py.pytorch.hugging_face import register_with_transformers
@@ -20,6 +21,7 @@ __all__ = [
     "context_parallel_attention",
     "explain",
     "flex_attention",
+    "fp8_attention",
     "gather_sequence",
     "grouped_mm",
     "linear_cross_entropy",

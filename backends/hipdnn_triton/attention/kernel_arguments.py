@@ -231,6 +231,7 @@ class KernelArguments:
                 amax=amax_pointer(problem.scaling.amax_o),
                 after_amax=_scalars(problem.scaling.after_amax),
             ),
+            amax_ds=amax_pointer(problem.scaling.amax_ds),
         )
 
     def forward_modifiers(self, *, allows_late_descales: bool = False) -> Modifiers:

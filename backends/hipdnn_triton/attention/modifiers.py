@@ -12,7 +12,7 @@ from hipdnn_triton.attention.scaling import OutputScaling, multiply_all
 from hipdnn_triton.attention.score_tensors import ScoreView, load_scores, score_pointers
 from hipdnn_triton.attention.softmax import INFINITY, Scale
 from hipdnn_triton.codegen.writer import Hook
-from hipdnn_triton.common.field_types import Scalar, Tile
+from hipdnn_triton.common.field_types import Address, Scalar, Tile
 from hipdnn_triton.common.views import head_pointer
 
 # In a 64-column accumulator of an MMA, each register has these bits of its column as constants.
@@ -37,6 +37,7 @@ class Modifiers(NamedTuple):
     masks: tuple[ScoreView, ...]
     dropout: Dropout
     output: OutputScaling
+    amax_ds: Address
 
 
 class HeadState(NamedTuple):

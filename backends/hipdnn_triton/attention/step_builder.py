@@ -7,6 +7,7 @@ from triton.runtime import JITFunction
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionGradients, RandomDropout
 from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.attention import dropout
 from hipdnn_triton.attention.kernel_arguments import KernelArguments, amax_pointer
 from hipdnn_triton.attention.planning import as_one_row, schedules_keys, summed_by_atomics
@@ -119,9 +120,7 @@ class StepBuilder:
         )
 
     def _add_amax_reset(self) -> None:
-        scaling = self.problem.scaling
-        amaxes = tuple(amax_pointer(amax) for amax in (scaling.amax_s, scaling.amax_o) if amax)
-        if amaxes:
+        if amaxes := tuple(map(amax_pointer, self.problem.scaling.amaxes)):
             tiling = RowTiling(rows=1, warps=1)
             self.add_small_kernel(sdpa_reset_amax, "reset_amax", tiling, 1, amaxes=amaxes)
 
@@ -143,7 +142,7 @@ class StepBuilder:
 
     def _add_marking_of_bad_sums(self) -> None:
         problem = self.problem
-        totals = [problem.scaling.amax_s, problem.scaling.amax_o]
+        totals: list[TensorSpec | None] = [*problem.scaling.amaxes]
         if isinstance(problem, AttentionGradients):
             totals.append(problem.dbias)
         if isinstance(problem, AttentionBackward):

@@ -234,6 +234,22 @@ class SdpaBackwardAttributes(CommonSdpaAttributes):
         dropout_scale_inv: The inverse of `dropout_scale`, which cuDNN takes too.
         score_mod_bprop: A function of `(graph, dscores)`, in place of `score_mod`'s derivative.
         deterministic_algorithm: Whether dQ must have the same bits on every run, which is slower.
+        descale_q: For FP8, the factor that gives Q its true magnitude.
+        descale_k: The same for K.
+        descale_v: The same for V.
+        descale_o: The same for O.
+        descale_do: The same for dO.
+        scale_s: For FP8, a factor of the weights, and so of dV.
+        descale_s: Its inverse.
+        scale_dp: For FP8, a factor of the scores' gradient, and so of dQ and dK.
+        descale_dp: Its inverse.
+        scale_dq: For FP8, a factor that dQ gets before it is stored.
+        scale_dk: The same for dK.
+        scale_dv: The same for dV.
+        amax_dq: A tensor to receive the largest magnitude of dQ, before `scale_dq`.
+        amax_dk: The same for dK.
+        amax_dv: The same for dV.
+        amax_dp: The same for the gradient of the unscaled scores.
     """
 
     o: Input = None
@@ -252,3 +268,20 @@ class SdpaBackwardAttributes(CommonSdpaAttributes):
     dropout_scale_inv: Input = attrs.field(default=None, converter=as_constant)
     score_mod_bprop: Callable[..., TensorAttributes] | None = None
     deterministic_algorithm: bool = False
+
+    descale_q: Input = attrs.field(default=None, converter=as_constant)
+    descale_k: Input = attrs.field(default=None, converter=as_constant)
+    descale_v: Input = attrs.field(default=None, converter=as_constant)
+    descale_o: Input = attrs.field(default=None, converter=as_constant)
+    descale_do: Input = attrs.field(default=None, converter=as_constant)
+    scale_s: Input = attrs.field(default=None, converter=as_constant)
+    descale_s: Input = attrs.field(default=None, converter=as_constant)
+    scale_dp: Input = attrs.field(default=None, converter=as_constant)
+    descale_dp: Input = attrs.field(default=None, converter=as_constant)
+    scale_dq: Input = attrs.field(default=None, converter=as_constant)
+    scale_dk: Input = attrs.field(default=None, converter=as_constant)
+    scale_dv: Input = attrs.field(default=None, converter=as_constant)
+    amax_dq: Output = None
+    amax_dk: Output = None
+    amax_dv: Output = None
+    amax_dp: Output = None

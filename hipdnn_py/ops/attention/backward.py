@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-from hipdnn_py.dtypes import FLOAT_TYPES, DataType
+from hipdnn_py.dtypes import FLOAT_TYPES, FP8_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir.attention import AttentionBackward
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.primitives import Attend, Combine, constant, copy
 from hipdnn_py.ir.promotion import promote
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_py.ops.attention import rules
+from hipdnn_py.ops.attention import fp8_backward, rules
 from hipdnn_py.ops.attention.attributes import SdpaBackwardAttributes
 from hipdnn_py.ops.attention.node import SdpaNode
 from hipdnn_py.ops.attention.rules import HEAD_DIM
@@ -66,6 +66,7 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
         o = [*rows, v.dim[HEAD_DIM]]
         dims = {"o": o, "do": o, "dq": q.dim, "dk": k.dim, "dv": v.dim}
         dims |= {"stats": [*rows, 1], "dstats": [*rows, 1]}
+        dims |= {port: [1] * 4 for port in fp8_backward.AMAX_PORTS}
         ports = self.ports()
         return dims | {f"d{port}": ports[port].dim for port in self._sources if port in ports}
 
@@ -97,7 +98,20 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
             found.append("a score_mod_bprop that reads score_mod's tensors and is not linear")
         if self.attributes.captured and self.attributes.score_mod_bprop:
             found.append("dcaptured beside a score_mod_bprop")
+        if self._is_scaled():
+            ports = self.ports()
+            others = ("dstats", "dbias", "dalibi_slopes", "dcaptured_0", "rng_dump")
+            refused = [port for port in ports if port in others]
+            refused += [f"a ragged {port}" for port in ports if ports[port].has_ragged_offset()]
+            found += [f"FP8 or its factors beside {what}" for what in refused]
         return found
+
+    def _is_scaled(self) -> bool:
+        ports = self.ports()
+        has_fp8 = any(tensor.data_type in FP8_TYPES for tensor in self._required)
+        return has_fp8 or bool(
+            ports.keys() & {*fp8_backward.FACTOR_PORTS, *fp8_backward.AMAX_PORTS}
+        )
 
     def _without_scores(self, builder: Builder, port: str) -> TensorSpec:
         """The stats are then the sinks themselves, and nothing else has a gradient."""
@@ -129,8 +143,11 @@ class SdpaBwdNode(SdpaNode[SdpaBackwardAttributes]):
             score_mod_bprop=None if bprop else self._program("score_mod_bprop"),
             deterministic=self.attributes.deterministic_algorithm,
         )
+        read = tuple(builder.values[uid] for uid in inputs)
+        if self._is_scaled():
+            return fp8_backward.add_scaled_backward(builder, problem, read, specs)
         in_place_of = {specs[f"d{port}"].uid: total for port, total in sums.items()}
         written = tuple(in_place_of.get(uid) or builder.values[uid] for uid in outputs)
-        builder.add(Attend(tuple(builder.values[uid] for uid in inputs), written, problem))
+        builder.add(Attend(read, written, problem))
         for port, total in sums.items():
             builder.add(copy(total, specs[f"d{port}"]))

@@ -10,7 +10,7 @@ from hipdnn_py.ir.primitives import constant
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ops.attention import lowering, rules
 from hipdnn_py.ops.attention.attributes import AttentionImplementation, SdpaAttributes
-from hipdnn_py.ops.attention.node import FACTORS, SdpaNode
+from hipdnn_py.ops.attention.node import SdpaNode
 from hipdnn_py.ops.attention.rules import HEAD_DIM, LENGTH
 from hipdnn_py.ops.attributes import GraphAttributes
 from hipdnn_py.ops.base import NodeType
@@ -50,12 +50,6 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
             attributes.stats is None or attributes.generate_stats is not False,
             "stats is set, but generate_stats is False",
         )
-
-    def _check_completeness(self) -> None:
-        super()._check_completeness()
-        for port, tensor in self.ports().items():
-            if port in FACTORS:
-                rules.check_scalar(port, tensor)
 
     def _check_paging(self) -> None:
         attributes, ports = self.attributes, self.ports()

@@ -1,6 +1,7 @@
 """What the forward and backward attention nodes share."""
 
 import abc
+import itertools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -14,7 +15,7 @@ from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.primitives import copy
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_py.ops.attention import lowering, rules
+from hipdnn_py.ops.attention import fp8_backward, lowering, rules
 from hipdnn_py.ops.attention.attributes import CommonSdpaAttributes
 from hipdnn_py.ops.attention.rules import BATCH, HEAD_DIM, HEADS, LENGTH
 from hipdnn_py.ops.attention.score_mod import MODIFIERS, InnerNode, ScoreMod
@@ -27,10 +28,11 @@ A = TypeVar("A", bound=CommonSdpaAttributes)
 _SIDES = {"q": QUERY_PORTS, "kv": KEY_PORTS}
 _PAGE_TABLES = ("page_table_k", "page_table_v")
 _MAY_BE_RAGGED = (*QUERY_PORTS, *KEY_PORTS, *_PAGE_TABLES)
-FACTORS = tuple(port for ports in lowering.FACTOR_PORTS for port in ports)
-_SCALAR_PORTS = ("attn_scale", "seed", "offset", "dropout_scale", "dropout_scale_inv", *FACTORS)
+_FACTORS = {*itertools.chain(*lowering.FACTOR_PORTS), *fp8_backward.FACTOR_PORTS}
+_AMAXES = ("amax_s", "amax_o", *fp8_backward.AMAX_PORTS)
+_SCALAR_PORTS = ("attn_scale", "seed", "offset", "dropout_scale", "dropout_scale_inv", *_FACTORS)
 _ROW_RESULTS = ("stats", "max", "sum_exp", "stats_tangent")
-_FLOAT_UNLESS_SET = (*_ROW_RESULTS, "rng_dump", "amax_s", "amax_o")
+_FLOAT_UNLESS_SET = (*_ROW_RESULTS, "rng_dump", *_AMAXES)
 _NUMBER_TYPES = (*FLOAT_TYPES, *INTEGER_TYPES)
 _PORT_TYPES = {
     "bias": (*FLOAT_TYPES, DataType.BOOLEAN),
@@ -39,8 +41,8 @@ _PORT_TYPES = {
     **dict.fromkeys(("alibi_slopes", "sink_token", "dsink_token", "dbias"), FLOAT_TYPES),
     **dict.fromkeys(("dalibi_slopes", "bias_tangent"), FLOAT_TYPES),
     **dict.fromkeys(("dropout_mask", "rng_dump"), (*_NUMBER_TYPES, DataType.BOOLEAN)),
-    **dict.fromkeys(("dropout_scale", "dropout_scale_inv", *FACTORS), _NUMBER_TYPES),
-    **dict.fromkeys(("amax_s", "amax_o"), (DataType.FLOAT,)),
+    **dict.fromkeys(("dropout_scale", "dropout_scale_inv", *_FACTORS), _NUMBER_TYPES),
+    **dict.fromkeys(_AMAXES, (DataType.FLOAT,)),
     **dict.fromkeys(("seed", "offset"), (DataType.INT64, DataType.INT32)),
 }
 
@@ -241,6 +243,8 @@ class SdpaNode(Node[A]):
         rules.check_dropout(self.attributes)
         ports, has_scores = self.ports(), self._has_scores()
         for port, tensor in ports.items():
+            if port in _FACTORS:
+                rules.check_scalar(port, tensor)
             require(
                 tensor.get_volume() or not has_scores,
                 f"{found_dims(port, tensor)}; it may be empty only if there is no query or no key",

@@ -40,6 +40,7 @@ class HopperBackwardPlanner(Planner[AttentionBackward, HopperTiling]):
 
     def check(self) -> None:
         _check(self.problem, self.target)
+        supported_if("scaled" not in self.problem.options, "it takes none of FP8's factors")
 
     def signature(self) -> AttentionSignature:
         first = tilings.gradients_by_launch(self.problem)[0]

@@ -11,7 +11,9 @@ from hipdnn_triton.attention.backward.row_terms import RowTerms
 from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
 from hipdnn_triton.attention.modifiers import Modifiers, head_state, score_gradients
 from hipdnn_triton.attention.portable.operands import Operands, load_k_and_v, load_query_side
+from hipdnn_triton.attention.scaling import update_amax
 from hipdnn_triton.common.field_types import Scalar, Tile
+from hipdnn_triton.common.formats import magnitude_bits
 from hipdnn_triton.common.segment_scheduler import SegmentScheduler, count_work_tiles
 from hipdnn_triton.common.views import View, store_tile
 from hipdnn_triton.runtime.compat import dot, rounded
@@ -86,6 +88,8 @@ def _add_dq(
         )
         if MASKED:
             ds = tl.where(masks.visible(shape, work, rows, first_key, offsets), ds, 0.0)
+        if modifiers.amax_ds is not None:
+            update_amax(modifiers.amax_ds, tl.max(magnitude_bits(ds), 1), rows < work.query_count)
         accumulator = dot(rounded(ds, k.dtype), k, accumulator)
     return accumulator
 
