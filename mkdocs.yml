@@ -25,6 +25,7 @@ nav:
       - Other ops:
           - Pointwise, reductions, views: guides/pointwise.md
           - Matmul: guides/matmul.md
+          - Mixtures of experts: guides/experts.md
           - Convolution: guides/convolution.md
           - Norms and losses: guides/norms.md
           - RoPE, gathers, pooling: guides/rearranging.md
@@ -32,6 +33,7 @@ nav:
       - Kernels:
           - Seeing what runs: guides/inspecting.md
           - Tuning and pinning: guides/tuning.md
+          - Batch invariance: guides/batch_invariance.md
           - Plugging in your own: guides/plugins.md
       - Help:
           - From cuDNN or hipDNN: guides/porting.md

@@ -57,7 +57,7 @@ ENGINES: list[Engine] = [
     TritonEngine("hopper_matmul", Matmul, HopperMatmulPlanner, priority=20),
     TritonEngine("portable_matmul", Matmul, PortableMatmulPlanner, priority=10),
     TritonEngine("portable_grouped_matmul", GroupedMatmul, PortableGroupedPlanner, priority=10),
-    # No GPU has checked this one, so only a pin or tuning, which compares results, can choose it.
+    # No GPU has checked this one, so it is not the default. Tuning compares its results first.
     TritonEngine("hopper_grouped_matmul", GroupedMatmul, HopperGroupedPlanner, priority=5),
     # Convolution
     TritonEngine("hopper_matmul_as_conv", Convolution, AsHopperMatmulPlanner, priority=25),

@@ -11,7 +11,7 @@ import torch
 
 from hipdnn_py import HipdnnError
 from hipdnn_py.__main__ import main
-from hipdnn_py.tools.bench import report
+from hipdnn_py.tools.bench import experts, invariance, masks, report
 from hipdnn_py.tools.bench.attention import measure as attention
 from hipdnn_py.tools.bench.attention.workloads import Workload
 from hipdnn_py.tools.bench.chart import chart
@@ -108,3 +108,32 @@ def test_the_race_of_a_model_checks_its_result(monkeypatch, task):
     check("ours", found)
     with pytest.raises(HipdnnError, match="ours differs"):
         check("ours", found * 1.1)
+
+
+@pytest.mark.slow
+@pytest.mark.sweep(2)
+@pytest.mark.parametrize("backend", ["triton"], indirect=True)
+@pytest.mark.parametrize(
+    ("benchmark", "suite", "workload"),
+    [
+        *((masks, "dense", masks.Workload(one, 40, "training")) for one in ("padded", "documents")),
+        (masks, "dense", masks.Workload("causal", 40, is_additive=True)),
+        *((masks, "derivatives", masks.Workload("causal", 40, one)) for one in ("jvp", "second")),
+        *(
+            (experts, "grouped", experts.Workload(4, 2, 32, 16, 20, True, work))
+            for work in ("forward", "dtoken", "layer")
+        ),
+        *((invariance, "standard", invariance.Workload(op, 2, 3)) for op in invariance._OPS),
+    ],
+    ids=lambda one: getattr(one, "label", ""),
+)
+def test_both_contenders_pass_the_check(backend, monkeypatch, benchmark, suite, workload):
+    def checking(ours, peers, check, work):
+        runs = {"ours": ours, **{name: prepare() for name, prepare in peers.items()}}
+        return {name: check(name, run()) for name, run in runs.items()}, {}
+
+    small = {"_HEADS": 2, "_KEY_HEADS": 1, "_HEAD_DIM": 32, "_WIDTH": 64, "_KEYS": 20}
+    for name, value in {**small, "DEVICE": torch.device(DEVICE), "contest": checking}.items():
+        monkeypatch.setattr(benchmark, name, value, raising=False)
+    (row,) = benchmark.measure(suite, workload, benchmark.PEERS)
+    assert len(row.measurements) == 2

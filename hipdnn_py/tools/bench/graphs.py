@@ -20,8 +20,9 @@ def our_run(
     *buffers: torch.Tensor,
     io_type: torch.dtype = torch.bfloat16,
     backend: str | None = None,
+    batch_invariant: bool = False,
 ) -> Run:
-    graph = Graph(io_data_type=io_type)
+    graph = Graph(io_data_type=io_type, batch_invariant=batch_invariant)
     pack = {graph.tensor_like(buffer): buffer for buffer in buffers}
     result = declare(graph, *pack).set_output(True)
     graph.build(backend=backend)
