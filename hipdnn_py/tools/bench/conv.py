@@ -1,4 +1,4 @@
-"""Convolution in bfloat16, padded to keep the image's size at stride 1."""
+"""Convolution and its two gradients."""
 
 import functools
 import math
@@ -9,8 +9,11 @@ import attrs
 import torch
 
 from hipdnn_py import Graph, Tensor
+from hipdnn_py.tools.bench import zoo
 from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest
 from hipdnn_py.tools.bench.graphs import cudnn_run, our_run
+
+DEVICE = torch.device("cuda")
 
 
 @attrs.frozen
@@ -19,24 +22,45 @@ class Workload:
     channels: int
     filters: int
     image: tuple[int, ...]
-    taps: int = 3  # The filter's size along each axis.
-    stride: int = 1
+    taps: tuple[int, ...] = attrs.field()  # The filter's size along each axis.
+    stride: tuple[int, ...] = attrs.field()
+    padding: tuple[int, ...] = attrs.field()
     groups: int = 1
     channels_first: bool = False
     direction: str = "fprop"
     bias_and_relu: bool = False
+    dtype: str = "bfloat16"
+    model: str = ""
+
+    @taps.default
+    def _three_taps(self) -> tuple[int, ...]:
+        return (3,) * len(self.image)
+
+    @stride.default
+    def _no_stride(self) -> tuple[int, ...]:
+        return (1,) * len(self.image)
+
+    @padding.default
+    def _padding_that_keeps_the_size(self) -> tuple[int, ...]:
+        return tuple(taps // 2 for taps in self.taps)
+
+    @property
+    def output(self) -> list[int]:
+        axes = zip(self.image, self.taps, self.stride, self.padding, strict=True)
+        return [(size + 2 * padding - taps) // stride + 1 for size, taps, stride, padding in axes]
 
     @property
     def label(self) -> str:
         words = {
             f"{self.direction} N{self.batch} {self.channels}->{self.filters}": True,
             "x".join(map(str, self.image)): True,
-            "by " + "x".join([str(self.taps)] * len(self.image)): True,
-            f"stride {self.stride}": self.stride > 1,
+            "by " + "x".join(map(str, self.taps)): True,
+            "stride " + "x".join(map(str, self.stride)): max(self.stride) > 1,
             f"{self.groups} groups": self.groups > 1,
             "channels first": self.channels_first,
         }
-        return " ".join(word for word, applies in words.items() if applies)
+        shape = " ".join(word for word, applies in words.items() if applies)
+        return shape + zoo.origin(self.model, self.dtype)
 
 
 _SHAPES = [
@@ -44,43 +68,48 @@ _SHAPES = [
     Workload(128, 128, 128, (28, 28)),
     Workload(128, 256, 256, (14, 14)),
     Workload(128, 512, 512, (7, 7)),
-    Workload(128, 256, 1024, (14, 14), taps=1),
+    Workload(128, 256, 1024, (14, 14), taps=(1, 1)),
     Workload(8, 512, 512, (64, 64)),
 ]
+_ZOO = zoo.layers("conv", Workload)
 SUITES = {
     "standard": _SHAPES,
     "dgrad": [attrs.evolve(workload, direction="dgrad") for workload in _SHAPES],
     "wgrad": [attrs.evolve(workload, direction="wgrad") for workload in _SHAPES],
     "fused": [attrs.evolve(workload, bias_and_relu=True) for workload in _SHAPES],
     "special": [
-        Workload(128, 3, 64, (224, 224), taps=7, stride=2),
-        Workload(128, 128, 128, (56, 56), stride=2),
+        Workload(128, 3, 64, (224, 224), taps=(7, 7), stride=(2, 2)),
+        Workload(128, 128, 128, (56, 56), stride=(2, 2)),
         Workload(128, 144, 144, (56, 56), groups=144),
         Workload(128, 256, 256, (28, 28), groups=32),
         Workload(8, 64, 128, (16, 56, 56)),
         Workload(128, 128, 128, (28, 28), channels_first=True),
     ],
+    "zoo": _ZOO,
+    "zoo_dgrad": [attrs.evolve(workload, direction="dgrad") for workload in _ZOO],
+    "zoo_wgrad": [attrs.evolve(workload, direction="wgrad") for workload in _ZOO],
 }
 
 
 class Operands:
     def __init__(self, workload: Workload) -> None:
+        dtype = getattr(torch, workload.dtype)
+
         def normal(*dims: int) -> torch.Tensor:
             if workload.channels_first:
-                return torch.randn(dims, dtype=torch.bfloat16, device="cuda")
+                return torch.randn(dims, dtype=dtype, device=DEVICE)
             last = (dims[0], *dims[2:], dims[1])
-            return torch.randn(last, dtype=torch.bfloat16, device="cuda").movedim(-1, 1)
+            return torch.randn(last, dtype=dtype, device=DEVICE).movedim(-1, 1)
 
         self.workload, rank = workload, len(workload.image)
         self.options: dict[str, Any] = {
-            "stride": [workload.stride] * rank,
-            "padding": [workload.taps // 2] * rank,
+            "stride": list(workload.stride),
+            "padding": list(workload.padding),
             "dilation": [1] * rank,
         }
-        output = ((size - 1) // workload.stride + 1 for size in workload.image)
         self.x = normal(workload.batch, workload.channels, *workload.image)
-        self.dy = normal(workload.batch, workload.filters, *output)
-        patch = workload.channels // workload.groups, *[workload.taps] * rank
+        self.dy = normal(workload.batch, workload.filters, *workload.output)
+        patch = workload.channels // workload.groups, *workload.taps
         self.w = normal(workload.filters, *patch) * math.prod(patch) ** -0.5
         self.bias = normal(1, workload.filters, *[1] * rank)
 
@@ -111,11 +140,14 @@ def _ours(operands: Operands, *, fused: bool) -> Run:
         result.set_dim(like.shape)
         return result if bias is None else _bias_and_relu(graph, result, bias)
 
-    return our_run(declare, *buffers, operands.bias) if fused else our_run(declare, *buffers)
+    if fused:
+        buffers.append(operands.bias)
+    return our_run(declare, *buffers, io_type=x.dtype)
 
 
 def _pytorch(operands: Operands) -> Run:
     torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = False  # Our float32 is not rounded to TF32 either.
     return lambda: operands.in_pytorch(operands.x, operands.w, operands.dy)
 
 

@@ -1,4 +1,4 @@
-"""Matmul in bfloat16, as a linear layer has it: both operands dense along K."""
+"""Matmul, as linear layers have it."""
 
 import functools
 from collections.abc import Iterator, Sequence
@@ -8,9 +8,11 @@ import torch
 from torch.nn import functional
 
 from hipdnn_py import DataType, Graph, Tensor
+from hipdnn_py.tools.bench import zoo
 from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest
 from hipdnn_py.tools.bench.graphs import cudnn_run, our_run
 
+DEVICE = torch.device("cuda")
 _BLOCK = 32
 
 
@@ -21,10 +23,23 @@ class Workload:
     k: int
     bias_and_gelu: bool = False
     mxfp4: bool = False
+    dense_axes: str = "kk"  # Of the two operands.
+    dtype: str = "bfloat16"
+    model: str = ""
 
     @property
     def label(self) -> str:
-        return f"{self.m} x {self.n} x {self.k}"
+        return f"{self.m} x {self.n} x {self.k}" + zoo.origin(self.model, self.dtype)
+
+    def dgrad(self) -> "Workload":
+        """The product that gives this layer's input its gradient."""
+        dense_axes = {"kk": "kn", "kn": "kk"}[self.dense_axes]
+        return attrs.evolve(self, n=self.k, k=self.n, dense_axes=dense_axes)
+
+    def wgrad(self) -> "Workload":
+        """The product that gives this layer's weights their gradient."""
+        m, n = (self.n, self.k) if self.dense_axes == "kk" else (self.k, self.n)
+        return attrs.evolve(self, m=m, n=n, k=self.m, dense_axes="mn")
 
 
 _SHAPES = [
@@ -35,10 +50,14 @@ _SHAPES = [
     Workload(1024, 1024, 1024),
     Workload(16, 14336, 4096),
 ]
+_ZOO = zoo.layers("matmul", Workload)
 SUITES = {
     "standard": _SHAPES,
     "fused": [attrs.evolve(workload, bias_and_gelu=True) for workload in _SHAPES],
     "mxfp4": [Workload(16, 14336, 4096, mxfp4=True), Workload(4096, 4096, 4096, mxfp4=True)],
+    "zoo": _ZOO,
+    "zoo_dgrad": [workload.dgrad() for workload in _ZOO],
+    "zoo_wgrad": [workload.wgrad() for workload in _ZOO],
 }
 
 
@@ -47,9 +66,13 @@ class Operands:
 
     def __init__(self, workload: Workload) -> None:
         self.workload = workload
-        normal = functools.partial(torch.randn, dtype=torch.bfloat16, device="cuda")
-        self.x, self.bias = normal(workload.m, workload.k), normal(workload.n)
-        self.weights = normal(workload.n, workload.k) * workload.k**-0.5
+        normal = functools.partial(torch.randn, dtype=getattr(torch, workload.dtype), device=DEVICE)
+
+        def operand(rows: int, dense_axis: str) -> torch.Tensor:
+            return normal(rows, workload.k) if dense_axis == "k" else normal(workload.k, rows).mT
+
+        self.x, self.bias = operand(workload.m, workload.dense_axes[0]), normal(workload.n)
+        self.weights = operand(workload.n, workload.dense_axes[1]) * workload.k**-0.5
         if workload.mxfp4:
             graph = Graph(io_data_type=torch.bfloat16)
             source = graph.tensor_like(self.weights)
@@ -77,7 +100,7 @@ def _ours(operands: Operands) -> Run:
         return our_run(_on_mxfp4, operands.x, values.mT, operands.scales.mT)
     if operands.workload.bias_and_gelu:
         return our_run(_with_bias_and_gelu, operands.x, operands.weights.mT, operands.bias)
-    return our_run(Graph.matmul, operands.x, operands.weights.mT)
+    return our_run(Graph.matmul, operands.x, operands.weights.mT, io_type=operands.x.dtype)
 
 
 def _pytorch(operands: Operands) -> Run:

@@ -1,6 +1,7 @@
 """The benchmark's results, as tables or as JSON."""
 
 import json
+import math
 import statistics
 from collections.abc import Mapping, Sequence
 
@@ -11,6 +12,8 @@ from rich.table import Column
 from hipdnn_py.dispatch import timing
 from hipdnn_py.tools.bench.contest import Row, by_suite
 from hipdnn_py.tools.tables import print_table
+
+_SLOWEST = 10
 
 
 def measure_machine() -> dict[str, str | int]:
@@ -42,6 +45,9 @@ def print_tables(all_rows: Sequence[Row]) -> None:
         if ratios := [row.ratio for row in rows if row.ratio]:
             mean = statistics.geometric_mean(ratios)
             print(f"geometric mean {mean:.2f}, lowest {min(ratios):.2f}")
+        if len(ratios) > 2 * _SLOWEST:  # In so long a table they would be hard to find.
+            for row in sorted(rows, key=lambda row: row.ratio or math.inf)[:_SLOWEST]:
+                print(f"{row.ratio:.2f} {row.workload.label}")
         for row in rows:
             if row.remark:
                 print(f"{row.workload.label}: {row.remark}")

@@ -31,7 +31,7 @@ def cudnn_graph_pass(workload: Workload, inputs: Inputs, backward: bool) -> Pass
 
 class _Attention(CudnnGraph):
     def __init__(self, workload: Workload, bias: torch.Tensor | None) -> None:
-        super().__init__()
+        super().__init__({"float16": "HALF", "float32": "FLOAT"}.get(workload.dtype, "BFLOAT16"))
         self._workload = workload
         self._options = {
             "attn_scale": workload.head_dim**-0.5,

@@ -19,6 +19,7 @@ PEERS: Mapping[str, Peer] = {
     "cudnn": functools.partial(sdpa_pass, SDPBackend.CUDNN_ATTENTION),
     "cudnn_graph": cudnn_graph_pass,
     "flash": functools.partial(sdpa_pass, SDPBackend.FLASH_ATTENTION),
+    "efficient": functools.partial(sdpa_pass, SDPBackend.EFFICIENT_ATTENTION),
     "flex": flex_pass,
 }
 
@@ -59,4 +60,5 @@ def _measure_pass(
 def _sample_of(tensor: torch.Tensor, workload: Workload) -> torch.Tensor:
     """The first sequence and group of heads. ALiBi's slopes depend on all heads being there."""
     heads = tensor.shape[1] // (1 if workload.alibi else workload.kv_heads)
-    return tensor[:1, :heads, : workload.lengths[0]].detach()
+    length = workload.packed[0] if workload.packed else None
+    return tensor[:1, :heads, :length].detach()

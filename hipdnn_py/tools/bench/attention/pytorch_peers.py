@@ -20,6 +20,8 @@ def sdpa_pass(
     if backend == SDPBackend.FLASH_ATTENTION and (workload.bias or has_two_head_dims):
         return None
     is_grouped = workload.kv_heads != workload.heads
+    if backend == SDPBackend.EFFICIENT_ATTENTION and is_grouped:
+        return None
 
     def attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         with sdpa_kernel(backend):

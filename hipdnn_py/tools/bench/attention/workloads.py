@@ -7,6 +7,10 @@ from typing import NamedTuple
 import attrs
 import torch
 
+from hipdnn_py.tools.bench import zoo
+
+DEVICE = torch.device("cuda")
+
 # One pass, ready to run. It returns O, or dQ, dK and dV.
 Pass = Callable[[], Sequence[torch.Tensor]]
 
@@ -28,6 +32,7 @@ class Workload:
     causal: bool
     kv_heads: int = attrs.Factory(lambda self: self.heads, takes_self=True)
     v_dim: int = attrs.Factory(lambda self: self.head_dim, takes_self=True)
+    keys: int = attrs.Factory(lambda self: self.length, takes_self=True)
     layout: str = "bhsd"
     packed: tuple[int, ...] = ()  # Lengths that add up to `length`, in a batch of 1.
     window: int | None = None  # The keys that a causal query sees, its own included.
@@ -36,6 +41,8 @@ class Workload:
     dropout: float = 0.0
     soft_cap: float | None = None
     deterministic: bool = False
+    dtype: str = "bfloat16"
+    model: str = ""
 
     @property
     def label(self) -> str:
@@ -43,6 +50,7 @@ class Workload:
         dims = self.head_dim if self.v_dim == self.head_dim else f"{self.head_dim}/{self.v_dim}"
         words = {
             f"B{self.batch} H{heads} S{self.length} D{dims}": True,
+            f"{self.keys} keys": self.keys != self.length,
             "causal" if self.causal else "full": True,
             f"{len(self.packed)} packed": self.packed,
             f"window {self.window}": self.window,
@@ -51,7 +59,8 @@ class Workload:
             f"dropout {self.dropout}": self.dropout,
             f"soft cap {self.soft_cap}": self.soft_cap,
         }
-        return " ".join(word for word, applies in words.items() if applies)
+        shape = " ".join(word for word, applies in words.items() if applies)
+        return shape + zoo.origin(self.model, self.dtype)
 
     @property
     def lengths(self) -> tuple[int, ...]:
@@ -65,21 +74,25 @@ class Workload:
         """Floating-point operations on visible scores."""
         scores = 0.0
         for length in self.lengths:
-            reach = min(self.window or length, length)
+            keys = length if self.packed else self.keys
+            reach = min(self.window or keys, keys)
             scores += length * reach - (reach * (reach - 1) / 2 if self.causal else 0)
         return (5 if backward else 2) * self.heads * scores * (self.head_dim + self.v_dim)
 
     def random_inputs(self) -> Inputs:
-        def normal(batch: int, heads: int, columns: int, layout: str) -> torch.Tensor:
-            dims, order = (batch, heads, self.length, columns), [*map("bhsd".index, layout)]
-            return torch.empty_permuted(dims, order, dtype=torch.bfloat16, device="cuda").normal_()
+        dtype = getattr(torch, self.dtype)
 
+        def normal(*dims: int, layout: str = self.layout) -> torch.Tensor:
+            order = [*map("bhsd".index, layout)]
+            return torch.empty_permuted(dims, order, dtype=dtype, device=DEVICE).normal_()
+
+        scores = 1, self.heads, self.length, self.keys
         return Inputs(
-            q=normal(self.batch, self.heads, self.head_dim, self.layout),
-            k=normal(self.batch, self.kv_heads, self.head_dim, self.layout),
-            v=normal(self.batch, self.kv_heads, self.v_dim, self.layout),
-            do=normal(self.batch, self.heads, self.v_dim, self.layout),
-            bias=normal(1, self.heads, self.length, "bhsd") if self.bias else None,
+            q=normal(self.batch, self.heads, self.length, self.head_dim),
+            k=normal(self.batch, self.kv_heads, self.keys, self.head_dim),
+            v=normal(self.batch, self.kv_heads, self.keys, self.v_dim),
+            do=normal(self.batch, self.heads, self.length, self.v_dim),
+            bias=normal(*scores, layout="bhsd") if self.bias else None,
         )
 
 
@@ -113,4 +126,5 @@ SUITES = {
     "softcap": [attrs.evolve(_LAYER, soft_cap=30.0)],
     "deterministic": [attrs.evolve(workload, deterministic=True) for workload in _STANDARD],
     "long": [Workload(1, 4, 1024 * thousands, 128, True) for thousands in (16, 32, 64, 128)],
+    "zoo": zoo.layers("attention", Workload),
 }
