@@ -111,7 +111,7 @@ def test_a_backend_from_another_package(tmp_path, monkeypatch):
     [
         (attention_graph(torch.float64), "q has type DOUBLE"),
         (attention_graph(compute_data_type=torch.float16), "compute has type HALF"),
-        (attention_graph(head_dim=513), "the head dim is 513; the limit is 512"),
+        (attention_graph(head_dim=577), "the head dim is 577; the limit is 576"),
     ],
     ids=["type", "compute type", "head dim"],
 )

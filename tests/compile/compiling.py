@@ -1,6 +1,9 @@
 """Builds for GPUs that need not be there. Runs in a process where Triton is not interpreting."""
 
+import gc
+import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import torch
@@ -125,6 +128,27 @@ def builds_around_a_full_disk():
             build_for("sm_80", graph)
     except HipdnnError as failure:
         return failure.err_msg, build_for("sm_80", graph).kernels
+
+
+def parses_in_threads():
+    """The garbage collector makes the threads take turns inside the parser, at unequal depths."""
+    from hipdnn_triton.attention.portable.forward import attend
+
+    def parse(depth):
+        return parse(depth - 1) if depth else attend.parse().body[0].name
+
+    def give_way(phase, details):
+        time.sleep(1e-3)
+
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50, 10**6)
+    gc.callbacks.append(give_way)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            return set(pool.map(parse, range(8)))
+    finally:
+        gc.callbacks.remove(give_way)
+        gc.set_threshold(*thresholds)
 
 
 def support_on_the_cpu():

@@ -184,7 +184,7 @@ def built(name, **changes):
 def usage_of(name):
     """Of each Hopper kernel of a family's graph, by identifier."""
     return {
-        identifier: Usage(_stack_bytes(kernel), kernel.metadata.shared / 1024)
+        identifier: Usage(stack_bytes(kernel), kernel.metadata.shared / 1024)
         for identifier, kernel in _hopper_launches(built(name))
     }
 
@@ -201,7 +201,7 @@ def _hopper_launches(graph):
     return [launch for launch in compiled_launches(graph) if "hopper" in launch[0]]
 
 
-def _stack_bytes(kernel):
+def stack_bytes(kernel):
     import triton
 
     with tempfile.NamedTemporaryFile(suffix=".cubin") as file:

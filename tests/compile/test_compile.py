@@ -179,6 +179,10 @@ def test_a_passing_failure_is_told_and_not_remembered(compiler):
     assert "No space left on device" in message and len(kernels) == 1
 
 
+def test_threads_do_not_disturb_each_others_parsing(compiler):
+    assert compiler(compiling.parses_in_threads) == {"attend"}
+
+
 def test_triton_on_the_cpu_needs_the_interpreter(compiler):
     assert "TRITON_INTERPRET=1" in compiler(compiling.support_on_the_cpu)
 

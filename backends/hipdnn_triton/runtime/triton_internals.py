@@ -7,6 +7,8 @@ imported only where they are needed, so their private names are in `interpreter.
 
 import copy
 import inspect
+import os
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -38,8 +40,26 @@ def _hash_callees_first() -> None:
     jit.DependenciesFinder._update_hash = after_hashing
 
 
+def _parse_one_at_a_time() -> None:
+    """Kernels compile in threads, and two calls of Python 3.11's `ast.parse` share a counter.
+
+    If the garbage collector lets one run in the middle of another, that one raises `SystemError`.
+    """
+    parse, lock = jit.JITCallable.parse, threading.RLock()
+    os.register_at_fork(
+        before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+    )
+
+    def alone(function: jit.JITCallable) -> object:
+        with lock:
+            return parse(function)
+
+    jit.JITCallable.parse = alone
+
+
 if RELEASE < (3, 8):
     _hash_callees_first()
+_parse_one_at_a_time()
 
 
 def source_class(kernel: JITFunction) -> type[ASTSource]:

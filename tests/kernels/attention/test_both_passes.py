@@ -56,9 +56,9 @@ def test_head_dims_touch_only_their_own_memory(tier, queries, head_dims):
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32], ids=str)
-@pytest.mark.parametrize("head_dim", [256, 512])
-def test_wide_heads(tier, head_dim, dtype):
-    tier.check(Case(70, 70, heads=(1, 1, 1), head_dims=(head_dim, head_dim), dtype=dtype, right=0))
+@pytest.mark.parametrize("head_dims", [(256, 256), (512, 512), (576, 512), (513, 570)], ids=str)
+def test_wide_heads(tier, head_dims, dtype):
+    tier.check(Case(70, 70, heads=(1, 1, 1), head_dims=head_dims, dtype=dtype, right=0))
 
 
 @pytest.mark.parametrize(("queries", "keys"), [(1, 1), (1, 300), (300, 1), (127, 129), (129, 127)])

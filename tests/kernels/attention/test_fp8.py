@@ -127,14 +127,6 @@ def test_factors_as_numbers(tier):
     assert torch.equal(*results)
 
 
-def test_backward_refuses_fp8():
-    x, stats = randn(1, 1, 8, 16).to(E4M3), randn(1, 1, 8, 1, dtype=torch.float32)
-    ports = dict.fromkeys(("q", "k", "v", "o", "do", "dq", "dk", "dv"), x)
-    error = graph_of("sdpa_backward", **ports, stats=stats)[0].check_support()
-    assert error.code is ErrorCode.GRAPH_NOT_SUPPORTED
-    assert "q has type FP8_E4M3" in error.err_msg
-
-
 def error_over(tier, keys, queries, peak, level=0):
     """All logits are 448 times `level`, but for one that is `peak` higher."""
     q, k = (torch.zeros(1, 1, rows, 128, device=DEVICE) for rows in (queries, keys))

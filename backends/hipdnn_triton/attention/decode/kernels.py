@@ -23,7 +23,7 @@ from hipdnn_triton.attention.portable.forward import (
     initial_output,
     store_results,
 )
-from hipdnn_triton.attention.portable.operands import Operands
+from hipdnn_triton.attention.portable.operands import Operands, load_q
 from hipdnn_triton.attention.softmax import INFINITY, RowOutputs
 from hipdnn_triton.common.field_types import Address, Scalar, Tile
 from hipdnn_triton.common.segment_table import segment_length
@@ -138,12 +138,10 @@ def sdpa_decode(
         first_tile, units = _first_tile_and_units(shape, grid, sequence, TILING)
         if units > 0:
             work = _whole_sequence(shape, sequence, first_head)
-            columns = tl.arange(0, TILING.qk_width)
-            q = load_tile(operands.q, sequence, heads, queries, columns, work.query_count)
+            q = load_q(operands, work, heads, queries, TILING, OPERAND)
             state = head_state(modifiers, sequence, heads[:, None])
             query_tile = QueryTile(
-                q=q.to(OPERAND), heads=heads[:, None], rows=queries, head_state=state
-            )
+                q=q, heads=heads[:, None], rows=queries, head_state=state)
             running = initial_output(TILING.rows, TILING.v_width)
             # The sequence's tiles that fall to this split, counted from its first visible one.
             first = tl.maximum(split_start - sequence_start - START_UNITS, 0).to(tl.int32)

@@ -42,18 +42,19 @@ def most_queries(problem: Attention) -> int:
 
 
 def decode_tilings(problem: Attention, queries: int) -> Iterator[AttentionTiling]:
-    qk_width = padded_width(problem.qk_dim, at_least=SMALLEST_TILE)
-    v_width = padded_width(problem.v_dim, at_least=SMALLEST_TILE)
+    qk_width, v_width = tilings.widths(problem)
     width = max(qk_width, v_width)
     if tilings.operand_type(problem) == tl.float32:
         # Float32 operands take registers too, so they count twice.
         most_rows, element_bytes = SMALLEST_TILE, 8
     else:
-        most_rows = min(_MOST_ROWS, _MOST_ACCUMULATOR_ELEMENTS // width)
+        most_rows = max(min(_MOST_ROWS, _MOST_ACCUMULATOR_ELEMENTS // width), SMALLEST_TILE)
         element_bytes = problem.k.torch_type.itemsize
     rows = min(padded_width(queries * _heads_per_group(problem), SMALLEST_TILE), most_rows)
     # Every warp looks up all of a tile's pages, so a paged cache is faster with fewer.
     warps = 2 if problem.page_tables and rows == SMALLEST_TILE and width <= 128 else 4
+    if problem.qk_dim > qk_width or width > 512:
+        warps = 8  # Each warp holds all of so wide a Q, which leaves it room for little of O.
     columns = min(warps * _BYTES_PER_WARP // (2 * width * element_bytes), 32 * warps)
     preferred = AttentionTiling(
         tier="portable",

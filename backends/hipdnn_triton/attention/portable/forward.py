@@ -18,7 +18,7 @@ from hipdnn_triton.attention.modifiers import (
     modified_scores,
     output_factor,
 )
-from hipdnn_triton.attention.portable.operands import Operands, load_k_and_v
+from hipdnn_triton.attention.portable.operands import Operands, load_k_and_v, load_k_tail, load_q
 from hipdnn_triton.attention.scaling import scaled_output
 from hipdnn_triton.attention.softmax import INFINITY, RowOutputs
 from hipdnn_triton.common.field_types import Scalar, Tile
@@ -30,7 +30,7 @@ from hipdnn_triton.runtime.compat import dot, rounded
 class QueryTile(NamedTuple):
     """What stays the same throughout a block's loop."""
 
-    q: Tile
+    q: tl.tuple  # As `load_q` gives it.
     heads: Tile  # One for all rows. In the decode kernel, a column with one for each.
     rows: Tile
     head_state: HeadState
@@ -62,10 +62,8 @@ def sdpa_forward_portable(
     work = geometry.work_tile_at(scheduler, shape, tl.program_id(0))
     tiles = tile_ranges.column_tiles(shape, work, TILING.rows, TILING.columns)
     rows = work.row_tile * TILING.rows + tl.arange(0, TILING.rows)
-    columns = tl.arange(0, TILING.qk_width)
-    q = load_tile(operands.q, work.batch, work.head, rows, columns, work.query_count)
     queries = QueryTile(
-        q=q.to(OPERAND),
+        q=load_q(operands, work, work.head, rows, TILING, OPERAND),
         heads=work.head,
         rows=rows,
         head_state=head_state(modifiers, work.batch, work.head),
@@ -113,7 +111,7 @@ def attend(
 ) -> RunningOutput:
     """Adds one tile of keys to the running output."""
     accumulator, row_max, row_sum = running
-    q, state = queries.q, queries.head_state
+    q, state = queries.q[0], queries.head_state
     first_key, offsets = tile * TILING.columns, tl.arange(0, TILING.columns)
     first_row = work.row_tile * TILING.rows
     if masks.block_mask_keeps(shape, work.batch, work.head, first_row, first_key):
@@ -124,6 +122,9 @@ def attend(
             shape, work, queries.heads, queries.rows, first_key + offsets
         )
         scores = dot(q, k.T, None)
+        if operands.tail_width is not None:
+            k_tail = load_k_tail(operands, shape, work, first_key, TILING, q.dtype)
+            scores = dot(queries.q[1], k_tail.T, scores)
         bias = load_bias(modifiers, indices)
         is_full = masks.is_full(shape, work.batch, work.head, first_row, first_key)
         logits, _ = modified_scores(scores, bias, modifiers, state, indices, is_full)

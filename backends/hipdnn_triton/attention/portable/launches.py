@@ -4,7 +4,7 @@ import triton.language as tl
 from triton.runtime import JITFunction
 
 from hipdnn_triton.attention.portable.operands import Operands
-from hipdnn_triton.attention.portable.tilings import operand_type
+from hipdnn_triton.attention.portable.tilings import TAIL_WIDTH, operand_type
 from hipdnn_triton.attention.signatures import AttentionTiling
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.runtime.arguments import Argument
@@ -23,6 +23,7 @@ def portable_launch(
 ) -> Launch:
     """The kernel's own arguments may replace the common ones."""
     arguments = builder.arguments
+    has_tail = builder.problem.qk_dim > tiling.qk_width
     common: dict[str, Argument] = {
         "operands": Operands(
             q=arguments.view("q", tiling.qk_width),
@@ -31,6 +32,7 @@ def portable_launch(
             do=arguments.view("do", tiling.v_width),
             k_pages=arguments.page_table("k"),
             v_pages=arguments.page_table("v"),
+            tail_width=tl.constexpr(TAIL_WIDTH) if has_tail else None,
         ),
         "shape": arguments.shape(),
         "modifiers": arguments.modifiers,

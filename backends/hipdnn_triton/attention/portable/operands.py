@@ -8,7 +8,7 @@ import triton.language as tl
 from hipdnn_triton.attention.backward.row_terms import RowTerms, first_row_term
 from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
 from hipdnn_triton.attention.sequences.pages import PageTable, pages_and_rows
-from hipdnn_triton.common.field_types import Scalar, Tile
+from hipdnn_triton.common.field_types import Constant, Scalar, Tile
 from hipdnn_triton.common.views import View, load_tile
 
 
@@ -19,6 +19,7 @@ class Operands(NamedTuple):
     do: View  # Only in the backward pass.
     k_pages: PageTable
     v_pages: PageTable
+    tail_width: Constant  # The columns of Q and K past the tiling's width, if there are any.
 
 
 class QuerySide(NamedTuple):
@@ -43,9 +44,45 @@ def load_k_and_v(
     OPERAND: tl.constexpr,
 ) -> tl.tuple:
     k_head, v_head = query_head // shape.heads_per_k, query_head // shape.heads_per_v
-    k = _load_by_key(operands.k, operands.k_pages, work, k_head, first_key, KEYS, TILING.qk_width)
-    v = _load_by_key(operands.v, operands.v_pages, work, v_head, first_key, KEYS, TILING.v_width)
+    k_columns, v_columns = tl.arange(0, TILING.qk_width), tl.arange(0, TILING.v_width)
+    k = _load_by_key(operands.k, operands.k_pages, work, k_head, first_key, KEYS, k_columns)
+    v = _load_by_key(operands.v, operands.v_pages, work, v_head, first_key, KEYS, v_columns)
     return _widened(k, OPERAND), _widened(v, OPERAND)
+
+
+@triton.jit
+def load_q(
+    operands: Operands,
+    work: WorkTile,
+    heads: Tile,
+    queries: Tile,
+    TILING: tl.constexpr,
+    OPERAND: tl.constexpr,
+) -> tl.tuple:
+    """The tile, and then its tail if it has one."""
+    columns = tl.arange(0, TILING.qk_width)
+    q = load_tile(operands.q, work.batch, heads, queries, columns, work.query_count)
+    parts: tl.tuple = (q.to(OPERAND),)
+    if operands.tail_width is not None:
+        tail_columns = TILING.qk_width + tl.arange(0, operands.tail_width)
+        tail = load_tile(operands.q, work.batch, heads, queries, tail_columns, work.query_count)
+        parts = parts + (tail.to(OPERAND),)
+    return parts
+
+
+@triton.jit
+def load_k_tail(
+    operands: Operands,
+    shape: ProblemShape,
+    work: WorkTile,
+    first_key: Scalar,
+    TILING: tl.constexpr,
+    OPERAND: tl.constexpr,
+) -> Tile:
+    head = work.head // shape.heads_per_k
+    columns = TILING.qk_width + tl.arange(0, operands.tail_width)
+    k = _load_by_key(operands.k, operands.k_pages, work, head, first_key, TILING.columns, columns)
+    return _widened(k, OPERAND)
 
 
 @triton.jit
@@ -65,9 +102,9 @@ def _load_by_key(
     head: Scalar,
     first_key: Scalar,
     KEYS: tl.constexpr,
-    WIDTH: tl.constexpr,
+    columns: Tile,
 ) -> Tile:
-    keys, columns = first_key + tl.arange(0, KEYS), tl.arange(0, WIDTH)
+    keys = first_key + tl.arange(0, KEYS)
     if page_table.page_size is None:
         return load_tile(view, work.batch, head, keys, columns, work.key_count)
     else:  # Pages take the place of the batch. A key past the end gets a page of no rows.

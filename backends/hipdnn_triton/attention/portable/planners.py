@@ -25,8 +25,6 @@ from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.common.engine import Planner
 from hipdnn_triton.runtime.launch import Launch, TritonStep
 
-_MAX_HEAD_DIM = 512
-
 AttentionT = TypeVar("AttentionT", bound=Attention)
 
 
@@ -35,7 +33,7 @@ class PortablePlanner(Planner[AttentionT, AttentionTiling]):
     main_kernel: str
 
     def check(self) -> None:
-        planning.check_limits(self.problem, self.target, _MAX_HEAD_DIM)
+        planning.check_limits(self.problem, self.target, tilings.MAX_HEAD_DIM)
 
     def signature(self) -> AttentionSignature:
         return attention_signature(self.main_kernel, self.problem)

@@ -7,10 +7,15 @@ import attrs
 import triton.language as tl
 
 from hipdnn_py.dtypes import FP8_TYPES, DataType
-from hipdnn_py.ir.attention import Attention
+from hipdnn_py.ir.attention import Attention, AttentionForward
 from hipdnn_triton.attention.signatures import AttentionTiling, padded_width
 
 SMALLEST_TILE = 16  # What `tl.dot` takes.
+# Latent attention has 576 columns in Q and K, which would be padded to 1,024. So the forward
+# kernels take the columns past 512 as a *tail*, in a product of its own.
+_WIDEST_WITHOUT_TAIL = 512
+TAIL_WIDTH = 64
+MAX_HEAD_DIM = _WIDEST_WITHOUT_TAIL + TAIL_WIDTH
 
 
 class TileSizes(NamedTuple):
@@ -71,6 +76,7 @@ _FLOAT32: SizeTable = {
     256: TileSizes(rows=16, columns=16, warps=4, stages=1),
     512: TileSizes(rows=16, columns=16, warps=8, stages=1),
 }
+_WIDEST = TileSizes(rows=16, columns=16, warps=8, stages=1)  # Past the end of every table.
 
 
 def operand_type(problem: Attention) -> tl.dtype:
@@ -84,12 +90,19 @@ def operand_type(problem: Attention) -> tl.dtype:
     return tl.bfloat16 if types == {DataType.BFLOAT16} else tl.float32
 
 
+def widths(problem: Attention) -> tuple[int, int]:
+    """Of the tiles of Q and K, and of V."""
+    qk_dim = problem.qk_dim
+    if isinstance(problem, AttentionForward):
+        qk_dim = min(qk_dim, _WIDEST_WITHOUT_TAIL)
+    return padded_width(qk_dim, SMALLEST_TILE), padded_width(problem.v_dim, SMALLEST_TILE)
+
+
 def from_table(problem: Attention, table: SizeTable) -> Iterator[AttentionTiling]:
-    qk_width = padded_width(problem.qk_dim, at_least=SMALLEST_TILE)
-    v_width = padded_width(problem.v_dim, at_least=SMALLEST_TILE)
+    qk_width, v_width = widths(problem)
     if operand_type(problem) == tl.float32:
         table = _FLOAT32
-    sizes = table[max(qk_width, v_width, 64)]
+    sizes = table.get(max(qk_width, v_width, 64), _WIDEST)
     return shrinking(
         AttentionTiling(tier="portable", qk_width=qk_width, v_width=v_width, **sizes._asdict())
     )
