@@ -7,7 +7,7 @@ import attrs
 import pytest
 import torch
 
-from tests.compile import compiling, hopper_families
+from tests.compile import compiling, hopper_families, portable_families
 from tests.compile.hopper_families import BF16, FAMILIES, FP8
 from tests.compile.processes import compiling_process
 from tests.support.attention_case import EVERY_OPTION
@@ -29,8 +29,21 @@ def compiler():
         yield call
 
 
-@pytest.mark.oldest_triton
-@pytest.mark.parametrize("name", FAMILIES)
+# The oldest Triton no longer changes, so CI gives it only one family of each kernel.
+MAIN_FAMILIES = (
+    *("forward", "forward, D 64, long", "forward, FP8", "forward, FP8, long", "forward, pages"),
+    *("backward", "backward, deterministic", "backward, bias", "matmul", "matmul, GELU"),
+    *("matmul, MXFP4", "matmul, experts", "convolution, statistics", "convolution, wgrad"),
+)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.oldest_triton] * (name in MAIN_FAMILIES))
+        for name in FAMILIES
+    ],
+)
 def test_hopper_kernels_keep_their_budget(compiler, name):
     family, found = FAMILIES[name], compiler(hopper_families.usage_of, name)
     assert found
@@ -38,6 +51,14 @@ def test_hopper_kernels_keep_their_budget(compiler, name):
         assert re.match(family.identifier, identifier)
         assert usage.spilled_bytes <= family.budget.spilled_bytes, identifier
         assert usage.shared_kib <= family.budget.shared_kib, identifier
+
+
+@pytest.mark.sweep(2)
+@pytest.mark.parametrize("arch", portable_families.ARCHITECTURES)
+@pytest.mark.parametrize("name", portable_families.FAMILIES)
+def test_portable_kernels_hardly_spill(compiler, name, arch):
+    for identifier, usage in compiler(portable_families.usage_of, name, arch).items():
+        assert usage.spilled_bytes <= 256, identifier
 
 
 def test_hopper_with_padded_head_dims_and_shared_heads(compiler):

@@ -1,5 +1,6 @@
 """What engines ask of the target, and of a tensor that TMA is to move."""
 
+import enum
 import importlib
 from types import ModuleType
 
@@ -37,6 +38,24 @@ def check_is_hopper(target: Target) -> None:
 
 def _compiles_for_nvidia(target: Target, first_capability: int) -> bool:
     return (_compute_capability(target) or 0) >= first_capability and not INTERPRETED
+
+
+class MatrixUnit(enum.Enum):
+    """Where a product's operands must be, which decides how large a tile the registers hold."""
+
+    FROM_SHARED_MEMORY = enum.auto()  # Hopper's, and those of Blackwell in a data center.
+    FROM_REGISTERS = enum.auto()
+    # AMD's CDNA reads registers too. A thread has 512 with 4 warps in a block, and 256 with 8.
+    CDNA = enum.auto()
+
+
+def matrix_unit(target: Target) -> MatrixUnit:
+    if target.arch.startswith("gfx"):
+        return MatrixUnit.CDNA if target.arch.startswith("gfx9") else MatrixUnit.FROM_REGISTERS
+    capability = _compute_capability(target)
+    if capability is None or 90 <= capability < 120:
+        return MatrixUnit.FROM_SHARED_MEMORY
+    return MatrixUnit.FROM_REGISTERS
 
 
 def has_tf32(target: Target) -> bool:

@@ -7,12 +7,14 @@ import attrs
 import triton
 import triton.language as tl
 
+from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import TORCH_TYPES, DataType
 from hipdnn_py.errors import require
 from hipdnn_py.ir.problems import Contraction, ProductType
 from hipdnn_triton.codegen.writer import triton_type
 from hipdnn_triton.common import formats
 from hipdnn_triton.common.field_types import Tile
+from hipdnn_triton.common.support import MatrixUnit, matrix_unit
 from hipdnn_triton.gemm.cost_model import Cost
 from hipdnn_triton.gemm.signatures import GemmTiling, fewest_tile_columns
 from hipdnn_triton.runtime import compat
@@ -67,11 +69,14 @@ _BLOCK_START_CYCLES = 2000
 
 
 def portable_tilings(
-    problem: Contraction, more_presets: Sequence[Preset] = ()
+    problem: Contraction, target: Target, more_presets: Sequence[Preset] = ()
 ) -> Iterator[tuple[GemmTiling, Cost]]:
     item_bytes = TORCH_TYPES[problem.operand_type].itemsize
     has_prologue = bool(problem.a.instructions or problem.b.instructions)
     is_crowded = has_prologue or item_bytes > 2
+    if matrix_unit(target) is MatrixUnit.FROM_REGISTERS:
+        # There a second B takes registers as well, and so do the longer K tiles of 8-bit operands.
+        is_crowded |= problem.epilogue.argument_count > 1 or item_bytes == 1
     is_wide = problem.product_type in (ProductType.FP32, ProductType.FP64)
     presets = _FP32_AND_FP64_PRESETS if is_wide else _TENSOR_CORE_PRESETS
     if problem.epilogue.pair_gap:

@@ -80,7 +80,7 @@ def grouped_matmul_portable(
 
 class PortableGroupedPlanner(GroupedPlanner):
     def costed_tilings(self) -> Iterator[tuple[GemmTiling, Cost]]:
-        return portable.portable_tilings(self.problem)
+        return portable.portable_tilings(self.problem, self.target)
 
     def check_pinned(self, tiling: GemmTiling) -> None:
         portable.check_pinned(self.problem, tiling)

@@ -1,5 +1,6 @@
 """Matmuls. K is never split, and the tile follows from the types and the epilogue alone."""
 
+from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.problems import Contraction
 from hipdnn_triton.gemm.planner import SplitTiling
 from hipdnn_triton.gemm.portable import portable_tilings
@@ -11,9 +12,9 @@ from hipdnn_triton.matmul.portable import PortableMatmulPlanner
 _MOST_TILE_ROWS = 64  # The same tile must serve one row and thousands.
 
 
-def _tilings(problem: Contraction) -> list[SplitTiling[GemmTiling]]:
+def _tilings(problem: Contraction, target: Target) -> list[SplitTiling[GemmTiling]]:
     """The later ones are for GPUs with little shared memory."""
-    found = (tiling for tiling, _ in portable_tilings(problem))
+    found = (tiling for tiling, _ in portable_tilings(problem, target))
     return [SplitTiling(tiling, split_k=1) for tiling in found if tiling.tile[0] <= _MOST_TILE_ROWS]
 
 
@@ -22,7 +23,7 @@ class InvariantMatmulPlanner(PortableMatmulPlanner):
     rows_planner = InvariantRowsPlanner
 
     def tilings(self) -> list[SplitTiling[GemmTiling]]:
-        return _tilings(self.problem)
+        return _tilings(self.problem, self.target)
 
     def why_no_split(self) -> str:
         return "batch invariance"
@@ -32,4 +33,4 @@ class InvariantGroupedPlanner(PortableGroupedPlanner):
     most_candidates = 1
 
     def tilings(self) -> list[SplitTiling[GemmTiling]]:
-        return _tilings(self.problem)
+        return _tilings(self.problem, self.target)

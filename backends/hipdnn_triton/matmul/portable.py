@@ -50,7 +50,7 @@ def matmul_portable(
 
 class PortableMatmulPlanner(MatmulPlanner):
     def costed_tilings(self) -> Iterator[tuple[GemmTiling, Cost]]:
-        return portable.portable_tilings(self.normalized)
+        return portable.portable_tilings(self.normalized, self.target)
 
     def check_pinned(self, tiling: GemmTiling) -> None:
         portable.check_pinned(self.normalized, tiling)

@@ -61,6 +61,17 @@ def test_wide_heads(tier, head_dims, dtype):
     tier.check(Case(70, 70, heads=(1, 1, 1), head_dims=head_dims, dtype=dtype, right=0))
 
 
+@pytest.mark.sweep(1)
+@pytest.mark.parametrize("unit", ["FROM_REGISTERS", "CDNA"])
+@pytest.mark.parametrize("head_dim", [64, 128, 256])
+@pytest.mark.parametrize("tier", ["portable"], indirect=True)
+def test_the_tiles_of_other_gpus(tier, monkeypatch, unit, head_dim):
+    from hipdnn_triton.attention.portable import tilings
+
+    monkeypatch.setattr(tilings, "matrix_unit", lambda _: tilings.MatrixUnit[unit])
+    tier.check(Case(150, 170, heads=(2, 1, 1), head_dims=(head_dim, head_dim), left=90, right=0))
+
+
 @pytest.mark.parametrize(("queries", "keys"), [(1, 1), (1, 300), (300, 1), (127, 129), (129, 127)])
 def test_lengths(tier, queries, keys):
     tier.check(Case(queries, keys))

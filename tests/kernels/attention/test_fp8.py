@@ -3,10 +3,9 @@
 import pytest
 import torch
 
-from hipdnn_py import ErrorCode
 from tests.support import paged_caches
 from tests.support.attention_case import Case
-from tests.support.harness import graph_of, on_hopper, with_three_warpgroups
+from tests.support.harness import on_hopper, with_three_warpgroups
 from tests.support.memory import DEVICE, Sequences, randn
 
 E4M3, E5M2, BF16 = torch.float8_e4m3fn, torch.float8_e5m2, torch.bfloat16

@@ -77,6 +77,14 @@ def test_decode_splits_the_keys_for_any_group(triton_tier, many_sms, heads, quer
     check(triton_tier, case)
 
 
+def test_latent_attention_reads_v_from_the_cache_of_k(triton_tier, many_sms):
+    q, cache = randn(2, 20, 1, 576), randn(2, 1, 200, 576)
+    o, v = randn(2, 20, 1, 512), cache[..., :512]
+    triton_tier.prepare("sdpa", q=q, k=cache, v=v, o=o)()
+    expected = (q.double() @ cache.double().mT / 24).softmax(-1) @ v.double()
+    torch.testing.assert_close(o.double(), expected, atol=4e-3, rtol=2**-7)
+
+
 @pytest.mark.parametrize("name", OPTIONS)
 def test_decode_with_each_option(triton_tier, many_sms, name):
     check(triton_tier, batch_of([2, 1, 2], [900, 40, 0], **{name: OPTIONS[name][-1]}))

@@ -83,7 +83,7 @@ def add_bias_gradient(builder: StepBuilder, dbias: TensorSpec, terms: RowTerms) 
         )
 
     table = tilings.DBIAS if isinstance(problem, AttentionBackward) else tilings.RESIDUALS
-    builder.add_first_that_fits(map(launch, tilings.from_table(problem, table)))
+    builder.add_first_that_fits(map(launch, tilings.from_table(problem, builder.target, table)))
     if destination is not dbias:
         _add_sum(builder, parts=destination, total=dbias)
 

@@ -49,7 +49,9 @@ def add_captured_gradients(
             scheduler=work_tiles.scheduler,
         )
 
-    builder.add_first_that_fits(map(launch, tilings.from_table(problem, tilings.DBIAS)))
+    builder.add_first_that_fits(
+        map(launch, tilings.from_table(problem, builder.target, tilings.DBIAS))
+    )
 
 
 @triton.jit

@@ -65,7 +65,9 @@ def add_residuals(
             modifiers=modifiers,
         )
 
-    builder.add_first_that_fits(map(launch, tilings.from_table(builder.problem, tilings.RESIDUALS)))
+    builder.add_first_that_fits(
+        map(launch, tilings.from_table(builder.problem, builder.target, tilings.RESIDUALS))
+    )
 
 
 @triton.jit

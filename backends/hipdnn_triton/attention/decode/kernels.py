@@ -140,8 +140,7 @@ def sdpa_decode(
             work = _whole_sequence(shape, sequence, first_head)
             q = load_q(operands, work, heads, queries, TILING, OPERAND)
             state = head_state(modifiers, sequence, heads[:, None])
-            query_tile = QueryTile(
-                q=q, heads=heads[:, None], rows=queries, head_state=state)
+            query_tile = QueryTile(q=q, heads=heads[:, None], rows=queries, head_state=state)
             running = initial_output(TILING.rows, TILING.v_width)
             # The sequence's tiles that fall to this split, counted from its first visible one.
             first = tl.maximum(split_start - sequence_start - START_UNITS, 0).to(tl.int32)

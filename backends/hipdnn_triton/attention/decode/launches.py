@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import torch
 import triton.language as tl
 
+from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.sizes import maximum, minimum
@@ -16,7 +17,7 @@ from hipdnn_triton.attention.portable.launches import portable_launch
 from hipdnn_triton.attention.portable.tilings import SMALLEST_TILE
 from hipdnn_triton.attention.signatures import AttentionTiling, RowTiling, padded_width
 from hipdnn_triton.attention.step_builder import StepBuilder
-from hipdnn_triton.common.support import can_start_early
+from hipdnn_triton.common.support import MatrixUnit, can_start_early, matrix_unit
 from hipdnn_triton.common.views import View, view_of
 from hipdnn_triton.runtime.arguments import Pointer
 from hipdnn_triton.runtime.launch import Launch, first_that_fits
@@ -41,7 +42,7 @@ def most_queries(problem: Attention) -> int:
     return max(_MOST_ROWS // _heads_per_group(problem), SMALLEST_TILE)
 
 
-def decode_tilings(problem: Attention, queries: int) -> Iterator[AttentionTiling]:
+def decode_tilings(problem: Attention, target: Target, queries: int) -> Iterator[AttentionTiling]:
     qk_width, v_width = tilings.widths(problem)
     width = max(qk_width, v_width)
     if tilings.operand_type(problem) == tl.float32:
@@ -53,7 +54,8 @@ def decode_tilings(problem: Attention, queries: int) -> Iterator[AttentionTiling
     rows = min(padded_width(queries * _heads_per_group(problem), SMALLEST_TILE), most_rows)
     # Every warp looks up all of a tile's pages, so a paged cache is faster with fewer.
     warps = 2 if problem.page_tables and rows == SMALLEST_TILE and width <= 128 else 4
-    if problem.qk_dim > qk_width or width > 512:
+    is_very_wide = problem.qk_dim > qk_width or width > 512
+    if is_very_wide and matrix_unit(target) is not MatrixUnit.CDNA:
         warps = 8  # Each warp holds all of so wide a Q, which leaves it room for little of O.
     columns = min(warps * _BYTES_PER_WARP // (2 * width * element_bytes), 32 * warps)
     preferred = AttentionTiling(
@@ -79,7 +81,7 @@ def add_for_short_sequences(builder: StepBuilder) -> None:
         if is_usually_short:
             queries = max(queries, mean_queries)
         builder.arguments.tables.decoded_queries = queries
-        add_launches(builder, queries, decode_tilings(problem, queries))
+        add_launches(builder, queries, decode_tilings(problem, builder.target, queries))
 
 
 def add_launches(builder: StepBuilder, queries: int, choices: Iterable[AttentionTiling]) -> None:

@@ -23,7 +23,7 @@ from hipdnn_triton.attention.scaling import scaled_output
 from hipdnn_triton.attention.softmax import INFINITY, RowOutputs
 from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.segment_scheduler import SegmentScheduler, count_work_tiles
-from hipdnn_triton.common.views import View, load_tile, store_tile
+from hipdnn_triton.common.views import View, store_tile
 from hipdnn_triton.runtime.compat import dot, rounded
 
 

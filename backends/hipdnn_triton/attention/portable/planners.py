@@ -44,7 +44,7 @@ class PortableForwardPlanner(PortablePlanner[AttentionForward]):
     keeps_order = False  # With it, every query takes its keys in the same way.
 
     def tilings(self) -> Iterable[AttentionTiling]:
-        return tilings.from_table(self.problem, tilings.FORWARD)
+        return tilings.from_table(self.problem, self.target, tilings.FORWARD)
 
     def step(self, tiling: AttentionTiling) -> TritonStep:
         builder = StepBuilder(self.problem, self.target)
@@ -79,7 +79,7 @@ class DecodePlanner(PortablePlanner[AttentionForward]):
         supported_if(self.problem.queries <= most, f"it is for up to {most} queries in a sequence")
 
     def tilings(self) -> Iterable[AttentionTiling]:
-        return decode.decode_tilings(self.problem, self.problem.queries)
+        return decode.decode_tilings(self.problem, self.target, self.problem.queries)
 
     def step(self, tiling: AttentionTiling) -> TritonStep:
         builder = StepBuilder(self.problem, self.target)
@@ -91,7 +91,7 @@ class PortableBackwardPlanner(PortablePlanner[AttentionBackward]):
     main_kernel = "bwd_dkdv"
 
     def tilings(self) -> Iterable[AttentionTiling]:
-        return tilings.from_table(self.problem, tilings.DKDV)
+        return tilings.from_table(self.problem, self.target, tilings.DKDV)
 
     def step(self, tiling: AttentionTiling) -> TritonStep:
         builder = StepBuilder(self.problem, self.target)
@@ -100,7 +100,7 @@ class PortableBackwardPlanner(PortablePlanner[AttentionBackward]):
         groups = HeadGroups(builder)
         builder.add_first_that_fits(
             _dq_launch(builder, terms, dq_tiling)
-            for dq_tiling in tilings.from_table(self.problem, tilings.DQ)
+            for dq_tiling in tilings.from_table(self.problem, self.target, tilings.DQ)
         )
         builder.add(_dkdv_launch(builder, terms, groups, tiling))
         groups.add_final_sums()

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import attrs
 import triton.language as tl
 
+from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import FP8_TYPES, DataType
 from hipdnn_py.ir.attention import Attention, AttentionForward
 from hipdnn_triton.attention.signatures import AttentionTiling, padded_width
+from hipdnn_triton.common.support import MatrixUnit, matrix_unit
 
 SMALLEST_TILE = 16  # What `tl.dot` takes.
 # Latent attention has 576 columns in Q and K, which would be padded to 1,024. So the forward
@@ -25,52 +27,105 @@ class TileSizes(NamedTuple):
     stages: int
 
 
-# For each kernel, by the wider of the padded head dims. They keep the accumulators in registers.
-SizeTable = Mapping[int, TileSizes]
-FORWARD: SizeTable = {
-    64: TileSizes(rows=128, columns=64, warps=4, stages=3),
-    128: TileSizes(rows=128, columns=64, warps=8, stages=3),
-    256: TileSizes(rows=128, columns=64, warps=8, stages=2),
-    512: TileSizes(rows=32, columns=32, warps=8, stages=2),
-}
-DQ: SizeTable = {
-    64: TileSizes(rows=128, columns=64, warps=8, stages=3),
-    128: TileSizes(rows=128, columns=64, warps=8, stages=3),
-    256: TileSizes(rows=128, columns=32, warps=8, stages=2),
-    512: TileSizes(rows=32, columns=32, warps=8, stages=1),
-}
-DKDV: SizeTable = {
-    64: TileSizes(rows=64, columns=64, warps=4, stages=3),
-    128: TileSizes(rows=128, columns=32, warps=8, stages=3),
-    256: TileSizes(rows=32, columns=64, warps=8, stages=2),
-    512: TileSizes(rows=16, columns=32, warps=8, stages=1),
-}
-DBIAS: SizeTable = {
-    64: TileSizes(rows=64, columns=64, warps=4, stages=2),
-    128: TileSizes(rows=64, columns=64, warps=4, stages=2),
-    256: TileSizes(rows=64, columns=64, warps=8, stages=1),
-    512: TileSizes(rows=32, columns=32, warps=8, stages=1),
-}
-RESIDUALS: SizeTable = {
-    64: TileSizes(rows=64, columns=32, warps=4, stages=1),
-    128: TileSizes(rows=64, columns=32, warps=4, stages=1),
-    256: TileSizes(rows=64, columns=32, warps=4, stages=1),
-    512: TileSizes(rows=32, columns=32, warps=8, stages=1),
-}
-TANGENT: SizeTable = {  # Of O, and of dQ.
-    64: TileSizes(rows=128, columns=32, warps=8, stages=3),
-    128: TileSizes(rows=128, columns=32, warps=8, stages=2),
-    256: TileSizes(rows=32, columns=32, warps=8, stages=2),
-    512: TileSizes(rows=16, columns=16, warps=8, stages=1),
-}
-DKDV_TANGENT: SizeTable = {
-    64: TileSizes(rows=32, columns=64, warps=8, stages=2),
-    128: TileSizes(rows=32, columns=64, warps=8, stages=2),
-    256: TileSizes(rows=32, columns=32, warps=8, stages=1),
-    512: TileSizes(rows=16, columns=16, warps=8, stages=1),
-}
+ByWidth = Mapping[int, TileSizes]  # By the wider of the padded head dims.
+
+
+@attrs.frozen
+class SizeTable:
+    """A kernel's tiles, which keep its accumulators in registers."""
+
+    usual: ByWidth
+    # Where the usual ones would spill, because the operands take registers too.
+    from_registers: ByWidth = attrs.Factory(dict)
+    cdna: ByWidth = attrs.Factory(dict)
+
+    def on(self, target: Target) -> ByWidth:
+        changes = {MatrixUnit.FROM_REGISTERS: self.from_registers, MatrixUnit.CDNA: self.cdna}
+        return {**self.usual, **changes.get(matrix_unit(target), {})}
+
+
+FORWARD = SizeTable(
+    usual={
+        64: TileSizes(rows=128, columns=64, warps=4, stages=3),
+        128: TileSizes(rows=128, columns=64, warps=8, stages=3),
+        256: TileSizes(rows=128, columns=64, warps=8, stages=2),
+        512: TileSizes(rows=32, columns=32, warps=8, stages=2),
+    },
+    from_registers={
+        256: TileSizes(rows=64, columns=32, warps=4, stages=2),
+    },
+    cdna={
+        256: TileSizes(rows=128, columns=32, warps=4, stages=2),
+    },
+)
+DQ = SizeTable(
+    usual={
+        64: TileSizes(rows=128, columns=64, warps=8, stages=3),
+        128: TileSizes(rows=128, columns=64, warps=8, stages=3),
+        256: TileSizes(rows=128, columns=32, warps=8, stages=2),
+        512: TileSizes(rows=32, columns=32, warps=8, stages=1),
+    },
+    from_registers={
+        128: TileSizes(rows=128, columns=32, warps=8, stages=3),
+        256: TileSizes(rows=64, columns=32, warps=8, stages=2),
+    },
+    cdna={
+        128: TileSizes(rows=128, columns=32, warps=8, stages=3),
+        256: TileSizes(rows=64, columns=32, warps=4, stages=2),
+    },
+)
+DKDV = SizeTable(
+    usual={
+        64: TileSizes(rows=64, columns=64, warps=4, stages=3),
+        128: TileSizes(rows=128, columns=32, warps=8, stages=3),
+        256: TileSizes(rows=32, columns=64, warps=8, stages=2),
+        512: TileSizes(rows=16, columns=32, warps=8, stages=1),
+    },
+    from_registers={
+        64: TileSizes(rows=128, columns=32, warps=8, stages=3),
+        128: TileSizes(rows=64, columns=64, warps=8, stages=2),
+        256: TileSizes(rows=32, columns=32, warps=8, stages=2),
+    },
+    cdna={
+        64: TileSizes(rows=128, columns=32, warps=4, stages=2),
+        128: TileSizes(rows=64, columns=32, warps=4, stages=2),
+        256: TileSizes(rows=32, columns=16, warps=4, stages=2),
+    },
+)
+DBIAS = SizeTable(
+    usual={
+        64: TileSizes(rows=64, columns=64, warps=4, stages=2),
+        128: TileSizes(rows=64, columns=64, warps=4, stages=2),
+        256: TileSizes(rows=64, columns=64, warps=8, stages=1),
+        512: TileSizes(rows=32, columns=32, warps=8, stages=1),
+    },
+)
+RESIDUALS = SizeTable(
+    usual={
+        64: TileSizes(rows=64, columns=32, warps=4, stages=1),
+        128: TileSizes(rows=64, columns=32, warps=4, stages=1),
+        256: TileSizes(rows=64, columns=32, warps=4, stages=1),
+        512: TileSizes(rows=32, columns=32, warps=8, stages=1),
+    },
+)
+TANGENT = SizeTable(  # Of O, and of dQ.
+    usual={
+        64: TileSizes(rows=128, columns=32, warps=8, stages=3),
+        128: TileSizes(rows=128, columns=32, warps=8, stages=2),
+        256: TileSizes(rows=32, columns=32, warps=8, stages=2),
+        512: TileSizes(rows=16, columns=16, warps=8, stages=1),
+    },
+)
+DKDV_TANGENT = SizeTable(
+    usual={
+        64: TileSizes(rows=32, columns=64, warps=8, stages=2),
+        128: TileSizes(rows=32, columns=64, warps=8, stages=2),
+        256: TileSizes(rows=32, columns=32, warps=8, stages=1),
+        512: TileSizes(rows=16, columns=16, warps=8, stages=1),
+    },
+)
 # Float32 runs on the plain arithmetic units, which hold both operands in registers too.
-_FLOAT32: SizeTable = {
+_FLOAT32: ByWidth = {
     64: TileSizes(rows=32, columns=32, warps=4, stages=2),
     128: TileSizes(rows=32, columns=32, warps=8, stages=2),
     256: TileSizes(rows=16, columns=16, warps=4, stages=1),
@@ -98,11 +153,10 @@ def widths(problem: Attention) -> tuple[int, int]:
     return padded_width(qk_dim, SMALLEST_TILE), padded_width(problem.v_dim, SMALLEST_TILE)
 
 
-def from_table(problem: Attention, table: SizeTable) -> Iterator[AttentionTiling]:
+def from_table(problem: Attention, target: Target, table: SizeTable) -> Iterator[AttentionTiling]:
     qk_width, v_width = widths(problem)
-    if operand_type(problem) == tl.float32:
-        table = _FLOAT32
-    sizes = table.get(max(qk_width, v_width, 64), _WIDEST)
+    by_width = _FLOAT32 if operand_type(problem) == tl.float32 else table.on(target)
+    sizes = by_width.get(max(qk_width, v_width, 64), _WIDEST)
     return shrinking(
         AttentionTiling(tier="portable", qk_width=qk_width, v_width=v_width, **sizes._asdict())
     )

@@ -20,7 +20,7 @@ class TangentPlanner(PortablePlanner[AttentionTangent]):
     main_kernel = "tangent"
 
     def tilings(self) -> Iterable[AttentionTiling]:
-        return tilings.from_table(self.problem, tilings.TANGENT)
+        return tilings.from_table(self.problem, self.target, tilings.TANGENT)
 
     def step(self, tiling: AttentionTiling) -> TritonStep:
         builder = StepBuilder(self.problem, self.target)
@@ -47,7 +47,7 @@ class BackwardTangentPlanner(PortablePlanner[AttentionBackwardTangent]):
     main_kernel = "bwd_dkdv_tangent"
 
     def tilings(self) -> Iterable[AttentionTiling]:
-        return tilings.from_table(self.problem, tilings.DKDV_TANGENT)
+        return tilings.from_table(self.problem, self.target, tilings.DKDV_TANGENT)
 
     def step(self, tiling: AttentionTiling) -> TritonStep:
         problem, builder = self.problem, StepBuilder(self.problem, self.target)
@@ -67,7 +67,9 @@ class BackwardTangentPlanner(PortablePlanner[AttentionBackwardTangent]):
                 scheduler=query_tiles.scheduler,
             )
 
-        builder.add_first_that_fits(map(dq_launch, tilings.from_table(problem, tilings.TANGENT)))
+        builder.add_first_that_fits(
+            map(dq_launch, tilings.from_table(problem, builder.target, tilings.TANGENT))
+        )
         groups = HeadGroups(builder)
         key_tiles = arguments.work_tiles(tiling.rows, of_keys=True, heads=groups.count)
         launch = portable_launch(
