@@ -50,7 +50,10 @@ TORCH_TYPES = {
 }
 FLOAT_TYPES = (DataType.HALF, DataType.BFLOAT16, DataType.FLOAT, DataType.DOUBLE)
 INTEGER_TYPES = (DataType.INT32, DataType.INT64, DataType.INT8, DataType.UINT8)
-FP8_TYPES = (DataType.FP8_E4M3, DataType.FP8_E5M2)
+OCP_FP8_TYPES = (DataType.FP8_E4M3, DataType.FP8_E5M2)  # Those that NVIDIA's GPUs know.
+# AMD's FNUZ types have no infinity and no negative zero, whose code is their NaN.
+FNUZ_TYPES = (DataType.FP8_E4M3_FNUZ, DataType.FP8_E5M2_FNUZ)
+FP8_TYPES = (*OCP_FP8_TYPES, *FNUZ_TYPES)
 # Two elements share a byte, along the axis of stride 1. The even index has the low half.
 PACKED_TYPES = (DataType.FP4_E2M1, DataType.INT4)
 WHOLE_NUMBER_TYPES = (*INTEGER_TYPES, DataType.INT4, DataType.BOOLEAN)
@@ -59,6 +62,8 @@ LARGEST = {
     DataType.FP4_E2M1: 6.0,
     DataType.FP8_E4M3: 448.0,
     DataType.FP8_E5M2: 57344.0,
+    DataType.FP8_E4M3_FNUZ: 240.0,
+    DataType.FP8_E5M2_FNUZ: 57344.0,
     DataType.INT4: 7.0,
     DataType.INT8: 127.0,
 }

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
-from hipdnn_py.dtypes import FLOAT_TYPES, PACKED_TYPES, DataType
+from hipdnn_py.dtypes import FLOAT_TYPES, FP8_TYPES, PACKED_TYPES, DataType
 from hipdnn_py.ir import layout, promotion
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.chain import Instruction
@@ -31,7 +31,7 @@ from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec, as_scalar
 from hipdnn_py.ir.window import Window
 
 # Their elements have no address, or cannot hold every fill.
-_NOT_SAMPLED = (*PACKED_TYPES, DataType.FP8_E8M0, DataType.FP8_E4M3, DataType.FP8_E5M2)
+_NOT_SAMPLED = (*PACKED_TYPES, DataType.FP8_E8M0, *FP8_TYPES)
 
 
 class Builder:

@@ -61,12 +61,7 @@ class NodeType(enum.Enum):
 
 
 _MAX_TENSOR_SPAN = 2**48
-_UNIMPLEMENTED_TYPES = (
-    DataType.FP6_E2M3,
-    DataType.FP6_E3M2,
-    DataType.FP8_E4M3_FNUZ,
-    DataType.FP8_E5M2_FNUZ,
-)
+_UNIMPLEMENTED_TYPES = (DataType.FP6_E2M3, DataType.FP6_E3M2)
 
 A = TypeVar("A", bound=OpAttributes)
 

@@ -188,6 +188,17 @@ def fused_kernels(arch):
     return [key.identifier for key in build_for(arch, graph).kernels]
 
 
+def fnuz_kernels(arch):
+    """Of two products and two attentions: one of each reads FNUZ, and the other writes it."""
+    graph = Graph(io_data_type=torch.float8_e4m3fnuz)
+    for dtype, result in (None, torch.bfloat16), (torch.bfloat16, torch.float8_e5m2fnuz):
+        a, b = graph.tensor([2048, 512], None, dtype), graph.tensor([512, 2048], [1, 512], dtype)
+        q = graph.tensor([1, 8, 300, 64], None, dtype)
+        for output in graph.matmul(a, b), graph.sdpa(q, q, q)[0]:
+            output.set_data_type(result).set_output(True)
+    return [key.identifier for key in build_for(arch, graph).kernels]
+
+
 def row_and_index_kernels(arch):
     """The names of the Triton functions that run those two families."""
     declared = [families.row_regions, families.sampled_and_gathered]

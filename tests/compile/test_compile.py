@@ -215,6 +215,14 @@ def test_fused_kernels(compiler, arch):
     assert sum("hopper" in name for name in found) == (6 if arch == "sm_90" else 0)
 
 
+@pytest.mark.sweep(0)
+@pytest.mark.parametrize("arch", ["gfx942", "sm_90"])
+def test_hopper_never_reads_fnuz_as_its_own_fp8(compiler, arch):
+    found = compiler(compiling.fnuz_kernels, arch)
+    assert len(found) == 4
+    assert not any("hopper" in name for name in found if "e4m3_fnuz" in name)
+
+
 @pytest.mark.parametrize(
     "arch", [under_the_oldest("sm_90"), in_sweeps("sm_80"), in_sweeps("gfx942")]
 )

@@ -30,6 +30,7 @@ FORMATS = {
     "mxfp4": (32, FP4, E8M0),
     "mxfp8": (32, E4M3, E8M0),
     "mxfp8_e5m2": (32, E5M2, E8M0),
+    "fnuz": (32, DataType.FP8_E4M3_FNUZ, E8M0),
     "nvfp4": (16, FP4, E4M3),
     "mxint8": (32, DataType.INT8, E8M0),
     "int4": (6, INT4, E4M3),

@@ -55,6 +55,8 @@ def test_every_layout(tier, layouts, sizes):
         ((E4M3, E4M3, BF16), "fp16", True),
         ((E5M2, E4M3, FP32), "fp16", True),
         ((BF16, BF16, E4M3), "bf16", True),
+        ((torch.float8_e5m2fnuz, torch.float8_e4m3fnuz, FP32), "fp16", False),
+        ((BF16, torch.float8_e4m3fnuz, torch.float8_e4m3fnuz), "bf16", False),
     ],
     ids=str,
 )

@@ -96,7 +96,9 @@ def test_floats_become_integers_by_truncation_and_saturate(tier, dtype):
     assert found.tolist() == [2, 0, limits.max, limits.min, limits.max, 0, 127]
 
 
-@pytest.mark.parametrize("data_type", [narrow.E4M3, narrow.E5M2], ids=str)
+@pytest.mark.parametrize(
+    "data_type", [narrow.E4M3, narrow.E5M2, narrow.E4M3_FNUZ, narrow.E5M2_FNUZ], ids=str
+)
 def test_fp8_rounds_to_nearest_even_and_saturates(tier, data_type):
     sizes = torch.from_numpy(narrow.sizes_of(data_type)).float()
     ties = (sizes[1:] + sizes[:-1]) / 2
@@ -104,6 +106,13 @@ def test_fp8_rounds_to_nearest_even_and_saturates(tier, data_type):
     x = torch.cat([x, -x])
     (found,) = run(tier, lambda g, x: [g.identity(x)], x, dtype=data_type)
     assert (narrow.codes_in(found) == narrow.nearest_codes(x.numpy(), data_type)).all()
+
+
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fnuz, torch.float8_e5m2fnuz], ids=str)
+def test_fnuz_has_no_infinity_and_one_nan(tier, dtype):
+    x = torch.tensor([torch.inf, -torch.inf, torch.nan, -torch.nan, -0.0])
+    (found,) = run(tier, lambda g, x: [g.identity(x)], x, dtype=dtype)
+    assert narrow.codes_in(found).tolist() == [0x7F, 0xFF, 0x80, 0x80, 0]
 
 
 @pytest.mark.parametrize("data_type", narrow.TORCH_TYPES, ids=str)

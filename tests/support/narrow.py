@@ -8,6 +8,7 @@ from tests.support.memory import DEVICE
 
 FP4, INT4, E8M0 = DataType.FP4_E2M1, DataType.INT4, DataType.FP8_E8M0
 E4M3, E5M2 = DataType.FP8_E4M3, DataType.FP8_E5M2
+E4M3_FNUZ, E5M2_FNUZ = DataType.FP8_E4M3_FNUZ, DataType.FP8_E5M2_FNUZ
 
 
 def _minifloats(exponent_bits, mantissa_bits, not_finite=()):
@@ -21,7 +22,14 @@ def _minifloats(exponent_bits, mantissa_bits, not_finite=()):
     return np.concatenate([sizes, -sizes])
 
 
+def _fnuz(exponent_bits, mantissa_bits):
+    """The bias is one more, and NaN takes the place of the negative zero."""
+    return np.where(np.arange(256) == 128, np.nan, _minifloats(exponent_bits, mantissa_bits) / 2)
+
+
 VALUES = {
+    E4M3_FNUZ: _fnuz(4, 3),
+    E5M2_FNUZ: _fnuz(5, 2),
     FP4: _minifloats(2, 1),
     E4M3: _minifloats(4, 3, [np.nan]),
     E5M2: _minifloats(5, 2, [np.inf, np.nan, np.nan, np.nan]),
@@ -30,6 +38,8 @@ VALUES = {
     DataType.INT8: np.array([*range(128), *range(-128, 0)], float),
 }
 TORCH_TYPES = {
+    E4M3_FNUZ: torch.float8_e4m3fnuz,
+    E5M2_FNUZ: torch.float8_e5m2fnuz,
     E4M3: torch.float8_e4m3fn,
     E5M2: torch.float8_e5m2,
     E8M0: torch.float8_e8m0fnu,
@@ -50,7 +60,8 @@ def nearest_codes(values, data_type):
     codes = above - ((past_middle < 0) | ((past_middle == 0) & (above % 2 == 1)))
     if data_type in (INT4, DataType.INT8):
         return np.where(values < 0, -codes, codes) % len(VALUES[data_type])
-    return codes + np.signbit(values) * len(VALUES[data_type]) // 2
+    has_sign = np.signbit(values) & ((codes > 0) | (data_type not in (E4M3_FNUZ, E5M2_FNUZ)))
+    return codes + has_sign * len(VALUES[data_type]) // 2
 
 
 def quantize(x, axis, block_size, value_type, scale_type, round_down=False):

@@ -68,7 +68,8 @@ def strided(dims, dtype, order=None, gap=0, shift=0):
     strides, step = [0] * len(dims), 1
     for axis in reversed(order):
         strides[axis], step = step, step * dims[axis] + gap * (step == 1)
-    memory = torch.full([(step + shift) * dtype.itemsize], 255, dtype=torch.uint8, device=DEVICE)
+    nan = 128 if dtype in (torch.float8_e4m3fnuz, torch.float8_e5m2fnuz) else 255
+    memory = torch.full([(step + shift) * dtype.itemsize], nan, dtype=torch.uint8, device=DEVICE)
     return memory.view(dtype).as_strided(dims, strides, shift)
 
 

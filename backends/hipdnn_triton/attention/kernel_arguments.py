@@ -8,7 +8,7 @@ import attrs
 import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.dtypes import FP8_TYPES, DataType
+from hipdnn_py.dtypes import FP8_TYPES, OCP_FP8_TYPES, DataType
 from hipdnn_py.ir.attention import (
     Attention,
     AttentionBackward,
@@ -93,7 +93,8 @@ class KernelArguments:
         if tensor is None:
             return View()
         view = view_of(tensor, tile_columns)
-        if tensor.data_type in FP8_TYPES and not has_fp8_types(self._target):
+        is_native = tensor.data_type in OCP_FP8_TYPES and has_fp8_types(self._target)
+        if tensor.data_type in FP8_TYPES and not is_native:
             view = fp8_view_of(tensor, tile_columns)
         if port in self._problem.page_tables:
             return view

@@ -6,7 +6,7 @@ import attrs
 
 from hipdnn_py.dispatch.engine import require_types, supported_if
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.dtypes import FP8_TYPES, DataType
+from hipdnn_py.dtypes import OCP_FP8_TYPES, DataType
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionGradients, Side
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.sizes import maximum, minimum
@@ -45,7 +45,8 @@ def check_limits(problem: Attention, target: Target, max_head_dim: int) -> None:
 
 
 def is_all_fp8(problem: Attention) -> bool:
-    return all(tensor.data_type in FP8_TYPES for tensor in problem.operands.values())
+    """Whether Hopper could multiply the operands as FP8."""
+    return all(tensor.data_type in OCP_FP8_TYPES for tensor in problem.operands.values())
 
 
 def schedules_keys(problem: Attention) -> bool:

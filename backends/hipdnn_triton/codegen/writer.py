@@ -31,6 +31,8 @@ _FLOAT_COMPUTE_TYPES = (DataType.FLOAT, DataType.DOUBLE)
 _CODED_TYPES = {
     DataType.FP8_E4M3: "e4m3",
     DataType.FP8_E5M2: "e5m2",
+    DataType.FP8_E4M3_FNUZ: "e4m3_fnuz",
+    DataType.FP8_E5M2_FNUZ: "e5m2_fnuz",
     DataType.FP8_E8M0: "e8m0",
     DataType.FP4_E2M1: "e2m1",
     DataType.INT4: "int4",

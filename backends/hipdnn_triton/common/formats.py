@@ -16,16 +16,20 @@ EXPONENT_MASK = tl.constexpr(0x7F800000)
 INFINITY_BITS = tl.constexpr(0x7F800000)
 _ALL_BUT_SIGN = tl.constexpr(0x7FFFFFFF)
 
-_FP8_NAN = tl.constexpr(0x7F)  # In both formats.
+_FP8_NAN = tl.constexpr(0x7F)  # In both OCP formats.
+_FNUZ_NAN = tl.constexpr(0x80)
 _HALF_NAN = tl.constexpr(0x7E00)
 
 
 @triton.jit
 def _to_minifloat(
-    x: Tile, BITS: tl.constexpr, MANTISSA_BITS: tl.constexpr, LARGEST: tl.constexpr
+    x: Tile,
+    BITS: tl.constexpr,
+    MANTISSA_BITS: tl.constexpr,
+    BIAS: tl.constexpr,
+    LARGEST: tl.constexpr,
 ) -> Tile:
     DROPPED: tl.constexpr = 23 - MANTISSA_BITS
-    BIAS: tl.constexpr = 2 ** (BITS - MANTISSA_BITS - 2) - 1
     SMALLEST_NORMAL: tl.constexpr = 2.0 ** (1 - BIAS)
     magnitude = tl.minimum(tl.abs(x), LARGEST)
     bits = magnitude.to(tl.int32, bitcast=True)
@@ -45,19 +49,48 @@ def _to_minifloat(
 
 @triton.jit
 def to_e4m3(x: Tile) -> Tile:
-    return tl.where(x != x, _FP8_NAN, _to_minifloat(x, BITS=8, MANTISSA_BITS=3, LARGEST=448.0))
+    code = _to_minifloat(x, BITS=8, MANTISSA_BITS=3, BIAS=7, LARGEST=448.0)
+    return tl.where(x != x, _FP8_NAN, code)
 
 
 @triton.jit
 def to_e5m2(x: Tile) -> Tile:
     """An infinity stays one. Its code follows that of the largest number."""
-    code = _to_minifloat(x, BITS=8, MANTISSA_BITS=2, LARGEST=57344.0)
+    code = _to_minifloat(x, BITS=8, MANTISSA_BITS=2, BIAS=15, LARGEST=57344.0)
     return tl.where(x != x, _FP8_NAN, code + (magnitude_bits(x) == INFINITY_BITS).to(tl.uint8))
 
 
 @triton.jit
+def _as_fnuz(x: Tile, code: Tile) -> Tile:
+    """What would be a negative zero is NaN there."""
+    return tl.where(x != x, _FNUZ_NAN, tl.where(code == _FNUZ_NAN, 0, code)).to(tl.uint8)
+
+
+@triton.jit
+def to_e4m3_fnuz(x: Tile) -> Tile:
+    return _as_fnuz(x, _to_minifloat(x, BITS=8, MANTISSA_BITS=3, BIAS=8, LARGEST=240.0))
+
+
+@triton.jit
+def to_e5m2_fnuz(x: Tile) -> Tile:
+    return _as_fnuz(x, _to_minifloat(x, BITS=8, MANTISSA_BITS=2, BIAS=16, LARGEST=57344.0))
+
+
+@triton.jit
+def to_fp8(x: Tile, TYPE: tl.constexpr) -> Tile:
+    if TYPE == "FP8_E4M3":
+        return to_e4m3(x)
+    elif TYPE == "FP8_E5M2":
+        return to_e5m2(x)
+    elif TYPE == "FP8_E4M3_FNUZ":
+        return to_e4m3_fnuz(x)
+    else:
+        return to_e5m2_fnuz(x)
+
+
+@triton.jit
 def to_e2m1(x: Tile) -> Tile:
-    return _to_minifloat(x, BITS=4, MANTISSA_BITS=1, LARGEST=6.0)
+    return _to_minifloat(x, BITS=4, MANTISSA_BITS=1, BIAS=1, LARGEST=6.0)
 
 
 @triton.jit
@@ -86,6 +119,35 @@ def from_e4m3(code: Tile) -> Tile:
 def from_e5m2(code: Tile) -> Tile:
     """E5M2 is the high byte of a float16."""
     return _as_half(code.to(tl.int32) << 8)
+
+
+@triton.jit
+def from_e4m3_fnuz(code: Tile) -> Tile:
+    """The fields move to a float16's places, and a product mends the bias from 15 to 8."""
+    wide = code.to(tl.int32)
+    bits = tl.where(wide == _FNUZ_NAN, _HALF_NAN, ((wide & 0x7F) << 7) | ((wide & 0x80) << 8))
+    return _as_half(bits) * 2.0**7
+
+
+@triton.jit
+def from_e5m2_fnuz(code: Tile) -> Tile:
+    """Its exponents are one above a float16's, so the lowest two give subnormals."""
+    wide = code.to(tl.int32)
+    magnitude = wide & 0x7F
+    bits = tl.where(magnitude < 8, magnitude << 7, (magnitude - 4) << 8) | ((wide & 0x80) << 8)
+    return _as_half(tl.where(wide == _FNUZ_NAN, _HALF_NAN, bits))
+
+
+@triton.jit
+def from_fp8(code: Tile, TYPE: tl.constexpr) -> Tile:
+    if TYPE == "FP8_E4M3":
+        return from_e4m3(code)
+    elif TYPE == "FP8_E5M2":
+        return from_e5m2(code)
+    elif TYPE == "FP8_E4M3_FNUZ":
+        return from_e4m3_fnuz(code)
+    else:
+        return from_e5m2_fnuz(code)
 
 
 @triton.jit

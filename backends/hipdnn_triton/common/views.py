@@ -128,8 +128,7 @@ def load_tile(
     pointers, inside = _pointers_and_mask(view, batch, head, rows, columns, row_count)
     values = tl.load(pointers, inside, 0.0)
     if view.fp8_as_bytes is not None:
-        IS_E4M3: tl.constexpr = view.fp8_as_bytes == "FP8_E4M3"
-        values = formats.from_e4m3(values) if IS_E4M3 else formats.from_e5m2(values)
+        values = formats.from_fp8(values, view.fp8_as_bytes)
     return values
 
 
@@ -145,6 +144,5 @@ def store_tile(
 ) -> None:
     pointers, inside = _pointers_and_mask(view, batch, head, rows, columns, row_count)
     if view.fp8_as_bytes is not None:
-        IS_E4M3: tl.constexpr = view.fp8_as_bytes == "FP8_E4M3"
-        values = formats.to_e4m3(values) if IS_E4M3 else formats.to_e5m2(values)
+        values = formats.to_fp8(values, view.fp8_as_bytes)
     tl.store(pointers, rounded(values, view.base.dtype.element_ty), inside)

@@ -129,12 +129,10 @@ def _apply_scales(values: Tile, RULES: tl.constexpr) -> tl.tuple:
 def _encode(values: Tile, TYPE: tl.constexpr, LARGEST: tl.constexpr) -> Tile:
     if TYPE == "FP4_E2M1":
         return formats.to_e2m1(values)
-    elif TYPE == "FP8_E4M3":
-        return formats.to_e4m3(values)
-    elif TYPE == "FP8_E5M2":
-        return formats.to_e5m2(values)
-    else:
+    elif TYPE == "INT4" or TYPE == "INT8":
         return formats.to_signed(values, LARGEST)
+    else:
+        return formats.to_fp8(values, TYPE)
 
 
 @triton.jit

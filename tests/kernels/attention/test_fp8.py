@@ -66,6 +66,14 @@ def test_types(tier, many_sms, types, queries, size):
     check(tier, case, types, (size, size), scale_o=20.0)
 
 
+@pytest.mark.parametrize("queries", [2, 70])
+@pytest.mark.parametrize("tier", ["reference", "portable"], indirect=True)
+def test_fnuz(tier, many_sms, queries):
+    e4m3, e5m2 = torch.float8_e4m3fnuz, torch.float8_e5m2fnuz
+    case = Case(queries, 200, 1, (2, 1, 1), right=0, bottom_right=True)
+    check(tier, case, (e4m3, e5m2, e4m3, e4m3), scale_o=20.0)
+
+
 @pytest.mark.parametrize(
     "fields",
     [

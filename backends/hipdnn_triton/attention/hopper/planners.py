@@ -2,7 +2,7 @@
 
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
-from hipdnn_py.dtypes import DataType
+from hipdnn_py.dtypes import FNUZ_TYPES, DataType
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
@@ -63,6 +63,8 @@ def _check(problem: Attention, target: Target) -> None:
     planning.check_limits(problem, target, _MAX_HEAD_DIM)
     q_type, is_fp8 = problem.q.data_type, planning.is_all_fp8(problem)
     supported_if(q_type is not DataType.FLOAT, "q has type FLOAT, not HALF, BFLOAT16 or FP8")
+    types = {tensor.data_type for tensor in problem.tensors.values()}
+    supported_if(types.isdisjoint(FNUZ_TYPES), "it takes no FNUZ type")
     if is_fp8:
         _check_fp8(problem)
     for port, tensor in problem.operands.items():

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import attrs
 import triton.language as tl
 
-from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES
+from hipdnn_py.dtypes import OCP_FP8_TYPES, PACKED_TYPES
 from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.problems import Contraction
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
@@ -81,7 +81,7 @@ def with_layouts(
         a_is_transposed=operands.is_transposed(a),
         b_is_transposed=operands.is_transposed(b),
         c_is_transposed=c is not None and operands.is_transposed(c),
-        is_fp8=b.data_type in FP8_TYPES,
+        is_fp8=b.data_type in OCP_FP8_TYPES,
     )
 
 

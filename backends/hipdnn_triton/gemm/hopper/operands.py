@@ -6,19 +6,19 @@ A and B are as the kernel sees them, which is the other way round if the tiling 
 import math
 from typing import NamedTuple
 
-from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES, DataType
+from hipdnn_py.dtypes import OCP_FP8_TYPES, PACKED_TYPES, DataType
 from hipdnn_py.ir.chain import Chain, Read
 from hipdnn_py.ir.problems import Contraction
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton.common.support import suits_tma
 
-NARROW_TYPES = (*PACKED_TYPES, *FP8_TYPES, DataType.INT8, DataType.UINT8)
+NARROW_TYPES = (*PACKED_TYPES, *OCP_FP8_TYPES, DataType.INT8, DataType.UINT8)
 _SMALLEST_BLOCK = 16
 # For each type that wgmma multiplies, the types of scale that it holds exactly.
 _EXACT_SCALES = {
-    DataType.BFLOAT16: (DataType.FP8_E8M0, *FP8_TYPES, DataType.BFLOAT16),
-    DataType.HALF: (*FP8_TYPES, DataType.HALF),
+    DataType.BFLOAT16: (DataType.FP8_E8M0, *OCP_FP8_TYPES, DataType.BFLOAT16),
+    DataType.HALF: (*OCP_FP8_TYPES, DataType.HALF),
 }
 
 
@@ -60,7 +60,7 @@ def is_mixed_input(problem: Contraction) -> bool:
     a, b = problem.a.bare_tensor, problem.b.bare_tensor
     if a is None:
         return True
-    both_fp8 = b is not None and a.data_type in FP8_TYPES and b.data_type in FP8_TYPES
+    both_fp8 = b is not None and a.data_type in OCP_FP8_TYPES and b.data_type in OCP_FP8_TYPES
     return not both_fp8 and a.data_type is not problem.operand_type
 
 

@@ -5,7 +5,7 @@ The problem and the tiles are as the kernel sees them, so after any swap.
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from hipdnn_py.dtypes import FP8_TYPES, PACKED_TYPES
+from hipdnn_py.dtypes import OCP_FP8_TYPES, PACKED_TYPES
 from hipdnn_py.ir.problems import Contraction
 from hipdnn_py.ir.scalar.modes import Result
 from hipdnn_triton.gemm.cost_model import Cost
@@ -74,7 +74,7 @@ class _Sizing:
         self._a = a
         self._a_bytes = 0.5 if a.tensor.data_type in PACKED_TYPES else a.tensor.torch_type.itemsize
         self._b_bytes = b.torch_type.itemsize
-        self._is_fp8 = b.data_type in FP8_TYPES
+        self._is_fp8 = b.data_type in OCP_FP8_TYPES
         self._is_mixed_input = operands.is_mixed_input(problem)
         self._epilogue_ops = _weighted_ops(problem)
         self._fewest_columns = fewest_tile_columns(problem, _SWIZZLED_COLUMNS)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import attrs
 
 from hipdnn_py.dispatch.engine import supported_if
-from hipdnn_py.dtypes import FP8_TYPES, DataType
+from hipdnn_py.dtypes import OCP_FP8_TYPES, DataType
 from hipdnn_py.ir.problems import Contraction, GroupedMatmul, Matmul, ProductType
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton.common.support import check_is_hopper, gluon_module
@@ -96,7 +96,7 @@ def _can_multiply(problem: Contraction, a_type: DataType, b_type: DataType) -> b
     b_is_ready = b_type is problem.operand_type
     if operands.is_mixed_input(problem):
         return a_type in operands.NARROW_TYPES and b_is_ready and b_type is not DataType.INT8
-    both_fp8 = a_type in FP8_TYPES and b_type in FP8_TYPES
+    both_fp8 = a_type in OCP_FP8_TYPES and b_type in OCP_FP8_TYPES
     return both_fp8 or (b_is_ready and a_type is b_type)
 
 
