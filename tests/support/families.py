@@ -87,6 +87,17 @@ def long_narrow_attention(f, graph):
     return graph.sdpa(q, k, v, causal_mask=True)[:1]
 
 
+def latent_attention(f, graph):
+    cache = f.normal(2, 1, 150, 576)
+    return graph.sdpa(f.normal(2, 16, 1, 576), cache, cache[..., :512])[:1]
+
+
+def experts(f, graph):
+    tokens, offsets = f.normal(1, 300, 136), f.integers([0, 7, 7, 200], 4)
+    y = graph.moe_grouped_matmul(tokens, f.normal(4, 136, 72), offsets)
+    return [y, graph.moe_grouped_matmul_bwd(f.normal(1, 300, 72), tokens, offsets)]
+
+
 def matmuls(f, graph):
     shapes = (300, 264, 136), (16, 72, 8192), (33, 17, 9)
     return [
@@ -162,6 +173,7 @@ FAMILIES = (
     *(attention, attention_with_options, portable_attention, paged_attention, fp8_attention),
     *(long_fp8_attention, long_narrow_attention, matmuls, narrow_matmul, convolutions),
     *(epilogues, pointwise_and_reduction, row_regions, sampled_and_gathered),
+    *(latent_attention, experts),
 )
 
 

@@ -43,7 +43,9 @@ def _compiles_for_nvidia(target: Target, first_capability: int) -> bool:
 class MatrixUnit(enum.Enum):
     """Where a product's operands must be, which decides how large a tile the registers hold."""
 
-    FROM_SHARED_MEMORY = enum.auto()  # Hopper's, and those of Blackwell in a data center.
+    FROM_SHARED_MEMORY = enum.auto()  # Hopper's.
+    # Blackwell's in a data center read shared memory too, and have a memory for their results.
+    TENSOR_MEMORY = enum.auto()
     FROM_REGISTERS = enum.auto()
     # AMD's CDNA reads registers too. A thread has 512 with 4 warps in a block, and 256 with 8.
     CDNA = enum.auto()
@@ -53,9 +55,9 @@ def matrix_unit(target: Target) -> MatrixUnit:
     if target.arch.startswith("gfx"):
         return MatrixUnit.CDNA if target.arch.startswith("gfx9") else MatrixUnit.FROM_REGISTERS
     capability = _compute_capability(target)
-    if capability is None or 90 <= capability < 120:
+    if capability is None or capability == 90:
         return MatrixUnit.FROM_SHARED_MEMORY
-    return MatrixUnit.FROM_REGISTERS
+    return MatrixUnit.TENSOR_MEMORY if 100 <= capability < 120 else MatrixUnit.FROM_REGISTERS
 
 
 def has_tf32(target: Target) -> bool:

@@ -62,7 +62,7 @@ def test_wide_heads(tier, head_dims, dtype):
 
 
 @pytest.mark.sweep(1)
-@pytest.mark.parametrize("unit", ["FROM_REGISTERS", "CDNA"])
+@pytest.mark.parametrize("unit", ["FROM_REGISTERS", "TENSOR_MEMORY", "CDNA"])
 @pytest.mark.parametrize("head_dim", [64, 128, 256])
 @pytest.mark.parametrize("tier", ["portable"], indirect=True)
 def test_the_tiles_of_other_gpus(tier, monkeypatch, unit, head_dim):

@@ -35,12 +35,17 @@ class SizeTable:
     """A kernel's tiles, which keep its accumulators in registers."""
 
     usual: ByWidth
-    # Where the usual ones would spill, because the operands take registers too.
+    # Where the usual ones would spill, on each kind of `MatrixUnit`.
     from_registers: ByWidth = attrs.Factory(dict)
+    tensor_memory: ByWidth = attrs.Factory(dict)
     cdna: ByWidth = attrs.Factory(dict)
 
     def on(self, target: Target) -> ByWidth:
-        changes = {MatrixUnit.FROM_REGISTERS: self.from_registers, MatrixUnit.CDNA: self.cdna}
+        changes = {
+            MatrixUnit.FROM_REGISTERS: self.from_registers,
+            MatrixUnit.TENSOR_MEMORY: self.tensor_memory,
+            MatrixUnit.CDNA: self.cdna,
+        }
         return {**self.usual, **changes.get(matrix_unit(target), {})}
 
 
@@ -85,6 +90,10 @@ DKDV = SizeTable(
         64: TileSizes(rows=128, columns=32, warps=8, stages=3),
         128: TileSizes(rows=64, columns=64, warps=8, stages=2),
         256: TileSizes(rows=32, columns=32, warps=8, stages=2),
+    },
+    tensor_memory={
+        64: TileSizes(rows=128, columns=32, warps=8, stages=3),
+        128: TileSizes(rows=128, columns=32, warps=8, stages=2),
     },
     cdna={
         64: TileSizes(rows=128, columns=32, warps=4, stages=2),
