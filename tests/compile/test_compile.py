@@ -29,7 +29,7 @@ def compiler():
         yield call
 
 
-# The oldest Triton no longer changes, so CI gives it only one family of each kernel.
+# One of each kernel, which CI compiles under both Tritons. Of the others it takes a sample.
 MAIN_FAMILIES = (
     *("forward", "forward, D 64, long", "forward, FP8", "forward, FP8, long", "forward, pages"),
     *("backward", "backward, deterministic", "backward, bias", "matmul", "matmul, GELU"),
@@ -40,7 +40,9 @@ MAIN_FAMILIES = (
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=[pytest.mark.oldest_triton] * (name in MAIN_FAMILIES))
+        pytest.param(
+            name, marks=pytest.mark.oldest_triton if name in MAIN_FAMILIES else pytest.mark.sweep(6)
+        )
         for name in FAMILIES
     ],
 )

@@ -55,8 +55,6 @@ def test_a_smaller_layer_passes_the_check(backend, monkeypatch, benchmark, model
 
     monkeypatch.setattr(benchmark, "contest", checking)
     monkeypatch.setattr(workloads if benchmark is attention else benchmark, "DEVICE", DEVICE)
-    for setting in ("benchmark", "allow_tf32"):  # A peer changes these.
-        monkeypatch.setattr(torch.backends.cudnn, setting, False)
     peer = {matmul: "cublas", conv: "pytorch", attention: "flash"}[benchmark]
     rows = benchmark.measure("zoo", attrs.evolve(layer_of(benchmark, model), **smaller), [peer])
     assert {tuple(row.measurements) for row in rows} == {("hipdnn_py", peer)}

@@ -146,8 +146,6 @@ def _ours(operands: Operands, *, fused: bool) -> Run:
 
 
 def _pytorch(operands: Operands) -> Run:
-    torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = False  # Our float32 is not rounded to TF32 either.
     return lambda: operands.in_pytorch(operands.x, operands.w, operands.dy)
 
 
@@ -178,10 +176,12 @@ def measure(suite: str, workload: Workload, peers: Sequence[str]) -> Iterator[Ro
     operands = Operands(workload)
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         expected = operands.in_pytorch(operands.x.float(), operands.w.float(), operands.dy.float())
-    results = contest(
-        _ours(operands, fused=workload.bias_and_relu),
-        {name: functools.partial(PEERS[name], operands) for name in peers},
-        lambda who, found: check_close(found, expected, who),
-        work=2 * operands.dy.numel() * operands.w[0].numel() / 1e12,
-    )
+    # Our float32 is not rounded to TF32 either.
+    with torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False):
+        results = contest(
+            _ours(operands, fused=workload.bias_and_relu),
+            {name: functools.partial(PEERS[name], operands) for name in peers},
+            lambda who, found: check_close(found, expected, who),
+            work=2 * operands.dy.numel() * operands.w[0].numel() / 1e12,
+        )
     yield Row(suite, workload, "TFLOP/s", *results)
