@@ -58,7 +58,7 @@ def test_matmul(run, dtype):
 
 
 def test_without_it_a_long_row_changes_with_the_batch(run):
-    x = randn(70, 100_000, dtype=FP32)
+    x = randn(70 if DEVICE == "cpu" else 700, 100_000, dtype=FP32)  # They fill the target.
     alone, whole = (run(NORMS["sum"], one, is_invariant=False) for one in (x[:2], x))
     assert not torch.equal(alone, whole[:2])
 

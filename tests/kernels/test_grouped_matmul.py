@@ -234,7 +234,7 @@ def test_any_number_of_rows_runs_on_one_graph(tier):
 @pytest.mark.gpu
 def test_a_cuda_graph_replays_with_new_offsets(kernels):
     token, weight, offsets = randn(1, 150, 64), randn(4, 64, 64), integers(OFFSETS[0])
-    graph = Graph()
+    graph = Graph(io_data_type=BF16)
     pack = {graph.tensor_like(one): one for one in (token, weight, offsets)}
     output = graph.moe_grouped_matmul(*pack).set_output(True)
     kernels.build(graph)

@@ -9,14 +9,22 @@ from torch.fx import Graph, Node
 from hipdnn_py.pytorch.attending import SEED_LIMIT
 from hipdnn_py.pytorch.compiler.aten.rope import rope
 from hipdnn_py.pytorch.compiler.aten.table import aten
-from hipdnn_py.pytorch.compiler.nodes import readers_of, shares_memory, source_of, tensor_of
+from hipdnn_py.pytorch.compiler.nodes import (
+    readers_of,
+    shares_memory,
+    source_of,
+    tensor_of,
+    tensors_of,
+)
 from hipdnn_py.pytorch.compiler.symbols import are_same_dims
+from hipdnn_py.pytorch.compiler.torch_internals import redrawing
 
 
 def apply(graph: Graph) -> None:
     for node in graph.find_nodes(op="call_function", target=aten.add.Tensor):
         _find_rope(graph, node)
     _join_seeds(graph)
+    _describe_redrawn_seeds(graph)
     graph.eliminate_dead_code()
     for node in graph.find_nodes(op="call_function", target=aten.copy_.default):
         _update_in_place(graph, node)
@@ -77,6 +85,14 @@ def _join_seeds(graph: Graph) -> None:
     for position, draw in enumerate(draws):
         draw.target, draw.kwargs = aten.slice.Tensor, {}
         draw.args = seeds, 0, position, position + 1
+
+
+def _describe_redrawn_seeds(graph: Graph) -> None:
+    """PyTorch gives these no example, so no region would take the ops that read them."""
+    for draw in graph.find_nodes(op="call_function", target=redrawing):
+        examples = [one for user in draw.users for one in tensors_of(user)]
+        if draw.args[1:] == (aten.randint.default, SEED_LIMIT, [1]) and examples:
+            draw.meta["val"] = examples[0].new_empty(1, dtype=torch.int64)
 
 
 def _write_slice(x: torch.Tensor, part: torch.Tensor, *where: int) -> torch.Tensor:

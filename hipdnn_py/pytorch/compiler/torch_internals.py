@@ -22,6 +22,7 @@ leaves = _pytree.tree_leaves
 min_cut_partition = partitioners.min_cut_rematerialization_partition
 pytorchs_attention = torch._C._nn.scaled_dot_product_attention  # The public name may be patched.
 register_backend = registry.register_backend
+redrawing = torch._prims.rng_prims.run_with_rng_state  # A checkpoint draws its numbers again so.
 
 Boxed = Callable[[list[object]], object]
 
@@ -115,6 +116,7 @@ def in_cuda_graph_trees(
     changed_inputs: Sequence[int],
 ) -> Boxed:
     """Parameters and saved tensors keep their addresses. A replay first copies other inputs."""
+    from torch._dynamo.backends.cudagraphs import get_stack_traces
     from torch._inductor import cudagraph_trees, cudagraph_utils, utils
 
     if direction == "backward":
@@ -129,6 +131,7 @@ def in_cuda_graph_trees(
         device_index=gpu,
         is_backward=direction == "backward",
         is_inference=direction == "inference",
+        stack_traces=get_stack_traces(module),
         placeholders=tuple(cudagraph_utils.get_placeholder_info(module.graph)),
         mutated_input_idxs=tuple(changed_inputs),
     )

@@ -11,3 +11,9 @@ def _compiling_afresh():
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "hipdnn leaves")
         yield
+
+
+@pytest.fixture(autouse=True)
+def _without_tf32(monkeypatch):
+    """By default PyTorch lets a GPU round a convolution's float32 operands."""
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)

@@ -298,9 +298,8 @@ def test_checkpointing_draws_the_same_masks_again():
     watched = Watched(lambda *inputs: checkpoint(block, *inputs, use_reentrant=False))
     y = watched(scale, x)
     assert torch.equal(torch.autograd.grad(y.sum(), scale)[0], y) and (y == 0).any()
-    assert torch.ops.hipdnn.attention.default in {
-        node.target for node in watched.regions[-1].part.nodes
-    }
+    recomputed = {node.target for node in watched.regions[-1].part.nodes}
+    assert {torch.ops.hipdnn.attention.default, torch.ops.hipdnn.dropout_mask.default} <= recomputed
 
 
 def test_deterministic_mode_reaches_the_kernels(backend):

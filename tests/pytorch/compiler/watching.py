@@ -78,9 +78,8 @@ def assert_as_eager(function, *inputs, tolerance=1e-5, watched=None):
     """`tolerance` is a share of the largest element. Results have eager's strides too."""
     watched = watched or Watched(function)
     parameters = list(function.parameters()) if isinstance(function, torch.nn.Module) else []
-    with torch.backends.cudnn.flags(allow_tf32=False):
-        expected, expected_gradients = _all_that_shows(function, inputs, parameters)
-        found, gradients = _all_that_shows(watched, inputs, parameters)
+    expected, expected_gradients = _all_that_shows(function, inputs, parameters)
+    found, gradients = _all_that_shows(watched, inputs, parameters)
     # Some gradients are zero but for rounding, so each is judged beside the largest.
     floor = max([0, *map(_largest, expected_gradients)])
     for ours, eager in zip([*found, *gradients], [*expected, *expected_gradients], strict=True):

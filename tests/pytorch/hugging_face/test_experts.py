@@ -13,6 +13,7 @@ from tests.pytorch.compiler.architectures import (  # noqa: E402
     difference_from_eager,
     from_transformers,
 )
+from tests.support.memory import DEVICE  # noqa: E402
 from tests.support.model_sweep import compare, scenarios  # noqa: E402
 
 pytestmark = pytest.mark.slow
@@ -32,6 +33,7 @@ def with_experts(model, name):
 @pytest.mark.parametrize("kind", KINDS)
 def test_results_and_gradients(backend, kind):
     model, inputs = from_transformers(kind)
+    model, inputs = model.to(DEVICE), {name: one.to(DEVICE) for name, one in inputs.items()}
     ours, eager = with_experts(model, "hipdnn"), with_experts(model, "eager")
     for scenario in (scenarios.forward, scenarios.backward):
         assert not compare.difference(scenario(ours, inputs), scenario(eager, inputs))

@@ -55,7 +55,9 @@ def backward(model, given):
     model.zero_grad()
     outputs = [output for output in _real_outputs(model, given).values() if output.requires_grad]
     torch.manual_seed(1)
-    sum((o.nan_to_num(0, 0, 0) * torch.randn(o.shape)).sum() for o in outputs).backward()
+    sum(
+        (o.nan_to_num(0, 0, 0) * torch.randn(o.shape).to(o.device)).sum() for o in outputs
+    ).backward()
     gradients = {name: w.grad for name, w in model.named_parameters() if w.grad is not None}
     # Some gradients are zero but for rounding, so each is judged beside a share of the largest.
     floor = max(gradient.abs().max() for gradient in gradients.values() if gradient.numel()) / 100

@@ -154,7 +154,8 @@ class Step:
         self._is_training = workload.task is Task.TRAINING
         self._autocast = torch.autocast(device.type, torch.bfloat16, dtype is torch.bfloat16)
         if not self._is_training:
-            model.to(dtype)
+            for weight in model.parameters():  # As when it is loaded, RoPE's table stays float32.
+                weight.data = weight.data.to(dtype)
             inputs = [one.to(dtype) if one.is_floating_point() else one for one in inputs]
         self._model, self._inputs = model.train(self._is_training), inputs
         self._forward = compiler(forward)
