@@ -178,10 +178,6 @@ class Attention:
         return any(side.lengths or side.starts for side in (self.query_side, self.key_side))
 
     @property
-    def modifies_scores(self) -> bool:
-        return bool(self.score_mod or self.bias or self.alibi or self.mask_mod or self.masks)
-
-    @property
     def options(self) -> tuple[str, ...]:
         """The names of the options in use, beside scale and band."""
         in_use = {

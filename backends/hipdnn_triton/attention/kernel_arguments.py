@@ -17,7 +17,7 @@ from hipdnn_py.ir.attention import (
     RandomDropout,
 )
 from hipdnn_py.ir.layout import cdiv
-from hipdnn_py.ir.sizes import minimum
+from hipdnn_py.ir.sizes import Size, minimum
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.attention.dropout import Dropout
 from hipdnn_triton.attention.geometry import BandBounds, ProblemShape
@@ -84,6 +84,7 @@ class KernelArguments:
         # Those of the problem, until `sorting.py` puts its own in their place.
         self.block_mask = view_of(problem.block_mask, tile_columns=0)
         self.full_block_mask = view_of(problem.full_block_mask, tile_columns=0)
+        self.packed_masks: list[View] = []  # The plain one and then the transposed, if it packs.
 
     # Tensors
 
@@ -121,12 +122,12 @@ class KernelArguments:
             capacity=Capacity(tensor.uid) if tensor.ragged_offset else None,
         )
 
-    def score_view(self, tensor: TensorSpec | None) -> ScoreView:
+    def score_view(self, tensor: TensorSpec | None, unit: int = 0) -> ScoreView:
+        """With a `unit`, the caller knows that the keys and the strides are multiples of that."""
         if tensor is None:
             return ScoreView()
         _, _, queries, keys = tensor.dims
-        _, packs_keys = self._problem.packed_axes(tensor)
-        unit = 1 if packs_keys or keys % tensor.start_unit else tensor.start_unit
+        unit = unit or self._score_unit(tensor)
         batch_stride, head_stride, query_stride, key_stride = tensor.effective_strides
         query_stride_bits = 32 if query_stride < 2**31 else 64  # A narrow factor saves registers.
         per_key = tl.constexpr(1) if key_stride == 1 else Integer(key_stride, 64)
@@ -140,6 +141,18 @@ class KernelArguments:
         )
         return self.tables.located_scores(view, tensor, unit)
 
+    def _score_unit(self, tensor: TensorSpec) -> int:
+        """A padding mask's length changes at every step, and must not compile a second kernel.
+
+        Wide loads gain it little, since only partial blocks read it, or it has one row.
+        """
+        _, _, queries, keys = tensor.dims
+        if self._problem.packed_axes(tensor)[1]:
+            return 1
+        if isinstance(keys, Size) and (tensor in self._problem.masks or queries == 1):
+            return 1
+        return 1 if keys % tensor.start_unit else tensor.start_unit
+
     def row_outputs(self) -> RowOutputs:
         return RowOutputs(
             stats=self.view("stats"),
@@ -151,7 +164,7 @@ class KernelArguments:
 
     # Geometry
 
-    def shape(self, *, transposed: bool = False) -> ProblemShape:
+    def shape(self, *, transposed: bool = False, with_packed_mask: bool = False) -> ProblemShape:
         problem = self._problem
         left, right = problem.band.left, problem.band.right
         if transposed:
@@ -166,6 +179,7 @@ class KernelArguments:
             band=BandBounds(left=left, right=right),
             block_mask=self.block_mask,
             full_block_mask=self.full_block_mask,
+            packed_mask=self.packed_masks[transposed] if with_packed_mask else View(),
             transposed=tl.constexpr(transposed),
         )
 
@@ -241,7 +255,7 @@ class KernelArguments:
         descales = self.modifiers.scale.descales
         assert isinstance(problem, AttentionForward)
         if (
-            not (problem.unfuse_fma or problem.modifies_scores)
+            not (problem.unfuse_fma or problem.score_mod or problem.bias or problem.alibi)
             and (allows_late_descales or not descales)
             and isinstance(scale, float)
             and _SMALLEST_LATE_SCALE <= scale <= _LARGEST_LATE_SCALE

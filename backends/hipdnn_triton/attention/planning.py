@@ -17,6 +17,7 @@ from hipdnn_triton.common.support import check_triton_runs
 # Indices are 32-bit, and a bound added to a row and a diagonal must still fit.
 _MAX_LENGTH = 2**28
 _MAX_ROWS = 2**31 - 1
+BATCH, HEADS, QUERIES, KEYS = SCORE_AXES = range(-4, 0)
 
 
 def check_limits(problem: Attention, target: Target, max_head_dim: int) -> None:
@@ -53,6 +54,33 @@ def schedules_keys(problem: Attention) -> bool:
     """Whether some kernel may have a work tile for each tile of keys."""
     transposes_v = is_all_fp8(problem) and not problem.page_tables
     return isinstance(problem, AttentionGradients) or transposes_v
+
+
+def sorted_bias(problem: Attention) -> TensorSpec | None:
+    """A bias may hold -inf. If each head has its own, looking for that costs as much as using it."""
+    return problem.bias if problem.bias and problem.bias.dims[1] < problem.heads else None
+
+
+def sorted_axes(problem: Attention) -> set[int]:
+    """Those of the scores along which the masks can differ. Empty if no sorting would help."""
+    axes = set[int]().union(*map(_axes_of, (sorted_bias(problem), *problem.masks)))
+    if chain := problem.mask_mod:  # Its last instruction selects by the mask.
+        axes |= chain.axes_behind()[chain.instructions[-1].operands[0]]
+    if KEYS not in axes or problem.has_variable_lengths or problem.full_block_mask:
+        return set()
+    return axes | {QUERIES, *_axes_of(problem.block_mask)} if problem.block_mask else axes
+
+
+def can_pack_mask(problem: Attention) -> bool:
+    """The bits must take less memory than the mask itself."""
+    if len(problem.masks) != 1 or problem.mask_mod or is_all_fp8(problem):
+        return False
+    axes = sorted_axes(problem)
+    return bool(axes) and axes == _axes_of(problem.masks[0])
+
+
+def _axes_of(tensor: TensorSpec | None) -> set[int]:
+    return {axis for axis in SCORE_AXES if tensor.dims[axis] > 1} if tensor else set()
 
 
 def is_triangular(problem: Attention) -> bool:

@@ -11,23 +11,25 @@ import torch
 import triton
 import triton.language as tl
 
-from hipdnn_py.ir.attention import MASK_BLOCK, Attention
+from hipdnn_py.ir.attention import MASK_BLOCK, AttentionForward
 from hipdnn_py.ir.layout import cdiv
-from hipdnn_py.ir.values import TensorSpec
-from hipdnn_triton.attention import geometry, masks
+from hipdnn_py.ir.sizes import is_tracing
+from hipdnn_py.ir.values import FULL_ALIGNMENT
+from hipdnn_triton.attention import geometry, masks, packed_mask
 from hipdnn_triton.attention.geometry import ProblemShape
 from hipdnn_triton.attention.modifiers import masked
+from hipdnn_triton.attention.planning import KEYS, QUERIES, SCORE_AXES, sorted_axes, sorted_bias
 from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
 from hipdnn_triton.attention.signatures import RowTiling
 from hipdnn_triton.attention.softmax import INFINITY
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.codegen.writer import Hook
-from hipdnn_triton.common.field_types import Address, Scalar
+from hipdnn_triton.common.field_types import Address, Scalar, Tile
 from hipdnn_triton.common.views import View
-from hipdnn_triton.runtime.arguments import Integer, Pointer
+from hipdnn_triton.runtime.arguments import Argument, Integer, Pointer
 
 _BLOCK = tl.constexpr(MASK_BLOCK)
-_BATCH, _HEADS, _QUERIES, _KEYS = _AXES = range(-4, 0)
+_KEPT, _MASKED = tl.constexpr(1), tl.constexpr(2)  # Whether a block has any such score.
 
 
 class SortingGrid(NamedTuple):
@@ -39,16 +41,23 @@ class SortingGrid(NamedTuple):
     bytes: Scalar
 
 
-def add_sorting(builder: StepBuilder) -> None:
+class SortedMasks(NamedTuple):
+    dense: tuple[ScoreView, ...]
+    bias: ScoreView
+
+
+class SortingResults(NamedTuple):
+    kept: Address
+    full: Address
+    packed: Address = None
+    packed_transposed: Address = None
+
+
+def add_sorting(builder: StepBuilder, packs_mask: bool = False) -> None:
     """It must come before the kernels that use its results ask for their shape."""
     problem, arguments = builder.problem, builder.arguments
-    # A bias may hold -inf. If each head has its own, looking for that costs as much as using it.
-    bias = problem.bias if problem.bias and problem.bias.dims[_HEADS] < problem.heads else None
-    axes = _varying_axes(problem, bias)
-    if _KEYS not in axes or problem.has_variable_lengths or problem.full_block_mask:
+    if not (axes := sorted_axes(problem)):
         return
-    if problem.block_mask:
-        axes |= {_QUERIES, *_axes_of(problem.block_mask)}
     sizes = (
         problem.batch,
         problem.heads,
@@ -56,53 +65,81 @@ def add_sorting(builder: StepBuilder) -> None:
         cdiv(problem.keys, 8 * MASK_BLOCK),
     )
     grid = SortingGrid._make(
-        size if axis in axes else 1 for axis, size in zip(_AXES, sizes, strict=True)
+        size if axis in axes else 1 for axis, size in zip(SCORE_AXES, sizes, strict=True)
     )
-    kept, full = (
-        Pointer(builder.scratch.reserve((math.prod(grid),), torch.uint8)) for _ in range(2)
-    )
-    tiling = RowTiling(
-        rows=MASK_BLOCK if _QUERIES in axes else 1, warps=8 if _QUERIES in axes else 1
-    )
+
+    def result(per_byte: int = 1, dtype: torch.dtype = torch.uint8) -> View:
+        # No stride states a divisor, so that a new length compiles nothing.
+        strides = (
+            Integer(math.prod(grid[axis + 1 :]) * per_byte if axis in axes else 0, 64)
+            for axis in SCORE_AXES[:3]
+        )
+        memory = builder.scratch.reserve((math.prod(grid) * per_byte,), dtype)
+        return View(Pointer(memory), None, *strides)
+
+    kept, full = result(), result()
+    packed = []
+    if packs_mask:
+        words = 8 * packed_mask.WORDS_PER_BLOCK.value
+        copies = 1 if isinstance(problem, AttentionForward) else 2
+        packed = [result(words, torch.int32) for _ in range(copies)]
+
+    bias = sorted_bias(problem)
+    by_query = QUERIES in axes
+    tiling = RowTiling(rows=MASK_BLOCK if by_query else 1, warps=8 if by_query else 4)
     builder.add_small_kernel(
         sdpa_sort_blocks,
         "sort_blocks",
         tiling,
         math.prod(grid),
-        kept=kept,
-        full=full,
+        results=SortingResults(*(view.base for view in (kept, full, *packed))),
         grid=grid,
         shape=arguments.unmasked_shape()._replace(block_mask=arguments.block_mask),
         mask_mod=arguments.modifiers.mask_mod,
-        dense_masks=arguments.modifiers.masks,
-        bias=arguments.score_view(bias),
+        sorted_masks=SortedMasks(arguments.modifiers.masks, arguments.score_view(bias)),
+        **_if_round(builder, by_query),
         ROWS=tl.constexpr(tiling.rows),
     )
-    # No stride states a divisor, so that a new length compiles nothing.
-    batch_stride, head_stride, row_stride = (
-        Integer(math.prod(grid[axis + 1 :]) if axis in axes else 0, 64) for axis in _AXES[:3]
-    )
-    arguments.block_mask = View(kept, None, batch_stride, head_stride, row_stride)
+    arguments.block_mask, arguments.packed_masks = kept, packed
     if problem.mask_mod or problem.masks:
-        arguments.full_block_mask = arguments.block_mask._replace(base=full)
+        arguments.full_block_mask = full
 
 
-def _axes_of(tensor: TensorSpec | None) -> set[int]:
-    return {axis for axis in _AXES if tensor.dims[axis] > 1} if tensor else set()
-
-
-def _varying_axes(problem: Attention, bias: TensorSpec | None) -> set[int]:
-    """Those of the scores along which the masks can differ."""
-    axes = set[int]().union(*map(_axes_of, (bias, *problem.masks)))
-    if chain := problem.mask_mod:  # Its last instruction selects by the mask.
-        axes |= chain.axes_behind()[chain.instructions[-1].operands[0]]
-    return axes
+def _if_round(builder: StepBuilder, by_query: bool) -> dict[str, Argument]:
+    """A mask with sizes is read by bytes. The kernel has a second path for round ones."""
+    dense, arguments = builder.problem.masks, builder.arguments
+    is_by_bytes = any(view.key_run == 1 for view in arguments.modifiers.masks)
+    could_be_round = all(one.strides[KEYS] == 1 and one.dims[KEYS] > 1 for one in dense)
+    if not (by_query and is_by_bytes and could_be_round and is_tracing()):
+        return {"round_masks": (), "remainders": 0}
+    numbers = [n for one in dense for n in (one.dims[KEYS], *one.effective_strides[:KEYS])]
+    return {
+        "round_masks": tuple(arguments.score_view(one, FULL_ALIGNMENT) for one in dense),
+        "remainders": sum(number % FULL_ALIGNMENT for number in numbers),
+    }
 
 
 @triton.jit
 def sdpa_sort_blocks(
-    kept: Address,
-    full: Address,
+    results: SortingResults,
+    grid: SortingGrid,
+    shape: ProblemShape,
+    mask_mod: Hook,
+    sorted_masks: SortedMasks,
+    round_masks: tl.tuple,
+    remainders: Scalar,
+    ROWS: tl.constexpr,
+) -> None:
+    """A program fills one byte of each result. If all queries have one mask, one row tells it."""
+    if round_masks.__len__() > 0 and remainders == 0:
+        _sort(results, grid, shape, mask_mod, round_masks, sorted_masks.bias, ROWS)
+    else:
+        _sort(results, grid, shape, mask_mod, sorted_masks.dense, sorted_masks.bias, ROWS)
+
+
+@triton.jit
+def _sort(
+    results: SortingResults,
     grid: SortingGrid,
     shape: ProblemShape,
     mask_mod: Hook,
@@ -110,21 +147,39 @@ def sdpa_sort_blocks(
     bias: ScoreView,
     ROWS: tl.constexpr,
 ) -> None:
-    """A program fills one byte of each result. If all queries have one mask, one row tells it."""
     byte, row_block = tl.program_id(0) % grid.bytes, tl.program_id(0) // grid.bytes
     first_row, head = row_block % grid.query_blocks * _BLOCK, row_block // grid.query_blocks
     work = geometry.work_tile(shape, head // grid.heads, head % grid.heads, 0)
     rows, kept_bits, full_bits = first_row + tl.arange(0, ROWS), 0, 0
-    for bit in range(tl.minimum(tl.cdiv(work.key_count, _BLOCK) - 8 * byte, 8)):
+    for bit in tl.range(tl.minimum(tl.cdiv(work.key_count, _BLOCK) - 8 * byte, 8), num_stages=3):
         first_key = (8 * byte + bit) * _BLOCK
         if masks.block_mask_keeps(shape, work.batch, work.head, first_row, first_key):
             keys = first_key + tl.arange(0, _BLOCK)
             indices = geometry.score_indices(shape, work, work.head, rows, keys)
             exists = (indices.queries < work.query_count) & (indices.keys < work.key_count)
             logits = masked(tl.zeros([ROWS, _BLOCK], tl.float32), mask_mod, dense_masks, indices)
-            full_bits |= tl.min((~exists | (logits == 0)).to(tl.int32)) << bit
+            is_unmasked = logits == 0
             if bias.base is not None:
                 logits += load_scores(bias, indices).to(tl.float32)
-            kept_bits |= tl.max((exists & (logits != -INFINITY)).to(tl.int32)) << bit
-    tl.store(kept + tl.program_id(0), tl.cast(kept_bits, tl.uint8))
-    tl.store(full + tl.program_id(0), tl.cast(full_bits, tl.uint8))
+            kinds = tl.where(logits != -INFINITY, _KEPT, 0) | tl.where(is_unmasked, 0, _MASKED)
+            found = tl.reduce(tl.where(exists, kinds, 0), None, _either)
+            kept_bits |= (found & _KEPT != 0).to(tl.int32) << bit
+            full_bits |= (found & _MASKED == 0).to(tl.int32) << bit
+            if results.packed is not None and found == _KEPT | _MASKED:
+                _pack(results, tl.program_id(0).to(tl.int64) * 8 + bit, is_unmasked)
+    tl.store(results.kept + tl.program_id(0), tl.cast(kept_bits, tl.uint8))
+    tl.store(results.full + tl.program_id(0), tl.cast(full_bits, tl.uint8))
+
+
+@triton.jit
+def _either(a: Tile, b: Tile) -> Tile:
+    return a | b
+
+
+@triton.jit
+def _pack(results: SortingResults, block: Scalar, is_unmasked: Tile) -> None:
+    first_word = block * packed_mask.WORDS_PER_BLOCK
+    is_unmasked = is_unmasked.broadcast_to(_BLOCK, _BLOCK)
+    packed_mask.store_block(results.packed + first_word, is_unmasked)
+    if results.packed_transposed is not None:
+        packed_mask.store_block(results.packed_transposed + first_word, is_unmasked.T)

@@ -30,9 +30,10 @@ def add_preparation(
     width: int,
     dq_accumulator: Pointer | None = None,
     counters: Pointer | None = None,
+    packs_mask: bool = False,
 ) -> RowTerms:
     """The first kernel also zeroes `counters`, and `width` columns of `dq_accumulator`."""
-    add_sorting(builder)
+    add_sorting(builder, packs_mask)
     arguments, scratch = builder.arguments, builder.scratch
     rows = (count_row_terms(problem),)
     terms = RowTerms(

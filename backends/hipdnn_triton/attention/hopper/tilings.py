@@ -4,7 +4,7 @@ import attrs
 
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_triton.attention.planning import is_all_fp8
+from hipdnn_triton.attention.planning import can_pack_mask, is_all_fp8
 from hipdnn_triton.attention.signatures import AttentionTiling, padded_width
 
 ROWS = 128  # 64 for each of two consumer warpgroups.
@@ -93,7 +93,7 @@ def _varies_by_score(tensor: TensorSpec) -> bool:
 def values_per_score(problem: Attention) -> int:
     """How many options give each score a value of its own. Each takes about a register a score."""
     tensors = [problem.bias] if problem.bias else []
-    tensors += problem.masks
+    tensors += () if can_pack_mask(problem) else problem.masks
     lookups = 0
     for chain in filter(None, (problem.score_mod, problem.mask_mod)):
         tensors += [read.tensor for read in chain.reads_from_memory]
@@ -157,8 +157,9 @@ def backward_kernel_name(gradients: Gradients) -> str:
 
 
 def is_plain(problem: Attention) -> bool:
-    """Whether nothing but the scale comes between a score and its logit, or between P and O."""
-    return _uses_only(problem, "varlen", "blockmask", "sink")
+    """Whether only the scale comes between a visible score and its logit, and nothing after P."""
+    masks = ["blockmask", "maskmod", *["mask"] * can_pack_mask(problem)]
+    return _uses_only(problem, "varlen", "sink", *masks)
 
 
 def backward(problem: AttentionBackward, gradients: Gradients) -> list[HopperTiling]:
@@ -180,5 +181,5 @@ def backward(problem: AttentionBackward, gradients: Gradients) -> list[HopperTil
 
     # S and dP of 128 columns fit the registers beside 128 columns of gradients, but no option does.
     gradient_columns = qk_width + v_width if len(gradients) > 1 else max(qk_width, v_width)
-    has_registers_for_128 = gradient_columns <= 128 and is_plain(problem)
+    has_registers_for_128 = gradient_columns <= 128 and is_plain(problem) and not problem.mask_mod
     return [tiling(128), tiling(64)] if has_registers_for_128 else [tiling(64)]

@@ -1,12 +1,14 @@
-"""Passing attention's work tiles through the work queue, from the producer to the consumers."""
+"""Attention's work tiles: their way from the producer to the consumers, and their masks."""
 
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import mbarrier
 
-from hipdnn_triton.attention import geometry, masks
+from hipdnn_triton.attention import geometry, masks, packed_mask, tile_ranges
 from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
-from hipdnn_triton.common.field_types import Scalar
+from hipdnn_triton.attention.hopper import layouts
+from hipdnn_triton.attention.tile_ranges import TileRange
+from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.hopper import compiler_hints, pipeline, work_queue
 from hipdnn_triton.common.hopper.pipeline import Ring, slot_at
 
@@ -65,3 +67,33 @@ def is_full(
     if shape.full_block_mask.base is not None:
         needs_no_mask = compiler_hints.uniform(needs_no_mask.to(gl.int32)) != 0
     return needs_no_mask
+
+
+@gluon.jit
+def needs_mask(shape: ProblemShape, tiles: TileRange, tile: Scalar, is_full: Scalar) -> Scalar:
+    """Whether `visible` may hide some score of the tile."""
+    is_needed = tile_ranges.needs_mask(tiles, tile)
+    if shape.packed_mask.base is not None:
+        is_needed |= ~is_full
+    return is_needed
+
+
+@gluon.jit
+def visible(
+    shape: ProblemShape,
+    work: WorkTile,
+    head: Scalar,
+    rows: Tile,
+    tile: Scalar,
+    is_full: Scalar,
+    TILING: gl.constexpr,
+) -> Tile:
+    """By the band, the lengths and the packed mask."""
+    first_column, offsets = tile * TILING.columns, layouts.column_offsets(TILING.columns)
+    is_visible = masks.visible(shape, work, rows, first_column, offsets)
+    if shape.packed_mask.base is not None:
+        first_row = work.row_tile * TILING.rows
+        is_visible &= packed_mask.keeps(
+            shape, work.batch, head, first_row, rows, first_column, offsets, is_full
+        )
+    return is_visible

@@ -47,7 +47,7 @@ def sdpa_backward_hopper(
     TILING: gl.constexpr,
     PLAIN: gl.constexpr,
 ) -> None:
-    """`PLAIN` says that the only modifier is a scale."""
+    """`PLAIN` says that the only modifiers are a scale and a mask function."""
     tensors = Descriptors(stationary_qk, stationary_v, streamed_qk, streamed_v, stats, delta)
     storage = _allocate_storage(tensors, TILING)
     gl.warp_specialize(

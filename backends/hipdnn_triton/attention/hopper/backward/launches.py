@@ -22,6 +22,7 @@ from hipdnn_triton.attention.hopper.backward.records import (
 )
 from hipdnn_triton.attention.hopper.tilings import ALL_GRADIENTS, Gradients, HopperTiling
 from hipdnn_triton.attention.hopper.tma_tiles import addressing, tile_descriptor
+from hipdnn_triton.attention.planning import can_pack_mask
 from hipdnn_triton.attention.signatures import RowTiling
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.common.hopper.descriptors import descriptor
@@ -42,7 +43,7 @@ def backward_step(
         dq_accumulator = Pointer(builder.scratch.reserve(dims, torch.float32))
     counters = builder.scratch.reserve((COUNTERS.value,), torch.int32)
     terms = add_preparation(
-        builder, problem, first_tiling.v_width, dq_accumulator, Pointer(counters)
+        builder, problem, first_tiling.v_width, dq_accumulator, Pointer(counters), can_pack_mask(problem)
     )
 
     groups = HeadGroups(builder)
@@ -82,6 +83,7 @@ def _add_main(
     work_tiles = builder.arguments.work_tiles(
         tiling.rows, of_keys=rows_are_keys, heads=problem.heads // heads_per_block
     )
+    is_packed, modifiers = can_pack_mask(problem), builder.arguments.modifiers
     arguments: dict[str, Argument] = {
         "stationary_qk": tile_descriptor(problem, stationary_qk, tiling.rows, tiling.qk_width),
         "stationary_v": tile_descriptor(problem, stationary_v, tiling.rows, tiling.v_width),
@@ -98,10 +100,10 @@ def _add_main(
         ),
         "outputs": outputs,
         "counter": counter,
-        "shape": builder.arguments.shape(transposed=rows_are_keys),
+        "shape": builder.arguments.shape(transposed=rows_are_keys, with_packed_mask=is_packed),
         "scheduler": work_tiles.scheduler,
         "heads_per_block": heads_per_block,
-        "modifiers": builder.arguments.modifiers,
+        "modifiers": modifiers._replace(masks=()) if is_packed else modifiers,
         "TILING": compile_time(tiling),
         "PLAIN": tl.constexpr(tilings.is_plain(problem)),
     }

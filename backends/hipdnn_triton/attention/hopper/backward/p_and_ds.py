@@ -17,8 +17,9 @@ from hipdnn_triton.attention.hopper.backward.records import (
     Residuals,
     own_rows,
 )
-from hipdnn_triton.attention.modifiers import Modifiers, score_gradients
-from hipdnn_triton.attention.tile_ranges import TileRange, needs_mask
+from hipdnn_triton.attention.modifiers import Modifiers, masked, score_gradients
+from hipdnn_triton.attention.softmax import INFINITY
+from hipdnn_triton.attention.tile_ranges import TileRange
 from hipdnn_triton.codegen.scalar_functions import LOG2_E
 from hipdnn_triton.common import philox
 from hipdnn_triton.common.field_types import Scalar, Tile
@@ -103,16 +104,26 @@ def plain_p(
     TILING: gl.constexpr,
     GROUP: gl.constexpr,
 ) -> Tile:
-    """P, where the only modifier is the scale."""
+    """P, where the only modifiers are the scale and a mask function."""
     rows = layouts.row_indices(task.first_row, TILING.columns)
-    first_column, offsets = tile * TILING.columns, layouts.column_offsets(TILING.columns)
     stats = read_row_terms(storage.stats, shape, task, iteration, TILING, GROUP)
-    if needs_mask(task.tiles, tile):
+    is_full = work_tiles.is_full(shape, task.work, task.head, tile, TILING)
+    needs_mask = work_tiles.needs_mask(shape, task.tiles, tile, is_full)
+    if modifiers.mask_mod.function is not None:
+        needs_mask |= ~is_full
+    if needs_mask:
         logits = softmax.scaled_early(scores, modifiers.scale, 1.0)
         p = softmax.recomputed_p(logits, stats, 0.0)
         if task.tiles.end_unmasked == _HAS_RESIDUALS:
             p *= gl.exp2(-_load_residuals(shape, task, tile, TILING))
-        p = gl.where(masks.visible(shape, task.work, rows, first_column, offsets), p, 0.0)
+        if modifiers.mask_mod.function is not None and not is_full:
+            first_column = compiler_hints.recomputed_here(tile) * TILING.columns
+            columns = first_column + layouts.column_offsets(TILING.columns)
+            indices = geometry.score_indices(shape, task.work, task.head, rows, columns)
+            p = masked(p, modifiers.mask_mod, (), indices)
+            p = gl.where(p == -INFINITY, 0.0, p)
+        is_visible = work_tiles.visible(shape, task.work, task.head, rows, tile, is_full, TILING)
+        p = gl.where(is_visible, p, 0.0)
     else:  # No stats are large here, so one multiply-add gives the exponent well enough.
         p = gl.exp2(scores * (modifiers.scale.early * LOG2_E) - stats * LOG2_E)
     return p
@@ -133,9 +144,9 @@ def with_options(
     """P after dropout, and dS, under any modifiers."""
     # Without these two hints the compiler carries an address for each score's bias, and spills.
     rows = layouts.paired_rows(layouts.row_indices(task.first_row, TILING.columns))
-    first_column = compiler_hints.recomputed_here(tile) * TILING.columns
-    offsets = layouts.column_offsets(TILING.columns)
-    indices = geometry.score_indices(shape, task.work, task.head, rows, first_column + offsets)
+    tile_here = compiler_hints.recomputed_here(tile)
+    columns = tile_here * TILING.columns + layouts.column_offsets(TILING.columns)
+    indices = geometry.score_indices(shape, task.work, task.head, rows, columns)
 
     # Residuals are applied last, on the rare path, unless a user's function may not be linear.
     IS_LINEAR: gl.constexpr = modifiers.score_mod_bprop.function is None
@@ -144,10 +155,10 @@ def with_options(
     p, _dlogits, ds = score_gradients(
         scores, dp, stats, residuals, delta, modifiers, task.head_state, indices, is_full
     )
-    if needs_mask(task.tiles, tile):
+    if work_tiles.needs_mask(shape, task.tiles, tile, is_full):
         if IS_LINEAR and task.tiles.end_unmasked == _HAS_RESIDUALS:
             factor = gl.exp2(-_load_residuals(shape, task, tile, TILING))
             p, ds = p * factor, ds * factor
-        is_visible = masks.visible(shape, task.work, rows, first_column, offsets)
+        is_visible = work_tiles.visible(shape, task.work, task.head, rows, tile_here, is_full, TILING)
         p, ds = gl.where(is_visible, p, 0.0), gl.where(is_visible, ds, 0.0)
     return p, ds

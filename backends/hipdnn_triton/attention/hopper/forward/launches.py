@@ -26,7 +26,8 @@ from hipdnn_triton.runtime.launch import TritonStep
 
 def forward_step(problem: AttentionForward, target: Target, tiling: HopperTiling) -> TritonStep:
     builder = StepBuilder(problem, target)
-    add_sorting(builder)
+    is_packed = planning.can_pack_mask(problem)
+    add_sorting(builder, is_packed)
     work_tiles = builder.arguments.work_tiles(tiling.rows)
     is_persistent = work_tiles.at_most > target.sm_count
     if is_persistent:
@@ -43,6 +44,7 @@ def forward_step(problem: AttentionForward, target: Target, tiling: HopperTiling
         v = _add_transposing_of_v(builder, tiling.v_width)
     else:
         v = tile_descriptor(problem, "v", tiling.columns, tiling.v_width)
+    modifiers = builder.arguments.forward_modifiers(allows_late_descales=is_fp8)
     arguments: dict[str, Argument] = {
         "q": tile_descriptor(problem, "q", WARPGROUP_ROWS.value, tiling.qk_width),
         "k": tile_descriptor(problem, "k", tiling.columns, tiling.qk_width),
@@ -53,9 +55,9 @@ def forward_step(problem: AttentionForward, target: Target, tiling: HopperTiling
         "o": builder.arguments.view("o", tile_columns=0),
         "row_outputs": builder.arguments.row_outputs(),
         "counter": counter,
-        "shape": builder.arguments.shape(),
+        "shape": builder.arguments.shape(with_packed_mask=is_packed),
         "scheduler": work_tiles.scheduler,
-        "modifiers": builder.arguments.forward_modifiers(allows_late_descales=is_fp8),
+        "modifiers": modifiers._replace(masks=()) if is_packed else modifiers,
         "TILING": compile_time(tiling),
     }
     blocks = minimum(work_tiles.at_most, target.sm_count)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 
-from hipdnn_triton.attention import geometry, masks, tile_ranges
+from hipdnn_triton.attention import geometry, tile_ranges
 from hipdnn_triton.attention.geometry import ProblemShape, ScoreIndices, WorkTile
 from hipdnn_triton.attention.hopper import layouts, wgmma, work_tiles
 from hipdnn_triton.attention.hopper.forward.storage import ForwardStorage
@@ -135,10 +135,9 @@ def masked_logits(
     sign = 1.0
     if modifiers.scale.early is None:
         sign = gl.where(task.head_state.descale < 0, -1.0, 1.0)
-    if tile_ranges.needs_mask(task.tiles, tile) | (sign < 0):
-        queries = layouts.row_indices(task.first_row, TILING.columns)
-        offsets = layouts.column_offsets(TILING.columns)
-        is_visible = masks.visible(shape, task.work, queries, tile * TILING.columns, offsets)
+    if work_tiles.needs_mask(shape, task.tiles, tile, is_full) | (sign < 0):
+        head, queries = _safe_head(task.work), layouts.row_indices(task.first_row, TILING.columns)
+        is_visible = work_tiles.visible(shape, task.work, head, queries, tile, is_full, TILING)
         if modifiers.scale.early is not None:
             logits = compiler_hints.kept_in_branch(logits)
         logits = gl.where(is_visible, logits * sign, -INFINITY)
