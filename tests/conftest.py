@@ -130,6 +130,7 @@ def backend(request, monkeypatch):
     monkeypatch.setenv("HIPDNN_PY_BACKEND", request.param)
     for cache in (
         ops.plain_plan,
+        ops.plain_family,
         plans.planned,
         plans.family,
         *(one.built for one in (loss_graphs, grouped, fp8)),

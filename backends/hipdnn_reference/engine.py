@@ -29,12 +29,12 @@ class _Step(Generic[P]):
     scratch_bytes = 0
     generated_source = ""
 
-    def at(self, sizes: Sizes) -> "_Step[P]":
-        return attrs.evolve(self, problem=at_sizes(self.problem, sizes))
-
     def run(self, buffers: Buffers, scratch: torch.Tensor | None) -> None:
+        self.run_at({}, buffers, scratch)
+
+    def run_at(self, sizes: Sizes, buffers: Buffers, scratch: torch.Tensor | None) -> None:
         with torch.no_grad():
-            self.function(self.problem, buffers)
+            self.function(at_sizes(self.problem, sizes) if sizes else self.problem, buffers)
 
 
 @attrs.frozen

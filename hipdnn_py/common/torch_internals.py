@@ -4,7 +4,7 @@ Dynamo's two only save host time, and everything works without them.
 """
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import torch
@@ -23,11 +23,14 @@ _empty_strided_cuda: Allocator | None = getattr(_GUARDS, "_empty_strided_cuda", 
 # Memory and streams
 
 
-def likeness_check(tensors: Iterable[torch.Tensor]) -> Callable[..., bool] | None:
+def likeness_check(
+    tensors: Sequence[torch.Tensor], in_layout: bool = True
+) -> Callable[..., bool] | None:
     """One quick call that says if other tensors have these classes, types, devices and layouts."""
     if _TensorGuards is None:
         return None
-    guards = _TensorGuards(*tensors, dynamic_dims_sizes=None, dynamic_dims_strides=None)
+    free = None if in_layout else [[None] * tensor.dim() for tensor in tensors]
+    guards = _TensorGuards(*tensors, dynamic_dims_sizes=free, dynamic_dims_strides=free)
     check: Callable[..., bool] = guards.check
     return check
 

@@ -146,7 +146,7 @@ class Executable:
         }
         if workspace is not None:
             workspace = memory.as_workspace(workspace, self.plan.workspace_bytes, self.device)
-        bound, _, misaligned = self.plan.binder.bind(pack | scalars, workspace)
+        bound, _, misaligned = self.plan.binder.bind(pack | scalars, workspace, self.plan.sizes)
         plan = self.plan.for_misaligned(misaligned) if misaligned else self.plan
         if self._is_like_first_pack is None and all(type(b) in PLAIN_CLASSES for b in buffers):
             self._is_like_first_pack = likeness_check(buffers)

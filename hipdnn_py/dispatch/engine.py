@@ -1,6 +1,6 @@
 """The contract between the frontend and a backend."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import torch
@@ -68,12 +68,18 @@ class SizedStep(Step, Protocol):
     Any other engine gets plain integers, and so builds again for each new size.
     """
 
-    def at(self, sizes: Mapping[str, int]) -> Step:
-        """The step that runs at these sizes."""
+    def run_at(
+        self, sizes: Mapping[str, int], buffers: Buffers, scratch: torch.Tensor | None
+    ) -> None:
+        """As `run`, with the value of each size by its name."""
 
 
-def step_at(step: Step, sizes: Mapping[str, int]) -> Step:
-    return step.at(sizes) if sizes and hasattr(step, "at") else step
+Runner = Callable[[Mapping[str, int], Buffers, torch.Tensor | None], None]
+
+
+def runner_of(step: Step) -> Runner:
+    """Its `run_at`, which a step that was built for plain integers does not need to have."""
+    return getattr(step, "run_at", lambda _, buffers, scratch: step.run(buffers, scratch))
 
 
 @runtime_checkable

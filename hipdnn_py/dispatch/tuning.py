@@ -9,7 +9,7 @@ import torch
 
 from hipdnn_py.dispatch import progress, timing
 from hipdnn_py.dispatch.dispatcher import Choice, Dispatcher
-from hipdnn_py.dispatch.engine import Buffers, Step, step_at
+from hipdnn_py.dispatch.engine import Buffers, Step, runner_of
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.errors import HipdnnError, require
@@ -54,7 +54,7 @@ def fastest(group: Group, tensors: Mapping[int, TensorSpec], dispatcher: Dispatc
                 choice = dispatcher.build_exactly(candidate, problem, "tuned")
             except HipdnnError:  # It does not fit this GPU, or this Triton.
                 continue
-            step = step_at(choice.step, sizes.traced_values())
+            step = choice.step
             if trial.agrees_with_the_first(step):
                 choices[candidate.key] = choice
                 runs[candidate.key] = functools.partial(trial.run, step)
@@ -92,7 +92,7 @@ class _Trial:
     def run(self, step: Step) -> None:
         if self._scratch.numel() < step.scratch_bytes:
             self._scratch = self._scratch.new_empty(step.scratch_bytes)
-        step.run(self._buffers, self._scratch)
+        runner_of(step)(sizes.traced_values(), self._buffers, self._scratch)
 
     def agrees_with_the_first(self, step: Step) -> bool:
         for output in self._outputs:

@@ -146,7 +146,7 @@ def sizes_of(layer: str, buffers: Sequence[torch.Tensor]) -> tuple[int, ...]:
 
 def _read_sizes(layer: str, shapes: tuple[Dims, ...]) -> tuple[int, ...]:
     reader = _loaded(layer).reader
-    sizes = reader.read(shapes, {})
+    sizes = reader.read([shapes[position] for position in reader.used], {})
     reader.require_agreement(shapes, sizes, {})
     return tuple(sizes[name] for name in reader.symbols)
 

@@ -22,6 +22,7 @@ _OF_BACKWARD = "Tensor o, Tensor stats, Tensor grad_o, Tensor? grad_stats, bool[
 Results = Sequence[torch.Tensor]
 Gradient = torch.Tensor | None
 Pass = tuple[plans.Run, Options]  # What runs forward, and the options for backward.
+_Storage = tuple[torch.dtype, torch.device, int]  # A description without its dims and strides.
 
 
 def attend(
@@ -70,14 +71,26 @@ def plain_plan(
     is_gqa: bool,
     with_stats: bool,
 ) -> Pass | None:
-    key = [q, k, v]
-    dims, _, dtypes, devices, _ = zip(*key, strict=True)
-    if len(set(dtypes)) > 1 or devices[0].type == "meta" or not need_no_broadcast(dims, is_gqa):
+    if not need_no_broadcast((q[0], k[0], v[0]), is_gqa):
+        return None
+    found = plain_family(q[2:], k[2:], v[2:], is_causal, scale, with_stats)
+    if found is None:
+        return None
+    variants, options = found
+    return plans.run_at(variants, (*q[0], *q[1], *k[0], *k[1], *v[0], *v[1])), options
+
+
+@functools.lru_cache(plans.PLANS_KEPT)
+def plain_family(
+    q: _Storage, k: _Storage, v: _Storage, is_causal: bool, scale: float | None, with_stats: bool
+) -> tuple[plans.Family, Options] | None:
+    """Its few arguments are quicker to look up than those of `plans.family`."""
+    if not q[0] == k[0] == v[0] or q[1].type == "meta":
         return None
     options = Options(scale, right=0 if is_causal else -1)
-    absent = [None] * (INPUT_COUNT - len(key))
+    kinds = (4, *q), (4, *k), (4, *v), *[None] * (INPUT_COUNT - 3)
     outputs = plans.WITH_STATS if with_stats else plans.WITHOUT_STATS
-    return plans.planned((*key, *absent), options, outputs), options
+    return plans.family(kinds, options, outputs, "sdpa"), options
 
 
 def need_no_broadcast(dims: Sequence[Dims], is_gqa: bool) -> bool:

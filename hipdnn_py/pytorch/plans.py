@@ -60,6 +60,7 @@ class Options(NamedTuple):
 
 Tensors = Sequence[torch.Tensor | None]
 Run = Callable[[Tensors], Sequence[torch.Tensor]]
+Family = Variants[Callable[[Sizes], Run]]
 # All that a plan depends on: dims, strides, type, device, and the bytes past a full alignment.
 Description = tuple[Dims, Dims, torch.dtype, torch.device, int]
 Key = tuple[Description | None, ...]
@@ -120,7 +121,7 @@ def _output(inputs: Sequence[Description | None], port: str) -> Description:
 
 def forward(tensors: Tensors, options: Options, with_stats: bool = True) -> Sequence[torch.Tensor]:
     """`tensors` are the inputs, and then those that the score modifier reads."""
-    return planned(_key(tensors), options, WITH_STATS if with_stats else WITHOUT_STATS)(tensors)
+    return run(tensors, options, WITH_STATS if with_stats else WITHOUT_STATS, "sdpa")
 
 
 def backward(
@@ -139,11 +140,8 @@ def backward(
 def run(
     tensors: Tensors, options: Options, outputs: tuple[str, ...], method: str
 ) -> Sequence[torch.Tensor]:
-    return planned(_key(tensors), options, outputs, method)(tensors)
-
-
-def _key(tensors: Tensors) -> Key:
-    return tuple([t if t is None else described(t) for t in tensors])
+    key = tuple([t if t is None else described(t) for t in tensors])
+    return planned(key, options, outputs, method)(tensors)
 
 
 def described(t: torch.Tensor) -> Description:
@@ -151,20 +149,16 @@ def described(t: torch.Tensor) -> Description:
 
 
 @functools.lru_cache(SIZES_KEPT)
-def planned(key: Key, options: Options, outputs: tuple[str, ...], method: str = "sdpa") -> Run:
+def planned(key: Key, options: Options, outputs: tuple[str, ...], method: str) -> Run:
     """What computes these output ports, from tensors that the key describes."""
-    kinds: list[_Kind | None] = []
-    numbers: list[int] = []
-    for description in key:
-        if description is None:
-            kinds.append(None)
-            continue
-        dims, strides, dtype, device, past = description
-        kinds.append((len(dims), dtype, device, past))
-        numbers += dims
-        numbers += strides
-    variants = family(tuple(kinds), options, outputs, method)
-    sizes = dict(zip(_names(len(numbers)), numbers, strict=True))
+    kinds = tuple([one and (len(one[0]), *one[2:]) for one in key])
+    numbers = [number for one in key if one for number in (*one[0], *one[1])]
+    return run_at(family(kinds, options, outputs, method), numbers)
+
+
+def run_at(variants: Family, numbers: Sequence[int]) -> Run:
+    """`numbers` has the dims and then the strides of each tensor in turn."""
+    sizes = dict(zip(_names(len(numbers)), numbers))  # noqa: B905 (a keyword costs host time)
     return variants.at(sizes)(sizes)
 
 
@@ -179,7 +173,7 @@ def family(
     options: Options,
     outputs: tuple[str, ...],
     method: str,
-) -> Variants[Callable[[Sizes], Run]]:
+) -> Family:
     """The plans for tensors of these kinds. Each of their dims and strides is a size."""
     devices = {str(device) for _, _, device, _ in filter(None, kinds)}
     require(len(devices) == 1, f"the tensors are on {sorted(devices)}; use one device")
@@ -242,7 +236,6 @@ def _launchers(
 
     def at(sizes: Sizes) -> Run:
         sized, made = plan.at(sizes), made_at(sizes)
-        steps = sized.steps
 
         def run(tensors: Tensors) -> list[torch.Tensor]:
             buffers: BoundBuffers = {}
@@ -255,8 +248,7 @@ def _launchers(
                 buffers[uid] = allocate(dims, strides, dtype)
                 results.append(buffers[uid])
             scratch = sized.prepare(buffers, None) if sized.needs_preparing else None
-            for step in steps:
-                step.run(buffers, scratch)
+            sized.launch(buffers, scratch)
             return results
 
         return run

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 
 from hipdnn_py.common import torch_internals
-from hipdnn_py.dispatch.engine import Step, step_at
+from hipdnn_py.dispatch.engine import Runner, Step, runner_of
 from hipdnn_py.ir.sizes import Dims, Sizes, function_of
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes.fusion.schedule import Schedule
@@ -23,7 +23,8 @@ _Needs = tuple[list[_New], list[_Alias], int]  # Before a step. The last is its 
 
 
 class AllocatingRun(NamedTuple):
-    steps: Sequence[Step]
+    runners: Sequence[Runner]
+    sizes: Sizes
     needs: Sequence[_Needs]
     done_with: Sequence[Sequence[int]]  # The uids to drop after each step.
     device: torch.device
@@ -31,16 +32,16 @@ class AllocatingRun(NamedTuple):
     def __call__(self, buffers: BoundBuffers) -> None:
         """`buffers` has the inputs, which it gives up, and gets the outputs. Nothing is checked."""
         allocate = torch_internals.allocator_for(self.device)()
-        for step, needs, done_with in zip(self.steps, self.needs, self.done_with, strict=True):
+        for run, needs, done_with in zip(self.runners, self.needs, self.done_with, strict=True):
             new, aliases, scratch_bytes = needs
             for uid, dims, strides, dtype in new:
                 buffers[uid] = allocate(dims, strides, dtype)
             for uid, owner, dims, strides, offset in aliases:
                 start = buffers[owner].storage_offset() + offset
                 buffers[uid] = buffers[owner].as_strided(dims, strides, start)
-            step.run(
-                buffers, allocate((scratch_bytes,), (1,), torch.uint8) if scratch_bytes else None
-            )
+            scratch = allocate((scratch_bytes,), (1,), torch.uint8) if scratch_bytes else None
+            run(self.sizes, buffers, scratch)
+            del scratch
             for uid in done_with:
                 del buffers[uid]
 
@@ -54,7 +55,7 @@ class AllocatingPlan:
         device: torch.device,
     ) -> None:
         """`given` has the uids of the outputs that come with a buffer."""
-        self._steps, self._device = steps, device
+        self._runners, self._device = [*map(runner_of, steps)], device
         tensors, outputs = schedule.tensors, set(schedule.function.outputs)
         needs: list[_Needs] = []
         made, last_uses = set(given), dict[int, int]()
@@ -74,8 +75,8 @@ class AllocatingPlan:
         self._done_with = [done_with[position] for position in range(len(steps))]
 
     def at(self, sizes: Sizes) -> AllocatingRun:
-        steps = [step_at(step, sizes) for step in self._steps]
-        return AllocatingRun(steps, self._needs_at(sizes), self._done_with, self._device)
+        needs = self._needs_at(sizes)
+        return AllocatingRun(self._runners, sizes, needs, self._done_with, self._device)
 
 
 def _has_memory(tensor: TensorSpec) -> bool:

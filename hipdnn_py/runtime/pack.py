@@ -1,9 +1,8 @@
 """Matching the buffers that `execute` gets to a graph's tensors. Nothing here launches."""
 
-import functools
 import numbers
 import operator
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 import torch
@@ -15,7 +14,7 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import ErrorCode, HipdnnError, out_of_memory
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.function import Function
-from hipdnn_py.ir.sizes import Sizes, at_sizes
+from hipdnn_py.ir.sizes import Dims, Sizes, at_sizes, function_of, is_tracing
 from hipdnn_py.ir.values import Scalar, TensorSpec, as_scalar
 from hipdnn_py.passes.fusion.schedule import Schedule
 from hipdnn_py.tensor import TensorAttributes
@@ -47,22 +46,27 @@ class _Slot:
 
     def __init__(self, key: Hashable, spec: TensorSpec, is_written: bool) -> None:
         self.key = key
-        self.spec = spec
+        self.spec = spec  # Its dims and strides may be sizes.
         self.is_written = is_written
         self.label = f"tensor {spec.name!r}"
-        self.stored = stored = spec.stored
-        self.usual = stored.dims, stored.strides, spec.torch_type
         self.torch_type = spec.torch_type
-        self.span_bytes = spec.span_bytes
         self.has_memory = not (spec.is_pass_by_value or spec.is_empty)
         self.is_ragged = spec.ragged_offset is not None
-        flat = ((layout.span(spec.dims, spec.strides),), (1,))
-        self.allocation = flat if self.is_ragged else (stored.dims, stored.strides)
 
-    def declared(self, what: str) -> str:
-        declared, stored = (list(getattr(spec, what)) for spec in (self.spec, self.stored))
+    def placement(self) -> "_Placement":
+        spec = self.spec
+        if self.is_ragged:
+            return ((layout.span(spec.dims, spec.strides),), (1,)), spec.span_bytes
+        return (spec.stored.dims, spec.stored.strides), spec.span_bytes
+
+    def declared(self, what: str, sizes: Sizes) -> str:
+        spec = at_sizes(self.spec, sizes)
+        declared, stored = (list(getattr(one, what)) for one in (spec, spec.stored))
         in_bytes = "" if declared == stored else f", which with two elements in a byte is {stored}"
         return f"it was declared as {declared}{in_bytes}"
+
+
+_Placement = tuple[tuple[Dims, Dims], int]  # The dims and strides of a new buffer, and its bytes.
 
 
 class _Form(NamedTuple):
@@ -88,9 +92,7 @@ class Binder(Generic[K]):
         outputs: Collection[int],
         schedule: Schedule,
         target: Target,
-        sizes: Sizes,
     ) -> None:
-        self._sizes = sizes
         self._schedule, self._target, self._device = schedule, target, target.device
         slots = {
             spec.uid: _Slot(key, spec, spec.uid in outputs)
@@ -108,26 +110,32 @@ class Binder(Generic[K]):
         known = self._specs_by_key.items()
         self._needed_by_key = {key: slots[s.uid] for key, s in known if s and s.uid in slots}
         self._output_keys = {key for key, slot in self._needed_by_key.items() if slot.is_written}
+        self._allocator = torch_internals.allocator_for(self._device)
+        self._numbers = {uid: number for number, uid in enumerate(slots)}
+        self._placements_at = function_of([s.placement() for s in self._needed])
+        self._has_sizes = is_tracing()
 
-    def bind(self, pack: Pack, workspace: torch.Tensor | None) -> Binding[K]:
+    def bind(self, pack: Pack, workspace: torch.Tensor | None, sizes: Sizes) -> Binding[K]:
         """Check every buffer, and allocate the outputs that the pack leaves out."""
         if not isinstance(pack, _MAPPINGS):
             _refuse(f"the pack is of type {type(pack).__name__}; it must map tensors to buffers")
         form, values = self._forms.get(tuple(pack)), pack.values()
-        if form is not None and form.has_like_buffers(*values):
-            buffers = dict(zip(form.uids, values))  # noqa: B905 (a keyword costs host time)
+        placements = self._placements_at(sizes)
+        if form is None or not self._fits(form, values, placements):
+            buffers, written_keys = self._checked_pack(pack, sizes), self._written_keys(pack)
+            misaligned = self._check_addresses(buffers, workspace, sizes)
+        else:
+            buffers, written_keys = dict(zip(form.uids, values)), form.written_keys  # noqa: B905
             place = None if workspace is None else (workspace.data_ptr(), workspace.nbytes)
-            addresses = place, *map(_ADDRESS, values)
-            if (misaligned := form.checked_addresses.get(addresses)) is None:
-                misaligned = self._check_addresses(buffers, workspace)
+            addresses: tuple[Hashable, ...] = place, *map(_ADDRESS, values)
+            if written_keys or place:  # Whether they overlap depends on the sizes too.
+                addresses += tuple(sizes.items())
+            if (known := form.checked_addresses.get(addresses)) is None:
+                known = self._check_addresses(buffers, workspace, sizes)
                 if len(form.checked_addresses) >= _ADDRESSES_KEPT:
                     form.checked_addresses.clear()
-                form.checked_addresses[addresses] = misaligned
-            written_keys = form.written_keys
-        else:
-            buffers = self._checked_pack(pack)
-            misaligned = self._check_addresses(buffers, workspace)
-            written_keys = self._written_keys(pack)
+                form.checked_addresses[addresses] = known
+            misaligned = known
 
         for key in written_keys:
             mark_written(pack[key])
@@ -136,14 +144,24 @@ class Binder(Generic[K]):
         outputs: dict[Any, torch.Tensor] = {}
         for slot in self._outputs:
             if (uid := slot.spec.uid) not in buffers:
+                (dims, strides), size = placements[self._numbers[uid]]
                 try:
-                    buffers[uid] = torch.empty_strided(
-                        *slot.allocation, dtype=slot.torch_type, device=self._device
-                    )
+                    buffers[uid] = self._allocator()(dims, strides, slot.torch_type)
                 except RuntimeError as failure:
-                    raise out_of_memory(slot.label, slot.span_bytes, failure) from None
+                    raise out_of_memory(slot.label, size, failure) from None
             outputs[slot.key] = buffers[uid].view(()) if slot.spec.has_rank_0 else buffers[uid]
         return buffers, outputs, misaligned
+
+    def _fits(
+        self, form: _Form, buffers: Collection[torch.Tensor], placements: Sequence[_Placement]
+    ) -> bool:
+        if not form.has_like_buffers(*buffers):
+            return False
+        if self._has_sizes:
+            for uid, buffer in zip(form.uids, buffers):  # noqa: B905 (a keyword costs host time)
+                if (buffer.shape, buffer.stride()) != placements[self._numbers[uid]][0]:
+                    return False
+        return True
 
     def checked_workspace(self, workspace: object, needed_bytes: int) -> torch.Tensor:
         """The user's workspace, as bytes."""
@@ -161,9 +179,11 @@ class Binder(Generic[K]):
     def _written_keys(self, pack: Pack) -> list[Hashable]:
         return [key for key in pack if key in self._output_keys]
 
-    def _check_addresses(self, buffers: BoundBuffers, workspace: torch.Tensor | None) -> list[int]:
+    def _check_addresses(
+        self, buffers: BoundBuffers, workspace: torch.Tensor | None, sizes: Sizes
+    ) -> list[int]:
         """Returns the uids of the buffers that are less aligned than their tensors promise."""
-        misaligned = []
+        misaligned, placements = [], self._placements_at(sizes)
         regions: list[_Region] = []
         may_clash = workspace is not None
         for uid, buffer in buffers.items():
@@ -175,26 +195,27 @@ class Binder(Generic[K]):
                 require_address(buffer, slot.label)
             if start % slot.spec.alignment:
                 misaligned.append(uid)
-            end = start + (span_bytes(buffer) if slot.is_ragged else slot.span_bytes)
+            size = span_bytes(buffer) if slot.is_ragged else placements[self._numbers[uid]][1]
             if not slot.spec.is_open_ended:
-                regions.append((start, end, slot, buffer))
+                regions.append((start, start + size, slot, buffer))
             may_clash |= slot.is_written
         if workspace is not None:
             start = workspace.data_ptr()
             regions.append((start, start + workspace.nbytes, None, workspace))
         if may_clash:
-            self._check_sharing(regions)
+            self._check_sharing(regions, sizes)
         return misaligned
 
-    def _checked_pack(self, pack: Pack) -> BoundBuffers:
+    def _checked_pack(self, pack: Pack, sizes: Sizes) -> BoundBuffers:
         """All but the addresses. The form of a pack of plain tensors is remembered."""
         if self._target.is_absent:
             _refuse(f"the graph was built for target {self._target.arch!r}; build it for a device")
-        given, checked = self._by_slot(pack), {}
+        given, checked = self._by_slot(pack), dict[_Slot, object]()
         for slot, value in given.items():
-            if value is not None:
-                check = _host_scalar if slot.spec.is_pass_by_value else self._checked
-                checked[slot] = check(slot, value)
+            if value is not None and slot.spec.is_pass_by_value:
+                checked[slot] = _host_scalar(slot, value)
+            elif value is not None:
+                checked[slot] = self._checked(slot, value, sizes)
         for slot in self._needed:
             if not (slot in checked or slot.is_written):
                 _refuse(f"input {slot.label} is missing from the pack")
@@ -206,7 +227,7 @@ class Binder(Generic[K]):
             keys not in self._forms
             and len(self._forms) < _FORMS_KEPT
             and len(plain) == len(given)
-            and (is_like := torch_internals.likeness_check(plain))
+            and (is_like := torch_internals.likeness_check(plain, in_layout=not self._has_sizes))
         ):
             self._forms[keys] = _Form(list(buffers), self._written_keys(pack), is_like, {})
         return buffers
@@ -236,13 +257,11 @@ class Binder(Generic[K]):
             _refuse(f"the pack has the key {key!r}, which is no uid or name in this graph")
         _refuse(f"the pack has a key of type {type(key).__name__}; use a graph tensor, uid or name")
 
-    def _checked(self, slot: _Slot, value: object) -> torch.Tensor:
-        spec, label = slot.stored, slot.label
+    def _checked(self, slot: _Slot, value: object, sizes: Sizes) -> torch.Tensor:
+        label = slot.label
         buffer = as_memory(value, label, is_written=slot.is_written)
         if buffer.device != self._device:
             _refuse(f"{label} is on {buffer.device}; the graph was built for {self._device}")
-        if (buffer.shape, buffer.stride(), buffer.dtype) == slot.usual and not slot.is_ragged:
-            return buffer
         if buffer.dtype != slot.torch_type:
             if buffer.dtype not in _OTHER_TORCH_TYPES.get(slot.spec.data_type, ()):
                 _refuse(f"{label} has type {buffer.dtype}; it was declared as {slot.torch_type}")
@@ -251,31 +270,31 @@ class Binder(Generic[K]):
             if layout.span(buffer.shape, buffer.stride()) > MAX_RAGGED_SPAN:
                 _refuse(f"{label} is ragged, and spans more than the limit of 2^33 elements")
             return buffer
-        if buffer.shape != spec.dims:
-            if buffer.dim() == 0 and spec.dims == (1,):
+        (dims, wanted_strides), _ = self._placements_at(sizes)[self._numbers[slot.spec.uid]]
+        if buffer.shape != dims:
+            if buffer.dim() == 0 and dims == (1,):
                 return buffer.view(1)
-            _refuse(f"{label} has dims {list(buffer.shape)}; {slot.declared('dims')}")
+            _refuse(f"{label} has dims {list(buffer.shape)}; {slot.declared('dims', sizes)}")
         strides = buffer.stride()
         if (
-            strides != spec.strides
+            strides != wanted_strides
             and slot.has_memory
             and (
-                layout.effective_strides(spec.dims, strides)
-                != layout.effective_strides(spec.dims, spec.strides)
+                layout.effective_strides(dims, strides)
+                != layout.effective_strides(dims, wanted_strides)
             )
         ):
-            _refuse(f"{label} has strides {list(strides)}; {slot.declared('strides')}")
+            _refuse(f"{label} has strides {list(strides)}; {slot.declared('strides', sizes)}")
         return buffer
 
-    @functools.cached_property
-    def _fused_schedule(self) -> Schedule:
+    def _fused_schedule(self, sizes: Sizes) -> Schedule:
         """The rules for working in place are a fused graph's on every backend."""
         if self._schedule.is_fused:
             return self._schedule
         function = self._schedule.function
-        return Schedule(at_sizes(function, self._sizes) if self._sizes else function)
+        return Schedule(at_sizes(function, sizes) if sizes else function)
 
-    def _check_sharing(self, regions: list[_Region]) -> None:
+    def _check_sharing(self, regions: list[_Region], sizes: Sizes) -> None:
         """Kernels read while they write, so what is written may only replace what is done with."""
         regions.sort(key=_START)
         reach = 0
@@ -283,11 +302,11 @@ class Binder(Generic[K]):
             if region[0] < reach:
                 for earlier in regions[:index]:
                     if region[0] < earlier[1]:
-                        self._check_pair(earlier, region)
+                        self._check_pair(sizes, earlier, region)
             if region[1] > reach:
                 reach = region[1]
 
-    def _check_pair(self, *pair: _Region) -> None:
+    def _check_pair(self, sizes: Sizes, *pair: _Region) -> None:
         (*_, read, first), (*_, written, second) = sorted(pair, key=lambda r: _is_written(r[2]))
         if not _is_written(written):
             return
@@ -302,7 +321,9 @@ class Binder(Generic[K]):
         if read is None or read.is_written or written is None:
             _refuse(f"{found}, and {'both are' if _is_written(read) else 'one is'} written")
         uids, same = (read.spec.uid, written.spec.uid), _addresses(first) == _addresses(second)
-        if why := self._fused_schedule.why_not_overwritten(*uids, self._sizes, same_addresses=same):
+        if why := self._fused_schedule(sizes).why_not_overwritten(
+            *uids, sizes, same_addresses=same
+        ):
             _refuse(f"{found}, and {why}")
 
 

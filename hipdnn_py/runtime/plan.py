@@ -8,8 +8,9 @@ from typing import Any, Generic
 import attrs
 import torch
 
+from hipdnn_py.common import torch_internals
 from hipdnn_py.dispatch.dispatcher import Choice
-from hipdnn_py.dispatch.engine import Buffers, step_at
+from hipdnn_py.dispatch.engine import Buffers, runner_of
 from hipdnn_py.dispatch.selection import Selector
 from hipdnn_py.errors import naming_node, out_of_memory
 from hipdnn_py.ir import sizes as symbolic
@@ -49,6 +50,7 @@ class Plan(Generic[K]):
         self.target = selector.dispatcher.target
         self.choices = selector.choose(schedule)
         self.steps = [choice.step for choice in self.choices]
+        self._runners = [*map(runner_of, self.steps)]
         self.outputs = frozenset(outputs)
         self._misaligned_plans: dict[frozenset[int], Plan[K]] = {}
         scratch_bytes = max((step.scratch_bytes for step in self.steps), default=0)
@@ -59,6 +61,8 @@ class Plan(Generic[K]):
         # The slack lets a workspace start at any address.
         self.workspace_bytes = used and round_up_to_alignment(used) + WORKSPACE_ALIGNMENT
         self.needs_preparing = bool(self.workspace_bytes or schedule.views or not schedule.is_fused)
+        self._allocator = torch_internals.allocator_for(self.target.device)
+        self.binder = Binder(declared, self.outputs, schedule, self.target)
         if symbolic.is_tracing():
             self._keys = [key for key, spec in declared.items() if not spec.is_virtual]
             layouts = [(declared[key].dims, declared[key].strides) for key in self._keys]
@@ -70,9 +74,9 @@ class Plan(Generic[K]):
     def at(self, sizes: Sizes) -> "Plan[K]":
         """A traced plan runs only as such a copy, which has numbers in place of its formulas."""
         plan = object.__new__(type(self))
-        plan.__dict__ = {**vars(self), "sizes": sizes, "_misaligned_plans": {}}
+        plan.__dict__ = vars(self).copy()
+        plan.sizes, plan._misaligned_plans = sizes, {}
         plan.workspace_bytes, plan._virtual, plan._views = self._memory_at(sizes)
-        plan.steps = [step_at(step, sizes) for step in self.steps]
         return plan
 
     @functools.cached_property
@@ -83,15 +87,11 @@ class Plan(Generic[K]):
                 declared[key] = attrs.evolve(declared[key], dims=dims, strides=strides)
         return declared
 
-    @functools.cached_property
-    def binder(self) -> Binder[K]:
-        return Binder(self.declared, self.outputs, self.schedule, self.target, self.sizes)
-
     def execute(self, pack: Pack, workspace: object, check_lengths: bool) -> dict[K, torch.Tensor]:
         memory = None
         if workspace is not None:
             memory = self.binder.checked_workspace(workspace, self.workspace_bytes)
-        buffers, outputs, misaligned = self.binder.bind(pack, memory)
+        buffers, outputs, misaligned = self.binder.bind(pack, memory, self.sizes)
         plan = self.for_misaligned(misaligned) if misaligned else self
         scratch = plan.prepare(buffers, memory) if plan.needs_preparing else None
         if check_lengths:
@@ -108,7 +108,7 @@ class Plan(Generic[K]):
             # A plan for misaligned buffers may need more than the user was told.
             if workspace is None or workspace.nbytes < size:
                 try:
-                    workspace = torch.empty(size, dtype=torch.uint8, device=self.target.device)
+                    workspace = self._allocator()((size,), (1,), torch.uint8)
                 except RuntimeError as failure:
                     raise out_of_memory("the workspace", size, failure) from None
             skip = -workspace.data_ptr() % WORKSPACE_ALIGNMENT
@@ -124,8 +124,8 @@ class Plan(Generic[K]):
         return workspace
 
     def launch(self, buffers: Buffers, scratch: torch.Tensor | None) -> None:
-        for step in self.steps:
-            step.run(buffers, scratch)
+        for run in self._runners:
+            run(self.sizes, buffers, scratch)
 
     def explain(self, with_source: bool) -> str:
         target, backend = self.target, self.selector.dispatcher.backend
@@ -155,12 +155,12 @@ class Plan(Generic[K]):
 
     def _launch_checking_lengths(self, buffers: Buffers, scratch: torch.Tensor | None) -> None:
         checks = checks_by_position(self.schedule, self.sizes)
-        for position, step in enumerate([*self.steps, None]):
+        for position, run in enumerate([*self._runners, None]):
             for name, check in checks.get(position, ()):
                 with naming_node(name):
                     check(buffers)
-            if step:
-                step.run(buffers, scratch)
+            if run:
+                run(self.sizes, buffers, scratch)
 
 
 def _place(tensor: TensorSpec, base_uid: int | None, offset: int) -> _Place:

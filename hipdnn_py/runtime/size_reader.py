@@ -20,7 +20,7 @@ class _Source(NamedTuple):
     tensor: int
     axis: int
     name: str
-    dim: Callable[[Sizes], int]
+    dim: Callable[[Sizes], int] | None  # None if the dim is the size itself.
 
 
 class SizeReader:
@@ -47,20 +47,22 @@ class SizeReader:
         for dim, position, axis in sorted(dims, key=lambda found: len(found[0].terms)):
             unknown = [name for name in symbolic.symbols_in(dim) if name not in known]
             if len(unknown) == 1 and _is_linear(dim, unknown[0]):
-                return _Source(position, axis, unknown[0], symbolic.function_of(dim))
+                is_plain = [(len(atoms), factor) for atoms, factor in dim.terms] == [(1, 1)]
+                formula = None if is_plain else symbolic.function_of(dim)
+                return _Source(position, axis, unknown[0], formula)
         return None
 
     def read(self, shapes: Shapes, given: Sizes) -> dict[str, int]:
-        """`given` has the sizes that the caller states."""
-        sizes = self.checked(given)
+        """`shapes` are of the `used` tensors. `given` has the sizes that the caller states."""
+        sizes = self.checked(given) if given else {}
         for position, axis, name, dim in self._sources:
             if name in sizes:
                 continue
-            shape, tensor = shapes[position], self._tensors[position]
+            shape, tensor = shapes[self.used.index(position)], self._tensors[position]
             if shape is None:
                 refuse(f"input tensor {tensor.name!r} is missing from the pack", _CODE)
-            start = dim({**sizes, name: 0})
-            step = dim({**sizes, name: 1}) - start
+            start = dim({**sizes, name: 0}) if dim else 0
+            step = dim({**sizes, name: 1}) - start if dim else 1
             is_right_rank = len(shape) == len(tensor.dims)
             value = (shape[axis] - start) // (step or 1) if is_right_rank else -1
             if value < 0 or start + value * step != shape[axis]:

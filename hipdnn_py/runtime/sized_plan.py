@@ -3,7 +3,7 @@
 import collections
 import itertools
 import math
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 import attrs
 import torch
@@ -24,6 +24,7 @@ from hipdnn_py.tensor import TensorAttributes
 _MOST_COMBINATIONS = 2**22  # Of sizes, for `build_variants` to go through.
 
 GraphPlan = Plan[TensorAttributes]
+_Keys = tuple[TensorAttributes, int, str]  # Each may stand for the tensor in a pack.
 
 
 class SizedPlan:
@@ -54,15 +55,15 @@ class SizedPlan:
     def execute(
         self, pack: Pack, workspace: object, check_lengths: bool, given: Sizes | None
     ) -> dict[TensorAttributes, torch.Tensor]:
-        key: Hashable = None
+        key: Shapes | None = None
         if given is None and type(pack) is dict:
-            key = tuple([_shape_in(pack, keys) for keys in self._keys_read])
+            key = self._shapes(pack, self._keys_read)
         if (plan := self._by_shapes.get(key)) is None:
             plan = self._for_new_shapes(pack, given or {}, key)
         try:
             return plan.execute(pack, workspace, check_lengths)
         except HipdnnError:
-            self._reader.require_agreement(self._shapes(pack), plan.sizes, given or {})
+            self._reader.require_agreement(self._shapes(pack, self._keys), plan.sizes, given or {})
             raise
 
     def build_variants(self) -> None:
@@ -102,23 +103,24 @@ class SizedPlan:
         require(len(self._variants.found) < MOST_VARIANTS or not self._can_build_ahead(), message)
         return variant
 
-    def _for_new_shapes(self, pack: Pack, given: Sizes, key: Hashable) -> GraphPlan:
-        if not isinstance(pack, Mapping):
+    def _for_new_shapes(self, pack: Pack, given: Sizes, key: Shapes | None) -> GraphPlan:
+        if key is None and not isinstance(pack, Mapping):
             message = f"the pack is of type {type(pack).__name__}; it must map tensors to buffers"
             refuse(message, ErrorCode.INVALID_VARIANT_PACK)
-        shapes = self._shapes(pack)
-        sizes = self._reader.read(shapes, given)
-        if not self._variants.has(sizes):  # So that a wrong pack compiles nothing.
-            self._reader.require_agreement(shapes, sizes, given)
-        plan = self._variant_at(sizes).at(sizes)
+        sizes = self._reader.read(key or self._shapes(pack, self._keys_read), given)
+        known = self._variants.known_at(sizes)
+        if not isinstance(known, Plan):  # The check keeps a wrong pack from compiling anything.
+            self._reader.require_agreement(self._shapes(pack, self._keys), sizes, given)
+            known = self._variant_at(sizes)
+        plan = known.at(sizes)
         if key is not None:
             if len(self._by_shapes) >= SIZES_KEPT:
                 self._by_shapes.clear()
             self._by_shapes[key] = plan
         return plan
 
-    def _shapes(self, pack: Pack) -> Shapes:
-        return [_shape_in(pack, keys) for keys in self._keys]
+    def _shapes(self, pack: Pack, of: Sequence[_Keys]) -> Shapes:
+        return tuple([_shape_in(pack, keys) for keys in of])
 
     def _variant_at(self, sizes: Sizes) -> GraphPlan:
         variant = self._variants.at(sizes)
@@ -148,7 +150,7 @@ class SizedPlan:
         return Plan(graph.specs, graph.outputs, schedule, self._selector)
 
 
-def _shape_in(pack: Pack, keys: tuple[TensorAttributes, int, str]) -> torch.Size | None:
+def _shape_in(pack: Pack, keys: _Keys) -> torch.Size | None:
     for key in keys:
         if (buffer := pack.get(key)) is not None:
             if not isinstance(buffer, torch.Tensor):

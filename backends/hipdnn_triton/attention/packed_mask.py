@@ -46,7 +46,7 @@ def keeps(
     block += query_block * shape.packed_mask.row_stride
     words = block + rows % _BLOCK * _WORDS_PER_ROW + first_column % _BLOCK // 32
 
-    # Which word and which bit a register takes are constants, once the thread's part is shifted out.
+    # A register's word and bit are constants, once the thread's part is shifted out.
     by_thread, constant = split_column_offsets(column_offsets[None, :])
     word = tl.load(words, ~is_full, -1)[:, None]
     for number in tl.static_range(1, column_offsets.shape[0] // 32):

@@ -57,7 +57,7 @@ def schedules_keys(problem: Attention) -> bool:
 
 
 def sorted_bias(problem: Attention) -> TensorSpec | None:
-    """A bias may hold -inf. If each head has its own, looking for that costs as much as using it."""
+    """A bias may hold -inf. With one for each head, looking costs as much as using it."""
     return problem.bias if problem.bias and problem.bias.dims[1] < problem.heads else None
 
 

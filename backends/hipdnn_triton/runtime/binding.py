@@ -1,13 +1,15 @@
-"""Giving a kernel's arguments their values at execute. This is the hot path."""
+"""Giving a kernel's arguments their values at execute.
 
-from collections.abc import Callable
+This is the hot path, so each launch gets a generated function. Its parameters are named here.
+"""
 
+import torch
 import triton.language as tl
 
-from hipdnn_py.dispatch.engine import Buffers
+from hipdnn_py.dispatch.gpu_step import Launcher
 from hipdnn_py.ir import layout
+from hipdnn_py.ir.sizes.programs import Code, call_of, function_of_code
 from hipdnn_triton.runtime.arguments import (
-    Argument,
     Capacity,
     Descriptor,
     HostScalar,
@@ -16,41 +18,41 @@ from hipdnn_triton.runtime.arguments import (
     Pointer,
     ScratchTensor,
     bits_of,
-    leaves,
 )
 
-# Gives an argument's value from the buffers and the scratch memory's address.
-Binder = Callable[[Buffers, int], object]
+SM_COUNT, STREAM = Code("sm_count"), Code("stream")
 
 
-def addressed_uids(arguments: tuple[Argument, ...]) -> list[int] | None:
-    """The buffers whose addresses decide these arguments. None if something else does too."""
-    found = [leaf for _, leaf in leaves(arguments)]
-    if any(isinstance(leaf, HostScalar | Capacity) for leaf in found):
-        return None
-    tensors = [leaf.tensor for leaf in found if isinstance(leaf, Pointer | Descriptor)]
-    return list({tensor.uid for tensor in tensors if not isinstance(tensor, ScratchTensor)})
+def launcher_of(call: object) -> Launcher:
+    return function_of_code(call, "sm_count", "buffers", "scratch_address", "stream")
 
 
 def constant_value(argument: Leaf) -> object:
-    """The value of an argument that has no binder."""
+    """The value of an argument that no buffer decides."""
     return argument.value if isinstance(argument, Integer | tl.constexpr) else argument
 
 
-def binder(argument: Leaf) -> Binder | None:
-    """None for an argument that is the same in every launch. A descriptor gives its address."""
+def value_of(argument: Leaf) -> object:
+    """A number, a size or code. A descriptor gives its address."""
     match argument:
         case Pointer(ScratchTensor(offset=offset)):
-            return lambda buffers, scratch: scratch + offset
+            return Code("scratch_address + {}", offset)
         case Pointer(tensor):
-            uid = tensor.uid
-            return lambda buffers, scratch: buffers[uid].data_ptr()
+            return Code("{}.data_ptr()", _buffer(tensor.uid))
         case HostScalar(uid, as_bits=True):
-            return lambda buffers, scratch: bits_of(buffers[uid])
+            return call_of(bits_of, _buffer(uid))
         case HostScalar(uid, is_float):
-            return lambda buffers, scratch: (float if is_float else int)(buffers[uid])
+            return call_of(float if is_float else int, _buffer(uid))
         case Capacity(uid):
-            return lambda buffers, scratch: layout.span(buffers[uid].shape, buffers[uid].stride())
+            return call_of(_span, _buffer(uid))
         case Descriptor(tensor):
-            return binder(Pointer(tensor))
-    return None
+            return value_of(Pointer(tensor))
+    return constant_value(argument)
+
+
+def _buffer(uid: int) -> Code:
+    return Code("buffers[{}]", uid)
+
+
+def _span(buffer: torch.Tensor) -> int:
+    return layout.span(buffer.shape, buffer.stride())

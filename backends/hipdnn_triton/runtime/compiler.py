@@ -1,9 +1,4 @@
-"""Compiling a kernel for a target, which need not be present.
-
-A first build spends its time in Triton: on an empty cache in its compiler, and in the C compiler
-for its launcher. From the cache on disk, about a third goes to Triton's hash of its own library.
-We let it make that hash, since without it a changed Triton would trust a stale cache.
-"""
+"""Compiling a kernel for a target, which need not be present."""
 
 import functools
 import os
@@ -21,7 +16,7 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
 from hipdnn_py.ir.sizes import Ratio, Size
 from hipdnn_py.ir.values import FULL_ALIGNMENT
-from hipdnn_triton.runtime import triton_internals
+from hipdnn_triton.runtime import triton_internals, warming
 from hipdnn_triton.runtime.arguments import (
     Argument,
     Capacity,
@@ -57,7 +52,9 @@ def start_compiling(
     kernel: JITFunction, arguments: tuple[Argument, ...], options: dict[str, int], target: Target
 ) -> Compiling:
     specialized = tuple(map_leaves(_specialize, argument) for argument in arguments)
-    return _started(kernel, specialized, tuple(options.items()), target.arch)
+    if target.is_gpu:
+        warming.building_driver()
+    return _started(kernel, specialized, tuple(options.items()), target.arch, target.is_gpu)
 
 
 def wait_for(kernel: JITFunction, compiling: Compiling) -> CompiledKernel:
@@ -106,10 +103,11 @@ def _started(
     arguments: tuple[Nested[_Specialization], ...],
     options: tuple[tuple[str, int], ...],
     arch: str,
+    will_run: bool,
 ) -> Compiling:
     """Each gets a thread of its own, since a pool's threads would not outlive a fork."""
     executor = ThreadPoolExecutor(1, "hipdnn_py compiler")
-    compiling = executor.submit(_compile, kernel, arguments, options, arch)
+    compiling = executor.submit(_compile, kernel, arguments, options, arch, will_run)
     executor.shutdown(wait=False)
     return compiling
 
@@ -119,6 +117,7 @@ def _compile(
     arguments: tuple[Nested[_Specialization], ...],
     options: tuple[tuple[str, int], ...],
     arch: str,
+    will_run: bool,
 ) -> CompiledKernel | Exception:
     types = [map_leaves(_type_name, argument) for argument in arguments]
     by_path: dict[tuple[int, ...], _Specialization] = dict(leaves(arguments))
@@ -134,11 +133,16 @@ def _compile(
             if leaf.multiple_of > 1
         },
     )
+    warming.hashing().join()
     try:
         with _FREE_CORES:  # Triton's passes and its assembler run without Python's lock.
-            return triton.compile(
+            compiled = triton.compile(
                 source, target=_gpu_target(arch), options=_DEFAULT_OPTIONS | dict(options)
             )
+            if will_run:
+                warming.building_driver().join()
+                triton_internals.build_launcher(compiled)
+            return compiled
     except Exception as failure:  # Each stage of the compiler has its own kinds.
         return failure
 

@@ -12,8 +12,16 @@ from triton.runtime import KernelInterface
 from triton.runtime.interpreter import TensorHandle, interpreter_builder
 
 from hipdnn_py.dispatch.engine import Buffers
-from hipdnn_triton.runtime.arguments import Argument, Leaf, Pointer, ScratchTensor, map_leaves
-from hipdnn_triton.runtime.binding import binder, constant_value
+from hipdnn_triton.runtime import binding
+from hipdnn_triton.runtime.arguments import (
+    Argument,
+    Capacity,
+    HostScalar,
+    Leaf,
+    Pointer,
+    ScratchTensor,
+    map_leaves,
+)
 
 # The interpreter patches Triton's language module while a kernel runs.
 _INTERPRETER_LOCK = threading.Lock()
@@ -52,8 +60,9 @@ def interpret(
                 return buffers[tensor.uid].detach().view(tensor.torch_type)
             case tl.constexpr(value=int()):  # In a tuple, a bare one would become a tensor.
                 return argument
-        bind = binder(argument)
-        return bind(buffers, 0) if bind else constant_value(argument)
+            case HostScalar() | Capacity():
+                return binding.launcher_of(binding.value_of(argument))({}, 0, buffers, 0, 0)
+        return binding.constant_value(argument)
 
     # Kernels make infinities on purpose, and NumPy would warn of each.
     with (

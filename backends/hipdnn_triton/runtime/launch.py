@@ -18,11 +18,11 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
 from hipdnn_py.ir import sizes as symbolic
 from hipdnn_triton.runtime.arguments import Argument, Leaf, leaves, map_leaves
-from hipdnn_triton.runtime.binding import addressed_uids, constant_value
+from hipdnn_triton.runtime.binding import constant_value
 from hipdnn_triton.runtime.compat import INTERPRETED
 from hipdnn_triton.runtime.compiler import Compiling, start_compiling, wait_for
 from hipdnn_triton.runtime.exporting import binary_of, parameters_of
-from hipdnn_triton.runtime.launcher import Launcher, has_launch_hook
+from hipdnn_triton.runtime.launcher import load_launcher
 
 if INTERPRETED:
     from hipdnn_triton.runtime.interpreter import interpret
@@ -108,10 +108,8 @@ def _defers(compiling: Sequence[Compiling]) -> bool:
 class TritonStep(GpuStep):
     """The launches that solve one problem, in order. Making one compiles and loads them."""
 
-    is_profiled = staticmethod(has_launch_hook)
-
     def __init__(self, launches: Sequence[Launch], scratch_bytes: int, target: Target) -> None:
-        super().__init__(target, addressed_uids(tuple(one.ordered_arguments for one in launches)))
+        super().__init__(target)
         self.launches = tuple(launches)
         self.scratch_bytes = scratch_bytes
         self.kernels = tuple(kernel_key(one.signature, one.algorithm, target) for one in launches)
@@ -129,8 +127,8 @@ class TritonStep(GpuStep):
         if kernels and target.is_gpu:
             with torch.cuda.device(target.device):
                 self.launchers = [
-                    Launcher(kernel, launch.ordered_arguments, launch.blocks, launch.is_persistent)
-                    for kernel, launch in zip(kernels, launches, strict=True)
+                    load_launcher(kernel, one.ordered_arguments, one.blocks, one.is_persistent)
+                    for kernel, one in zip(kernels, launches, strict=True)
                 ]
 
     @property
@@ -142,11 +140,13 @@ class TritonStep(GpuStep):
 
     if INTERPRETED:
 
-        def run(self, buffers: Buffers, scratch: torch.Tensor | None) -> None:
+        def run_at(
+            self, sizes: symbolic.Sizes, buffers: Buffers, scratch: torch.Tensor | None
+        ) -> None:
             for launch in self.launches:
                 numbers = launch.blocks, launch.ordered_arguments
-                if self.sizes:
-                    numbers = symbolic.at_sizes(numbers, self.sizes)
+                if sizes:
+                    numbers = symbolic.at_sizes(numbers, sizes)
                 interpret(launch.kernel, *numbers, buffers, scratch)
 
     else:

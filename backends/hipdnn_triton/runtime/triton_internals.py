@@ -90,13 +90,22 @@ def descriptor_type_name(descriptor: Descriptor) -> str:
 def loaded_copy(kernel: CompiledKernel) -> CompiledKernel:
     """A copy that is loaded on the current GPU, and takes its arguments flat, with no constants."""
     loaded = copy.copy(kernel)
-    # Parsing nested tuples and constants would be most of a launch's time.
-    types = [kind for _, kind in leaves(tuple(kernel.src.signature.values()))]
-    flat_types = [kind for kind in types if kind != "constexpr"]
-    loaded.src = SimpleNamespace(signature=dict(enumerate(flat_types)))
+    loaded.src = _flat_source(kernel)
     loaded._init_handles()
     loaded.asm = loaded.kernel = None  # The driver has the code now.
     return loaded
+
+
+def build_launcher(kernel: CompiledKernel) -> None:
+    """Triton 3.6 runs the C compiler for each signature. Loading then finds its result on disk."""
+    if RELEASE < (3, 8):
+        triton.runtime.driver.active.launcher_cls(_flat_source(kernel), kernel.metadata)
+
+
+def _flat_source(kernel: CompiledKernel) -> SimpleNamespace:
+    """Parsing nested tuples and constants would be most of a launch's time."""
+    types = [kind for _, kind in leaves(tuple(kernel.src.signature.values()))]
+    return SimpleNamespace(signature=dict(enumerate(kind for kind in types if kind != "constexpr")))
 
 
 def needs_wrapper(kernel: CompiledKernel) -> bool:
@@ -123,19 +132,15 @@ def placed(
 
 
 def tensor_map_encoder(
-    descriptor: Descriptor, shared_layout: dict[str, object]
+    shared_layout: Mapping[str, Any],
 ) -> Callable[[int, Sequence[int], Sequence[int]], object]:
     """From an address and a layout to the `CUtensorMap`. It needs a CUDA context."""
-    from triton.backends.nvidia.driver import make_tensordesc_arg
-
-    unused = (None,) if RELEASE >= (3, 8) else ()
-
-    def encode(address: int, shape: Sequence[int], strides: Sequence[int]) -> object:
-        return make_tensordesc_arg(
-            placed(descriptor, address, shape, strides), shared_layout, *unused
-        )[0]
-
-    return encode
+    utilities, zero_padding = triton.runtime.driver.active.utils, 0
+    fill = getattr(utilities, "fill_tma_descriptor_tiled", None) or utilities.fill_tma_descriptor
+    box, item_bytes, item_type, swizzle = tensor_map_format(shared_layout)
+    return lambda address, dims, strides: fill(
+        address, swizzle, item_bytes, item_type, box, dims, strides, zero_padding
+    )
 
 
 def tensor_map_format(shared_layout: Mapping[str, Any]) -> tuple[tuple[int, ...], int, int, int]:

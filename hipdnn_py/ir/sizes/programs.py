@@ -5,7 +5,7 @@ Symbols and constants are named by position, so no user text enters the source.
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from hipdnn_py.ir.sizes import terms as formulas
 from hipdnn_py.ir.sizes.size import Ratio, Size
@@ -15,11 +15,27 @@ from hipdnn_py.ir.sizes.tracing import Guards
 R = TypeVar("R")
 
 
+class Code:
+    """An expression of Python, with a `{}` for each operand. Operands may hold sizes, or code."""
+
+    def __init__(self, template: str, *operands: object) -> None:
+        self.template, self.operands = template, operands
+
+
+def call_of(function: Callable[..., object], *arguments: object) -> Code:
+    return Code(f"{{}}({', '.join(['{}'] * len(arguments))})", function, *arguments)
+
+
+def function_of_code(code: object, *parameters: str) -> Callable[..., Any]:
+    """It takes the sizes, and then these parameters, which the code may name."""
+    writer = _Writer()
+    writer.lines.append(f"return {writer.nested(code)}")
+    return writer.function(*parameters)
+
+
 def function_of(numbers: R) -> Callable[[Sizes], R]:
     """A quick `at_sizes`, for sizes in plain tuples and lists."""
-    writer = _Writer()
-    writer.lines.append(f"return {writer.nested(numbers)}")
-    return writer.function()
+    return function_of_code(numbers)
 
 
 def check_of(guards: Guards) -> Callable[[Sizes], bool]:
@@ -29,6 +45,8 @@ def check_of(guards: Guards) -> Callable[[Sizes], bool]:
         excluded = {value for value in found.excluded if found.low <= value <= found.high}
         conditions = [f"value < {found.low}"] * (found.low > -math.inf)
         conditions += [f"value > {found.high}"] * (found.high < math.inf)
+        if found.low == found.high:
+            conditions = [f"value != {found.low}"]
         conditions += [f"value == {value}" for value in excluded]
         if conditions:
             value = writer.formula(formula)
@@ -47,17 +65,20 @@ class _Writer:
         self._names: dict[Atom, str] = {}
         self._constants: dict[str, object] = {"ratio_bits": formulas.ratio_bits}
 
-    def function(self) -> Callable[[Sizes], R]:
+    def function(self, *parameters: str) -> Callable[..., R]:
         namespace = dict(self._constants)
-        exec("def function(sizes):\n" + "".join(f"    {line}\n" for line in self.lines), namespace)
+        head = f"def function({', '.join(['sizes', *parameters])}):"
+        exec("\n    ".join([head, *self.lines]), namespace)
         return namespace.pop("function")  # type: ignore[return-value]
 
     def nested(self, value: object) -> str:
         if isinstance(value, Size):
             return self.formula(value.terms)
+        if isinstance(value, Code):
+            return f"({value.template.format(*map(self.nested, value.operands))})"
         if isinstance(value, Ratio):
             return f"({self.nested(value.numerator)}) / ({self.nested(value.denominator)})"
-        if type(value) is tuple or type(value) is list:
+        if (type(value) is tuple or type(value) is list) and _varies(value):
             members = "".join(f"{self.nested(member)}, " for member in value)
             return f"({members})" if type(value) is tuple else f"[{members}]"
         return str(value) if type(value) is int else self._constant(value)
@@ -79,3 +100,10 @@ class _Writer:
         name = f"constant{len(self._constants)}"
         self._constants[name] = value
         return name
+
+
+def _varies(value: object) -> bool:
+    """What does not is the same object in every result."""
+    if type(value) is tuple or type(value) is list:
+        return any(map(_varies, value))
+    return isinstance(value, Size | Ratio | Code)

@@ -13,7 +13,7 @@ from hipdnn_py.ir.sizes.tracing import SMALLEST_TRACED, Guards, Range, in_mode
 T = TypeVar("T")
 
 MOST_VARIANTS = 256  # Past this, the one that was used longest ago goes.
-SIZES_KEPT = 128  # So many of the latest sizes keep their checked buffers and their launches.
+SIZES_KEPT = 128  # So many of the latest sizes pass no guards again.
 
 
 class Variant(NamedTuple):
@@ -40,8 +40,11 @@ class Variants(Generic[T]):
         found = self.found
         return found[0] if found and found[0].holds(sizes) else self._other(sizes)
 
-    def has(self, sizes: Sizes) -> bool:
-        return self._known(sizes) is not None
+    def known_at(self, sizes: Sizes) -> T | None:
+        """As `at`, but None in place of a build."""
+        if self.found and (latest := self.found[0]).holds(sizes):
+            return latest.built  # type: ignore[return-value]
+        return self.at(sizes) if self._known(sizes) else None
 
     def _other(self, sizes: Sizes) -> Variant:
         variant = self._known(sizes)

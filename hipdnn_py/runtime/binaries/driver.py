@@ -8,10 +8,11 @@ from typing import TypeAlias
 
 import torch
 
-from hipdnn_py.dispatch.gpu_step import Call, make_context_current
+from hipdnn_py.dispatch.gpu_step import make_context_current
 from hipdnn_py.dispatch.launches import Binary, TensorMap
 from hipdnn_py.errors import ErrorCode, refuse
 
+Call = Callable[[], object]
 Pointers: TypeAlias = "ctypes.Array[c_void_p]"  # To the value of each parameter.
 
 _IS_AMD = torch.version.hip is not None

@@ -1,11 +1,11 @@
 """A step that runs from launches that are data."""
 
 import ctypes
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 from hipdnn_py.dispatch.engine import Buffers
-from hipdnn_py.dispatch.gpu_step import Call, GpuStep
+from hipdnn_py.dispatch.gpu_step import GpuStep
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.launches import BinaryLaunch, CType, Parameter, Source, TensorMap
 from hipdnn_py.dispatch.target import Target
@@ -13,6 +13,7 @@ from hipdnn_py.ir import layout
 from hipdnn_py.ir.sizes import Sizes, function_of
 from hipdnn_py.runtime.binaries import driver
 
+_CALLS_KEPT = 128  # PyTorch's allocator gives each layer of a model the same addresses again.
 # GPUs and their hosts are little-endian, so a kernel finds a narrower integer at the same address.
 _C_TYPES: dict[CType, Callable[[float], "ctypes._CData"]] = {
     CType.INTEGER: lambda number: ctypes.c_int64(int(number)),
@@ -31,7 +32,8 @@ class Arguments(NamedTuple):
 class BinaryLauncher:
     def __init__(self, launch: BinaryLaunch, gpu: int) -> None:
         self.binary, self.kernel = launch.binary, driver.loaded(launch.binary, gpu)
-        self._launch = launch
+        self._launch, self._uids = launch, _addressed_uids(launch)
+        self._calls: dict[Hashable, driver.Call] = {}
         numbers = [
             (one.address.number, one.dims, one.strides)
             if isinstance(one, TensorMap)
@@ -58,11 +60,20 @@ class BinaryLauncher:
         vars(pointers)["values"] = values  # An address keeps nothing alive.
         return Arguments(blocks, pointers)
 
-    def bind(
+    def __call__(
         self, sizes: Sizes, sm_count: int, buffers: Buffers, scratch_address: int, stream: int
-    ) -> Call:
-        arguments = self.arguments(sizes, sm_count, buffers, scratch_address)
-        return driver.launch_call(self.binary, self.kernel, *arguments, stream)
+    ) -> None:
+        """Making C's arguments is slow, so calls are kept by all that they depend on."""
+        addresses = [buffers[uid].data_ptr() for uid in self._uids or ()]
+        key = stream, scratch_address, sm_count, *sizes.items(), *addresses
+        if (call := self._calls.get(key)) is None:
+            arguments = self.arguments(sizes, sm_count, buffers, scratch_address)
+            call = driver.launch_call(self.binary, self.kernel, *arguments, stream)
+            if len(self._calls) >= _CALLS_KEPT:
+                self._calls.clear()
+            if self._uids is not None:
+                self._calls[key] = call
+        call()
 
 
 def _value(source: Source, number: float, buffers: Buffers, scratch_address: int) -> float:
@@ -87,7 +98,7 @@ class BinaryStep(GpuStep):
         generated_source: str,
         target: Target,
     ) -> None:
-        super().__init__(target, _addressed_uids(launches))
+        super().__init__(target)
         self.kernels, self.scratch_bytes = kernels, scratch_bytes
         self.generated_source, self._launches = generated_source, launches
         if target.is_gpu:
@@ -97,11 +108,10 @@ class BinaryStep(GpuStep):
         return self._launches
 
 
-def _addressed_uids(launches: Sequence[BinaryLaunch]) -> list[int] | None:
+def _addressed_uids(launch: BinaryLaunch) -> list[int] | None:
+    """The buffers whose addresses decide its arguments. None if something else does too."""
     parameters: list[Parameter] = [
-        one.address if isinstance(one, TensorMap) else one
-        for launch in launches
-        for one in launch.parameters
+        one.address if isinstance(one, TensorMap) else one for one in launch.parameters
     ]
     if any(one.source in (Source.HOST_SCALAR, Source.CAPACITY) for one in parameters):
         return None

@@ -1,4 +1,4 @@
-"""The time to declare and build attention forward, in new processes with a cache of their own."""
+"""The time to declare and build a graph, in new processes with a cache of their own."""
 
 import os
 import tempfile
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import attrs
 import torch
 
-from hipdnn_py import Graph
+from hipdnn_py import Graph, Tensor
 from hipdnn_py.tools.bench.contest import OURS, Measurement, Row, in_a_new_process
 from hipdnn_py.tools.bench.graphs import cudnn_run
 
@@ -25,7 +25,7 @@ class Workload:
     label: str
 
 
-SUITES = {"standard": [Workload("attention forward")]}
+SUITES = {"standard": [Workload("attention forward")], "many": [Workload("a transformer block")]}
 _ROWS = (
     "empty cache, first in a process",
     "empty cache, another kernel",
@@ -78,7 +78,49 @@ def _load_plan(path: Path) -> Measurement:
     return _timed(lambda _: Graph.load_plan(path), 4096, 128)
 
 
-def measure(suite: str, _: Workload, peers: Sequence[str]) -> Iterator[Row]:
+def _block(like: torch.Tensor) -> Graph:
+    """Both passes, which come to about twenty different kernels."""
+    graph, (batch, heads, length, head_dim) = Graph(io_data_type=like.dtype), like.shape
+    width, weights = heads * head_dim, list[Tensor]()
+
+    def weight(*dims: int) -> Tensor:
+        weights.append(graph.tensor(dims))
+        return weights[-1]
+
+    def split(tokens: Tensor) -> Tensor:
+        return graph.transpose(graph.reshape(tokens, [batch, length, heads, head_dim]), [0, 2, 1, 3])
+
+    x = weight(batch * length, width)
+    normed = graph.layernorm(x, weight(width), weight(width))[0]
+    q, k, v = (split(normed @ weight(width, width)) for _ in range(3))
+    attended = graph.transpose(graph.sdpa(q, k, v, causal_mask=True)[0], [0, 2, 1, 3])
+    x += graph.reshape(attended, x.shape) @ weight(width, width)
+    hidden = graph.gelu(graph.rmsnorm(x, weight(width))[0] @ weight(width, 4 * width))
+    y = x + hidden @ weight(4 * width, width)
+    for result in (y, *graph.gradients([y], weights, [graph.tensor(y.shape)])):
+        result.set_output(True)
+    graph.build(backend="triton")
+    return graph
+
+
+def _cold(build: Build, cache: str) -> Measurement:
+    os.environ["TRITON_CACHE_DIR"] = cache
+    return _timed(build, 4096, 128)
+
+
+def _many_kernels(suite: str, workload: Workload) -> Row:
+    """Beside its slowest kernel alone, which is attention's forward pass."""
+    found = {}
+    for name, build in ((OURS, _block), ("slowest kernel", _ours)):
+        with tempfile.TemporaryDirectory() as cache:
+            found[name] = in_a_new_process(_cold, build, cache)
+    return Row(suite, workload, "builds/min", found, {})
+
+
+def measure(suite: str, workload: Workload, peers: Sequence[str]) -> Iterator[Row]:
+    if suite == "many":
+        yield _many_kernels(suite, workload)
+        return
     found, failures = {}, {}
     for name, build in {OURS: _ours, **{peer: PEERS[peer] for peer in peers}}.items():
         with tempfile.TemporaryDirectory() as cache:

@@ -43,7 +43,12 @@ def backward_step(
         dq_accumulator = Pointer(builder.scratch.reserve(dims, torch.float32))
     counters = builder.scratch.reserve((COUNTERS.value,), torch.int32)
     terms = add_preparation(
-        builder, problem, first_tiling.v_width, dq_accumulator, Pointer(counters), can_pack_mask(problem)
+        builder,
+        problem,
+        first_tiling.v_width,
+        dq_accumulator,
+        Pointer(counters),
+        can_pack_mask(problem),
     )
 
     groups = HeadGroups(builder)

@@ -159,6 +159,8 @@ def with_options(
         if IS_LINEAR and task.tiles.end_unmasked == _HAS_RESIDUALS:
             factor = gl.exp2(-_load_residuals(shape, task, tile, TILING))
             p, ds = p * factor, ds * factor
-        is_visible = work_tiles.visible(shape, task.work, task.head, rows, tile_here, is_full, TILING)
+        is_visible = work_tiles.visible(
+            shape, task.work, task.head, rows, tile_here, is_full, TILING
+        )
         p, ds = gl.where(is_visible, p, 0.0), gl.where(is_visible, ds, 0.0)
     return p, ds

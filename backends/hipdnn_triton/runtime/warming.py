@@ -1,0 +1,34 @@
+"""What Triton does once in a process, done beside our own start-up and not after it.
+
+Each task only fills a cache of Triton's. If it fails, Triton tries again later and raises then.
+"""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable
+
+import triton
+from triton.runtime import cache
+
+
+@functools.cache
+def hashing() -> threading.Thread:
+    """Triton hashes its own library, so that a changed one never trusts a stale cache."""
+    return _started(cache.triton_key)
+
+
+@functools.cache
+def building_driver() -> threading.Thread:
+    """On an empty cache, this runs the C compiler."""
+    return _started(lambda: triton.runtime.driver.active)
+
+
+def _started(task: Callable[[], object]) -> threading.Thread:
+    def quietly() -> None:
+        with contextlib.suppress(Exception):
+            task()
+
+    thread = threading.Thread(target=quietly, name="hipdnn_py warming")
+    thread.start()
+    return thread
