@@ -56,9 +56,8 @@ ENGINES: list[Engine] = [
     # Matmul
     TritonEngine("hopper_matmul", Matmul, HopperMatmulPlanner, priority=20),
     TritonEngine("portable_matmul", Matmul, PortableMatmulPlanner, priority=10),
+    TritonEngine("hopper_grouped_matmul", GroupedMatmul, HopperGroupedPlanner, priority=20),
     TritonEngine("portable_grouped_matmul", GroupedMatmul, PortableGroupedPlanner, priority=10),
-    # No GPU has checked this one, so it is not the default. Tuning compares its results first.
-    TritonEngine("hopper_grouped_matmul", GroupedMatmul, HopperGroupedPlanner, priority=5),
     # Convolution
     TritonEngine("hopper_matmul_as_conv", Convolution, AsHopperMatmulPlanner, priority=25),
     TritonEngine("portable_matmul_as_conv", Convolution, AsPortableMatmulPlanner, priority=15),

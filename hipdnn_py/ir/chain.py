@@ -227,6 +227,8 @@ class Chain:
             instructions=tuple(
                 attrs.evolve(i, operands=now(i.operands)) for i in self.instructions
             ),
+            writes=tuple(Write(now([one.value])[0], one.tensor) for one in self.writes),
+            results=now(self.results),
             argument_count=self.argument_count + len(reads),
         )
 

@@ -66,6 +66,7 @@ class TensorSpec:
     ragged_offset: "TensorSpec | None" = None
     ragged_multiplier: int = 1
     is_open_ended: bool = False
+    owns_padding: bool = False  # Whether a kernel may write each row up to a multiple of 16 bytes.
     has_rank_0: bool = False  # Its dims are (1,), and its user sees a buffer with no axis.
 
     @property

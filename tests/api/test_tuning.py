@@ -93,7 +93,7 @@ def test_a_candidate_that_disagrees_never_wins(last_wins, request):
 
         def build(self, problem, target, kernel):
             step = portable.build(problem, target, None)
-            step.run = lambda buffers, scratch: None
+            step.run_at = lambda sizes, buffers, scratch: None
             return step
 
     registry.register(idle := Idle())

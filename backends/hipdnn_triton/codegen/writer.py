@@ -76,6 +76,7 @@ class Writer(Math[str]):
         self._values: dict[str, Value] = {}  # By expression, so that each is written once.
         self._types: dict[str, DataType] = {}
         self._codes: dict[str, Value] = {}  # What each decoded value was decoded from.
+        self._before_bfloat16: dict[str, Value] = {}  # What each was rounded from.
         self._fusable: dict[str, Value] = {}  # The plain form of each rounded product.
         self._numbers: set[str] = set()  # Constants and host scalars.
         self._first_lines: list[str] = []
@@ -188,10 +189,16 @@ class Writer(Math[str]):
             return self.from_stored(code, data_type)
         if data_type is DataType.BOOLEAN:
             return self.typed(f"{x} != 0", data_type)
+        if data_type is DataType.FLOAT and x.value in self._before_bfloat16:
+            return self.typed(
+                f"compat.through_bfloat16({self._before_bfloat16[x.value]})", data_type
+            )
         convert = "formats.to_integer" if data_type in INTEGER_TYPES else "compat.rounded"
         result = self.typed(f"{convert}({x}, tl.{_NAMES[data_type]})", data_type)
         if x.value in self._numbers:
             self.number(result)
+        elif data_type is DataType.BFLOAT16:
+            self._before_bfloat16[result.value] = x
         is_bare_product = x.value in self._fusable and x.value not in self._types
         if is_bare_product and data_type in _FLOAT_COMPUTE_TYPES:
             self._fusable[result.value] = self.cast(self._fusable[x.value], data_type)

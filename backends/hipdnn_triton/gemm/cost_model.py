@@ -11,6 +11,7 @@ import attrs
 from hipdnn_py.ir.layout import cdiv
 
 _USUAL_SPLITS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
+_MOST_WAVES_SPLIT = 3  # After more, an idle last wave costs less than the partial results.
 _FEWEST_K_TILES_PER_SPLIT = 4
 _LAUNCH_CYCLES = 5000
 _PARTIAL_BYTES_PER_CYCLE = 8  # For each SM, written and read again.
@@ -31,7 +32,7 @@ def cycles_by_split(
 ) -> Iterator[tuple[int, float]]:
     """Each split of K that is worth a look, with its cycles. `accumulator_bytes` is of all of C."""
     yield 1, _kernel_cycles(cost, work_tiles, k_tiles, sm_count)
-    if work_tiles >= sm_count * cost.blocks_per_sm:
+    if work_tiles >= _MOST_WAVES_SPLIT * sm_count * cost.blocks_per_sm:
         return
     one_wave = sm_count // work_tiles
     for split_k in sorted({*_USUAL_SPLITS, one_wave}):
@@ -46,6 +47,8 @@ def _kernel_cycles(cost: Cost, work_tiles: int, k_tiles: int, sm_count: int) -> 
     tiles_per_sm = cdiv(work_tiles, sm_count)
     mainloop = k_tiles * cost.per_k_tile
     cycles = tiles_per_sm * mainloop + cdiv(tiles_per_sm, cost.blocks_per_sm) * cost.epilogue
-    if cost.overlaps_epilogue:  # The last epilogue has no mainloop to hide behind.
-        cycles -= (tiles_per_sm - 1) * min(cost.epilogue, mainloop)
-    return cycles
+    if not cost.overlaps_epilogue:
+        return cycles
+    # Two consumers take turns, so two long epilogues overlap each other too.
+    whole = mainloop + cost.epilogue
+    return whole + (tiles_per_sm - 1) * max(mainloop, whole / 2)

@@ -6,6 +6,7 @@ import triton.language as tl
 
 from hipdnn_py.ir import sizes
 from hipdnn_triton.common.field_types import Tile
+from hipdnn_triton.runtime.triton_internals import is_for_nvidia
 
 # Triton reads this when it decorates a kernel, so it holds for the whole process.
 INTERPRETED: bool = triton.knobs.runtime.interpret
@@ -47,3 +48,17 @@ def rounded(values: Tile, DTYPE: tl.constexpr) -> Tile:
         bits = tl.where(values != values, _NAN_BITS, nearest)
         values = (bits >> 16).to(tl.uint16).to(DTYPE, bitcast=True)
     return values.to(DTYPE)
+
+
+@triton.jit
+def through_bfloat16(values: Tile) -> Tile:
+    """`values` as the nearest bfloat16, in float32.
+
+    On NVIDIA GPUs, the compiler would use a conversion of which an SM does only 16 in a cycle.
+    The one for pairs is much quicker, and with a 0 in its lower half, its result is that float32.
+    """
+    if not _EMULATE_BFLOAT16 and values.dtype.is_fp32() and is_for_nvidia():
+        AS_PAIR: tl.constexpr = "cvt.rn.bf16x2.f32 $0, $1, 0f00000000;"
+        return tl.inline_asm_elementwise(AS_PAIR, "=r,f", [values], tl.float32, True, pack=1)
+    else:
+        return rounded(values, tl.bfloat16).to(tl.float32)

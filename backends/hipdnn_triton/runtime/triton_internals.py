@@ -15,6 +15,7 @@ from typing import Any
 
 import torch
 import triton
+import triton.language as tl
 from triton.compiler import ASTSource, CompiledKernel
 from triton.runtime import JITFunction, jit
 
@@ -68,6 +69,12 @@ def source_class(kernel: JITFunction) -> type[ASTSource]:
     from triton.experimental.gluon._runtime import GluonASTSource
 
     return GluonASTSource
+
+
+@tl.core.builtin
+def is_for_nvidia(_semantic: Any = None) -> tl.constexpr:
+    """For kernels. Triton's own test asks the GPU that is present, which may not be the target."""
+    return tl.constexpr(_semantic.builder.options.backend_name == "cuda")
 
 
 def placeholder(dtype: torch.dtype) -> jit.MockTensor:

@@ -88,7 +88,9 @@ def _block(like: torch.Tensor) -> Graph:
         return weights[-1]
 
     def split(tokens: Tensor) -> Tensor:
-        return graph.transpose(graph.reshape(tokens, [batch, length, heads, head_dim]), [0, 2, 1, 3])
+        return graph.transpose(
+            graph.reshape(tokens, [batch, length, heads, head_dim]), [0, 2, 1, 3]
+        )
 
     x = weight(batch * length, width)
     normed = graph.layernorm(x, weight(width), weight(width))[0]

@@ -17,7 +17,7 @@ from hipdnn_triton.common.field_types import Scalar
 from hipdnn_triton.common.hopper.compat import tma_load
 from hipdnn_triton.conv.hopper.boxes import RUN, BoxAxis
 from hipdnn_triton.gemm.hopper.consumer import FIRST, SECOND, consume
-from hipdnn_triton.gemm.hopper.epilogue import Epilogue, Subtile
+from hipdnn_triton.gemm.hopper.epilogue import Epilogue, StagedTensors, Subtile
 from hipdnn_triton.gemm.hopper.storage import (
     SharedStorage,
     a_tile,
@@ -44,17 +44,22 @@ def conv_hopper(
     a: tma.tensor_descriptor,
     b: tma.tensor_descriptor,
     c: tma.tensor_descriptor,
+    second_c: tma.tensor_descriptor,
+    third_c: tma.tensor_descriptor,
+    d: tma.tensor_descriptor,
+    second_d: tma.tensor_descriptor,
     epilogue: Epilogue,
     statistics: Statistics,
     scheduler: TileScheduler,
     geometry: BoxGeometry,
     CONFIG: gl.constexpr,
 ) -> None:
+    tensors = StagedTensors(c, second_c, third_c, d, second_d)
     storage = allocate_storage(a, b, PRODUCERS=1, CONFIG=CONFIG)
     gl.warp_specialize(
         [
-            (consume, (c, epilogue, statistics, storage, None, scheduler, FIRST, CONFIG)),
-            (consume, (c, epilogue, statistics, storage, None, scheduler, SECOND, CONFIG)),
+            (consume, (tensors, epilogue, statistics, storage, None, scheduler, FIRST, CONFIG)),
+            (consume, (tensors, epilogue, statistics, storage, None, scheduler, SECOND, CONFIG)),
             (_produce, (a, b, storage, scheduler, geometry, CONFIG)),
         ],
         worker_num_warps=[4, 1],

@@ -22,7 +22,7 @@ from hipdnn_triton.conv.hopper.kernel import (
     locate_in_filters,
     locate_in_image,
 )
-from hipdnn_triton.conv.hopper.planner import filter_matrices
+from hipdnn_triton.conv.hopper.planner import filter_matrices, inner_axis_for
 from hipdnn_triton.conv.signatures import ConvTiling
 from hipdnn_triton.gemm.hopper import operands
 from hipdnn_triton.gemm.hopper.arguments import (
@@ -31,9 +31,10 @@ from hipdnn_triton.gemm.hopper.arguments import (
     gives_statistics,
     hopper_config,
     matrix_descriptor,
-    take_tma_result,
+    staged_arguments,
 )
 from hipdnn_triton.gemm.hopper.epilogue import Epilogue
+from hipdnn_triton.gemm.hopper.tilings import staged_with
 from hipdnn_triton.gemm.planner import KernelCall
 from hipdnn_triton.gemm.scheduler import TileScheduler
 from hipdnn_triton.runtime.arguments import Descriptor
@@ -54,13 +55,10 @@ def kernel_call(
     _, tile_n, tile_k = tiling.tile
     box = boxes.tiling_box(window, tiling)
 
-    epilogue, c = problem.epilogue, None
-    is_split = epilogue.dims[0] > 1
-    if not (is_wgrad or is_split):  # Only an image has boxes, and a box has no axis for splits.
-        epilogue, c = take_tma_result(epilogue, boxes.contiguous_channels)
-
+    staged = staged_with(problem, tiling, inner_axis_for(problem))
+    epilogue, c = staged.epilogue, staged.first
     config = HopperConvConfig(
-        **attrs.asdict(hopper_config(problem, tiling, c), recurse=False),
+        **attrs.asdict(hopper_config(problem, tiling, staged), recurse=False),
         is_wgrad=is_wgrad,
         is_flipped=window.is_flipped,
     )
@@ -80,7 +78,7 @@ def kernel_call(
         arguments={
             "a": _box_descriptor(problem.a.bare_tensor, box, boxes.RUN),
             "b": b,
-            "c": _box_descriptor(c, box, config.subtile_n) if c else None,
+            **staged_arguments(staged, lambda one: _box_descriptor(one, box, config.subtile_n)),
             "epilogue": Epilogue(
                 ops=write_hook(epilogue, c.data_type if c else None),
                 locate=Hook(tl.constexpr(locate), geometry),

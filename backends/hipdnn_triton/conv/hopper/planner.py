@@ -16,6 +16,7 @@ from hipdnn_triton.conv.planner import ConvPlanner
 from hipdnn_triton.conv.signatures import ConvTiling, conv_tiling
 from hipdnn_triton.gemm.cost_model import Cost
 from hipdnn_triton.gemm.hopper.operands import contiguous_axis
+from hipdnn_triton.gemm.hopper.staging import InnerAxis
 from hipdnn_triton.gemm.hopper.tilings import TileTable, hopper_tilings
 from hipdnn_triton.gemm.planner import KernelCall
 from hipdnn_triton.gemm.scheduler import make_scheduler
@@ -43,6 +44,12 @@ def filter_matrices(problem: Convolution) -> TensorSpec:
     if problem.window.direction is Direction.DGRAD:
         return problem.b.regrouped([positions, [filter_axis], [channel_axis]]).inputs[0]
     return problem.b.regrouped([positions, [channel_axis], [filter_axis]]).inputs[0]
+
+
+def inner_axis_for(problem: Convolution) -> InnerAxis:
+    """Only an image has boxes, and a box has no axis for the splits of K."""
+    has_boxes = problem.window.direction is not Direction.WGRAD and problem.epilogue.dims[0] == 1
+    return boxes.contiguous_channels if has_boxes else lambda _: None
 
 
 class HopperConvPlanner(ConvPlanner):
@@ -93,7 +100,7 @@ class HopperConvPlanner(ConvPlanner):
 
     def unchecked_tilings(self) -> Iterator[tuple[ConvTiling, Cost]]:
         tiles = _WGRAD_TILES if self.window.direction is Direction.WGRAD else _TILES
-        for tiling, cost in hopper_tilings(self.normalized, tiles, swapped=False):
+        for tiling, cost in hopper_tilings(self.normalized, tiles, inner_axis_for(self.normalized)):
             yield conv_tiling(tiling), cost
 
     def implicit_size(self, tiling: ConvTiling) -> ImplicitSize:

@@ -6,5 +6,5 @@ One block stays on each SM and loops over work tiles. Its warps have these roles
 - Two consumer warpgroups run wgmma on each stage, and then the epilogue. Start at `consumer.py`.
 - If A has block scales, two more warps add those to each stage. See `scales.py`.
 
-`operands.py` and `tilings.py` serve the planners, and so must not import Gluon.
+`operands.py`, `staging.py` and `tilings.py` serve the planners, and so must not import Gluon.
 """

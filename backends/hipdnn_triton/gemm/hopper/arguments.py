@@ -1,5 +1,6 @@
 """The kernel arguments that the Hopper matmul and the Hopper convolution make alike."""
 
+import itertools
 import math
 from collections.abc import Callable
 
@@ -7,12 +8,12 @@ import attrs
 import triton.language as tl
 
 from hipdnn_py.dtypes import OCP_FP8_TYPES, PACKED_TYPES
-from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.problems import Contraction
-from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.codegen.writer import triton_type
-from hipdnn_triton.common.hopper.descriptors import SWIZZLE_BYTES, descriptor
+from hipdnn_triton.common.hopper.descriptors import descriptor
 from hipdnn_triton.gemm.hopper import operands
+from hipdnn_triton.gemm.hopper.staging import Staged
 from hipdnn_triton.gemm.signatures import GemmTiling
 from hipdnn_triton.runtime.arguments import Descriptor
 
@@ -37,6 +38,12 @@ class HopperConfig:
     pair_gap: int  # Of a quarter turn, or 0.
     accumulators: int  # With 2, the right half of a tile's columns is of a second B.
 
+    # See `staging.py`.
+    staged_results: int
+    staged_inputs: int
+    tiles_per_subtile: int
+    staging_tiles: int
+
     # Whether shared memory holds the tile by columns.
     a_is_transposed: bool = False
     b_is_transposed: bool = False
@@ -51,13 +58,12 @@ class HopperConfig:
     rebiases_scales: bool = False
 
 
-def hopper_config(problem: Contraction, tiling: GemmTiling, c: TensorSpec | None) -> HopperConfig:
-    """For 16-bit operands that lie by rows. `c` is the result that TMA stores, if any."""
+def hopper_config(problem: Contraction, tiling: GemmTiling, staged: Staged) -> HopperConfig:
+    """For 16-bit operands that lie by rows."""
     tile_m, tile_n, tile_k = tiling.kernel_tile
     consumers_per_tile = math.prod(tiling.warps) // 4
-    result_bytes = c.torch_type.itemsize if c else 2
     accumulators = problem.epilogue.argument_count
-    subtile_n = min(tile_n // accumulators, SWIZZLE_BYTES // result_bytes)
+    subtile_n = staged.subtile_n(tile_n // accumulators)
     return HopperConfig(
         tile_m=tile_m,
         tile_n=tile_n,
@@ -70,6 +76,10 @@ def hopper_config(problem: Contraction, tiling: GemmTiling, c: TensorSpec | None
         ops_n=max(subtile_n, 2 * problem.epilogue.pair_gap),
         pair_gap=problem.epilogue.pair_gap,
         accumulators=accumulators,
+        staged_results=len(staged.results),
+        staged_inputs=len(staged.inputs),
+        tiles_per_subtile=staged.tiles_per_subtile(),
+        staging_tiles=staged.tile_count(tile_n // accumulators),
     )
 
 
@@ -102,22 +112,15 @@ def matrix_descriptor(tensor: TensorSpec, rows: int, columns: int) -> Descriptor
 
 def gives_statistics(config: HopperConfig, split_k: int) -> bool:
     """Whether the kernel can take the statistics of the result that TMA stores."""
-    return split_k == 1 and not config.c_is_transposed and config.subtile_n >= 32
+    stays_staged = config.staged_results <= config.staging_tiles
+    has_subtiles = config.ops_n == config.subtile_n >= 32
+    return split_k == 1 and stays_staged and has_subtiles and not config.c_is_transposed
 
 
-def take_tma_result(
-    epilogue: Chain, inner_axis: Callable[[TensorSpec], int | None]
-) -> tuple[Chain, TensorSpec | None]:
-    """Finds a result that TMA can store, and makes the epilogue return it instead of storing it.
-
-    `inner_axis` gives a tensor's contiguous axis, or None if its layout does not suit TMA.
-    """
-    for write in epilogue.writes:
-        tensor = write.tensor
-        axis, item_bytes = inner_axis(tensor), tensor.torch_type.itemsize
-        if axis is None or item_bytes not in (2, 4):
-            continue
-        if tensor.dims[axis] * item_bytes % FULL_ALIGNMENT == 0:
-            others = tuple(other for other in epilogue.writes if other is not write)
-            return attrs.evolve(epilogue, writes=others, results=(write.value,)), tensor
-    return epilogue, None
+def staged_arguments(
+    staged: Staged, descriptor_of: Callable[[TensorSpec], Descriptor]
+) -> dict[str, Descriptor | None]:
+    """The kernel's parameters for the fields of `StagedTensors`."""
+    results = itertools.zip_longest(("c", "second_c", "third_c"), staged.results)
+    inputs = itertools.zip_longest(("d", "second_d"), staged.inputs)
+    return {name: descriptor_of(one) if one else None for name, one in (*results, *inputs)}

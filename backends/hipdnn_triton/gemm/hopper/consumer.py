@@ -6,7 +6,7 @@ from triton.experimental.gluon.language.nvidia.hopper import tma
 
 from hipdnn_triton.gemm.hopper import schedule_cooperative, schedule_ping_pong
 from hipdnn_triton.gemm.hopper import statistics as hopper_statistics
-from hipdnn_triton.gemm.hopper.epilogue import Epilogue
+from hipdnn_triton.gemm.hopper.epilogue import Epilogue, StagedTensors
 from hipdnn_triton.gemm.hopper.scales import ScaleStorage
 from hipdnn_triton.gemm.hopper.storage import SharedStorage, allocate_tiles
 from hipdnn_triton.gemm.scheduler import TileScheduler
@@ -16,14 +16,8 @@ FIRST, SECOND = gl.constexpr(0), gl.constexpr(1)
 
 
 @gluon.jit
-def allocate_staging(c: tma.tensor_descriptor, CONFIG: gl.constexpr) -> gl.shared_memory_descriptor:
-    """With two tiles, the consumer can fill one while TMA stores the other."""
-    return allocate_tiles(c, 1 if CONFIG.subtile_n * CONFIG.accumulators == CONFIG.tile_n else 2)
-
-
-@gluon.jit
 def consume(
-    c: tma.tensor_descriptor,
+    tensors: StagedTensors,
     epilogue: Epilogue,
     statistics: Statistics,
     storage: SharedStorage,
@@ -36,8 +30,8 @@ def consume(
 
     `statistics` is None unless the kernel takes some.
     """
-    if c is not None:
-        staging = allocate_staging(c, CONFIG)
+    if tensors.c is not None:
+        staging = allocate_tiles(tensors.c, CONFIG.staging_tiles)
     else:
         staging: gl.constexpr = None  # type: ignore[no-redef]
 
@@ -50,7 +44,7 @@ def consume(
             epilogue,
             statistics,
             running,
-            c,
+            tensors,
             staging,
             storage,
             scale_storage,
@@ -64,7 +58,7 @@ def consume(
             epilogue,
             statistics,
             running,
-            c,
+            tensors,
             staging,
             storage,
             scheduler,
@@ -75,5 +69,5 @@ def consume(
 
     if statistics is not None:
         hopper_statistics.store(statistics, running, scheduler, CONSUMER, CONFIG)
-    if c is not None:
+    if tensors.c is not None:
         tma.store_wait(0)  # Shared memory must outlive the stores that read it.

@@ -1,19 +1,19 @@
 """From a consumer's accumulator to global memory.
 
 The epilogue takes a *subtile* of columns at a time, so that the fused ops have registers to spare.
-Its main result goes through a staging tile in shared memory, from which TMA stores it while the
-consumer goes on. The generated hook stores any other result itself, through pointers.
+Its results go through staging tiles in shared memory, from which TMA stores them while the
+consumer goes on. `staging.py` has the plan for those tiles.
 """
 
 from typing import NamedTuple
 
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
-from triton.experimental.gluon.language.nvidia.hopper import fence_async_shared, tma
+from triton.experimental.gluon.language.nvidia.hopper import fence_async_shared, mbarrier, tma
 
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.field_types import Scalar, Tile
-from hipdnn_triton.common.hopper.compat import tma_store
+from hipdnn_triton.common.hopper.compat import tma_load, tma_store
 from hipdnn_triton.gemm.hopper.mainloop import accumulator_layout
 from hipdnn_triton.gemm.hopper.rope import for_both_of_pair
 from hipdnn_triton.gemm.hopper.statistics import Running, mask_of, offsets, with_subtile
@@ -25,6 +25,19 @@ class Epilogue(NamedTuple):
     ops: Hook  # The fused pointwise ops.
     locate: Hook  # The op's own function from a `Subtile` to the hook's axes and TMA's coordinates.
     tables: Hook = Hook()  # It reads RoPE's tables, if the ops take those as arguments.
+
+
+class StagedTensors(NamedTuple):
+    """The results and then the inputs. Those that the epilogue does not have are None."""
+
+    c: tma.tensor_descriptor
+    second_c: tma.tensor_descriptor
+    third_c: tma.tensor_descriptor
+    d: tma.tensor_descriptor
+    second_d: tma.tensor_descriptor
+
+
+_FIRST_INPUT = gl.constexpr(StagedTensors._fields.index("d"))
 
 
 class Subtile(NamedTuple):
@@ -50,22 +63,39 @@ def _split_columns(accumulator: Tile, COLUMNS: gl.constexpr) -> gl.tuple:
 
 
 @gluon.jit
+def start_loading_inputs(
+    epilogue: Epilogue,
+    tensors: StagedTensors,
+    staging: gl.shared_memory_descriptor,
+    loaded: gl.shared_memory_descriptor,
+    work: WorkTile,
+    first_row: Scalar,
+    CONFIG: gl.constexpr,
+) -> None:
+    """The barrier `loaded` ends a phase once they are all there."""
+    SUBTILES: gl.constexpr = CONFIG.staging_tiles // CONFIG.tiles_per_subtile
+    tma.store_wait(0)  # The last work tile's results are in the same staging tiles.
+    mbarrier.expect(loaded, SUBTILES * CONFIG.staged_inputs * tensors.d.block_type.nbytes)
+    for subtile in gl.static_range(SUBTILES):
+        start = _coordinates(epilogue, work, first_row, subtile, CONFIG)
+        for number in gl.static_range(CONFIG.staged_inputs):
+            buffer = _staging_tile(staging, subtile, number, CONFIG)
+            tma_load(tensors[_FIRST_INPUT + number], start, loaded, buffer)
+
+
+@gluon.jit
 def run_epilogue(
     accumulator: Tile,
     epilogue: Epilogue,
     statistics: Statistics,
     running: Running,
-    c: tma.tensor_descriptor,
+    tensors: StagedTensors,
     staging: gl.shared_memory_descriptor,
     work: WorkTile,
     first_row: Scalar,
     CONFIG: gl.constexpr,
 ) -> Running:
-    """`c` is for the result that the ops return. It and `staging` are None if there is none."""
-    LAYOUT: gl.constexpr = accumulator_layout(CONFIG.ops_n, 16)
-    row_offsets = gl.arange(0, CONFIG.consumer_m, gl.SliceLayout(1, LAYOUT))[:, None]
-    column_offsets = gl.arange(0, CONFIG.ops_n, gl.SliceLayout(0, LAYOUT))[None, :]
-    first_column = work.first_column // CONFIG.accumulators
+    """The caller has waited for the staged inputs. `staging` is None if nothing is staged."""
     if statistics is not None:
         mask = mask_of(_rows_inside(epilogue, work, first_row, CONFIG))
         counts = running.counts + mask.counts
@@ -74,25 +104,24 @@ def run_epilogue(
     parts = _split_columns(accumulator, CONFIG.ops_n)
     PARTS: gl.constexpr = len(parts) // CONFIG.accumulators
     for part in gl.static_range(PARTS):
-        column = first_column + part * CONFIG.ops_n
-        place = Subtile(work.batch, first_row, column, row_offsets, column_offsets)
+        place = _place(work, first_row, part * CONFIG.ops_n, CONFIG)
         axes, _ = epilogue.locate.function(place, epilogue.locate.inputs, CONFIG)
-        argument = parts[part] if CONFIG.accumulators == 1 else (parts[part], parts[PARTS + part])
+        arguments = (parts[part],) if len(parts) == PARTS else (parts[part], parts[PARTS + part])
+        for number in gl.static_range(CONFIG.staged_inputs):
+            arguments = arguments + (_staged_input(staging, part, number, parts[part], CONFIG),)
         if epilogue.tables.function is not None:
-            argument = (argument,) + _tables(epilogue, place, argument, CONFIG)
-        if c is None:
+            arguments = arguments + _tables(epilogue, place, parts[part], CONFIG)
+        argument = arguments[0] if len(arguments) == 1 else arguments
+        if CONFIG.staged_results == 0:
             epilogue.ops.function(argument, axes, epilogue.ops.inputs)
         else:
-            result = epilogue.ops.function(argument, axes, epilogue.ops.inputs)
-            results = _split_columns(gl.broadcast(result, parts[part])[0], CONFIG.subtile_n)
-            for number in gl.static_range(part * len(results), (part + 1) * len(results)):
-                column = first_column + number * CONFIG.subtile_n
-                place = Subtile(work.batch, first_row, column, row_offsets, column_offsets)
-                buffer = staging.index(number % staging.shape[0])
-                _store(results[number % len(results)], place, epilogue, c, staging, buffer, CONFIG)
-                if statistics is not None:
-                    state = running.states[number]
-                    states = states + (with_subtile(statistics, state, buffer, mask, counts),)
+            returned = epilogue.ops.function(argument, axes, epilogue.ops.inputs)
+            results = (returned,) if CONFIG.staged_results == 1 else returned
+            _store(results, parts[part], part, epilogue, tensors, staging, work, first_row, CONFIG)
+            if statistics is not None:
+                buffer = _staging_tile(staging, part, 0, CONFIG)
+                state = running.states[part]
+                states = states + (with_subtile(statistics, state, buffer, mask, counts),)
     if statistics is not None:
         running = Running(counts, states)
     return running
@@ -113,20 +142,78 @@ def _tables(epilogue: Epilogue, place: Subtile, part: Tile, CONFIG: gl.constexpr
 
 
 @gluon.jit
-def _store(
-    result: Tile,
-    place: Subtile,
+def _place(
+    work: WorkTile, first_row: Scalar, OFFSET: gl.constexpr, CONFIG: gl.constexpr
+) -> Subtile:
+    """Of the columns that the fused ops take at a time, from `OFFSET` in the work tile."""
+    LAYOUT: gl.constexpr = accumulator_layout(CONFIG.ops_n, 16)
+    return Subtile(
+        batch=work.batch,
+        first_row=first_row,
+        first_column=work.first_column // CONFIG.accumulators + OFFSET,
+        row_offsets=gl.arange(0, CONFIG.consumer_m, gl.SliceLayout(1, LAYOUT))[:, None],
+        column_offsets=gl.arange(0, CONFIG.ops_n, gl.SliceLayout(0, LAYOUT))[None, :],
+    )
+
+
+@gluon.jit
+def _coordinates(
     epilogue: Epilogue,
-    c: tma.tensor_descriptor,
+    work: WorkTile,
+    first_row: Scalar,
+    SUBTILE: gl.constexpr,
+    CONFIG: gl.constexpr,
+) -> gl.tuple:
+    place = _place(work, first_row, SUBTILE * CONFIG.subtile_n, CONFIG)
+    return epilogue.locate.function(place, epilogue.locate.inputs, CONFIG)[1]
+
+
+@gluon.jit
+def _staging_tile(
     staging: gl.shared_memory_descriptor,
-    buffer: gl.shared_memory_descriptor,
+    SUBTILE: gl.constexpr,
+    NUMBER: gl.constexpr,
+    CONFIG: gl.constexpr,
+) -> gl.shared_memory_descriptor:
+    return staging.index((SUBTILE * CONFIG.tiles_per_subtile + NUMBER) % CONFIG.staging_tiles)
+
+
+@gluon.jit
+def _staged_input(
+    staging: gl.shared_memory_descriptor,
+    SUBTILE: gl.constexpr,
+    NUMBER: gl.constexpr,
+    like: Tile,
+    CONFIG: gl.constexpr,
+) -> Tile:
+    buffer = _staging_tile(staging, SUBTILE, NUMBER, CONFIG)
+    return (buffer.permute((1, 0)) if CONFIG.c_is_transposed else buffer).load(like.type.layout)
+
+
+@gluon.jit
+def _store(
+    results: gl.tuple,
+    like: Tile,
+    PART: gl.constexpr,
+    epilogue: Epilogue,
+    tensors: StagedTensors,
+    staging: gl.shared_memory_descriptor,
+    work: WorkTile,
+    first_row: Scalar,
     CONFIG: gl.constexpr,
 ) -> None:
-    _, coordinates = epilogue.locate.function(place, epilogue.locate.inputs, CONFIG)
-    tma.store_wait(staging.shape[0] - 1)  # Until the last store from this buffer is done.
-    buffer.store(result.permute(1, 0) if CONFIG.c_is_transposed else result)
-    fence_async_shared()
-    tma_store(c, coordinates, buffer)
+    SUBTILES: gl.constexpr = CONFIG.ops_n // CONFIG.subtile_n
+    for subtile in gl.static_range(PART * SUBTILES, (PART + 1) * SUBTILES):
+        start = _coordinates(epilogue, work, first_row, subtile, CONFIG)
+        for number in gl.static_range(CONFIG.staged_results):
+            whole = gl.broadcast(results[number], like)[0]
+            result = _split_columns(whole, CONFIG.subtile_n)[subtile % SUBTILES]
+            buffer = _staging_tile(staging, subtile, number, CONFIG)
+            if CONFIG.staged_inputs == 0:  # Until the last store from this buffer is done.
+                tma.store_wait(CONFIG.staging_tiles - 1)
+            buffer.store(result.permute(1, 0) if CONFIG.c_is_transposed else result)
+            fence_async_shared()
+            tma_store(tensors[number], start, buffer)
 
 
 @gluon.jit

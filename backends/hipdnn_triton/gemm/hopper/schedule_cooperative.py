@@ -9,11 +9,16 @@ during the epilogue, so this suits a long K.
 
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
-from triton.experimental.gluon.language.nvidia.hopper import tma
+from triton.experimental.gluon.language.nvidia.hopper import mbarrier
 
 from hipdnn_triton.common.field_types import Scalar
 from hipdnn_triton.gemm.hopper import mainloop
-from hipdnn_triton.gemm.hopper.epilogue import Epilogue, run_epilogue
+from hipdnn_triton.gemm.hopper.epilogue import (
+    Epilogue,
+    StagedTensors,
+    run_epilogue,
+    start_loading_inputs,
+)
 from hipdnn_triton.gemm.hopper.scales import ScaleStorage
 from hipdnn_triton.gemm.hopper.statistics import Running
 from hipdnn_triton.gemm.hopper.storage import SharedStorage
@@ -26,7 +31,7 @@ def run(
     epilogue: Epilogue,
     statistics: Statistics,
     running: Running,
-    c: tma.tensor_descriptor,
+    tensors: StagedTensors,
     staging: gl.shared_memory_descriptor,
     storage: SharedStorage,
     scale_storage: ScaleStorage,
@@ -36,13 +41,18 @@ def run(
     CONFIG: gl.constexpr,
 ) -> Running:
     block, blocks = gl.program_id(0), gl.num_programs(0)
+    loaded = storage.inputs_loaded.index(CONSUMER)
     for number in range(own_tiles):
         start, end = number * scheduler.k_tiles, (number + 1) * scheduler.k_tiles
-        accumulator = mainloop.issue(storage, scale_storage, start, end, CONSUMER, CONFIG)
-        accumulator = mainloop.drain(accumulator, storage, end, CONFIG)
         work = work_tile_at(scheduler, block + number * blocks, CONFIG)
         first_row = work.first_row + CONSUMER * CONFIG.consumer_m
+        if CONFIG.staged_inputs:
+            start_loading_inputs(epilogue, tensors, staging, loaded, work, first_row, CONFIG)
+        accumulator = mainloop.issue(storage, scale_storage, start, end, CONSUMER, CONFIG)
+        accumulator = mainloop.drain(accumulator, storage, end, CONFIG)
+        if CONFIG.staged_inputs:
+            mbarrier.wait(loaded, number % 2)
         running = run_epilogue(
-            accumulator, epilogue, statistics, running, c, staging, work, first_row, CONFIG
+            accumulator, epilogue, statistics, running, tensors, staging, work, first_row, CONFIG
         )
     return running

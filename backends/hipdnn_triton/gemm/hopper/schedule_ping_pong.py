@@ -9,13 +9,18 @@ epilogue. The turns also keep the consumers in the order in which the producer f
 
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
-from triton.experimental.gluon.language.nvidia.hopper import tma
+from triton.experimental.gluon.language.nvidia.hopper import mbarrier
 
 from hipdnn_triton.common.field_types import Scalar
 from hipdnn_triton.common.hopper import ping_pong
 from hipdnn_triton.common.hopper.pipeline import CONSUMERS
 from hipdnn_triton.gemm.hopper import mainloop
-from hipdnn_triton.gemm.hopper.epilogue import Epilogue, run_epilogue
+from hipdnn_triton.gemm.hopper.epilogue import (
+    Epilogue,
+    StagedTensors,
+    run_epilogue,
+    start_loading_inputs,
+)
 from hipdnn_triton.gemm.hopper.statistics import Running
 from hipdnn_triton.gemm.hopper.storage import SharedStorage
 from hipdnn_triton.gemm.scheduler import TileScheduler, work_tile_at
@@ -27,7 +32,7 @@ def run(
     epilogue: Epilogue,
     statistics: Statistics,
     running: Running,
-    c: tma.tensor_descriptor,
+    tensors: StagedTensors,
     staging: gl.shared_memory_descriptor,
     storage: SharedStorage,
     scheduler: TileScheduler,
@@ -36,8 +41,12 @@ def run(
     CONFIG: gl.constexpr,
 ) -> Running:
     block, blocks = gl.program_id(0), gl.num_programs(0)
+    loaded = storage.inputs_loaded.index(CONSUMER)
     for number in range(CONSUMER, own_tiles, CONSUMERS):
         start, end = number * scheduler.k_tiles, (number + 1) * scheduler.k_tiles
+        work = work_tile_at(scheduler, block + number * blocks, CONFIG)
+        if CONFIG.staged_inputs:
+            start_loading_inputs(epilogue, tensors, staging, loaded, work, work.first_row, CONFIG)
         if number > 0:
             ping_pong.wait(CONSUMER)
         accumulator = mainloop.issue(
@@ -47,8 +56,17 @@ def run(
         if number + 1 < own_tiles:
             ping_pong.hand_over(CONSUMER, CONSUMERS)
         accumulator = mainloop.drain(accumulator, storage, end, CONFIG)
-        work = work_tile_at(scheduler, block + number * blocks, CONFIG)
+        if CONFIG.staged_inputs:
+            mbarrier.wait(loaded, number // CONSUMERS % 2)
         running = run_epilogue(
-            accumulator, epilogue, statistics, running, c, staging, work, work.first_row, CONFIG
+            accumulator,
+            epilogue,
+            statistics,
+            running,
+            tensors,
+            staging,
+            work,
+            work.first_row,
+            CONFIG,
         )
     return running

@@ -21,6 +21,7 @@ class SharedStorage(NamedTuple):
     a: gl.shared_memory_descriptor  # For each stage, a tile for each consumer of the work tile.
     b: gl.shared_memory_descriptor  # For each stage, one tile.
     ring: Ring
+    inputs_loaded: gl.shared_memory_descriptor  # A barrier for each consumer's staged inputs.
 
 
 @gluon.jit
@@ -61,6 +62,7 @@ def allocate_storage(
             full=pipeline.barriers(CONFIG.stages, PRODUCERS),
             empty=pipeline.barriers(CONFIG.stages, CONFIG.consumers_per_tile),
         ),
+        inputs_loaded=pipeline.barriers(pipeline.CONSUMERS, 1),
     )
 
 

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from hipdnn_py.dtypes import OCP_FP8_TYPES, PACKED_TYPES
 from hipdnn_py.ir.problems import Contraction
-from hipdnn_py.ir.scalar.modes import Result
+from hipdnn_py.ir.scalar.modes import PointwiseMode, Result
 from hipdnn_triton.gemm.cost_model import Cost
-from hipdnn_triton.gemm.hopper import operands
+from hipdnn_triton.gemm.hopper import operands, staging
+from hipdnn_triton.gemm.hopper.staging import InnerAxis, Staged
 from hipdnn_triton.gemm.signatures import GemmTiling, fewest_tile_columns, main_tensor
 
 # By schedule, the M and N of each tile.
@@ -17,7 +18,7 @@ TileTable = Mapping[str, Sequence[tuple[int, int]]]
 
 NARROW_N = 32  # Up to here, loading A takes longer than multiplying it.
 _SHARED_BYTES = 226 * 2**10  # Beside the barriers.
-_MOST_STAGES = 8
+_FEWEST_STAGES, _MOST_STAGES = 3, 8
 _SWIZZLED_COLUMNS = 64  # Of a B that lies by rows. TMA fills a stage in whole multiples of them.
 _MOST_K_IN_FLIGHT = 1024  # More only delays the first K tile. It costs MXFP4 at 16 rows 9%.
 _MOST_FP8_ACCUMULATORS = 64 * 128  # Of one consumer, which keeps two sets of them.
@@ -27,16 +28,21 @@ _MULTIPLY_ADDS_PER_CYCLE = 4096  # Of 16-bit operands.
 _FEWEST_COLUMNS_CHARGED = 64  # A narrower wgmma takes as long.
 _LOADED_BYTES_PER_CYCLE = 63  # From the L2 cache.
 _DECODED_PER_CYCLE = 24
-_RESULTS_PER_CYCLE = 20  # For the store, and for each op of the epilogue.
-_OPS_PER_FUNCTION = 8  # More for an op such as `exp` or a GELU, than for a sum or a product.
-_OPS_FOR_STATISTICS = 2
+_RESULTS_PER_CYCLE = 20  # That an epilogue with no ops stores.
+_EPILOGUE_CYCLES = 400  # Whatever the tile's size is.
+_LANES_PER_CYCLE_OF_ONE, _LANES_PER_CYCLE_OF_TWO = 70, 110  # In the epilogue, by its consumers.
+# Instructions for each result. A sum or a product counts as one.
+_PER_FUNCTION = 10  # Such as `exp` or a GELU.
+_PER_ACCESS_BY_POINTER, _PER_STAGED_ACCESS = 12, 2
+_FOR_STATISTICS = 6
+_SHARE_OF_VECTOR = 0.4
 _LOOP_CYCLES = 16  # For each K tile.
 
 
 def hopper_tilings(
-    problem: Contraction, tiles: TileTable, *, swapped: bool
+    problem: Contraction, tiles: TileTable, inner_axis: InnerAxis, *, swapped: bool = False
 ) -> Iterator[tuple[GemmTiling, Cost]]:
-    sizing = _Sizing(problem)
+    sizing = _Sizing(problem, inner_axis)
     for schedule, sizes in tiles.items():
         is_ping_pong = schedule == "pingpong"
         warps = 4 if is_ping_pong else 8  # Those that share one work tile.
@@ -44,31 +50,42 @@ def hopper_tilings(
             if not sizing.allows(m, n, is_ping_pong):
                 continue
             k = sizing.tile_k(n)
+            staged = sizing.staged(m, n, k, is_ping_pong)
             tiling = GemmTiling(
                 tier="hopper",
                 tile=(n, m, k) if swapped else (m, n, k),
                 warps=(1, warps, 1) if swapped else (warps, 1, 1),
-                stages=sizing.stages(m, n, k, is_ping_pong),
+                stages=sizing.stages(m, n, k, is_ping_pong, staged),
                 scheduler=schedule,
                 swapped=swapped,
                 persistent=True,
             )
-            yield tiling, sizing.cost(m, n, k, is_ping_pong)
+            yield tiling, sizing.cost(m, n, k, is_ping_pong, staged)
 
 
-def _weighted_ops(problem: Contraction) -> int:
-    """The epilogue's work for each result, as a count of plain ops."""
-    epilogue = problem.epilogue
-    functions = [one for one in epilogue.instructions if one.mode.result is Result.FLOAT]
-    whole_tiles = [tensor for tensor in epilogue.inputs if all(tensor.effective_strides[-2:])]
-    ops = len(epilogue.op_names) + _OPS_PER_FUNCTION * len(functions) + len(whole_tiles)
-    return ops + _OPS_FOR_STATISTICS * bool(problem.statistics)
+def staged_with(problem: Contraction, tiling: GemmTiling, inner_axis: InnerAxis) -> Staged:
+    is_ping_pong = tiling.scheduler == "pingpong"
+    return _Sizing(problem, inner_axis).staged(*tiling.kernel_tile, is_ping_pong)
+
+
+def _instructions_per_result(staged: Staged) -> float:
+    """A rough count, beyond those that store one result."""
+    epilogue, count = staged.epilogue, 0.0
+    own_axes = epilogue.axes_behind()[len(epilogue.reads) + epilogue.argument_count :]
+    for one, axes in zip(epilogue.instructions, own_axes, strict=True):
+        is_function = one.mode.result is Result.FLOAT
+        own = _PER_FUNCTION if is_function else one.mode is not PointwiseMode.IDENTITY
+        # A thread has only a few rows, so a value for each column is far from free.
+        count += own * (1 if len(axes) > 1 else _SHARE_OF_VECTOR)
+    by_pointer = [tensor for tensor in epilogue.tensors if all(tensor.effective_strides[-2:])]
+    more_staged = max(len(staged.results) + len(staged.inputs) - 1, 0)
+    return count + _PER_ACCESS_BY_POINTER * len(by_pointer) + _PER_STAGED_ACCESS * more_staged
 
 
 class _Sizing:
     """What the operands' types make of a tile."""
 
-    def __init__(self, problem: Contraction) -> None:
+    def __init__(self, problem: Contraction, inner_axis: InnerAxis) -> None:
         a, b = operands.as_operand(problem.a, problem.operand_type), main_tensor(problem.b)
         assert a is not None
         self._a = a
@@ -76,7 +93,11 @@ class _Sizing:
         self._b_bytes = b.torch_type.itemsize
         self._is_fp8 = b.data_type in OCP_FP8_TYPES
         self._is_mixed_input = operands.is_mixed_input(problem)
-        self._epilogue_ops = _weighted_ops(problem)
+        self._has_statistics = bool(problem.statistics)
+        self._accumulators = problem.epilogue.argument_count
+        self._with_inputs, self._without_inputs = (
+            staging.staged(problem.epilogue, inner_axis, wanted) for wanted in (True, False)
+        )
         self._fewest_columns = fewest_tile_columns(problem, _SWIZZLED_COLUMNS)
 
     def allows(self, m: int, n: int, is_ping_pong: bool) -> bool:
@@ -97,23 +118,32 @@ class _Sizing:
             return 256 if self._is_mixed_input else 128
         return 128 if self._is_mixed_input and n <= 128 else 64
 
-    def stages(self, m: int, n: int, k: int, is_ping_pong: bool) -> int:
-        consumer_m = m if is_ping_pong else m // 2
-        # Two consumers have two staging tiles each, whose rows have up to 128 bytes.
-        staging_bytes = 4 * consumer_m * min(4 * n, 128)
+    def staged(self, m: int, n: int, k: int, is_ping_pong: bool) -> Staged:
+        """The inputs too, if the operands keep enough stages."""
+        has_room = self.stages(m, n, k, is_ping_pong, self._with_inputs) >= _FEWEST_STAGES
+        return self._with_inputs if has_room else self._without_inputs
+
+    def stages(self, m: int, n: int, k: int, is_ping_pong: bool, staged: Staged) -> int:
+        consumer_m, columns = m if is_ping_pong else m // 2, n // self._accumulators
+        # With split-K, the kernel stages float32 sums instead.
+        for_sums = consumer_m * min(4 * n, 2 * staging.ROW_BYTES)
+        staging_bytes = 2 * max(staged.size(consumer_m, columns), for_sums)
         scale_bytes = 2 * m * self._a.scales_per_k_tile(k)
         stage_bytes = self._loaded_bytes(m, n, k) + scale_bytes
         fitting = int((_SHARED_BYTES - staging_bytes) // stage_bytes)
         return min(fitting, _MOST_STAGES, _MOST_K_IN_FLIGHT // k)
 
-    def cost(self, m: int, n: int, k: int, is_ping_pong: bool) -> Cost:
+    def cost(self, m: int, n: int, k: int, is_ping_pong: bool, staged: Staged) -> Cost:
         multiply_adds = m * max(n, _FEWEST_COLUMNS_CHARGED) * k
         multiplying = multiply_adds * (self._b_bytes / 2) / _MULTIPLY_ADDS_PER_CYCLE
         loading = self._loaded_bytes(m, n, k) / _LOADED_BYTES_PER_CYCLE
         decoding = m * k / _DECODED_PER_CYCLE * (1 + n / 256) if self._is_mixed_input else 0
+        instructions = _instructions_per_result(staged) + _FOR_STATISTICS * self._has_statistics
+        lanes = _LANES_PER_CYCLE_OF_ONE if is_ping_pong else _LANES_PER_CYCLE_OF_TWO
+        per_result = 1 / _RESULTS_PER_CYCLE + instructions / lanes
         return Cost(
             per_k_tile=max(multiplying, loading, decoding) + _LOOP_CYCLES,
-            epilogue=m * n / _RESULTS_PER_CYCLE * (1 + self._epilogue_ops),
+            epilogue=_EPILOGUE_CYCLES + m * n / self._accumulators * per_result,
             overlaps_epilogue=is_ping_pong,
         )
 

@@ -5,18 +5,25 @@ A tile with nothing to multiply still takes one stage, which TMA fills with zero
 
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
-from triton.experimental.gluon.language.nvidia.hopper import tma
+from triton.experimental.gluon.language.nvidia.hopper import mbarrier, tma
 
 from hipdnn_triton.common.axes import along
 from hipdnn_triton.common.hopper.compat import tma_load
 from hipdnn_triton.gemm.hopper import mainloop
-from hipdnn_triton.gemm.hopper.consumer import FIRST, SECOND, allocate_staging
-from hipdnn_triton.gemm.hopper.epilogue import Epilogue, Subtile, run_epilogue
+from hipdnn_triton.gemm.hopper.consumer import FIRST, SECOND
+from hipdnn_triton.gemm.hopper.epilogue import (
+    Epilogue,
+    StagedTensors,
+    Subtile,
+    run_epilogue,
+    start_loading_inputs,
+)
 from hipdnn_triton.gemm.hopper.storage import (
     SharedStorage,
     a_tile,
     acquire_stage,
     allocate_storage,
+    allocate_tiles,
     load_b,
     tma_coordinates,
 )
@@ -36,15 +43,20 @@ def grouped_matmul_hopper(
     b: tma.tensor_descriptor,
     second_b: tma.tensor_descriptor,
     c: tma.tensor_descriptor,
+    second_c: tma.tensor_descriptor,
+    third_c: tma.tensor_descriptor,
+    d: tma.tensor_descriptor,
+    second_d: tma.tensor_descriptor,
     epilogue: Epilogue,
     scheduler: GroupedScheduler,
     CONFIG: gl.constexpr,
 ) -> None:
+    tensors = StagedTensors(c, second_c, third_c, d, second_d)
     storage = allocate_storage(a, b, PRODUCERS=1, CONFIG=CONFIG)
     gl.warp_specialize(
         [
-            (_consume, (c, epilogue, storage, scheduler, FIRST, CONFIG)),
-            (_consume, (c, epilogue, storage, scheduler, SECOND, CONFIG)),
+            (_consume, (tensors, epilogue, storage, scheduler, FIRST, CONFIG)),
+            (_consume, (tensors, epilogue, storage, scheduler, SECOND, CONFIG)),
             (_produce, (a, b, second_b, storage, scheduler, CONFIG)),
         ],
         worker_num_warps=[4, 1],
@@ -87,31 +99,36 @@ def _produce(
 
 @gluon.jit
 def _consume(
-    c: tma.tensor_descriptor,
+    tensors: StagedTensors,
     epilogue: Epilogue,
     storage: SharedStorage,
     scheduler: GroupedScheduler,
     CONSUMER: gl.constexpr,
     CONFIG: gl.constexpr,
 ) -> None:
-    if c is not None:
-        staging = allocate_staging(c, CONFIG)
+    if tensors.c is not None:
+        staging = allocate_tiles(tensors.c, CONFIG.staging_tiles)
     else:
         staging: gl.constexpr = None  # type: ignore[no-redef]
     addend = gl.load(scheduler.table.addend)
-    start = 0
+    loaded = storage.inputs_loaded.index(CONSUMER)
+    start, phase = 0, 0
     for index in range(gl.program_id(0), count_tiles(scheduler, CONFIG), gl.num_programs(0)):
         tile = grouped_tile_at(scheduler, index, CONFIG)
-        end = start + gl.maximum(tile.k_tiles, 1)
-        accumulator = mainloop.issue(storage, None, start, end, CONSUMER, CONFIG)
-        accumulator = mainloop.drain(accumulator, storage, end, CONFIG) + addend
-        start = end
         # The epilogue only hands `batch` on to `locate_in_segment`.
         batch = matrix_axis(scheduler, tile, BY_EXPERT=scheduler.cut_sums), tile.end_row
         work = WorkTile(batch, tile.first_row, tile.first_column * CONFIG.accumulators, 0)
         first_row = tile.first_row + CONSUMER * CONFIG.consumer_m
-        run_epilogue(accumulator, epilogue, None, 0, c, staging, work, first_row, CONFIG)
-    if c is not None:
+        if CONFIG.staged_inputs:
+            start_loading_inputs(epilogue, tensors, staging, loaded, work, first_row, CONFIG)
+        end = start + gl.maximum(tile.k_tiles, 1)
+        accumulator = mainloop.issue(storage, None, start, end, CONSUMER, CONFIG)
+        accumulator = mainloop.drain(accumulator, storage, end, CONFIG) + addend
+        if CONFIG.staged_inputs:
+            mbarrier.wait(loaded, phase)
+        run_epilogue(accumulator, epilogue, None, 0, tensors, staging, work, first_row, CONFIG)
+        start, phase = end, phase ^ 1
+    if tensors.c is not None:
         tma.store_wait(0)  # Shared memory must outlive the stores that read it.
 
 

@@ -3,21 +3,21 @@
 import triton.language as tl
 
 from hipdnn_py.ir.problems import GroupedMatmul
-from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.codegen.chains import write_hook
 from hipdnn_triton.codegen.writer import Hook
-from hipdnn_triton.gemm.hopper import operands
 from hipdnn_triton.gemm.hopper.arguments import (
     COMPILER_OPTIONS,
     hopper_config,
     matrix_descriptor,
-    take_tma_result,
+    staged_arguments,
     with_layouts,
 )
 from hipdnn_triton.gemm.hopper.epilogue import Epilogue
+from hipdnn_triton.gemm.hopper.tilings import staged_with
 from hipdnn_triton.gemm.planner import KernelCall
 from hipdnn_triton.gemm.signatures import GemmTiling
 from hipdnn_triton.grouped.hopper.kernel import grouped_matmul_hopper, locate_in_segment
+from hipdnn_triton.grouped.hopper.planner import inner_axis_for
 from hipdnn_triton.grouped.hopper.segments import segment_descriptor
 from hipdnn_triton.grouped.scheduler import GroupedScheduler
 from hipdnn_triton.runtime.compat import compile_time
@@ -29,12 +29,13 @@ def kernel_call(
     a, b, cut_sums = problem.a.bare_tensor, problem.b.bare_tensor, problem.segments.cut_sums
     assert a is not None and b is not None
     second_b = problem.second_b.bare_tensor if problem.second_b else None
-    inner_axis = operands.contiguous_axis if cut_sums else _last_axis_if_dense
-    epilogue, c = take_tma_result(problem.epilogue, inner_axis)
-    config = with_layouts(hopper_config(problem, tiling, c), a, b, c)
+    staged = staged_with(problem, tiling, inner_axis_for(problem))
+    epilogue, c = staged.epilogue, staged.first
+    config = with_layouts(hopper_config(problem, tiling, staged), a, b, c)
     b_descriptor = segment_descriptor if cut_sums else matrix_descriptor
     c_descriptor = matrix_descriptor if cut_sums else segment_descriptor
     b_box = config.tile_k, config.tile_n // config.accumulators
+    c_box = config.consumer_m, config.subtile_n
     return KernelCall(
         kernel=grouped_matmul_hopper,
         blocks=blocks,
@@ -42,7 +43,7 @@ def kernel_call(
             "a": segment_descriptor(a, config.consumer_m, config.tile_k),
             "b": b_descriptor(b, *b_box),
             "second_b": b_descriptor(second_b, *b_box) if second_b else None,
-            "c": c_descriptor(c, config.consumer_m, config.subtile_n) if c else None,
+            **staged_arguments(staged, lambda one: c_descriptor(one, *c_box)),
             "epilogue": Epilogue(
                 ops=write_hook(epilogue, c.data_type if c else None),
                 locate=Hook(tl.constexpr(locate_in_segment), (scheduler.n, scheduler.cut_sums)),
@@ -52,7 +53,3 @@ def kernel_call(
         },
         options=COMPILER_OPTIONS,
     )
-
-
-def _last_axis_if_dense(tensor: TensorSpec) -> int | None:
-    return -1 if operands.contiguous_axis(tensor) == -1 else None

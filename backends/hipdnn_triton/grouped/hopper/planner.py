@@ -8,6 +8,7 @@ from hipdnn_py.ir.sizes import minimum
 from hipdnn_triton.common.support import check_is_hopper, gluon_module
 from hipdnn_triton.gemm.cost_model import Cost
 from hipdnn_triton.gemm.hopper import operands
+from hipdnn_triton.gemm.hopper.staging import InnerAxis
 from hipdnn_triton.gemm.hopper.tilings import TileTable, hopper_tilings
 from hipdnn_triton.gemm.planner import KernelCall
 from hipdnn_triton.gemm.signatures import GemmTiling
@@ -35,9 +36,16 @@ class HopperGroupedPlanner(GroupedPlanner):
         supported_if(problem.length <= _LONGEST_CUT_AXIS, "the offsets cut an axis of 2^30 or more")
 
     def costed_tilings(self) -> Iterator[tuple[GemmTiling, Cost]]:
-        return hopper_tilings(self.problem, _TILES, swapped=False)
+        return hopper_tilings(self.problem, _TILES, inner_axis_for(self.problem))
 
     def kernel_call(self, problem: GroupedMatmul, tiling: GemmTiling, split_k: int) -> KernelCall:
         blocks = minimum(self.most_tiles(*tiling.tile[:2]), self.target.sm_count)
         launch = gluon_module("grouped.hopper.launch")
         return launch.kernel_call(problem, tiling, self.scheduler(tiling, Scratch()), blocks)
+
+
+def inner_axis_for(problem: GroupedMatmul) -> InnerAxis:
+    """A result whose rows the offsets cut must be dense along its columns."""
+    if problem.segments.cut_sums:
+        return operands.contiguous_axis
+    return lambda tensor: -1 if operands.contiguous_axis(tensor) == -1 else None

@@ -11,7 +11,7 @@ from triton.experimental.gluon.language.nvidia.hopper import tma
 from hipdnn_triton.common.axes import along
 from hipdnn_triton.common.hopper.compat import tma_load
 from hipdnn_triton.gemm.hopper.consumer import FIRST, SECOND, consume
-from hipdnn_triton.gemm.hopper.epilogue import Epilogue, Subtile
+from hipdnn_triton.gemm.hopper.epilogue import Epilogue, StagedTensors, Subtile
 from hipdnn_triton.gemm.hopper.scales import BlockScales, allocate_scale_storage, produce_scales
 from hipdnn_triton.gemm.hopper.storage import (
     SharedStorage,
@@ -31,6 +31,10 @@ def matmul_hopper(
     b: tma.tensor_descriptor,
     second_b: tma.tensor_descriptor,
     c: tma.tensor_descriptor,
+    second_c: tma.tensor_descriptor,
+    third_c: tma.tensor_descriptor,
+    d: tma.tensor_descriptor,
+    second_d: tma.tensor_descriptor,
     scales: BlockScales,
     epilogue: Epilogue,
     statistics: Statistics,
@@ -38,12 +42,16 @@ def matmul_hopper(
     CONFIG: gl.constexpr,
 ) -> None:
     """The first role runs on the kernel's own four warps, and the others on *worker* warps."""
+    tensors = StagedTensors(c, second_c, third_c, d, second_d)
     if scales.per_row is None:
         storage = allocate_storage(a, b, PRODUCERS=1, CONFIG=CONFIG)
         gl.warp_specialize(
             [
-                (consume, (c, epilogue, statistics, storage, None, scheduler, FIRST, CONFIG)),
-                (consume, (c, epilogue, statistics, storage, None, scheduler, SECOND, CONFIG)),
+                (consume, (tensors, epilogue, statistics, storage, None, scheduler, FIRST, CONFIG)),
+                (
+                    consume,
+                    (tensors, epilogue, statistics, storage, None, scheduler, SECOND, CONFIG),
+                ),
                 (_produce, (a, b, second_b, storage, scheduler, CONFIG)),
             ],
             worker_num_warps=[4, 1],
@@ -56,11 +64,29 @@ def matmul_hopper(
             [
                 (
                     consume,
-                    (c, epilogue, statistics, storage, scale_storage, scheduler, FIRST, CONFIG),
+                    (
+                        tensors,
+                        epilogue,
+                        statistics,
+                        storage,
+                        scale_storage,
+                        scheduler,
+                        FIRST,
+                        CONFIG,
+                    ),
                 ),
                 (
                     consume,
-                    (c, epilogue, statistics, storage, scale_storage, scheduler, SECOND, CONFIG),
+                    (
+                        tensors,
+                        epilogue,
+                        statistics,
+                        storage,
+                        scale_storage,
+                        scheduler,
+                        SECOND,
+                        CONFIG,
+                    ),
                 ),
                 (produce_scales, (scales, scale_storage, storage.ring, scheduler, CONFIG)),
                 (_produce, (a, b, second_b, storage, scheduler, CONFIG)),

@@ -19,13 +19,14 @@ from hipdnn_triton.gemm.hopper.arguments import (
     gives_statistics,
     hopper_config,
     matrix_descriptor,
-    take_tma_result,
+    staged_arguments,
     with_layouts,
 )
 from hipdnn_triton.gemm.hopper.epilogue import Epilogue
 from hipdnn_triton.gemm.hopper.operands import Operand
 from hipdnn_triton.gemm.hopper.rope import take_tables, turned_in_registers
 from hipdnn_triton.gemm.hopper.scales import BlockScales
+from hipdnn_triton.gemm.hopper.tilings import staged_with
 from hipdnn_triton.gemm.planner import KernelCall
 from hipdnn_triton.gemm.signatures import GemmTiling
 from hipdnn_triton.matmul.hopper.kernel import locate_in_matrix, matmul_hopper
@@ -40,14 +41,15 @@ _MOST_SCALE_LOOKAHEAD = 4
 def kernel_call(problem: Matmul, tiling: GemmTiling, split_k: int, target: Target) -> KernelCall:
     a, b = operands.as_operand(problem.a, problem.operand_type), problem.b.bare_tensor
     assert a is not None and b is not None
-    epilogue, c = take_tma_result(problem.epilogue, operands.contiguous_axis)
-    epilogue, tables = take_tables(epilogue)
-    config = with_layouts(hopper_config(problem, tiling, c), a.tensor, b, c)
+    staged = staged_with(problem, tiling, operands.contiguous_axis)
+    (epilogue, tables), c = take_tables(staged.epilogue), staged.first
+    config = with_layouts(hopper_config(problem, tiling, staged), a.tensor, b, c)
     if operands.is_mixed_input(problem):
         config = _with_mixed_input(config, a, b.data_type)
     scheduler = matmul_scheduler(problem, tiling, split_k)
     second_b = problem.second_b.bare_tensor if problem.second_b else None
     b_box = config.tile_k, config.tile_n // config.accumulators
+    c_box = config.consumer_m, config.subtile_n
     return KernelCall(
         kernel=matmul_hopper,
         blocks=minimum(scheduler.work_tiles, target.sm_count),
@@ -55,7 +57,7 @@ def kernel_call(problem: Matmul, tiling: GemmTiling, split_k: int, target: Targe
             "a": matrix_descriptor(a.tensor, config.consumer_m, config.tile_k),
             "b": matrix_descriptor(b, *b_box),
             "second_b": matrix_descriptor(second_b, *b_box) if second_b else None,
-            "c": matrix_descriptor(c, config.consumer_m, config.subtile_n) if c else None,
+            **staged_arguments(staged, lambda one: matrix_descriptor(one, *c_box)),
             "scales": _block_scales(a, problem.a.dims, config),
             "epilogue": Epilogue(
                 ops=write_hook(epilogue, c.data_type if c else None, turn=turned_in_registers),

@@ -33,9 +33,9 @@ class HopperMatmulPlanner(MatmulPlanner):
             check_operands(self.normalized, a_name="A", b_name="B")
 
     def costed_tilings(self) -> Iterator[tuple[GemmTiling, Cost]]:
-        if _needs_swap(self.normalized):
-            return hopper_tilings(_swapped(self.normalized), _TILES, swapped=True)
-        return hopper_tilings(self.normalized, _TILES, swapped=False)
+        swapped = _needs_swap(self.normalized)
+        problem = _swapped(self.normalized) if swapped else self.normalized
+        return hopper_tilings(problem, _TILES, operands.contiguous_axis, swapped=swapped)
 
     def kernel_call(self, problem: Matmul, tiling: GemmTiling, split_k: int) -> KernelCall:
         if tiling.swapped:
