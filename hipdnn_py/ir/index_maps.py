@@ -112,7 +112,21 @@ class Slice:
         return f"slice[{', '.join(f'{s.first}:{s.last + 1}:{s.step}' for s in self.spans)}]"
 
 
-IndexMap = Reshape | Permute | Slice
+@attrs.frozen
+class Restride:
+    """As `torch.as_strided`. Its result may overlap itself, so only the last pass makes one."""
+
+    dims: Dims
+    strides: Dims
+
+    def apply(self, source: Layout) -> Layout:
+        return Layout(self.dims, self.strides, source.offset)
+
+    def __str__(self) -> str:
+        return f"restride{list(self.strides)}"
+
+
+IndexMap = Reshape | Permute | Slice | Restride
 
 
 class Sampling(NamedTuple):

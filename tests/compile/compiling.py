@@ -8,7 +8,7 @@ from unittest import mock
 
 import torch
 
-from hipdnn_py import DataType, Graph, HipdnnError, ReductionMode, Tensor
+from hipdnn_py import DataType, Graph, HipdnnError, ReductionMode, Size, Tensor
 from tests.support import families, sized_models
 from tests.support.harness import Passes, graph_of
 
@@ -149,6 +149,24 @@ def parses_in_threads():
     finally:
         gc.callbacks.remove(give_way)
         gc.set_threshold(*thresholds)
+
+
+def compilations_after_the_first_step(lengths):
+    """Of both passes under a padding mask."""
+    from hipdnn_triton.runtime.compiler import _started
+
+    graph, length = Graph(io_data_type=torch.bfloat16), Size("length", lengths[0])
+    q, mask = (
+        graph.tensor([4, 4, length, 64]),
+        graph.tensor([4, 1, length, length], None, torch.bool),
+    )
+    o = graph.sdpa(q, q, q, attn_mask=mask)[0].set_output(True)
+    graph.gradients([o], [q], [q])[0].set_output(True)
+    build_for("sm_90", graph)
+    before = _started.cache_info().misses
+    for value in lengths:
+        graph.get_workspace_size({"length": value})
+    return _started.cache_info().misses - before
 
 
 def support_on_the_cpu():

@@ -85,19 +85,22 @@ def gated_layer(graph):
 
 
 def expert_layer(graph):
-    """Both passes, with every product pinned to the Hopper kernel."""
     x, offsets = graph.tensor([1, 16384, 2048]), graph.tensor([64], data_type=torch.int32)
     up, down = (graph.tensor([64, k, n], [k * n, 1, k]) for k, n in ((2048, 2048), (1024, 2048)))
-    both = graph.moe_grouped_matmul(x, up, offsets, name="up")
+    both = graph.moe_grouped_matmul(x, up, offsets)
     hidden = graph.silu(both[:, :, :1024]) * both[:, :, 1024:]
-    results = [
-        graph.moe_grouped_matmul(hidden, down, offsets, name="down").set_output(True),
-        graph.moe_grouped_matmul_bwd(x, x, offsets, name="gradient").set_output(True),
-    ]
-    graph.create_execution_plans(target="sm_90")
-    for node in ("up", "down", "gradient"):
-        graph.pin(next(key for key in graph.candidates(node) if "hopper" in key.identifier), node)
-    return results
+    gradient = graph.moe_grouped_matmul_bwd(x, x, offsets)
+    return [graph.moe_grouped_matmul(hidden, down, offsets), gradient]
+
+
+def gate_gradients(graph):
+    """Its epilogue has two inputs and two results."""
+    dy, gate, up = (
+        graph.tensor([8192, 2048]) @ graph.tensor([2048, 8192]),
+        graph.tensor([8192, 8192]),
+        graph.tensor([8192, 8192]),
+    )
+    return [dy * graph.silu(gate), graph.swish_backward(dy * up, gate)]
 
 
 def projection_with_rope(graph):
@@ -164,6 +167,7 @@ FAMILIES = {
     "matmul, MXFP4": product(matmul, "", 0, 215, b_type=DataType.FP4_E2M1, rows=4096),
     "matmul, MXFP4, few rows": product(matmul, "", 0, 111, b_type=DataType.FP4_E2M1, rows=16),
     "matmul, gated": product(gated_layer, "", 0, 225),
+    "matmul, staged inputs": product(gate_gradients, "", 96, 225),
     "matmul, experts": product(expert_layer, "", 0, 225),
     "matmul, RoPE": product(projection_with_rope, "", 0, 225),
     "convolution, statistics": product(convolution_with_statistics, "", 0, 225),

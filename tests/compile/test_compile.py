@@ -273,6 +273,13 @@ def test_other_sizes_and_constants_compile_nothing(compiler):
     assert compiler(compiling.compilations_over_rows, range(4000, 4090)) == 1
 
 
+@pytest.mark.sweep(0)
+@pytest.mark.parametrize("first", [512, 1999])
+def test_training_under_a_padding_mask_compiles_once(compiler, first):
+    lengths = [first, 70, 128, 333, 1024, 1031, 2048, 4099]
+    assert compiler(compiling.compilations_after_the_first_step, lengths) == 0
+
+
 def test_a_few_variants_serve_every_length(compiler):
     variants, kernels = compiler(compiling.variants_over_sizes, 100_000)
     assert 2 <= variants <= 4 and kernels <= 3

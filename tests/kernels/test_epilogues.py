@@ -7,7 +7,9 @@ from torch.nn import functional
 
 from hipdnn_py import Graph, ReductionMode
 from tests.support.against_pytorch import channels_last, check, run
+from tests.support.harness import Tier
 from tests.support.memory import DEVICE, randn
+from tests.support.twin import Twin
 
 BF16, FP32 = torch.bfloat16, torch.float32
 # On a GPU, several work tiles for each block, and an overhang on every side.
@@ -202,3 +204,33 @@ def test_statistics_from_an_epilogue_neither_cancel_nor_overflow(triton_tier, sc
     expected = functional.batch_norm(y.double(), None, None, training=True)
     torch.testing.assert_close(found.double(), expected, rtol=0, atol=1e-3)
     assert torch.equal(largest, y.amax(0, keepdim=True))
+
+
+# Inputs and results of the whole size, which the Hopper kernel stages
+
+
+@pytest.mark.gpu
+@pytest.mark.sweep(10)
+@pytest.mark.parametrize(
+    "tiling", ["pingpong_128x128", "pingpong_64x128", "cooperative_128x256", "cooperative_128x64"]
+)
+@pytest.mark.parametrize(("inputs", "results"), [(1, 1), (0, 2), (0, 3), (2, 1), (2, 2), (3, 4)])
+@pytest.mark.parametrize(("dtype", "order"), [(BF16, None), (BF16, [1, 0]), (FP32, None)], ids=str)
+def test_several_inputs_and_results(tiling, inputs, results, dtype, order):
+    twin = Twin()
+    y = twin.matmul(twin.input([TOKENS + 4, WIDTH]), twin.input([WIDTH, HIDDEN]), dtype)
+    for _ in range(inputs):
+        y = twin.op("add", y, twin.input(y.dims, dtype, order=order), dtype=dtype)
+    for _ in range(results):
+        y = twin.op("mul", y, twin.input([1, HIDDEN], dtype), dtype=dtype)
+        twin.output(y, order=order)
+    assert len(twin.check(Tier("hopper", tiling=tiling)).kernels) == 1
+
+
+@pytest.mark.sweep(2)
+@pytest.mark.parametrize("dtype", [BF16, FP32], ids=str)
+def test_a_result_whose_rows_are_odd(triton_tier, dtype):
+    twin, dims = Twin(), [TOKENS, HIDDEN + 1]
+    y = twin.matmul(twin.input([TOKENS, WIDTH]), twin.input([WIDTH, dims[1]], order=[1, 0]), FP32)
+    twin.output(twin.op("add", y, twin.input(dims), dtype=dtype))
+    twin.check(triton_tier)

@@ -17,14 +17,6 @@ BF16, FP16, FP32, FP64 = torch.bfloat16, torch.float16, torch.float32, torch.flo
 OFFSETS = [[3, 70, 70, 140], [0, 0, 1, 150], [150], [0], [*range(0, 150, 4), 149, 149]]
 
 
-@pytest.fixture
-def kernels(tier):
-    """The Hopper kernel runs only where it is pinned."""
-    if tier.name != "hopper":
-        return tier
-    return type(tier)("hopper", tiling="hopper_")
-
-
 def integers(values, dtype=torch.int32):
     return torch.tensor(values, dtype=dtype, device=DEVICE)
 
@@ -60,7 +52,7 @@ def product(
 @pytest.mark.parametrize("kind", OffsetKind)
 @pytest.mark.parametrize("offsets", OFFSETS, ids=lambda offsets: str(offsets[:4]))
 @pytest.mark.parametrize("letter", "rc")
-def test_both_directions(kernels, offsets, kind, letter):
+def test_both_directions(tier, offsets, kind, letter):
     experts = len(offsets)
     if kind is OffsetKind.BOUNDS:
         offsets = [offsets[0] // 2, *offsets]
@@ -71,12 +63,12 @@ def test_both_directions(kernels, offsets, kind, letter):
     twin = Twin()
     c = product(twin, twin.input([1, 150, 72]), layout(twin, experts, 72, 40), offsets, kind)
     twin.output(c, gap=8)
-    twin.check(kernels)
+    twin.check(tier)
 
     twin = Twin()
     operands = twin.input([1, 150, 40]), twin.input([1, 150, 72])
     twin.output(product(twin, *operands, offsets, kind, FP32, backward), order=order_of(letter, 3))
-    twin.check(kernels)
+    twin.check(tier)
 
 
 @pytest.mark.sweep(1)
@@ -118,7 +110,7 @@ def test_mxfp4_weights_are_decoded_in_the_kernel(tier, fusing):
 
 
 @pytest.mark.parametrize("is_joined", [True, False])
-def test_swiglu_is_an_epilogue(kernels, fusing, is_joined):
+def test_swiglu_is_an_epilogue(tier, fusing, is_joined):
     twin = Twin()
     token, offsets = twin.input([1, 150, 72]), twin.given(integers(OFFSETS[0]))
     if is_joined:
@@ -128,7 +120,7 @@ def test_swiglu_is_an_epilogue(kernels, fusing, is_joined):
     else:
         gate, up = (product(twin, token, twin.input([4, 72, 80]), offsets) for _ in range(2))
     twin.output(twin.op("mul", twin.op("swish", gate), up, dtype=BF16))
-    text = twin.check(kernels).explain()
+    text = twin.check(tier).explain()
     assert text.count("runs on") == 1 and "twice" in text
 
 
@@ -145,10 +137,10 @@ def both_directions(graph, token, weight, offsets):
     return output, graph.moe_grouped_matmul_bwd(token, token, offsets)
 
 
-def test_one_experts_nan_reaches_no_other(kernels):
+def test_one_experts_nan_reaches_no_other(tier):
     token, weight = randn(1, 40, 16), randn(3, 16, 16)
     token[0, :2], token[0, 12], weight[2] = math.nan, math.inf, math.nan
-    _, (output, dweight) = run(kernels, both_directions, token, weight, integers([2, 10, 30]))
+    _, (output, dweight) = run(tier, both_directions, token, weight, integers([2, 10, 30]))
     is_finite = output[0].isfinite().all(1).tolist()
     assert is_finite == [row < 30 and row != 12 for row in range(40)] and not output[0, :2].any()
     assert dweight.isfinite().flatten(1).all(1).tolist() == [True, False, True]
@@ -156,11 +148,11 @@ def test_one_experts_nan_reaches_no_other(kernels):
 
 @pytest.mark.sweep(2)
 @pytest.mark.parametrize("offsets", [[0, 9, 8], [-1, 2, 3], [0, 5, 41], [0, 1, 2**32 + 2]], ids=str)
-def test_wrong_offsets_give_nan(kernels, offsets):
+def test_wrong_offsets_give_nan(tier, offsets):
     buffers = randn(1, 40, 16), randn(3, 16, 16), integers(offsets, torch.int64)
-    assert all(one.isnan().all() for one in run(kernels, both_directions, *buffers)[1])
+    assert all(one.isnan().all() for one in run(tier, both_directions, *buffers)[1])
     with pytest.raises(HipdnnError, match=r"offset \d is -?\d+; it must be from \d to 40"):
-        run(kernels, both_directions, *buffers, check_lengths=True)
+        run(tier, both_directions, *buffers, check_lengths=True)
 
 
 def routing(tokens, top_k, experts):
@@ -232,12 +224,12 @@ def test_any_number_of_rows_runs_on_one_graph(tier):
 
 
 @pytest.mark.gpu
-def test_a_cuda_graph_replays_with_new_offsets(kernels):
+def test_a_cuda_graph_replays_with_new_offsets(tier):
     token, weight, offsets = randn(1, 150, 64), randn(4, 64, 64), integers(OFFSETS[0])
     graph = Graph(io_data_type=BF16)
     pack = {graph.tensor_like(one): one for one in (token, weight, offsets)}
     output = graph.moe_grouped_matmul(*pack).set_output(True)
-    kernels.build(graph)
+    tier.build(graph)
     graph.execute(pack)
     with torch.cuda.graph(captured := torch.cuda.CUDAGraph()):
         found = graph.execute(pack)[output]

@@ -12,12 +12,11 @@ from hipdnn_py.dtypes import TORCH_TYPES, DataType
 from hipdnn_py.errors import require
 from hipdnn_py.ir.problems import Contraction, ProductType
 from hipdnn_triton.codegen.writer import triton_type
-from hipdnn_triton.common import formats
+from hipdnn_triton.common import formats, products
 from hipdnn_triton.common.field_types import Tile
 from hipdnn_triton.common.support import MatrixUnit, matrix_unit
 from hipdnn_triton.gemm.cost_model import Cost
 from hipdnn_triton.gemm.signatures import GemmTiling, fewest_tile_columns
-from hipdnn_triton.runtime import compat
 
 
 class Preset(NamedTuple):
@@ -47,6 +46,12 @@ _FP32_AND_FP64_PRESETS = (
     Preset(m=16, n=64, k_bytes=128, warps=4, stages=3),
     Preset(m=32, n=32, k_bytes=128, warps=4, stages=2),
 )
+_FP32_IN_PARTS_PRESETS = (  # See `common/products.py`.
+    Preset(m=128, n=128, k_bytes=128, warps=8, stages=3),
+    Preset(m=128, n=64, k_bytes=128, warps=4, stages=3),
+    Preset(m=64, n=64, k_bytes=128, warps=4, stages=3),
+    *_FP32_AND_FP64_PRESETS[2:],
+)
 _FOR_WIDE_HEADS = Preset(m=16, n=256, k_bytes=64, warps=4, stages=2)
 _SMALLEST_SIDE = 16  # That `tl.dot` takes.
 # Beside a prologue or operands of over 16 bits, the registers hold no larger accumulator.
@@ -62,6 +67,7 @@ _MULTIPLY_ADDS_PER_CYCLE = {
     ProductType.FP32: 96,
     ProductType.FP64: 64,
 }
+_MULTIPLY_ADDS_IN_PARTS = 200
 _LOADED_BYTES_PER_CYCLE = 32
 _RESULTS_PER_CYCLE = 8
 _LOOP_CYCLES = 50  # For each K tile.
@@ -78,7 +84,10 @@ def portable_tilings(
         # There a second B takes registers as well, and so do the longer K tiles of 8-bit operands.
         is_crowded |= problem.epilogue.argument_count > 1 or item_bytes == 1
     is_wide = problem.product_type in (ProductType.FP32, ProductType.FP64)
-    presets = _FP32_AND_FP64_PRESETS if is_wide else _TENSOR_CORE_PRESETS
+    presets: Sequence[Preset] = _FP32_AND_FP64_PRESETS if is_wide else _TENSOR_CORE_PRESETS
+    rate = _MULTIPLY_ADDS_PER_CYCLE[problem.product_type]
+    if problem.product_type is ProductType.FP32 and target.arch == "sm_90":
+        presets, rate = _FP32_IN_PARTS_PRESETS, _MULTIPLY_ADDS_IN_PARTS
     if problem.epilogue.pair_gap:
         more_presets = [_FOR_WIDE_HEADS._replace(n=max(2 * problem.epilogue.pair_gap, 32))]
     for m, n, k_bytes, warps, stages in (*presets, *more_presets):
@@ -90,7 +99,7 @@ def portable_tilings(
         tiling = GemmTiling(
             tier="portable", tile=(m, n, k), warps=(warps,), stages=stages, scheduler="cooperative"
         )
-        multiplying = m * n * k / _MULTIPLY_ADDS_PER_CYCLE[problem.product_type]
+        multiplying = m * n * k / rate
         loading = (m + n) * k * item_bytes / _LOADED_BYTES_PER_CYCLE
         cost = Cost(
             per_k_tile=max(multiplying, loading) + _LOOP_CYCLES,
@@ -165,5 +174,7 @@ def multiply_add(a: Tile, b: Tile, accumulator: Tile, CONFIG: tl.constexpr) -> T
     if CONFIG.widens_to_double:
         # Triton fails on this product if it can see the narrow loads. A sum of one term hides them.
         a, b = tl.sum(a[:, :, None], 2), tl.sum(b[:, :, None], 2)
-    a, b = compat.multiplicand(a), compat.multiplicand(b)
-    return tl.dot(a, b, accumulator, input_precision=CONFIG.precision, out_dtype=accumulator.dtype)
+    if CONFIG.precision == "ieee" and accumulator.dtype.is_fp32():
+        return products.dot(a, b, accumulator)
+    else:
+        return tl.dot(a, b, accumulator, CONFIG.precision, out_dtype=accumulator.dtype)

@@ -19,7 +19,7 @@ from hipdnn_triton.runtime.arguments import Scratch
 from hipdnn_triton.runtime.launch import Launch
 
 _PARTS_PER_BLOCK = 2  # One for each consumer.
-_LEAST_USE_OF_SMS = 0.95
+_LEAST_USE_OF_SMS = 0.9  # The idle SMs then cost less than reading the result again.
 
 
 class Statistics(NamedTuple):

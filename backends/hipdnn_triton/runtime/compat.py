@@ -6,7 +6,7 @@ import triton.language as tl
 
 from hipdnn_py.ir import sizes
 from hipdnn_triton.common.field_types import Tile
-from hipdnn_triton.runtime.triton_internals import is_for_nvidia
+from hipdnn_triton.runtime.triton_internals import compiles_for
 
 # Triton reads this when it decorates a kernel, so it holds for the whole process.
 INTERPRETED: bool = triton.knobs.runtime.interpret
@@ -22,12 +22,6 @@ def compile_time(record: attrs.AttrsInstance) -> tl.constexpr:
         constants = {name: tl.constexpr(value) for name, value in fields.items()}
         record = type(record)(**constants)
     return tl.constexpr(record)
-
-
-@triton.jit
-def dot(a: Tile, b: Tile, accumulator: Tile) -> Tile:
-    """`accumulator + a @ b`, with float32 operands kept at full precision."""
-    return tl.dot(multiplicand(a), multiplicand(b), accumulator, input_precision="ieee")
 
 
 @triton.jit
@@ -57,7 +51,7 @@ def through_bfloat16(values: Tile) -> Tile:
     On NVIDIA GPUs, the compiler would use a conversion of which an SM does only 16 in a cycle.
     The one for pairs is much quicker, and with a 0 in its lower half, its result is that float32.
     """
-    if not _EMULATE_BFLOAT16 and values.dtype.is_fp32() and is_for_nvidia():
+    if not _EMULATE_BFLOAT16 and values.dtype.is_fp32() and compiles_for("sm"):
         AS_PAIR: tl.constexpr = "cvt.rn.bf16x2.f32 $0, $1, 0f00000000;"
         return tl.inline_asm_elementwise(AS_PAIR, "=r,f", [values], tl.float32, True, pack=1)
     else:

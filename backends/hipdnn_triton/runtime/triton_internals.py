@@ -72,9 +72,9 @@ def source_class(kernel: JITFunction) -> type[ASTSource]:
 
 
 @tl.core.builtin
-def is_for_nvidia(_semantic: Any = None) -> tl.constexpr:
-    """For kernels. Triton's own test asks the GPU that is present, which may not be the target."""
-    return tl.constexpr(_semantic.builder.options.backend_name == "cuda")
+def compiles_for(prefix: str, _semantic: Any = None) -> tl.constexpr:
+    """For kernels, as in "sm" or "sm90". Triton's own test asks the GPU, which may be absent."""
+    return tl.constexpr(_semantic.builder.options.arch.startswith(getattr(prefix, "value", prefix)))
 
 
 def placeholder(dtype: torch.dtype) -> jit.MockTensor:

@@ -13,7 +13,9 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from hipdnn_py.dtypes import DataType
+from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
+from hipdnn_py.ir.index_maps import Permute
 from hipdnn_py.ir.primitives import (
     Dot,
     Gather,
@@ -51,6 +53,11 @@ class Grouper:
         self._builder, operations = builder, builder.operations
         self._readers = collections.Counter(uid for one in operations for uid in {*one.input_uids})
         self._towards_reduction = towards_reductions(operations)
+        self._permutes = {
+            one.output.uid: one
+            for one in operations
+            if isinstance(one, View) and isinstance(one.index_map, Permute)
+        }
         self._order = {uid: at for at, one in enumerate(operations) for uid in one.output_uids}
         self._groups: list[OpenGroup] = []
         self._pending: dict[int, Subgraph] = {}  # Each with the maps that produce it.
@@ -190,10 +197,31 @@ class Grouper:
         if not staging.order:
             self._store(operand)
             return operand
-        wanted = operand.uid, data_type, staging.order
+        permuting = self._permutes.get(operand.uid)
+        if permuting and permuting.index_map and not dot.window:
+            # Both gradients of a layer then read one copy.
+            base = self._copied(permuting.base, data_type, permuting.base.strides, dot)
+            alias = self._builder.view(base, permuting.index_map)
+            self._ready_after[alias.uid] = self._ready_after[base.uid]
+            return alias
+        return self._copied(operand, data_type, staging.order, dot)
+
+    def _copied(
+        self, operand: TensorSpec, data_type: DataType, order: Sequence[int], dot: Dot
+    ) -> TensorSpec:
+        strides = tuple(layout.packed_like(operand.dims, order, operands.ROW_UNIT))
+        is_ours = operand.uid in self._pending or operand.uid in self._computed_in
+        if (
+            is_ours
+            and operand.is_virtual
+            and (operand.data_type, operand.strides) == (data_type, strides)
+        ):
+            self._store(operand)  # A copy would lie just as it does.
+            return operand
+        wanted = operand.uid, data_type, order
         if wanted not in self._stored_operands:
             maps = self._pending.get(operand.uid, {})
-            stored = self._builder.temporary(data_type, operand.dims, wanted[2], operands.ROW_UNIT)
+            stored = self._builder.temporary(data_type, operand.dims, order, operands.ROW_UNIT)
             origin = maps.get(operand.uid, dot).origin
             conversion = attrs.evolve(copy(operand, stored), origin=origin)
             self._pending[stored.uid] = maps | {stored.uid: conversion}

@@ -14,7 +14,7 @@ ROW_UNIT = 8  # The 16-bit elements in the widest load.
 # A prologue runs again for every tile that the operand meets. Past this many products for each
 # element, a pass of its own costs less, unless the whole is as short as a few launches.
 _MOST_REUSE, _FEW_PRODUCTS = 512, 2**30
-_FEWEST_CHANNELS = 16  # With fewer in a group, a convolution gathers them in any layout.
+FEWEST_CHANNELS = 16  # With fewer in a group, a convolution gathers them in any layout.
 
 
 class Staging(NamedTuple):
@@ -52,7 +52,7 @@ def staging(
         uses = f"{reuse:,} {'products' if window else ('columns', 'rows')[side]}"
         remark = f"{name} is computed first: fused, each element would be computed for {uses}"
         return Staging(remark, order if is_16_bit else ())
-    if not is_16_bit or (window and min(window.channels, window.filters) < _FEWEST_CHANNELS):
+    if not is_16_bit or (window and min(window.channels, window.filters) < FEWEST_CHANNELS):
         return None
     if window and operand.strides[1] != 1:
         return Staging(f"{name} is copied first, to put its channels last", order)
@@ -87,8 +87,8 @@ def large_reads(maps: Collection[Map], result: TensorSpec) -> list[TensorSpec]:
 
 def _wants_filters_last(window: Window, w: TensorSpec) -> bool:
     """Few channels make no wide loads, and products off the tensor cores take far longer."""
-    has_odd_channels = window.channels < _FEWEST_CHANNELS and window.channels % ROW_UNIT > 0
-    is_long = window.products > _FEW_PRODUCTS * window.channels // _FEWEST_CHANNELS
+    has_odd_channels = window.channels < FEWEST_CHANNELS and window.channels % ROW_UNIT > 0
+    is_long = window.products > _FEW_PRODUCTS * window.channels // FEWEST_CHANNELS
     return has_odd_channels and is_long and w.strides[0] != 1
 
 

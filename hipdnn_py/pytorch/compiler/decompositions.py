@@ -18,14 +18,16 @@ _DECOMPOSED = """
     logsumexp masked_fill mish mish_backward mse_loss mse_loss_backward mv nan_to_num
     native_dropout_backward pixel_shuffle pixel_unshuffle roll select_backward
     sigmoid_backward slice_backward smooth_l1_loss smooth_l1_loss_backward softplus
-    softplus_backward softshrink stack tanh_backward threshold threshold_backward tril triu
+    softplus_backward softshrink tanh_backward threshold threshold_backward tril triu
     unsafe_split unsafe_split_with_sizes xlogy
 """
+# Apart, their results can be computed again in the backward pass, and need not be saved.
+_NORMS = "_native_batch_norm_legit_functional native_layer_norm"
 
 
 @functools.cache
 def table() -> dict[object, Callable[..., object]]:
-    found = decompositions_of([getattr(aten, name) for name in _DECOMPOSED.split()])
+    found = decompositions_of([getattr(aten, name) for name in (_DECOMPOSED + _NORMS).split()])
     kept: dict[object, Callable[..., object]] = {
         op: function for op, function in found.items() if op not in TABLE
     }

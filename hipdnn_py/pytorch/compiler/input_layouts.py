@@ -10,6 +10,7 @@ from hipdnn_py.common.buffers import require_address
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.sizes import Dims, Sizes
 from hipdnn_py.ir.values import FULL_ALIGNMENT
+from hipdnn_py.passes.fusion.operands import ROW_UNIT
 from hipdnn_py.pytorch.compiler.nodes import tensor_of
 from hipdnn_py.pytorch.compiler.symbols import values_at
 
@@ -20,6 +21,7 @@ class InputLayout(NamedTuple):
     order: tuple[int, ...] | None  # The rank of each stride. None if they are those of the trace.
     alignment: int
     is_copied: bool = False  # Into a dense tensor of that order, since it is not one.
+    row_unit: int = 1  # Its rows are padded to a multiple of this.
 
 
 Layouts = tuple[InputLayout, ...]
@@ -32,8 +34,9 @@ def layout_of(node: Node, tensor: torch.Tensor, sizes: Sizes) -> InputLayout:
     if has_strides(tensor, values_at(tensor_of(node).stride(), sizes)):
         return InputLayout(None, alignment)
     order = tuple(sorted(tensor.stride()).index(stride) for stride in tensor.stride())
-    if has_strides(tensor, tuple(layout.packed_like(tensor.shape, order))):
-        return InputLayout(order, alignment)
+    for row_unit in (1, ROW_UNIT):
+        if has_strides(tensor, tuple(layout.packed_like(tensor.shape, order, row_unit))):
+            return InputLayout(order, alignment, row_unit=row_unit)
     return InputLayout(order, FULL_ALIGNMENT, is_copied=True)
 
 

@@ -14,14 +14,16 @@ from hipdnn_py.ir.function import Function
 from hipdnn_py.ir.primitives import Map, Origin, View, constant, copy
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ir.scalar.variables import Variable
-from hipdnn_py.ir.sizes import Dims, Sizes
+from hipdnn_py.ir.sizes import Dims, Size, Sizes
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_py.ir.verifier import verify
+from hipdnn_py.passes.fusion.operands import ROW_UNIT
 from hipdnn_py.pytorch.compiler.aten.products import fast_order
 from hipdnn_py.pytorch.compiler.aten.table import TABLE, aten
 from hipdnn_py.pytorch.compiler.nodes import (
     example_of,
     is_getitem,
+    readers_of,
     source_of,
     tensor_of,
     tensors_of,
@@ -29,6 +31,9 @@ from hipdnn_py.pytorch.compiler.nodes import (
 from hipdnn_py.pytorch.compiler.settings import Flags
 from hipdnn_py.pytorch.compiler.symbols import value_at, values_at
 from hipdnn_py.pytorch.compiler.writer import Example, Value, Writer, leave_out
+
+_MATMULS = aten.mm.default, aten.addmm.default
+_LONG_ROW = 256  # Padding then adds little.
 
 
 class Lowering:
@@ -135,6 +140,11 @@ class Lowering:
         if spec.dims == value.dims and any(_convolves(user, node) for user in node.users):
             order = fast_order(spec.dims, spec.strides)
             spec = self._builder.temporary(spec.data_type, spec.dims, order)
+        elif _has_odd_rows(spec) and any(
+            one.target in _MATMULS for one in (node, *readers_of(node))
+        ):
+            padded = self._builder.temporary(spec.data_type, spec.dims, spec.strides, ROW_UNIT)
+            spec = self._builder.update(attrs.evolve(padded, owns_padding=True))
         maker = writer.take_back(replaced)[0]
         assert isinstance(maker, Map)
         instruction = attrs.evolve(maker.instruction, result_type=spec.data_type)
@@ -148,7 +158,8 @@ class Lowering:
         maker = source_of(node) if is_getitem(node) else node
         strides = example.strides
         if has_own_layout and spec.dims == example.dims:
-            strides = tuple(layout.packed_like(spec.dims, spec.strides))
+            row_unit = ROW_UNIT if spec.owns_padding else 1
+            strides = tuple(layout.packed_like(spec.dims, spec.strides, row_unit))
         is_new = self._made_by.get(spec.uid) is maker and spec.uid not in self._stored
         if is_new and (spec.dims, spec.strides) == (example.dims, strides):
             self._stored.add(spec.uid)
@@ -171,3 +182,11 @@ class Lowering:
 
 def _convolves(user: Node, node: Node) -> bool:
     return user.target is aten.convolution.default and node in user.args[:2]
+
+
+def _has_odd_rows(spec: TensorSpec) -> bool:
+    """As the logits of many vocabularies have. Padded, they suit the fast matmuls."""
+    length = spec.dims[-1]
+    if isinstance(length, Size) or length < _LONG_ROW or length % ROW_UNIT == 0:
+        return False
+    return spec.torch_type.itemsize == 2 and spec.strides[-1] == 1

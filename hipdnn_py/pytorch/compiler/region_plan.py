@@ -41,9 +41,9 @@ class _Lowered(NamedTuple):
 
 def _lowered(part: Part, lowering: Lowering, layouts: Layouts) -> _Lowered:
     inputs = []
-    for node, (order, alignment, _) in zip(part.inputs, layouts, strict=True):
+    for node, (order, alignment, _, row_unit) in zip(part.inputs, layouts, strict=True):
         dims = lowering.example(tensor_of(node)).dims
-        strides = None if order is None else tuple(layout.packed_like(dims, order))
+        strides = None if order is None else tuple(layout.packed_like(dims, order, row_unit))
         inputs.append(lowering.add_input(node, strides, alignment))
     outputs, updates, mutations = [], [], set(part.mutations)
     for node in part.nodes:

@@ -3,12 +3,13 @@
 import contextlib
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import sympy
 import torch
 from torch._decomp import get_decompositions
 from torch._dynamo.backends import common, registry
-from torch._functorch import partitioners
+from torch._functorch import config, partitioners
 from torch.fx import GraphModule, Node
 from torch.utils import _pytree
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
@@ -19,7 +20,6 @@ Overload = torch._ops.OpOverload
 aot_autograd = common.aot_autograd
 decompositions_of = get_decompositions
 leaves = _pytree.tree_leaves
-min_cut_partition = partitioners.min_cut_rematerialization_partition
 pytorchs_attention = torch._C._nn.scaled_dot_product_attention  # The public name may be patched.
 register_backend = registry.register_backend
 redrawing = torch._prims.rng_prims.run_with_rng_state  # A checkpoint draws its numbers again so.
@@ -30,6 +30,14 @@ _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 
 
 # Tracing
+
+
+def min_cut_partition(
+    joint: GraphModule, *others: Any, **options: Any
+) -> tuple[GraphModule, GraphModule]:
+    """It saves no view, since only a whole tensor can have a layout of our choice."""
+    with config.patch(recompute_views=True):
+        return partitioners.min_cut_rematerialization_partition(joint, *others, **options)
 
 
 def formula_of(number: torch.SymInt) -> sympy.Expr:

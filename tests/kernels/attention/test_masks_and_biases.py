@@ -110,3 +110,23 @@ def test_blocks_that_a_mask_empties_are_not_read(triton_tier, form):
     poisoned = (one.index_fill(2, key[128:256], torch.nan) for one in (k, v))
     results = triton_tier.attend([q, *poisoned, do], case, **given.get(form, {"attn_mask": mask}))
     case.assert_right(results, [q, k, v, do], {"attn_mask": mask})
+
+
+@pytest.mark.sweep(4)
+@pytest.mark.parametrize("shape", ["by score", "by key", "by head"])
+@pytest.mark.parametrize("head_dim", [64, 128])
+@pytest.mark.parametrize("is_deterministic", [False, True])
+def test_blocks_that_a_mask_hides_in_part(triton_tier, shape, head_dim, is_deterministic):
+    """Hopper's kernels read these as bits, in both orientations."""
+    queries, keys = (300, 1100) if DEVICE == "cuda" else (130, 140)
+    case = Case(queries, keys, 2, (2, 2, 2), (head_dim, head_dim))
+    dims = 2, 2 if shape == "by head" else 1, 1 if shape == "by key" else queries, keys
+    mask = torch.rand(dims, device=DEVICE) < 0.5
+    mask[0, ..., :128], mask[1, ..., 128:256] = True, False
+    inputs, extras = case.random_inputs(), {"attn_mask": mask}
+    passes = Passes(case, inputs, extras)
+    triton_tier.prepare("sdpa", **passes.forward)()
+    triton_tier.prepare(
+        "sdpa_backward", **passes.backward | {"deterministic_algorithm": is_deterministic}
+    )()
+    case.assert_right(passes.results(), inputs, extras)

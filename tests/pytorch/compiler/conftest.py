@@ -14,6 +14,7 @@ def _compiling_afresh():
 
 
 @pytest.fixture(autouse=True)
-def _without_tf32(monkeypatch):
+def _without_tf32():
     """By default PyTorch lets a GPU round a convolution's float32 operands."""
-    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield

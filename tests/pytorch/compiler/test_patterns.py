@@ -1,4 +1,4 @@
-"""What the backend recognises among several ops: attention, shared heads and RoPE."""
+"""What the backend recognises among several ops: attention, RoPE, GELU, and what to save."""
 
 import math
 
@@ -8,7 +8,8 @@ from torch.nn import functional
 
 from hipdnn_py.ir.attention import AttentionForward
 from hipdnn_py.ir.problems import Matmul
-from tests.pytorch.compiler.watching import assert_as_eager, randn
+from hipdnn_py.pytorch.compiler.nodes import tensor_of
+from tests.pytorch.compiler.watching import Watched, assert_as_eager, randn
 from tests.support.memory import DEVICE
 
 pytestmark = pytest.mark.slow
@@ -158,3 +159,44 @@ def test_rope_joins_its_projection(fusing, sign, is_rope):
         if isinstance(g.problem, Matmul)
     )
     assert bool(product.epilogue.pair_gap) == is_rope
+
+
+def spelt_out_gelu(x, cubic=0.044715):
+    return 0.5 * x * (1.0 + torch.tanh(math.sqrt(2.0 / math.pi) * (x + cubic * torch.pow(x, 3.0))))
+
+
+@pytest.mark.parametrize(("cubic", "is_gelu"), [(0.044715, True), (0.05, False)])
+def test_gpt2s_gelu(cubic, is_gelu):
+    function = (lambda x: spelt_out_gelu(x)) if is_gelu else (lambda x: spelt_out_gelu(x, cubic))
+    watched = assert_as_eager(
+        function, randn(5, 8, grad=True), watched=Watched(function, dynamic=False)
+    )
+    assert (torch.ops.aten.gelu.default in watched.taken) == is_gelu
+
+
+def saved_sizes(watched):
+    """Of what the forward graph keeps, in bytes."""
+    inputs = watched.regions[-1].part.inputs
+    return [tensor_of(one).nbytes for one in inputs if not one.name.startswith("tangents")]
+
+
+def test_a_loss_keeps_only_the_narrow_logits(fusing):
+    """Their rows are padded too, so that the matmuls of the backward pass need no copy."""
+
+    def loss(x, weight, labels):
+        return functional.cross_entropy(functional.linear(x, weight).float(), labels)
+
+    x, weight = (randn(rows, 16).bfloat16().requires_grad_() for rows in (64, 301))
+    labels = torch.randint(301, (64,), device=DEVICE)
+    watched = assert_as_eager(loss, x, weight, labels, tolerance=2**-7)
+    assert [size for size in saved_sizes(watched) if size >= 64 * 301] == [64 * 301 * 2]
+    products = [one.problem for one in watched.groups if isinstance(one.problem, Matmul)]
+    strides = {stride for one in products for t in one.a.tensors for stride in t.strides}
+    assert 304 in strides and 301 not in strides
+
+
+def test_a_batch_norms_result_is_computed_again(fusing):
+    layers = torch.nn.BatchNorm1d(8), torch.nn.SiLU(), torch.nn.Dropout(0.0)
+    x = randn(100, 8, grad=True)
+    watched = assert_as_eager(torch.nn.Sequential(*layers).to(DEVICE), x)
+    assert saved_sizes(watched).count(x.nbytes) == 1

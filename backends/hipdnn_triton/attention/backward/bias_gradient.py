@@ -33,8 +33,9 @@ from hipdnn_triton.attention.tangents.tiles import (
     tangents_of,
 )
 from hipdnn_triton.common.field_types import Scalar, Tile
+from hipdnn_triton.common.products import dot
 from hipdnn_triton.common.views import View, load_tile, store_tile, view_of
-from hipdnn_triton.runtime.compat import dot, rounded
+from hipdnn_triton.runtime.compat import rounded
 from hipdnn_triton.runtime.launch import Launch
 
 _SUM_TILE = tl.constexpr(32)

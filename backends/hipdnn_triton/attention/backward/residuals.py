@@ -27,11 +27,11 @@ from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.codegen.scalar_functions import LOG2_E
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.field_types import Address
+from hipdnn_triton.common.products import dot
 from hipdnn_triton.common.segment_scheduler import SegmentScheduler, count_work_tiles
 from hipdnn_triton.common.segment_table import ROW_BLOCK
 from hipdnn_triton.common.views import View, head_pointer, view_of
 from hipdnn_triton.runtime.arguments import Pointer
-from hipdnn_triton.runtime.compat import dot
 from hipdnn_triton.runtime.launch import Launch
 
 _FLAGS_PER_BLOCK = tl.constexpr(32)

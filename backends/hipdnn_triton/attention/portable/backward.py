@@ -14,9 +14,10 @@ from hipdnn_triton.attention.portable.operands import Operands, load_k_and_v, lo
 from hipdnn_triton.attention.scaling import update_amax
 from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.formats import magnitude_bits
+from hipdnn_triton.common.products import dot
 from hipdnn_triton.common.segment_scheduler import SegmentScheduler, count_work_tiles
 from hipdnn_triton.common.views import View, store_tile
-from hipdnn_triton.runtime.compat import dot, rounded
+from hipdnn_triton.runtime.compat import rounded
 
 
 @triton.jit

@@ -140,6 +140,11 @@ _FLOAT32: ByWidth = {
     256: TileSizes(rows=16, columns=16, warps=4, stages=1),
     512: TileSizes(rows=16, columns=16, warps=8, stages=1),
 }
+_FLOAT32_IN_PARTS: ByWidth = {  # On Hopper. See `common/products.py`.
+    **_FLOAT32,
+    64: TileSizes(rows=128, columns=32, warps=8, stages=2),
+    128: TileSizes(rows=64, columns=32, warps=4, stages=2),
+}
 _WIDEST = TileSizes(rows=16, columns=16, warps=8, stages=1)  # Past the end of every table.
 
 
@@ -164,7 +169,9 @@ def widths(problem: Attention) -> tuple[int, int]:
 
 def from_table(problem: Attention, target: Target, table: SizeTable) -> Iterator[AttentionTiling]:
     qk_width, v_width = widths(problem)
-    by_width = _FLOAT32 if operand_type(problem) == tl.float32 else table.on(target)
+    by_width = table.on(target)
+    if operand_type(problem) == tl.float32:
+        by_width = _FLOAT32_IN_PARTS if target.arch == "sm_90" else _FLOAT32
     sizes = by_width.get(max(qk_width, v_width, 64), _WIDEST)
     return shrinking(
         AttentionTiling(tier="portable", qk_width=qk_width, v_width=v_width, **sizes._asdict())

@@ -19,9 +19,10 @@ from hipdnn_triton.attention.tangents.tiles import (
     moving_logits,
 )
 from hipdnn_triton.common.field_types import Scalar
+from hipdnn_triton.common.products import dot
 from hipdnn_triton.common.segment_scheduler import SegmentScheduler, count_work_tiles
 from hipdnn_triton.common.views import View, load_tile, store_column, store_tile
-from hipdnn_triton.runtime.compat import dot, rounded
+from hipdnn_triton.runtime.compat import rounded
 
 
 @triton.jit

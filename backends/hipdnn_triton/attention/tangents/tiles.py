@@ -21,8 +21,8 @@ from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
 from hipdnn_triton.attention.signatures import AttentionTiling
 from hipdnn_triton.attention.softmax import INFINITY
 from hipdnn_triton.common.field_types import Scalar, Tile
+from hipdnn_triton.common.products import dot
 from hipdnn_triton.common.views import View, load_tile, row_pointers
-from hipdnn_triton.runtime.compat import dot
 
 
 class Tangents(NamedTuple):

@@ -24,6 +24,7 @@ from hipdnn_triton.gemm.scheduler import make_scheduler
 _MOST_SPATIAL_AXES = 3  # A descriptor has 5 axes.
 _SMALLEST_BOX = 64  # In pixels.
 _MOST_PADDING = 2  # If boxes bring more than this many times the data, gathering is faster.
+_FEWEST_CHANNELS = 8
 _TILES: TileTable = {
     "cooperative": [(128, 256), (128, 128), (128, 64)],
     "pingpong": [(128, 128), (128, 64), (64, 256)],
@@ -92,9 +93,9 @@ class HopperConvPlanner(ConvPlanner):
     def _check_boxes_are_filled(self) -> None:
         channels, counts = source_channels(self.window), boxes.pixel_counts(self.window)
         box_count = boxes.box_count(counts, boxes.best_box(self.window, _SMALLEST_BOX))
-        loaded = box_count * _SMALLEST_BOX * round_up(channels, boxes.RUN)
+        has_pixels = box_count * _SMALLEST_BOX <= _MOST_PADDING * math.prod(counts)
         supported_if(
-            loaded <= _MOST_PADDING * math.prod(counts) * channels,
+            has_pixels and channels >= _FEWEST_CHANNELS,
             f"boxes of {_SMALLEST_BOX} pixels by {boxes.RUN} channels would be mostly empty",
         )
 

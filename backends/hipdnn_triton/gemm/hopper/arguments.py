@@ -44,6 +44,9 @@ class HopperConfig:
     tiles_per_subtile: int
     staging_tiles: int
 
+    # For results that TMA cannot store. A warp then takes runs of a row, and not 8 rows at once.
+    by_rows: bool = False
+
     # Whether shared memory holds the tile by columns.
     a_is_transposed: bool = False
     b_is_transposed: bool = False

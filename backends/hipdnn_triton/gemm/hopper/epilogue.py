@@ -38,6 +38,7 @@ class StagedTensors(NamedTuple):
 
 
 _FIRST_INPUT = gl.constexpr(StagedTensors._fields.index("d"))
+_BY_ROWS = gl.constexpr(gl.BlockedLayout([1, 1], [1, 32], [4, 1], [1, 0]))
 
 
 class Subtile(NamedTuple):
@@ -107,6 +108,8 @@ def run_epilogue(
         place = _place(work, first_row, part * CONFIG.ops_n, CONFIG)
         axes, _ = epilogue.locate.function(place, epilogue.locate.inputs, CONFIG)
         arguments = (parts[part],) if len(parts) == PARTS else (parts[part], parts[PARTS + part])
+        if CONFIG.by_rows:
+            arguments = (_by_rows(parts[part]),)
         for number in gl.static_range(CONFIG.staged_inputs):
             arguments = arguments + (_staged_input(staging, part, number, parts[part], CONFIG),)
         if epilogue.tables.function is not None:
@@ -146,7 +149,7 @@ def _place(
     work: WorkTile, first_row: Scalar, OFFSET: gl.constexpr, CONFIG: gl.constexpr
 ) -> Subtile:
     """Of the columns that the fused ops take at a time, from `OFFSET` in the work tile."""
-    LAYOUT: gl.constexpr = accumulator_layout(CONFIG.ops_n, 16)
+    LAYOUT: gl.constexpr = _BY_ROWS if CONFIG.by_rows else accumulator_layout(CONFIG.ops_n, 16)
     return Subtile(
         batch=work.batch,
         first_row=first_row,
@@ -176,6 +179,12 @@ def _staging_tile(
     CONFIG: gl.constexpr,
 ) -> gl.shared_memory_descriptor:
     return staging.index((SUBTILE * CONFIG.tiles_per_subtile + NUMBER) % CONFIG.staging_tiles)
+
+
+@gluon.jit
+def _by_rows(part: Tile) -> Tile:
+    SWIZZLED: gl.constexpr = gl.NVMMASharedLayout(128, part.dtype.primitive_bitwidth, rank=2)
+    return gl.allocate_shared_memory(part.dtype, part.shape, SWIZZLED, part).load(_BY_ROWS)
 
 
 @gluon.jit

@@ -28,7 +28,7 @@ from hipdnn_triton.gemm.hopper.rope import take_tables, turned_in_registers
 from hipdnn_triton.gemm.hopper.scales import BlockScales
 from hipdnn_triton.gemm.hopper.tilings import staged_with
 from hipdnn_triton.gemm.planner import KernelCall
-from hipdnn_triton.gemm.signatures import GemmTiling
+from hipdnn_triton.gemm.signatures import GemmTiling, pairs_results
 from hipdnn_triton.matmul.hopper.kernel import locate_in_matrix, matmul_hopper
 from hipdnn_triton.matmul.planner import matmul_scheduler
 from hipdnn_triton.runtime.compat import compile_time
@@ -36,6 +36,7 @@ from hipdnn_triton.runtime.compat import compile_time
 _WIDEST_REBIASED_N = 32  # Rebiasing needs a second accumulator, which must fit the registers.
 _SCALES_AT_ONCE = 16  # In one row. Loading more together costs MXFP4 at 16 rows 6%.
 _MOST_SCALE_LOOKAHEAD = 4
+_SHORTEST_RUN = 64  # Of a row. Taking it by rows then pays for the trip through shared memory.
 
 
 def kernel_call(problem: Matmul, tiling: GemmTiling, split_k: int, target: Target) -> KernelCall:
@@ -44,6 +45,7 @@ def kernel_call(problem: Matmul, tiling: GemmTiling, split_k: int, target: Targe
     staged = staged_with(problem, tiling, operands.contiguous_axis)
     (epilogue, tables), c = take_tables(staged.epilogue), staged.first
     config = with_layouts(hopper_config(problem, tiling, staged), a.tensor, b, c)
+    config = attrs.evolve(config, by_rows=c is None and _has_odd_rows(problem, config))
     if operands.is_mixed_input(problem):
         config = _with_mixed_input(config, a, b.data_type)
     scheduler = matmul_scheduler(problem, tiling, split_k)
@@ -71,6 +73,15 @@ def kernel_call(problem: Matmul, tiling: GemmTiling, split_k: int, target: Targe
         options=COMPILER_OPTIONS,
         staged=c if gives_statistics(config, split_k) else None,
     )
+
+
+def _has_odd_rows(problem: Matmul, config: HopperConfig) -> bool:
+    """As the logits of many vocabularies have."""
+    results = [write.tensor for write in problem.epilogue.writes]
+    is_dense = all(
+        one.effective_strides[-1] == 1 and one.torch_type.itemsize > 1 for one in results
+    )
+    return is_dense and config.ops_n >= _SHORTEST_RUN and not pairs_results(problem)
 
 
 def _with_mixed_input(config: HopperConfig, a: Operand, b_type: DataType) -> HopperConfig:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from hipdnn_py.dtypes import FLOAT_TYPES, DataType
 from hipdnn_py.ir import indexing, layout
 from hipdnn_py.ir.index_maps import Span
+from hipdnn_py.ir.primitives import ScatterAdd
 from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.tracing import Traced
 from hipdnn_py.ir.values import TensorSpec
@@ -75,7 +76,10 @@ def _embedding_backward(
     terms = w.floats(w.reshaped(dy, [column.shape[0], dy.shape[-1]]))
     if padding >= 0:
         terms = w.where(w.of(w.own(column)) == padding, 0.0, terms)
-    return _summed(w, terms.value, 0, column, rows)
+    # A bad index has shown as NaN in the forward pass. Showing it again would take a pass.
+    sums = w.builder.temporary(terms.value.data_type, (rows, dy.shape[-1]))
+    inputs = terms.value, w.whole(column)
+    return w.of(w.builder.add(ScatterAdd(inputs, (sums,), 0, w.flags.is_deterministic)))
 
 
 @rule(aten.scatter_add.default)

@@ -59,6 +59,15 @@ def _concatenate(w: Writer, tensors: Sequence[Value], dim: int = 0) -> Value | T
     return joined(w, parts, parts[0].axis(dim))
 
 
+@rule(aten.stack.default)
+def _stack(w: Writer, tensors: Sequence[Value], dim: int = 0) -> Value | Traced:
+    """PyTorch's own way joins two axes, after which no later view could move the new one."""
+    axis, shape = dim % len(w.result.shape), tensors[0].shape
+    return _concatenate(
+        w, [w.reshaped(one, (*shape[:axis], 1, *shape[axis:])) for one in tensors], axis
+    )
+
+
 def joined(w: Writer, parts: Sequence[Value], axis: int) -> Traced:
     """With the dims of the op's result."""
     index = w.index(axis, w.result.dims)

@@ -1,14 +1,12 @@
 """Norms, in both directions. They differ only in the dims of their statistics and their scale."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 
 from hipdnn_py.dtypes import TORCH_TYPES
-from hipdnn_py.ir import sizes
-from hipdnn_py.ir.primitives import Combine, constant
+from hipdnn_py.ir.primitives import constant
 from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.tracing import Traced
 from hipdnn_py.ops.norms import formulas
@@ -86,15 +84,6 @@ def _by_group(w: Writer, x: Value, groups: int) -> _Norm:
     members, ones = channels // groups, [1] * len(image)
     dims = (batch, groups, members, *image)
     return _Norm(w, dims, (batch, groups, 1, *ones), (1, groups, members, *ones))
-
-
-@rule(aten.native_layer_norm.default)
-def _layer_norm(
-    w: Writer, x: Value, row: Sequence[int], scale: Value | None, bias: Value | None, epsilon: float
-) -> Results:
-    norm = _by_row(w, x, row)
-    y, found = norm.forward(x, scale, bias, epsilon)
-    return norm.results(y, *found)
 
 
 @rule(aten.native_layer_norm_backward.default)
@@ -194,37 +183,6 @@ def _batch_norm_inference(
     found = _running_statistics(norm, mean, variance, epsilon)
     y = formulas.normalized(norm.input(x), found, norm.parameter(scale), norm.parameter(bias))
     return norm.results(y, *found)
-
-
-@rule(aten._native_batch_norm_legit_functional.default)
-def _batch_norm(
-    w: Writer,
-    x: Value,
-    scale: Value | None,
-    bias: Value | None,
-    old_mean: Value,
-    old_variance: Value,
-    training: bool,
-    momentum: float,
-    epsilon: float,
-) -> Results:
-    if not training:
-        leave_out("it updates no statistics")
-    norm = _by_channel(w, x)
-    terms, count = norm.input(x), math.prod(x.shape) // x.shape[1]
-    if count == 1:
-        leave_out("each channel has one element")
-    mean, deviation = (
-        w.reduce(terms, how, norm.statistic_dims) for how in (Combine.MEAN, Combine.DEVIATION)
-    )
-    found = Statistics(mean, formulas.inverse_of(w, [deviation], w.of(constant(float(epsilon)))))
-    unbiased = deviation * deviation * sizes.ratio(count, count - 1)
-    running = [
-        norm.statistic(old) * (1.0 - momentum) + new * float(momentum)
-        for old, new in ((old_mean, mean), (old_variance, unbiased))
-    ]
-    y = formulas.normalized(terms, found, norm.parameter(scale), norm.parameter(bias))
-    return norm.results(y, *found, *running)
 
 
 @rule(aten._native_batch_norm_legit.no_stats)

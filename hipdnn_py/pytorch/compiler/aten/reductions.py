@@ -8,7 +8,8 @@ import torch
 
 from hipdnn_py.dtypes import FLOAT_TYPES, DataType
 from hipdnn_py.ir import promotion, sizes
-from hipdnn_py.ir.primitives import Combine
+from hipdnn_py.ir.index_maps import Reshape
+from hipdnn_py.ir.primitives import Combine, Map, Reduce, View
 from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.tracing import Traced
 from hipdnn_py.ir.values import TensorSpec
@@ -17,6 +18,7 @@ from hipdnn_py.pytorch.compiler.aten.table import aten, rule
 from hipdnn_py.pytorch.compiler.writer import Value, Writer, leave_out
 
 Axes = int | Sequence[int] | None  # None and an empty list stand for all of them.
+_MOST_MAPS_SEEN = 12
 
 
 def kept_dims(x: Value, axes: Axes) -> Dims:
@@ -41,10 +43,24 @@ def _as_result(w: Writer, total: Traced, position: int = 0) -> Value:
     return w.reshaped(w.value_of(w.builder.cast(total.value, result.data_type)), result.shape)
 
 
+def _keeps_its_dims(w: Writer, spec: TensorSpec, depth: int = _MOST_MAPS_SEEN) -> bool:
+    """Whether a reduction or a sample leads to it. Fusion moves other maps before their views."""
+    maker = w.maker_of(spec)
+    if not isinstance(maker, Map) or not depth:
+        return isinstance(maker, Reduce)
+    return not maker.is_plain or any(_keeps_its_dims(w, one, depth - 1) for one in maker.inputs)
+
+
 def _reduce(
     combine: Combine, w: Writer, x: Value, dim: Axes = None, keepdim: bool = False, **_: object
 ) -> Value:
-    return _as_result(w, w.reduce(_terms(w, x, w.result.data_type), combine, kept_dims(x, dim)))
+    dims = kept_dims(x, dim)
+    match w.maker_of(x.spec):
+        # A bias's gradient then joins the kernel that computes its terms, before they are a matrix.
+        case View([base], index_map=Reshape()) if x.dims == x.spec.dims and len(base.dims) > 2:
+            if dims == (1, base.dims[-1]) == (1, x.dims[-1]) and _keeps_its_dims(w, base):
+                x, dims = w.value_of(base), (*[1] * (len(base.dims) - 1), dims[-1])
+    return _as_result(w, w.reduce(_terms(w, x, w.result.data_type), combine, dims))
 
 
 _COMBINES = {

@@ -5,7 +5,7 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.attention import AttentionForward
-from hipdnn_py.ir.sizes import minimum
+from hipdnn_py.ir.sizes import is_tracing, minimum
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.decode.launches import add_for_short_sequences
 from hipdnn_triton.attention.hopper.forward import fp8_operands, kernel
@@ -21,7 +21,7 @@ from hipdnn_triton.common.segment_table import ROW_BLOCK
 from hipdnn_triton.common.views import bytes_view_of
 from hipdnn_triton.runtime.arguments import Argument, Descriptor, Pointer, Scratch
 from hipdnn_triton.runtime.compat import compile_time
-from hipdnn_triton.runtime.launch import TritonStep
+from hipdnn_triton.runtime.launch import TritonStep, first_that_fits
 
 
 def forward_step(problem: AttentionForward, target: Target, tiling: HopperTiling) -> TritonStep:
@@ -30,14 +30,16 @@ def forward_step(problem: AttentionForward, target: Target, tiling: HopperTiling
     add_sorting(builder, is_packed)
     work_tiles = builder.arguments.work_tiles(tiling.rows)
     is_persistent = work_tiles.at_most > target.sm_count
+    # Otherwise the kernel never touches its counter, so a small problem needs no workspace.
+    counter = Pointer((builder.scratch if is_persistent else Scratch()).reserve((1,), torch.int32))
+    one_warp, options = RowTiling(rows=1, warps=1), {"num_warps": 1}
+    reset = builder.launch(
+        kernel.sdpa_forward_reset, "fwd_reset", one_warp, 1, {"counter": counter}, options
+    )
     if is_persistent:
-        counter = Pointer(builder.scratch.reserve((1,), torch.int32))
-        one_warp = RowTiling(rows=1, warps=1)
-        builder.add_small_kernel(
-            kernel.sdpa_forward_reset, "fwd_reset", one_warp, 1, counter=counter
-        )
-    else:  # The kernel never touches its counter then, so a small problem needs no workspace.
-        counter = Pointer(Scratch().reserve((1,), torch.int32))
+        builder.add(reset)
+    elif is_tracing():  # A longer sequence will need it, and should not wait for the compiler.
+        first_that_fits([reset], target)
 
     is_fp8 = planning.is_all_fp8(problem)
     if is_fp8:
