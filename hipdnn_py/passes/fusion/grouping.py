@@ -41,6 +41,7 @@ from hipdnn_py.passes.fusion.rows import towards_reductions
 
 # These bound the time that one kernel takes to compile.
 _LONGEST_CHAIN, _LONGEST_EPILOGUE = 128, 64
+_MOST_TAPS_IN_REGION = 8  # Each pass over long rows repeats the body, several times unrolled.
 _FEW_ELEMENTS = 2**16  # A launch takes longer than reading so many, in any layout.
 
 Needs = Sequence[tuple[int, bool]]  # As `leaves` gives them.
@@ -171,6 +172,8 @@ class Grouper:
 
     def _can_reduce_in(self, body: OpenChain, reduce: Reduce, maps: Subgraph, needs: Needs) -> bool:
         group = self._groups[body.position]
+        if sum(bool(one.samplings) for one in body.maps.values()) > _MOST_TAPS_IN_REGION:
+            return False
         if body.arguments or not isinstance(group, OpenRegion):
             return group.anchor is None
         if math.prod(body.dims) <= _FEW_ELEMENTS:
