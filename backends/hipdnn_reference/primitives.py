@@ -67,7 +67,8 @@ def _run(
                 sources = places // sampling.spacing
                 nearest = sources.clamp(0, tensor.dims[axis] - 1)
                 taken = values.index_select(axis, nearest.flatten())
-                values = taken.masked_fill(nearest * sampling.spacing != places, read.fill)
+                is_between = (places % sampling.spacing != 0) & (not sampling.rounds_down)
+                values = taken.masked_fill((nearest != sources) | is_between, read.fill)
         return values
 
     given = [*(arguments or [as_tensor(0, device)]), *map(load, chain.reads)]

@@ -184,7 +184,7 @@ class Builder:
         for axis, sampling in samplings.items():
             if dims[axis] == 1:  # Kernels drop an axis of size 1, so a view takes its one element.
                 index, remainder = divmod(sampling.offset, sampling.spacing)
-                if remainder or not 0 <= index < source.dims[axis]:
+                if (remainder and not sampling.rounds_down) or not 0 <= index < source.dims[axis]:
                     return self._filled(source, dims, fill)
                 spans[axis] = Span(1, first=index)
             elif sampling != Sampling() or dims[axis] != source.dims[axis]:

@@ -138,10 +138,12 @@ class Sampling(NamedTuple):
     offset: int = 0
     step: int = 1
     spacing: int = 1
+    rounds_down: bool = False  # The results between two sources then repeat the first.
 
     @property
     def transposed(self) -> "Sampling":
         """The one that puts each result back where it came from."""
+        assert not self.rounds_down
         return Sampling(offset=-self.offset, step=self.spacing, spacing=self.step)
 
 

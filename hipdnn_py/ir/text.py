@@ -88,9 +88,9 @@ def _map_name(operation: Map) -> str:
         stated.append(f"axis={instruction.axis}")
     for axis, sampling in enumerate(operation.samplings):
         if sampling:
-            offset, step, spacing = sampling
+            offset, step, spacing, rounds_down = sampling
             start = f"+({offset})" if isinstance(offset, Size) else f"{offset:+}"
-            stated.append(f"axis {axis} at ({step}i{start})/{spacing}")
+            stated.append(f"axis {axis} at ({step}i{start}){'//' if rounds_down else '/'}{spacing}")
     if operation.samplings:
         stated.append(f"fill={operation.fill}")
     if operation.block:

@@ -43,6 +43,13 @@ class Window:
     is_flipped: bool  # Whether the filter is read backwards, as in true convolution.
 
     @property
+    def is_matmul(self) -> bool:
+        """Whether each pixel of the output follows from the same pixel of the image alone."""
+        return self.groups == 1 and all(
+            axis.is_one_wide_unpadded and axis.image == axis.output for axis in self.axes
+        )
+
+    @property
     def filter_positions(self) -> int:
         return math.prod(axis.filter_size for axis in self.axes)
 

@@ -12,6 +12,7 @@ import torch
 
 from hipdnn_py.common import torch_internals
 from hipdnn_py.dispatch.engine import Runner, Step, runner_of
+from hipdnn_py.dispatch.launches import CompiledStep
 from hipdnn_py.ir.sizes import Dims, Sizes, function_of
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes.fusion.schedule import Schedule
@@ -19,7 +20,10 @@ from hipdnn_py.runtime.pack import BoundBuffers
 
 _New = tuple[int, Dims, Dims, torch.dtype]  # A uid, with its dims, strides and type.
 _Alias = tuple[int, int, Dims, Dims, int]  # The same with its owner's uid, and an offset into that.
-_Needs = tuple[list[_New], list[_Alias], int]  # Before a step. The last is its scratch bytes.
+_Start = tuple[int, int]  # The uid of an alias of which only the address counts, and its owner's.
+_Needs = tuple[list[_New], list[_Alias], list[_Start], int]  # The last is a step's scratch bytes.
+
+_MOST_SCRATCH_KEPT = 2**24  # In bytes. Up to so much, the next step that needs some gets the same.
 
 
 class AllocatingRun(NamedTuple):
@@ -32,16 +36,21 @@ class AllocatingRun(NamedTuple):
     def __call__(self, buffers: BoundBuffers) -> None:
         """`buffers` has the inputs, which it gives up, and gets the outputs. Nothing is checked."""
         allocate = torch_internals.allocator_for(self.device)()
+        sizes, scratch, scratch_size = self.sizes, None, 0
         for run, needs, done_with in zip(self.runners, self.needs, self.done_with, strict=True):
-            new, aliases, scratch_bytes = needs
+            new, aliases, starts, scratch_bytes = needs
             for uid, dims, strides, dtype in new:
                 buffers[uid] = allocate(dims, strides, dtype)
             for uid, owner, dims, strides, offset in aliases:
                 start = buffers[owner].storage_offset() + offset
                 buffers[uid] = buffers[owner].as_strided(dims, strides, start)
-            scratch = allocate((scratch_bytes,), (1,), torch.uint8) if scratch_bytes else None
-            run(self.sizes, buffers, scratch)
-            del scratch
+            for uid, owner in starts:
+                buffers[uid] = buffers[owner]
+            if scratch_bytes > scratch_size:
+                scratch, scratch_size = allocate((scratch_bytes,), (1,), torch.uint8), scratch_bytes
+            run(sizes, buffers, scratch)
+            if scratch_size > _MOST_SCRATCH_KEPT:
+                scratch, scratch_size = None, 0
             for uid in done_with:
                 del buffers[uid]
 
@@ -57,6 +66,14 @@ class AllocatingPlan:
         """`given` has the uids of the outputs that come with a buffer."""
         self._runners, self._device = [*map(runner_of, steps)], device
         tensors, outputs = schedule.tensors, set(schedule.function.outputs)
+        # A kernel takes only an address, and making a view takes as long as a launch.
+        as_tensors = outputs.union(
+            *(
+                (*group.inputs, *group.outputs)
+                for group, step in zip(schedule.groups, steps, strict=True)
+                if not isinstance(step, CompiledStep)
+            )
+        )
         needs: list[_Needs] = []
         made, last_uses = set(given), dict[int, int]()
         for position, (group, step) in enumerate(zip(schedule.groups, steps, strict=True)):
@@ -64,7 +81,11 @@ class AllocatingPlan:
             owners = dict.fromkeys(map(schedule.owner, group.outputs))
             new = [_new(tensors[uid]) for uid in owners if uid not in made]
             aliases = [uid for uid in {*used} - made if schedule.owner(uid) != uid]
-            needs.append((new, [_alias(schedule, uid) for uid in aliases], step.scratch_bytes))
+            views = [uid for uid in aliases if uid in as_tensors or schedule.offset(uid) != 0]
+            starts = [(uid, schedule.owner(uid)) for uid in aliases if uid not in views]
+            needs.append(
+                (new, [_alias(schedule, uid) for uid in views], starts, step.scratch_bytes)
+            )
             made.update(owners, aliases)
             last_uses |= dict.fromkeys([*used, *map(schedule.owner, used)], position)
         self._needs_at = function_of(needs)

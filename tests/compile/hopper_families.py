@@ -113,12 +113,14 @@ def convolution_with_statistics(graph):
     return [y, *graph.batchnorm(y)[1:3]]
 
 
-def convolution(graph, direction):
+def convolution(graph, direction, **options):
     def channels_last(outer, size):
         return graph.tensor([outer, 256, size, size], [size * size * 256, 1, size * 256, 256])
 
     second = channels_last(128, 14) if direction == "wgrad" else channels_last(256, 3)
-    return [getattr(graph, f"conv_{direction}")(channels_last(128, 14), second, padding=1)]
+    return [
+        getattr(graph, f"conv_{direction}")(channels_last(128, 14), second, padding=1, **options)
+    ]
 
 
 def forward(identifier, spilled_bytes, shared_kib, **options):
@@ -173,6 +175,7 @@ FAMILIES = {
     "convolution, statistics": product(convolution_with_statistics, "", 0, 225),
     "convolution": product(convolution, "", 0, 225, direction="fprop"),
     "convolution, dgrad": product(convolution, "", 0, 225, direction="dgrad"),
+    "convolution, strided dgrad": product(convolution, "", 0, 225, direction="dgrad", stride=2),
     "convolution, wgrad": product(convolution, "", 192, 193, direction="wgrad"),
 }
 

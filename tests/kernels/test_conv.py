@@ -61,7 +61,10 @@ def random_convolution(seed, wide=False):
     if wide:
         groups, (channels, filters) = 1, draw.choices((56, 64, 104, 128, 264), k=2)
         batch, dtype = draw.choice((50, 64, 120)), draw.choice((torch.bfloat16, torch.float16))
-        options["stride"] = [1] * rank if direction == "dgrad" else options["stride"]
+        if direction == "dgrad":
+            options["stride"] = [min(one, 3 if rank < 3 else 2) for one in options["stride"]]
+            pairs = zip(options["stride"], options["dilation"], strict=True)
+            options["dilation"] = [dilation if stride == 1 else 1 for stride, dilation in pairs]
     x, w = [batch, groups * channels, *image], [groups * filters, channels, *filter_size]
 
     def layout(is_operand=False):
@@ -102,6 +105,42 @@ def test_random_convolution_on_hopper(triton_tier, seed):
     key = next(k for k in twin.check(triton_tier).candidates() if "hopper" in k.identifier)
     twin.graph.pin(key)
     assert twin.check(triton_tier).kernels[0] == key
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("scheduler", ["cooperative", "pingpong"])
+@pytest.mark.parametrize("triton_tier", ["hopper"], indirect=True)
+@pytest.mark.parametrize(
+    ("direction", "image", "taps", "stride", "padding"),
+    [
+        *((direction, [96, 120], [3, 3], [2, 2], 1) for direction in DIRECTIONS),
+        ("fprop", [9000], [5], [3], 4),
+        ("dgrad", [96, 120], [1, 1], [2, 2], 0),  # Three of the four subproblems are empty.
+        ("dgrad", [95, 120], [4, 2], [2, 3], 2),  # TMA cannot store the odd height.
+    ],
+)
+def test_strides_in_a_small_batch_on_hopper(
+    triton_tier, scheduler, direction, image, taps, stride, padding
+):
+    x, w = [3, 72, *image], [96, 72, *taps]
+    twin, result = convolution(direction, x, w, stride=stride, padding=padding)
+    twin.output(result, order=channels_last(len(x)))
+    key = next(one for one in twin.check(triton_tier).candidates() if "hopper" in one.identifier)
+    tile, warps = ((128, 128, 64), 8) if scheduler == "cooperative" else ((64, 256, 64), 4)
+    twin.graph.pin(key, scheduler=scheduler, tile=tile, warps=(warps, 1, 1), stages=4)
+    assert twin.check(triton_tier).kernels[0].algorithm.scheduler == scheduler
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("direction", DIRECTIONS[:2])
+@pytest.mark.parametrize("taps", [1, 3])
+@pytest.mark.parametrize(("channels", "tile_k"), [(16, 16), (24, 32)])
+@pytest.mark.parametrize("triton_tier", ["hopper"], indirect=True)
+def test_few_channels_take_a_short_k_tile(triton_tier, direction, taps, channels, tile_k):
+    twin, result = convolution(direction, [16, channels, 64, 64], [channels, channels, taps, taps])
+    twin.output(result, order=channels_last(4))
+    algorithm = twin.check(triton_tier).kernels[0].algorithm
+    assert (algorithm.tier, algorithm.tile[2]) == ("hopper", tile_k)
 
 
 def hopper_tilings(direction):

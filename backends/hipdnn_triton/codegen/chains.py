@@ -305,9 +305,8 @@ class _ChainHook:
                     Integer(n, bits, axes.multiple_of(n, 16, gaining)) for n in (offset, size)
                 )
                 arguments = ", ".join(map(str, (index, *map(self._input, bounds))))
-                found = writer.emit(
-                    f"sampled({arguments}, {int(sampling.step)}, {int(sampling.spacing)})"
-                )
+                how = f"{int(sampling.step)}, {int(sampling.spacing)}, {sampling.rounds_down}"
+                found = writer.emit(f"sampled({arguments}, {how})")
                 index = writer.emit(f"{found}[0]")
                 masks.append(writer.emit(f"{found}[1]"))
             if axis in moving:

@@ -100,13 +100,18 @@ def unravel(flat: tl.tensor, extent: Extent) -> tl.tuple:
 
 @triton.jit
 def sampled(
-    indices: Tile, offset: Scalar, size: Scalar, STEP: tl.constexpr, SPACING: tl.constexpr
+    indices: Tile,
+    offset: Scalar,
+    size: Scalar,
+    STEP: tl.constexpr,
+    SPACING: tl.constexpr,
+    ROUNDS_DOWN: tl.constexpr = False,
 ) -> tl.tuple:
     """The source's indices under a `Sampling`, and which of them exist."""
     places = indices.to(offset.dtype) * STEP + offset
     sources = places // SPACING
     exists = (places >= 0) & (sources < size)
-    if SPACING > 1:
+    if SPACING > 1 and not ROUNDS_DOWN:
         exists &= places % SPACING == 0
     return sources, exists
 

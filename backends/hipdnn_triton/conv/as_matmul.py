@@ -29,8 +29,7 @@ def _as_matmul(problem: Convolution) -> Matmul:
     """Every tensor has its channels on axis 1, and w has its filters on axis 0."""
     window = problem.window
     supported_if(
-        window.groups == 1
-        and all(axis.is_one_wide_unpadded and axis.image == axis.output for axis in window.axes),
+        window.is_matmul,
         "a matmul serves only filters of size 1, at stride 1, with no padding and no groups",
     )
     pixel_axes = [0, *range(2, len(problem.a.dims))]

@@ -14,7 +14,7 @@ _USUAL_SPLITS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
 _MOST_WAVES_SPLIT = 3  # After more, an idle last wave costs less than the partial results.
 _FEWEST_K_TILES_PER_SPLIT = 4
 _LAUNCH_CYCLES = 5000
-_PARTIAL_BYTES_PER_CYCLE = 8  # For each SM, written and read again.
+_PARTIAL_BYTES_PER_CYCLE = 12  # For each SM, written and read again.
 
 
 @attrs.frozen(kw_only=True)
@@ -23,6 +23,8 @@ class Cost:
 
     per_k_tile: float
     epilogue: float  # With all else that does not grow with K.
+    # One block's time for a K tile, if it waits for memory. Only the SM's other blocks hide that.
+    latency: float = 0
     blocks_per_sm: int = 1  # Their epilogues run at the same time.
     overlaps_epilogue: bool = False  # Whether the next work tile's mainloop runs beside it.
 
@@ -34,8 +36,8 @@ def cycles_by_split(
     yield 1, _kernel_cycles(cost, work_tiles, k_tiles, sm_count)
     if work_tiles >= _MOST_WAVES_SPLIT * sm_count * cost.blocks_per_sm:
         return
-    one_wave = sm_count // work_tiles
-    for split_k in sorted({*_USUAL_SPLITS, one_wave}):
+    one_wave = [blocks * sm_count // work_tiles for blocks in (1, cost.blocks_per_sm)]
+    for split_k in sorted({*_USUAL_SPLITS, *one_wave}):
         if split_k > 1 and k_tiles >= split_k * _FEWEST_K_TILES_PER_SPLIT:
             kernel = _kernel_cycles(cost, work_tiles * split_k, cdiv(k_tiles, split_k), sm_count)
             bytes_per_sm = split_k * accumulator_bytes / sm_count
@@ -46,9 +48,9 @@ def cycles_by_split(
 def _kernel_cycles(cost: Cost, work_tiles: int, k_tiles: int, sm_count: int) -> float:
     tiles_per_sm = cdiv(work_tiles, sm_count)
     mainloop = k_tiles * cost.per_k_tile
-    cycles = tiles_per_sm * mainloop + cdiv(tiles_per_sm, cost.blocks_per_sm) * cost.epilogue
     if not cost.overlaps_epilogue:
-        return cycles
+        waves = cdiv(tiles_per_sm, cost.blocks_per_sm)
+        return max(tiles_per_sm * mainloop, waves * k_tiles * cost.latency) + waves * cost.epilogue
     # Two consumers take turns, so two long epilogues overlap each other too.
     whole = mainloop + cost.epilogue
     return whole + (tiles_per_sm - 1) * max(mainloop, whole / 2)

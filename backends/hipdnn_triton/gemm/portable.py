@@ -72,6 +72,8 @@ _LOADED_BYTES_PER_CYCLE = 32
 _RESULTS_PER_CYCLE = 8
 _LOOP_CYCLES = 50  # For each K tile.
 _BLOCK_START_CYCLES = 2000
+_LATENCY_CYCLES = 800
+_SMALL_TILE = 4096  # With no more results, four blocks fit an SM.
 
 
 def portable_tilings(
@@ -104,7 +106,8 @@ def portable_tilings(
         cost = Cost(
             per_k_tile=max(multiplying, loading) + _LOOP_CYCLES,
             epilogue=_BLOCK_START_CYCLES + m * n / _RESULTS_PER_CYCLE,
-            blocks_per_sm=1 if warps == 8 else 2,
+            latency=_LATENCY_CYCLES,
+            blocks_per_sm=1 if warps == 8 else 2 if m * n > _SMALL_TILE else 4,
         )
         yield tiling, cost
 

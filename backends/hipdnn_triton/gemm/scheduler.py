@@ -37,6 +37,13 @@ class GemmSize(NamedTuple):
         return math.prod(self.batch) * cdiv(self.m, tile_m) * cdiv(self.n, tile_n)
 
 
+class Bands(NamedTuple):
+    """Equal parts of M whose mainloops differ in length. Each holds whole tiles."""
+
+    rows: Scalar  # In one band.
+    k_tiles: tuple[Scalar, ...]  # For each band.
+
+
 class TileScheduler(NamedTuple):
     """The kernel argument from which a block finds its work tiles."""
 
@@ -54,6 +61,7 @@ class TileScheduler(NamedTuple):
     tiles_per_panel: Divisor
     panel_height: Divisor  # In tiles.
     last_panel_height: Divisor
+    bands: Bands | None = None  # With them, `k_tiles` is that of the longest.
 
 
 class WorkTile(NamedTuple):
@@ -112,6 +120,18 @@ def work_tile_at(scheduler: TileScheduler, index: Scalar, CONFIG: tl.constexpr) 
         first_column=column * CONFIG.tile_n,
         first_k_tile=first_k_tile,
     )
+
+
+@triton.jit
+def k_tiles_at(scheduler: TileScheduler, index: Scalar, CONFIG: tl.constexpr) -> Scalar:
+    """In the mainloop of this work tile."""
+    k_tiles = scheduler.k_tiles
+    if scheduler.bands is not None:
+        row = work_tile_at(scheduler, index, CONFIG).first_row
+        for band in tl.static_range(len(scheduler.bands.k_tiles)):
+            if row >= band * scheduler.bands.rows:
+                k_tiles = scheduler.bands.k_tiles[band]
+    return k_tiles
 
 
 @triton.jit

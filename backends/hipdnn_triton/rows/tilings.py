@@ -143,6 +143,8 @@ def _in_passes(shape: RowsShape, sm_count: int, warps: int, unroll: int, stages:
         to_fill_gpu = _WARPS_PER_SM // warps * sm_count // row_tiles
         parts = maximum(minimum(to_fill_gpu, MOST_PARTS, steps // _FEWEST_STEPS_PER_PART), 1)
         parts = cdiv(steps, cdiv(steps, parts))  # None is empty.
+    if steps <= _MOST_UNSPLIT_STEPS:  # Their shared memory would only keep other blocks out.
+        stages = 1
     warps = _warps(rows * columns)
     return RowsTiling(
         rows=rows, columns=columns, warps=warps, parts=parts, unroll=unroll, stages=stages

@@ -16,6 +16,7 @@ import attrs
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.index_maps import Sampling
+from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.primitives import constant
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ir.sizes import Dims
@@ -40,6 +41,15 @@ class PoolAxis(NamedTuple):
     def taps(self) -> list[Sampling]:
         offsets = (tap * self.dilation - self.pre_padding for tap in range(self.window))
         return [Sampling(offset, step=self.stride) for offset in offsets]
+
+    @property
+    def covering(self) -> list[Sampling]:
+        """From a pixel to each window that may hold it. A stride makes them fewer than the taps."""
+        count = cdiv((self.window - 1) * self.dilation + 1, self.stride)
+        if count >= self.window:
+            return [tap.transposed for tap in self.taps]
+        offsets = (self.pre_padding - earlier * self.stride for earlier in range(count))
+        return [Sampling(offset, spacing=self.stride, rounds_down=True) for offset in offsets]
 
     @property
     def is_global(self) -> bool:
@@ -109,10 +119,12 @@ class PoolWindow:
 
     def put_at_pixels(self, m: Tracer, dy: TensorSpec, chosen: TensorSpec, pixel: Traced) -> Traced:
         """The same, if each window has `chosen` a pixel by its number in the image."""
-        pairs = zip(self._put_back(m, chosen, -1), self._put_back(m, dy, 0), strict=True)
-        return functools.reduce(
-            operator.add, (m.where(at == pixel, term, 0.0) for at, term in pairs)
-        )
+        dims, terms = self.input_dims(dy.dims), []
+        for windows in itertools.product(*(one.covering for one in self.axes)):
+            samplings = {one.axis: window for one, window in zip(self.axes, windows, strict=True)}
+            at = m.of(m.builder.sample(chosen, samplings, dims, -1))
+            terms.append(m.where(at == pixel, m.of(m.builder.sample(dy, samplings, dims)), 0.0))
+        return functools.reduce(operator.add, terms)
 
     # The average
 

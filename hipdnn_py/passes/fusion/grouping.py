@@ -41,7 +41,7 @@ from hipdnn_py.passes.fusion.rows import towards_reductions
 
 # These bound the time that one kernel takes to compile.
 _LONGEST_CHAIN, _LONGEST_EPILOGUE = 128, 64
-_MOST_TAPS_IN_REGION = 8  # Each pass over long rows repeats the body, several times unrolled.
+_MOST_TAPS_IN_REGION = 6  # Each pass over long rows repeats the body, several times unrolled.
 _FEW_ELEMENTS = 2**16  # A launch takes longer than reading so many, in any layout.
 
 Needs = Sequence[tuple[int, bool]]  # As `leaves` gives them.

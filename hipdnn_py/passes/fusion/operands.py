@@ -8,12 +8,13 @@ from hipdnn_py.ir import layout
 from hipdnn_py.ir.primitives import Dot, Map
 from hipdnn_py.ir.problems import ProductType, operand_names
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_py.ir.window import Window
+from hipdnn_py.ir.window import Direction, Window
 
 ROW_UNIT = 8  # The 16-bit elements in the widest load.
 # A prologue runs again for every tile that the operand meets. Past this many products for each
 # element, a pass of its own costs less, unless the whole is as short as a few launches.
 _MOST_REUSE, _FEW_PRODUCTS = 512, 2**30
+_LEAST_REUSE_OF_COPY = 32  # With fewer products for each element, a slow gather is still quicker.
 FEWEST_CHANNELS = 16  # With fewer in a group, a convolution gathers them in any layout.
 
 
@@ -37,6 +38,8 @@ def staging(
         return Staging(
             f"{name} is computed first, since it reads several tensors", order if is_16_bit else ()
         )
+    if window and _wants_channels_last(window, operand, name, kind, bool(maps)):
+        return Staging(f"{name} is copied first, to put its channels last", order)
     if reuse <= _MOST_REUSE:
         return None
     if is_16_bit and window and name == "w" and _wants_filters_last(window, operand):
@@ -54,9 +57,7 @@ def staging(
         return Staging(remark, order if is_16_bit else ())
     if not is_16_bit or (window and min(window.channels, window.filters) < FEWEST_CHANNELS):
         return None
-    if window and operand.strides[1] != 1:
-        return Staging(f"{name} is copied first, to put its channels last", order)
-    if _has_odd_strides(operand):
+    if _has_odd_strides(operand) and not (window and operand.strides[1] != 1):
         return Staging(f"{name} is copied first, since its rows are not aligned to 16 bytes", order)
     return None
 
@@ -83,6 +84,25 @@ def large_reads(maps: Collection[Map], result: TensorSpec) -> list[TensorSpec]:
         if one.samplings or (value.dims == result.dims and value.uid not in own)
     }
     return [value for value in reads.values() if not value.is_pass_by_value]
+
+
+def _wants_channels_last(
+    window: Window, operand: TensorSpec, name: str, kind: ProductType, has_maps: bool
+) -> bool:
+    if operand.strides[1] == 1 or kind in (ProductType.INT8, ProductType.FP64):
+        return False
+    channels = operand.dims[1] // (1 if name == "w" else window.groups)
+    fewest_products = max(_FEW_PRODUCTS, _LEAST_REUSE_OF_COPY * math.prod(operand.dims))
+    if channels < FEWEST_CHANNELS or window.products <= fewest_products:
+        return False
+    # A matmul reads such an image as it is, with each of the batch as one transposed matrix.
+    pixels = operand.dims[2:]
+    return has_maps or not (
+        window.is_matmul
+        and window.direction is not Direction.WGRAD
+        and list(operand.strides[2:]) == layout.row_major(pixels)
+        and not any(stride % ROW_UNIT for stride in operand.strides[:2])
+    )
 
 
 def _wants_filters_last(window: Window, w: TensorSpec) -> bool:

@@ -78,6 +78,7 @@ class _ViewMover:
         self._mapped: set[int] = set()  # The results of all maps.
         # The views of the last two kinds that did not sink, by uid.
         self._viewed: dict[int, _Viewed] = {}
+        self._aliases: dict[tuple[int, _Viewing], TensorSpec] = {}  # Two would be read twice.
         self._in_outputs = set(function.outputs)  # The uids of all that lies in their memory.
 
     def add(self, operation: Operation) -> None:
@@ -157,10 +158,12 @@ class _ViewMover:
                 inputs = tuple(map(view_of, maker.inputs))
                 self._append(attrs.evolve(maker, inputs=inputs, outputs=(result,)))
                 return result
-            alias = self.builder.update(attrs.evolve(result, strides=view.strides))
-            offset = view.offset * value.torch_type.itemsize
-            self.builder.add(View((value,), (alias,), offset, viewing.index_map))
-            return alias
+            if (value.uid, viewing) not in self._aliases:
+                alias = self.builder.update(attrs.evolve(result, strides=view.strides))
+                offset = view.offset * value.torch_type.itemsize
+                self.builder.add(View((value,), (alias,), offset, viewing.index_map))
+                self._aliases[value.uid, viewing] = alias
+            return self._aliases[value.uid, viewing]
 
         return tuple(map(view_of, values))
 

@@ -1,5 +1,6 @@
 """Reading Dynamo's graph, whose nodes call PyTorch's functions and methods as the model does."""
 
+import operator
 from collections.abc import Collection
 from typing import Any
 
@@ -7,6 +8,9 @@ import torch
 from torch.fx import Node
 
 from hipdnn_py.pytorch.compiler.torch_internals import may_change_a_tensor
+
+# A view of a tensor that was changed earlier, such as a cache, looks like a change itself.
+_VIEWS = (operator.getitem, "expand", "reshape", "view", "transpose")
 
 
 def example_of(node: object) -> torch.Tensor | None:
@@ -28,7 +32,8 @@ def can_move(early: Node, late: Node, own: Collection[Node] = ()) -> bool:
     """Whether what the first reads is the same at the second. `own` has nodes that will go."""
     node = early.next
     while node is not late:
-        if node not in own and node.op.startswith("call_") and may_change_a_tensor(node):
+        is_harmless = node in own or node.target in _VIEWS or not node.op.startswith("call_")
+        if not is_harmless and may_change_a_tensor(node):
             return False
         node = node.next
     return True

@@ -3,12 +3,13 @@
 import functools
 import warnings
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch.fx import Node
 from torch.fx.node import map_arg
 
+from hipdnn_py.common.torch_internals import likeness_check
 from hipdnn_py.dispatch.selection import Selector
 from hipdnn_py.ir.sizes import Sizes
 from hipdnn_py.ir.sizes.variants import SIZES_KEPT, Variants
@@ -20,27 +21,43 @@ from hipdnn_py.pytorch.compiler.region_plan import RegionPlan, Run
 from hipdnn_py.pytorch.compiler.settings import Flags
 from hipdnn_py.pytorch.compiler.symbols import value_at, values_at
 
+_address = torch.Tensor.data_ptr
+
+
+class _Recent(NamedTuple):
+    """A call that came twice in a row. One quick check then stands for hundreds of layouts."""
+
+    situation: Hashable  # All that the check does not see.
+    are_alike: Callable[..., bool]
+    run: Run
+
 
 class Region:
     def __init__(self, part: Part, device: torch.device, selector: Selector) -> None:
         self.part, self._device, self._selector = part, device, selector
         self._runs: dict[Hashable, Run] = {}
+        self._last_run: Run | None = None
+        self._recent: _Recent | None = None
         self._variants = functools.lru_cache(SIZES_KEPT)(self._new_variants)
         self.latest: tuple[Layouts, Flags, Sizes] | None = None  # What it was last prepared for.
 
     def __call__(self, values: tuple[int, ...], tensors: list[torch.Tensor]) -> list[torch.Tensor]:
         """`values` are those of its symbols. It empties the list, so that inputs can be freed."""
         flags = Flags.now(self._device)
-        key = (
-            *values,
-            flags,
-            *[(t.shape, t.stride(), t.dtype, _place_of(t.data_ptr())) for t in tensors],
-        )
+        places = [address % FULL_ALIGNMENT if address else -1 for address in map(_address, tensors)]
+        situation, recent = (values, flags, *places), self._recent  # -1 is for no memory.
+        if recent and recent.situation == situation and recent.are_alike(*tensors):
+            return recent.run(tensors)
+
+        key = situation, *[(t.shape, t.stride(), t.dtype) for t in tensors]
         if (run := self._runs.get(key)) is None:
             if len(self._runs) >= SIZES_KEPT:
                 self._runs.clear()
             sizes = dict(zip(self.part.symbols, values, strict=True))
             run = self._runs[key] = self._prepared(tensors, flags, sizes)
+        elif run is self._last_run and (are_alike := likeness_check(tensors)):
+            self._recent = _Recent(situation, are_alike, run)
+        self._last_run = run
         return run(tensors)
 
     def _prepared(self, tensors: Sequence[torch.Tensor], flags: Flags, sizes: Sizes) -> Run:
@@ -76,11 +93,6 @@ class Region:
             return Variants(build).at
         only = build({})  # Outside a trace, kernels may be made for the exact dims.
         return lambda _: only
-
-
-def _place_of(address: int) -> int:
-    """How far it lies past a full alignment, or -1 for a tensor that has no memory."""
-    return address % FULL_ALIGNMENT if address else -1
 
 
 def _warn_of_fallback(part: Part, cause: str) -> None:

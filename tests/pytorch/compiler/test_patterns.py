@@ -145,6 +145,15 @@ def test_heads_that_are_repeated_are_shared_instead(copied, heads):
     assert [problem.k.dims[1] for problem in attentions(watched)] == [heads]
 
 
+def test_the_heads_of_a_cache_that_was_just_changed_are_shared():
+    def function(q, k, v):
+        k[:, :, 3], v[:, :, 3] = 1, 2
+        return functional.scaled_dot_product_attention(q, repeated(k), repeated(v))
+
+    watched = assert_as_eager(function, *(randn(2, count, 5, 8) for count in (4, 2, 2)))
+    assert [problem.k.dims[1] for problem in attentions(watched)] == [2]
+
+
 @pytest.mark.parametrize(("sign", "is_rope"), [(-1, True), (1, False)])
 def test_rope_joins_its_projection(fusing, sign, is_rope):
     def function(x, w, cos, sin):

@@ -298,7 +298,7 @@ def test_checkpointing_draws_the_same_masks_again():
     watched = Watched(lambda *inputs: checkpoint(block, *inputs, use_reentrant=False))
     y = watched(scale, x)
     assert torch.equal(torch.autograd.grad(y.sum(), scale)[0], y) and (y == 0).any()
-    recomputed = {node.target for node in watched.regions[-1].part.nodes}
+    recomputed = {node.target for one in watched.programs[-1].regions for node in one.part.nodes}
     assert {torch.ops.hipdnn.attention.default, torch.ops.hipdnn.dropout_mask.default} <= recomputed
 
 

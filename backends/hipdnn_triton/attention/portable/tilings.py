@@ -142,8 +142,8 @@ _FLOAT32: ByWidth = {
 }
 _FLOAT32_IN_PARTS: ByWidth = {  # On Hopper. See `common/products.py`.
     **_FLOAT32,
-    64: TileSizes(rows=128, columns=32, warps=8, stages=2),
-    128: TileSizes(rows=64, columns=32, warps=4, stages=2),
+    64: TileSizes(rows=64, columns=64, warps=4, stages=2),
+    128: TileSizes(rows=128, columns=32, warps=8, stages=1),
 }
 _WIDEST = TileSizes(rows=16, columns=16, warps=8, stages=1)  # Past the end of every table.
 

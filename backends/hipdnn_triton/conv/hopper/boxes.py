@@ -17,86 +17,129 @@ from hipdnn_triton.common.divisors import Divisor, make_divisor
 from hipdnn_triton.common.field_types import Constant, Scalar
 from hipdnn_triton.common.support import suits_tma
 from hipdnn_triton.conv.geometry import conv_axis
+from hipdnn_triton.conv.hopper import remainders
 from hipdnn_triton.conv.signatures import ConvTiling
 
-RUN = 64  # The channels of a box, which fill the widest swizzle.
+LONGEST_RUN = 64  # These channels fill the widest swizzle. In wgrad they are a consumer's rows.
 
 
 class BoxAxis(NamedTuple):
-    """The batch axis or a spatial one. The reads are as in `ConvAxis`."""
+    """The batch axis or a spatial one. The reads and the subproblems are as in `ConvAxis`."""
 
     boxes: Divisor
-    filter_size: Divisor
-    pixels: Scalar
+    filter_size: Divisor  # In the longest subproblem.
+    pixels: Scalar  # Of all subproblems.
     first_read: Scalar
     read_stride: Scalar
     read_step: Scalar
     length: Constant  # Of the box.
     inner_pixels: Constant  # In the box, along all later axes together.
+    # The rest is 1, 0 or None unless the axis has subproblems or a box spans its stride.
+    stride: Constant
+    padding_shortfall: Constant
+    whole_filter_size: Scalar | None
+    remainder_step: Scalar | None
 
 
-def pixel_counts(window: Window) -> list[int]:
-    """Along the batch and each spatial axis."""
-    return [window.batch, *(conv_axis(axis, window.direction).pixels.size for axis in window.axes)]
+class Boxing(NamedTuple):
+    window: Window
+    spans_strides: bool  # Whether one box may have pixels that lie a stride apart.
 
+    @property
+    def pixel_counts(self) -> list[int]:
+        """Of one subproblem, along the batch and each spatial axis."""
+        window = self.window
+        return [
+            window.batch,
+            *(conv_axis(one, window.direction).pixels.size for one in window.axes),
+        ]
 
-def box_count(counts: list[int], box: tuple[int, ...]) -> int:
-    return math.prod(map(cdiv, counts, box))
+    def box_count(self, box: tuple[int, ...]) -> int:
+        return math.prod(map(cdiv, self.pixel_counts, box))
 
+    def best_box(self, pixels: int) -> tuple[int, ...]:
+        """Of the boxes with this many pixels, the one with the least overhang."""
+        # Among equals the first wins, so the last axis varies slowest, from its longest down.
+        lengths = [2**power for power in reversed(range(pixels.bit_length()))]
+        axes = reversed(self.window.axes)
+        choices = [lengths if axis.stride == 1 or self.spans_strides else [1] for axis in axes]
+        boxes = [
+            (pixels // math.prod(spatial), *reversed(spatial))
+            for spatial in itertools.product(*choices)
+            if math.prod(spatial) <= pixels
+        ]
+        counts = self.pixel_counts
+        return min(boxes, key=lambda box: math.prod(map(cdiv, counts, box)))
 
-def best_box(window: Window, pixels: int) -> tuple[int, ...]:
-    """Of the boxes with this many pixels, the one with the least overhang."""
-    # Among equals the first wins, so the last axis varies slowest, from its longest length down.
-    lengths = [2**power for power in reversed(range(pixels.bit_length()))]
-    # A box is dense in the source, so it cannot span a stride.
-    choices = [lengths if axis.stride == 1 else [1] for axis in reversed(window.axes)]
-    boxes = [
-        (pixels // math.prod(spatial), *reversed(spatial))
-        for spatial in itertools.product(*choices)
-        if math.prod(spatial) <= pixels
-    ]
-    counts = pixel_counts(window)
-    return min(boxes, key=lambda box: box_count(counts, box))
+    def box_for(self, tiling: ConvTiling) -> tuple[int, ...]:
+        """A box is one consumer's rows, or in wgrad one K tile."""
+        tile_m, _, tile_k = tiling.tile
+        if self.window.direction is Direction.WGRAD:
+            return self.best_box(tile_k)
+        consumers = tiling.warps[0] // 4
+        return self.best_box(tile_m // consumers)
 
+    def run_for(self, tiling: ConvTiling) -> int:
+        return LONGEST_RUN if self.window.direction is Direction.WGRAD else tiling.tile[2]
 
-def tiling_box(window: Window, tiling: ConvTiling) -> tuple[int, ...]:
-    """A box is one consumer's rows, or in wgrad one K tile."""
-    tile_m, _, tile_k = tiling.tile
-    if window.direction is Direction.WGRAD:
-        return best_box(window, tile_k)
-    consumers = tiling.warps[0] // 4
-    return best_box(window, tile_m // consumers)
-
-
-def box_axes(window: Window, box: tuple[int, ...]) -> tuple[BoxAxis, ...]:
-    # In wgrad, a tile may have rows past the patch's end. Their filter position carries over into
-    # the batch axis, whose step moves the box out of the source.
-    batch = BoxAxis(
-        boxes=make_divisor(cdiv(window.batch, box[0])),
-        filter_size=make_divisor(1),
-        pixels=window.batch,
-        first_read=0,
-        read_stride=1,
-        read_step=window.batch,
-        length=tl.constexpr(box[0]),
-        inner_pixels=tl.constexpr(math.prod(box[1:])),
-    )
-    axes = [batch]
-    for number, spatial_axis in enumerate(window.axes, start=1):
-        axis = conv_axis(spatial_axis, window.direction)
-        axes.append(
-            BoxAxis(
-                boxes=make_divisor(cdiv(axis.pixels.size, box[number])),
-                filter_size=make_divisor(axis.filter_size),
-                pixels=axis.pixels.size,
-                first_read=axis.first_read,
-                read_stride=axis.read_stride,
-                read_step=axis.read_step,
-                length=tl.constexpr(box[number]),
-                inner_pixels=tl.constexpr(math.prod(box[number + 1 :])),
-            )
+    def axes(self, box: tuple[int, ...]) -> tuple[BoxAxis, ...]:
+        window = self.window
+        is_strided = self.spans_strides and has_stride(window)
+        # In wgrad, a tile may have rows past the patch's end. Their filter position carries over
+        # into the batch axis, whose step moves the box out of the source.
+        batch = BoxAxis(
+            boxes=make_divisor(cdiv(window.batch, box[0])),
+            filter_size=make_divisor(1),
+            pixels=window.batch,
+            first_read=0,
+            read_stride=1,
+            read_step=window.batch,
+            length=tl.constexpr(box[0]),
+            inner_pixels=tl.constexpr(math.prod(box[1:])),
+            stride=tl.constexpr(1),
+            padding_shortfall=tl.constexpr(0),
+            whole_filter_size=1 if is_strided else None,
+            remainder_step=0 if is_strided else None,
         )
-    return tuple(axes)
+        axes = [batch]
+        for number, spatial_axis in enumerate(window.axes, start=1):
+            axis = conv_axis(spatial_axis, window.direction)
+            axes.append(
+                BoxAxis(
+                    boxes=make_divisor(cdiv(axis.pixels.size, box[number])),
+                    filter_size=make_divisor(cdiv(axis.filter_size, axis.filter_step.size)),
+                    pixels=axis.pixel_image_size,
+                    first_read=axis.first_read,
+                    read_stride=axis.read_stride,
+                    read_step=axis.read_step,
+                    length=tl.constexpr(box[number]),
+                    inner_pixels=tl.constexpr(math.prod(box[number + 1 :])),
+                    stride=tl.constexpr(int(spatial_axis.stride) if is_strided else 1),
+                    padding_shortfall=tl.constexpr(int(axis.padding_shortfall)),
+                    whole_filter_size=axis.filter_size if is_strided else None,
+                    remainder_step=remainders.steps(window)[number - 1] if is_strided else None,
+                )
+            )
+        return tuple(axes)
+
+
+def has_stride(window: Window) -> bool:
+    return any(axis.stride > 1 for axis in window.axes)
+
+
+def has_subproblems(window: Window) -> bool:
+    return window.direction is Direction.DGRAD and has_stride(window)
+
+
+def positions_by_subproblem(window: Window) -> list[int]:
+    """How many filter positions each has. They are numbered by their first one."""
+    if not has_subproblems(window):
+        return [window.filter_positions]
+    by_axis = (
+        [cdiv(int(axis.filter_size) - first, axis.stride) for first in range(axis.stride)]
+        for axis in window.axes
+    )
+    return [*map(math.prod, itertools.product(*by_axis))]
 
 
 def contiguous_channels(tensor: TensorSpec) -> int | None:

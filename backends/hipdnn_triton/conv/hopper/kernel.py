@@ -1,8 +1,10 @@
 """The Hopper convolution: the warp-specialized GEMM, with a producer that loads boxes of pixels.
 
-One load brings a box of pixels by a run of 64 channels, moved by one filter position. That is a
+One load brings a box of pixels by a run of channels, moved by one filter position. That is a
 tile of the im2col matrix, so the consumer warpgroups in `gemm/hopper/` need not know the
 difference. The two `locate_*` functions tell their epilogue where its results belong.
+
+The subproblems of a strided dgrad, which `conv/geometry.py` explains, follow each other along M.
 """
 
 from typing import NamedTuple
@@ -15,7 +17,7 @@ from hipdnn_triton.common.axes import along
 from hipdnn_triton.common.divisors import Divisor, fast_divmod
 from hipdnn_triton.common.field_types import Scalar
 from hipdnn_triton.common.hopper.compat import tma_load
-from hipdnn_triton.conv.hopper.boxes import RUN, BoxAxis
+from hipdnn_triton.conv.hopper.boxes import BoxAxis
 from hipdnn_triton.gemm.hopper.consumer import FIRST, SECOND, consume
 from hipdnn_triton.gemm.hopper.epilogue import Epilogue, StagedTensors, Subtile
 from hipdnn_triton.gemm.hopper.storage import (
@@ -25,10 +27,8 @@ from hipdnn_triton.gemm.hopper.storage import (
     allocate_storage,
     tma_coordinates,
 )
-from hipdnn_triton.gemm.scheduler import TileScheduler, work_tile_at
+from hipdnn_triton.gemm.scheduler import TileScheduler, WorkTile, work_tile_at
 from hipdnn_triton.gemm.statistics import Statistics
-
-_RUN = gl.constexpr(RUN)
 
 
 class BoxGeometry(NamedTuple):
@@ -37,6 +37,7 @@ class BoxGeometry(NamedTuple):
     filter_positions: Scalar
     source_channels: Scalar
     column_channels: Scalar  # Those along the GEMM's N.
+    boxes_per_subproblem: Divisor | None  # With those that fill up its last tile.
 
 
 @gluon.jit
@@ -68,7 +69,20 @@ def conv_hopper(
 
 
 @gluon.jit
-def _box_corners(box: Scalar, position: Scalar, axes: gl.tuple) -> gl.tuple:
+def _first_positions(part: Scalar, geometry: BoxGeometry, CONFIG: gl.constexpr) -> gl.tuple:
+    """For a consumer's rows: their box, and on each axis their subproblem's first position."""
+    subproblem, box = 0, part
+    if CONFIG.has_subproblems:
+        subproblem, box = fast_divmod(part, geometry.boxes_per_subproblem)
+    firsts: gl.tuple = ()
+    for number in gl.static_range(len(geometry.axes) - 1, -1, -1):
+        firsts = (subproblem % geometry.axes[number].stride,) + firsts
+        subproblem //= geometry.axes[number].stride
+    return box, firsts
+
+
+@gluon.jit
+def _box_corners(box: Scalar, position: Scalar, firsts: gl.tuple, axes: gl.tuple) -> gl.tuple:
     """A box's first pixel, and where that pixel reads the source for this filter position."""
     pixel: gl.tuple = ()
     read: gl.tuple = ()
@@ -80,11 +94,36 @@ def _box_corners(box: Scalar, position: Scalar, axes: gl.tuple) -> gl.tuple:
         else:
             box_index, position_index = box, position
         first = box_index * axis.length
+        first_read = axis.first_read - (firsts[number] + axis.padding_shortfall) // axis.stride
         pixel = (first,) + pixel
-        read = (
-            first * axis.read_stride + axis.first_read + position_index * axis.read_step,
-        ) + read
+        read = (first * axis.read_stride + first_read + position_index * axis.read_step,) + read
     return pixel, read
+
+
+@gluon.jit
+def _in_strides(read: gl.tuple, axes: gl.tuple) -> gl.tuple:
+    """The same pixel's coordinates in a descriptor with a remainder axis."""
+    coordinates: gl.tuple = ()
+    on_remainder_axis = 0
+    for number in gl.static_range(len(axes)):
+        axis = axes[number]
+        remainder = (read[number] % axis.stride + axis.stride) % axis.stride  # Also in the padding.
+        coordinates = coordinates + ((read[number] - remainder) // axis.stride,)
+        on_remainder_axis += remainder * axis.remainder_step
+    return coordinates + (on_remainder_axis,)
+
+
+@gluon.jit
+def _in_whole_filter(position: Scalar, firsts: gl.tuple, axes: gl.tuple) -> gl.tuple:
+    """A position of the longest subproblem as one of the filter, and whether this one has it."""
+    flat, inner, exists = 0, 1, position >= 0
+    for number in gl.static_range(len(axes) - 1, 0, -1):
+        position, own_index = fast_divmod(position, axes[number].filter_size)
+        index = firsts[number] + own_index * axes[number].stride
+        exists &= index < axes[number].whole_filter_size
+        flat += index * inner
+        inner *= axes[number].whole_filter_size
+    return flat, exists
 
 
 @gluon.jit
@@ -99,27 +138,52 @@ def _produce(
     count = 0
     for index in range(gl.program_id(0), scheduler.work_tiles, gl.num_programs(0)):
         work = work_tile_at(scheduler, index, CONFIG)
-        first_part = work.first_row // CONFIG.consumer_m
+        first_part, firsts = _first_positions(work.first_row // CONFIG.consumer_m, geometry, CONFIG)
         for k_tile in range(work.first_k_tile, work.first_k_tile + scheduler.k_tiles):
-            stage, full = acquire_stage(a, b, storage, count, CONFIG)
-            for part in gl.static_range(CONFIG.consumers_per_tile):
-                if CONFIG.is_wgrad:  # A consumer's rows are a run, and a K tile is a box.
-                    position, run = fast_divmod(first_part + part, geometry.runs_per_position)
-                    box = k_tile
-                else:  # A consumer's rows are a box, and a K tile is a run.
-                    position, run = fast_divmod(k_tile, geometry.runs_per_position)
-                    box = first_part + part
-                pixel, read = _box_corners(box, position, geometry.axes)
-                tma_load(a, read + (run * _RUN,), full, a_tile(storage, stage, part, CONFIG))
-            # B depends only on the K tile, so the last part's values serve for all.
-            if CONFIG.is_wgrad:
-                b_start = pixel + (work.first_column,)
-            else:
-                matrix = ((_stored_position(position, geometry, CONFIG), True),)
-                k = run * _RUN
-                b_start = tma_coordinates(matrix, k, work.first_column, CONFIG.b_is_transposed)
-            tma_load(b, b_start, full, storage.b.index(stage))
-            count += 1
+            exists = True
+            if CONFIG.has_subproblems:
+                position, _ = fast_divmod(k_tile, geometry.runs_per_position)
+                _, exists = _in_whole_filter(position, firsts, geometry.axes)
+            if exists:
+                _load(a, b, storage, count, work, first_part, firsts, k_tile, geometry, CONFIG)
+                count += 1
+
+
+@gluon.jit
+def _load(
+    a: tma.tensor_descriptor,
+    b: tma.tensor_descriptor,
+    storage: SharedStorage,
+    count: Scalar,
+    work: WorkTile,
+    first_part: Scalar,
+    firsts: gl.tuple,
+    k_tile: Scalar,
+    geometry: BoxGeometry,
+    CONFIG: gl.constexpr,
+) -> None:
+    stage, full = acquire_stage(a, b, storage, count, CONFIG)
+    for part in gl.static_range(CONFIG.consumers_per_tile):
+        if CONFIG.is_wgrad:  # A consumer's rows are a run, and a K tile is a box.
+            position, run = fast_divmod(first_part + part, geometry.runs_per_position)
+            box = k_tile
+        else:  # A consumer's rows are a box, and a K tile is a run.
+            position, run = fast_divmod(k_tile, geometry.runs_per_position)
+            box = first_part + part
+        pixel, read = _box_corners(box, position, firsts, geometry.axes)
+        if CONFIG.source_has_remainders:
+            read = _in_strides(read, geometry.axes)
+        tma_load(a, read + (run * CONFIG.run,), full, a_tile(storage, stage, part, CONFIG))
+    # B depends only on the K tile, so the last part's values serve for all.
+    if CONFIG.is_wgrad:
+        b_start = pixel + (work.first_column,)
+    else:
+        if CONFIG.has_subproblems:
+            position, _ = _in_whole_filter(position, firsts, geometry.axes)
+        matrix = ((_stored_position(position, geometry, CONFIG), True),)
+        k = run * CONFIG.run
+        b_start = tma_coordinates(matrix, k, work.first_column, CONFIG.b_is_transposed)
+    tma_load(b, b_start, full, storage.b.index(stage))
 
 
 @gluon.jit
@@ -131,12 +195,19 @@ def _stored_position(position: Scalar, geometry: BoxGeometry, CONFIG: gl.constex
 @gluon.jit
 def locate_in_image(subtile: Subtile, geometry: BoxGeometry, CONFIG: gl.constexpr) -> gl.tuple:
     """The epilogue's axes and TMA's coordinates, where the rows are the pixels of one box."""
-    corner, _ = _box_corners(subtile.first_row // CONFIG.consumer_m, 0, geometry.axes)
-    axes = subtile.batch
+    box, firsts = _first_positions(subtile.first_row // CONFIG.consumer_m, geometry, CONFIG)
+    corner, _ = _box_corners(box, 0, firsts, geometry.axes)
+    axes, on_remainder_axis = subtile.batch, 0
     for number in gl.static_range(len(geometry.axes)):
         axis = geometry.axes[number]
         index = corner[number] + subtile.row_offsets // axis.inner_pixels % axis.length
+        if CONFIG.has_subproblems:
+            remainder = (firsts[number] + axis.padding_shortfall) % axis.stride
+            index = index * axis.stride + remainder
+            on_remainder_axis += remainder * axis.remainder_step
         axes = axes + (along(index, axis.pixels),)
+    if CONFIG.has_subproblems:
+        corner = corner + (on_remainder_axis,)
     channels = along(subtile.first_column + subtile.column_offsets, geometry.column_channels)
     return axes + (channels,), corner + (subtile.first_column,)
 
@@ -144,10 +215,10 @@ def locate_in_image(subtile: Subtile, geometry: BoxGeometry, CONFIG: gl.constexp
 @gluon.jit
 def locate_in_filters(subtile: Subtile, geometry: BoxGeometry, CONFIG: gl.constexpr) -> gl.tuple:
     """The epilogue's axes in dw, where the rows are one run. TMA stores nothing here."""
-    position, run = fast_divmod(subtile.first_row // _RUN, geometry.runs_per_position)
+    position, run = fast_divmod(subtile.first_row // CONFIG.run, geometry.runs_per_position)
     inside = position < geometry.filter_positions
     rest = _stored_position(position, geometry, CONFIG)
-    axes: gl.tuple = (along(run * _RUN + subtile.row_offsets, geometry.source_channels),)
+    axes: gl.tuple = (along(run * CONFIG.run + subtile.row_offsets, geometry.source_channels),)
     for number in gl.static_range(len(geometry.axes) - 1, 0, -1):
         rest, index = fast_divmod(rest, geometry.axes[number].filter_size)
         axes = ((index, inside),) + axes

@@ -8,14 +8,14 @@ from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.problems import Convolution
 from hipdnn_py.ir.sizes import minimum
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_py.ir.window import Direction
+from hipdnn_py.ir.window import Direction, Window
 from hipdnn_triton.codegen.chains import write_hook
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.axes import size_argument
 from hipdnn_triton.common.divisors import make_divisor
 from hipdnn_triton.common.hopper.descriptors import descriptor
 from hipdnn_triton.conv.geometry import column_channels, source_channels
-from hipdnn_triton.conv.hopper import boxes
+from hipdnn_triton.conv.hopper import boxes, remainders
 from hipdnn_triton.conv.hopper.kernel import (
     BoxGeometry,
     conv_hopper,
@@ -45,15 +45,22 @@ from hipdnn_triton.runtime.compat import compile_time
 class HopperConvConfig(HopperConfig):
     is_wgrad: bool
     is_flipped: bool
+    run: int  # The channels of a box of the source.
+    has_subproblems: bool
+    source_has_remainders: bool
 
 
 def kernel_call(
-    problem: Convolution, tiling: ConvTiling, scheduler: TileScheduler, target: Target
+    problem: Convolution,
+    boxing: boxes.Boxing,
+    tiling: ConvTiling,
+    scheduler: TileScheduler,
+    target: Target,
 ) -> KernelCall:
     window = problem.window
     is_wgrad = window.direction is Direction.WGRAD
     _, tile_n, tile_k = tiling.tile
-    box = boxes.tiling_box(window, tiling)
+    box, has_subproblems = boxing.box_for(tiling), boxes.has_subproblems(window)
 
     staged = staged_with(problem, tiling, inner_axis_for(problem))
     epilogue, c = staged.epilogue, staged.first
@@ -61,6 +68,9 @@ def kernel_call(
         **attrs.asdict(hopper_config(problem, tiling, staged), recurse=False),
         is_wgrad=is_wgrad,
         is_flipped=window.is_flipped,
+        run=boxing.run_for(tiling),
+        has_subproblems=has_subproblems,
+        source_has_remainders=boxing.spans_strides and not has_subproblems,
     )
     if is_wgrad:
         b = _box_descriptor(problem.b.bare_tensor, box, tile_n)
@@ -70,15 +80,19 @@ def kernel_call(
         b = matrix_descriptor(filters, tile_k, tile_n)
         config = attrs.evolve(config, b_is_transposed=operands.is_transposed(filters))
 
-    geometry = _geometry(problem, box)
+    def result_descriptor(image: TensorSpec) -> Descriptor:
+        return _box_descriptor(image, box, config.subtile_n, window if has_subproblems else None)
+
+    source_strides = window if config.source_has_remainders else None
+    geometry = _geometry(problem, boxing.axes(box), scheduler, config)
     locate = locate_in_filters if is_wgrad else locate_in_image
     return KernelCall(
         kernel=conv_hopper,
         blocks=minimum(scheduler.work_tiles, target.sm_count),
         arguments={
-            "a": _box_descriptor(problem.a.bare_tensor, box, boxes.RUN),
+            "a": _box_descriptor(problem.a.bare_tensor, box, config.run, source_strides),
             "b": b,
-            **staged_arguments(staged, lambda one: _box_descriptor(one, box, config.subtile_n)),
+            **staged_arguments(staged, result_descriptor),
             "epilogue": Epilogue(
                 ops=write_hook(epilogue, c.data_type if c else None),
                 locate=Hook(tl.constexpr(locate), geometry),
@@ -93,22 +107,33 @@ def kernel_call(
     )
 
 
-def _geometry(problem: Convolution, box: tuple[int, ...]) -> BoxGeometry:
-    window = problem.window
+def _geometry(
+    problem: Convolution,
+    axes: tuple[boxes.BoxAxis, ...],
+    scheduler: TileScheduler,
+    config: HopperConvConfig,
+) -> BoxGeometry:
+    window, bands = problem.window, scheduler.bands
     is_wgrad = window.direction is Direction.WGRAD
     # An image's channels are its last axis, where a round size allows vector accesses.
     columns = column_channels(window) if is_wgrad else size_argument([problem.epilogue], -1)
     return BoxGeometry(
-        axes=boxes.box_axes(window, box),
-        runs_per_position=make_divisor(cdiv(source_channels(window), boxes.RUN)),
+        axes=axes,
+        runs_per_position=make_divisor(cdiv(source_channels(window), config.run)),
         filter_positions=window.filter_positions,
         source_channels=source_channels(window),
         column_channels=columns,
+        boxes_per_subproblem=make_divisor(bands.rows // config.consumer_m) if bands else None,
     )
 
 
-def _box_descriptor(image: TensorSpec | None, box: tuple[int, ...], channels: int) -> Descriptor:
+def _box_descriptor(
+    image: TensorSpec | None, box: tuple[int, ...], channels: int, spanned: Window | None = None
+) -> Descriptor:
+    """A box spans the strides of `spanned`."""
     assert image is not None
     rank = len(box) + 1  # This leaves out the GEMM's batch axes.
     dims, strides = list(image.dims[-rank:]), list(image.effective_strides[-rank:])
+    if spanned:
+        return descriptor(image, *remainders.described(dims, strides, spanned), [*box, 1, channels])
     return descriptor(image, dims, strides, [*box, channels])

@@ -1,37 +1,42 @@
 """Which convolutions the Hopper kernel takes, and its tiles."""
 
+import functools
 import math
 from collections.abc import Iterator
 
+import attrs
+
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.ir.chain import Chain, merged_axes
-from hipdnn_py.ir.layout import round_up
+from hipdnn_py.ir.layout import cdiv, round_up
 from hipdnn_py.ir.problems import Convolution, ProductType, operand_names
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.window import Direction
 from hipdnn_triton.common.support import check_is_hopper, gluon_module
 from hipdnn_triton.conv.geometry import ImplicitSize, column_channels, source_channels
-from hipdnn_triton.conv.hopper import boxes
+from hipdnn_triton.conv.hopper import boxes, remainders
+from hipdnn_triton.conv.hopper.boxes import Boxing
 from hipdnn_triton.conv.planner import ConvPlanner
 from hipdnn_triton.conv.signatures import ConvTiling, conv_tiling
 from hipdnn_triton.gemm.cost_model import Cost
 from hipdnn_triton.gemm.hopper.operands import contiguous_axis
 from hipdnn_triton.gemm.hopper.staging import InnerAxis
-from hipdnn_triton.gemm.hopper.tilings import TileTable, hopper_tilings
+from hipdnn_triton.gemm.hopper.tilings import TileTable, extents_of, hopper_tilings
 from hipdnn_triton.gemm.planner import KernelCall
-from hipdnn_triton.gemm.scheduler import make_scheduler
+from hipdnn_triton.gemm.scheduler import Bands, make_scheduler
 
 _MOST_SPATIAL_AXES = 3  # A descriptor has 5 axes.
-_SMALLEST_BOX = 64  # In pixels.
+_SMALLEST_BOX, _LARGEST_BOX = 64, 128  # In pixels.
 _MOST_PADDING = 2  # If boxes bring more than this many times the data, gathering is faster.
 _FEWEST_CHANNELS = 8
+_MOST_SUBPROBLEMS = 9
 _TILES: TileTable = {
     "cooperative": [(128, 256), (128, 128), (128, 64)],
-    "pingpong": [(128, 128), (128, 64), (64, 256)],
+    "pingpong": [(128, 128), (128, 64), (128, 32), (64, 256)],
 }
 # In wgrad a consumer's rows are one run of channels, so it has exactly 64.
 _WGRAD_TILES: TileTable = {
-    "cooperative": [(128, 256), (128, 128), (128, 64)],
+    "cooperative": [(128, 256), (128, 128), (128, 64), (128, 32)],
     "pingpong": [(64, 256)],
 }
 
@@ -49,8 +54,26 @@ def filter_matrices(problem: Convolution) -> TensorSpec:
 
 def inner_axis_for(problem: Convolution) -> InnerAxis:
     """Only an image has boxes, and a box has no axis for the splits of K."""
-    has_boxes = problem.window.direction is not Direction.WGRAD and problem.epilogue.dims[0] == 1
-    return boxes.contiguous_channels if has_boxes else lambda _: None
+    window = problem.window
+    has_boxes = window.direction is not Direction.WGRAD and problem.epilogue.dims[0] == 1
+
+    def inner_axis(image: TensorSpec) -> int | None:
+        if boxes.has_subproblems(window) and not remainders.can_describe(image, window):
+            return None
+        return boxes.contiguous_channels(image) if has_boxes else None
+
+    return inner_axis
+
+
+def boxing_for(problem: Convolution) -> Boxing:
+    """A box of the source spans a stride only where the batch is too small to fill it."""
+    window, source = problem.window, problem.a.bare_tensor
+    dense, spanning = Boxing(window, spans_strides=False), Boxing(window, spans_strides=True)
+    if boxes.has_subproblems(window):
+        return spanning
+    if source and boxes.has_stride(window) and remainders.can_describe(source, window):
+        return min(dense, spanning, key=lambda one: one.box_count(one.best_box(_LARGEST_BOX)))
+    return dense
 
 
 class HopperConvPlanner(ConvPlanner):
@@ -63,9 +86,11 @@ class HopperConvPlanner(ConvPlanner):
         )
         supported_if(window.groups == 1, "it takes no groups")
         supported_if(len(window.axes) <= _MOST_SPATIAL_AXES, "it takes at most 3 spatial axes")
-        if window.direction is Direction.DGRAD:
+        if boxes.has_subproblems(window):
             supported_if(
-                all(axis.stride == 1 for axis in window.axes), "it takes no stride in dgrad"
+                math.prod(axis.stride for axis in window.axes) <= _MOST_SUBPROBLEMS
+                and all(1 in (axis.stride, axis.dilation) for axis in window.axes),
+                f"in dgrad, its strides multiply to at most {_MOST_SUBPROBLEMS}, with no dilation",
             )
         a_name, b_name = operand_names(window)
         self._check_operand(a_name, problem.a)
@@ -90,30 +115,58 @@ class HopperConvPlanner(ConvPlanner):
             "multiples of 16 bytes",
         )
 
+    @functools.cached_property
+    def _boxing(self) -> Boxing:
+        return boxing_for(self.normalized)
+
     def _check_boxes_are_filled(self) -> None:
-        channels, counts = source_channels(self.window), boxes.pixel_counts(self.window)
-        box_count = boxes.box_count(counts, boxes.best_box(self.window, _SMALLEST_BOX))
-        has_pixels = box_count * _SMALLEST_BOX <= _MOST_PADDING * math.prod(counts)
+        boxing = self._boxing
+        box_count = boxing.box_count(boxing.best_box(_SMALLEST_BOX))
+        has_pixels = box_count * _SMALLEST_BOX <= _MOST_PADDING * math.prod(boxing.pixel_counts)
         supported_if(
-            has_pixels and channels >= _FEWEST_CHANNELS,
-            f"boxes of {_SMALLEST_BOX} pixels by {boxes.RUN} channels would be mostly empty",
+            has_pixels and source_channels(self.window) >= _FEWEST_CHANNELS,
+            f"boxes of {_SMALLEST_BOX} pixels by a run of channels would be mostly empty",
         )
 
+    def why_no_split(self) -> str:
+        return "a stride in dgrad" if boxes.has_subproblems(self.window) else super().why_no_split()
+
     def unchecked_tilings(self) -> Iterator[tuple[ConvTiling, Cost]]:
-        tiles = _WGRAD_TILES if self.window.direction is Direction.WGRAD else _TILES
-        for tiling, cost in hopper_tilings(self.normalized, tiles, inner_axis_for(self.normalized)):
-            yield conv_tiling(tiling), cost
+        problem, window = self.normalized, self.window
+        channels, columns, _ = extents_of(source_channels(window), column_channels(window), 1)
+        is_wgrad = window.direction is Direction.WGRAD
+        found = hopper_tilings(
+            problem,
+            _WGRAD_TILES if is_wgrad else _TILES,
+            inner_axis_for(problem),
+            extents=(None, columns, None if is_wgrad else channels),
+            longest_k=boxes.LONGEST_RUN,
+        )
+        # Most subproblems are shorter than the longest.
+        positions = boxes.positions_by_subproblem(window)
+        share = sum(positions) / len(positions) / positions[0] if len(positions) > 1 else 1
+        for tiling, cost in found:
+            yield conv_tiling(tiling), attrs.evolve(cost, per_k_tile=cost.per_k_tile * share)
 
     def implicit_size(self, tiling: ConvTiling) -> ImplicitSize:
-        window = self.window
-        box = boxes.tiling_box(window, tiling)
+        window, boxing = self.window, self._boxing
+        box, positions = boxing.box_for(tiling), boxes.positions_by_subproblem(window)
+        pixels = boxing.box_count(box) * math.prod(box)
+        if boxes.has_subproblems(window):
+            pixels = round_up(pixels, tiling.tile[0]) * len(positions)
         return ImplicitSize(
-            pixels=boxes.box_count(boxes.pixel_counts(window), box) * math.prod(box),
+            pixels=pixels,
             columns=column_channels(window),
-            patch=window.filter_positions * round_up(source_channels(window), boxes.RUN),
+            patch=positions[0] * round_up(source_channels(window), boxing.run_for(tiling)),
         )
 
     def kernel_call(self, problem: Convolution, tiling: ConvTiling, split_k: int) -> KernelCall:
-        scheduler = make_scheduler(self.gemm_size(problem, tiling), tiling.tile, split_k)
+        size = self.gemm_size(problem, tiling)
+        scheduler = make_scheduler(size, tiling.tile, split_k)
+        if boxes.has_subproblems(self.window):
+            positions = boxes.positions_by_subproblem(self.window)
+            runs = cdiv(source_channels(self.window), self._boxing.run_for(tiling))
+            bands = Bands(size.m // len(positions), tuple(count * runs for count in positions))
+            scheduler = scheduler._replace(bands=bands)
         launch = gluon_module("conv.hopper.launch")
-        return launch.kernel_call(problem, tiling, scheduler, self.target)
+        return launch.kernel_call(problem, self._boxing, tiling, scheduler, self.target)

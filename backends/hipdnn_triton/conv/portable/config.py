@@ -13,6 +13,11 @@ class PortableConvConfig(PortableConfig):
     is_dgrad: bool
     is_flipped: bool
 
+    # Where a tile has the channels. Unless Triton can prove a tile dense, neighbouring threads
+    # take neighbours along its last axis. So that must be the pixels where channels are first.
+    source_channel_axis: int = 1
+    result_channel_axis: int = 1
+
     # For the depthwise kernels. See `depthwise.py`.
     is_depthwise: bool = False
     chunks_per_row: int = 0

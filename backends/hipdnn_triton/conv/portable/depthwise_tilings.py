@@ -19,6 +19,7 @@ _LONGEST_CHUNK = 7
 # For the cost model, of one SM.
 _MULTIPLY_ADDS_PER_CYCLE = 32
 _EPILOGUE_CYCLES = 1000
+_LATENCY_CYCLES = 3000
 _BLOCKS_PER_SM = 8
 
 
@@ -51,6 +52,7 @@ def costed_tilings(window: Window) -> Iterator[tuple[ConvTiling, Cost]]:
     cost = Cost(
         per_k_tile=max(_TILE_ELEMENTS) * STRIP * chunk_length / _MULTIPLY_ADDS_PER_CYCLE,
         epilogue=_EPILOGUE_CYCLES,
+        latency=_LATENCY_CYCLES,
         blocks_per_sm=_BLOCKS_PER_SM,
     )
     is_wgrad = window.direction is Direction.WGRAD

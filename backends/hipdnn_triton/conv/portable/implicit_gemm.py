@@ -29,7 +29,8 @@ def conv_portable(
     """Fprop and dgrad. M is the pixels, and K is the patch."""
     work = work_tile_at(scheduler, tl.program_id(0), CONFIG)
     sub = gather.find_subproblem(work, geometry, CONFIG)
-    pixels = gather.pixels_at(work.first_row + tl.arange(0, CONFIG.tile_m)[:, None], geometry)
+    rows = work.first_row + tl.arange(0, CONFIG.tile_m)
+    pixels = gather.pixels_at(tl.expand_dims(rows, CONFIG.source_channel_axis), geometry)
     accumulator = _mainloop(source, filters, scheduler, geometry, work, sub, pixels, None, CONFIG)
 
     # Among merged groups, an infinity times a zero off the diagonal would give NaN to a group that
@@ -43,6 +44,36 @@ def conv_portable(
                 )
                 accumulator = tl.where(column_groups == group, alone, accumulator)
 
+    if CONFIG.result_channel_axis == 0:
+        _finish(tl.trans(accumulator), epilogue, work, _transposed(sub), rows, geometry, CONFIG)
+    else:
+        _finish(accumulator, epilogue, work, sub, rows, geometry, CONFIG)
+
+
+@triton.jit
+def _transposed(sub: Subproblem) -> Subproblem:
+    return Subproblem(
+        group_set=sub.group_set,
+        columns=tl.trans(sub.columns),
+        runs=sub.runs,
+        filter_sizes=sub.filter_sizes,
+        first_positions=sub.first_positions,
+        first_reads=sub.first_reads,
+        remainders=sub.remainders,
+    )
+
+
+@triton.jit
+def _finish(
+    accumulator: Tile,
+    epilogue: Hook,
+    work: WorkTile,
+    sub: Subproblem,
+    rows: Tile,
+    geometry: ConvGeometry,
+    CONFIG: tl.constexpr,
+) -> None:
+    pixels = gather.pixels_at(tl.expand_dims(rows, CONFIG.result_channel_axis), geometry)
     axes = gather.plain_axes(gather.pixel_axes(pixels, sub, geometry, CONFIG))
     epilogue.function(accumulator, work.batch + axes, epilogue.inputs)
 
@@ -66,7 +97,9 @@ def _mainloop(
     end = tl.minimum(work.first_k_tile + scheduler.k_tiles, tl.cdiv(sub.runs * CONFIG.run, TILE_K))
     # The rare second pass is not pipelined, so that it needs no stages of its own.
     for k_tile in tl.range(work.first_k_tile, end, num_stages=None if only_group is None else 1):
-        a_columns = gather.patch_at(k_tile, sub, geometry, TILE_K, TILE_AXIS=1, CONFIG=CONFIG)
+        a_columns = gather.patch_at(
+            k_tile, sub, geometry, TILE_K, CONFIG.source_channel_axis, CONFIG
+        )
         b_rows = gather.patch_at(k_tile, sub, geometry, TILE_K, TILE_AXIS=0, CONFIG=CONFIG)
         if only_group is not None:
             size = geometry.source_channels.per_group.size
@@ -75,6 +108,8 @@ def _mainloop(
             a_columns = Patch(a_columns.positions, a_columns.channels, inside)
         a_axes = gather.source_axes(pixels, a_columns, sub, geometry, CONFIG)
         a_tile = source.function(0, work.batch + a_axes, source.inputs)
+        if CONFIG.source_channel_axis == 0:
+            a_tile = tl.trans(a_tile)
         b_axes = gather.filter_axes(b_rows, sub, geometry, CONFIG)
         b_tile = filters.function(0, work.batch + b_axes, filters.inputs)
         accumulator = multiply_add(a_tile, b_tile, accumulator, CONFIG)

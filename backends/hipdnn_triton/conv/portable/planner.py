@@ -136,6 +136,9 @@ class PortableConvPlanner(ConvPlanner):
             is_dgrad=self.window.direction is Direction.DGRAD,
             is_flipped=self.window.is_flipped,
         )
+        if self.window.direction is not Direction.WGRAD and not _is_direct(tiling):
+            source, _, result = (int(letter != "f") for letter in self.signature().layouts)
+            return attrs.evolve(config, source_channel_axis=source, result_channel_axis=result)
         if not _is_direct(tiling):
             return config
         chunks = depthwise_tilings.row_chunks(self.window)

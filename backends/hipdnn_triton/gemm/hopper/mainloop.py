@@ -79,9 +79,11 @@ def issue(
 
 
 @gluon.jit
-def drain(accumulator: Tile, storage: SharedStorage, end: Scalar, CONFIG: gl.constexpr) -> Tile:
+def drain(
+    accumulator: Tile, storage: SharedStorage, start: Scalar, end: Scalar, CONFIG: gl.constexpr
+) -> Tile:
     """Waits for the wgmma that `issue` left in flight, if any, and releases its stage."""
     if CONFIG.narrow_format == "" and not CONFIG.is_fp8:
         accumulator = warpgroup_mma_wait(0, deps=[accumulator])
-        pipeline.release(storage.ring, end - 1)
+        mbarrier.arrive(slot_at(storage.ring.empty, end - 1), pred=end > start)
     return accumulator

@@ -22,7 +22,7 @@ from hipdnn_triton.gemm.hopper.epilogue import (
 from hipdnn_triton.gemm.hopper.scales import ScaleStorage
 from hipdnn_triton.gemm.hopper.statistics import Running
 from hipdnn_triton.gemm.hopper.storage import SharedStorage
-from hipdnn_triton.gemm.scheduler import TileScheduler, work_tile_at
+from hipdnn_triton.gemm.scheduler import TileScheduler, k_tiles_at, work_tile_at
 from hipdnn_triton.gemm.statistics import Statistics
 
 
@@ -42,14 +42,17 @@ def run(
 ) -> Running:
     block, blocks = gl.program_id(0), gl.num_programs(0)
     loaded = storage.inputs_loaded.index(CONSUMER)
+    start = 0
     for number in range(own_tiles):
-        start, end = number * scheduler.k_tiles, (number + 1) * scheduler.k_tiles
-        work = work_tile_at(scheduler, block + number * blocks, CONFIG)
+        index = block + number * blocks
+        work = work_tile_at(scheduler, index, CONFIG)
+        end = start + k_tiles_at(scheduler, index, CONFIG)
         first_row = work.first_row + CONSUMER * CONFIG.consumer_m
         if CONFIG.staged_inputs:
             start_loading_inputs(epilogue, tensors, staging, loaded, work, first_row, CONFIG)
         accumulator = mainloop.issue(storage, scale_storage, start, end, CONSUMER, CONFIG)
-        accumulator = mainloop.drain(accumulator, storage, end, CONFIG)
+        accumulator = mainloop.drain(accumulator, storage, start, end, CONFIG)
+        start = end
         if CONFIG.staged_inputs:
             mbarrier.wait(loaded, number % 2)
         running = run_epilogue(

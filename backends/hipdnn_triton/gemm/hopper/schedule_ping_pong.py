@@ -23,7 +23,7 @@ from hipdnn_triton.gemm.hopper.epilogue import (
 )
 from hipdnn_triton.gemm.hopper.statistics import Running
 from hipdnn_triton.gemm.hopper.storage import SharedStorage
-from hipdnn_triton.gemm.scheduler import TileScheduler, work_tile_at
+from hipdnn_triton.gemm.scheduler import TileScheduler, k_tiles_at, work_tile_at
 from hipdnn_triton.gemm.statistics import Statistics
 
 
@@ -42,9 +42,11 @@ def run(
 ) -> Running:
     block, blocks = gl.program_id(0), gl.num_programs(0)
     loaded = storage.inputs_loaded.index(CONSUMER)
+    start = CONSUMER * k_tiles_at(scheduler, block, CONFIG)
     for number in range(CONSUMER, own_tiles, CONSUMERS):
-        start, end = number * scheduler.k_tiles, (number + 1) * scheduler.k_tiles
-        work = work_tile_at(scheduler, block + number * blocks, CONFIG)
+        index = block + number * blocks
+        work = work_tile_at(scheduler, index, CONFIG)
+        end = start + k_tiles_at(scheduler, index, CONFIG)
         if CONFIG.staged_inputs:
             start_loading_inputs(epilogue, tensors, staging, loaded, work, work.first_row, CONFIG)
         if number > 0:
@@ -55,7 +57,8 @@ def run(
         # The hand-over comes before the last wgmma is done, so that the tensor cores never idle.
         if number + 1 < own_tiles:
             ping_pong.hand_over(CONSUMER, CONSUMERS)
-        accumulator = mainloop.drain(accumulator, storage, end, CONFIG)
+        accumulator = mainloop.drain(accumulator, storage, start, end, CONFIG)
+        start = end + k_tiles_at(scheduler, index + blocks, CONFIG)  # Past the other's work tile.
         if CONFIG.staged_inputs:
             mbarrier.wait(loaded, number // CONSUMERS % 2)
         running = run_epilogue(

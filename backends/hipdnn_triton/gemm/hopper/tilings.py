@@ -6,8 +6,10 @@ The problem and the tiles are as the kernel sees them, so after any swap.
 from collections.abc import Iterator, Mapping, Sequence
 
 from hipdnn_py.dtypes import OCP_FP8_TYPES, PACKED_TYPES
+from hipdnn_py.ir.layout import round_up
 from hipdnn_py.ir.problems import Contraction
 from hipdnn_py.ir.scalar.modes import PointwiseMode, Result
+from hipdnn_py.ir.sizes import Size
 from hipdnn_triton.gemm.cost_model import Cost
 from hipdnn_triton.gemm.hopper import operands, staging
 from hipdnn_triton.gemm.hopper.staging import InnerAxis, Staged
@@ -15,18 +17,25 @@ from hipdnn_triton.gemm.signatures import GemmTiling, fewest_tile_columns, main_
 
 # By schedule, the M and N of each tile.
 TileTable = Mapping[str, Sequence[tuple[int, int]]]
+# Where boxes leave their tensors along M, N and K. None for one that is not known, or is a size.
+Extents = tuple[int | None, int | None, int | None]
 
 NARROW_N = 32  # Up to here, loading A takes longer than multiplying it.
 _SHARED_BYTES = 226 * 2**10  # Beside the barriers.
 _FEWEST_STAGES, _MOST_STAGES = 3, 8
+_SHORT_TILE_KS = (64, 32, 16)
+_LONGEST_SHORT_K = 512  # Past it, one K tile that overhangs matters little.
 _SWIZZLED_COLUMNS = 64  # Of a B that lies by rows. TMA fills a stage in whole multiples of them.
 _MOST_K_IN_FLIGHT = 1024  # More only delays the first K tile. It costs MXFP4 at 16 rows 9%.
 _MOST_FP8_ACCUMULATORS = 64 * 128  # Of one consumer, which keeps two sets of them.
 
 # For the cost model, of one SM.
-_MULTIPLY_ADDS_PER_CYCLE = 4096  # Of 16-bit operands.
-_FEWEST_COLUMNS_CHARGED = 64  # A narrower wgmma takes as long.
-_LOADED_BYTES_PER_CYCLE = 63  # From the L2 cache.
+_MULTIPLY_ADDS_PER_CYCLE = 2048  # Of 16-bit operands.
+_WGMMA_ROWS = 64
+_SHARED_BYTES_PER_CYCLE = 148  # That TMA writes and wgmma reads.
+_FILLED_BYTES_PER_CYCLE = 11  # The zeros for what a box has outside its tensor come this slowly.
+_CYCLES_PER_ROW = 1  # Of a box, however short.
+_LATENCY_CYCLES = 1400  # Of a load. The other stages must last so long.
 _DECODED_PER_CYCLE = 24
 _RESULTS_PER_CYCLE = 20  # That an epilogue with no ops stores.
 _EPILOGUE_CYCLES = 400  # Whatever the tile's size is.
@@ -35,21 +44,27 @@ _LANES_PER_CYCLE_OF_ONE, _LANES_PER_CYCLE_OF_TWO = 70, 110  # In the epilogue, b
 _PER_FUNCTION = 10  # Such as `exp` or a GELU.
 _PER_ACCESS_BY_POINTER, _PER_STAGED_ACCESS = 12, 2
 _FOR_STATISTICS = 6
-_SHARE_OF_VECTOR = 0.4
+_ROWS_PER_VECTOR = 50  # A vector's op costs a consumer as much as one on so many rows.
 _LOOP_CYCLES = 16  # For each K tile.
 
 
 def hopper_tilings(
-    problem: Contraction, tiles: TileTable, inner_axis: InnerAxis, *, swapped: bool = False
+    problem: Contraction,
+    tiles: TileTable,
+    inner_axis: InnerAxis,
+    extents: Extents = (None, None, None),
+    *,
+    swapped: bool = False,
+    longest_k: int = 256,
 ) -> Iterator[tuple[GemmTiling, Cost]]:
-    sizing = _Sizing(problem, inner_axis)
+    sizing = _Sizing(problem, inner_axis, extents)
     for schedule, sizes in tiles.items():
         is_ping_pong = schedule == "pingpong"
         warps = 4 if is_ping_pong else 8  # Those that share one work tile.
-        for m, n in sizes:
+        with_k = [(m, n, k) for m, n in sizes for k in sizing.tile_ks(n, longest_k)]
+        for m, n, k in with_k:
             if not sizing.allows(m, n, is_ping_pong):
                 continue
-            k = sizing.tile_k(n)
             staged = sizing.staged(m, n, k, is_ping_pong)
             tiling = GemmTiling(
                 tier="hopper",
@@ -63,12 +78,17 @@ def hopper_tilings(
             yield tiling, sizing.cost(m, n, k, is_ping_pong, staged)
 
 
+def extents_of(*dims: int) -> Extents:
+    m, n, k = (None if isinstance(one, Size) else one for one in dims)
+    return m, n, k
+
+
 def staged_with(problem: Contraction, tiling: GemmTiling, inner_axis: InnerAxis) -> Staged:
     is_ping_pong = tiling.scheduler == "pingpong"
     return _Sizing(problem, inner_axis).staged(*tiling.kernel_tile, is_ping_pong)
 
 
-def _instructions_per_result(staged: Staged) -> float:
+def _instructions_per_result(staged: Staged, rows: int) -> float:
     """A rough count, beyond those that store one result."""
     epilogue, count = staged.epilogue, 0.0
     own_axes = epilogue.axes_behind()[len(epilogue.reads) + epilogue.argument_count :]
@@ -76,7 +96,7 @@ def _instructions_per_result(staged: Staged) -> float:
         is_function = one.mode.result is Result.FLOAT
         own = _PER_FUNCTION if is_function else one.mode is not PointwiseMode.IDENTITY
         # A thread has only a few rows, so a value for each column is far from free.
-        count += own * (1 if len(axes) > 1 else _SHARE_OF_VECTOR)
+        count += own * (1 if len(axes) > 1 else _ROWS_PER_VECTOR / rows)
     by_pointer = [tensor for tensor in epilogue.tensors if all(tensor.effective_strides[-2:])]
     more_staged = max(len(staged.results) + len(staged.inputs) - 1, 0)
     return count + _PER_ACCESS_BY_POINTER * len(by_pointer) + _PER_STAGED_ACCESS * more_staged
@@ -85,10 +105,12 @@ def _instructions_per_result(staged: Staged) -> float:
 class _Sizing:
     """What the operands' types make of a tile."""
 
-    def __init__(self, problem: Contraction, inner_axis: InnerAxis) -> None:
+    def __init__(
+        self, problem: Contraction, inner_axis: InnerAxis, extents: Extents = (None, None, None)
+    ) -> None:
         a, b = operands.as_operand(problem.a, problem.operand_type), main_tensor(problem.b)
         assert a is not None
-        self._a = a
+        self._a, self._extents = a, extents
         self._a_bytes = 0.5 if a.tensor.data_type in PACKED_TYPES else a.tensor.torch_type.itemsize
         self._b_bytes = b.torch_type.itemsize
         self._is_fp8 = b.data_type in OCP_FP8_TYPES
@@ -109,7 +131,16 @@ class _Sizing:
             return not is_ping_pong and m // 2 * n <= _MOST_FP8_ACCUMULATORS
         return not (self._is_mixed_input and is_ping_pong)
 
-    def tile_k(self, n: int) -> int:
+    def tile_ks(self, n: int, longest: int) -> list[int]:
+        """The usual one, and each shorter one that overhangs less."""
+        found, extent = [min(self._usual_tile_k(n), longest)], self._extents[2]
+        if extent and extent <= _LONGEST_SHORT_K and self._a_bytes == self._b_bytes == 2:
+            for k in _SHORT_TILE_KS:
+                if round_up(extent, k) < round_up(extent, found[-1]):
+                    found.append(k)
+        return found
+
+    def _usual_tile_k(self, n: int) -> int:
         if self._b_bytes == 1:
             return 128  # The longest that an FP8 accumulator may stay on the tensor cores.
         if n <= NARROW_N:
@@ -134,18 +165,29 @@ class _Sizing:
         return min(fitting, _MOST_STAGES, _MOST_K_IN_FLIGHT // k)
 
     def cost(self, m: int, n: int, k: int, is_ping_pong: bool, staged: Staged) -> Cost:
-        multiply_adds = m * max(n, _FEWEST_COLUMNS_CHARGED) * k
-        multiplying = multiply_adds * (self._b_bytes / 2) / _MULTIPLY_ADDS_PER_CYCLE
-        loading = self._loaded_bytes(m, n, k) / _LOADED_BYTES_PER_CYCLE
+        multiplying = m * n * k * (self._b_bytes / 2) / _MULTIPLY_ADDS_PER_CYCLE
+        read_by_wgmma = m // _WGMMA_ROWS * self._loaded_bytes(_WGMMA_ROWS, n, k)
+        moving = (self._loaded_bytes(m, n, k) + read_by_wgmma) / _SHARED_BYTES_PER_CYCLE
+        loading = (m + n) * _CYCLES_PER_ROW + self._filled_bytes(m, n, k) / _FILLED_BYTES_PER_CYCLE
+        waiting = _LATENCY_CYCLES / max(self.stages(m, n, k, is_ping_pong, staged) - 1, 1)
         decoding = m * k / _DECODED_PER_CYCLE * (1 + n / 256) if self._is_mixed_input else 0
-        instructions = _instructions_per_result(staged) + _FOR_STATISTICS * self._has_statistics
+        instructions = _instructions_per_result(staged, rows=m if is_ping_pong else m // 2)
+        instructions += _FOR_STATISTICS * self._has_statistics
         lanes = _LANES_PER_CYCLE_OF_ONE if is_ping_pong else _LANES_PER_CYCLE_OF_TWO
         per_result = 1 / _RESULTS_PER_CYCLE + instructions / lanes
         return Cost(
-            per_k_tile=max(multiplying, loading, decoding) + _LOOP_CYCLES,
+            per_k_tile=max(multiplying, moving, loading, waiting, decoding) + _LOOP_CYCLES,
             epilogue=_EPILOGUE_CYCLES + m * n / self._accumulators * per_result,
             overlaps_epilogue=is_ping_pong,
         )
 
-    def _loaded_bytes(self, m: int, n: int, k: int) -> float:
+    def _loaded_bytes(self, m: float, n: float, k: float) -> float:
         return (m * self._a_bytes + n * self._b_bytes) * k
+
+    def _filled_bytes(self, *tile: int) -> float:
+        """The mean over all K tiles of all work tiles."""
+        m, n, k = (
+            side * extent / round_up(extent, side) if extent else side
+            for side, extent in zip(tile, self._extents, strict=True)
+        )
+        return self._loaded_bytes(*tile) - self._loaded_bytes(m, n, k)

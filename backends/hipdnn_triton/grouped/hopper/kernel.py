@@ -123,7 +123,7 @@ def _consume(
             start_loading_inputs(epilogue, tensors, staging, loaded, work, first_row, CONFIG)
         end = start + gl.maximum(tile.k_tiles, 1)
         accumulator = mainloop.issue(storage, None, start, end, CONSUMER, CONFIG)
-        accumulator = mainloop.drain(accumulator, storage, end, CONFIG) + addend
+        accumulator = mainloop.drain(accumulator, storage, start, end, CONFIG) + addend
         if CONFIG.staged_inputs:
             mbarrier.wait(loaded, phase)
         run_epilogue(accumulator, epilogue, None, 0, tensors, staging, work, first_row, CONFIG)

@@ -11,7 +11,7 @@ from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton.common.support import check_is_hopper, gluon_module
 from hipdnn_triton.gemm.cost_model import Cost
 from hipdnn_triton.gemm.hopper import operands
-from hipdnn_triton.gemm.hopper.tilings import NARROW_N, TileTable, hopper_tilings
+from hipdnn_triton.gemm.hopper.tilings import NARROW_N, TileTable, extents_of, hopper_tilings
 from hipdnn_triton.gemm.planner import KernelCall
 from hipdnn_triton.gemm.signatures import GemmTiling, pairs_results
 from hipdnn_triton.matmul.planner import MatmulPlanner
@@ -19,7 +19,7 @@ from hipdnn_triton.matmul.planner import MatmulPlanner
 _MAX_BATCH_AXES = 2  # A descriptor has 5 axes, and split-K may take one.
 _TILES: TileTable = {
     "cooperative": [(128, 256), (128, 128), (128, 64), (128, 32), (128, 16)],
-    "pingpong": [(128, 128), (64, 256), (64, 128), (64, 64), (64, 16)],
+    "pingpong": [(128, 128), (128, 64), (128, 32), (64, 256), (64, 128), (64, 64), (64, 16)],
 }
 
 
@@ -35,7 +35,9 @@ class HopperMatmulPlanner(MatmulPlanner):
     def costed_tilings(self) -> Iterator[tuple[GemmTiling, Cost]]:
         swapped = _needs_swap(self.normalized)
         problem = _swapped(self.normalized) if swapped else self.normalized
-        return hopper_tilings(problem, _TILES, operands.contiguous_axis, swapped=swapped)
+        (m, n), k = problem.epilogue.dims[-2:], problem.a.dims[-1]
+        extents = extents_of(m, n * problem.epilogue.argument_count, k)
+        return hopper_tilings(problem, _TILES, operands.contiguous_axis, extents, swapped=swapped)
 
     def kernel_call(self, problem: Matmul, tiling: GemmTiling, split_k: int) -> KernelCall:
         if tiling.swapped:
