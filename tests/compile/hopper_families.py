@@ -113,6 +113,11 @@ def convolution_with_statistics(graph):
     return [y, *graph.batchnorm(y)[1:3]]
 
 
+def strided_dgrad(graph):
+    [dx] = convolution(graph, "dgrad", stride=2)
+    return [dx.set_dim([128, 256, 28, 28])]
+
+
 def convolution(graph, direction, **options):
     def channels_last(outer, size):
         return graph.tensor([outer, 256, size, size], [size * size * 256, 1, size * 256, 256])
@@ -175,7 +180,7 @@ FAMILIES = {
     "convolution, statistics": product(convolution_with_statistics, "", 0, 225),
     "convolution": product(convolution, "", 0, 225, direction="fprop"),
     "convolution, dgrad": product(convolution, "", 0, 225, direction="dgrad"),
-    "convolution, strided dgrad": product(convolution, "", 0, 225, direction="dgrad", stride=2),
+    "convolution, strided dgrad": product(strided_dgrad, "", 0, 225),
     "convolution, wgrad": product(convolution, "", 192, 193, direction="wgrad"),
 }
 
@@ -194,6 +199,18 @@ def usage_of(name):
         identifier: Usage(stack_bytes(kernel), kernel.metadata.shared / 1024)
         for identifier, kernel in _hopper_launches(built(name))
     }
+
+
+def idle_barriers_of(name):
+    """Those that are initialized, and that no role of the kernel gets. Their memory is reused."""
+    found = []
+    for _, kernel in _hopper_launches(built(name)):
+        text = kernel.asm["ttgir"]
+        given = re.search(r"ttg.warp_specialize\((.*?)\)", text)[1].split(", ")
+        initialized = re.findall(r"memdesc_index (%[\w.]+).*\n.*init_barrier", text)
+        assert initialized
+        found += {*initialized} - {*given}
+    return found
 
 
 def ptx_of(name, **changes):

@@ -53,6 +53,7 @@ def test_hopper_kernels_keep_their_budget(compiler, name):
         assert re.match(family.identifier, identifier)
         assert usage.spilled_bytes <= family.budget.spilled_bytes, identifier
         assert usage.shared_kib <= family.budget.shared_kib, identifier
+    assert compiler(hopper_families.idle_barriers_of, name) == []
 
 
 @pytest.mark.sweep(2)

@@ -14,7 +14,7 @@ _USUAL_SPLITS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
 _MOST_WAVES_SPLIT = 3  # After more, an idle last wave costs less than the partial results.
 _FEWEST_K_TILES_PER_SPLIT = 4
 _LAUNCH_CYCLES = 5000
-_PARTIAL_BYTES_PER_CYCLE = 12  # For each SM, written and read again.
+_PARTIAL_BYTES_PER_CYCLE = 8  # For each SM, written and read again.
 
 
 @attrs.frozen(kw_only=True)

@@ -22,7 +22,6 @@ from hipdnn_py.ir.window import Direction, SpatialAxis, Window
 from hipdnn_py.passes.fusion.operands import FEWEST_CHANNELS, ROW_UNIT
 
 _MANY_PRODUCTS = 2**27  # With fewer, the launches of the copies cost more than they gain.
-_WGRAD_RUN = 64  # Kernels take so many channels, and TMA is slower to fill a run than to load it.
 
 
 def with_channels_folded(function: Function) -> Function:
@@ -59,8 +58,6 @@ class _Folding:
         unit = ROW_UNIT // math.gcd(int(self._last.stride), ROW_UNIT)
         self._channels = layout.round_up(window.channels, unit)
         self._run = self._channels * self._last.filter_size
-        if window.direction is Direction.WGRAD and 2 * self._run <= _WGRAD_RUN:
-            self._run = _WGRAD_RUN  # The sums of what lies past the filter are dropped.
 
     def add(self, dot: Dot) -> None:
         builder, output = self._builder, self._last.output
@@ -79,7 +76,7 @@ class _Folding:
 
     def _runs_of(self, image: TensorSpec) -> TensorSpec:
         last, channels = self._last, self._channels
-        width = (last.output - 1) * last.stride + layout.cdiv(self._run, channels)
+        width = (last.output - 1) * last.stride + last.filter_size
         has_runs = (image.strides[1], image.strides[-1]) == (1, channels) == (1, image.dims[1])
         is_aligned = image.alignment == FULL_ALIGNMENT and not any(
             stride % ROW_UNIT for stride in (image.strides[0], *image.strides[2:-1])

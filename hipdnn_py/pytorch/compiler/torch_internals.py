@@ -22,7 +22,9 @@ decompositions_of = get_decompositions
 leaves = _pytree.tree_leaves
 pytorchs_attention = torch._C._nn.scaled_dot_product_attention  # The public name may be patched.
 register_backend = registry.register_backend
-redrawing = torch._prims.rng_prims.run_with_rng_state  # A checkpoint draws its numbers again so.
+# A checkpoint draws its random numbers through one of these. The second is for GPUs.
+redrawing = torch._prims.rng_prims.run_with_rng_state
+drawing_twice = torch._prims.rng_prims.graphsafe_run_with_rng_state
 
 Boxed = Callable[[list[object]], object]
 

@@ -22,10 +22,18 @@ class Ring(NamedTuple):
 
 
 @gluon.jit
-def barriers(COUNT: gl.constexpr, ARRIVALS: gl.constexpr) -> gl.shared_memory_descriptor:
+def barriers(
+    COUNT: gl.constexpr, ARRIVALS: gl.constexpr, IS_USED: gl.constexpr = True
+) -> gl.shared_memory_descriptor:
+    """One that the kernel never uses must not be initialized.
+
+    Triton would give its memory to a tile. The GPU still counts it as a barrier, and writes its
+    state over that tile when it switches to another process.
+    """
     result = gl.allocate_shared_memory(gl.int64, [COUNT, 1], mbarrier.MBarrierLayout())
-    for index in gl.static_range(COUNT):
-        mbarrier.init(result.index(index), count=ARRIVALS)
+    if IS_USED:
+        for index in gl.static_range(COUNT):
+            mbarrier.init(result.index(index), count=ARRIVALS)
     return result
 
 

@@ -62,7 +62,7 @@ def allocate_storage(
             full=pipeline.barriers(CONFIG.stages, PRODUCERS),
             empty=pipeline.barriers(CONFIG.stages, CONFIG.consumers_per_tile),
         ),
-        inputs_loaded=pipeline.barriers(pipeline.CONSUMERS, 1),
+        inputs_loaded=pipeline.barriers(pipeline.CONSUMERS, 1, IS_USED=CONFIG.staged_inputs > 0),
     )
 
 

@@ -34,7 +34,7 @@ _MULTIPLY_ADDS_PER_CYCLE = 2048  # Of 16-bit operands.
 _WGMMA_ROWS = 64
 _SHARED_BYTES_PER_CYCLE = 148  # That TMA writes and wgmma reads.
 _FILLED_BYTES_PER_CYCLE = 11  # The zeros for what a box has outside its tensor come this slowly.
-_CYCLES_PER_ROW = 1  # Of a box, however short.
+_CYCLES_PER_ROW, _CYCLES_PER_SHORT_ROW = 1, 3  # Of a box. A short one is of a short K tile.
 _LATENCY_CYCLES = 1400  # Of a load. The other stages must last so long.
 _DECODED_PER_CYCLE = 24
 _RESULTS_PER_CYCLE = 20  # That an epilogue with no ops stores.
@@ -168,7 +168,8 @@ class _Sizing:
         multiplying = m * n * k * (self._b_bytes / 2) / _MULTIPLY_ADDS_PER_CYCLE
         read_by_wgmma = m // _WGMMA_ROWS * self._loaded_bytes(_WGMMA_ROWS, n, k)
         moving = (self._loaded_bytes(m, n, k) + read_by_wgmma) / _SHARED_BYTES_PER_CYCLE
-        loading = (m + n) * _CYCLES_PER_ROW + self._filled_bytes(m, n, k) / _FILLED_BYTES_PER_CYCLE
+        per_row = _CYCLES_PER_SHORT_ROW if k < _SHORT_TILE_KS[0] else _CYCLES_PER_ROW
+        loading = (m + n) * per_row + self._filled_bytes(m, n, k) / _FILLED_BYTES_PER_CYCLE
         waiting = _LATENCY_CYCLES / max(self.stages(m, n, k, is_ping_pong, staged) - 1, 1)
         decoding = m * k / _DECODED_PER_CYCLE * (1 + n / 256) if self._is_mixed_input else 0
         instructions = _instructions_per_result(staged, rows=m if is_ping_pong else m // 2)
@@ -178,7 +179,8 @@ class _Sizing:
         return Cost(
             per_k_tile=max(multiplying, moving, loading, waiting, decoding) + _LOOP_CYCLES,
             epilogue=_EPILOGUE_CYCLES + m * n / self._accumulators * per_result,
-            overlaps_epilogue=is_ping_pong,
+            # Beside the other consumer's mainloop, stores by pointer take several times as long.
+            overlaps_epilogue=is_ping_pong and bool(staged.results),
         )
 
     def _loaded_bytes(self, m: float, n: float, k: float) -> float:

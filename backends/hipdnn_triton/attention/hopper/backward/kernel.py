@@ -49,7 +49,7 @@ def sdpa_backward_hopper(
 ) -> None:
     """`PLAIN` says that the only modifiers are a scale and a mask function."""
     tensors = Descriptors(stationary_qk, stationary_v, streamed_qk, streamed_v, stats, delta)
-    storage = _allocate_storage(tensors, TILING)
+    storage = _allocate_storage(tensors, TILING, HAS_DQ=outputs.dq_accumulator is not None)
     gl.warp_specialize(
         [
             (consumer, (outputs, residuals, storage, shape, heads_per_block, modifiers,
@@ -65,7 +65,9 @@ def sdpa_backward_hopper(
 
 
 @gluon.jit
-def _allocate_storage(tensors: Descriptors, TILING: gl.constexpr) -> BackwardStorage:
+def _allocate_storage(
+    tensors: Descriptors, TILING: gl.constexpr, HAS_DQ: gl.constexpr
+) -> BackwardStorage:
     """What a launch does not use is never touched, and so takes no memory."""
     TERMS_SHAPE: gl.constexpr = [TILING.stages, tensors.stats.block_type.shape[0]]
     DS_SHAPE: gl.constexpr = [_DS_SLOTS, TILING.rows, TILING.columns]
@@ -84,5 +86,5 @@ def _allocate_storage(tensors: Descriptors, TILING: gl.constexpr) -> BackwardSto
         qk_ring=pipeline.new_ring(TILING.stages, CONSUMERS),
         v_ring=pipeline.new_ring(TILING.v_stages, CONSUMERS),
         ds=gl.allocate_shared_memory(tensors.stationary_qk.dtype, DS_SHAPE, DS_LAYOUT),
-        ds_full=pipeline.barriers(_DS_SLOTS, CONSUMERS),
+        ds_full=pipeline.barriers(_DS_SLOTS, CONSUMERS, IS_USED=HAS_DQ),
     )
