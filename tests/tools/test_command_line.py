@@ -48,12 +48,12 @@ def test_check_finds_a_wrong_formula(backend, monkeypatch):
 def test_check_finds_a_wrong_result(backend, capsys, monkeypatch, wrong):
     from hipdnn_triton.runtime.launch import TritonStep
 
-    def run(step, buffers, scratch, usual=TritonStep.run):
-        usual(step, buffers, scratch)
+    def run_at(step, sizes, buffers, scratch, usual=TritonStep.run_at):
+        usual(step, sizes, buffers, scratch)
         buffers[max(uid for uid in buffers if torch.is_tensor(buffers[uid]))].mul_(wrong)
 
     monkeypatch.setattr(check, "_CHECKS", {"product": check._matmul})
-    monkeypatch.setattr(TritonStep, "run", run)
+    monkeypatch.setattr(TritonStep, "run_at", run_at)
     with pytest.raises(SystemExit, match="1 of 1 checks failed"):
         main(["check"])
     assert capsys.readouterr().out.startswith("FAILED  product: ")

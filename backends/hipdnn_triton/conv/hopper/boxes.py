@@ -34,11 +34,11 @@ class BoxAxis(NamedTuple):
     read_step: Scalar
     length: Constant  # Of the box.
     inner_pixels: Constant  # In the box, along all later axes together.
-    # The rest is 1, 0 or None unless the axis has subproblems or a box spans its stride.
+    # The rest is a constant 1 or 0 unless the axis has subproblems or a box spans its stride.
     stride: Constant
     padding_shortfall: Constant
-    whole_filter_size: Scalar | None
-    remainder_step: Scalar | None
+    whole_filter_size: Scalar
+    remainder_step: Scalar
 
 
 class Boxing(NamedTuple):
@@ -98,10 +98,10 @@ class Boxing(NamedTuple):
             inner_pixels=tl.constexpr(math.prod(box[1:])),
             stride=tl.constexpr(1),
             padding_shortfall=tl.constexpr(0),
-            whole_filter_size=1 if is_strided else None,
-            remainder_step=0 if is_strided else None,
+            whole_filter_size=tl.constexpr(1),
+            remainder_step=tl.constexpr(0),
         )
-        axes = [batch]
+        axes, steps, unused = [batch], remainders.steps(window), tl.constexpr(0)
         for number, spatial_axis in enumerate(window.axes, start=1):
             axis = conv_axis(spatial_axis, window.direction)
             axes.append(
@@ -116,8 +116,8 @@ class Boxing(NamedTuple):
                     inner_pixels=tl.constexpr(math.prod(box[number + 1 :])),
                     stride=tl.constexpr(int(spatial_axis.stride) if is_strided else 1),
                     padding_shortfall=tl.constexpr(int(axis.padding_shortfall)),
-                    whole_filter_size=axis.filter_size if is_strided else None,
-                    remainder_step=remainders.steps(window)[number - 1] if is_strided else None,
+                    whole_filter_size=axis.filter_size if is_strided else unused,
+                    remainder_step=steps[number - 1] if is_strided else unused,
                 )
             )
         return tuple(axes)
