@@ -13,7 +13,7 @@ import triton.language as tl
 from triton.compiler import CompiledKernel
 
 from hipdnn_py.dispatch.gpu_step import Launcher, make_context_current
-from hipdnn_py.ir.sizes import Dims
+from hipdnn_py.ir.sizes import Dims, Size
 from hipdnn_py.ir.sizes.programs import Code, call_of
 from hipdnn_triton.runtime import triton_internals
 from hipdnn_triton.runtime.arguments import Argument, Descriptor, Leaf, leaves
@@ -55,8 +55,7 @@ def _direct_call(
     values: list[object] = []
     for argument in passed:
         if isinstance(argument, Descriptor):
-            encode = _encoder(next(shared_layouts))
-            values.append(call_of(encode, value_of(argument), argument.shape, argument.strides))
+            values.append(_encoded(argument, next(shared_layouts)))
             values += [*argument.shape, *argument.strides]
         else:
             values.append(value_of(argument))
@@ -105,13 +104,16 @@ def _usable_c_launcher(kernel: CompiledKernel) -> Callable[..., None] | None:
     return None if triton_internals.needs_wrapper(kernel) else triton_internals.c_launcher(kernel)
 
 
-def _encoder(shared_layout: dict[str, object]) -> Callable[..., object]:
-    """From an address, the dims and the strides, to the descriptor as the kernel takes it."""
+def _encoded(descriptor: Descriptor, shared_layout: dict[str, object]) -> Code:
+    """The descriptor as the kernel takes it."""
     encode = triton_internals.tensor_map_encoder(shared_layout)
+    layout = descriptor.shape, descriptor.strides
 
     @functools.lru_cache(_DESCRIPTORS_KEPT)
-    def encoded(address: int, dims: Dims, strides: Dims) -> object:
+    def encoded(address: int, dims: Dims = layout[0], strides: Dims = layout[1]) -> object:
         make_context_current()
         return encode(address, dims, strides)
 
-    return encoded
+    # An address alone is far quicker to look up.
+    has_sizes = any(isinstance(number, Size) for numbers in layout for number in numbers)
+    return call_of(encoded, value_of(descriptor), *(layout if has_sizes else ()))
