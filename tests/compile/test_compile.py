@@ -41,7 +41,7 @@ MAIN_FAMILIES = (
     "name",
     [
         pytest.param(
-            name, marks=pytest.mark.oldest_triton if name in MAIN_FAMILIES else pytest.mark.sweep(6)
+            name, marks=pytest.mark.oldest_triton if name in MAIN_FAMILIES else pytest.mark.sweep(4)
         )
         for name in FAMILIES
     ],
@@ -117,6 +117,7 @@ def test_tangents_and_captured_gradients(compiler, arch, head_dim):
         assert kernel in names
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("family", ["forward", "backward"])
 def test_an_unused_option_leaves_no_instructions(compiler, family):
     ptx_of = functools.partial(compiler, hopper_families.ptx_of)

@@ -3,6 +3,8 @@
 import contextlib
 from unittest import mock
 
+import numpy
+
 
 @contextlib.contextmanager
 def quick_interpreter():
@@ -18,12 +20,21 @@ def quick_interpreter():
         patched_modules.add(self.fn.__module__)
         return patching_call(self, *args, **kwargs)
 
+    def reduce(self, inputs, usual=interpreter.ReduceOps.generic_reduce):
+        """It would call the sorting's bitwise or once for each score."""
+        if self.combine_fn.__name__ != "_either":
+            return usual(self, inputs)
+        (bits,) = inputs
+        found = numpy.bitwise_or.reduce(bits.handle.data, self.axis, keepdims=self.keep_dims)
+        return self.to_tensor(found, bits.dtype)
+
     numpy_type = _remembered(interpreter._get_np_dtype, lambda dtype: dtype.scalar.name)
     block_type = _remembered(
         tl.block_type.with_element_ty, lambda block, element: (block.shape, element.name)
     )
     with (
         mock.patch.object(interpreter.InterpretedFunction, "__call__", call),
+        mock.patch.object(interpreter.ReduceOps, "generic_reduce", reduce),
         mock.patch.object(interpreter, "_get_np_dtype", numpy_type),
         mock.patch.object(tl.block_type, "with_element_ty", block_type),
     ):
