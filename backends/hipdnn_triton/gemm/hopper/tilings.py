@@ -134,7 +134,8 @@ class _Sizing:
     def tile_ks(self, n: int, longest: int) -> list[int]:
         """The usual one, and each shorter one that overhangs less."""
         found, extent = [min(self._usual_tile_k(n), longest)], self._extents[2]
-        if extent and extent <= _LONGEST_SHORT_K and self._a_bytes == self._b_bytes == 2:
+        is_plain = self._a_bytes == self._b_bytes == 2 and self._accumulators == 1
+        if is_plain and extent and extent <= _LONGEST_SHORT_K:
             for k in _SHORT_TILE_KS:
                 if round_up(extent, k) < round_up(extent, found[-1]):
                     found.append(k)

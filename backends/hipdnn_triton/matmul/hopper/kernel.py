@@ -62,39 +62,17 @@ def matmul_hopper(
         scale_storage = allocate_scale_storage(b.dtype, CONFIG)
         gl.warp_specialize(
             [
-                (
-                    consume,
-                    (
-                        tensors,
-                        epilogue,
-                        statistics,
-                        storage,
-                        scale_storage,
-                        scheduler,
-                        FIRST,
-                        CONFIG,
-                    ),
-                ),
-                (
-                    consume,
-                    (
-                        tensors,
-                        epilogue,
-                        statistics,
-                        storage,
-                        scale_storage,
-                        scheduler,
-                        SECOND,
-                        CONFIG,
-                    ),
-                ),
+                (consume, (tensors, epilogue, statistics, storage, scale_storage, scheduler,
+                           FIRST, CONFIG)),
+                (consume, (tensors, epilogue, statistics, storage, scale_storage, scheduler,
+                           SECOND, CONFIG)),
                 (produce_scales, (scales, scale_storage, storage.ring, scheduler, CONFIG)),
                 (_produce, (a, b, second_b, storage, scheduler, CONFIG)),
             ],
             worker_num_warps=[4, 2, 1],
             # A narrow accumulator needs no more than an equal share.
             worker_num_regs=[168, 168, 168] if CONFIG.tile_n <= 64 else [216, 72, 72],
-        )
+        )  # fmt: skip
 
 
 @gluon.jit
