@@ -41,7 +41,7 @@ MAIN_FAMILIES = (
     "name",
     [
         pytest.param(
-            name, marks=pytest.mark.oldest_triton if name in MAIN_FAMILIES else pytest.mark.sweep(4)
+            name, marks=pytest.mark.oldest_triton if name in MAIN_FAMILIES else pytest.mark.sweep(2)
         )
         for name in FAMILIES
     ],

@@ -68,7 +68,7 @@ def check(name, dtype, count, **options):
     return [check_sample(op, sample, **options) for sample in samples_of(op, dtype, count)]
 
 
-@pytest.mark.sweep(24)
+@pytest.mark.sweep(16)
 @pytest.mark.parametrize("name", NAMES)
 def test_in_every_type(fusing, name):
     assert [watched for dtype in TYPES for watched in check(name, dtype, 1)]
