@@ -50,7 +50,7 @@ def test_transformers(fusing, kind):
 
 
 @pytest.mark.sweep(0)
-@pytest.mark.parametrize("kind", ["llama", "gpt2", "bert", "t5", "vit", "resnet", "whisper"])
+@pytest.mark.parametrize("kind", ["llama", "gpt2", "bert", "t5", "vit", "mobilenet_v2", "whisper"])
 def test_with_dynamic_shapes(fusing, kind):
     assert_as_eager(*architectures.from_transformers(kind), dynamic=True)
 

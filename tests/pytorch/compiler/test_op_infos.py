@@ -32,7 +32,7 @@ OF_TORCH = """
 """
 OF_FUNCTIONAL = """
     adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d avg_pool1d avg_pool2d avg_pool3d
-    batch_norm batch_norm.without_cudnn binary_cross_entropy binary_cross_entropy_with_logits celu
+    batch_norm binary_cross_entropy binary_cross_entropy_with_logits celu
     conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d cosine_embedding_loss
     cosine_similarity cross_entropy elu embedding gelu glu group_norm hardshrink hardsigmoid
     hardswish hardtanh hinge_embedding_loss huber_loss instance_norm interpolate.area
