@@ -58,6 +58,7 @@ WITH_NO_SAMPLE = {
         for name in ("_fused_rms_norm", "_fused_rms_norm_backward", "clamp_max")
     ),
     *("aten.empty.memory_format", "hipdnn.dropout_mask.default"),
+    *("aten._unsafe_view.default", "aten.detach.default"),
     *("aten._grouped_mm.default", "hipdnn.grouped_mm.default"),
 }
 TYPES = [torch.float32, torch.bfloat16, torch.float64, torch.int64, torch.uint8, torch.bool]

@@ -283,6 +283,14 @@ def test_dropout_follows_pytorchs_seed(backend):
     assert [*watched.left_out] == ["aten.randint.default"]
 
 
+def test_views_that_only_an_inference_graph_keeps():
+    def function(x, weight):
+        return torch.ops.aten._unsafe_view((x @ weight).detach(), [2, 3, 5]).sin()
+
+    watched = assert_as_eager(function, randn(6, 4), randn(4, 5))
+    assert torch.ops.aten._unsafe_view.default in watched.taken and len(watched.regions) == 1
+
+
 def test_dropouts_mask_is_the_same_outside_a_region():
     seed, op = torch.tensor([77], device=DEVICE), torch.ops.hipdnn.dropout_mask
     assert torch.equal(Watched(lambda seed: op(seed, [5, 60], 0.5))(seed), op(seed, [5, 60], 0.5))
