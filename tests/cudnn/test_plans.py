@@ -48,7 +48,10 @@ def test_every_plan_runs(backend):
         )
         assert (c - expected).norm() < (1e-6 if "exact" in name else 2e-3) * expected.norm()
         c.zero_()
-    assert graph.get_behavior_notes()[0] is cudnn.behavior_note.RUNTIME_COMPILATION
+    notes = [cudnn.behavior_note.RUNTIME_COMPILATION]
+    if DEVICE == "cuda" and torch.version.hip is None:
+        notes.append(cudnn.behavior_note.SUPPORTS_CUDA_GRAPH_NATIVE_API)
+    assert graph.get_behavior_notes() == notes
     with pytest.raises(RuntimeError, match="no plan 99"):
         graph.build_plan_at_index(99)
 
