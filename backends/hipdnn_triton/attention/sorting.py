@@ -106,7 +106,11 @@ def add_sorting(builder: StepBuilder, packs_mask: bool = False) -> None:
 
 
 def _if_round(builder: StepBuilder, by_query: bool) -> dict[str, Argument]:
-    """A mask with sizes is read by bytes. The kernel has a second path for round ones."""
+    """The arguments of the kernel's path with wide loads.
+
+    A mask whose length is symbolic is read byte by byte. Where its length and strides turn out to
+    be multiples of 16, `remainders` is 0, and the kernel reads `round_masks` instead.
+    """
     dense, arguments = builder.problem.masks, builder.arguments
     is_by_bytes = any(view.key_run == 1 for view in arguments.modifiers.masks)
     could_be_round = all(one.strides[KEYS] == 1 and one.dims[KEYS] > 1 for one in dense)

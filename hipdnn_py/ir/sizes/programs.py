@@ -103,7 +103,7 @@ class _Writer:
 
 
 def _varies(value: object) -> bool:
-    """What does not is the same object in every result."""
+    """Whether it holds a size or code. Otherwise every call can return the same object."""
     if type(value) is tuple or type(value) is list:
         return any(map(_varies, value))
     return isinstance(value, Size | Ratio | Code)

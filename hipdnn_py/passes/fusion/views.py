@@ -78,7 +78,8 @@ class _ViewMover:
         self._mapped: set[int] = set()  # The results of all maps.
         # The views of the last two kinds that did not sink, by uid.
         self._viewed: dict[int, _Viewed] = {}
-        self._aliases: dict[tuple[int, _Viewing], TensorSpec] = {}  # Two would be read twice.
+        # Equal views share one alias, or else a kernel would load the same tensor twice.
+        self._aliases: dict[tuple[int, _Viewing], TensorSpec] = {}
         self._in_outputs = set(function.outputs)  # The uids of all that lies in their memory.
 
     def add(self, operation: Operation) -> None:

@@ -21,7 +21,7 @@ _DECOMPOSED = """
     softplus_backward softshrink tanh_backward threshold threshold_backward tril triu
     unsafe_split unsafe_split_with_sizes xlogy
 """
-# Apart, their results can be computed again in the backward pass, and need not be saved.
+# Once these are decomposed, the backward pass can recompute their results, so none is saved.
 _NORMS = "_native_batch_norm_legit_functional native_layer_norm"
 
 

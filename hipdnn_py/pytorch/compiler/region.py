@@ -27,7 +27,7 @@ _address = torch.Tensor.data_ptr
 class _Recent(NamedTuple):
     """A call that came twice in a row. One quick check then stands for hundreds of layouts."""
 
-    situation: Hashable  # All that the check does not see.
+    situation: Hashable  # The sizes, flags and alignments, which `are_alike` does not see.
     are_alike: Callable[..., bool]
     run: Run
 
@@ -44,8 +44,9 @@ class Region:
     def __call__(self, values: tuple[int, ...], tensors: list[torch.Tensor]) -> list[torch.Tensor]:
         """`values` are those of its symbols. It empties the list, so that inputs can be freed."""
         flags = Flags.now(self._device)
+        # How far each lies past a full alignment, or -1 for a tensor that has no memory.
         places = [address % FULL_ALIGNMENT if address else -1 for address in map(_address, tensors)]
-        situation, recent = (values, flags, *places), self._recent  # -1 is for no memory.
+        situation, recent = (values, flags, *places), self._recent
         if recent and recent.situation == situation and recent.are_alike(*tensors):
             return recent.run(tensors)
 

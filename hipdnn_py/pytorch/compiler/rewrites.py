@@ -17,7 +17,7 @@ from hipdnn_py.pytorch.compiler.nodes import (
     tensors_of,
 )
 from hipdnn_py.pytorch.compiler.symbols import are_same_dims
-from hipdnn_py.pytorch.compiler.torch_internals import drawing_twice, redrawing
+from hipdnn_py.pytorch.compiler.torch_internals import checkpoint_rng_ops
 
 
 def apply(graph: Graph) -> None:
@@ -89,7 +89,7 @@ def _join_seeds(graph: Graph) -> None:
 
 def _describe_redrawn_seeds(graph: Graph) -> None:
     """PyTorch gives these no example, so no region would take the ops that read them."""
-    for draw in (node for node in graph.nodes if node.target in (redrawing, drawing_twice)):
+    for draw in (node for node in graph.nodes if node.target in checkpoint_rng_ops):
         examples = [one for user in draw.users for one in tensors_of(user)]
         if draw.args[-3:] == (aten.randint.default, SEED_LIMIT, [1]) and examples:
             draw.meta["val"] = examples[0].new_empty(1, dtype=torch.int64)

@@ -23,8 +23,10 @@ leaves = _pytree.tree_leaves
 pytorchs_attention = torch._C._nn.scaled_dot_product_attention  # The public name may be patched.
 register_backend = registry.register_backend
 # A checkpoint draws its random numbers through one of these. The second is for GPUs.
-redrawing = torch._prims.rng_prims.run_with_rng_state
-drawing_twice = torch._prims.rng_prims.graphsafe_run_with_rng_state
+checkpoint_rng_ops = (
+    torch._prims.rng_prims.run_with_rng_state,
+    torch._prims.rng_prims.graphsafe_run_with_rng_state,
+)
 
 Boxed = Callable[[list[object]], object]
 

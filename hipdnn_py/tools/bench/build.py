@@ -111,9 +111,9 @@ def _cold(build: Build, cache: str) -> Measurement:
 
 
 def _many_kernels(suite: str, workload: Workload) -> Row:
-    """Beside its slowest kernel alone, which is attention's forward pass."""
+    """Beside attention's forward pass alone, which is one of its slowest kernels to compile."""
     found = {}
-    for name, build in ((OURS, _block), ("slowest kernel", _ours)):
+    for name, build in ((OURS, _block), ("attention alone", _ours)):
         with tempfile.TemporaryDirectory() as cache:
             found[name] = in_a_new_process(_cold, build, cache)
     return Row(suite, workload, "builds/min", found, {})

@@ -133,13 +133,13 @@ class HopperConvPlanner(ConvPlanner):
 
     def unchecked_tilings(self) -> Iterator[tuple[ConvTiling, Cost]]:
         problem, window = self.normalized, self.window
-        channels, columns, _ = extents_of(source_channels(window), column_channels(window), 1)
         is_wgrad = window.direction is Direction.WGRAD
+        channels_along_k = None if is_wgrad else source_channels(window)
         found = hopper_tilings(
             problem,
             _WGRAD_TILES if is_wgrad else _TILES,
             inner_axis_for(problem),
-            extents=(None, columns, None if is_wgrad else channels),
+            extents=extents_of(None, column_channels(window), channels_along_k),
             longest_k=boxes.LONGEST_RUN,
         )
         # Most subproblems are shorter than the longest.

@@ -136,11 +136,12 @@ class PortableConvPlanner(ConvPlanner):
             is_dgrad=self.window.direction is Direction.DGRAD,
             is_flipped=self.window.is_flipped,
         )
-        if self.window.direction is not Direction.WGRAD and not _is_direct(tiling):
-            source, _, result = (int(letter != "f") for letter in self.signature().layouts)
-            return attrs.evolve(config, source_channel_axis=source, result_channel_axis=result)
         if not _is_direct(tiling):
-            return config
+            if self.window.direction is Direction.WGRAD:
+                return config
+            # The letter "f" stands for channels first.
+            source, _, result = (0 if letter == "f" else 1 for letter in self.signature().layouts)
+            return attrs.evolve(config, source_channel_axis=source, result_channel_axis=result)
         chunks = depthwise_tilings.row_chunks(self.window)
         return attrs.evolve(
             config,

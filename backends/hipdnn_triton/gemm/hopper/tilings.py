@@ -17,7 +17,7 @@ from hipdnn_triton.gemm.signatures import GemmTiling, fewest_tile_columns, main_
 
 # By schedule, the M and N of each tile.
 TileTable = Mapping[str, Sequence[tuple[int, int]]]
-# Where boxes leave their tensors along M, N and K. None for one that is not known, or is a size.
+# M, N and K, past which TMA fills a tile with zeros. None for one that is unknown or symbolic.
 Extents = tuple[int | None, int | None, int | None]
 
 NARROW_N = 32  # Up to here, loading A takes longer than multiplying it.
@@ -34,7 +34,7 @@ _MULTIPLY_ADDS_PER_CYCLE = 2048  # Of 16-bit operands.
 _WGMMA_ROWS = 64
 _SHARED_BYTES_PER_CYCLE = 148  # That TMA writes and wgmma reads.
 _FILLED_BYTES_PER_CYCLE = 11  # The zeros for what a box has outside its tensor come this slowly.
-_CYCLES_PER_ROW, _CYCLES_PER_SHORT_ROW = 1, 3  # Of a box. A short one is of a short K tile.
+_CYCLES_PER_ROW, _CYCLES_PER_SHORT_ROW = 1, 3  # To load one. It is short in a K tile under 64.
 _LATENCY_CYCLES = 1400  # Of a load. The other stages must last so long.
 _DECODED_PER_CYCLE = 24
 _RESULTS_PER_CYCLE = 20  # That an epilogue with no ops stores.
@@ -44,7 +44,7 @@ _LANES_PER_CYCLE_OF_ONE, _LANES_PER_CYCLE_OF_TWO = 70, 110  # In the epilogue, b
 _PER_FUNCTION = 10  # Such as `exp` or a GELU.
 _PER_ACCESS_BY_POINTER, _PER_STAGED_ACCESS = 12, 2
 _FOR_STATISTICS = 6
-_ROWS_PER_VECTOR = 50  # A vector's op costs a consumer as much as one on so many rows.
+_ROWS_PER_VECTOR = 50  # An op on a broadcast vector costs as much as one on so many rows.
 _LOOP_CYCLES = 16  # For each K tile.
 
 
@@ -78,7 +78,7 @@ def hopper_tilings(
             yield tiling, sizing.cost(m, n, k, is_ping_pong, staged)
 
 
-def extents_of(*dims: int) -> Extents:
+def extents_of(*dims: int | None) -> Extents:
     m, n, k = (None if isinstance(one, Size) else one for one in dims)
     return m, n, k
 

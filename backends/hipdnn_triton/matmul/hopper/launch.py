@@ -45,7 +45,7 @@ def kernel_call(problem: Matmul, tiling: GemmTiling, split_k: int, target: Targe
     staged = staged_with(problem, tiling, operands.contiguous_axis)
     (epilogue, tables), c = take_tables(staged.epilogue), staged.first
     config = with_layouts(hopper_config(problem, tiling, staged), a.tensor, b, c)
-    config = attrs.evolve(config, by_rows=c is None and _has_odd_rows(problem, config))
+    config = attrs.evolve(config, by_rows=c is None and _can_store_by_rows(problem, config))
     if operands.is_mixed_input(problem):
         config = _with_mixed_input(config, a, b.data_type)
     scheduler = matmul_scheduler(problem, tiling, split_k)
@@ -75,8 +75,8 @@ def kernel_call(problem: Matmul, tiling: GemmTiling, split_k: int, target: Targe
     )
 
 
-def _has_odd_rows(problem: Matmul, config: HopperConfig) -> bool:
-    """As the logits of many vocabularies have."""
+def _can_store_by_rows(problem: Matmul, config: HopperConfig) -> bool:
+    """For results whose rows are not aligned for TMA, such as the logits of many vocabularies."""
     results = [write.tensor for write in problem.epilogue.writes]
     is_dense = all(
         one.effective_strides[-1] == 1 and one.torch_type.itemsize > 1 for one in results
