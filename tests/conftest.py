@@ -129,9 +129,7 @@ def backend(request, monkeypatch):
         request.getfixturevalue("_quick_interpreter")
     monkeypatch.setenv("HIPDNN_PY_BACKEND", request.param)
     for cache in (
-        ops.plain_plan,
         ops.plain_family,
-        plans.planned,
         plans.family,
         *(one.built for one in (loss_graphs, grouped, fp8)),
     ):

@@ -1,6 +1,11 @@
 """Triton kernels in tiers: portable for any GPU, faster for Hopper, and batch-invariant."""
 
+import functools
+import pkgutil
+from collections.abc import Callable
+
 from hipdnn_py.dispatch.engine import Engine
+from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.attention import (
     AttentionBackward,
     AttentionBackwardTangent,
@@ -13,67 +18,70 @@ from hipdnn_py.ir.problems import (
     GroupedMatmul,
     Matmul,
     Pointwise,
+    Problem,
     Quantize,
     Reduction,
     Rows,
     Scattering,
 )
-from hipdnn_triton.attention.hopper.planners import HopperBackwardPlanner, HopperForwardPlanner
-from hipdnn_triton.attention.portable.planners import (
-    DecodePlanner,
-    PortableBackwardPlanner,
-    PortableForwardPlanner,
-)
-from hipdnn_triton.attention.tangents.planners import BackwardTangentPlanner, TangentPlanner
-from hipdnn_triton.common.engine import TritonEngine
-from hipdnn_triton.conv.as_matmul import AsHopperMatmulPlanner, AsPortableMatmulPlanner
-from hipdnn_triton.conv.hopper.planner import HopperConvPlanner
-from hipdnn_triton.conv.portable.planner import PortableConvPlanner
-from hipdnn_triton.grouped.hopper.planner import HopperGroupedPlanner
-from hipdnn_triton.grouped.portable import PortableGroupedPlanner
-from hipdnn_triton.invariant.attention import InvariantAttentionPlanner
-from hipdnn_triton.invariant.products import InvariantGroupedPlanner, InvariantMatmulPlanner
-from hipdnn_triton.invariant.rows import InvariantRowsPlanner, reduction_planner
-from hipdnn_triton.matmul.hopper.planner import HopperMatmulPlanner
-from hipdnn_triton.matmul.portable import PortableMatmulPlanner
-from hipdnn_triton.pointwise.elementwise import PointwisePlanner
-from hipdnn_triton.pointwise.quantize import QuantizePlanner
-from hipdnn_triton.pointwise.reduction import ReductionPlanner
-from hipdnn_triton.rows.planner import RowsPlanner
-from hipdnn_triton.scatter.planners import GatherPlanner, ScatterPlanner
+from hipdnn_triton.common.engine import Planner, TritonEngine
+from hipdnn_triton.runtime.launch import KeyRecord
+
+# By problem, each engine's name, priority and planner. Those at 0 are for batch invariance.
+_PLANNERS: dict[type[Problem], list[tuple[str, int, str]]] = {
+    AttentionForward: [
+        ("portable_sdpa_decode", 30, "attention.portable.planners:DecodePlanner"),
+        ("hopper_sdpa_fwd", 20, "attention.hopper.planners:HopperForwardPlanner"),
+        ("portable_sdpa_fwd", 10, "attention.portable.planners:PortableForwardPlanner"),
+        ("invariant_sdpa_fwd", 0, "invariant.attention:InvariantAttentionPlanner"),
+    ],
+    AttentionBackward: [
+        ("hopper_sdpa_bwd", 20, "attention.hopper.planners:HopperBackwardPlanner"),
+        ("portable_sdpa_bwd", 10, "attention.portable.planners:PortableBackwardPlanner"),
+    ],
+    AttentionTangent: [("portable_sdpa_tangent", 10, "attention.tangents.planners:TangentPlanner")],
+    AttentionBackwardTangent: [
+        ("portable_sdpa_bwd_tangent", 10, "attention.tangents.planners:BackwardTangentPlanner")
+    ],
+    Matmul: [
+        ("hopper_matmul", 20, "matmul.hopper.planner:HopperMatmulPlanner"),
+        ("portable_matmul", 10, "matmul.portable:PortableMatmulPlanner"),
+        ("invariant_matmul", 0, "invariant.products:InvariantMatmulPlanner"),
+    ],
+    GroupedMatmul: [
+        ("hopper_grouped_matmul", 20, "grouped.hopper.planner:HopperGroupedPlanner"),
+        ("portable_grouped_matmul", 10, "grouped.portable:PortableGroupedPlanner"),
+        ("invariant_grouped_matmul", 0, "invariant.products:InvariantGroupedPlanner"),
+    ],
+    Convolution: [
+        ("hopper_matmul_as_conv", 25, "conv.as_matmul:AsHopperMatmulPlanner"),
+        ("hopper_conv", 20, "conv.hopper.planner:HopperConvPlanner"),
+        ("portable_matmul_as_conv", 15, "conv.as_matmul:AsPortableMatmulPlanner"),
+        ("portable_conv", 10, "conv.portable.planner:PortableConvPlanner"),
+    ],
+    Pointwise: [("portable_pointwise", 10, "pointwise.elementwise:PointwisePlanner")],
+    Reduction: [
+        ("portable_reduction", 10, "pointwise.reduction:ReductionPlanner"),
+        ("invariant_reduction", 0, "invariant.rows:reduction_planner"),
+    ],
+    Rows: [
+        ("portable_rows", 10, "rows.planner:RowsPlanner"),
+        ("invariant_rows", 0, "invariant.rows:InvariantRowsPlanner"),
+    ],
+    Gathering: [("portable_gather", 10, "scatter.planners:GatherPlanner")],
+    Scattering: [("portable_scatter_add", 10, "scatter.planners:ScatterPlanner")],
+    Quantize: [("portable_quantize", 10, "pointwise.quantize:QuantizePlanner")],
+}
+
+
+def _imported_late(planner: str) -> Callable[[Problem, Target], Planner[Problem, KeyRecord]]:
+    """Triton reads each kernel's source at import, which would slow down every first build."""
+    planner_class = functools.cache(lambda: pkgutil.resolve_name(f"{__name__}.{planner}"))
+    return lambda problem, target: planner_class()(problem, target)
+
 
 ENGINES: list[Engine] = [
-    # Attention
-    TritonEngine("hopper_sdpa_fwd", AttentionForward, HopperForwardPlanner, priority=20),
-    TritonEngine("hopper_sdpa_bwd", AttentionBackward, HopperBackwardPlanner, priority=20),
-    TritonEngine("portable_sdpa_fwd", AttentionForward, PortableForwardPlanner, priority=10),
-    TritonEngine("portable_sdpa_bwd", AttentionBackward, PortableBackwardPlanner, priority=10),
-    TritonEngine("portable_sdpa_decode", AttentionForward, DecodePlanner, priority=30),
-    TritonEngine("portable_sdpa_tangent", AttentionTangent, TangentPlanner, priority=10),
-    TritonEngine(
-        "portable_sdpa_bwd_tangent", AttentionBackwardTangent, BackwardTangentPlanner, priority=10
-    ),
-    # Matmul
-    TritonEngine("hopper_matmul", Matmul, HopperMatmulPlanner, priority=20),
-    TritonEngine("portable_matmul", Matmul, PortableMatmulPlanner, priority=10),
-    TritonEngine("hopper_grouped_matmul", GroupedMatmul, HopperGroupedPlanner, priority=20),
-    TritonEngine("portable_grouped_matmul", GroupedMatmul, PortableGroupedPlanner, priority=10),
-    # Convolution
-    TritonEngine("hopper_matmul_as_conv", Convolution, AsHopperMatmulPlanner, priority=25),
-    TritonEngine("portable_matmul_as_conv", Convolution, AsPortableMatmulPlanner, priority=15),
-    TritonEngine("hopper_conv", Convolution, HopperConvPlanner, priority=20),
-    TritonEngine("portable_conv", Convolution, PortableConvPlanner, priority=10),
-    # Kernels that are bound by memory
-    TritonEngine("portable_pointwise", Pointwise, PointwisePlanner, priority=10),
-    TritonEngine("portable_reduction", Reduction, ReductionPlanner, priority=10),
-    TritonEngine("portable_rows", Rows, RowsPlanner, priority=10),
-    TritonEngine("portable_gather", Gathering, GatherPlanner, priority=10),
-    TritonEngine("portable_scatter_add", Scattering, ScatterPlanner, priority=10),
-    TritonEngine("portable_quantize", Quantize, QuantizePlanner, priority=10),
-    # Only for a batch-invariant graph
-    TritonEngine("invariant_sdpa_fwd", AttentionForward, InvariantAttentionPlanner, priority=0),
-    TritonEngine("invariant_matmul", Matmul, InvariantMatmulPlanner, priority=0),
-    TritonEngine("invariant_grouped_matmul", GroupedMatmul, InvariantGroupedPlanner, priority=0),
-    TritonEngine("invariant_reduction", Reduction, reduction_planner, priority=0),
-    TritonEngine("invariant_rows", Rows, InvariantRowsPlanner, priority=0),
+    TritonEngine(name, problem_type, _imported_late(planner), priority=priority)
+    for problem_type, engines in _PLANNERS.items()
+    for name, priority, planner in engines
 ]

@@ -29,10 +29,16 @@ def likeness_check(
     """One quick call that says if other tensors have these classes, types, devices and layouts."""
     if _TensorGuards is None:
         return None
-    free = None if in_layout else [[None] * tensor.dim() for tensor in tensors]
-    guards = _TensorGuards(*tensors, dynamic_dims_sizes=free, dynamic_dims_strides=free)
-    check: Callable[..., bool] = guards.check
-    return check
+
+    def guards_of(*some: torch.Tensor) -> Any:
+        free = None if in_layout else [[None] * tensor.dim() for tensor in some]
+        return _TensorGuards(*some, dynamic_dims_sizes=free, dynamic_dims_strides=free)
+
+    if len(set(map(id, tensors))) == len(tensors):
+        return guards_of(*tensors).check  # type: ignore[no-any-return]
+    # One set of guards fails any call that has a tensor twice.
+    check, each = _TensorGuards.check, [*map(guards_of, tensors)]
+    return lambda *others: all(map(check, each, others))
 
 
 def allocator_for(device: torch.device) -> Callable[[], Allocator]:

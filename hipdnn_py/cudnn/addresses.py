@@ -36,9 +36,7 @@ class _Binding(NamedTuple):
 
     plan: Plan[TensorAttributes]
     buffers: BoundBuffers
-    scratch: torch.Tensor | None
-    # If not, each run allocates a workspace, since runs on different streams must not share one.
-    is_prepared: bool
+    workspace: torch.Tensor | None
 
 
 class Executable:
@@ -87,10 +85,8 @@ class Executable:
                 mark_written(given[uid])
         if type(workspace) not in _ADDRESS_TYPES:
             mark_written(workspace)
-        plan, bound, scratch, is_prepared = binding
-        if scalars or not is_prepared:
-            bound = bound | scalars
-        plan.launch(bound, scratch if is_prepared else plan.prepare(bound, None))
+        plan, bound, workspace = binding
+        plan.run(self.plan.sizes, bound | scalars if scalars else bound, workspace)
 
     def fill(self, how: Filling, cuda_graph: int, pack: Pack, workspace: Any) -> None:
         """Checks the buffers as `run` does, and gives them to the kernels of a CUDA graph."""
@@ -104,11 +100,14 @@ class Executable:
         given = self._by_uid(pack)
         buffers = [self._converted(spec, given.get(spec.uid)) for spec in self._specs]
         scalars = {spec.uid: _scalar(spec, given.get(spec.uid)) for spec in self._scalars}
-        plan, bound, scratch, is_prepared = self._bound(
+        plan, bound, workspace = self._bound(
             buffers, workspace if self.plan.workspace_bytes else None, scalars
         )
-        require(is_prepared, f"a CUDA graph needs a workspace of {plan.workspace_bytes} bytes")
-        how(self._kernel_chain(plan), cuda_graph, bound, scratch)
+        require(
+            plan.workspace_bytes <= (0 if workspace is None else workspace.nbytes),
+            f"a CUDA graph needs a workspace of {plan.workspace_bytes} bytes",
+        )
+        how(self._kernel_chain(plan), cuda_graph, *plan.placer()(plan.sizes, bound, workspace))
 
     def _by_uid(self, pack: Pack) -> dict[Any, Any]:
         return {
@@ -147,13 +146,10 @@ class Executable:
         if workspace is not None:
             workspace = memory.as_workspace(workspace, self.plan.workspace_bytes, self.device)
         bound, _, misaligned = self.plan.binder.bind(pack | scalars, workspace, self.plan.sizes)
-        plan = self.plan.for_misaligned(misaligned) if misaligned else self.plan
+        plan = self.plan.for_misaligned(misaligned, self.plan.sizes) if misaligned else self.plan
         if self._is_like_first_pack is None and all(type(b) in PLAIN_CLASSES for b in buffers):
             self._is_like_first_pack = likeness_check(buffers)
-        has_room = plan.workspace_bytes <= (0 if workspace is None else workspace.nbytes)
-        if has_room and plan.schedule.is_fused:
-            return _Binding(plan, bound, plan.prepare(bound, workspace), is_prepared=True)
-        return _Binding(plan, bound, None, is_prepared=False)
+        return _Binding(plan, bound, workspace)
 
 
 def _key_of(buffer: Any) -> Hashable:

@@ -172,9 +172,10 @@ def outline(layer: str, steps: str, wanted: tuple[bool, ...], values: Sequence[i
     """For a tracer. It builds no kernel, so the tracer's sizes get only the guards of the IR."""
     sizes = dict(zip(_loaded(layer).graph.symbols, values, strict=True))
     usual = {name: torch_internals.hint_of(value) for name, value in sizes.items()}
-    variant = _variants(_outlined, layer, steps, wanted).variant_at(usual)
+    outlines: Variants[Callable[[Sizes], Outline]] = _variants(_outlined, layer, steps, wanted)
+    variant = outlines.variant_at(usual)
     variant.holds(sizes)  # It passes, and PyTorch guards each comparison that it makes.
-    return variant.built(sizes)  # type: ignore[operator, no-any-return]
+    return variant.built(sizes)
 
 
 @functools.lru_cache(PLANS_KEPT)

@@ -10,19 +10,16 @@ from hipdnn_py.common.buffers import require_address
 from hipdnn_py.common.torch_internals import is_eager, is_transformed, needs_gradient, quick_apply
 from hipdnn_py.errors import refuse
 from hipdnn_py.ir.sizes import Dims
-from hipdnn_py.ir.sizes.variants import SIZES_KEPT
 from hipdnn_py.pytorch import arguments as op_arguments
 from hipdnn_py.pytorch import batching, derivatives, flops, plans
+from hipdnn_py.pytorch.families import Family, Results
 from hipdnn_py.pytorch.forward_mode import refuse_unseen_tangents
 from hipdnn_py.pytorch.operands import are_plain
-from hipdnn_py.pytorch.plans import INPUT_COUNT, Description, Inputs, Options, Tensors, described
+from hipdnn_py.pytorch.plans import INPUT_COUNT, Inputs, Options, Tensors
 
 _OF_BACKWARD = "Tensor o, Tensor stats, Tensor grad_o, Tensor? grad_stats, bool[] wanted"
 
-Results = Sequence[torch.Tensor]
 Gradient = torch.Tensor | None
-Pass = tuple[plans.Run, Options]  # What runs forward, and the options for backward.
-_Storage = tuple[torch.dtype, torch.device, int]  # A description without its dims and strides.
 
 
 def attend(
@@ -37,7 +34,7 @@ def attend(
         op: Callable[..., Results] = torch.ops.hipdnn.attention
         return op(*inputs, [*captured], *options)
     if needs_gradient(*tensors):
-        return _apply((functools.partial(plans.forward, options=options), options), *tensors)
+        return _apply(options, *tensors)
     return plans.forward(tensors, options, with_stats)
 
 
@@ -50,47 +47,28 @@ def attend_plainly(
     is_gqa: bool,
 ) -> torch.Tensor | None:
     """The commonest eager call, in the least host time. None if the tensors need more care."""
-    if not (is_eager() and are_plain((q, k, v))):
+    if not is_eager():
         return None
-    is_recorded = needs_gradient(q, k, v)
-    plan = plain_plan(
-        described(q), described(k), described(v), is_causal, scale, is_gqa, is_recorded
-    )
-    if plan is None:
-        return None
-    return _apply_plainly(plan, q, k, v) if is_recorded else plan[0]((q, k, v))[0]
-
-
-@functools.lru_cache(SIZES_KEPT)
-def plain_plan(
-    q: Description,
-    k: Description,
-    v: Description,
-    is_causal: bool,
-    scale: float | None,
-    is_gqa: bool,
-    with_stats: bool,
-) -> Pass | None:
-    if not need_no_broadcast((q[0], k[0], v[0]), is_gqa):
-        return None
-    found = plain_family(q[2:], k[2:], v[2:], is_causal, scale, with_stats)
-    if found is None:
-        return None
-    variants, options = found
-    return plans.run_at(variants, (*q[0], *q[1], *k[0], *k[1], *v[0], *v[1])), options
+    qkv, is_recorded = (q, k, v), needs_gradient(q, k, v)
+    family, options = plain_family(is_causal, scale, is_gqa, is_recorded)
+    if (results := family.run_if_recent(qkv)) is None:
+        if not (are_plain(qkv) and need_no_broadcast((q.shape, k.shape, v.shape), is_gqa)):
+            return None
+        if not q.dtype == k.dtype == v.dtype or q.is_meta:
+            return None
+        results = family.run(qkv)
+    return _record_plainly((results, options), q, k, v) if is_recorded else results[0]
 
 
 @functools.lru_cache(plans.PLANS_KEPT)
 def plain_family(
-    q: _Storage, k: _Storage, v: _Storage, is_causal: bool, scale: float | None, with_stats: bool
-) -> tuple[plans.Family, Options] | None:
-    """Its few arguments are quicker to look up than those of `plans.family`."""
-    if not q[0] == k[0] == v[0] or q[1].type == "meta":
-        return None
+    is_causal: bool, scale: float | None, is_gqa: bool, with_stats: bool
+) -> tuple[Family, Options]:
+    """No other call shares it, so tensors like those of its recent calls need no checks."""
     options = Options(scale, right=0 if is_causal else -1)
-    kinds = (4, *q), (4, *k), (4, *v), *[None] * (INPUT_COUNT - 3)
+    are_given = [position < 3 for position in range(INPUT_COUNT)]
     outputs = plans.WITH_STATS if with_stats else plans.WITHOUT_STATS
-    return plans.family(kinds, options, outputs, "sdpa"), options
+    return plans.new_family(are_given, options, outputs, "sdpa"), options
 
 
 def need_no_broadcast(dims: Sequence[Dims], is_gqa: bool) -> bool:
@@ -128,9 +106,9 @@ def _save(context: Any, tensors: Tensors, options: Options, results: Results) ->
 
 class _Attention(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, plan: Pass, *tensors: torch.Tensor | None) -> Results:
-        results = tuple(plan[0](tensors))
-        _save(context, tensors, plan[1], results)
+    def forward(context: Any, options: Options, *tensors: torch.Tensor | None) -> Results:
+        results = tuple(plans.forward(tensors, options))
+        _save(context, tensors, options, results)
         return results
 
     @staticmethod
@@ -139,18 +117,20 @@ class _Attention(torch.autograd.Function):
 
 
 class _PlainAttention(_Attention):
-    """Autograd's time grows with each input and result, so this has the fewest."""
+    """Autograd's time grows with each input and result, so this has the fewest.
+
+    It only records a forward pass that has run.
+    """
 
     @staticmethod
-    def forward(context: Any, plan: Pass, *qkv: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
-        run, context.options = plan
-        o, stats = run(qkv)
+    def forward(context: Any, done: tuple[Results, Options], *qkv: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
+        (o, stats), context.options = done
         context.save_for_backward(*qkv, o, stats)
         return o
 
 
 _apply: Callable[..., Results] = quick_apply(_Attention)
-_apply_plainly: Callable[..., torch.Tensor] = quick_apply(_PlainAttention)
+_record_plainly: Callable[..., torch.Tensor] = quick_apply(_PlainAttention)
 
 
 def _op_backward(context: Any, do: Gradient, dstats: Gradient) -> tuple[object, ...]:

@@ -3,21 +3,19 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 import torch
 
-from hipdnn_py.common import torch_internals
 from hipdnn_py.errors import require
 from hipdnn_py.graph import Graph
-from hipdnn_py.ir.sizes import Dims, Sizes, function_of
-from hipdnn_py.ir.sizes.variants import SIZES_KEPT, Variants
+from hipdnn_py.ir.sizes import Dims
+from hipdnn_py.ir.sizes.programs import call_of
 from hipdnn_py.ir.values import FULL_ALIGNMENT
 from hipdnn_py.ops.attention.attributes import DiagonalAlignment
+from hipdnn_py.pytorch.families import Description, Family, Writer, add_plan, tensor_at
 from hipdnn_py.pytorch.recording import replay
-from hipdnn_py.runtime.pack import BoundBuffers
-from hipdnn_py.runtime.plan import Plan
 from hipdnn_py.tensor import TensorAttributes
 
 PLANS_KEPT = 1024
@@ -59,12 +57,8 @@ class Options(NamedTuple):
 
 
 Tensors = Sequence[torch.Tensor | None]
-Run = Callable[[Tensors], Sequence[torch.Tensor]]
-Family = Variants[Callable[[Sizes], Run]]
-# All that a plan depends on: dims, strides, type, device, and the bytes past a full alignment.
-Description = tuple[Dims, Dims, torch.dtype, torch.device, int]
-Key = tuple[Description | None, ...]
-_Kind = tuple[int, torch.dtype, torch.device, int]  # A description, with a rank for its numbers.
+Key = Sequence[Description | None]
+T = TypeVar("T")
 
 WITHOUT_STATS, WITH_STATS = ("o",), ("o", "stats")
 INPUT_COUNT = len(Inputs._fields)
@@ -95,7 +89,9 @@ def position_behind(port: str) -> int:
 
 def new_outputs(tensors: Tensors, ports: Sequence[str]) -> list[torch.Tensor]:
     """A buffer for each of these ports."""
-    layouts = [t if t is None else (t.shape, t.stride(), t.dtype, t.device, 0) for t in tensors]
+    layouts = [
+        t if t is None else Description(t.shape, t.stride(), t.dtype, t.device, 0) for t in tensors
+    ]
     found = (_output(layouts, port) for port in ports)
     return [
         torch.empty_strided(dims, strides, dtype=dtype, device=device)
@@ -112,11 +108,12 @@ def _output(inputs: Sequence[Description | None], port: str) -> Description:
     if port in ("stats", "max"):
         dims, dtype = (*dims[:3], 1), torch.promote_types(dtype, torch.float32)
     elif port == "o":
-        dims = (*dims[:3], inputs[2][0][3])
+        dims = (*dims[:3], inputs[2].dims[3])
+    strides = tuple(math.prod(dims[axis + 1 :]) for axis in range(len(dims)))
     if is_bshd:
         _, heads, rows, columns = dims
-        return dims, (rows * heads * columns, columns, heads * columns, 1), dtype, device, 0
-    return dims, tuple(math.prod(dims[axis + 1 :]) for axis in range(len(dims))), dtype, device, 0
+        strides = rows * heads * columns, columns, heads * columns, 1
+    return Description(dims, strides, dtype, device, 0)
 
 
 def forward(tensors: Tensors, options: Options, with_stats: bool = True) -> Sequence[torch.Tensor]:
@@ -140,66 +137,45 @@ def backward(
 def run(
     tensors: Tensors, options: Options, outputs: tuple[str, ...], method: str
 ) -> Sequence[torch.Tensor]:
-    key = tuple([t if t is None else described(t) for t in tensors])
-    return planned(key, options, outputs, method)(tensors)
+    are_given = tuple([tensor is not None for tensor in tensors])
+    given = [tensor for tensor in tensors if tensor is not None]
+    return family(are_given, options, outputs, method).run(given)
 
 
-def described(t: torch.Tensor) -> Description:
-    return t.shape, t.stride(), t.dtype, t.device, t.data_ptr() % FULL_ALIGNMENT
-
-
-@functools.lru_cache(SIZES_KEPT)
-def planned(key: Key, options: Options, outputs: tuple[str, ...], method: str) -> Run:
-    """What computes these output ports, from tensors that the key describes."""
-    kinds = tuple([one and (len(one[0]), *one[2:]) for one in key])
-    numbers = [number for one in key if one for number in (*one[0], *one[1])]
-    return run_at(family(kinds, options, outputs, method), numbers)
-
-
-def run_at(variants: Family, numbers: Sequence[int]) -> Run:
-    """`numbers` has the dims and then the strides of each tensor in turn."""
-    sizes = dict(zip(_names(len(numbers)), numbers))  # noqa: B905 (a keyword costs host time)
-    return variants.at(sizes)(sizes)
-
-
-@functools.cache
-def _names(count: int) -> list[str]:
-    return [f"size{number}" for number in range(count)]
-
-
-@functools.lru_cache(PLANS_KEPT)
-def family(
-    kinds: tuple[_Kind | None, ...],
-    options: Options,
-    outputs: tuple[str, ...],
-    method: str,
+def new_family(
+    are_given: Sequence[bool], options: Options, outputs: tuple[str, ...], method: str
 ) -> Family:
-    """The plans for tensors of these kinds. Each of their dims and strides is a size."""
-    devices = {str(device) for _, _, device, _ in filter(None, kinds)}
-    require(len(devices) == 1, f"the tensors are on {sorted(devices)}; use one device")
+    """It computes these output ports, from those of the method's tensors that are given."""
 
-    def traced(sizes: Sizes) -> Callable[[Sizes], Run]:
-        numbers = iter(sizes.values())
+    def build(descriptions: Sequence[Description]) -> Writer:
+        devices = {str(one.device) for one in descriptions}
+        require(len(devices) == 1, f"the tensors are on {sorted(devices)}; use one device")
+        qkv = map(_with_heads_fixed, descriptions[:3])
+        return _built(_spread([*qkv, *descriptions[3:]], are_given), options, outputs, method)
 
-        def description(position: int, kind: _Kind) -> Description:
-            rank, dtype, device, past = kind
-            dims, strides = (tuple(itertools.islice(numbers, rank)) for _ in range(2))
-            if position < 3:  # Kernels are made for the heads and head dims of Q, K and V.
-                dims = dims[0], int(dims[1]), dims[2], int(dims[3])
-            return dims, strides, dtype, device, past
-
-        key = tuple(kind and description(at, kind) for at, kind in enumerate(kinds))
-        return _built(key, options, outputs, method)
-
-    return Variants(traced)
+    return Family(build)
 
 
-def _built(
-    key: Key, options: Options, outputs: tuple[str, ...], method: str
-) -> Callable[[Sizes], Run]:
-    q, k, v = (description[0] for description in key[:3] if description)
+family = functools.lru_cache(PLANS_KEPT)(new_family)
+
+
+def _with_heads_fixed(description: Description) -> Description:
+    """Kernels are made for the heads and head dims of Q, K and V."""
+    batch, heads, length, head_dim = description.dims
+    return description._replace(dims=(batch, int(heads), length, int(head_dim)))
+
+
+def _spread(given: Iterable[T], are_given: Iterable[object]) -> list[T | None]:
+    """With None in the place of each that is not given."""
+    in_turn = iter(given)
+    return [next(in_turn) if is_given else None for is_given in are_given]
+
+
+def _built(key: Key, options: Options, outputs: tuple[str, ...], method: str) -> Writer:
+    q, k, v = (description.dims for description in key[:3] if description)
     if 0 in (*q[:3], k[2], v[3]):
-        return lambda _: functools.partial(_without_scores, outputs)
+        tensors = _spread(map(tensor_at, itertools.count()), key)
+        return lambda _: call_of(_without_scores, outputs, tensors)
 
     declared = [description and _declared(*description) for description in key]
     ports = dict(zip(Inputs._fields, declared, strict=False))
@@ -217,43 +193,8 @@ def _built(
         keywords["deterministic_algorithm"] = options.deterministic
     getattr(graph, method)(**keywords)
     graph.build()
-    return _launchers(graph.plan, declared, results)
-
-
-def _launchers(
-    plan: Plan[TensorAttributes],
-    inputs: Sequence[TensorAttributes | None],
-    outputs: Sequence[TensorAttributes],
-) -> Callable[[Sizes], Run]:
-    """A run checks nothing, since its sizes come from the tensors, and have passed the guards."""
-    specs = plan.declared_with_sizes
-    given = [(at, specs[t]) for at, t in enumerate(inputs) if t is not None and t in specs]
-    places = [(at, spec.uid) for at, spec in given]
-    scalars = [spec.uid for _, spec in given if spec.is_pass_by_value]
-    results = map(specs.__getitem__, outputs)
-    made_at = function_of([(s.uid, s.dims, s.strides, s.torch_type) for s in results])
-    allocator = torch_internals.allocator_for(plan.target.device)
-
-    def at(sizes: Sizes) -> Run:
-        sized, made = plan.at(sizes), made_at(sizes)
-
-        def run(tensors: Tensors) -> list[torch.Tensor]:
-            buffers: BoundBuffers = {}
-            for at, uid in places:
-                buffers[uid] = tensors[at]
-            for uid in scalars:
-                buffers[uid] = buffers[uid].item()
-            allocate, results = allocator(), []
-            for uid, dims, strides, dtype in made:
-                buffers[uid] = allocate(dims, strides, dtype)
-                results.append(buffers[uid])
-            scratch = sized.prepare(buffers, None) if sized.needs_preparing else None
-            sized.launch(buffers, scratch)
-            return results
-
-        return run
-
-    return at
+    inputs = [tensor for tensor in declared if tensor is not None]
+    return functools.partial(add_plan, plan=graph.plan, inputs=inputs, outputs=results)
 
 
 def _without_scores(ports: Sequence[str], tensors: Tensors) -> list[torch.Tensor]:

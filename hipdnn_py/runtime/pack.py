@@ -327,7 +327,7 @@ class Binder(Generic[K]):
             _refuse(f"{found}, and {why}")
 
 
-def copy_inputs_that_are_overwritten(buffers: BoundBuffers, function: Function) -> None:
+def with_overwritten_inputs_copied(buffers: BoundBuffers, function: Function) -> BoundBuffers:
     """A fused kernel reads an element before it writes it. Unfused, a later step may need it."""
 
     def extent(buffer: torch.Tensor) -> tuple[int, int]:
@@ -335,12 +335,14 @@ def copy_inputs_that_are_overwritten(buffers: BoundBuffers, function: Function) 
 
     bounded = {uid: one for uid, one in buffers.items() if not function.values[uid].is_open_ended}
     written = [extent(bounded.pop(uid)) for uid in function.outputs if uid in bounded]
+    copies = {}
     for uid, buffer in bounded.items():
         if isinstance(buffer, torch.Tensor):
             start, end = extent(buffer)
             if any(start < other_end and other_start < end for other_start, other_end in written):
                 memory = buffer.as_strided([layout.span(buffer.shape, buffer.stride())], [1])
-                buffers[uid] = memory.clone().as_strided(buffer.shape, buffer.stride())
+                copies[uid] = memory.clone().as_strided(buffer.shape, buffer.stride())
+    return buffers | copies
 
 
 def _is_written(slot: _Slot | None) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from hipdnn_py.errors import ErrorCode, quoted, refuse
 from hipdnn_py.ir import sizes as symbolic
 from hipdnn_py.ir.sizes import Size, Sizes, Symbol
+from hipdnn_py.ir.sizes.programs import Code, Program, Variable, size_named
 from hipdnn_py.ir.values import TensorSpec
 
 _CODE = ErrorCode.INVALID_VARIANT_PACK
@@ -34,6 +35,7 @@ class SizeReader:
         self.names = {source.name for source in self._sources}  # Of the sizes that it can read.
         self._dims_at = symbolic.function_of([tensor.dims for tensor in tensors])
         self.used = sorted({source.tensor for source in self._sources})
+        self._read_quickly = self._quick_reader()
 
     def _next_source(self) -> _Source | None:
         known = {source.name for source in self._sources}
@@ -52,9 +54,25 @@ class SizeReader:
                 return _Source(position, axis, unknown[0], formula)
         return None
 
+    def _quick_reader(self) -> Callable[[Shapes], dict[str, int] | None]:
+        """For sizes that are each a whole dim. It gives None for all else, and for any fault."""
+        if any(source.dim for source in self._sources) or self.names != self.symbols.keys():
+            return lambda _: None
+        program = Program("shapes")
+        for position, axis, name, _ in self._sources:
+            shape = Variable(position, Code("shapes[{}]", self.used.index(position)))
+            rank, size = len(self._tensors[position].dims), size_named(name)
+            program.add("if {0} is None or len({0}) != {1}: return None", shape, rank)
+            program.assign(size, Code("{}[{}]", shape, axis))
+            symbol = self.symbols[name]
+            program.add("if not {} <= {} <= {}: return None", symbol.min, size, symbol.max)
+        return program.returning({source.name: size_named(source.name) for source in self._sources})
+
     def read(self, shapes: Shapes, given: Sizes) -> dict[str, int]:
         """`shapes` are of the `used` tensors. `given` has the sizes that the caller states."""
-        sizes = self.checked(given) if given else {}
+        if not given and (sizes := self._read_quickly(shapes)):
+            return sizes
+        sizes = self.checked(given)
         for position, axis, name, dim in self._sources:
             if name in sizes:
                 continue

@@ -37,7 +37,7 @@ class SizedPlan:
         self._reader = SizeReader(graph.symbols, list(inputs.values()))
         self._keys = [(tensor, spec.uid, spec.name) for tensor, spec in inputs.items()]
         self._keys_read = [self._keys[position] for position in self._reader.used]
-        self._by_shapes: dict[Hashable, GraphPlan] = {}
+        self._by_shapes: dict[Hashable, tuple[GraphPlan, Sizes]] = {}
         self._variants = Variants(self._variant, selector.sizes_to_trace)
         self.at_hints = self.at({})
         # Pins are for the hints, and tuning would make `execute` wait for the GPU.
@@ -58,12 +58,11 @@ class SizedPlan:
         key: Shapes | None = None
         if given is None and type(pack) is dict:
             key = self._shapes(pack, self._keys_read)
-        if (plan := self._by_shapes.get(key)) is None:
-            plan = self._for_new_shapes(pack, given or {}, key)
+        plan, sizes = self._by_shapes.get(key) or self._for_new_shapes(pack, given or {}, key)
         try:
-            return plan.execute(pack, workspace, check_lengths)
+            return plan.execute(pack, workspace, check_lengths, sizes)
         except HipdnnError:
-            self._reader.require_agreement(self._shapes(pack, self._keys), plan.sizes, given or {})
+            self._reader.require_agreement(self._shapes(pack, self._keys), sizes, given or {})
             raise
 
     def build_variants(self) -> None:
@@ -78,7 +77,7 @@ class SizedPlan:
 
     def with_guard_tables(self) -> list[tuple[GraphPlan, GuardTable]]:
         """The variants for all sizes if they can be built ahead, and else those that are built."""
-        in_use = [self.at_hints.sizes, *(plan.sizes for plan in [*self._by_shapes.values()])]
+        in_use = [self.at_hints.sizes, *(sizes for _, sizes in [*self._by_shapes.values()])]
         served: dict[Guards, list[Sizes]] = collections.defaultdict(list)
         for sizes in self._all_sizes() if self._can_build_ahead() else in_use:
             served[self._built_ahead(sizes).guards].append(sizes)
@@ -97,13 +96,15 @@ class SizedPlan:
         ranges = [range(symbol.min, symbol.max + 1) for symbol in symbols.values()]
         return (dict(zip(symbols, values, strict=True)) for values in itertools.product(*ranges))
 
-    def _built_ahead(self, sizes: Sizes) -> Variant:
+    def _built_ahead(self, sizes: Sizes) -> Variant[GraphPlan | HipdnnError]:
         variant = self._variants.variant_at(sizes)
         message = f"the ranges need {MOST_VARIANTS} variants or more, which is the limit"
         require(len(self._variants.found) < MOST_VARIANTS or not self._can_build_ahead(), message)
         return variant
 
-    def _for_new_shapes(self, pack: Pack, given: Sizes, key: Shapes | None) -> GraphPlan:
+    def _for_new_shapes(
+        self, pack: Pack, given: Sizes, key: Shapes | None
+    ) -> tuple[GraphPlan, Sizes]:
         if key is None and not isinstance(pack, Mapping):
             message = f"the pack is of type {type(pack).__name__}; it must map tensors to buffers"
             refuse(message, ErrorCode.INVALID_VARIANT_PACK)
@@ -112,12 +113,11 @@ class SizedPlan:
         if not isinstance(known, Plan):  # The check keeps a wrong pack from compiling anything.
             self._reader.require_agreement(self._shapes(pack, self._keys), sizes, given)
             known = self._variant_at(sizes)
-        plan = known.at(sizes)
         if key is not None:
             if len(self._by_shapes) >= SIZES_KEPT:
                 self._by_shapes.clear()
-            self._by_shapes[key] = plan
-        return plan
+            self._by_shapes[key] = known, sizes
+        return known, sizes
 
     def _shapes(self, pack: Pack, of: Sequence[_Keys]) -> Shapes:
         return tuple([_shape_in(pack, keys) for keys in of])

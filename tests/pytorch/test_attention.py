@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import functools
+from unittest import mock
 
 import pytest
 import torch
@@ -11,6 +12,7 @@ from torch.utils.checkpoint import checkpoint
 from hipdnn_py import DiagonalAlignment, HipdnnError
 from hipdnn_py.pytorch import packed_attention, plans
 from hipdnn_py.pytorch import scaled_dot_product_attention as attention
+from hipdnn_py.pytorch.families import Family
 from hipdnn_py.tools.bench import llama
 from tests.support import attention_oracle
 from tests.support.memory import DEVICE, randn
@@ -97,7 +99,7 @@ def test_the_plan_cache_tells_calls_apart(backend):
         assert_as_pytorch([tensor.to(dtype) for tensor in (q, k, v)])
 
 
-def test_the_plan_cache_is_bounded_and_shared_by_threads():
+def test_threads_share_a_plan_that_serves_new_lengths_too():
     def attend(length):
         q = torch.ones(1, 1, length, 8, device=DEVICE)
         return attention(q, q, q * length, window=(9, 9))
@@ -106,9 +108,8 @@ def test_the_plan_cache_is_bounded_and_shared_by_threads():
     with concurrent.futures.ThreadPoolExecutor(8) as pool:
         for length, result in zip(lengths, pool.map(attend, lengths), strict=True):
             torch.testing.assert_close(result, torch.full_like(result, length))
-    before = plans.planned.cache_info()
-    attend(3)
-    assert plans.planned.cache_info()[:3] == (before.hits + 1, before.misses, plans.SIZES_KEPT)
+    with mock.patch.object(Family, "_run_after_search", side_effect=AssertionError):
+        attend(6)
 
 
 @pytest.mark.parametrize(("batch", "queries", "keys"), [(0, 3952, 16), (2, 0, 16), (2, 5, 0)])

@@ -111,7 +111,7 @@ def test_flops_are_counted_as_for_pytorchs_kernels():
 
 @pytest.fixture
 def plans_run():
-    with mock.patch.object(plans, "planned", side_effect=plans.planned) as spy:
+    with mock.patch.object(plans, "family", side_effect=plans.family) as spy:
         yield lambda: spy.call_count
 
 

@@ -8,8 +8,7 @@ import torch
 import torch.nn.functional as F
 
 from hipdnn_py import Graph, HipdnnError, Size
-from hipdnn_py.ir.sizes.variants import SIZES_KEPT
-from hipdnn_py.pytorch import as_function, ops, plans, scaled_dot_product_attention
+from hipdnn_py.pytorch import as_function, ops, scaled_dot_product_attention
 from tests.support.memory import DEVICE, randn
 
 
@@ -90,17 +89,18 @@ def test_an_exported_layer_keeps_its_dynamic_dim():
     torch.testing.assert_close(torch.export.load(file).module()(*inputs), in_pytorch(*inputs))
 
 
-def test_decoding_builds_a_few_plans_and_keeps_a_few_lengths(monkeypatch):
+def test_decoding_builds_a_few_plans_and_keeps_nothing_for_a_length(monkeypatch):
+    ops.plain_family.cache_clear()
     builds, build = [], Graph.build
     monkeypatch.setattr(Graph, "build", lambda graph: builds.append(build(graph)))
-    q, cache = randn(2, 4, 1, 16), randn(2, 4, 2 * SIZES_KEPT, 16)
+    q, cache = randn(2, 4, 1, 16), randn(2, 4, 256, 16)
     for length in range(2, cache.shape[2]):
         k = cache[:, :, :length].contiguous()
         expected = F.scaled_dot_product_attention(q.float(), k.float(), k.float())
         result = scaled_dot_product_attention(q, k, k)
         torch.testing.assert_close(result.float(), expected, atol=2e-2, rtol=2e-2)
     assert len(builds) <= 6
-    assert max(kept.cache_info().currsize for kept in (plans.planned, ops.plain_plan)) <= SIZES_KEPT
+    assert len(ops.plain_family(False, None, False, False)[0]._recent) <= len(builds)
 
 
 @pytest.mark.parametrize("has_mask", [False, True])

@@ -7,6 +7,7 @@ import torch
 
 from hipdnn_py.__main__ import main
 from hipdnn_py.ir.scalar.modes import PointwiseMode
+from hipdnn_py.runtime.plan import Plan
 from hipdnn_py.tools.cli import check
 from tests.support.paths import DATA
 from tests.support.processes import python
@@ -46,14 +47,14 @@ def test_check_finds_a_wrong_formula(backend, monkeypatch):
 @on_triton
 @pytest.mark.parametrize("wrong", [0.9, torch.nan])
 def test_check_finds_a_wrong_result(backend, capsys, monkeypatch, wrong):
-    from hipdnn_triton.runtime.launch import TritonStep
-
-    def run_at(step, sizes, buffers, scratch, usual=TritonStep.run_at):
-        usual(step, sizes, buffers, scratch)
-        buffers[max(uid for uid in buffers if torch.is_tensor(buffers[uid]))].mul_(wrong)
+    def execute(plan, *arguments, usual=Plan.execute):
+        results = usual(plan, *arguments)
+        if plan.selector.dispatcher.backend == "triton":
+            results = {key: result * wrong for key, result in results.items()}
+        return results
 
     monkeypatch.setattr(check, "_CHECKS", {"product": check._matmul})
-    monkeypatch.setattr(TritonStep, "run_at", run_at)
+    monkeypatch.setattr(Plan, "execute", execute)
     with pytest.raises(SystemExit, match="1 of 1 checks failed"):
         main(["check"])
     assert capsys.readouterr().out.startswith("FAILED  product: ")

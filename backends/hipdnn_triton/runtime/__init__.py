@@ -2,7 +2,8 @@
 
 import triton
 
-from hipdnn_triton.runtime import warming
+from hipdnn_triton.runtime import own_hash, warming
 
 if not triton.knobs.runtime.interpret:
+    own_hash.keep_on_disk()
     warming.hashing()

@@ -1,14 +1,12 @@
 """Giving a kernel's arguments their values at execute.
 
-This is the hot path, so each launch gets a generated function. Its parameters are named here.
+The values are code, for the function that launches the kernel.
 """
 
-import torch
 import triton.language as tl
 
-from hipdnn_py.dispatch.gpu_step import Launcher
-from hipdnn_py.ir import layout
-from hipdnn_py.ir.sizes.programs import Code, call_of, function_of_code
+from hipdnn_py.dispatch.gpu_step import SCRATCH_ADDRESS, address_of, buffer_of, capacity_of
+from hipdnn_py.ir.sizes.programs import Code, call_of
 from hipdnn_triton.runtime.arguments import (
     Capacity,
     Descriptor,
@@ -20,12 +18,6 @@ from hipdnn_triton.runtime.arguments import (
     bits_of,
 )
 
-SM_COUNT, STREAM = Code("sm_count"), Code("stream")
-
-
-def launcher_of(call: object) -> Launcher:
-    return function_of_code(call, "sm_count", "buffers", "scratch_address", "stream")
-
 
 def constant_value(argument: Leaf) -> object:
     """The value of an argument that no buffer decides."""
@@ -36,23 +28,15 @@ def value_of(argument: Leaf) -> object:
     """A number, a size or code. A descriptor gives its address."""
     match argument:
         case Pointer(ScratchTensor(offset=offset)):
-            return Code("scratch_address + {}", offset)
+            return Code("{} + {}", SCRATCH_ADDRESS, offset)
         case Pointer(tensor):
-            return Code("{}.data_ptr()", _buffer(tensor.uid))
+            return address_of(tensor.uid)
         case HostScalar(uid, as_bits=True):
-            return call_of(bits_of, _buffer(uid))
+            return call_of(bits_of, buffer_of(uid))
         case HostScalar(uid, is_float):
-            return call_of(float if is_float else int, _buffer(uid))
+            return call_of(float if is_float else int, buffer_of(uid))
         case Capacity(uid):
-            return call_of(_span, _buffer(uid))
+            return capacity_of(uid)
         case Descriptor(tensor):
             return value_of(Pointer(tensor))
     return constant_value(argument)
-
-
-def _buffer(uid: int) -> Code:
-    return Code("buffers[{}]", uid)
-
-
-def _span(buffer: torch.Tensor) -> int:
-    return layout.span(buffer.shape, buffer.stride())

@@ -12,6 +12,7 @@ from triton.runtime import KernelInterface
 from triton.runtime.interpreter import TensorHandle, interpreter_builder
 
 from hipdnn_py.dispatch.engine import Buffers
+from hipdnn_py.ir.sizes.programs import Program
 from hipdnn_triton.runtime import binding
 from hipdnn_triton.runtime.arguments import (
     Argument,
@@ -61,7 +62,7 @@ def interpret(
             case tl.constexpr(value=int()):  # In a tuple, a bare one would become a tensor.
                 return argument
             case HostScalar() | Capacity():
-                return binding.launcher_of(binding.value_of(argument))({}, 0, buffers, 0, 0)
+                return Program("buffers").returning(binding.value_of(argument))(buffers)
         return binding.constant_value(argument)
 
     # Kernels make infinities on purpose, and NumPy would warn of each.

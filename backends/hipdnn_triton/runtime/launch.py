@@ -22,7 +22,7 @@ from hipdnn_triton.runtime.binding import constant_value
 from hipdnn_triton.runtime.compat import INTERPRETED
 from hipdnn_triton.runtime.compiler import Compiling, start_compiling, wait_for
 from hipdnn_triton.runtime.exporting import binary_of, parameters_of
-from hipdnn_triton.runtime.launcher import load_launcher
+from hipdnn_triton.runtime.launcher import launch_call
 
 if INTERPRETED:
     from hipdnn_triton.runtime.interpreter import interpret
@@ -113,7 +113,6 @@ class TritonStep(GpuStep):
         self.launches = tuple(launches)
         self.scratch_bytes = scratch_bytes
         self.kernels = tuple(kernel_key(one.signature, one.algorithm, target) for one in launches)
-        self._target = target
         started = [] if INTERPRETED else [_started(launch, target) for launch in launches]
         if _defers(started):
             raise Deferred
@@ -126,8 +125,8 @@ class TritonStep(GpuStep):
         # A kernel for an absent GPU can be compiled and inspected, but not loaded.
         if kernels and target.is_gpu:
             with torch.cuda.device(target.device):
-                self.launchers = [
-                    load_launcher(kernel, one.ordered_arguments, one.blocks, one.is_persistent)
+                self.calls = [
+                    launch_call(kernel, one.ordered_arguments, one.blocks, one.is_persistent)
                     for kernel, one in zip(kernels, launches, strict=True)
                 ]
 
@@ -153,7 +152,7 @@ class TritonStep(GpuStep):
 
         def binary_launches(self) -> Iterator[BinaryLaunch]:
             for launch in self.launches:
-                kernel = compiled(launch, self._target)
+                kernel = compiled(launch, self.target)
                 parameters = tuple(parameters_of(kernel, launch.ordered_arguments))
                 grid = launch.blocks, launch.is_persistent
                 yield BinaryLaunch(binary_of(kernel), *grid, parameters)

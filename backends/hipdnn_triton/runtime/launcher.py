@@ -12,16 +12,16 @@ import triton
 import triton.language as tl
 from triton.compiler import CompiledKernel
 
-from hipdnn_py.dispatch.gpu_step import Launcher, make_context_current
-from hipdnn_py.ir.sizes import Dims, Size
-from hipdnn_py.ir.sizes.programs import Code, call_of
+from hipdnn_py.dispatch.gpu_step import STREAM, grid_of, make_context_current
+from hipdnn_py.ir.sizes import Size
+from hipdnn_py.ir.sizes.programs import Code, Variable, call_of
 from hipdnn_triton.runtime import triton_internals
 from hipdnn_triton.runtime.arguments import Argument, Descriptor, Leaf, leaves
-from hipdnn_triton.runtime.binding import SM_COUNT, STREAM, launcher_of, value_of
+from hipdnn_triton.runtime.binding import value_of
 from hipdnn_triton.runtime.triton_internals import RELEASE, placed
 
 _NEWEST_KNOWN_RELEASE = (3, 9)
-_DESCRIPTORS_KEPT = 128  # For each argument, by address and layout.
+_DESCRIPTORS_KEPT = 128  # For each argument, by address.
 _RUNTIME_KNOBS = triton.knobs.runtime
 
 # By hash and GPU. Freeing one would unload its code, which a captured CUDA graph may still run.
@@ -34,18 +34,22 @@ def has_launch_hook() -> bool:
     return bool(getattr(enter, "calls", enter) or getattr(leave, "calls", leave))
 
 
-def load_launcher(
+_HAS_HOOK = Variable("has a launch hook", call_of(has_launch_hook))
+_IN_CONTEXT = Variable("has a CUDA context", call_of(make_context_current))
+
+
+def launch_call(
     compiled: CompiledKernel, arguments: tuple[Argument, ...], blocks: int, is_persistent: bool
-) -> Launcher:
-    """For the current GPU."""
+) -> Code:
+    """Loads the kernel on the current GPU."""
     kernel = _loaded(compiled)
-    grid = Code("min({}, max({}, 1))", blocks, SM_COUNT) if is_persistent else blocks
+    grid = grid_of(blocks, is_persistent)
     passed = [leaf for _, leaf in leaves(arguments) if not isinstance(leaf, tl.constexpr | None)]
     call = _wrapper_call(kernel, grid, passed)
     if c_launcher := _usable_c_launcher(kernel):
         direct = _direct_call(c_launcher, kernel, grid, passed)
-        call = Code("{} if {} else {}", call, call_of(has_launch_hook), direct)
-    return launcher_of(call)
+        call = Code("{} if {} else {}", call, _HAS_HOOK, direct)
+    return call
 
 
 def _direct_call(
@@ -106,14 +110,15 @@ def _usable_c_launcher(kernel: CompiledKernel) -> Callable[..., None] | None:
 
 def _encoded(descriptor: Descriptor, shared_layout: dict[str, object]) -> Code:
     """The descriptor as the kernel takes it."""
-    encode = triton_internals.tensor_map_encoder(shared_layout)
-    layout = descriptor.shape, descriptor.strides
+    address, dims, strides = value_of(descriptor), descriptor.shape, descriptor.strides
+    encode, middle, last = triton_internals.tensor_map_encoder(shared_layout)
+    if any(isinstance(number, Size) for number in (*dims, *strides)):
+        # To look it up by all of its numbers would take about as long as to encode it.
+        return Code("{} or {}", _IN_CONTEXT, call_of(encode, address, *middle, dims, strides, last))
 
     @functools.lru_cache(_DESCRIPTORS_KEPT)
-    def encoded(address: int, dims: Dims = layout[0], strides: Dims = layout[1]) -> object:
+    def encoded(address: int) -> object:
         make_context_current()
-        return encode(address, dims, strides)
+        return encode(address, *middle, dims, strides, last)
 
-    # An address alone is far quicker to look up.
-    has_sizes = any(isinstance(number, Size) for numbers in layout for number in numbers)
-    return call_of(encoded, value_of(descriptor), *(layout if has_sizes else ()))
+    return call_of(encoded, address)

@@ -140,14 +140,15 @@ def placed(
 
 def tensor_map_encoder(
     shared_layout: Mapping[str, Any],
-) -> Callable[[int, Sequence[int], Sequence[int]], object]:
-    """From an address and a layout to the `CUtensorMap`. It needs a CUDA context."""
+) -> tuple[Callable[..., object], tuple[object, ...], int]:
+    """What makes a `CUtensorMap`, and two of its arguments. It needs a CUDA context.
+
+    It takes an address, the members of the tuple, the dims, the strides, and then the integer.
+    """
     utilities, zero_padding = triton.runtime.driver.active.utils, 0
     fill = getattr(utilities, "fill_tma_descriptor_tiled", None) or utilities.fill_tma_descriptor
     box, item_bytes, item_type, swizzle = tensor_map_format(shared_layout)
-    return lambda address, dims, strides: fill(
-        address, swizzle, item_bytes, item_type, box, dims, strides, zero_padding
-    )
+    return fill, (swizzle, item_bytes, item_type, box), zero_padding
 
 
 def tensor_map_format(shared_layout: Mapping[str, Any]) -> tuple[tuple[int, ...], int, int, int]:

@@ -38,7 +38,7 @@ class GuardTable:
             self._add_to(guards)
 
     @functools.cached_property
-    def holds(self) -> Callable[[Sizes], bool]:
+    def holds(self) -> Callable[[Sizes], bool | None]:
         self._add_to(guards := Guards(dict(self.traced_at)))
         return check_of(guards)
 

@@ -2,7 +2,9 @@
 
 import threading
 from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
+
+import attrs
 
 from hipdnn_py.errors import HipdnnError
 from hipdnn_py.ir.sizes.programs import check_of
@@ -16,10 +18,11 @@ MOST_VARIANTS = 256  # Past this, the one that was used longest ago goes.
 SIZES_KEPT = 128  # So many of the latest sizes pass no guards again.
 
 
-class Variant(NamedTuple):
+@attrs.frozen(eq=False)
+class Variant(Generic[T]):
     guards: Guards
-    holds: Callable[[Sizes], bool]
-    built: object
+    holds: Callable[[Sizes], bool | None]
+    built: T
 
 
 class Variants(Generic[T]):
@@ -30,23 +33,23 @@ class Variants(Generic[T]):
     ) -> None:
         """`sizes_to_trace` may name other sizes, whose variant is at hand and should serve."""
         self._build, self._sizes_to_trace, self._lock = build, sizes_to_trace, threading.RLock()
-        self.found: list[Variant] = []  # The latest in use first. It is replaced, never changed.
+        self.found: list[Variant[T]] = []  # The latest in use first. It is replaced, never changed.
 
     def at(self, sizes: Sizes) -> T:
         """The variant whose guards these sizes pass. It is built if there is none."""
-        return self.variant_at(sizes).built  # type: ignore[return-value]
+        return self.variant_at(sizes).built
 
-    def variant_at(self, sizes: Sizes) -> Variant:
+    def variant_at(self, sizes: Sizes) -> Variant[T]:
         found = self.found
         return found[0] if found and found[0].holds(sizes) else self._other(sizes)
 
     def known_at(self, sizes: Sizes) -> T | None:
         """As `at`, but None in place of a build."""
         if self.found and (latest := self.found[0]).holds(sizes):
-            return latest.built  # type: ignore[return-value]
+            return latest.built
         return self.at(sizes) if self._known(sizes) else None
 
-    def _other(self, sizes: Sizes) -> Variant:
+    def _other(self, sizes: Sizes) -> Variant[T]:
         variant = self._known(sizes)
         with self._lock:
             variant = variant or self._known(sizes) or self._new(sizes)
@@ -54,14 +57,14 @@ class Variants(Generic[T]):
             self.found = [variant, *others[: MOST_VARIANTS - 1]]
         return variant
 
-    def _known(self, sizes: Sizes) -> Variant | None:
+    def _known(self, sizes: Sizes) -> Variant[T] | None:
         return next((variant for variant in self.found if variant.holds(sizes)), None)
 
-    def _new(self, sizes: Sizes) -> Variant:
+    def _new(self, sizes: Sizes) -> Variant[T]:
         variant = self._traced(traced := self._sizes_to_trace(sizes))
         return variant if traced == sizes or variant.holds(sizes) else self._traced(sizes)
 
-    def _traced(self, sizes: Sizes) -> Variant:
+    def _traced(self, sizes: Sizes) -> Variant[T]:
         guards, traced = Guards(sizes), dict(sizes)
         for name, value in sizes.items():
             size = of_symbol(Symbol(name), value)

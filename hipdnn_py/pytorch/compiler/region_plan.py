@@ -1,15 +1,19 @@
 """One build of a region: its function in the IR, its kernels, and where its tensors go."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
 from torch.fx import Node
 
+from hipdnn_py.dispatch.gpu_step import buffer_of
+from hipdnn_py.dispatch.launches import CompiledStep
 from hipdnn_py.dispatch.selection import Selector
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.function import Function
-from hipdnn_py.ir.sizes import Sizes, function_of
+from hipdnn_py.ir.sizes import Sizes
+from hipdnn_py.ir.sizes.programs import Code, Program, Variable, call_of
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes.fusion.schedule import Schedule
 from hipdnn_py.pytorch.compiler.input_layouts import Layouts, dense_in_order
@@ -18,8 +22,7 @@ from hipdnn_py.pytorch.compiler.nodes import shares_memory, source_of, tensor_of
 from hipdnn_py.pytorch.compiler.partition import Part
 from hipdnn_py.pytorch.compiler.settings import Flags
 from hipdnn_py.pytorch.compiler.symbols import values_at
-from hipdnn_py.runtime.allocating import AllocatingPlan
-from hipdnn_py.runtime.pack import BoundBuffers
+from hipdnn_py.runtime import allocating, running
 
 Run = Callable[[list[torch.Tensor]], list[torch.Tensor]]  # It empties the list that it gets.
 
@@ -72,31 +75,66 @@ class RegionPlan:
         sizes: Sizes,
         selector: Selector,
     ) -> None:
-        self._part, self._device, self._layouts = part, device, layouts
+        self._part, self._layouts = part, layouts
         function, inputs, outputs, updates = _lowered(part, Lowering(device, sizes, flags), layouts)
         self.schedule = Schedule(function, selector.fusion)
         selector.check_support(self.schedule)
         self.choices = selector.choose(self.schedule)
 
         in_place = [one for one in updates if self._can_overwrite(one, sizes)]
-        self._copied_back = [(one.position, one.new.uid) for one in updates if one not in in_place]
+        program = Program("sizes", "tensors")
+        running.begin(program, selector.dispatcher.target)
+        self.copied_back = [update for update in updates if update not in in_place]
+        self._take_inputs(program, inputs, in_place, sizes)
+        for spec in outputs:
+            if spec.is_empty:
+                empty = functools.partial(torch.empty, dtype=spec.torch_type, device=device)
+                program.assign(buffer_of(spec.uid), call_of(empty, spec.dims))
         steps, given = [choice.step for choice in self.choices], [one.new.uid for one in in_place]
-        self._plan = AllocatingPlan(self.schedule, steps, given, device)
-
-        present = [(position, spec) for position, spec in enumerate(inputs) if spec]
-        self._places = [(position, spec.uid) for position, spec in present]
-        self._places += [(one.position, one.new.uid) for one in in_place]
-        self._host_scalars = [spec.uid for _, spec in present if spec.is_pass_by_value]
-        # An input of rank 0, or one that repeats along an axis, has other dims in the IR.
-        shapes = [values_at(tensor_of(node).shape, sizes) for node in part.inputs]
-        reshaped = [
-            (at, spec.dims, spec.strides) for at, spec in present if spec.dims != shapes[at]
+        allocating.add_steps(program, self.schedule, steps, given)
+        for update in self.copied_back:
+            program.add(
+                "{0}.copy_({1}.view({0}.shape))", _changed(update), buffer_of(update.new.uid)
+            )
+        results = [
+            Code(
+                "{}.view(()).detach()" if tensor_of(node).dim() == 0 else "{}", buffer_of(spec.uid)
+            )
+            for node, spec in zip(part.outputs, outputs, strict=True)
         ]
-        self._reshaped_at = function_of(reshaped)
+        self._run = program.returning(results or Code("[]"))
 
-        has_rank_0 = [tensor_of(node).dim() == 0 for node in part.outputs]
-        self._outputs = list(zip([spec.uid for spec in outputs], has_rank_0, strict=True))
-        self._empty_at = function_of([(s.uid, s.dims, s.torch_type) for s in outputs if s.is_empty])
+    def _take_inputs(
+        self,
+        program: Program,
+        inputs: Sequence[TensorSpec | None],
+        in_place: Sequence[_Update],
+        sizes: Sizes,
+    ) -> None:
+        """Only their own variables then hold them, so that each is freed after its last use."""
+        for update in self.copied_back:
+            program.assign(_changed(update), Code("tensors[{}]", update.position))
+        for position, (node, spec) in enumerate(zip(self._part.inputs, inputs, strict=True)):
+            if spec is None:
+                continue
+            tensor, found = Code("tensors[{}]", position), self._layouts[position]
+            if found.is_copied:
+                tensor = call_of(dense_in_order, tensor, found.order or ())
+            if spec.is_pass_by_value:
+                tensor = Code("{}.item()", tensor)
+            # An input of rank 0, or one that repeats along an axis, has other dims in the IR.
+            elif spec.dims != values_at(tensor_of(node).shape, sizes):
+                reshaped = Code("{}.as_strided({}, {})", tensor, spec.dims, spec.strides)
+                tensor = reshaped if self._has_steps_in_python else tensor
+            program.assign(buffer_of(spec.uid), tensor)
+        for update in in_place:
+            program.assign(buffer_of(update.new.uid), buffer_of(update.old.uid))
+        program.add("tensors.clear()")
+
+    @property
+    def _has_steps_in_python(self) -> bool:
+        """A compiled kernel takes only an address."""
+        return not all(isinstance(choice.step, CompiledStep) for choice in self.choices)
 
     def _can_overwrite(self, update: _Update, sizes: Sizes) -> bool:
         inputs = self._part.inputs
@@ -108,28 +146,9 @@ class RegionPlan:
         return self.schedule.why_not_overwritten(*uids, sizes, same_addresses=True) is None
 
     def at(self, sizes: Sizes) -> Run:
-        run_steps = self._plan.at(sizes)
-        reshaped, empty = self._reshaped_at(sizes), self._empty_at(sizes)
-        copied = [(at, one.order or ()) for at, one in enumerate(self._layouts) if one.is_copied]
+        return functools.partial(self._run, sizes)
 
-        def run(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
-            changed = [(tensors[position], uid) for position, uid in self._copied_back]
-            for position, order in copied:
-                tensors[position] = dense_in_order(tensors[position], order)
-            for position, dims, strides in reshaped:
-                tensors[position] = tensors[position].as_strided(dims, strides)
-            buffers: BoundBuffers = {uid: tensors[position] for position, uid in self._places}
-            tensors.clear()
-            for uid in self._host_scalars:
-                buffers[uid] = buffers[uid].item()
-            for uid, dims, dtype in empty:
-                buffers[uid] = torch.empty(dims, dtype=dtype, device=self._device)
-            run_steps(buffers)
-            for destination, uid in changed:
-                destination.copy_(buffers[uid].view(destination.shape))
-            return [
-                buffers[uid].view(()).detach() if has_rank_0 else buffers[uid]
-                for uid, has_rank_0 in self._outputs
-            ]
 
-        return run
+def _changed(update: _Update) -> Variable:
+    """The input as the model has it."""
+    return Variable(("changed", update.position))

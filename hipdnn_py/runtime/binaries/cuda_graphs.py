@@ -6,13 +6,13 @@ from ctypes import byref, c_size_t, c_uint, c_void_p
 
 import torch
 
-from hipdnn_py.common import torch_internals
 from hipdnn_py.dispatch.engine import Buffers
-from hipdnn_py.dispatch.launches import CompiledStep
+from hipdnn_py.dispatch.gpu_step import step_function
+from hipdnn_py.dispatch.launches import BinaryLaunch, CompiledStep
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, refuse, require
 from hipdnn_py.runtime.binaries import driver
-from hipdnn_py.runtime.binaries.step import BinaryLauncher
+from hipdnn_py.runtime.binaries.step import LaunchMemory, numbers_of
 from hipdnn_py.runtime.pack import K
 from hipdnn_py.runtime.plan import Plan
 
@@ -34,14 +34,15 @@ def can_fill_cuda_graphs(target: Target, backend: str) -> bool:
 
 class KernelChain:
     def __init__(self, plan: Plan[K]) -> None:
-        self._sizes, self._target = plan.sizes, plan.target
-        self._launchers: list[BinaryLauncher] = []
+        launches: list[BinaryLaunch] = []
         for step in plan.steps:
             if not isinstance(step, CompiledStep):
                 message = "the plan has a step that is not a compiled kernel, and so no node"
                 refuse(message, ErrorCode.GRAPH_NOT_SUPPORTED)
-            gpu = self._target.device.index
-            self._launchers += [BinaryLauncher(launch, gpu) for launch in step.binary_launches()]
+            launches += step.binary_launches()
+        self._sizes = plan.sizes
+        self._memories = [LaunchMemory(launch, plan.target.device.index) for launch in launches]
+        self._numbers = step_function([*map(numbers_of, launches)], plan.target)
 
     def populate(self, cuda_graph: int, buffers: Buffers, scratch: torch.Tensor | None) -> None:
         nodes = self._nodes(buffers, scratch)
@@ -64,17 +65,12 @@ class KernelChain:
             driver.function("cuGraphKernelNodeSetParams_v2")(handle, byref(node))
 
     def _nodes(self, buffers: Buffers, scratch: torch.Tensor | None) -> list[_KernelNodeParams]:
-        sm_count = self._target.sm_count - (torch_internals.reserved_sms() or 0)
-        scratch_address = 0 if scratch is None else scratch.data_ptr()
-        nodes = []
-        for launcher in self._launchers:
-            blocks, pointers = launcher.arguments(self._sizes, sm_count, buffers, scratch_address)
-            grid, block = (blocks, 1, 1), (launcher.binary.threads, 1, 1)
-            shared_bytes = launcher.binary.shared_bytes
+        nodes, numbers = [], self._numbers(self._sizes, buffers, scratch)
+        for memory, (blocks, *values) in zip(self._memories, numbers, strict=True):
             if blocks:
-                nodes.append(
-                    _KernelNodeParams(launcher.kernel, grid, block, shared_bytes, pointers)
-                )
+                memory.fill(*values)
+                where = (blocks, 1, 1), (memory.binary.threads, 1, 1), memory.binary.shared_bytes
+                nodes.append(_KernelNodeParams(memory.kernel, *where, memory.pointers))
         return nodes
 
 

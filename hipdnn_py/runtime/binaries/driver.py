@@ -2,8 +2,10 @@
 
 import ctypes
 import functools
-from collections.abc import Callable, Sequence
-from ctypes import byref, c_char_p, c_int, c_uint, c_uint32, c_uint64, c_void_p
+import operator
+import struct
+from collections.abc import Callable
+from ctypes import byref, c_char_p, c_int, c_uint, c_uint8, c_uint32, c_uint64, c_void_p
 from typing import TypeAlias
 
 import torch
@@ -11,8 +13,8 @@ import torch
 from hipdnn_py.dispatch.gpu_step import make_context_current
 from hipdnn_py.dispatch.launches import Binary, TensorMap
 from hipdnn_py.errors import ErrorCode, refuse
+from hipdnn_py.ir.sizes import Dims
 
-Call = Callable[[], object]
 Pointers: TypeAlias = "ctypes.Array[c_void_p]"  # To the value of each parameter.
 
 _IS_AMD = torch.version.hip is not None
@@ -21,12 +23,13 @@ _SHARED_BYTES_WITHOUT_ASKING = 48 * 2**10
 _PROGRAMMATIC_STREAM_SERIALIZATION = 6
 _L2_PROMOTION_128B = 2
 _INTERLEAVE_NONE = _OOB_FILL_NONE = 0
-_TENSOR_MAP_WORDS, _TENSOR_MAP_ALIGNMENT = 16, 128
+TENSOR_MAP_BYTES = 128
+_TensorMapMemory = c_uint8 * (2 * TENSOR_MAP_BYTES)  # The driver wants it aligned to its size.
 # Drivers up to this one set a bit in the map of a small tensor that lets TMA read past its end.
 # CUTLASS and Triton clear it too.
 _LAST_DRIVER_WITH_WRONG_BIT = 13010
 _SMALL_TENSOR_BYTES = 128 * 2**10
-_WRONG_WORD, _WRONG_BIT = 1, 1 << 21
+_WRONG_BYTE, _WRONG_BIT = 10, 1 << 5
 
 
 class _LaunchAttribute(ctypes.Structure):
@@ -35,7 +38,8 @@ class _LaunchAttribute(ctypes.Structure):
 
 class _LaunchConfig(ctypes.Structure):
     _fields_ = (
-        ("grid", c_uint * 3),
+        ("blocks", c_uint),
+        ("rest_of_grid", c_uint * 2),
         ("block", c_uint * 3),
         ("shared_bytes", c_uint),
         ("stream", c_void_p),
@@ -78,50 +82,59 @@ def loaded(binary: Binary, gpu: int) -> c_void_p:
     return kernel
 
 
-def launch_call(
-    binary: Binary, kernel: c_void_p, blocks: int, pointers: Pointers, stream: int
-) -> Call:
-    grid, block = (blocks, 1, 1), (binary.threads, 1, 1)
-    arguments: tuple[object, ...]
+def launcher(binary: Binary, kernel: c_void_p, pointers: Pointers) -> Callable[[int, int], None]:
+    """For one thread. It takes the count of blocks and the stream."""
+    block = binary.threads, 1, 1
+
+    def on_amd(blocks: int, stream: int) -> None:
+        where = blocks, 1, 1, *block, binary.shared_bytes, c_void_p(stream)
+        function("hipModuleLaunchKernel")(kernel, *where, pointers, None)
+
     if _IS_AMD:
-        launch = function("hipModuleLaunchKernel")
-        arguments = (kernel, *grid, *block, binary.shared_bytes, c_void_p(stream), pointers, None)
-    else:
-        launch = function("cuLaunchKernelEx")
-        attributes = (_STARTS_EARLY, 1) if binary.starts_early else (None, 0)
-        config = _LaunchConfig(grid, block, binary.shared_bytes, stream, *attributes)
-        arguments = (byref(config), kernel, pointers, None)
-    return functools.partial(launch, *arguments) if blocks else lambda: None
+        return on_amd
+    attributes = (_STARTS_EARLY, 1) if binary.starts_early else (None, 0)
+    config = _LaunchConfig(0, (1, 1), block, binary.shared_bytes, None, *attributes)
+    launch = functools.partial(function("cuLaunchKernelEx"), byref(config), kernel, pointers, None)
+
+    def on_nvidia(blocks: int, stream: int) -> None:
+        config.blocks, config.stream = blocks, stream
+        launch()
+
+    return on_nvidia
 
 
-def encoded(
-    tensor_map: TensorMap, address: int, dims: Sequence[int], strides: Sequence[int]
-) -> "ctypes.Array[c_uint64]":
-    """The `CUtensorMap`. The driver counts axes from the innermost, and strides in bytes."""
-    rank, element_bytes = len(dims), tensor_map.element_bytes
-    memory = ctypes.create_string_buffer(8 * _TENSOR_MAP_WORDS + _TENSOR_MAP_ALIGNMENT)
-    start = -ctypes.addressof(memory) % _TENSOR_MAP_ALIGNMENT
-    words = (c_uint64 * _TENSOR_MAP_WORDS).from_buffer(memory, start)
-    outer_strides = [stride * element_bytes for stride in strides[:-1]]
-    function("cuTensorMapEncodeTiled")(
-        words,
-        tensor_map.element_type,
-        rank,
-        c_void_p(address),
-        (c_uint64 * rank)(*reversed(dims)),
-        (c_uint64 * rank)(*reversed(outer_strides)),
-        (c_uint32 * rank)(*reversed(tensor_map.box)),
-        (c_uint32 * rank)(*[1] * rank),
-        _INTERLEAVE_NONE,
-        tensor_map.swizzle,
-        _L2_PROMOTION_128B,
-        _OOB_FILL_NONE,
-    )
-    last_element = sum((size - 1) * stride for size, stride in zip(dims, strides, strict=True))
-    is_small = last_element * element_bytes + 1 < _SMALL_TENSOR_BYTES
-    if is_small and _version() <= _LAST_DRIVER_WITH_WRONG_BIT:
-        words[_WRONG_WORD] &= ~_WRONG_BIT
-    return words
+def encoder_of(tensor_map: TensorMap) -> Callable[[int, Dims, Dims], bytes]:
+    """From an address, dims and strides to the `CUtensorMap`.
+
+    The driver counts axes from the innermost, and strides in bytes.
+    """
+    rank, element_bytes = len(tensor_map.box), tensor_map.element_bytes
+    box, steps = (c_uint32 * rank)(*reversed(tensor_map.box)), (c_uint32 * rank)(*[1] * rank)
+    options = _INTERLEAVE_NONE, tensor_map.swizzle, _L2_PROMOTION_128B, _OOB_FILL_NONE
+    packed = struct.Struct(f"{rank}Q").pack
+
+    def encoded(address: int, dims: Dims, strides: Dims) -> bytes:
+        memory = _TensorMapMemory()
+        start = -ctypes.addressof(memory) % TENSOR_MAP_BYTES
+        byte_strides = [stride * element_bytes for stride in strides[-2::-1]]
+        function("cuTensorMapEncodeTiled")(
+            byref(memory, start),
+            tensor_map.element_type,
+            rank,
+            c_void_p(address),
+            packed(*dims[::-1]),
+            packed(*byte_strides, 0),
+            box,
+            steps,
+            *options,
+        )
+        last_element = sum(map(operator.mul, dims, strides)) - sum(strides)
+        is_small = last_element * element_bytes + 1 < _SMALL_TENSOR_BYTES
+        if is_small and _version() <= _LAST_DRIVER_WITH_WRONG_BIT:
+            memory[start + _WRONG_BYTE] &= ~_WRONG_BIT
+        return bytes(memory)[start : start + TENSOR_MAP_BYTES]
+
+    return encoded
 
 
 @functools.cache

@@ -170,7 +170,7 @@ def test_running_statistics_are_updated_in_place(backend):
         x = randn(2, 3, 8, 8)
         model(x), watched(x)
     torch.testing.assert_close(ours.state_dict(), model.state_dict())
-    assert not watched.left_out and not any(built._copied_back for built in watched.builds)
+    assert not watched.left_out and not any(built.copied_back for built in watched.builds)
     torch.testing.assert_close(torch.compile(ours.eval(), backend="hipdnn")(x), model.eval()(x))
 
 
