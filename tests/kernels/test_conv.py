@@ -419,3 +419,25 @@ def test_few_channels_are_folded(
     groups = twin.check(tier).plan.schedule.groups
     windows = [one.problem.window for one in groups if isinstance(one.problem, Convolution)]
     assert [window.axes[-1].filter_size for window in windows] == [1]
+
+
+@pytest.mark.sweep(2)
+@pytest.mark.parametrize("image", [[40], [6, 8], [2, 4, 5]], ids=str)
+@pytest.mark.parametrize("batch", [2, 5])
+def test_a_1x1_wgrad_with_channels_first_is_a_matmul_for_each_image(tier, fusing, batch, image):
+    twin, (dy, x, w) = Twin(), ([batch, 12, *image], [batch, 9, *image], [12, 9, *[1] * len(image)])
+    twin.output(twin.conv("wgrad", twin.input(dy), twin.input(x), w, torch.bfloat16))
+    groups = twin.check(tier).plan.schedule.groups
+    assert [type(one.problem).__name__ for one in groups] == ["Matmul", "Reduction"]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("triton_tier", ["hopper"], indirect=True)
+@pytest.mark.parametrize(
+    ("groups", "channels", "filters", "stride"), [(32, 4, 4, 1), (8, 16, 32, 2), (3, 64, 32, 1)]
+)
+def test_a_grouped_wgrad_on_hopper(triton_tier, groups, channels, filters, stride):
+    x, w = [32, groups * channels, 10, 12], [groups * filters, channels, 3, 3]
+    twin, result = convolution("wgrad", x, w, padding=1, stride=stride)
+    twin.output(result)
+    assert "hopper" in twin.check(triton_tier).kernels[0].identifier

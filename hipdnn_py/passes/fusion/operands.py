@@ -96,13 +96,16 @@ def _wants_channels_last(
     if channels < FEWEST_CHANNELS or window.products <= fewest_products:
         return False
     # A matmul reads such an image as it is, with each of the batch as one transposed matrix.
-    pixels = operand.dims[2:]
-    return has_maps or not (
-        window.is_matmul
-        and window.direction is not Direction.WGRAD
-        and list(operand.strides[2:]) == layout.row_major(pixels)
-        and not any(stride % ROW_UNIT for stride in operand.strides[:2])
+    is_one_matmul = window.is_matmul and (
+        window.direction is not Direction.WGRAD or window.batch == 1
     )
+    return has_maps or not (is_one_matmul and has_dense_pixels(operand))
+
+
+def has_dense_pixels(image: TensorSpec) -> bool:
+    """Whether each channel is one aligned row."""
+    is_dense = list(image.strides[2:]) == layout.row_major(image.dims[2:])
+    return is_dense and not any(stride % ROW_UNIT for stride in image.strides[:2])
 
 
 def _wants_filters_last(window: Window, w: TensorSpec) -> bool:

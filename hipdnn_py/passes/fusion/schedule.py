@@ -11,6 +11,7 @@ from hipdnn_py.ir.function import Function
 from hipdnn_py.ir.primitives import Map, View
 from hipdnn_py.ir.sizes import Dims, Sizes, at_sizes
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec, map_specs
+from hipdnn_py.passes.fusion.by_image import with_products_by_image
 from hipdnn_py.passes.fusion.folding import with_channels_folded
 from hipdnn_py.passes.fusion.gates import with_gates_joined
 from hipdnn_py.passes.fusion.group import Group, one_group_each
@@ -47,7 +48,7 @@ class Schedule:
             function = with_gates_joined(with_views_fused(without_own_gradients(function)))
             if fusion is Fusion.FULL:
                 function = with_statistics(function)
-            function = with_channels_folded(without_copies(function))
+            function = with_products_by_image(with_channels_folded(without_copies(function)))
         else:
             self.function = function = without_own_gradients(function)
         builder = Builder(function)

@@ -167,6 +167,8 @@ def _load(
         if CONFIG.is_wgrad:  # A consumer's rows are a run, and a K tile is a box.
             position, run = fast_divmod(first_part + part, geometry.runs_per_position)
             box = k_tile
+            if CONFIG.group_channels:
+                run = work.first_column // CONFIG.tile_n
         else:  # A consumer's rows are a box, and a K tile is a run.
             position, run = fast_divmod(k_tile, geometry.runs_per_position)
             box = first_part + part
@@ -218,7 +220,13 @@ def locate_in_filters(subtile: Subtile, geometry: BoxGeometry, CONFIG: gl.conste
     position, run = fast_divmod(subtile.first_row // CONFIG.run, geometry.runs_per_position)
     inside = position < geometry.filter_positions
     rest = _stored_position(position, geometry, CONFIG)
-    axes: gl.tuple = (along(run * CONFIG.run + subtile.row_offsets, geometry.source_channels),)
+    if CONFIG.group_channels:  # Only the blocks on the diagonal are of one group.
+        in_set = subtile.first_column % CONFIG.tile_n + subtile.column_offsets
+        is_own = subtile.row_offsets // CONFIG.group_channels == in_set // CONFIG.group_filters
+        channels = (subtile.row_offsets % CONFIG.group_channels, is_own)
+    else:
+        channels = along(run * CONFIG.run + subtile.row_offsets, geometry.source_channels)
+    axes: gl.tuple = (channels,)
     for number in gl.static_range(len(geometry.axes) - 1, 0, -1):
         rest, index = fast_divmod(rest, geometry.axes[number].filter_size)
         axes = ((index, inside),) + axes

@@ -14,7 +14,7 @@ from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.axes import size_argument
 from hipdnn_triton.common.divisors import make_divisor
 from hipdnn_triton.common.hopper.descriptors import descriptor
-from hipdnn_triton.conv.geometry import column_channels, source_channels
+from hipdnn_triton.conv.geometry import source_channels
 from hipdnn_triton.conv.hopper import boxes, remainders
 from hipdnn_triton.conv.hopper.kernel import (
     BoxGeometry,
@@ -48,6 +48,9 @@ class HopperConvConfig(HopperConfig):
     run: int  # The channels of a box of the source.
     has_subproblems: bool
     source_has_remainders: bool
+    # With groups, the channels and the filters of one. The columns of a tile are then one set.
+    group_channels: int
+    group_filters: int
 
 
 def kernel_call(
@@ -71,6 +74,8 @@ def kernel_call(
         run=boxing.run_for(tiling),
         has_subproblems=has_subproblems,
         source_has_remainders=boxing.spans_strides and not has_subproblems,
+        group_channels=window.channels if window.groups > 1 else 0,
+        group_filters=window.filters if window.groups > 1 else 0,
     )
     if is_wgrad:
         b = _box_descriptor(problem.b.bare_tensor, box, tile_n)
@@ -116,7 +121,7 @@ def _geometry(
     window, bands = problem.window, scheduler.bands
     is_wgrad = window.direction is Direction.WGRAD
     # An image's channels are its last axis, where a round size allows vector accesses.
-    columns = column_channels(window) if is_wgrad else size_argument([problem.epilogue], -1)
+    columns = window.filters * window.groups if is_wgrad else size_argument([problem.epilogue], -1)
     return BoxGeometry(
         axes=axes,
         runs_per_position=make_divisor(cdiv(source_channels(window), config.run)),

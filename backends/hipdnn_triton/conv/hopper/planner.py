@@ -11,7 +11,7 @@ from hipdnn_py.ir.chain import Chain, merged_axes
 from hipdnn_py.ir.layout import cdiv, round_up
 from hipdnn_py.ir.problems import Convolution, ProductType, operand_names
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_py.ir.window import Direction
+from hipdnn_py.ir.window import Direction, Window
 from hipdnn_triton.common.support import check_is_hopper, gluon_module
 from hipdnn_triton.conv.geometry import ImplicitSize, column_channels, source_channels
 from hipdnn_triton.conv.hopper import boxes, remainders
@@ -29,6 +29,7 @@ _MOST_SPATIAL_AXES = 3  # A descriptor has 5 axes.
 _SMALLEST_BOX, _LARGEST_BOX = 64, 128  # In pixels.
 _MOST_PADDING = 2  # If boxes bring more than this many times the data, gathering is faster.
 _FEWEST_CHANNELS = 8
+_FEWEST_IN_GROUP = 4  # With fewer channels, nearly all of a set's products would be dropped.
 _MOST_SUBPROBLEMS = 9
 _TILES: TileTable = {
     "cooperative": [(128, 256), (128, 128), (128, 64)],
@@ -76,6 +77,17 @@ def boxing_for(problem: Convolution) -> Boxing:
     return dense
 
 
+def set_filters(window: Window) -> int | None:
+    """Of a set of groups whose channels are one run. None if the kernel takes no such sets.
+
+    It multiplies each of those channels with each of those filters, and keeps the pairs that are of
+    one group. In the other directions, the rest would carry an infinity from group to group.
+    """
+    groups, rest = divmod(boxes.LONGEST_RUN, window.channels)
+    has_sets = window.direction is Direction.WGRAD and not rest and window.groups % groups == 0
+    return groups * window.filters if has_sets and window.channels >= _FEWEST_IN_GROUP else None
+
+
 class HopperConvPlanner(ConvPlanner):
     def check(self) -> None:
         check_is_hopper(self.target)
@@ -84,7 +96,12 @@ class HopperConvPlanner(ConvPlanner):
             problem.product_type in (ProductType.FP16, ProductType.BF16),
             f"its products are {problem.product_type.value}, not fp16 or bf16",
         )
-        supported_if(window.groups == 1, "it takes no groups")
+        supported_if(
+            window.groups == 1
+            or set_filters(window) in {n for _, n in _WGRAD_TILES["cooperative"]},
+            f"it takes groups only in wgrad, where those with {boxes.LONGEST_RUN} channels between "
+            "them fill a tile with their filters",
+        )
         supported_if(len(window.axes) <= _MOST_SPATIAL_AXES, "it takes at most 3 spatial axes")
         if boxes.has_subproblems(window):
             supported_if(
@@ -124,7 +141,7 @@ class HopperConvPlanner(ConvPlanner):
         box_count = boxing.box_count(boxing.best_box(_SMALLEST_BOX))
         has_pixels = box_count * _SMALLEST_BOX <= _MOST_PADDING * math.prod(boxing.pixel_counts)
         supported_if(
-            has_pixels and source_channels(self.window) >= _FEWEST_CHANNELS,
+            has_pixels and source_channels(self.window) * self.window.groups >= _FEWEST_CHANNELS,
             f"boxes of {_SMALLEST_BOX} pixels by a run of channels would be mostly empty",
         )
 
@@ -135,11 +152,16 @@ class HopperConvPlanner(ConvPlanner):
         problem, window = self.normalized, self.window
         is_wgrad = window.direction is Direction.WGRAD
         channels_along_k = None if is_wgrad else source_channels(window)
+        tiles = _WGRAD_TILES if is_wgrad else _TILES
+        if window.groups > 1:
+            tiles = {
+                "cooperative": [(m, n) for m, n in tiles["cooperative"] if n == set_filters(window)]
+            }
         found = hopper_tilings(
             problem,
-            _WGRAD_TILES if is_wgrad else _TILES,
+            tiles,
             inner_axis_for(problem),
-            extents=extents_of(None, column_channels(window), channels_along_k),
+            extents=extents_of(None, column_channels(window) * window.groups, channels_along_k),
             longest_k=boxes.LONGEST_RUN,
         )
         # Most subproblems are shorter than the longest.
@@ -156,7 +178,7 @@ class HopperConvPlanner(ConvPlanner):
             pixels = round_up(pixels, tiling.tile[0]) * len(positions)
         return ImplicitSize(
             pixels=pixels,
-            columns=column_channels(window),
+            columns=column_channels(window) * window.groups,
             patch=positions[0] * round_up(source_channels(window), boxing.run_for(tiling)),
         )
 

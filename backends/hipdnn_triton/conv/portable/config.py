@@ -22,4 +22,5 @@ class PortableConvConfig(PortableConfig):
     is_depthwise: bool = False
     chunks_per_row: int = 0
     chunk_length: int = 0
+    chunks_per_tile: int = 1
     has_short_chunks: bool = False

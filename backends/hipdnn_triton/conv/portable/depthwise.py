@@ -138,32 +138,58 @@ def conv_wgrad_depthwise(
     geometry: ConvGeometry,
     CONFIG: tl.constexpr,
 ) -> None:
-    """A work tile is one chunk, and K is the strips. Each of its positions has an accumulator."""
+    """A work tile is a few chunks, and K is the strips. Each position has an accumulator."""
     ACCUMULATOR_TYPE: tl.constexpr = CONFIG.accumulator_type
+    LENGTH: tl.constexpr = CONFIG.chunk_length
     work = work_tile_at(scheduler, tl.program_id(0), CONFIG)
     sub = gather.find_subproblem(work, geometry, CONFIG)
-    chunk = _chunk_at(work.first_row // CONFIG.tile_m, sub, CONFIG)
+    first_chunk = work.first_row // CONFIG.tile_m * CONFIG.chunks_per_tile
     _, has_column = gather.channel_axis(sub.columns, sub, geometry.column_channels)
     zeros = tl.zeros([CONFIG.tile_k, CONFIG.tile_n], ACCUMULATOR_TYPE)
-    accumulators = _copies(zeros, CONFIG.chunk_length)
+    accumulators = _copies(zeros, CONFIG.chunks_per_tile * LENGTH)
     for k_tile in range(work.first_k_tile, work.first_k_tile + scheduler.k_tiles):
         flat = k_tile * CONFIG.tile_k + tl.arange(0, CONFIG.tile_k)[:, None]
         strips = gather.pixels_at(flat, geometry)
         strips = Pixels(strips.image, strips.indices, strips.inside & has_column)
-        for pixel in tl.static_range(_STRIP):
-            axes = gather.pixel_axes(_pixel_in_strips(strips, pixel), sub, geometry, CONFIG)
-            gradients = dy.function(0, work.batch + axes, dy.inputs).to(ACCUMULATOR_TYPE)
-            exists = axes[0][1]
-            updated: tl.tuple = ()
-            for position in tl.static_range(CONFIG.chunk_length):
-                values = _load_source(
-                    source, strips, chunk, work, sub, geometry, pixel, position, CONFIG
-                )
-                total = accumulators[position] + values * gradients
-                # A missing pixel has a gradient of 0, which would make NaN of an infinity.
-                updated = updated + (tl.where(exists, total, accumulators[position]),)
-            accumulators = updated
-    for position in tl.static_range(CONFIG.chunk_length):
-        axes, _ = _filter_axes(chunk, sub, geometry, position, CONFIG)
-        total = tl.sum(accumulators[position], 0, keep_dims=True)
+        updated: tl.tuple = ()
+        for number in tl.static_range(CONFIG.chunks_per_tile):
+            chunk = _chunk_at(first_chunk + number, sub, CONFIG)
+            own = accumulators[number * LENGTH : (number + 1) * LENGTH]
+            updated = updated + _with_strips(
+                own, source, dy, strips, chunk, work, sub, geometry, CONFIG
+            )
+        accumulators = updated
+    for place in tl.static_range(len(accumulators)):
+        own_chunk = _chunk_at(first_chunk + place // LENGTH, sub, CONFIG)
+        axes, _ = _filter_axes(own_chunk, sub, geometry, place % LENGTH, CONFIG)
+        total = tl.sum(accumulators[place], 0, keep_dims=True)
         epilogue.function(total, work.batch + gather.plain_axes(axes), epilogue.inputs)
+
+
+@triton.jit
+def _with_strips(
+    accumulators: tl.tuple,
+    source: Hook,
+    dy: Hook,
+    strips: Pixels,
+    chunk: Patch,
+    work: WorkTile,
+    sub: Subproblem,
+    geometry: ConvGeometry,
+    CONFIG: tl.constexpr,
+) -> tl.tuple:
+    """One chunk's accumulators, with the products of these strips added."""
+    for pixel in tl.static_range(_STRIP):
+        axes = gather.pixel_axes(_pixel_in_strips(strips, pixel), sub, geometry, CONFIG)
+        gradients = dy.function(0, work.batch + axes, dy.inputs).to(CONFIG.accumulator_type)
+        exists = axes[0][1]
+        updated: tl.tuple = ()
+        for position in tl.static_range(CONFIG.chunk_length):
+            values = _load_source(
+                source, strips, chunk, work, sub, geometry, pixel, position, CONFIG
+            )
+            total = accumulators[position] + values * gradients
+            # A missing pixel has a gradient of 0, which would make NaN of an infinity.
+            updated = updated + (tl.where(exists, total, accumulators[position]),)
+        accumulators = updated
+    return accumulators

@@ -12,7 +12,9 @@ from hipdnn_triton.conv.geometry import STRIP, ConvGeometry, conv_axis, run_leng
 from hipdnn_triton.conv.signatures import ConvTiling
 from hipdnn_triton.gemm.cost_model import Cost
 
-_TILE_ELEMENTS = (1024, 512)  # Strips times groups.
+_THREADS = 128
+_GROUPS_PER_THREAD, _FEWEST_GROUPS_PER_THREAD = 8, 4
+_MOST_ACCUMULATORS = 100  # Of a thread, in wgrad.
 _MOST_GROUPS = 64  # In a tile.
 _LONGEST_CHUNK = 7
 
@@ -20,6 +22,7 @@ _LONGEST_CHUNK = 7
 _MULTIPLY_ADDS_PER_CYCLE = 32
 _EPILOGUE_CYCLES = 1000
 _LATENCY_CYCLES = 3000
+_CYCLES_PER_SUM = 200  # Of one accumulator, over a block's threads.
 _BLOCKS_PER_SM = 8
 
 
@@ -45,23 +48,36 @@ def row_chunks(window: Window) -> RowChunks:
     )
 
 
+def chunks_per_tile(window: Window) -> int:
+    """In wgrad, the rows of a filter share their loads of dy, if the registers hold them all."""
+    chunks = row_chunks(window)
+    if window.direction is not Direction.WGRAD or len(window.axes) == 1 or chunks.per_row > 1:
+        return 1
+    rows = int(window.axes[-2].filter_size)
+    return rows if rows * chunks.length * _FEWEST_GROUPS_PER_THREAD <= _MOST_ACCUMULATORS else 1
+
+
 def costed_tilings(window: Window) -> Iterator[tuple[ConvTiling, Cost]]:
-    groups, chunk_length = run_length(window.groups, _MOST_GROUPS), row_chunks(window).length
-    patch = chunk_length * groups
+    groups = run_length(window.groups, _MOST_GROUPS)
+    positions = row_chunks(window).length * chunks_per_tile(window)
+    is_wgrad, patch = window.direction is Direction.WGRAD, positions * groups
+    per_thread = _GROUPS_PER_THREAD
+    while is_wgrad and per_thread * positions > _MOST_ACCUMULATORS:
+        per_thread //= 2
+    wgrad_blocks_per_sm = 2 if per_thread * positions > 64 else 4  # Their registers limit them.
     # The smaller tile is charged as much as the larger, which leaves it to tuning.
     cost = Cost(
-        per_k_tile=max(_TILE_ELEMENTS) * STRIP * chunk_length / _MULTIPLY_ADDS_PER_CYCLE,
-        epilogue=_EPILOGUE_CYCLES,
+        per_k_tile=_THREADS * per_thread * STRIP * positions / _MULTIPLY_ADDS_PER_CYCLE,
+        epilogue=_EPILOGUE_CYCLES + _CYCLES_PER_SUM * positions * is_wgrad,
         latency=_LATENCY_CYCLES,
-        blocks_per_sm=_BLOCKS_PER_SM,
+        blocks_per_sm=wgrad_blocks_per_sm if is_wgrad else _BLOCKS_PER_SM,
     )
-    is_wgrad = window.direction is Direction.WGRAD
-    for elements in _TILE_ELEMENTS:
+    for elements in (_THREADS * per_thread, _THREADS * per_thread // 2):
         strips = elements // groups
         tiling = ConvTiling(
             tier="portable",
             tile=(patch, groups, strips) if is_wgrad else (strips, groups, patch),
-            warps=(4,),
+            warps=(_THREADS // 32,),
             stages=1,
             scheduler="direct",
             groups_merged=groups,

@@ -148,6 +148,7 @@ class PortableConvPlanner(ConvPlanner):
             is_depthwise=True,
             chunks_per_row=chunks.per_row,
             chunk_length=chunks.length,
+            chunks_per_tile=depthwise_tilings.chunks_per_tile(self.window),
             has_short_chunks=not chunks.are_full,
         )
 
