@@ -31,11 +31,13 @@ from hipdnn_triton.runtime.launch import KeyRecord
 _PLANNERS: dict[type[Problem], list[tuple[str, int, str]]] = {
     AttentionForward: [
         ("portable_sdpa_decode", 30, "attention.portable.planners:DecodePlanner"),
+        ("portable_sdpa_short_fwd", 25, "attention.portable.planners:ShortForwardPlanner"),
         ("hopper_sdpa_fwd", 20, "attention.hopper.planners:HopperForwardPlanner"),
         ("portable_sdpa_fwd", 10, "attention.portable.planners:PortableForwardPlanner"),
         ("invariant_sdpa_fwd", 0, "invariant.attention:InvariantAttentionPlanner"),
     ],
     AttentionBackward: [
+        ("portable_sdpa_short_bwd", 25, "attention.portable.planners:ShortBackwardPlanner"),
         ("hopper_sdpa_bwd", 20, "attention.hopper.planners:HopperBackwardPlanner"),
         ("portable_sdpa_bwd", 10, "attention.portable.planners:PortableBackwardPlanner"),
     ],

@@ -42,7 +42,9 @@ def in_one_document(documents, graph, scores):
 
 def attention(graph, backward, head_dim=128, dtype=BF16, batch=4, length=4096, **options):
     dims = [batch, 16, length, head_dim]
-    q, k, v, o, do = (graph.tensor(dims, data_type=dtype) for _ in range(5))
+    q, k = (graph.tensor(dims, data_type=dtype) for _ in range(2))
+    v_dims = [*dims[:3], options.pop("v_dim", head_dim)]
+    v, o, do = (graph.tensor(v_dims, data_type=dtype) for _ in range(3))
     if options.pop("has_bias", False):
         options["bias"] = graph.tensor([1, 16, length, length])
     if options.pop("has_mask", False):
@@ -146,27 +148,29 @@ def product(add_nodes, identifier, spilled_bytes, shared_kib, **options):
 DROPOUT = (0.1, 1, 2)
 # After the identifier come the spilled bytes and the KiB of shared memory.
 FAMILIES = {
-    "forward": forward("128x128", 0, 193, causal_mask=True),
-    "forward, D 64": forward("128x128", 0, 97, head_dim=64, length=256),
-    "forward, D 64, long": forward("192x128", 96, 177, head_dim=64),
-    "forward, D 256": forward("128x64", 128, 193, head_dim=256, causal_mask=True),
-    "forward, lengths": forward("128x128", 0, 193, has_lengths=True, causal_mask=True),
-    "forward, bias": forward("128x128", 128, 193, has_bias=True),
-    "forward, dropout": forward("128x128", 160, 193, dropout=DROPOUT, causal_mask=True),
-    "forward, soft cap": forward("128x128", 0, 193, score_mod=soft_cap, causal_mask=True),
-    "forward, documents": forward("128x128", 288, 193, has_documents=True),
-    "forward, FP8": forward("128x128", 96, 161, dtype=FP8, length=256),
+    "forward": forward("128x128", 32, 225, causal_mask=True),
+    "forward, D 64": forward("128x128", 0, 113, head_dim=64, length=256),
+    "forward, D 64, long": forward("192x128", 64, 201, head_dim=64),
+    "forward, D 256": forward("128x64", 64, 193, head_dim=256, causal_mask=True),
+    "forward, D 512": forward("128x32", 96, 225, head_dim=512, causal_mask=True),
+    "forward, lengths": forward("128x128", 0, 225, has_lengths=True, causal_mask=True),
+    "forward, bias": forward("128x128", 32, 225, has_bias=True),
+    "forward, dropout": forward("128x128", 96, 225, dropout=DROPOUT, causal_mask=True),
+    "forward, soft cap": forward("128x128", 32, 225, score_mod=soft_cap, causal_mask=True),
+    "forward, documents": forward("128x128", 160, 225, has_documents=True),
+    "forward, FP8": forward("128x128", 32, 193, dtype=FP8, length=256),
     "forward, FP8, long": forward("192x128", 64, 177, dtype=FP8),
-    "forward, pages": Family(paged_attention, "sdpa_fwd_.*paged_hopper", Usage(0, 193)),
-    "backward": backward("128x64", 64, 226, causal_mask=True),
-    "backward, D 64": backward("128x128", 96, 195, head_dim=64),
+    "forward, pages": Family(paged_attention, "sdpa_fwd_.*paged_hopper", Usage(0, 225)),
+    "backward": backward("128x64", 64, 194, causal_mask=True),
+    "backward, D 64": backward("128x128", 128, 227, head_dim=64),
     "backward, D 256": backward("128x64", 96, 227, head_dim=256, causal_mask=True),
+    "backward, D 192": backward("128x", 32, 195, head_dim=192, v_dim=128, causal_mask=True),
     "backward, deterministic": backward("128x", 0, 195, deterministic_algorithm=True),
-    "backward, lengths": backward("128x64", 64, 226, has_lengths=True, causal_mask=True),
-    "backward, bias": backward("128x64", 192, 226, has_bias=True),
-    "backward, dropout": backward("128x64", 288, 226, dropout=DROPOUT, causal_mask=True),
-    "backward, soft cap": backward("128x64", 64, 226, score_mod=soft_cap, causal_mask=True),
-    "backward, mask": backward("128x64", 192, 226, has_mask=True),
+    "backward, lengths": backward("128x64", 64, 194, has_lengths=True, causal_mask=True),
+    "backward, bias": backward("128x64", 64, 226, has_bias=True),
+    "backward, dropout": backward("128x64", 192, 194, dropout=DROPOUT, causal_mask=True),
+    "backward, soft cap": backward("128x64", 32, 194, score_mod=soft_cap, causal_mask=True),
+    "backward, mask": backward("128x64", 64, 194, has_mask=True),
     "matmul": product(matmul, "cooperative", 0, 225, rows=8192, depth=8192),
     "matmul, GELU": product(matmul, "pingpong", 0, 225, rows=16384, with_gelu=True),
     "matmul, FP8": product(matmul, "", 0, 225, a_type=FP8, b_type=torch.float8_e5m2),

@@ -51,6 +51,12 @@ FAMILIES = {
         for backward in (False, True)
         for head_dim in (64, 128, 256)
     },
+    **{
+        f"{'backward' if backward else 'forward'}, short": partial(
+            shared.attention, backward=backward, head_dim=32, batch=512, length=49
+        )
+        for backward in (False, True)
+    },
     "decode": decode,
     "decode, FP8": partial(decode, dtype=FP8),
     "decode, latent": partial(decode, qk_dim=576, v_dim=512, heads=16),

@@ -59,11 +59,14 @@ class Tier:
     def prepare(self, op, **arguments):
         """A function that executes the op. Its keywords go to `execute`."""
         graph, pack = graph_of(op, **arguments)
-        self.build(graph)
         operands = [arguments[port] for port in ("q", "k", "v", "do") if port in arguments]
         pages = [arguments[p].shape[2] for p in "kv" if f"page_table_{p}" in arguments]
         if self.name == "hopper" and all(map(_suits_hopper, operands)) and math.gcd(8, *pages) == 8:
-            assert re.search("runs on (hopper|portable_sdpa_decode)", graph.explain())
+            # The portable tier's tests reach the backward kernel for short sequences.
+            (attrs.evolve(self, tiling="hopper") if op == "sdpa_backward" else self).build(graph)
+            assert re.search("runs on (hopper|portable_sdpa_(decode|short_fwd))", graph.explain())
+        else:
+            self.build(graph)
         workspace = torch.full((graph.get_workspace_size(),), 255, dtype=torch.uint8, device=DEVICE)
         return functools.partial(graph.execute, pack, workspace)
 

@@ -194,13 +194,16 @@ class KernelArguments:
         problem = self._problem
         heads = heads or problem.heads
         # Under a causal mask the last queries see the most keys, and the first keys most queries.
-        is_causal = problem.band.right is not None
+        # Most dense masks and mask functions that hide whole blocks are causal too.
+        has_block_mask = self.block_mask.base is not None
+        is_causal = problem.band.right is not None or has_block_mask
+        is_uneven = problem.band.hides_keys or has_block_mask
         scheduler = SegmentScheduler(
             table=self.tables.keys if of_keys else self.tables.queries,
             segments=problem.batch,
             heads=heads,
             tile_rows=tl.constexpr(tile_rows),
-            rows_per_group=self._rows_per_group(of_keys) if problem.band.hides_keys else 0,
+            rows_per_group=self._rows_per_group(of_keys) if is_uneven else 0,
             last_tile_first=int(not is_causal if of_keys else is_causal),
         )
         side = problem.key_side if of_keys else problem.query_side

@@ -107,14 +107,17 @@ def modified_scores(
     is_full: Scalar,
 ) -> tl.tuple:
     """The logits, but for a late scale and the band's mask, and the score modifier's derivative."""
-    logits = softmax.scaled_early(scores, modifiers.scale, state.descale)
     derivative = 1.0
+    if modifiers.bias.base is not None and modifiers.score_mod.function is None:
+        logits = tl.fma(scores, modifiers.scale.early * state.descale, bias.to(tl.float32))
+    else:
+        logits = softmax.scaled_early(scores, modifiers.scale, state.descale)
     if modifiers.score_mod.function is not None:
         logits, derivative = modifiers.score_mod.function(
             logits, indices, modifiers.score_mod.inputs
         )
-    if modifiers.bias.base is not None:
-        logits += bias.to(tl.float32)
+        if modifiers.bias.base is not None:
+            logits += bias.to(tl.float32)
     if modifiers.alibi.slopes.base is not None or modifiers.alibi.standard_heads is not None:
         logits = tl.fma(tl.abs(distances_from_diagonal(indices)), -state.alibi_slope, logits)
     # Transposed scores leave no registers for a branch around loads, so there those are predicated.
@@ -141,12 +144,14 @@ def score_gradients(
     state: HeadState,
     indices: ScoreIndices,
     is_full: Scalar,
+    bias: Tile = None,
 ) -> tl.tuple:
     """P after dropout, the gradient of the logits, and dS.
 
     None has the band's mask yet. P lacks dropout's scale, and dS the attention scale.
     """
-    bias = load_bias(modifiers, indices)
+    if bias is None:
+        bias = load_bias(modifiers, indices)
     logits, derivative = modified_scores(scores, bias, modifiers, state, indices, is_full)
     p = softmax.recomputed_p(logits, stats, residuals)
     kept_p = dropout.dropped(p, modifiers.dropout, state.dropout_stream, indices)

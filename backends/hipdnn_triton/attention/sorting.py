@@ -29,6 +29,8 @@ from hipdnn_triton.common.views import View
 from hipdnn_triton.runtime.arguments import Argument, Integer, Pointer
 
 _BLOCK = tl.constexpr(MASK_BLOCK)
+_KEYS_PER_BYTE = tl.constexpr(8 * MASK_BLOCK)
+_ROWS_AT_ONCE = 8
 _KEPT, _MASKED = tl.constexpr(1), tl.constexpr(2)  # Whether a block has any such score.
 
 
@@ -86,7 +88,7 @@ def add_sorting(builder: StepBuilder, packs_mask: bool = False) -> None:
 
     bias = sorted_bias(problem)
     by_query = QUERIES in axes
-    tiling = RowTiling(rows=MASK_BLOCK if by_query else 1, warps=8 if by_query else 4)
+    tiling = RowTiling(rows=_ROWS_AT_ONCE if by_query else 1, warps=8 if by_query else 4)
     builder.add_small_kernel(
         sdpa_sort_blocks,
         "sort_blocks",
@@ -154,25 +156,39 @@ def _sort(
     byte, row_block = tl.program_id(0) % grid.bytes, tl.program_id(0) // grid.bytes
     first_row, head = row_block % grid.query_blocks * _BLOCK, row_block // grid.query_blocks
     work = geometry.work_tile(shape, head // grid.heads, head % grid.heads, 0)
-    rows, kept_bits, full_bits = first_row + tl.arange(0, ROWS), 0, 0
-    for bit in tl.range(tl.minimum(tl.cdiv(work.key_count, _BLOCK) - 8 * byte, 8), num_stages=3):
-        first_key = (8 * byte + bit) * _BLOCK
-        if masks.block_mask_keeps(shape, work.batch, work.head, first_row, first_key):
-            keys = first_key + tl.arange(0, _BLOCK)
-            indices = geometry.score_indices(shape, work, work.head, rows, keys)
-            exists = (indices.queries < work.query_count) & (indices.keys < work.key_count)
-            logits = masked(tl.zeros([ROWS, _BLOCK], tl.float32), mask_mod, dense_masks, indices)
-            is_unmasked = logits == 0
-            if bias.base is not None:
-                logits += load_scores(bias, indices).to(tl.float32)
-            kinds = tl.where(logits != -INFINITY, _KEPT, 0) | tl.where(is_unmasked, 0, _MASKED)
-            found = tl.reduce(tl.where(exists, kinds, 0), None, _either)
-            kept_bits |= (found & _KEPT != 0).to(tl.int32) << bit
-            full_bits |= (found & _MASKED == 0).to(tl.int32) << bit
-            if results.packed is not None and found == _KEPT | _MASKED:
+    first_key = byte * _KEYS_PER_BYTE
+    keys, kinds = (
+        first_key + tl.arange(0, _KEYS_PER_BYTE),
+        tl.zeros([ROWS, _KEYS_PER_BYTE], tl.int32),
+    )
+    # All eight blocks go at once, a few long rows at a time. Threads meet only at the end.
+    end_row = tl.minimum(first_row + (_BLOCK if ROWS > 1 else 1), work.query_count)
+    for row in tl.range(first_row, end_row, ROWS, num_stages=3):
+        indices = geometry.score_indices(shape, work, work.head, row + tl.arange(0, ROWS), keys)
+        logits = masked(tl.zeros(kinds.shape, tl.float32), mask_mod, dense_masks, indices)
+        own = tl.where(logits == 0, 0, _MASKED)
+        if bias.base is not None:
+            logits += load_scores(bias, indices).to(tl.float32)
+        own |= tl.where(logits != -INFINITY, _KEPT, 0)
+        kinds |= tl.where(indices.queries < work.query_count, own, 0)
+
+    kinds = tl.where(keys < work.key_count, tl.reduce(kinds, 0, _either), 0)
+    bits, kinds = tl.arange(0, 8), tl.reduce(kinds.reshape(8, _BLOCK), 1, _either)
+    block_keys = tl.minimum(first_key + bits * _BLOCK, work.key_count - 1)
+    is_kept = masks.block_mask_keeps(shape, work.batch, work.head, first_row, block_keys)
+    kept = tl.sum((is_kept & (kinds & _KEPT != 0)).to(tl.int32) << bits, 0)
+    full = tl.sum((kinds & _MASKED == 0).to(tl.int32) << bits, 0)
+    tl.store(results.kept + tl.program_id(0), kept.to(tl.uint8))
+    tl.store(results.full + tl.program_id(0), full.to(tl.uint8))
+
+    if results.packed is not None:
+        rows = first_row + tl.arange(0, _BLOCK if ROWS > 1 else 1)
+        for bit in range(8):
+            if (kept & ~full) >> bit & 1 != 0:
+                own_keys = first_key + bit * _BLOCK + tl.arange(0, _BLOCK)
+                block = geometry.score_indices(shape, work, work.head, rows, own_keys)
+                is_unmasked = load_scores(dense_masks[0], block) != 0
                 _pack(results, tl.program_id(0).to(tl.int64) * 8 + bit, is_unmasked)
-    tl.store(results.kept + tl.program_id(0), tl.cast(kept_bits, tl.uint8))
-    tl.store(results.full + tl.program_id(0), tl.cast(full_bits, tl.uint8))
 
 
 @triton.jit

@@ -12,7 +12,7 @@ from hipdnn_py import Graph, Tensor
 from hipdnn_py.tools.bench.contest import MAX_ERROR, Row, Run, check_close, contest
 from hipdnn_py.tools.bench.graphs import CudnnGraph, our_run
 
-_HEAD_DIM = 128
+_HEAD_DIM, _LATENT_DIM, _LATENT_V_DIM = 128, 576, 512
 _FP8 = torch.float8_e4m3fn
 _FP8_RESULT_SCALE = 16.0  # On Hopper, cuDNN's result is FP8 too.
 _FP8_ERROR = 5e-2  # Its weights have three bits.
@@ -28,12 +28,14 @@ class Workload:
     causal: bool = False
     page_size: int | None = None
     fp8: str = ""  # The ports that have it.
+    is_latent: bool = False  # V is then the first columns of a wide K.
 
     @property
     def label(self) -> str:
         words = {
             f"B{self.batch} H{self.heads}/{self.kv_heads} S{self.queries}/{self.keys}": True,
             "causal": self.causal,
+            "latent": self.is_latent,
             f"pages of {self.page_size}": self.page_size,
         }
         return " ".join(word for word, applies in words.items() if applies)
@@ -49,6 +51,7 @@ SUITES = {
         for causal in (False, True)
     ],
     "fp8_cache": [attrs.evolve(workload, fp8="kv") for workload in _DECODE],
+    "latent": [Workload(64, 16, 1, 1, 8192, is_latent=True)],
     "prefill": [Workload(4, 32, 8, 2048, 8192, True, size) for size in (16, 128)],
 }
 
@@ -58,8 +61,11 @@ def _random_inputs(workload: Workload) -> dict[str, torch.Tensor]:
     inputs = {}
     q_shape, kv_shape = (workload.heads, workload.queries), (workload.kv_heads, workload.keys)
     for port, shape in {"q": q_shape, "k": kv_shape, "v": kv_shape}.items():
-        values = torch.randn(workload.batch, *shape, _HEAD_DIM, dtype=torch.bfloat16, device="cuda")
+        dims = workload.batch, *shape, _LATENT_DIM if workload.is_latent else _HEAD_DIM
+        values = torch.randn(dims, dtype=torch.bfloat16, device="cuda")
         inputs[port] = values.to(_FP8).bfloat16() if port in workload.fp8 else values
+    if workload.is_latent:
+        inputs["v"] = inputs["k"][..., :_LATENT_V_DIM]
     return inputs
 
 
@@ -103,11 +109,11 @@ def _cudnn(workload: Workload, inputs: dict[str, torch.Tensor]) -> Run | None:
                 inputs["q"], inputs["k"], inputs["v"], enable_gqa=True
             )
 
-    return None if workload.page_size or workload.fp8 else attend
+    return None if workload.page_size or workload.fp8 or workload.is_latent else attend
 
 
 def _cudnn_graph(workload: Workload, inputs: dict[str, torch.Tensor]) -> Run | None:
-    if workload.fp8 == "kv":
+    if workload.fp8 == "kv" or workload.is_latent:
         return None
     buffers = _buffers(workload, inputs)
     if workload.fp8:
@@ -151,7 +157,8 @@ def measure(suite: str, workload: Workload, peers: Sequence[str]) -> Iterator[Ro
         check_close(found, expected, who, _FP8_ERROR if workload.fp8 == "qkv" else MAX_ERROR)
 
     if workload.queries == 1:
-        unit, work = "GB/s", 2 * inputs["k"].numel() * (1 if workload.fp8 else 2) / 1e9
+        elements = inputs["k"].numel() * (1 if workload.is_latent else 2)
+        unit, work = "GB/s", elements * (1 if workload.fp8 else 2) / 1e9
     else:
         seen = workload.keys - ((workload.queries - 1) / 2 if workload.causal else 0)
         unit, work = "TFLOP/s", 4 * inputs["q"].numel() * seen / 1e12

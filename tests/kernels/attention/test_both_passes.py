@@ -61,6 +61,12 @@ def test_wide_heads(tier, head_dims, dtype):
     tier.check(Case(70, 70, heads=(1, 1, 1), head_dims=head_dims, dtype=dtype, right=0))
 
 
+@on_hopper
+@pytest.mark.parametrize("head_dims", [(512, 512), (320, 320), (64, 448)], ids=str)
+def test_a_wide_v_takes_two_launches(tier, head_dims):
+    tier.check(Case(300, 200, heads=(40, 40, 40), head_dims=head_dims, right=0))
+
+
 @pytest.mark.sweep(1)
 @pytest.mark.parametrize("unit", ["FROM_REGISTERS", "TENSOR_MEMORY", "CDNA"])
 @pytest.mark.parametrize("head_dim", [64, 128, 256])

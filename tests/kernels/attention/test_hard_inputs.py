@@ -63,6 +63,25 @@ def test_a_huge_logit_among_ordinary_ones(tier):
     assert all(result.isfinite().all() for result in results.values())
 
 
+@pytest.mark.sweep(1)
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("head_dim", [64, 128])
+def test_logits_that_rise_or_fall_along_the_keys(triton_tier, dtype, head_dim):
+    """Rows climb at every rate, so that their softmaxes rescale at different tiles, or never."""
+    case = Case(128, 640, heads=(1, 1, 1), head_dims=(head_dim, head_dim), dtype=dtype)
+    inputs = q, k, _, _ = case.random_inputs()
+    q[..., 0], k[..., 0] = torch.linspace(-4, 4, 128) ** 3, torch.linspace(-16, 16, 640)
+    triton_tier.check(case, inputs)
+
+
+def test_no_bit_of_a_row_depends_on_another_row(triton_tier):
+    inputs = q, k, _, _ = Case(16, 384, heads=(1, 1, 1)).random_inputs()
+    q[..., 0], k[:, :, :128, 0] = 0, 8
+    calm = triton_tier.attend(inputs)["o"]
+    q[:, :, 9, 0] = 50
+    assert torch.equal(triton_tier.attend(inputs)["o"][:, :, :9], calm[:, :, :9])
+
+
 @pytest.mark.sweep
 @pytest.mark.parametrize("level", [-200, -100, 100, 200])
 @pytest.mark.parametrize("deterministic", [False, True])

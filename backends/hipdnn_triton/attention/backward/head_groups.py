@@ -43,6 +43,9 @@ class HeadGroups:
             if problem.tensors[port].dims[1] != self.count
         }
 
+    def has_partial_sums(self, port: str) -> bool:
+        return port in self._partial_sums
+
     def destination(self, port: str, tile_columns: int) -> View:
         """Where blocks write dK or dV: a tensor with a head for each group."""
         arguments = self._builder.arguments

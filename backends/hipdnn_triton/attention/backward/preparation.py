@@ -47,7 +47,9 @@ def add_preparation(
         given_dropout = Dropout(scale=scalar_argument(problem.dropout.scale))
         inverse_scale = scalar_argument(problem.dropout.inverse_scale)
 
-    tiling = RowTiling(rows=min(_ELEMENTS_AT_ONCE // width, ROW_BLOCK.value), warps=8)
+    tiling = RowTiling(
+        rows=min(_ELEMENTS_AT_ONCE // width, ROW_BLOCK.value), warps=8 if width >= 64 else 4
+    )
     row_blocks = arguments.work_tiles(ROW_BLOCK.value)
     has_large_stats = Pointer(scratch.reserve((row_blocks.at_most,), torch.int32))
     builder.add_small_kernel(

@@ -9,7 +9,6 @@ from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 
 from hipdnn_triton.common.field_types import Scalar, Tile
-from hipdnn_triton.common.views import View, store_tile
 
 WARPGROUP_ROWS = gl.constexpr(64)
 
@@ -64,48 +63,31 @@ def per_row(values: Tile, COLUMNS: gl.constexpr) -> Tile:
 
 
 @gluon.jit
+def per_thread(values: Tile, like: Tile) -> Tile:
+    """One value for each row, ready to broadcast over the results of `sum_within_threads`."""
+    LAYOUT: gl.constexpr = gl.SliceLayout(1, like.type.layout)
+    return gl.convert_layout(values, LAYOUT, assert_trivial=True)[:, None]
+
+
+@gluon.jit
 def row_max(values: Tile) -> Tile:
-    """`gl.max` is one chain of instructions, each waiting for the last. This runs four at once."""
-    # The axes after the rows: groups of 16 columns, their halves, the four threads, and pairs.
-    by_thread = gl.reshape(values, [WARPGROUP_ROWS, values.shape[1] // 16, 2, 4, 2])
-    of_four_chains = gl.max(by_thread, 1)
-    of_each_thread = gl.max(gl.max(of_four_chains, 1), 2)
     LAYOUT: gl.constexpr = gl.SliceLayout(1, values.type.layout)
-    return gl.convert_layout(gl.max(of_each_thread, 1), LAYOUT, assert_trivial=True)
+    return gl.convert_layout(gl.max(max_within_threads(values), 1), LAYOUT, assert_trivial=True)
+
+
+@gluon.jit
+def max_within_threads(values: Tile) -> Tile:
+    """`gl.max` is one chain of instructions, each waiting for the last. This runs two a row."""
+    return gl.max(gl.max(_by_thread(values), 1), 2)
 
 
 @gluon.jit
 def sum_within_threads(values: Tile) -> Tile:
     """Four sums for each row, one in each thread that holds a part of it."""
-    by_thread = gl.reshape(values, [values.shape[0], values.shape[1] // 8, 4, 2])
-    return gl.sum(gl.sum(by_thread, 1), 2)
-
-
-@gluon.constexpr_function
-def _store_layout(columns: int, bits: int) -> gl.DistributedLinearLayout:
-    """Like the accumulator's, but with 8 neighbouring bytes in each thread.
-
-    Each basis says how far one bit of a register's, a lane's or a warp's number moves an element.
-    """
-    column_steps = [2**bit for bit in range(columns.bit_length() - 1)]
-    lane_steps = {32: [2, 4], 16: [8, 4], 8: [8, 16]}[bits]
-    return gl.DistributedLinearLayout(
-        reg_bases=[[0, step] for step in column_steps if step not in lane_steps] + [[8, 0]],
-        lane_bases=[[0, step] for step in lane_steps] + [[1, 0], [2, 0], [4, 0]],
-        warp_bases=[[16, 0], [32, 0]],
-        block_bases=[],
-        shape=[64, columns],
-    )
+    return gl.sum(gl.sum(_by_thread(values), 1), 2)
 
 
 @gluon.jit
-def store_rows(
-    view: View, batch: Scalar, head: Scalar, first_row: Scalar, row_count: Scalar, values: Tile
-) -> None:
-    """Stores an accumulator. Threads first trade narrow values, to write whole 32-byte sectors."""
-    DTYPE: gl.constexpr = view.base.dtype.element_ty
-    LAYOUT: gl.constexpr = _store_layout(values.shape[1], DTYPE.primitive_bitwidth)
-    rows = first_row + gl.arange(0, WARPGROUP_ROWS, gl.SliceLayout(1, LAYOUT))
-    columns = gl.arange(0, values.shape[1], gl.SliceLayout(0, LAYOUT))
-    values = gl.convert_layout(values.to(DTYPE), LAYOUT)
-    store_tile(view, batch, head, rows, columns, row_count, values)
+def _by_thread(values: Tile) -> Tile:
+    """The axes after the rows are groups of 8 columns, the four threads, and pairs."""
+    return gl.reshape(values, [values.shape[0], values.shape[1] // 8, 4, 2])

@@ -3,7 +3,6 @@
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import FNUZ_TYPES, DataType
-from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton.attention import planning
@@ -11,18 +10,17 @@ from hipdnn_triton.attention.hopper import tilings
 from hipdnn_triton.attention.hopper.tilings import HopperTiling
 from hipdnn_triton.attention.signatures import AttentionSignature, attention_signature
 from hipdnn_triton.common.engine import Planner
-from hipdnn_triton.common.support import check_is_hopper, gluon_module, suits_tma
+from hipdnn_triton.common.support import check_is_hopper, gluon_module
 from hipdnn_triton.runtime.launch import TritonStep
 
-_MAX_HEAD_DIM = 256
+_MAX_FORWARD_HEAD_DIM, _MAX_BACKWARD_HEAD_DIM = 512, 256
 _MAX_FP8_HEAD_DIM = 128
 _PAGE_UNIT = 8  # The rows over which a swizzle repeats.
-_MAX_SPAN_WITH_LENGTHS = 2**33  # A sequence is found by a 32-bit count of 16-byte steps.
 
 
 class HopperForwardPlanner(Planner[AttentionForward, HopperTiling]):
     def check(self) -> None:
-        _check(self.problem, self.target)
+        _check(self.problem, self.target, _MAX_FORWARD_HEAD_DIM)
 
     def signature(self) -> AttentionSignature:
         return attention_signature("fwd", self.problem)
@@ -39,7 +37,7 @@ class HopperBackwardPlanner(Planner[AttentionBackward, HopperTiling]):
     """Where the gradients take several launches, the first is the one that is tuned."""
 
     def check(self) -> None:
-        _check(self.problem, self.target)
+        _check(self.problem, self.target, _MAX_BACKWARD_HEAD_DIM)
         supported_if("scaled" not in self.problem.options, "it takes none of FP8's factors")
 
     def signature(self) -> AttentionSignature:
@@ -58,9 +56,9 @@ class HopperBackwardPlanner(Planner[AttentionBackward, HopperTiling]):
         return launches.backward_step(self.problem, self.target, chosen)
 
 
-def _check(problem: Attention, target: Target) -> None:
+def _check(problem: Attention, target: Target, max_head_dim: int) -> None:
     check_is_hopper(target)
-    planning.check_limits(problem, target, _MAX_HEAD_DIM)
+    planning.check_limits(problem, target, max_head_dim)
     q_type, is_fp8 = problem.q.data_type, planning.is_all_fp8(problem)
     supported_if(q_type is not DataType.FLOAT, "q has type FLOAT, not HALF, BFLOAT16 or FP8")
     types = {tensor.data_type for tensor in problem.tensors.values()}
@@ -86,10 +84,8 @@ def _check_fp8(problem: Attention) -> None:
 
 
 def _check_tma_can_load(port: str, tensor: TensorSpec, problem: Attention) -> None:
-    *outer_strides, last_stride = tensor.effective_strides
-    outer_bytes = [stride * tensor.torch_type.itemsize for stride in outer_strides]
     supported_if(
-        last_stride == 1 and all(map(suits_tma, outer_bytes)),
+        tilings.has_tma_strides(tensor),
         f"{port} has strides {list(tensor.strides)}; TMA needs a last stride of 1, and the "
         "others multiples of 16 bytes",
     )
@@ -98,8 +94,4 @@ def _check_tma_can_load(port: str, tensor: TensorSpec, problem: Attention) -> No
         f"{port} has pages of {tensor.dims[2]}, which is no multiple of {_PAGE_UNIT}",
     )
     supported_if(tensor.alignment == FULL_ALIGNMENT, f"{port} is not aligned to 16 bytes")
-    supported_if(
-        not problem.has_variable_lengths
-        or layout.span(tensor.dims, tensor.effective_strides) <= _MAX_SPAN_WITH_LENGTHS,
-        f"{port} spans more than 2^33 elements",
-    )
+    supported_if(tilings.is_in_reach(tensor, problem), f"{port} spans more than 2^33 elements")

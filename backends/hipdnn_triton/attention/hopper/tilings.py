@@ -2,17 +2,22 @@
 
 import attrs
 
+from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
-from hipdnn_py.ir.values import TensorSpec
-from hipdnn_triton.attention.planning import can_pack_mask, is_all_fp8
+from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
+from hipdnn_triton.attention.planning import QUERIES, can_pack_mask, is_all_fp8
 from hipdnn_triton.attention.signatures import AttentionTiling, padded_width
+from hipdnn_triton.common.support import suits_tma
 
 ROWS = 128  # 64 for each of two consumer warpgroups.
+_MAX_SPAN_WITH_LENGTHS = 2**33  # A sequence is found by a 32-bit count of 16-byte steps.
 _SHARED_ELEMENTS = 224 * 2**10 // 2  # The 16-bit elements that fit beside the barriers.
 # From these sizes on, a third consumer warpgroup gains more than its taller tiles waste.
 _MANY_ROWS = 2**17
 _LONG_SEQUENCE_IN_FP8 = 1024
-_MANY_KEYS_PER_QUERY = 2048  # In 16 bits it gains about 10%, and it skips no hidden tile.
+_LONG_SEQUENCE, _LONG_CAUSAL_SEQUENCE = 1280, 4096  # In 16 bits it skips no hidden tile.
+_WIDEST_ACCUMULATOR = 256
+_MOST_GRADIENT_COLUMNS = 320  # Of dK and dV together.
 
 Gradients = tuple[str, ...]
 ALL_GRADIENTS = ("dq", "dk", "dv")
@@ -43,6 +48,56 @@ def launch_options(tiling: HopperTiling) -> dict[str, int]:
     return {"num_warps": 4, "maxnreg": 512 // warpgroups // 8 * 8}
 
 
+def has_tma_strides(tensor: TensorSpec) -> bool:
+    *outer_strides, last_stride = tensor.effective_strides
+    item_bytes = tensor.torch_type.itemsize
+    return last_stride == 1 and all(suits_tma(stride * item_bytes) for stride in outer_strides)
+
+
+def is_in_reach(tensor: TensorSpec, problem: Attention) -> bool:
+    return (
+        not problem.has_variable_lengths
+        or layout.span(tensor.dims, tensor.effective_strides) <= _MAX_SPAN_WITH_LENGTHS
+    )
+
+
+def _suits_tma_in_16_bits(tensor: TensorSpec) -> bool:
+    is_aligned = tensor.alignment == FULL_ALIGNMENT
+    return tensor.torch_type.itemsize == 2 and is_aligned and has_tma_strides(tensor)
+
+
+def tiled_bias(problem: Attention) -> TensorSpec | None:
+    """The bias, if TMA loads it."""
+    bias = problem.bias
+    if bias is None or problem.has_variable_lengths or is_all_fp8(problem):
+        return None
+    if max(_widths(problem)) > 128:  # Shared memory has no room.
+        return None
+    is_dense = _varies_by_score(bias) and bias.effective_strides[QUERIES] != 0
+    return bias if is_dense and _suits_tma_in_16_bits(bias) else None
+
+
+def can_store_by_tma(port: str, problem: Attention) -> bool:
+    """TMA writes in whole steps of 16 bytes."""
+    tensor = problem.tensors[port]
+    has_whole_steps = tensor.dims[-1] % tensor.start_unit == 0
+    return has_whole_steps and _suits_tma_in_16_bits(tensor) and is_in_reach(tensor, problem)
+
+
+def stages_o(problem: AttentionForward, tiling: HopperTiling) -> bool:
+    """Whether shared memory has room left for O, on its way to TMA."""
+    stationary = tiling.rows * (tiling.job_stages * tiling.qk_width + tiling.v_width)
+    streamed = tiling.columns * (tiling.stages * tiling.qk_width + tiling.v_stages * tiling.v_width)
+    if is_all_fp8(problem):
+        streamed //= 2
+    has_room = stationary + streamed + _bias_elements(problem, tiling.columns) <= _SHARED_ELEMENTS
+    return has_room and can_store_by_tma("o", problem)
+
+
+def _bias_elements(problem: Attention, columns: int) -> int:
+    return 2 * ROWS * columns if tiled_bias(problem) else 0
+
+
 def _widths(problem: Attention) -> tuple[int, int]:
     return padded_width(problem.qk_dim, at_least=64), padded_width(problem.v_dim, at_least=64)
 
@@ -64,12 +119,14 @@ def _with_most_stages(
 ) -> HopperTiling:
     """Double-buffers all the tiles that shared memory has room for."""
 
+    other_elements += _bias_elements(problem, columns)
+
     def fits(v_stages: int, job_stages: int) -> bool:
         stationary = job_stages * ROWS * stationary_width
         streamed = columns * (2 * qk_width + v_stages * v_width)
         return stationary + streamed + other_elements <= _SHARED_ELEMENTS
 
-    v_stages, job_stages = next(stages for stages in ((2, 2), (2, 1), (1, 1)) if fits(*stages))
+    v_stages, job_stages = next((one for one in ((2, 2), (2, 1)) if fits(*one)), (1, 1))
     return HopperTiling(
         tier="hopper",
         rows=ROWS,
@@ -115,18 +172,18 @@ def _suits_three_consumers(problem: AttentionForward) -> bool:
     length = min(problem.queries, problem.keys)
     if is_all_fp8(problem):
         return length >= _LONG_SEQUENCE_IN_FP8
-    is_causal = problem.band.right is not None
-    return (length // 2 if is_causal else length) >= _MANY_KEYS_PER_QUERY
+    return length >= (_LONG_SEQUENCE if problem.band.right is None else _LONG_CAUSAL_SEQUENCE)
 
 
 def _with_three_consumers(problem: AttentionForward, two: HopperTiling) -> list[HopperTiling]:
     """Where the softmax takes longer than the products, a third warpgroup fills its waits."""
-    three = attrs.evolve(two, rows=192, warps=12, stages=4, v_stages=4)
+    three = attrs.evolve(two, rows=192, warps=12, stages=4, v_stages=4, job_stages=2)
     return [three, two] if _suits_three_consumers(problem) else [two, three]
 
 
 def forward(problem: AttentionForward) -> list[HopperTiling]:
     qk_width, v_width = _widths(problem)
+    v_width = min(v_width, _WIDEST_ACCUMULATOR)
 
     def tiling(columns: int) -> HopperTiling:
         return _with_most_stages(
@@ -138,15 +195,25 @@ def forward(problem: AttentionForward) -> list[HopperTiling]:
         if not _uses_only(problem, "scaled", "sink"):
             return [two_consumers]
         return _with_three_consumers(problem, two_consumers)
+    if qk_width > _WIDEST_ACCUMULATOR:  # Q alone takes over half of the shared memory.
+        return [tiling(32)]
     if max(qk_width, v_width) == 64 and _uses_only(problem, "sink"):  # It fits 160 registers.
         return [*_with_three_consumers(problem, tiling(128)), tiling(64)]
     has_registers_for_128 = max(qk_width, v_width) <= 128 and values_per_score(problem) <= 1
     return [tiling(128), tiling(64)] if has_registers_for_128 else [tiling(64)]
 
 
+def _fits_dk_beside_dv(problem: AttentionBackward) -> bool:
+    """Latent attention's head dims, 192 and 128, leave the registers room for a narrow S and dP."""
+    qk_width, v_width = _widths(problem)
+    columns = _product_depth(problem.qk_dim, qk_width) + _product_depth(problem.v_dim, v_width)
+    return columns <= _MOST_GRADIENT_COLUMNS and is_plain(problem) and not problem.mask_mod
+
+
 def gradients_by_launch(problem: AttentionBackward) -> list[Gradients]:
-    if max(_widths(problem)) > 128:  # The registers hold only one gradient.
-        return [("dk",), ("dv",), ("dq",)]
+    if max(_widths(problem)) > 128:  # The registers have no room for dQ beside the others.
+        together: list[Gradients] = [("dk", "dv"), ("dq",)]
+        return together if _fits_dk_beside_dv(problem) else [("dk",), ("dv",), ("dq",)]
     if problem.deterministic:  # One launch would sum dQ by atomics, in any order.
         return [("dk", "dv"), ("dq",)]
     return [ALL_GRADIENTS]
@@ -176,9 +243,12 @@ def backward(problem: AttentionBackward, gradients: Gradients) -> list[HopperTil
             columns=columns,
             # dV needs no dP, and so no stationary V.
             stationary_width=qk_width if gradients == ("dv",) else qk_width + v_width,
-            other_elements=2 * ROWS * columns if accumulates_dq else 0,  # Two slots for dS.
+            # Two slots for dS, and a square of dQ in float32 for each warpgroup.
+            other_elements=2 * ROWS * columns + 2 * 2 * 64 * 64 if accumulates_dq else 0,
         )
 
+    if max(qk_width, v_width) > 128 and len(gradients) > 1:
+        return [tiling(32)]
     # S and dP of 128 columns fit the registers beside 128 columns of gradients, but no option does.
     gradient_columns = qk_width + v_width if len(gradients) > 1 else max(qk_width, v_width)
     has_registers_for_128 = gradient_columns <= 128 and is_plain(problem) and not problem.mask_mod

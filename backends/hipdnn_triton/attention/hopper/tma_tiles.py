@@ -17,11 +17,13 @@ A paged tile comes in *pieces* of some rows of one page, each addressed like a s
 import math
 from typing import NamedTuple
 
+import triton.language as tl
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import mbarrier, tma
 
 from hipdnn_py.ir.attention import Attention
+from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
 from hipdnn_triton.attention.sequences.pages import PageTable, look_up_pages
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.common.field_types import Address, Scalar
@@ -35,7 +37,8 @@ from hipdnn_triton.common.hopper.descriptors import (
     descriptor,
 )
 from hipdnn_triton.common.hopper.pipeline import Ring, slot_at
-from hipdnn_triton.runtime.arguments import Descriptor
+from hipdnn_triton.common.views import View
+from hipdnn_triton.runtime.arguments import Argument, Descriptor, Integer
 
 
 class Addressing(NamedTuple):
@@ -46,15 +49,17 @@ class Addressing(NamedTuple):
     row_stride: Scalar = None  # This and the page stride are in steps of 16 bytes.
     page_table: PageTable = PageTable()
     page_stride: Scalar = None
+    first_column: Scalar = None  # Where a launch takes only a part of the head dim.
 
 
 class HeadOrigin(NamedTuple):
-    """The TMA coordinates of a head's row 0."""
+    """The TMA coordinates of a head's first element."""
 
     outer: Scalar  # The sequence's number, or with starts its end on axis 1.
     head: Scalar
     row: Scalar
     length: Scalar
+    column: Scalar
 
 
 def addressing(builder: StepBuilder, port: str) -> Addressing:
@@ -72,6 +77,24 @@ def addressing(builder: StepBuilder, port: str) -> Addressing:
     if starts is not None:
         return Addressing(query_heads_per_head, starts, row_stride // tensor.start_unit)
     return Addressing(query_heads_per_head)
+
+
+def result_arguments(
+    builder: StepBuilder,
+    name: str,
+    port: str,
+    view: View,
+    width: int,
+    by_tma: bool,
+    first_column: Integer | None = None,
+) -> dict[str, Argument]:
+    """The members of a `Result`, whose descriptor must be an argument of its own."""
+    found, tiles = Addressing(tl.constexpr(1)), None
+    if by_tma:
+        found = addressing(builder, port)._replace(query_heads_per_head=tl.constexpr(1))
+        tiles = tile_descriptor(builder.problem, port, WARPGROUP_ROWS.value, width)
+    found = found._replace(first_column=first_column)
+    return {f"{name}_view": view, f"{name}_addressing": found, f"{name}_tiles": tiles}
 
 
 def tile_descriptor(problem: Attention, port: str, rows: int, columns: int) -> Descriptor:
@@ -94,8 +117,13 @@ def tile_descriptor(problem: Attention, port: str, rows: int, columns: int) -> D
 def allocate_tiles(
     tensor: tma.tensor_descriptor, COUNT: gl.constexpr
 ) -> gl.shared_memory_descriptor:
-    """Shared memory for `COUNT` tiles of the size that the descriptor loads."""
-    return allocate_slots(tensor, COUNT, tensor.block_type.shape[-2], tensor.block_type.shape[-1])
+    """Shared memory for `COUNT` tiles of the size that the descriptor moves, if there is one."""
+    if tensor is None:  # Memory that is never touched takes no room.
+        UNSWIZZLED: gl.constexpr = gl.SwizzledSharedLayout(1, 1, 1, [0])
+        return gl.allocate_shared_memory(gl.int32, [COUNT, 1], UNSWIZZLED)
+    else:
+        BOX: gl.constexpr = tensor.block_type.shape
+        return allocate_slots(tensor, COUNT, BOX[-2], BOX[-1])
 
 
 @gluon.jit
@@ -116,7 +144,8 @@ def head_origin(
         outer = gl.load(addressing.starts + batch).to(gl.int32) + length * addressing.row_stride
         row = ROW_AXIS_END - length
     head = query_head // addressing.query_heads_per_head
-    return HeadOrigin(outer=outer, head=head, row=row, length=length)
+    column = 0 if addressing.first_column is None else addressing.first_column
+    return HeadOrigin(outer=outer, head=head, row=row, length=length, column=column)
 
 
 @gluon.jit
@@ -128,11 +157,17 @@ def start_load(
     barrier: gl.shared_memory_descriptor,
 ) -> None:
     """The caller has told `barrier` how many bytes to expect."""
-    row = origin.row + first_row
+    tma_load(tensor, corner(tensor, origin, first_row), barrier, destination)
+
+
+@gluon.jit
+def corner(tensor: tma.tensor_descriptor, origin: HeadOrigin, first_row: Scalar) -> gl.tuple:
+    """The coordinates of the tile that starts at this row."""
+    in_sequence = origin.outer, origin.head, origin.row + first_row, origin.column
     if len(tensor.block_type.shape) == 5:
-        tma_load(tensor, [ROW_AXIS_END, origin.outer, origin.head, row, 0], barrier, destination)
+        return (ROW_AXIS_END,) + in_sequence
     else:
-        tma_load(tensor, [origin.outer, origin.head, row, 0], barrier, destination)
+        return in_sequence
 
 
 @gluon.jit
@@ -144,13 +179,17 @@ def fill_slot(
     addressing: Addressing,
     origin: HeadOrigin,
     first_row: Scalar,
+    MORE_BYTES: gl.constexpr = 0,
 ) -> None:
-    """Waits until the next slot of a ring is empty, and starts to load one tile into it."""
+    """Waits until the next slot of a ring is empty, and starts to load one tile into it.
+
+    The caller then loads `MORE_BYTES` under the same barrier. With pages there are none.
+    """
     if addressing.page_table.page_size is not None:
         _fill_slot_by_pieces(ring, slots, count, tensor, addressing, origin, origin.row + first_row)
     else:
         pipeline.wait_until_empty(ring, count)
-        mbarrier.expect(slot_at(ring.full, count), tensor.block_type.nbytes)
+        mbarrier.expect(slot_at(ring.full, count), tensor.block_type.nbytes + MORE_BYTES)
         start_load(tensor, origin, first_row, slot_at(slots, count), slot_at(ring.full, count))
 
 
@@ -188,6 +227,12 @@ def _fill_slot_by_pieces(
         page_start = pages[down] * addressing.page_stride
         end = page_start + (key % addressing.page_table.page_size + rows) * addressing.row_stride
         for across in gl.static_range(PIECES_ACROSS):
-            corner = [ROW_AXIS_END, end, origin.head, ROW_AXIS_END - rows, across * COLUMNS]
+            start = [
+                ROW_AXIS_END,
+                end,
+                origin.head,
+                ROW_AXIS_END - rows,
+                origin.column + across * COLUMNS,
+            ]
             piece = pieces.index(first_piece + across * PIECES_DOWN + down)
-            tma_load(tensor, corner, barrier, piece)
+            tma_load(tensor, start, barrier, piece)

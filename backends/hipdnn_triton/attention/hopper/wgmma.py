@@ -33,11 +33,61 @@ def start_product(
 
 
 @gluon.jit
+def start_adding(a: Tile, b: gl.shared_memory_descriptor, total: Tile, N: gl.constexpr) -> tl.tuple:
+    """Starts `total + a @ b` on the first `N` columns, which are all or three quarters of them.
+
+    Returns the result's parts, each a product of its own. `joined` takes them once they have ended.
+    """
+    if total.shape[1] == N:
+        return (warpgroup_mma(left_operand(a, b.dtype, N), b, total, is_async=True),)
+    else:  # An accumulator must be a power of two wide.
+        QUARTER: gl.constexpr = N // 3
+        half, rest = _halves(total)
+        quarter, _ = _halves(rest)
+        for_half, for_quarter = b.slice(0, 2 * QUARTER, dim=1), b.slice(2 * QUARTER, QUARTER, dim=1)
+        return (
+            warpgroup_mma(left_operand(a, b.dtype, 2 * QUARTER), for_half, half, is_async=True),
+            warpgroup_mma(left_operand(a, b.dtype, QUARTER), for_quarter, quarter, is_async=True),
+        )
+
+
+@gluon.jit
+def joined(parts: tl.tuple) -> Tile:
+    if len(parts) == 1:
+        return parts[0]
+    else:
+        return _side_by_side(parts[0], _side_by_side(parts[1], gl.zeros_like(parts[1])))
+
+
+@gluon.jit
+def _halves(values: Tile) -> tl.tuple:
+    HALF: gl.constexpr = values.shape[1] // 2
+    left, right = gl.split(values.reshape(values.shape[0], 2, HALF).permute(0, 2, 1))
+    return _as_accumulator(left), _as_accumulator(right)
+
+
+@gluon.jit
+def _side_by_side(left: Tile, right: Tile) -> Tile:
+    both = gl.join(left, right).permute(0, 2, 1)
+    return _as_accumulator(both.reshape(left.shape[0], 2 * left.shape[1]))
+
+
+@gluon.jit
+def _as_accumulator(values: Tile) -> Tile:
+    return gl.convert_layout(values, accumulator_layout(values.shape[1]), assert_trivial=True)
+
+
+@gluon.constexpr_function
+def left_operand_layout(result_columns: int) -> gl.DotOperandLayout:
+    return gl.DotOperandLayout(
+        operand_index=0, parent=accumulator_layout(result_columns), k_width=2
+    )
+
+
+@gluon.jit
 def left_operand(values: Tile, DTYPE: gl.constexpr, RESULT_COLUMNS: gl.constexpr) -> Tile:
     """An accumulator as the left side of the next product. No data moves between threads."""
-    LAYOUT: gl.constexpr = gl.DotOperandLayout(
-        operand_index=0, parent=accumulator_layout(RESULT_COLUMNS), k_width=2
-    )
+    LAYOUT: gl.constexpr = left_operand_layout(RESULT_COLUMNS)
     return gl.convert_layout(values.to(DTYPE), LAYOUT, assert_trivial=True)
 
 

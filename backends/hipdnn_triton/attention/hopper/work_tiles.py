@@ -9,7 +9,7 @@ from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
 from hipdnn_triton.attention.hopper import layouts
 from hipdnn_triton.attention.tile_ranges import TileRange
 from hipdnn_triton.common.field_types import Scalar, Tile
-from hipdnn_triton.common.hopper import compiler_hints, pipeline, work_queue
+from hipdnn_triton.common.hopper import pipeline, work_queue
 from hipdnn_triton.common.hopper.pipeline import Ring, slot_at
 
 NO_MORE_WORK = gl.constexpr(-1)  # The head of the work tile that ends the queue.
@@ -44,29 +44,6 @@ def receive(
         )
     else:  # Fixed lengths are kernel arguments, which take no registers.
         return geometry.work_tile(shape, batch, head, row_tile)
-
-
-@gluon.jit
-def block_mask_keeps(
-    shape: ProblemShape, work: WorkTile, head: Scalar, tile: Scalar, TILING: gl.constexpr
-) -> Scalar:
-    """The producer and the consumers both ask this, so they skip the same tiles of columns."""
-    first_row, first_column = work.row_tile * TILING.rows, tile * TILING.columns
-    is_kept = masks.block_mask_keeps(shape, work.batch, head, first_row, first_column)
-    if shape.block_mask.base is not None:
-        is_kept = compiler_hints.uniform(is_kept.to(gl.int32)) != 0
-    return is_kept
-
-
-@gluon.jit
-def is_full(
-    shape: ProblemShape, work: WorkTile, head: Scalar, tile: Scalar, TILING: gl.constexpr
-) -> Scalar:
-    first_row, first_column = work.row_tile * TILING.rows, tile * TILING.columns
-    needs_no_mask = masks.is_full(shape, work.batch, head, first_row, first_column)
-    if shape.full_block_mask.base is not None:
-        needs_no_mask = compiler_hints.uniform(needs_no_mask.to(gl.int32)) != 0
-    return needs_no_mask
 
 
 @gluon.jit

@@ -12,7 +12,7 @@ from hipdnn_triton.attention.backward.head_groups import HeadGroups
 from hipdnn_triton.attention.backward.preparation import add_preparation
 from hipdnn_triton.attention.backward.row_terms import RowTerms
 from hipdnn_triton.attention.decode import launches as decode
-from hipdnn_triton.attention.portable import backward, forward, tilings
+from hipdnn_triton.attention.portable import backward, forward, short, tilings
 from hipdnn_triton.attention.portable.launches import portable_launch
 from hipdnn_triton.attention.signatures import (
     AttentionSignature,
@@ -26,6 +26,8 @@ from hipdnn_triton.common.engine import Planner
 from hipdnn_triton.runtime.launch import Launch, TritonStep
 
 AttentionT = TypeVar("AttentionT", bound=Attention)
+
+_FOR_SHORT_SEQUENCES = "it is for short sequences of one length, in 16 bits"
 
 
 class PortablePlanner(Planner[AttentionT, AttentionTiling]):
@@ -69,6 +71,17 @@ class PortableForwardPlanner(PortablePlanner[AttentionForward]):
         return builder.finish()
 
 
+class ShortForwardPlanner(PortableForwardPlanner):
+    """The usual tiles would be mostly empty, and Hopper's too."""
+
+    def check(self) -> None:
+        super().check()
+        supported_if(tilings.is_short(self.problem), _FOR_SHORT_SEQUENCES)
+
+    def tilings(self) -> Iterable[AttentionTiling]:
+        return tilings.from_table(self.problem, self.target, tilings.SHORT)
+
+
 class DecodePlanner(PortablePlanner[AttentionForward]):
     main_kernel = "decode"
 
@@ -77,6 +90,10 @@ class DecodePlanner(PortablePlanner[AttentionForward]):
         supported_if("blockmask" not in self.problem.options, "it takes no block mask")
         most = decode.most_queries(self.problem)
         supported_if(self.problem.queries <= most, f"it is for up to {most} queries in a sequence")
+        supported_if(
+            self.problem.queries <= tilings.SMALLEST_TILE or not tilings.is_short(self.problem),
+            "so few keys leave it nothing to split",
+        )
 
     def tilings(self) -> Iterable[AttentionTiling]:
         return decode.decode_tilings(self.problem, self.target, self.problem.queries)
@@ -104,6 +121,40 @@ class PortableBackwardPlanner(PortablePlanner[AttentionBackward]):
         )
         builder.add(_dkdv_launch(builder, terms, groups, tiling))
         groups.add_final_sums()
+        return builder.finish()
+
+
+class ShortBackwardPlanner(PortablePlanner[AttentionBackward]):
+    main_kernel = "bwd_short"
+
+    def check(self) -> None:
+        super().check()
+        problem, [tiling] = self.problem, self.tilings()
+        supported_if(tilings.is_short(problem), _FOR_SHORT_SEQUENCES)
+        supported_if(problem.keys <= tiling.columns, f"it takes up to {tiling.columns} keys")
+        supported_if(problem.heads_per_k == problem.heads_per_v == 1, "it shares no heads")
+        supported_if("scaled" not in problem.options, "it takes none of FP8's factors")
+        supported_if(max(tilings.widths(problem)) <= 128, "it takes head dims up to 128")
+
+    def tilings(self) -> list[AttentionTiling]:
+        return [next(tilings.from_table(self.problem, self.target, tilings.SHORT))]
+
+    def step(self, tiling: AttentionTiling) -> TritonStep:
+        builder = StepBuilder(self.problem, self.target)
+        arguments = builder.arguments
+        terms = add_preparation(builder, self.problem, tiling.v_width)
+        launch = portable_launch(
+            builder,
+            short.sdpa_backward_short,
+            self.main_kernel,
+            tiling,
+            self.problem.batch * self.problem.heads,
+            terms=terms,
+            dq=arguments.view("dq", tiling.qk_width),
+            dk=arguments.view("dk", tiling.qk_width),
+            dv=arguments.view("dv", tiling.v_width),
+        )
+        builder.add(launch)
         return builder.finish()
 
 

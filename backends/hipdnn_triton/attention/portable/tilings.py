@@ -18,6 +18,7 @@ SMALLEST_TILE = 16  # What `tl.dot` takes.
 _WIDEST_WITHOUT_TAIL = 512
 TAIL_WIDTH = 64
 MAX_HEAD_DIM = _WIDEST_WITHOUT_TAIL + TAIL_WIDTH
+_SHORT_QUERIES, _SHORT_KEYS = 64, 128
 
 
 class TileSizes(NamedTuple):
@@ -101,6 +102,14 @@ DKDV = SizeTable(
         256: TileSizes(rows=32, columns=16, warps=4, stages=2),
     },
 )
+SHORT = SizeTable(  # Small blocks hide each other's loads, so these need no pipeline.
+    usual={
+        64: TileSizes(rows=_SHORT_QUERIES, columns=64, warps=4, stages=1),
+        128: TileSizes(rows=_SHORT_QUERIES, columns=64, warps=4, stages=1),
+        256: TileSizes(rows=_SHORT_QUERIES, columns=64, warps=8, stages=1),
+        512: TileSizes(rows=32, columns=32, warps=8, stages=1),
+    },
+)
 DBIAS = SizeTable(
     usual={
         64: TileSizes(rows=64, columns=64, warps=4, stages=2),
@@ -157,6 +166,12 @@ def operand_type(problem: Attention) -> tl.dtype:
     if types <= {DataType.HALF}:
         return tl.float16
     return tl.bfloat16 if types == {DataType.BFLOAT16} else tl.float32
+
+
+def is_short(problem: Attention) -> bool:
+    if problem.has_variable_lengths or operand_type(problem) == tl.float32:
+        return False
+    return problem.queries <= _SHORT_QUERIES and problem.keys <= _SHORT_KEYS
 
 
 def widths(problem: Attention) -> tuple[int, int]:

@@ -66,10 +66,10 @@ def wait_until_empty(ring: Ring, count: gl.tensor) -> None:
 
 
 @gluon.jit
-def wait_until_full(ring: Ring, count: gl.tensor) -> None:
-    mbarrier.wait(slot_at(ring.full, count), phase(ring.full, count))
+def wait_until_full(ring: Ring, count: gl.tensor, only_if: gl.tensor = True) -> None:
+    mbarrier.wait(slot_at(ring.full, count), phase(ring.full, count), pred=only_if)
 
 
 @gluon.jit
-def release(ring: Ring, count: gl.tensor) -> None:
-    mbarrier.arrive(slot_at(ring.empty, count))
+def release(ring: Ring, count: gl.tensor, only_if: gl.tensor = True) -> None:
+    mbarrier.arrive(slot_at(ring.empty, count), pred=only_if)

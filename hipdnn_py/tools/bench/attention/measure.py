@@ -29,6 +29,8 @@ def measure(suite: str, workload: Workload, peers: Sequence[str]) -> Iterator[Ro
     if workload.deterministic:
         yield _measure_pass(suite, workload, inputs, True, {"default": _our_default})
     else:
+        if workload.tier:  # This peer too has none of Hopper's own instructions.
+            peers = [peer for peer in peers if peer == "flash"]
         for backward in (False, True):
             yield _measure_pass(suite, workload, inputs, backward, {p: PEERS[p] for p in peers})
 

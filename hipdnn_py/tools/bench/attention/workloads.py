@@ -42,6 +42,7 @@ class Workload:
     soft_cap: float | None = None
     deterministic: bool = False
     dtype: str = "bfloat16"
+    tier: str | None = None
     model: str = ""
 
     @property
@@ -126,5 +127,13 @@ SUITES = {
     "softcap": [attrs.evolve(_LAYER, soft_cap=30.0)],
     "deterministic": [attrs.evolve(workload, deterministic=True) for workload in _STANDARD],
     "long": [Workload(1, 4, 1024 * thousands, 128, True) for thousands in (16, 32, 64, 128)],
+    "short": [
+        Workload(2048, 6, 49, 32, False, layout="bshd"),
+        Workload(1024, 12, 64, 32, False, layout="bshd", bias=True),
+        Workload(1, 32, 300, 128, True, kv_heads=8, layout="bshd"),
+    ],
+    "wide": [Workload(4, 4, 4096, 512, False)],
+    "float32": [Workload(4, 16, 2048, head_dim, False, dtype="float32") for head_dim in (64, 128)],
+    "portable": [attrs.evolve(workload, tier="portable") for workload in _STANDARD],
     "zoo": zoo.layers("attention", Workload),
 }

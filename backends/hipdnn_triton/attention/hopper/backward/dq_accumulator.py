@@ -1,8 +1,9 @@
 """dQ, in a launch whose rows are keys.
 
 Every block has a share in each query's gradient, so they add to a float32 accumulator in global
-memory. It is laid out in squares of 64 by 64, each in the order of a warpgroup's registers, so that
-every atomic addition is 16 contiguous bytes. A last kernel scales it and puts it in its place.
+memory. TMA does that from shared memory, since a thread's own atomics would hold its registers
+until they had left. The accumulator is laid out in squares of 64 by 64, each in the order of a
+warpgroup's registers. A last kernel scales it and puts it in its place.
 """
 
 import triton
@@ -12,6 +13,7 @@ from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import (
     fence_async_shared,
     mbarrier,
+    tma,
     warpgroup_mma,
 )
 
@@ -21,28 +23,34 @@ from hipdnn_triton.attention.hopper import layouts
 from hipdnn_triton.attention.hopper.backward.records import BackwardStorage, own_rows
 from hipdnn_triton.common.field_types import Address, Scalar, Tile
 from hipdnn_triton.common.hopper import pipeline
+from hipdnn_triton.common.hopper.compat import tma_add
 from hipdnn_triton.common.hopper.pipeline import slot_at
 from hipdnn_triton.common.segment_scheduler import SegmentScheduler, count_work_tiles
 from hipdnn_triton.common.views import View, store_tile
 
 SIDE = tl.constexpr(64)
 _SQUARE = tl.constexpr(64 * 64)
+SQUARE_BOX = (128, 32)  # A square as TMA takes it, in rows of one swizzle.
+
+
+@gluon.jit
+def share_ds(ds: Tile, storage: BackwardStorage, iteration: Scalar, GROUP: gl.constexpr) -> None:
+    """The warpgroups pool their dS, so that each can sum over all 128 keys."""
+    own_rows(slot_at(storage.ds, iteration), GROUP).store(ds)
+    fence_async_shared()
+    mbarrier.arrive(slot_at(storage.ds_full, iteration))
 
 
 @gluon.jit
 def start_product(
-    ds: Tile,
     k: gl.shared_memory_descriptor,
     storage: BackwardStorage,
     iteration: Scalar,
     TILING: gl.constexpr,
     GROUP: gl.constexpr,
 ) -> Tile:
-    """Starts one square of dS^T K. The warpgroups pool their dS, so each sums over all 128 keys."""
+    """Starts one square of dS^T K."""
     pooled_ds = slot_at(storage.ds, iteration)
-    own_rows(pooled_ds, GROUP).store(ds)
-    fence_async_shared()
-    mbarrier.arrive(slot_at(storage.ds_full, iteration))
     mbarrier.wait(slot_at(storage.ds_full, iteration), pipeline.phase(storage.ds_full, iteration))
 
     if TILING.columns * TILING.qk_width == _SQUARE:  # One square in all: each takes its own keys.
@@ -58,13 +66,20 @@ def start_product(
 
 @gluon.jit
 def add(
-    accumulator: Address, first_query: Scalar, dq: Tile, TILING: gl.constexpr, GROUP: gl.constexpr
+    accumulator: tma.tensor_descriptor,
+    first_query: Scalar,
+    dq: Tile,
+    storage: BackwardStorage,
+    TILING: gl.constexpr,
+    GROUP: gl.constexpr,
 ) -> None:
-    OWN_SQUARE: gl.constexpr = GROUP * _SQUARE % (TILING.columns * TILING.qk_width)
-    FOUR_EACH: gl.constexpr = gl.BlockedLayout([4], [32], [4], [0])
-    start = accumulator + first_query.to(gl.int64) * TILING.qk_width + OWN_SQUARE
-    dq = gl.convert_layout(_to_register_order(dq), FOUR_EACH, assert_trivial=True)
-    gl.atomic_add(start + gl.arange(0, _SQUARE, FOUR_EACH), dq, sem="relaxed")
+    OWN_SQUARE: gl.constexpr = GROUP % (TILING.columns * TILING.qk_width // _SQUARE)
+    staging = storage.dq.index(GROUP)
+    tma.store_wait(0)
+    staging.store(_to_register_order(dq).reshape(staging.shape))
+    fence_async_shared()
+    square = first_query // SIDE * (TILING.qk_width // SIDE) + OWN_SQUARE
+    tma_add(accumulator, [square, 0, 0], staging)
 
 
 @triton.jit

@@ -6,6 +6,7 @@ from triton.experimental.gluon.language.nvidia.hopper import tma
 
 from hipdnn_triton.attention.geometry import ProblemShape
 from hipdnn_triton.attention.hopper.backward.consumer import consumer
+from hipdnn_triton.attention.hopper.backward.dq_accumulator import SQUARE_BOX
 from hipdnn_triton.attention.hopper.backward.producer import producer
 from hipdnn_triton.attention.hopper.backward.records import (
     BackwardStorage,
@@ -14,18 +15,22 @@ from hipdnn_triton.attention.hopper.backward.records import (
     Residuals,
     RoleAddressing,
 )
-from hipdnn_triton.attention.hopper.tma_tiles import allocate_tiles
+from hipdnn_triton.attention.hopper.bias_tiles import BiasSteps
+from hipdnn_triton.attention.hopper.results import Result
+from hipdnn_triton.attention.hopper.tma_tiles import Addressing, allocate_tiles
 from hipdnn_triton.attention.modifiers import Modifiers
 from hipdnn_triton.common.field_types import Address, Scalar
 from hipdnn_triton.common.hopper import pipeline, work_queue
 from hipdnn_triton.common.hopper.pipeline import CONSUMERS
 from hipdnn_triton.common.segment_scheduler import SegmentScheduler
+from hipdnn_triton.common.views import View
 
 # Each consumer warpgroup is compiled apart, with its number as a constant.
 _FIRST = gl.constexpr(0)
 _SECOND = gl.constexpr(1)
 # Two suffice: a warpgroup fills the next only after its own product for dQ has ended.
 _DS_SLOTS = gl.constexpr(2)
+_DQ_ROWS, _DQ_COLUMNS = map(gl.constexpr, SQUARE_BOX)
 
 
 @gluon.jit
@@ -38,7 +43,15 @@ def sdpa_backward_hopper(
     delta: tma.tensor_descriptor,
     residuals: Residuals,
     addressing: RoleAddressing,
-    outputs: GradientOutputs,
+    bias: tma.tensor_descriptor,
+    bias_steps: BiasSteps,
+    gradient_view: View,
+    gradient_addressing: Addressing,
+    gradient_tiles: tma.tensor_descriptor,
+    dv_view: View,
+    dv_addressing: Addressing,
+    dv_tiles: tma.tensor_descriptor,
+    dq_accumulator: tma.tensor_descriptor,
     counter: Address,
     shape: ProblemShape,
     scheduler: SegmentScheduler,
@@ -48,8 +61,15 @@ def sdpa_backward_hopper(
     PLAIN: gl.constexpr,
 ) -> None:
     """`PLAIN` says that the only modifiers are a scale and a mask function."""
-    tensors = Descriptors(stationary_qk, stationary_v, streamed_qk, streamed_v, stats, delta)
-    storage = _allocate_storage(tensors, TILING, HAS_DQ=outputs.dq_accumulator is not None)
+    tensors = Descriptors(
+        stationary_qk, stationary_v, streamed_qk, streamed_v, stats, delta, bias, bias_steps
+    )
+    outputs = GradientOutputs(
+        Result(gradient_view, gradient_addressing, gradient_tiles),
+        Result(dv_view, dv_addressing, dv_tiles),
+        dq_accumulator,
+    )
+    storage = _allocate_storage(tensors, TILING, HAS_DQ=dq_accumulator is not None)
     gl.warp_specialize(
         [
             (consumer, (outputs, residuals, storage, shape, heads_per_block, modifiers,
@@ -72,7 +92,10 @@ def _allocate_storage(
     TERMS_SHAPE: gl.constexpr = [TILING.stages, tensors.stats.block_type.shape[0]]
     DS_SHAPE: gl.constexpr = [_DS_SLOTS, TILING.rows, TILING.columns]
     DS_LAYOUT: gl.constexpr = gl.NVMMASharedLayout(
-        swizzle_byte_width=128, element_bitwidth=16, rank=2
+        swizzle_byte_width=min(2 * TILING.columns, 128), element_bitwidth=16, rank=2
+    )
+    DQ_LAYOUT: gl.constexpr = gl.NVMMASharedLayout(
+        swizzle_byte_width=128, element_bitwidth=32, rank=2
     )
     return BackwardStorage(
         stationary_qk=allocate_tiles(tensors.stationary_qk, TILING.job_stages),
@@ -81,10 +104,12 @@ def _allocate_storage(
         streamed_v=allocate_tiles(tensors.streamed_v, TILING.v_stages),
         stats=gl.allocate_shared_memory(gl.float32, TERMS_SHAPE, tensors.stats.layout),
         delta=gl.allocate_shared_memory(gl.float32, TERMS_SHAPE, tensors.delta.layout),
+        bias=allocate_tiles(tensors.bias, TILING.stages),
         queue=work_queue.allocate(TILING.job_stages),
         stationary_ring=pipeline.new_ring(TILING.job_stages, CONSUMERS),
         qk_ring=pipeline.new_ring(TILING.stages, CONSUMERS),
         v_ring=pipeline.new_ring(TILING.v_stages, CONSUMERS),
         ds=gl.allocate_shared_memory(tensors.stationary_qk.dtype, DS_SHAPE, DS_LAYOUT),
         ds_full=pipeline.barriers(_DS_SLOTS, CONSUMERS, IS_USED=HAS_DQ),
+        dq=gl.allocate_shared_memory(gl.float32, [CONSUMERS, _DQ_ROWS, _DQ_COLUMNS], DQ_LAYOUT),
     )

@@ -13,15 +13,19 @@ from hipdnn_triton.attention.backward.head_groups import HeadGroups
 from hipdnn_triton.attention.backward.preparation import add_preparation, count_row_terms
 from hipdnn_triton.attention.backward.row_terms import COUNTERS, RowTerms
 from hipdnn_triton.attention.hopper import tilings
-from hipdnn_triton.attention.hopper.backward.dq_accumulator import SIDE, sdpa_backward_finish
+from hipdnn_triton.attention.hopper.backward.dq_accumulator import (
+    SIDE,
+    SQUARE_BOX,
+    sdpa_backward_finish,
+)
 from hipdnn_triton.attention.hopper.backward.kernel import sdpa_backward_hopper
 from hipdnn_triton.attention.hopper.backward.records import (
-    GradientOutputs,
     Residuals,
     RoleAddressing,
 )
+from hipdnn_triton.attention.hopper.bias_tiles import bias_arguments
 from hipdnn_triton.attention.hopper.tilings import ALL_GRADIENTS, Gradients, HopperTiling
-from hipdnn_triton.attention.hopper.tma_tiles import addressing, tile_descriptor
+from hipdnn_triton.attention.hopper.tma_tiles import addressing, result_arguments, tile_descriptor
 from hipdnn_triton.attention.planning import can_pack_mask
 from hipdnn_triton.attention.signatures import RowTiling
 from hipdnn_triton.attention.step_builder import StepBuilder
@@ -75,15 +79,18 @@ def _add_main(
     if rows_are_keys:
         stationary_qk, stationary_v, streamed_qk, streamed_v = "k", "v", "q", "do"
         heads_per_block, queries_per_tile = groups.heads_per_block, tiling.columns
-        outputs = GradientOutputs(
-            stationary_gradient=groups.destination("dk", 0) if "dk" in gradients else View(),
-            dv=groups.destination("dv", 0) if "dv" in gradients else View(),
-            dq_accumulator=dq_accumulator,
-        )
+        gradient_port, bias_tile = "dk", (tiling.columns, tiling.rows)
     else:
         stationary_qk, stationary_v, streamed_qk, streamed_v = "q", "do", "k", "v"
         heads_per_block, queries_per_tile = 1, tiling.rows
-        outputs = GradientOutputs(stationary_gradient=builder.arguments.view("dq", tile_columns=0))
+        gradient_port, bias_tile = "dq", (tiling.rows, tiling.columns)
+
+    def result(name: str, port: str, width: int) -> dict[str, Argument]:
+        """It goes through the shared memory that only a launch with dQ's accumulator has."""
+        view = groups.destination(port, 0) if port in gradients else View()
+        by_tma = dq_accumulator is not None and not groups.has_partial_sums(port)
+        by_tma = by_tma and tilings.can_store_by_tma(port, problem)
+        return result_arguments(builder, name, port, view, width, by_tma)
 
     work_tiles = builder.arguments.work_tiles(
         tiling.rows, of_keys=rows_are_keys, heads=problem.heads // heads_per_block
@@ -103,7 +110,10 @@ def _add_main(
             streamed_qk=addressing(builder, streamed_qk),
             streamed_v=addressing(builder, streamed_v),
         ),
-        "outputs": outputs,
+        **bias_arguments(problem, *bias_tile),
+        **result("gradient", gradient_port, tiling.qk_width),
+        **result("dv", "dv", tiling.v_width),
+        "dq_accumulator": dq_accumulator and _squares_descriptor(dq_accumulator),
         "counter": counter,
         "shape": builder.arguments.shape(transposed=rows_are_keys, with_packed_mask=is_packed),
         "scheduler": work_tiles.scheduler,
@@ -126,6 +136,13 @@ def _add_main(
 
 def _row_term_descriptor(term: Pointer, queries: int) -> Descriptor:
     return descriptor(term.tensor, list(term.tensor.dims), [1], [queries], swizzle_bytes=0)
+
+
+def _squares_descriptor(accumulator: Pointer) -> Descriptor:
+    queries, width = accumulator.tensor.dims
+    rows, columns = SQUARE_BOX
+    dims = [queries * width // (rows * columns), rows, columns]
+    return descriptor(accumulator.tensor, dims, [rows * columns, columns, 1], [1, rows, columns])
 
 
 def _add_finishing_of_dq(builder: StepBuilder, accumulator: Pointer, width: int) -> None:

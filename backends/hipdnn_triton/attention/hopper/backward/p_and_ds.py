@@ -10,14 +10,15 @@ from triton.experimental.gluon import language as gl
 from hipdnn_triton.attention import geometry, masks, softmax
 from hipdnn_triton.attention.backward.row_terms import first_row_term
 from hipdnn_triton.attention.geometry import ProblemShape
-from hipdnn_triton.attention.hopper import layouts, work_tiles
+from hipdnn_triton.attention.hopper import bias_tiles, layouts, walks, work_tiles
 from hipdnn_triton.attention.hopper.backward.records import (
     BackwardStorage,
     BackwardTask,
     Residuals,
     own_rows,
 )
-from hipdnn_triton.attention.modifiers import Modifiers, masked, score_gradients
+from hipdnn_triton.attention.hopper.walks import Walk
+from hipdnn_triton.attention.modifiers import Modifiers, load_bias, masked, score_gradients
 from hipdnn_triton.attention.softmax import INFINITY
 from hipdnn_triton.attention.tile_ranges import TileRange
 from hipdnn_triton.codegen.scalar_functions import LOG2_E
@@ -99,7 +100,7 @@ def plain_p(
     shape: ProblemShape,
     modifiers: Modifiers,
     task: BackwardTask,
-    tile: Scalar,
+    walk: Walk,
     iteration: Scalar,
     TILING: gl.constexpr,
     GROUP: gl.constexpr,
@@ -107,7 +108,7 @@ def plain_p(
     """P, where the only modifiers are the scale and a mask function."""
     rows = layouts.row_indices(task.first_row, TILING.columns)
     stats = read_row_terms(storage.stats, shape, task, iteration, TILING, GROUP)
-    is_full = work_tiles.is_full(shape, task.work, task.head, tile, TILING)
+    tile, is_full = walk.tile, walks.is_full(walk)
     needs_mask = work_tiles.needs_mask(shape, task.tiles, tile, is_full)
     if modifiers.mask_mod.function is not None:
         needs_mask |= ~is_full
@@ -135,13 +136,17 @@ def with_options(
     dp: Tile,
     stats: Tile,
     delta: Tile,
+    storage: BackwardStorage,
     shape: ProblemShape,
     modifiers: Modifiers,
     task: BackwardTask,
-    tile: Scalar,
+    walk: Walk,
+    iteration: Scalar,
     TILING: gl.constexpr,
+    GROUP: gl.constexpr,
 ) -> tl.tuple:
     """P after dropout, and dS, under any modifiers."""
+    tile, is_full = walk.tile, walks.is_full(walk)
     # Without these two hints the compiler carries an address for each score's bias, and spills.
     rows = layouts.paired_rows(layouts.row_indices(task.first_row, TILING.columns))
     tile_here = compiler_hints.recomputed_here(tile)
@@ -151,9 +156,12 @@ def with_options(
     # Residuals are applied last, on the rare path, unless a user's function may not be linear.
     IS_LINEAR: gl.constexpr = modifiers.score_mod_bprop.function is None
     residuals = 0.0 if IS_LINEAR else _load_residuals(shape, task, tile, TILING)
-    is_full = work_tiles.is_full(shape, task.work, task.head, tile, TILING)
+    if storage.bias.dtype.is_floating():  # TMA has loaded it.
+        bias = bias_tiles.read(slot_at(storage.bias, iteration), shape.transposed, GROUP)
+    else:
+        bias = load_bias(modifiers, indices)
     p, _dlogits, ds = score_gradients(
-        scores, dp, stats, residuals, delta, modifiers, task.head_state, indices, is_full
+        scores, dp, stats, residuals, delta, modifiers, task.head_state, indices, is_full, bias
     )
     if work_tiles.needs_mask(shape, task.tiles, tile, is_full):
         if IS_LINEAR and task.tiles.end_unmasked == _HAS_RESIDUALS:

@@ -7,7 +7,7 @@ from triton.experimental.gluon.language.nvidia.hopper import mbarrier
 from hipdnn_triton.attention import geometry
 from hipdnn_triton.attention.backward.row_terms import first_row_term
 from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
-from hipdnn_triton.attention.hopper import work_tiles
+from hipdnn_triton.attention.hopper import bias_tiles, walks, work_tiles
 from hipdnn_triton.attention.hopper.backward.records import (
     BackwardStorage,
     Descriptors,
@@ -16,6 +16,7 @@ from hipdnn_triton.attention.hopper.backward.records import (
     streamed_tiles,
 )
 from hipdnn_triton.attention.hopper.tma_tiles import HeadOrigin, fill_slot, head_origin, start_load
+from hipdnn_triton.attention.hopper.walks import FORWARDS
 from hipdnn_triton.common.field_types import Address, Scalar
 from hipdnn_triton.common.hopper import pipeline, work_queue
 from hipdnn_triton.common.hopper.compat import tma_load
@@ -35,7 +36,7 @@ def producer(
     heads_per_block: Scalar,
     TILING: gl.constexpr,
 ) -> None:
-    NEEDS_DP: gl.constexpr = outputs.stationary_gradient.base is not None
+    NEEDS_DP: gl.constexpr = outputs.stationary_gradient.view.base is not None
     position, total = gl.program_id(0), count_work_tiles(scheduler)
     posted, iteration = 0, 0
     while position < total:
@@ -50,22 +51,23 @@ def producer(
         for head in range(first_head, first_head + heads_per_block):
             qk_origin = head_origin(addressing.streamed_qk, work.batch, head, matrix.columns)
             v_origin = head_origin(addressing.streamed_v, work.batch, head, matrix.columns)
-            for tile in range(tiles.first, tiles.end):
-                if work_tiles.block_mask_keeps(shape, work, head, tile, TILING):
-                    first_column = tile * TILING.columns
-                    _load_streamed_qk(
-                        tensors, storage, shape, work, head, qk_origin, first_column, iteration
-                    )
-                    fill_slot(
-                        storage.v_ring,
-                        storage.streamed_v,
-                        iteration,
-                        tensors.streamed_v,
-                        addressing.streamed_v,
-                        v_origin,
-                        first_column,
-                    )
-                    iteration += 1
+            walk = walks.start(shape, work, head, tiles, TILING, FORWARDS)
+            while walks.goes_on(walk, tiles, FORWARDS):
+                first_column = walk.tile * TILING.columns
+                _load_streamed_qk(
+                    tensors, storage, shape, work, head, qk_origin, first_column, iteration, TILING
+                )
+                fill_slot(
+                    storage.v_ring,
+                    storage.streamed_v,
+                    iteration,
+                    tensors.streamed_v,
+                    addressing.streamed_v,
+                    v_origin,
+                    first_column,
+                )
+                iteration += 1
+                walk = walks.step(walk, shape, work, head, tiles, TILING, FORWARDS)
         posted += 1
         position = work_queue.next_position(position, total, counter)
     work_tiles.post_end(storage.queue, storage.stationary_ring, posted)
@@ -114,16 +116,32 @@ def _load_streamed_qk(
     origin: HeadOrigin,
     first_column: Scalar,
     iteration: Scalar,
+    TILING: gl.constexpr,
 ) -> None:
     TERM_BYTES: gl.constexpr = 2 * tensors.stats.block_type.nbytes if shape.transposed else 0
+    BIAS_BYTES: gl.constexpr = 0 if tensors.bias is None else tensors.bias.block_type.nbytes
     pipeline.wait_until_empty(storage.qk_ring, iteration)
     barrier = slot_at(storage.qk_ring.full, iteration)
-    mbarrier.expect(barrier, tensors.streamed_qk.block_type.nbytes + TERM_BYTES)
+    mbarrier.expect(barrier, tensors.streamed_qk.block_type.nbytes + TERM_BYTES + BIAS_BYTES)
     slot = slot_at(storage.streamed_qk, iteration)
     start_load(tensors.streamed_qk, origin, first_column, slot, barrier)
     if shape.transposed:
         first_term = first_row_term(shape, work, head) + first_column
         _load_row_terms(tensors, storage, first_term, iteration, barrier)
+    if tensors.bias is not None:
+        first_query, first_key = work.row_tile * TILING.rows, first_column
+        if shape.transposed:
+            first_query, first_key = first_key, first_query
+        bias_tiles.start_load(
+            tensors.bias,
+            tensors.bias_steps,
+            work.batch,
+            head,
+            first_query,
+            first_key,
+            slot_at(storage.bias, iteration),
+            barrier,
+        )
 
 
 @gluon.jit

@@ -8,13 +8,14 @@ from triton.experimental.gluon.language.nvidia.hopper import tma
 
 from hipdnn_triton.attention import geometry, tile_ranges
 from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
+from hipdnn_triton.attention.hopper.bias_tiles import BiasSteps
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
+from hipdnn_triton.attention.hopper.results import Result
 from hipdnn_triton.attention.hopper.tma_tiles import Addressing
 from hipdnn_triton.attention.modifiers import HeadState
 from hipdnn_triton.attention.tile_ranges import TileRange
 from hipdnn_triton.common.field_types import Address, Scalar
 from hipdnn_triton.common.hopper.pipeline import Ring
-from hipdnn_triton.common.views import View
 
 
 class Descriptors(NamedTuple):
@@ -24,6 +25,8 @@ class Descriptors(NamedTuple):
     streamed_v: tma.tensor_descriptor
     stats: tma.tensor_descriptor
     delta: tma.tensor_descriptor
+    bias: tma.tensor_descriptor
+    bias_steps: BiasSteps
 
 
 class RoleAddressing(NamedTuple):
@@ -36,9 +39,9 @@ class RoleAddressing(NamedTuple):
 class GradientOutputs(NamedTuple):
     """Those that this launch computes."""
 
-    stationary_gradient: View
-    dv: View = View()
-    dq_accumulator: Address = None
+    stationary_gradient: Result
+    dv: Result
+    dq_accumulator: tma.tensor_descriptor
 
 
 class Residuals(NamedTuple):
@@ -55,12 +58,14 @@ class BackwardStorage(NamedTuple):
     streamed_v: gl.shared_memory_descriptor
     stats: gl.shared_memory_descriptor  # These two are loaded with Q, and share its ring.
     delta: gl.shared_memory_descriptor
+    bias: gl.shared_memory_descriptor  # It shares the ring of `streamed_qk`.
     queue: gl.shared_memory_descriptor
     stationary_ring: Ring  # It advances with each work tile, and guards the queue too.
     qk_ring: Ring  # These two advance with each iteration.
     v_ring: Ring
     ds: gl.shared_memory_descriptor  # Where the warpgroups pool dS, for dQ.
     ds_full: gl.shared_memory_descriptor
+    dq: gl.shared_memory_descriptor  # A square for each warpgroup, on its way to the accumulator.
 
 
 class BackwardTask(NamedTuple):

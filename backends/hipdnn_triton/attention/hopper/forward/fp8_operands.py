@@ -48,7 +48,9 @@ def sdpa_transpose_v(
 def transposed_v_origin(shape: ProblemShape, work: WorkTile, tile: Scalar) -> HeadOrigin:
     """A sequence with no keys has no row block. It asks for number -1, and TMA gives zeros."""
     row_block = gl.where(work.key_count > 0, first_row_block(shape.keys, work.batch) + tile, -1)
-    return HeadOrigin(outer=row_block, head=work.head // shape.heads_per_v, row=0, length=0)
+    return HeadOrigin(
+        outer=row_block, head=work.head // shape.heads_per_v, row=0, length=0, column=0
+    )
 
 
 @gluon.jit

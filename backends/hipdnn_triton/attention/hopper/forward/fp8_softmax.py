@@ -16,11 +16,11 @@ from hipdnn_triton.attention import softmax
 from hipdnn_triton.attention.hopper import layouts
 from hipdnn_triton.attention.hopper.forward import online_softmax
 from hipdnn_triton.attention.hopper.forward.task import ForwardTask
+from hipdnn_triton.attention.hopper.results import Result
 from hipdnn_triton.attention.modifiers import Modifiers
 from hipdnn_triton.attention.softmax import LOWEST_FLOAT, RowOutputs
 from hipdnn_triton.codegen.scalar_functions import LOG2_E
 from hipdnn_triton.common.field_types import Tile
-from hipdnn_triton.common.views import View
 
 _LARGEST_P_EXPONENT = gl.constexpr(8.0)  # 2^8 is the largest power of two in E4M3.
 _MOST_LIFT = gl.constexpr(32.0)  # O and the sums are lifted too, and must stay within float32.
@@ -36,11 +36,11 @@ class LiftedState(NamedTuple):
 
 @gluon.jit
 def initial_state(TILING: gl.constexpr) -> LiftedState:
-    state = online_softmax.initial_state(TILING)
+    row_max, thread_sums = online_softmax.empty_rows(TILING)
     return LiftedState(
-        row_max=state.row_max,
-        offset=gl.full_like(state.row_max, -LOWEST_FLOAT),  # The first correction is then 0.
-        thread_sums=state.thread_sums,
+        row_max=row_max,
+        offset=gl.full_like(row_max, -LOWEST_FLOAT),  # The first correction is then 0.
+        thread_sums=thread_sums,
     )
 
 
@@ -75,13 +75,15 @@ def update(
         correction *= softmax.correction(state.row_max, new_max, scale, descale)
         exponents = softmax.early_exponents(logits, new_max) + offset[:, None]
     p = gl.exp2(exponents)
-    thread_sums = online_softmax.updated_sums(state.thread_sums, correction, p)
+    thread_sums = state.thread_sums * layouts.per_thread(correction, state.thread_sums)
+    thread_sums += layouts.sum_within_threads(p)
     return p, LiftedState(new_max, offset, thread_sums), correction
 
 
 @gluon.jit
 def epilogue(
-    o: View,
+    o: Result,
+    staging: gl.shared_memory_descriptor,
     row_outputs: RowOutputs,
     accumulator: Tile,
     state: LiftedState,
@@ -96,4 +98,4 @@ def epilogue(
     normalizer = softmax.finish(
         state.row_max, lifted_sum * unlift, scale, descale, row_outputs, task.work, queries
     )
-    online_softmax.store_o(o, accumulator, normalizer * unlift, modifiers, task, TILING)
+    online_softmax.store_o(o, staging, accumulator, normalizer * unlift, modifiers, task, TILING)

@@ -8,69 +8,91 @@ from hipdnn_py.ir.attention import AttentionForward
 from hipdnn_py.ir.sizes import is_tracing, minimum
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.decode.launches import add_for_short_sequences
+from hipdnn_triton.attention.hopper.bias_tiles import bias_arguments
 from hipdnn_triton.attention.hopper.forward import fp8_operands, kernel
 from hipdnn_triton.attention.hopper.forward.producer import QkvAddressing
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
-from hipdnn_triton.attention.hopper.tilings import HopperTiling, launch_options
-from hipdnn_triton.attention.hopper.tma_tiles import addressing, tile_descriptor
+from hipdnn_triton.attention.hopper.tilings import HopperTiling, launch_options, stages_o
+from hipdnn_triton.attention.hopper.tma_tiles import addressing, result_arguments, tile_descriptor
 from hipdnn_triton.attention.signatures import RowTiling
 from hipdnn_triton.attention.sorting import add_sorting
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.common.hopper.descriptors import descriptor
 from hipdnn_triton.common.segment_table import ROW_BLOCK
 from hipdnn_triton.common.views import bytes_view_of
-from hipdnn_triton.runtime.arguments import Argument, Descriptor, Pointer, Scratch
+from hipdnn_triton.runtime.arguments import Argument, Descriptor, Integer, Pointer, Scratch
 from hipdnn_triton.runtime.compat import compile_time
 from hipdnn_triton.runtime.launch import TritonStep, first_that_fits
 
 
 def forward_step(problem: AttentionForward, target: Target, tiling: HopperTiling) -> TritonStep:
+    """A V that is wider than the registers hold takes a launch for each part."""
     builder = StepBuilder(problem, target)
-    is_packed = planning.can_pack_mask(problem)
-    add_sorting(builder, is_packed)
-    work_tiles = builder.arguments.work_tiles(tiling.rows)
-    is_persistent = work_tiles.at_most > target.sm_count
-    # Otherwise the kernel never touches its counter, so a small problem needs no workspace.
-    counter = Pointer((builder.scratch if is_persistent else Scratch()).reserve((1,), torch.int32))
-    one_warp, options = RowTiling(rows=1, warps=1), {"num_warps": 1}
-    reset = builder.launch(
-        kernel.sdpa_forward_reset, "fwd_reset", one_warp, 1, {"counter": counter}, options
-    )
-    if is_persistent:
-        builder.add(reset)
-    elif is_tracing():  # A longer sequence will need it, and should not wait for the compiler.
-        first_that_fits([reset], target)
-
-    is_fp8 = planning.is_all_fp8(problem)
-    if is_fp8:
+    add_sorting(builder, planning.can_pack_mask(problem))
+    if planning.is_all_fp8(problem):
         v = _add_transposing_of_v(builder, tiling.v_width)
     else:
         v = tile_descriptor(problem, "v", tiling.columns, tiling.v_width)
-    modifiers = builder.arguments.forward_modifiers(allows_late_descales=is_fp8)
+    for first_column in range(0, problem.v_dim, tiling.v_width):
+        _add_main(builder, tiling, v, first_column if problem.v_dim > tiling.v_width else None)
+    add_for_short_sequences(builder)
+    return builder.finish()
+
+
+def _add_main(
+    builder: StepBuilder, tiling: HopperTiling, v: Descriptor, first_column: int | None
+) -> None:
+    problem, sm_count = builder.problem, builder.target.sm_count
+    assert isinstance(problem, AttentionForward)
+    work_tiles = builder.arguments.work_tiles(tiling.rows)
+    is_persistent, is_packed = work_tiles.at_most > sm_count, planning.can_pack_mask(problem)
+    counter = _add_counter(builder, is_persistent)
+
+    modifiers = builder.arguments.forward_modifiers(
+        allows_late_descales=planning.is_all_fp8(problem)
+    )
+    o = builder.arguments.view("o", tile_columns=0)
+    part = None if first_column is None else Integer(first_column, multiple_of=tiling.v_width)
     arguments: dict[str, Argument] = {
         "q": tile_descriptor(problem, "q", WARPGROUP_ROWS.value, tiling.qk_width),
         "k": tile_descriptor(problem, "k", tiling.columns, tiling.qk_width),
         "v": v,
         "addressing": QkvAddressing(
-            q=addressing(builder, "q"), k=addressing(builder, "k"), v=addressing(builder, "v")
+            q=addressing(builder, "q"),
+            k=addressing(builder, "k"),
+            v=addressing(builder, "v")._replace(first_column=part),
         ),
-        "o": builder.arguments.view("o", tile_columns=0),
+        **bias_arguments(problem, tiling.rows, tiling.columns),
+        **result_arguments(builder, "o", "o", o, tiling.v_width, stages_o(problem, tiling), part),
         "row_outputs": builder.arguments.row_outputs(),
         "counter": counter,
+        "follows_reset": int(is_persistent),
         "shape": builder.arguments.shape(with_packed_mask=is_packed),
         "scheduler": work_tiles.scheduler,
         "modifiers": modifiers._replace(masks=()) if is_packed else modifiers,
         "TILING": compile_time(tiling),
     }
-    blocks = minimum(work_tiles.at_most, target.sm_count)
-    options = launch_options(tiling)
+    blocks = minimum(work_tiles.at_most, sm_count)
+    options = launch_options(tiling) | {"launch_pdl": True}
     builder.add(
         builder.launch(
             kernel.sdpa_forward_hopper, "fwd", tiling, blocks, arguments, options, is_persistent
         )
     )
-    add_for_short_sequences(builder)
-    return builder.finish()
+
+
+def _add_counter(builder: StepBuilder, is_needed: bool) -> Pointer:
+    """With a block for each work tile, nothing touches it, so small problems need no workspace."""
+    counter = Pointer((builder.scratch if is_needed else Scratch()).reserve((1,), torch.int32))
+    one_warp, options = RowTiling(rows=1, warps=1), {"num_warps": 1}
+    reset = builder.launch(
+        kernel.sdpa_forward_reset, "fwd_reset", one_warp, 1, {"counter": counter}, options
+    )
+    if is_needed:
+        builder.add(reset)
+    elif is_tracing():  # A longer sequence will need it, and should not wait for the compiler.
+        first_that_fits([reset], builder.target)
+    return counter
 
 
 def _add_transposing_of_v(builder: StepBuilder, width: int) -> Descriptor:

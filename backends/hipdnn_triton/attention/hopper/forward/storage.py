@@ -15,6 +15,8 @@ class ForwardStorage(NamedTuple):
     q: gl.shared_memory_descriptor  # In each slot, a tile for each consumer warpgroup.
     k: gl.shared_memory_descriptor
     v: gl.shared_memory_descriptor  # In FP8 its tiles are transposed.
+    bias: gl.shared_memory_descriptor  # It shares K's ring.
+    o: gl.shared_memory_descriptor  # A tile for each consumer warpgroup.
     queue: gl.shared_memory_descriptor
     q_ring: Ring  # It advances with each work tile, and guards the queue too.
     k_ring: Ring  # These two advance with each iteration.
@@ -26,6 +28,8 @@ def allocate_storage(
     q: tma.tensor_descriptor,
     k: tma.tensor_descriptor,
     v: tma.tensor_descriptor,
+    bias: tma.tensor_descriptor,
+    o: tma.tensor_descriptor,
     TILING: gl.constexpr,
 ) -> ForwardStorage:
     V_ROWS: gl.constexpr = TILING.v_width if v.dtype.is_fp8() else TILING.columns
@@ -34,6 +38,8 @@ def allocate_storage(
         q=tma_tiles.allocate_tiles(q, TILING.job_stages * TILING.consumers),
         k=tma_tiles.allocate_slots(k, TILING.stages, TILING.columns, TILING.qk_width),
         v=tma_tiles.allocate_slots(v, TILING.v_stages, V_ROWS, V_COLUMNS),
+        bias=tma_tiles.allocate_tiles(bias, TILING.stages),
+        o=tma_tiles.allocate_tiles(o, TILING.consumers),
         queue=work_queue.allocate(TILING.job_stages),
         q_ring=pipeline.new_ring(TILING.job_stages, TILING.consumers),
         k_ring=pipeline.new_ring(TILING.stages, TILING.consumers),

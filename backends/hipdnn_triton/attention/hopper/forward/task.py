@@ -7,9 +7,10 @@ from triton.experimental.gluon import language as gl
 
 from hipdnn_triton.attention import geometry, tile_ranges
 from hipdnn_triton.attention.geometry import ProblemShape, ScoreIndices, WorkTile
-from hipdnn_triton.attention.hopper import layouts, wgmma, work_tiles
+from hipdnn_triton.attention.hopper import layouts, walks, wgmma, work_tiles
 from hipdnn_triton.attention.hopper.forward.storage import ForwardStorage
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
+from hipdnn_triton.attention.hopper.walks import BACKWARDS, Walk
 from hipdnn_triton.attention.modifiers import HeadState, Modifiers, head_state, modified_scores
 from hipdnn_triton.attention.score_tensors import ScoreView, score_pointers
 from hipdnn_triton.attention.softmax import INFINITY
@@ -18,6 +19,7 @@ from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.hopper import compiler_hints
 from hipdnn_triton.common.hopper.pipeline import slot_at
 
+_PAST_ALL_ROWS = gl.constexpr(2**29)
 _CACHE_LINE_BITS = gl.constexpr(1024)
 
 
@@ -49,8 +51,17 @@ def key_tiles(shape: ProblemShape, work: WorkTile, TILING: gl.constexpr) -> Tile
 
 
 @gluon.jit
-def is_kept(shape: ProblemShape, work: WorkTile, tile: Scalar, TILING: gl.constexpr) -> Scalar:
-    return work_tiles.block_mask_keeps(shape, work, _safe_head(work), tile, TILING)
+def first_walk(shape: ProblemShape, work: WorkTile, tiles: TileRange, TILING: gl.constexpr) -> Walk:
+    """Tiles go from last to first. If the block mask hides all, it stops at a hidden one."""
+    walk = walks.start(shape, work, _safe_head(work), tiles, TILING, BACKWARDS)
+    return Walk(gl.maximum(walk.tile, tiles.first), walk.kept, walk.full)
+
+
+@gluon.jit
+def next_walk(
+    walk: Walk, shape: ProblemShape, work: WorkTile, tiles: TileRange, TILING: gl.constexpr
+) -> Walk:
+    return walks.step(walk, shape, work, _safe_head(work), tiles, TILING, BACKWARDS)
 
 
 @gluon.jit
@@ -70,6 +81,19 @@ def receive_task(
         first_row=work.row_tile * TILING.rows + GROUP * WARPGROUP_ROWS,
         head_state=head_state(modifiers, work.batch, _safe_head(work)),
         tiles=key_tiles(shape, work, TILING),
+    )
+
+
+@gluon.jit
+def task_before_first(shape: ProblemShape, modifiers: Modifiers) -> ForwardTask:
+    """It has no tiles, and its rows are past any sequence's end, so it stores nothing."""
+    zero = gl.cast(0, gl.int32)
+    return ForwardTask(
+        number=zero - 1,
+        work=geometry.work_tile(shape, zero, zero, zero),
+        first_row=zero + _PAST_ALL_ROWS,
+        head_state=head_state(modifiers, zero, zero),
+        tiles=TileRange(zero, zero, zero, zero),
     )
 
 
@@ -103,15 +127,15 @@ def prefetch_bias(
 
 
 @gluon.jit
-def start_scores(
-    storage: ForwardStorage,
-    task: ForwardTask,
-    iteration: Scalar,
-    TILING: gl.constexpr,
-    GROUP: gl.constexpr,
-) -> Tile:
+def own_q(
+    storage: ForwardStorage, task: ForwardTask, TILING: gl.constexpr, GROUP: gl.constexpr
+) -> gl.shared_memory_descriptor:
+    return slot_at(storage.q, task.number * TILING.consumers + GROUP)
+
+
+@gluon.jit
+def start_scores(q: Tile, storage: ForwardStorage, iteration: Scalar, TILING: gl.constexpr) -> Tile:
     """Starts S = Q K^T. The caller has waited until K's slot is full."""
-    q = slot_at(storage.q, task.number * TILING.consumers + GROUP)
     return wgmma.start_product(q, slot_at(storage.k, iteration), TILING.qk_depth)
 
 
@@ -122,13 +146,13 @@ def masked_logits(
     shape: ProblemShape,
     modifiers: Modifiers,
     task: ForwardTask,
-    tile: Scalar,
+    walk: Walk,
     TILING: gl.constexpr,
     STARTS_TASK: gl.constexpr,
 ) -> Tile:
+    tile, is_full = walk.tile, walks.is_full(walk)
     indices = tile_indices(shape, task, tile, TILING)
     scores = layouts.with_16_bit_layout(scores)
-    is_full = work_tiles.is_full(shape, task.work, _safe_head(task.work), tile, TILING)
     logits, _ = modified_scores(scores, bias, modifiers, task.head_state, indices, is_full)
 
     # A late scale must be positive. A negative descale is rare, so its sign shares the mask's path.
@@ -143,5 +167,5 @@ def masked_logits(
         logits = gl.where(is_visible, logits * sign, -INFINITY)
 
     if STARTS_TASK:  # This tile is visited even if the block mask hides it.
-        logits = gl.where(is_kept(shape, task.work, tile, TILING), logits, -INFINITY)
+        logits = gl.where(walks.is_kept(walk), logits, -INFINITY)
     return logits

@@ -11,16 +11,20 @@ from triton.experimental.gluon.language.nvidia.hopper import warpgroup_mma_wait
 
 from hipdnn_triton.attention import tile_ranges
 from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
-from hipdnn_triton.attention.hopper import layouts
+from hipdnn_triton.attention.hopper import layouts, walks
 from hipdnn_triton.attention.hopper.forward import fp8_operands, fp8_softmax
 from hipdnn_triton.attention.hopper.forward.storage import ForwardStorage
 from hipdnn_triton.attention.hopper.forward.task import (
     ForwardTask,
     masked_logits,
+    next_walk,
+    own_q,
     receive_task,
     start_scores,
 )
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
+from hipdnn_triton.attention.hopper.results import Result
+from hipdnn_triton.attention.hopper.walks import BACKWARDS
 from hipdnn_triton.attention.hopper.work_tiles import NO_MORE_WORK
 from hipdnn_triton.attention.modifiers import Modifiers
 from hipdnn_triton.attention.softmax import RowOutputs
@@ -28,12 +32,11 @@ from hipdnn_triton.attention.tile_ranges import TileRange
 from hipdnn_triton.common.field_types import Scalar
 from hipdnn_triton.common.hopper import pipeline
 from hipdnn_triton.common.hopper.pipeline import slot_at
-from hipdnn_triton.common.views import View
 
 
 @gluon.jit
 def consumer(
-    o: View,
+    o: Result,
     row_outputs: RowOutputs,
     storage: ForwardStorage,
     shape: ProblemShape,
@@ -47,9 +50,10 @@ def consumer(
         accumulator = layouts.zeros(TILING.v_width)
         state = fp8_softmax.initial_state(TILING)
         task, iteration = _skip_hidden_tiles(task, iteration, storage, shape, TILING, GROUP)
-        for tile in range(task.tiles.end - 1, task.tiles.first - 1, -1):
+        walk = walks.start(shape, task.work, task.work.head, task.tiles, TILING, BACKWARDS)
+        while walks.goes_on(walk, task.tiles, BACKWARDS):
             pipeline.wait_until_full(storage.k_ring, iteration)
-            scores = start_scores(storage, task, iteration, TILING, GROUP)
+            scores = start_scores(own_q(storage, task, TILING, GROUP), storage, iteration, TILING)
             scores = warpgroup_mma_wait(0, deps=[scores])
             pipeline.release(storage.k_ring, iteration)
             # Not later: ptxas would put the exponentials before this wait and their sums after it,
@@ -57,7 +61,7 @@ def consumer(
             pipeline.wait_until_full(storage.v_ring, iteration)
 
             logits = masked_logits(
-                scores, 0.0, shape, modifiers, task, tile, TILING, STARTS_TASK=False
+                scores, 0.0, shape, modifiers, task, walk, TILING, STARTS_TASK=False
             )
             # The other warpgroups fill the waits of this one chain, which has fewer instructions.
             tile_max = gl.max(logits, 1)
@@ -73,8 +77,11 @@ def consumer(
             accumulator *= layouts.per_row(correction, TILING.v_width)
             accumulator += layouts.with_16_bit_layout(pv)
             iteration += 1
+            walk = next_walk(walk, shape, task.work, task.tiles, TILING)
         pipeline.release(storage.q_ring, task.number)
-        fp8_softmax.epilogue(o, row_outputs, accumulator, state, modifiers, task, TILING)
+        fp8_softmax.epilogue(
+            o, storage.o.index(GROUP), row_outputs, accumulator, state, modifiers, task, TILING
+        )
         task = receive_task(storage, shape, modifiers, task.number + 1, TILING, GROUP)
 
 

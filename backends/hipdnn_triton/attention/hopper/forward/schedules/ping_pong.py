@@ -15,31 +15,35 @@ from triton.experimental.gluon.language.nvidia.hopper import warpgroup_mma, warp
 
 from hipdnn_triton.attention import dropout
 from hipdnn_triton.attention.geometry import ProblemShape
-from hipdnn_triton.attention.hopper import layouts, wgmma
-from hipdnn_triton.attention.hopper.forward import online_softmax, packed_dropout
-from hipdnn_triton.attention.hopper.forward.online_softmax import SoftmaxState
+from hipdnn_triton.attention.hopper import bias_tiles, layouts, walks, wgmma
+from hipdnn_triton.attention.hopper.forward import lazy_softmax, packed_dropout
+from hipdnn_triton.attention.hopper.forward.lazy_softmax import LazyState
 from hipdnn_triton.attention.hopper.forward.storage import ForwardStorage
 from hipdnn_triton.attention.hopper.forward.task import (
     ForwardTask,
-    is_kept,
+    first_walk,
     masked_logits,
+    next_walk,
+    own_q,
     prefetch_bias,
     receive_task,
     start_scores,
+    task_before_first,
     tile_indices,
 )
+from hipdnn_triton.attention.hopper.results import Result
+from hipdnn_triton.attention.hopper.walks import BACKWARDS, Walk
 from hipdnn_triton.attention.hopper.work_tiles import NO_MORE_WORK
 from hipdnn_triton.attention.modifiers import Modifiers, load_bias
 from hipdnn_triton.attention.softmax import RowOutputs
 from hipdnn_triton.common.field_types import Scalar, Tile
-from hipdnn_triton.common.hopper import compiler_hints, ping_pong, pipeline
+from hipdnn_triton.common.hopper import ping_pong, pipeline
 from hipdnn_triton.common.hopper.pipeline import slot_at
-from hipdnn_triton.common.views import View
 
 
 @gluon.jit
 def consumer(
-    o: View,
+    o: Result,
     row_outputs: RowOutputs,
     storage: ForwardStorage,
     shape: ProblemShape,
@@ -49,119 +53,120 @@ def consumer(
 ) -> None:
     if TILING.consumers - 1 == GROUP:  # Warpgroup 0 goes first.
         ping_pong.hand_over(GROUP, TILING.consumers)
-    iteration = 0
-    task = receive_task(storage, shape, modifiers, 0, TILING, GROUP)
-    state, packed_p = _prologue(storage, shape, modifiers, task, TILING, GROUP)
+    # The first P V is of no use, and reads a slot that is not filled. That spares a prologue.
+    iteration, task = -1, task_before_first(shape, modifiers)
+    walk = first_walk(shape, task.work, task.tiles, TILING)
+    state = lazy_softmax.initial_state(TILING)
+    packed_p = gl.zeros_like(wgmma.pack_pairs(layouts.zeros(TILING.columns), storage.v.dtype))
 
     while task.work.head != NO_MORE_WORK:
         accumulator = layouts.zeros(TILING.v_width)
-        for tile in range(task.tiles.end - 2, task.tiles.first - 1, -1):
-            if is_kept(shape, task.work, tile, TILING):
-                iteration += 1
-                accumulator, packed_p, state, correction = _iterate(
-                    accumulator, packed_p, state, storage, shape, modifiers, task, tile, iteration,
-                    TILING, GROUP, STARTS_TASK=False,
-                )  # fmt: skip
-                accumulator *= layouts.per_row(correction, TILING.v_width)
-        pipeline.release(storage.q_ring, task.number)
+        q = _q_operand(storage, task, TILING, GROUP)
+        walk = next_walk(walk, shape, task.work, task.tiles, TILING)
+        while walks.goes_on(walk, task.tiles, BACKWARDS):
+            iteration += 1
+            accumulator, packed_p, state = _iterate(
+                accumulator, packed_p, state, q, row_outputs, storage, shape, modifiers, task, walk,
+                iteration, TILING, GROUP, STARTS_TASK=False,
+            )  # fmt: skip
+            walk = next_walk(walk, shape, task.work, task.tiles, TILING)
+        pipeline.release(storage.q_ring, task.number, only_if=task.number >= 0)
 
         # This iteration completes the old task's accumulator, and begins the new task's state.
         old_task, old_state = task, state
         task = receive_task(storage, shape, modifiers, task.number + 1, TILING, GROUP)
+        walk = first_walk(shape, task.work, task.tiles, TILING)
         iteration += 1
-        state = online_softmax.initial_state(TILING)
-        accumulator, packed_p, state, _ = _iterate(
-            accumulator, packed_p, state, storage, shape, modifiers, task, task.tiles.end - 1,
+        accumulator, packed_p, state = _iterate(
+            accumulator, packed_p, lazy_softmax.initial_state(TILING),
+            own_q(storage, task, TILING, GROUP), row_outputs, storage, shape, modifiers, task, walk,
             iteration, TILING, GROUP, STARTS_TASK=True,
         )  # fmt: skip
-        online_softmax.epilogue(o, row_outputs, accumulator, old_state, modifiers, old_task, TILING)
+        staging = storage.o.index(GROUP)
+        lazy_softmax.epilogue(
+            o, staging, row_outputs, accumulator, old_state, modifiers, old_task, TILING
+        )
 
     if GROUP == 0:  # Take the last hand-over, so that no barrier is left half passed.
         ping_pong.wait(GROUP)
 
 
 @gluon.jit
-def _prologue(
-    storage: ForwardStorage,
-    shape: ProblemShape,
-    modifiers: Modifiers,
-    task: ForwardTask,
-    TILING: gl.constexpr,
-    GROUP: gl.constexpr,
-) -> tl.tuple:
-    """The block's iteration 0, which has no earlier P to multiply."""
-    iteration = 0
-    tile = task.tiles.end - 1
-    bias = load_bias(modifiers, tile_indices(shape, task, tile, TILING))
-    pipeline.wait_until_full(storage.k_ring, iteration)
-    scores = warpgroup_mma_wait(0, deps=[start_scores(storage, task, iteration, TILING, GROUP)])
-    pipeline.release(storage.k_ring, iteration)
-
-    logits = masked_logits(scores, bias, shape, modifiers, task, tile, TILING, STARTS_TASK=True)
-    state = online_softmax.initial_state(TILING)
-    new_max = gl.maximum(state.row_max, layouts.row_max(logits))
-    p, state, _ = online_softmax.update(state, logits, new_max, modifiers, task)
-    return state, _dropped_and_packed(p, storage, shape, modifiers, task, tile, TILING)
+def _q_operand(
+    storage: ForwardStorage, task: ForwardTask, TILING: gl.constexpr, GROUP: gl.constexpr
+) -> Tile:
+    """Narrow heads leave two warpgroups the registers for Q, and S is then ready sooner."""
+    q = own_q(storage, task, TILING, GROUP)
+    if TILING.consumers == 2 and TILING.qk_width == 64 and TILING.v_width == 64:
+        return q.load(wgmma.left_operand_layout(TILING.columns))
+    else:
+        return q
 
 
 @gluon.jit
 def _iterate(
     accumulator: Tile,
     packed_p: Tile,
-    state: SoftmaxState,
+    state: LazyState,
+    q: Tile,
+    row_outputs: RowOutputs,
     storage: ForwardStorage,
     shape: ProblemShape,
     modifiers: Modifiers,
     task: ForwardTask,
-    tile: Scalar,
+    walk: Walk,
     iteration: Scalar,
     TILING: gl.constexpr,
     GROUP: gl.constexpr,
     STARTS_TASK: gl.constexpr,
 ) -> tl.tuple:
-    """Adds the previous P times its V to the accumulator, and computes the P of `tile`."""
-    bias = load_bias(modifiers, tile_indices(shape, task, tile, TILING))
-    prefetch_bias(modifiers.bias, shape, task, tile - 1, TILING)
+    """Adds the previous P times its V to the accumulator, and computes the P of the walk's tile."""
+    indices = tile_indices(shape, task, walk.tile, TILING)
+    if storage.bias.dtype.is_floating():  # TMA loads it.
+        pipeline.wait_until_full(storage.k_ring, iteration)
+        bias = bias_tiles.read(slot_at(storage.bias, iteration), shape.transposed, GROUP)
+    else:
+        bias = load_bias(modifiers, indices)
+        prefetch_bias(modifiers.bias, shape, task, walk.tile - 1, TILING)
+        pipeline.wait_until_full(storage.k_ring, iteration)
 
     # Our turn at the tensor cores: start both products.
-    pipeline.wait_until_full(storage.k_ring, iteration)
     ping_pong.wait(GROUP)
-    scores = start_scores(storage, task, iteration, TILING, GROUP)
-    pipeline.wait_until_full(storage.v_ring, iteration - 1)
-    previous_p = wgmma.pairs_as_left_operand(packed_p, storage.v.dtype, TILING.v_width)
+    scores = start_scores(q, storage, iteration, TILING)
+    has_v = iteration > 0 if STARTS_TASK else True
+    pipeline.wait_until_full(storage.v_ring, iteration - 1, only_if=has_v)
     v = slot_at(storage.v, iteration - 1)
+    previous_p = wgmma.pairs_as_left_operand(packed_p, v.dtype, TILING.v_width)
     accumulator = warpgroup_mma(previous_p, v, accumulator, is_async=True)
     ping_pong.hand_over(GROUP, TILING.consumers)
 
     # Products end in order, so with one still running, S is ready.
     scores = warpgroup_mma_wait(1, deps=[scores])
     pipeline.release(storage.k_ring, iteration)
-    logits = masked_logits(scores, bias, shape, modifiers, task, tile, TILING, STARTS_TASK)
-    new_max = gl.maximum(state.row_max, layouts.row_max(logits))
-    new_max = compiler_hints.end_basic_block(new_max, storage.v_ring, iteration - 1)
-    p, state, correction = online_softmax.update(state, logits, new_max, modifiers, task)
-
+    logits = masked_logits(scores, bias, shape, modifiers, task, walk, TILING, STARTS_TASK)
     # The previous P is named here, since its registers are in use until its product ends.
     accumulator, previous_p = warpgroup_mma_wait(0, deps=[accumulator, previous_p])
-    pipeline.release(storage.v_ring, iteration - 1)
-    packed_p = _dropped_and_packed(p, storage, shape, modifiers, task, tile, TILING)
-    return accumulator, packed_p, state, correction
+    pipeline.release(storage.v_ring, iteration - 1, only_if=has_v)
 
-
-@gluon.jit
-def _dropped_and_packed(
-    p: Tile,
-    storage: ForwardStorage,
-    shape: ProblemShape,
-    modifiers: Modifiers,
-    task: ForwardTask,
-    tile: Scalar,
-    TILING: gl.constexpr,
-) -> Tile:
+    NEEDS_MAXIMUM: gl.constexpr = (
+        row_outputs.max.base is not None
+        or row_outputs.sum_exp.base is not None
+        or row_outputs.amax_s is not None
+    )
+    # A user's dropout mask comes before P is packed, where a lazy update has no place for it.
+    if STARTS_TASK or NEEDS_MAXIMUM or modifiers.dropout.mask.base is not None:
+        p, state, correction = lazy_softmax.exact_update(state, logits, modifiers, task)
+        if not STARTS_TASK:
+            accumulator *= layouts.per_row(correction, TILING.v_width)
+        if modifiers.dropout.seed is None:
+            p = dropout.dropped(p, modifiers.dropout, task.head_state.dropout_stream, indices)
+        packed_p = wgmma.pack_pairs(p, v.dtype)
+    else:
+        packed_p, state, accumulator = lazy_softmax.lazy_update(
+            state, accumulator, logits, modifiers, task, v.dtype
+        )
     if modifiers.dropout.seed is not None:
-        packed_p = wgmma.pack_pairs(p, storage.v.dtype)
-        return packed_dropout.dropped(packed_p, modifiers.dropout, task, tile, TILING.columns)
-    else:  # By the user's mask, if there is one.
-        indices = tile_indices(shape, task, tile, TILING)
-        p = dropout.dropped(p, modifiers.dropout, task.head_state.dropout_stream, indices)
-        return wgmma.pack_pairs(p, storage.v.dtype)
+        packed_p = packed_dropout.dropped(
+            packed_p, modifiers.dropout, task, walk.tile, TILING.columns
+        )
+    return accumulator, packed_p, state
