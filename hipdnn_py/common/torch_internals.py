@@ -53,6 +53,13 @@ def allocator_for(device: torch.device) -> Callable[[], Allocator]:
     return lambda: quick if current_gpu() == index else usual
 
 
+def is_sole_owner(tensor: torch.Tensor) -> bool:
+    """Whether no other tensor has its storage, and PyTorch allocated that."""
+    storage = tensor.untyped_storage()
+    holders = torch._C._storage_Use_Count(storage._cdata)
+    return holders == 2 and storage.resizable()  # The variable `storage` is the second.
+
+
 def bytes_at(address: int, size: int, device: torch.device) -> torch.Tensor:
     """A tensor that does not own its memory."""
     storage = torch._C._construct_storage_from_data_pointer(address, device, size)

@@ -5,14 +5,15 @@ the gradients take that memory.
 """
 
 import collections
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import torch
 
+from hipdnn_py.common import torch_internals
 from hipdnn_py.dispatch.engine import Step
 from hipdnn_py.dispatch.gpu_step import SCRATCH, SCRATCH_ADDRESS, buffer_of
 from hipdnn_py.ir.sizes import estimated
-from hipdnn_py.ir.sizes.programs import Code, Program
+from hipdnn_py.ir.sizes.programs import Code, Program, Variable, call_of
 from hipdnn_py.passes.fusion.schedule import Schedule
 from hipdnn_py.runtime import running
 
@@ -20,9 +21,18 @@ _MOST_SCRATCH_KEPT = 2**24  # In bytes. Up to so much, the next step that needs 
 
 
 def add_steps(
-    program: Program, schedule: Schedule, steps: Sequence[Step], given: Collection[int]
+    program: Program,
+    schedule: Schedule,
+    steps: Sequence[Step],
+    given: Collection[int],
+    donors: Mapping[int, int],
 ) -> None:
-    """`given` has the uids of the outputs that come with a buffer. Inputs are dropped after use."""
+    """Inputs are dropped after use.
+
+    Args:
+        given: The uids of the outputs that come with a buffer.
+        donors: For some outputs, the uid of a tensor whose memory they may take.
+    """
     running.define_views(program, schedule)
     program.assign(SCRATCH, None)
     program.assign(SCRATCH_ADDRESS, 0)
@@ -33,6 +43,8 @@ def add_steps(
                 made.add(uid)
                 tensor = schedule.tensors[uid]
                 new = running.new_buffer(tensor.dims, tensor.strides, tensor.torch_type)
+                if uid in donors:
+                    new = _reused(program, buffer_of(donors[uid]), otherwise=new)
                 program.assign(buffer_of(uid), new)
         if step.scratch_bytes:
             _find_scratch(program, step.scratch_bytes)
@@ -41,6 +53,18 @@ def add_steps(
             program.assign(SCRATCH, None)
         for uid in done_with[position]:
             program.drop(buffer_of(uid))
+
+
+def _reused(program: Program, donor: Variable, otherwise: Code) -> Code:
+    # Autograd or a hook may still hold the tensor. Beside an alias, that shows in its storage.
+    program.assign(donor, Code("{}.detach()", donor))
+    return Code("{0} if {1} else {2}", donor, call_of(_may_overwrite, donor), otherwise)
+
+
+def _may_overwrite(tensor: torch.Tensor) -> bool:
+    """A CUDA graph would do so in every replay, whoever holds the tensor then."""
+    is_captured = tensor.is_cuda and torch.cuda.is_current_stream_capturing()
+    return torch_internals.is_sole_owner(tensor) and not is_captured
 
 
 def _find_scratch(program: Program, size: int) -> None:

@@ -19,10 +19,11 @@ from hipdnn_py.passes.fusion.schedule import Schedule
 from hipdnn_py.pytorch.compiler.input_layouts import Layouts, dense_in_order
 from hipdnn_py.pytorch.compiler.lowering import Lowering
 from hipdnn_py.pytorch.compiler.nodes import shares_memory, source_of, tensor_of
-from hipdnn_py.pytorch.compiler.partition import Part
+from hipdnn_py.pytorch.compiler.partition import ONLY_SAVED, Part
 from hipdnn_py.pytorch.compiler.settings import Flags
 from hipdnn_py.pytorch.compiler.symbols import values_at
 from hipdnn_py.runtime import allocating, running
+from hipdnn_py.runtime.donors import find_donors
 
 Run = Callable[[list[torch.Tensor]], list[torch.Tensor]]  # It empties the list that it gets.
 
@@ -91,7 +92,13 @@ class RegionPlan:
                 empty = functools.partial(torch.empty, dtype=spec.torch_type, device=device)
                 program.assign(buffer_of(spec.uid), call_of(empty, spec.dims))
         steps, given = [choice.step for choice in self.choices], [one.new.uid for one in in_place]
-        allocating.add_steps(program, self.schedule, steps, given)
+        saved = [
+            spec.uid
+            for node, spec in zip(part.inputs, inputs, strict=True)
+            if spec and node.meta.get(ONLY_SAVED)
+        ]
+        donors = find_donors(self.schedule, saved, sizes)
+        allocating.add_steps(program, self.schedule, steps, given, donors)
         for update in self.copied_back:
             program.add(
                 "{0}.copy_({1}.view({0}.shape))", _changed(update), buffer_of(update.new.uid)

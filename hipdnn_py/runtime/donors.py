@@ -1,0 +1,42 @@
+"""Which results of a region can be written over a tensor that the same step reads last.
+
+That tensor is the result's *donor*. The gradient of a model's logits, for one, then takes the place
+of the logits, and the two never need memory together.
+"""
+
+from collections.abc import Collection
+
+from hipdnn_py.ir.sizes import Sizes, estimated
+from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
+from hipdnn_py.passes.fusion.schedule import Schedule
+
+_FEWEST_BYTES = 2**24  # A smaller tensor is not worth the host time of checking who holds it.
+
+
+def find_donors(schedule: Schedule, spare_inputs: Collection[int], sizes: Sizes) -> dict[int, int]:
+    """By the uid of a result. Of the region's inputs, only the spare ones can be donors."""
+    tensors, donors = schedule.tensors, {}
+    spare = {*schedule.written_at, *spare_inputs} - {
+        *map(schedule.owner, schedule.function.outputs)
+    }
+    for position, group in enumerate(schedule.groups):
+        # With two results, one could be stored before another thread has read for the other.
+        if len(group.outputs) > 1:
+            continue
+        result = schedule.owner(group.outputs[0])
+        if estimated(tensors[result].span_bytes) < _FEWEST_BYTES:
+            continue
+        for donor in map(schedule.owner, group.inputs):
+            if (
+                donor in spare
+                and schedule.last_read_at[donor] == position == schedule.written_at[result]
+                and _have_one_form(tensors[donor], tensors[result])
+                and not schedule.why_not_overwritten(donor, result, sizes, same_addresses=True)
+            ):
+                donors[result] = donor
+    return donors
+
+
+def _have_one_form(donor: TensorSpec, result: TensorSpec) -> bool:
+    forms = [(one.data_type, one.dims, one.strides) for one in (donor, result)]
+    return forms[0] == forms[1] and donor.alignment == FULL_ALIGNMENT

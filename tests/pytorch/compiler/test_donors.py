@@ -1,0 +1,76 @@
+"""A result takes the memory of a tensor that is done with, and never of one that someone holds."""
+
+import pytest
+import torch
+from torch.nn import functional
+
+from hipdnn_py.runtime import allocating, donors
+from tests.pytorch.compiler.watching import Watched, assert_as_eager, randn
+from tests.support.memory import DEVICE
+
+
+@pytest.fixture(autouse=True)
+def answers(monkeypatch):
+    """Whether each donor was overwritten. Small tensors can be donors here too."""
+    found, may_overwrite = [], allocating._may_overwrite
+
+    def noted(tensor):
+        found.append(may_overwrite(tensor))
+        return found[-1]
+
+    monkeypatch.setattr(donors, "_FEWEST_BYTES", 1)
+    monkeypatch.setattr(allocating, "_may_overwrite", noted)
+    return found
+
+
+def loss_of(x, weight, labels):
+    return functional.cross_entropy(x @ weight, labels)
+
+
+def inputs():
+    labels = torch.randint(200, (48,), device=DEVICE)
+    return randn(48, 32, grad=True), randn(32, 200, grad=True), labels
+
+
+def test_the_gradient_of_logits_takes_their_place(answers):
+    assert_as_eager(loss_of, *inputs())
+    assert answers
+    assert all(answers)
+
+
+def test_a_retained_graph_keeps_its_saved_tensors(answers):
+    x, weight, labels = inputs()
+    expected = torch.autograd.grad(loss_of(x, weight, labels), weight)
+    loss = Watched(loss_of)(x, weight, labels)
+    for is_retained in (True, True, False):
+        answers.clear()
+        found = torch.autograd.grad(loss, weight, retain_graph=is_retained)
+        torch.testing.assert_close(found, expected)
+        assert all(answers) != is_retained
+
+
+@pytest.mark.parametrize("hold", [lambda one: one, torch.Tensor.detach, torch.flatten])
+def test_what_a_hook_holds_stays_as_it_was(hold):
+    held, watched = [], Watched(loss_of)
+
+    def pack(tensor):
+        held.append((hold(tensor), hold(tensor).clone()))
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(pack, lambda tensor: tensor):
+        loss = watched(*inputs())
+    loss.backward()
+    assert any(tensor.numel() == 48 * 200 for tensor, _ in held)
+    assert all(torch.equal(tensor, copy) for tensor, copy in held)
+
+
+def test_layers_with_residuals_and_gates(answers):
+    def layers(x, up, gate, down):
+        for _ in range(2):
+            x = x + (functional.gelu(x @ up) * (x @ gate).softmax(-1)) @ down
+            x = x + functional.gelu(x @ up) @ down
+        return x.tanh()
+
+    weights = (randn(*dims).div(8).requires_grad_() for dims in ((64, 96), (64, 96), (96, 64)))
+    assert_as_eager(layers, randn(300, 64, grad=True), *weights, tolerance=1e-4)
+    assert any(answers)
