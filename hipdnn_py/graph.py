@@ -12,6 +12,7 @@ import torch
 from typing_extensions import Self
 
 from hipdnn_py import ops
+from hipdnn_py.common.garbage import uncollected
 from hipdnn_py.dispatch.dispatcher import INVARIANT_TIER, Dispatcher
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.registry import default_backend
@@ -316,6 +317,7 @@ class Graph(PointwiseGraph):
         return saving.text_of(graph)
 
     @classmethod
+    @uncollected()
     def from_json(cls, text: str | bytes) -> Self:
         """A new graph from the text of `to_json`. It is valid, but not yet built."""
         from hipdnn_py.storage import loading  # Its library is slow to import.

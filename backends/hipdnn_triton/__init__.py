@@ -4,6 +4,7 @@ import functools
 import pkgutil
 from collections.abc import Callable
 
+from hipdnn_py.common.garbage import uncollected
 from hipdnn_py.dispatch.engine import Engine
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.attention import (
@@ -75,11 +76,12 @@ _PLANNERS: dict[type[Problem], list[tuple[str, int, str]]] = {
     Quantize: [("portable_quantize", 10, "pointwise.quantize:QuantizePlanner")],
 }
 
+_imported = functools.cache(uncollected()(pkgutil.resolve_name))
+
 
 def _imported_late(planner: str) -> Callable[[Problem, Target], Planner[Problem, KeyRecord]]:
     """Triton reads each kernel's source at import, which would slow down every first build."""
-    planner_class = functools.cache(lambda: pkgutil.resolve_name(f"{__name__}.{planner}"))
-    return lambda problem, target: planner_class()(problem, target)
+    return lambda problem, target: _imported(f"{__name__}.{planner}")(problem, target)
 
 
 ENGINES: list[Engine] = [

@@ -9,6 +9,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable
 
+from hipdnn_py.common.garbage import uncollected
 from hipdnn_py.dispatch.engine import Engine
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
@@ -95,6 +96,7 @@ def get_registry(backend: str = "triton") -> Registry:
 
 
 @functools.cache
+@uncollected()
 def _imported(backend: str) -> Registry:
     """A backend is a module whose `ENGINES` lists its engines."""
     modules = _BUILT_IN_BACKENDS

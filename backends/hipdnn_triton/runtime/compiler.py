@@ -3,7 +3,9 @@
 import functools
 import os
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
 import attrs
 import triton
@@ -12,6 +14,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import CompiledKernel
 from triton.runtime import JITFunction
 
+from hipdnn_py.common.garbage import uncollected
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
 from hipdnn_py.ir.sizes import Ratio, Size
@@ -30,9 +33,12 @@ from hipdnn_triton.runtime.arguments import (
     map_leaves,
 )
 
+T = TypeVar("T")
+
 _TRANSIENT_FAILURES = (OSError, MemoryError)  # Such as a full disk.
 _KERNELS_KEPT = 512  # Each holds its IR and its code. Older ones come from Triton's cache on disk.
 _FREE_CORES = threading.Semaphore(len(os.sched_getaffinity(0)))
+_PYTHON_STAGE = threading.Lock()
 _DEFAULT_OPTIONS = {"enable_fp_fusion": True}  # Triton 3.10 drops it as the default.
 
 
@@ -133,6 +139,7 @@ def _compile(
             if leaf.multiple_of > 1
         },
     )
+    source.make_ir = _in_turns(source.make_ir)
     warming.hashing().join()
     try:
         with _FREE_CORES:  # Triton's passes and its assembler run without Python's lock.
@@ -145,6 +152,16 @@ def _compile(
             return compiled
     except Exception as failure:  # Each stage of the compiler has its own kinds.
         return failure
+
+
+def _in_turns(make_ir: Callable[..., T]) -> Callable[..., T]:
+    """This stage is in Python. If threads shared Python's lock, none would end before the last."""
+
+    def alone(*arguments: object) -> T:
+        with _PYTHON_STAGE, uncollected():
+            return make_ir(*arguments)
+
+    return alone
 
 
 def _type_name(leaf: _Specialization) -> str:

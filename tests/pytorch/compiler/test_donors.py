@@ -23,13 +23,14 @@ def answers(monkeypatch):
     return found
 
 
-def loss_of(x, weight, labels):
-    return functional.cross_entropy(x @ weight, labels)
+def loss_of(x, weight, offsets, labels):
+    """The offsets' gradient is that of the logits, so fusion cannot keep it out of memory."""
+    return functional.cross_entropy(x @ weight + offsets, labels)
 
 
 def inputs():
-    labels = torch.randint(200, (48,), device=DEVICE)
-    return randn(48, 32, grad=True), randn(32, 200, grad=True), labels
+    floats = (randn(*dims, grad=True) for dims in ((48, 32), (32, 200), (48, 200)))
+    return *floats, torch.randint(200, (48,), device=DEVICE)
 
 
 def test_the_gradient_of_logits_takes_their_place(answers):
@@ -39,12 +40,12 @@ def test_the_gradient_of_logits_takes_their_place(answers):
 
 
 def test_a_retained_graph_keeps_its_saved_tensors(answers):
-    x, weight, labels = inputs()
-    expected = torch.autograd.grad(loss_of(x, weight, labels), weight)
-    loss = Watched(loss_of)(x, weight, labels)
+    *floats, labels = inputs()
+    expected = torch.autograd.grad(loss_of(*floats, labels), floats)
+    loss = Watched(loss_of)(*floats, labels)
     for is_retained in (True, True, False):
         answers.clear()
-        found = torch.autograd.grad(loss, weight, retain_graph=is_retained)
+        found = torch.autograd.grad(loss, floats, retain_graph=is_retained)
         torch.testing.assert_close(found, expected)
         assert all(answers) != is_retained
 

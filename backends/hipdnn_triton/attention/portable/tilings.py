@@ -148,6 +148,7 @@ _FLOAT32: ByWidth = {
     128: TileSizes(rows=32, columns=32, warps=8, stages=2),
     256: TileSizes(rows=16, columns=16, warps=4, stages=1),
     512: TileSizes(rows=16, columns=16, warps=8, stages=1),
+    1024: TileSizes(rows=8, columns=16, warps=8, stages=1),  # With 16 rows, four tiles overflow.
 }
 _FLOAT32_IN_PARTS: ByWidth = {  # On Hopper. See `common/products.py`.
     **_FLOAT32,
