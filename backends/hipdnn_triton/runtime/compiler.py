@@ -2,7 +2,6 @@
 
 import functools
 import os
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
@@ -32,13 +31,14 @@ from hipdnn_triton.runtime.arguments import (
     leaves,
     map_leaves,
 )
+from hipdnn_triton.runtime.turns import Turns
 
 T = TypeVar("T")
 
 _TRANSIENT_FAILURES = (OSError, MemoryError)  # Such as a full disk.
 _KERNELS_KEPT = 512  # Each holds its IR and its code. Older ones come from Triton's cache on disk.
-_FREE_CORES = threading.Semaphore(len(os.sched_getaffinity(0)))
-_PYTHON_STAGE = threading.Lock()
+_FREE_CORES = Turns(len(os.sched_getaffinity(0)))
+_PYTHON_STAGE = Turns(1)
 _DEFAULT_OPTIONS = {"enable_fp_fusion": True}  # Triton 3.10 drops it as the default.
 
 
@@ -139,10 +139,12 @@ def _compile(
             if leaf.multiple_of > 1
         },
     )
-    source.make_ir = _in_turns(source.make_ir)
+    # The slowest kernels should start first. They are Gluon's, and have many arguments.
+    priority = len(by_path) if kernel.is_gluon() else 0
+    source.make_ir = _in_turns(source.make_ir, priority)
     warming.hashing().join()
     try:
-        with _FREE_CORES:  # Triton's passes and its assembler run without Python's lock.
+        with _FREE_CORES.one(priority):  # Triton's passes and assembler release Python's lock.
             compiled = triton.compile(
                 source, target=_gpu_target(arch), options=_DEFAULT_OPTIONS | dict(options)
             )
@@ -154,11 +156,11 @@ def _compile(
         return failure
 
 
-def _in_turns(make_ir: Callable[..., T]) -> Callable[..., T]:
+def _in_turns(make_ir: Callable[..., T], priority: int) -> Callable[..., T]:
     """This stage is in Python. If threads shared Python's lock, none would end before the last."""
 
     def alone(*arguments: object) -> T:
-        with _PYTHON_STAGE, uncollected():
+        with _PYTHON_STAGE.one(priority), uncollected():
             return make_ir(*arguments)
 
     return alone

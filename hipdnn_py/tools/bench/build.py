@@ -79,7 +79,7 @@ def _load_plan(path: Path) -> Measurement:
 
 
 def _block(like: torch.Tensor) -> Graph:
-    """Both passes, which come to about twenty different kernels."""
+    """Both passes, which come to about 25 different kernels."""
     graph, (batch, heads, length, head_dim) = Graph(io_data_type=like.dtype), like.shape
     width, weights = heads * head_dim, list[Tensor]()
 
@@ -105,17 +105,27 @@ def _block(like: torch.Tensor) -> Graph:
     return graph
 
 
-def _cold(build: Build, cache: str) -> Measurement:
+def _cold_block(cache: str) -> Measurement:
     os.environ["TRITON_CACHE_DIR"] = cache
-    return _timed(build, 4096, 128)
+    return _timed(_block, 4096, 128)
+
+
+def _slowest_kernel(cache: str) -> Measurement:
+    """Triton's own time for it. On one core, the block's kernels compile one after another."""
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    import triton
+
+    microseconds = []
+    triton.knobs.compilation.listener = lambda *, times, **_: microseconds.append(times.total)
+    _cold_block(cache)
+    return Measurement(max(microseconds) / 1e3, 60e6 / max(microseconds), 0)
 
 
 def _many_kernels(suite: str, workload: Workload) -> Row:
-    """Beside attention's forward pass alone, which is one of its slowest kernels to compile."""
     found = {}
-    for name, build in ((OURS, _block), ("attention alone", _ours)):
+    for name, timed in ((OURS, _cold_block), ("its slowest kernel", _slowest_kernel)):
         with tempfile.TemporaryDirectory() as cache:
-            found[name] = in_a_new_process(_cold, build, cache)
+            found[name] = in_a_new_process(timed, cache)
     return Row(suite, workload, "builds/min", found, {})
 
 
