@@ -276,9 +276,9 @@ def test_other_sizes_and_constants_compile_nothing(compiler):
 
 
 @pytest.mark.sweep(0)
-@pytest.mark.parametrize("first", [512, 1999])
+@pytest.mark.parametrize("first", [512, 1999, 33])
 def test_training_under_a_padding_mask_compiles_once(compiler, first):
-    lengths = [first, 70, 128, 333, 1024, 1031, 2048, 4099]
+    lengths = [first, 5, 40, 64, 70, 128, 333, 1024, 1031, 2048, 4099]
     assert compiler(compiling.compilations_after_the_first_step, lengths) == 0
 
 

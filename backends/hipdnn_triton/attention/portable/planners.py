@@ -7,6 +7,7 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
+from hipdnn_py.ir.sizes import Size
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.backward.head_groups import HeadGroups
 from hipdnn_triton.attention.backward.preparation import add_preparation
@@ -27,6 +28,7 @@ from hipdnn_triton.runtime.launch import Launch, TritonStep
 
 AttentionT = TypeVar("AttentionT", bound=Attention)
 
+_NOT_IN_MID_TRAINING = "one short batch would then stall a training run, to compile it"
 _FOR_SHORT_SEQUENCES = "it is for short sequences of one length, in 16 bits"
 
 
@@ -71,12 +73,29 @@ class PortableForwardPlanner(PortablePlanner[AttentionForward]):
         return builder.finish()
 
 
+def _trains_on_padded_batches(problem: Attention) -> bool:
+    """That is self-attention with gradients, a length that varies, and a mask that heads share."""
+    is_training = not isinstance(problem, AttentionForward) or problem.stats is not None
+    masks = filter(None, (*problem.masks, problem.bias))
+    return (
+        is_training
+        and isinstance(problem.queries, Size)
+        and any(mask.with_rank(4).dims[1] == 1 for mask in masks)
+        and problem.queries == problem.keys
+    )
+
+
+def _check_is_short(problem: Attention) -> None:
+    supported_if(not _trains_on_padded_batches(problem), _NOT_IN_MID_TRAINING)
+    supported_if(tilings.is_short(problem), _FOR_SHORT_SEQUENCES)
+
+
 class ShortForwardPlanner(PortableForwardPlanner):
     """The usual tiles would be mostly empty, and Hopper's too."""
 
     def check(self) -> None:
         super().check()
-        supported_if(tilings.is_short(self.problem), _FOR_SHORT_SEQUENCES)
+        _check_is_short(self.problem)
 
     def tilings(self) -> Iterable[AttentionTiling]:
         return tilings.from_table(self.problem, self.target, tilings.SHORT)
@@ -88,6 +107,7 @@ class DecodePlanner(PortablePlanner[AttentionForward]):
     def check(self) -> None:
         super().check()
         supported_if("blockmask" not in self.problem.options, "it takes no block mask")
+        supported_if(not _trains_on_padded_batches(self.problem), _NOT_IN_MID_TRAINING)
         most = decode.most_queries(self.problem)
         supported_if(self.problem.queries <= most, f"it is for up to {most} queries in a sequence")
         supported_if(
@@ -130,7 +150,7 @@ class ShortBackwardPlanner(PortablePlanner[AttentionBackward]):
     def check(self) -> None:
         super().check()
         problem, [tiling] = self.problem, self.tilings()
-        supported_if(tilings.is_short(problem), _FOR_SHORT_SEQUENCES)
+        _check_is_short(problem)
         supported_if(problem.keys <= tiling.columns, f"it takes up to {tiling.columns} keys")
         supported_if(problem.heads_per_k == problem.heads_per_v == 1, "it shares no heads")
         supported_if("scaled" not in problem.options, "it takes none of FP8's factors")
