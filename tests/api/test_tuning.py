@@ -16,6 +16,7 @@ from tests.support.harness import Passes, graph_of
 from tests.support.memory import DEVICE, Sequences
 from tests.support.paths import DATA
 from tests.support.processes import process_pool
+from tests.support.sweeps import in_sweeps
 from tests.support.twin import Twin
 
 pytest.importorskip("triton")
@@ -134,7 +135,7 @@ def tune_and_check(seed):
     return tuned(matmul(256 if DEVICE == "cuda" else 16)).kernels[0]
 
 
-@pytest.mark.parametrize("kind", ["threads", "processes"])
+@pytest.mark.parametrize("kind", ["threads", in_sweeps("processes")])
 def test_many_tune_at_once(cache, kind, monkeypatch):
     for name in ("_FEWEST_ROUNDS", "_MOST_ROUNDS"):
         monkeypatch.setattr(timing, name, getattr(timing, name))

@@ -31,8 +31,8 @@ def compiler():
 
 # One of each kernel, which CI compiles under both Tritons. Of the others it takes a sample.
 MAIN_FAMILIES = (
-    *("forward", "forward, D 64, long", "forward, FP8", "forward, FP8, long", "forward, pages"),
-    *("backward", "backward, deterministic", "backward, bias", "matmul", "matmul, GELU"),
+    *("forward", "forward, D 64, long", "forward, FP8, long", "forward, pages"),
+    *("backward", "backward, bias", "matmul", "matmul, GELU"),
     *("matmul, MXFP4", "matmul, experts", "convolution, statistics", "convolution, wgrad"),
 )
 
@@ -41,7 +41,7 @@ MAIN_FAMILIES = (
     "name",
     [
         pytest.param(
-            name, marks=pytest.mark.oldest_triton if name in MAIN_FAMILIES else pytest.mark.sweep(2)
+            name, marks=pytest.mark.oldest_triton if name in MAIN_FAMILIES else pytest.mark.sweep(1)
         )
         for name in FAMILIES
     ],
@@ -153,7 +153,9 @@ def test_a_new_length_compiles_nothing(compiler, arch):
     assert count([*decoding, (16, 16)]) == 2  # The decode kernel, and the one that combines.
 
 
-@pytest.mark.parametrize("arch", [in_sweeps("sm_90"), under_the_oldest("sm_80"), "gfx942"])
+@pytest.mark.parametrize(
+    "arch", [in_sweeps("sm_90"), under_the_oldest("sm_80"), in_sweeps("gfx942")]
+)
 def test_a_mixed_batch_over_pages(compiler, arch):
     found = compiler(compiling.serving_kernels, arch, 300, BF16, BF16, is_paged=True)
     assert "decode_combine" in found and ("hopper" in found) == (arch == "sm_90")

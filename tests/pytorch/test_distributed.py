@@ -14,6 +14,7 @@ from tests.pytorch.ranks import run_rank
 from tests.pytorch.test_attention import BF16, assert_same, leaves
 from tests.support.paths import ROOT
 from tests.support.processes import process_pool, python
+from tests.support.sweeps import in_sweeps
 
 
 def torchrun(ranks, script):
@@ -31,7 +32,7 @@ def _on_the_cpu(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("_on_the_cpu")
-@pytest.mark.parametrize("ranks", [2, 4])
+@pytest.mark.parametrize("ranks", [in_sweeps(2), 4])
 def test_sharded_attention(ranks, tmp_path):
     with process_pool(ranks) as pool:
         jobs = [pool.submit(run_rank, rank, ranks, tmp_path / "store") for rank in range(ranks)]

@@ -112,7 +112,7 @@ def test_blocks_that_a_mask_empties_are_not_read(triton_tier, form):
     case.assert_right(results, [q, k, v, do], {"attn_mask": mask})
 
 
-@pytest.mark.sweep(4)
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize("shape", ["by score", "by key", "by head"])
 @pytest.mark.parametrize("head_dim", [64, 128])
 @pytest.mark.parametrize("is_deterministic", [False, True])

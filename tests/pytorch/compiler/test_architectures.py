@@ -43,7 +43,7 @@ def assert_as_eager(model, inputs, **options):
     assert watched.regions
 
 
-@pytest.mark.sweep(2)
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("kind", OF_TRANSFORMERS.split())
 def test_transformers(fusing, kind):
     assert_as_eager(*architectures.from_transformers(kind))
