@@ -25,6 +25,8 @@ _SM_COUNT = Variable("SM count")
 SCRATCH = Variable("scratch", Code("scratch"))  # A tensor of bytes, or None.
 SCRATCH_ADDRESS = Variable("scratch address", Code("{}.data_ptr()", SCRATCH))
 
+DESCRIPTORS_KEPT = 128  # A launch remembers so many encodings of each of its TMA descriptors.
+
 _THREAD = threading.local()
 
 

@@ -57,7 +57,6 @@ class Options(NamedTuple):
 
 
 Tensors = Sequence[torch.Tensor | None]
-Key = Sequence[Description | None]
 T = TypeVar("T")
 
 WITHOUT_STATS, WITH_STATS = ("o",), ("o", "stats")
@@ -171,13 +170,18 @@ def _spread(given: Iterable[T], are_given: Iterable[object]) -> list[T | None]:
     return [next(in_turn) if is_given else None for is_given in are_given]
 
 
-def _built(key: Key, options: Options, outputs: tuple[str, ...], method: str) -> Writer:
-    q, k, v = (description.dims for description in key[:3] if description)
+def _built(
+    descriptions: Sequence[Description | None],
+    options: Options,
+    outputs: tuple[str, ...],
+    method: str,
+) -> Writer:
+    q, k, v = (description.dims for description in descriptions[:3] if description)
     if 0 in (*q[:3], k[2], v[3]):
-        tensors = _spread(map(tensor_at, itertools.count()), key)
+        tensors = _spread(map(tensor_at, itertools.count()), descriptions)
         return lambda _: call_of(_without_scores, outputs, tensors)
 
-    declared = [description and _declared(*description) for description in key]
+    declared = [description and _declared(*description) for description in descriptions]
     ports = dict(zip(Inputs._fields, declared, strict=False))
     end = len(declared) - len(LAST_PORTS[method])
     captured = [*filter(None, declared[INPUT_COUNT:end])]
@@ -185,7 +189,7 @@ def _built(key: Key, options: Options, outputs: tuple[str, ...], method: str) ->
         if tensor is not None:
             tensor.name = port
     graph = Graph(batch_invariant=options.batch_invariant)
-    results = [_declared(*_output(key, port)) for port in outputs]
+    results = [_declared(*_output(descriptions, port)) for port in outputs]
     given = ports | dict(zip(LAST_PORTS[method], declared[end:], strict=True))
     given |= {"page_table_v": given["page_table_k"], **dict(zip(outputs, results, strict=True))}
     keywords = keywords_of(options, captured, given)

@@ -56,13 +56,14 @@ def add_steps(
 
 
 def _reused(program: Program, donor: Variable, otherwise: Code) -> Code:
-    # Autograd or a hook may still hold the tensor. Beside an alias, that shows in its storage.
+    # Autograd or a hook may still hold the tensor. We keep only an alias of it, so that the
+    # storage has a second holder exactly when someone else does.
     program.assign(donor, Code("{}.detach()", donor))
     return Code("{0} if {1} else {2}", donor, call_of(_may_overwrite, donor), otherwise)
 
 
 def _may_overwrite(tensor: torch.Tensor) -> bool:
-    """A CUDA graph would do so in every replay, whoever holds the tensor then."""
+    """Never in a CUDA graph, whose replays would overwrite it whoever holds it then."""
     is_captured = tensor.is_cuda and torch.cuda.is_current_stream_capturing()
     return torch_internals.is_sole_owner(tensor) and not is_captured
 

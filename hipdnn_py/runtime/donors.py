@@ -13,12 +13,11 @@ from hipdnn_py.passes.fusion.schedule import Schedule
 _FEWEST_BYTES = 2**24  # A smaller tensor is not worth the host time of checking who holds it.
 
 
-def find_donors(schedule: Schedule, spare_inputs: Collection[int], sizes: Sizes) -> dict[int, int]:
-    """By the uid of a result. Of the region's inputs, only the spare ones can be donors."""
+def find_donors(schedule: Schedule, saved: Collection[int], sizes: Sizes) -> dict[int, int]:
+    """The uid of each result's donor. Of the region's inputs, only `saved` ones can be donors."""
     tensors, donors = schedule.tensors, {}
-    spare = {*schedule.written_at, *spare_inputs} - {
-        *map(schedule.owner, schedule.function.outputs)
-    }
+    returned = {*map(schedule.owner, schedule.function.outputs)}
+    candidates = {*schedule.written_at, *saved} - returned
     for position, group in enumerate(schedule.groups):
         # With two results, one could be stored before another thread has read for the other.
         if len(group.outputs) > 1:
@@ -28,15 +27,15 @@ def find_donors(schedule: Schedule, spare_inputs: Collection[int], sizes: Sizes)
             continue
         for donor in map(schedule.owner, group.inputs):
             if (
-                donor in spare
+                donor in candidates
                 and schedule.last_read_at[donor] == position == schedule.written_at[result]
-                and _have_one_form(tensors[donor], tensors[result])
+                and _have_same_layout(tensors[donor], tensors[result])
                 and not schedule.why_not_overwritten(donor, result, sizes, same_addresses=True)
             ):
                 donors[result] = donor
     return donors
 
 
-def _have_one_form(donor: TensorSpec, result: TensorSpec) -> bool:
-    forms = [(one.data_type, one.dims, one.strides) for one in (donor, result)]
-    return forms[0] == forms[1] and donor.alignment == FULL_ALIGNMENT
+def _have_same_layout(donor: TensorSpec, result: TensorSpec) -> bool:
+    layouts = [(one.data_type, one.dims, one.strides) for one in (donor, result)]
+    return layouts[0] == layouts[1] and donor.alignment == FULL_ALIGNMENT

@@ -157,7 +157,10 @@ def _compile(
 
 
 def _in_turns(make_ir: Callable[..., T], priority: int) -> Callable[..., T]:
-    """This stage is in Python. If threads shared Python's lock, none would end before the last."""
+    """Lets one thread at a time run the compiler's first stage, which is in Python.
+
+    Side by side they would share the GIL, and all reach the later, parallel stages only at the end.
+    """
 
     def alone(*arguments: object) -> T:
         with _PYTHON_STAGE.one(priority), uncollected():

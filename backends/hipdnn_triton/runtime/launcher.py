@@ -12,7 +12,7 @@ import triton
 import triton.language as tl
 from triton.compiler import CompiledKernel
 
-from hipdnn_py.dispatch.gpu_step import STREAM, grid_of, make_context_current
+from hipdnn_py.dispatch.gpu_step import DESCRIPTORS_KEPT, STREAM, grid_of, make_context_current
 from hipdnn_py.ir.sizes import Size
 from hipdnn_py.ir.sizes.programs import Code, Variable, call_of
 from hipdnn_triton.runtime import triton_internals
@@ -21,7 +21,6 @@ from hipdnn_triton.runtime.binding import value_of
 from hipdnn_triton.runtime.triton_internals import RELEASE, placed
 
 _NEWEST_KNOWN_RELEASE = (3, 9)
-_DESCRIPTORS_KEPT = 128  # For each argument, by address.
 _RUNTIME_KNOBS = triton.knobs.runtime
 
 # By hash and GPU. Freeing one would unload its code, which a captured CUDA graph may still run.
@@ -114,9 +113,10 @@ def _encoded(descriptor: Descriptor, shared_layout: dict[str, object]) -> Code:
     encode, middle, last = triton_internals.tensor_map_encoder(shared_layout)
     if any(isinstance(number, Size) for number in (*dims, *strides)):
         # To look it up by all of its numbers would take about as long as to encode it.
+        # `_IN_CONTEXT` is None, and is named only so that the context is made current first.
         return Code("{} or {}", _IN_CONTEXT, call_of(encode, address, *middle, dims, strides, last))
 
-    @functools.lru_cache(_DESCRIPTORS_KEPT)
+    @functools.lru_cache(DESCRIPTORS_KEPT)
     def encoded(address: int) -> object:
         make_context_current()
         return encode(address, *middle, dims, strides, last)

@@ -9,28 +9,18 @@ import math
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.function import Function
 from hipdnn_py.ir.index_maps import Restride
-from hipdnn_py.ir.primitives import Combine, Dot, Operation, Reduce
+from hipdnn_py.ir.primitives import Combine, Dot, Reduce
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_py.ir.window import Direction
+from hipdnn_py.ir.window import Direction, Window
 from hipdnn_py.passes.fusion.operands import has_dense_pixels
+from hipdnn_py.passes.fusion.rewriting import with_convolutions_replaced
 
 
 def with_products_by_image(function: Function) -> Function:
-    if not any(map(_gains, function.operations)):
-        return function
-    builder = Builder(function.with_operations(()))
-    for operation in function.operations:
-        if isinstance(operation, Dot) and _gains(operation):
-            builder.origin = operation.origin
-            _add_products(builder, operation)
-        else:
-            builder.operations.append(operation)
-    return builder.finish()
+    return with_convolutions_replaced(function, _gains, _add_products)
 
 
-def _gains(operation: Operation) -> bool:
-    if not isinstance(operation, Dot) or not (window := operation.window):
-        return False
+def _gains(operation: Dot, window: Window) -> bool:
     if not (window.direction is Direction.WGRAD and window.is_matmul and window.batch > 1):
         return False
     x, dy = operation.inputs
@@ -41,7 +31,7 @@ def _gains(operation: Operation) -> bool:
     return product_bytes * window.batch <= x.span_bytes + dy.span_bytes
 
 
-def _add_products(builder: Builder, dot: Dot) -> None:
+def _add_products(builder: Builder, dot: Dot, _: Window) -> None:
     def matrices(image: TensorSpec) -> TensorSpec:
         dims = *image.dims[:2], math.prod(image.dims[2:])
         return builder.view(image, Restride(dims, (*image.strides[:2], 1)))

@@ -15,31 +15,25 @@ from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.function import Function
 from hipdnn_py.ir.index_maps import Restride, Sampling
-from hipdnn_py.ir.primitives import Dot, Operation, copy
+from hipdnn_py.ir.primitives import Dot, copy
 from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_py.ir.window import Direction, SpatialAxis, Window
 from hipdnn_py.passes.fusion.operands import FEWEST_CHANNELS, ROW_UNIT
+from hipdnn_py.passes.fusion.rewriting import with_convolutions_replaced
 
 _MANY_PRODUCTS = 2**27  # With fewer, the launches of the copies cost more than they gain.
 
 
 def with_channels_folded(function: Function) -> Function:
-    if not any(map(_gains, function.operations)):
-        return function
-    builder = Builder(function.with_operations(()))
-    for operation in function.operations:
-        if isinstance(operation, Dot) and operation.window and _gains(operation):
-            builder.origin = operation.origin
-            _Folding(builder, operation.window).add(operation)
-        else:
-            builder.operations.append(operation)
-    return builder.finish()
+    return with_convolutions_replaced(function, _gains, _add_folded)
 
 
-def _gains(operation: Operation) -> bool:
-    if not isinstance(operation, Dot) or not (window := operation.window):
-        return False
+def _add_folded(builder: Builder, dot: Dot, window: Window) -> None:
+    _Folding(builder, window).add(dot)
+
+
+def _gains(operation: Dot, window: Window) -> bool:
     last, types = window.axes[-1], {one.data_type for one in operation.inputs}
     return (
         types in ({DataType.HALF}, {DataType.BFLOAT16})

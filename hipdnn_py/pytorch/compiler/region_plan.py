@@ -157,5 +157,5 @@ class RegionPlan:
 
 
 def _changed(update: _Update) -> Variable:
-    """The input as the model has it."""
+    """The model's own tensor, into which the update is copied back."""
     return Variable(("changed", update.position))

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Sequence
 
 from hipdnn_py.dispatch.gpu_step import (
+    DESCRIPTORS_KEPT,
     SCRATCH_ADDRESS,
     STREAM,
     GpuStep,
@@ -22,7 +23,6 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.sizes.programs import Code, call_of
 from hipdnn_py.runtime.binaries import driver
 
-_DESCRIPTORS_KEPT = 128  # For each parameter.
 # As `struct` spells them, in 8 bytes each. GPUs and their hosts are little-endian, so a kernel
 # finds a narrower integer at the same address.
 _FORMATS = {CType.INTEGER: "q", CType.FLOAT: "f4x", CType.DOUBLE: "d"}
@@ -34,11 +34,11 @@ class LaunchMemory(threading.local):
     def __init__(self, launch: BinaryLaunch, gpu: int) -> None:
         self.binary, self.kernel = launch.binary, driver.loaded(launch.binary, gpu)
         formats = [*map(_format_of, launch.parameters)]
-        self._values = ctypes.create_string_buffer(struct.calcsize("<" + "".join(formats)))
+        packer = struct.Struct("<" + "".join(formats))
+        self._values = ctypes.create_string_buffer(packer.size)
         sizes = (struct.calcsize("<" + one) for one in formats[:-1])
         starts = itertools.accumulate(sizes, initial=ctypes.addressof(self._values))
         self.pointers = (ctypes.c_void_p * len(formats))(*starts)
-        packer = struct.Struct("<" + "".join(formats))
         self.fill = functools.partial(packer.pack_into, self._values, 0)
         self._start = driver.launcher(self.binary, self.kernel, self.pointers)
 
@@ -49,8 +49,9 @@ class LaunchMemory(threading.local):
 
 
 def _format_of(parameter: Parameter | TensorMap) -> str:
-    is_tensor_map = isinstance(parameter, TensorMap)
-    return f"{driver.TENSOR_MAP_BYTES}s" if is_tensor_map else _FORMATS[parameter.c_type]  # type: ignore[union-attr]
+    if isinstance(parameter, TensorMap):
+        return f"{driver.TENSOR_MAP_BYTES}s"
+    return _FORMATS[parameter.c_type]
 
 
 def numbers_of(launch: BinaryLaunch) -> tuple[object, ...]:
@@ -61,7 +62,7 @@ def numbers_of(launch: BinaryLaunch) -> tuple[object, ...]:
 def _value_of(parameter: Parameter | TensorMap) -> object:
     match parameter:
         case TensorMap(address, dims, strides):
-            encoded = functools.lru_cache(_DESCRIPTORS_KEPT)(driver.encoder_of(parameter))
+            encoded = functools.lru_cache(DESCRIPTORS_KEPT)(driver.encoder_of(parameter))
             return call_of(encoded, _value_of(address), dims, strides)
         case Parameter(Source.SCRATCH, offset):
             return Code("{} + {}", SCRATCH_ADDRESS, offset)

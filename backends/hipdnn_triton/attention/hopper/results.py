@@ -34,7 +34,7 @@ def store_rows(
     row_count: Scalar,
     values: Tile,
 ) -> None:
-    """A warpgroup must call `tma.store_wait` before it ends, or else writes `staging` again."""
+    """The caller must call `tma.store_wait` before it ends, and before it reuses `staging`."""
     values = values.to(result.view.base.dtype.element_ty)
     if result.tiles is not None:
         origin = tma_tiles.head_origin(result.addressing, batch, head, row_count)

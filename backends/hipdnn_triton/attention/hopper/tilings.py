@@ -15,7 +15,8 @@ _SHARED_ELEMENTS = 224 * 2**10 // 2  # The 16-bit elements that fit beside the b
 # From these sizes on, a third consumer warpgroup gains more than its taller tiles waste.
 _MANY_ROWS = 2**17
 _LONG_SEQUENCE_IN_FP8 = 1024
-_LONG_SEQUENCE, _LONG_CAUSAL_SEQUENCE = 1280, 4096  # In 16 bits it skips no hidden tile.
+# In 16 bits, a warpgroup also computes the tiles that a causal mask hides from its own rows.
+_LONG_SEQUENCE, _LONG_CAUSAL_SEQUENCE = 1280, 4096
 _WIDEST_ACCUMULATOR = 256
 _MOST_GRADIENT_COLUMNS = 320  # Of dK and dV together.
 
@@ -247,7 +248,7 @@ def backward(problem: AttentionBackward, gradients: Gradients) -> list[HopperTil
             other_elements=2 * ROWS * columns + 2 * 2 * 64 * 64 if accumulates_dq else 0,
         )
 
-    if max(qk_width, v_width) > 128 and len(gradients) > 1:
+    if max(qk_width, v_width) > 128 and len(gradients) > 1:  # See `_fits_dk_beside_dv`.
         return [tiling(32)]
     # S and dP of 128 columns fit the registers beside 128 columns of gradients, but no option does.
     gradient_columns = qk_width + v_width if len(gradients) > 1 else max(qk_width, v_width)

@@ -28,7 +28,7 @@ from hipdnn_triton.runtime.launch import Launch, TritonStep
 
 AttentionT = TypeVar("AttentionT", bound=Attention)
 
-_NOT_IN_MID_TRAINING = "one short batch would then stall a training run, to compile it"
+_NOT_IN_MID_TRAINING = "compiling it for one short batch would stall a training run"
 _FOR_SHORT_SEQUENCES = "it is for short sequences of one length, in 16 bits"
 
 
@@ -74,7 +74,7 @@ class PortableForwardPlanner(PortablePlanner[AttentionForward]):
 
 
 def _trains_on_padded_batches(problem: Attention) -> bool:
-    """That is self-attention with gradients, a length that varies, and a mask that heads share."""
+    """Whether it is self-attention with gradients, a varying length and one mask for all heads."""
     is_training = not isinstance(problem, AttentionForward) or problem.stats is not None
     masks = filter(None, (*problem.masks, problem.bias))
     return (

@@ -78,10 +78,10 @@ def boxing_for(problem: Convolution) -> Boxing:
 
 
 def set_filters(window: Window) -> int | None:
-    """Of a set of groups whose channels are one run. None if the kernel takes no such sets.
+    """The filters of a *set*: as many groups as fill one run of channels. None if there are none.
 
-    It multiplies each of those channels with each of those filters, and keeps the pairs that are of
-    one group. In the other directions, the rest would carry an infinity from group to group.
+    The kernel multiplies each channel of a set with each of its filters, and keeps the pairs of one
+    group. Only wgrad can: in the other directions, an infinity would spread from group to group.
     """
     groups, rest = divmod(boxes.LONGEST_RUN, window.channels)
     has_sets = window.direction is Direction.WGRAD and not rest and window.groups % groups == 0
@@ -99,8 +99,8 @@ class HopperConvPlanner(ConvPlanner):
         supported_if(
             window.groups == 1
             or set_filters(window) in {n for _, n in _WGRAD_TILES["cooperative"]},
-            f"it takes groups only in wgrad, where those with {boxes.LONGEST_RUN} channels between "
-            "them fill a tile with their filters",
+            "it takes groups only in wgrad, and only if whole groups add up to "
+            f"{boxes.LONGEST_RUN} channels and to a tile of filters",
         )
         supported_if(len(window.axes) <= _MOST_SPATIAL_AXES, "it takes at most 3 spatial axes")
         if boxes.has_subproblems(window):

@@ -13,13 +13,13 @@ from hipdnn_py.tools.bench.attention.workloads import Inputs, Pass, Workload
 def graph_pass(workload: Workload, inputs: Inputs, backward: bool, backend: str = "triton") -> Pass:
     q, k, v, do, bias = inputs
     arguments = {"q": q, "k": k, "v": v, "bias": bias, **_options(workload)}
-    place = {"backend": backend, "tier": workload.tier if backend == "triton" else None}
-    forward = _built("sdpa", place, [do], generate_stats=True, **arguments)
+    build_options = {"backend": backend, "tier": workload.tier if backend == "triton" else None}
+    forward = _built("sdpa", build_options, [do], generate_stats=True, **arguments)
     if not backward:
         return lambda: forward()[:1]
     o, stats = forward()
     arguments["deterministic_algorithm"] = workload.deterministic
-    return _built("sdpa_backward", place, [q, k, v], o=o, do=do, stats=stats, **arguments)
+    return _built("sdpa_backward", build_options, [q, k, v], o=o, do=do, stats=stats, **arguments)
 
 
 def _options(workload: Workload) -> dict[str, object]:
@@ -39,7 +39,7 @@ def _options(workload: Workload) -> dict[str, object]:
 
 
 def _built(
-    op: str, place: dict[str, Any], laid_out_like: Sequence[torch.Tensor], **arguments: Any
+    op: str, build_options: dict[str, Any], laid_out_like: Sequence[torch.Tensor], **arguments: Any
 ) -> Pass:
     graph, pack = Graph(io_data_type=arguments["q"].dtype), {}
     for name, value in arguments.items():
@@ -49,7 +49,7 @@ def _built(
     outputs = [output.set_output(True) for output in getattr(graph, op)(**arguments)]
     for output, like in zip(outputs, laid_out_like, strict=False):
         output.set_stride(layout.packed_like(like.shape, like.stride()))
-    graph.build(**place)
+    graph.build(**build_options)
 
     def run() -> list[torch.Tensor]:
         results = graph.execute(pack)

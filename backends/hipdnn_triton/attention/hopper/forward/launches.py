@@ -82,7 +82,7 @@ def _add_main(
 
 
 def _add_counter(builder: StepBuilder, is_needed: bool) -> Pointer:
-    """With a block for each work tile, nothing touches it, so small problems need no workspace."""
+    """The work queue's counter. It takes no workspace if each work tile has its own block."""
     counter = Pointer((builder.scratch if is_needed else Scratch()).reserve((1,), torch.int32))
     one_warp, options = RowTiling(rows=1, warps=1), {"num_warps": 1}
     reset = builder.launch(

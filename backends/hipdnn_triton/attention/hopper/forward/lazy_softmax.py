@@ -2,8 +2,8 @@
 
 P needs no exact maximum, only a *reference* that is near enough to keep it in range. So a row keeps
 the maximum of its first tile. A later tile is simply tried with that. Only if its sums show that
-some P is too large, which is rare, does the warp raise the reference and compute the tile again. A
-usual iteration so has no maximum, no exchange between threads, and no correction of O.
+some P is too large, which is rare, does the warp raise the reference and compute the tile again. So
+a usual iteration has no maximum, no exchange between threads, and no correction of O.
 """
 
 from typing import NamedTuple
