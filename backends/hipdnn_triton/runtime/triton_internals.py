@@ -5,7 +5,9 @@ imported only where they are needed, so their private names are in `interpreter.
 `common/hopper/compat.py`.
 """
 
+import ast
 import copy
+import functools
 import inspect
 import os
 import threading
@@ -22,6 +24,7 @@ from triton.runtime import JITFunction, jit
 from hipdnn_triton.runtime.arguments import Descriptor, leaves
 
 RELEASE = tuple(int(number) for number in triton.__version__.split(".")[:2])
+_SYNTAX_TREES_KEPT = 512
 
 
 # Compiling
@@ -41,26 +44,28 @@ def _hash_callees_first() -> None:
     jit.DependenciesFinder._update_hash = after_hashing
 
 
-def _parse_one_at_a_time() -> None:
-    """Kernels compile in threads, and two calls of Python 3.11's `ast.parse` share a counter.
+def _parse_each_source_once() -> None:
+    """Triton would parse a function again for each set of types that it is called with.
 
-    If the garbage collector lets one run in the middle of another, that one raises `SystemError`.
+    Kernels compile in threads, and two calls of Python 3.11's `ast.parse` share a counter. If the
+    garbage collector lets one run in the middle of another, that one raises `SystemError`.
     """
-    parse, lock = jit.JITCallable.parse, threading.RLock()
+    lock = threading.RLock()
     os.register_at_fork(
         before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
     )
 
-    def alone(function: jit.JITCallable) -> object:
+    @functools.lru_cache(_SYNTAX_TREES_KEPT)
+    def tree_of(source: str) -> ast.Module:
         with lock:
-            return parse(function)
+            return ast.parse(source)
 
-    jit.JITCallable.parse = alone
+    jit.JITCallable.parse = lambda function: tree_of(function.src)
 
 
 if RELEASE < (3, 8):
     _hash_callees_first()
-_parse_one_at_a_time()
+_parse_each_source_once()
 
 
 def source_class(kernel: JITFunction) -> type[ASTSource]:

@@ -3,6 +3,9 @@
 The epilogue takes a *subtile* of columns at a time, so that the fused ops have registers to spare.
 Its results go through staging tiles in shared memory, from which TMA stores them while the
 consumer goes on. `staging.py` has the plan for those tiles.
+
+A subtile's number is passed as a tensor where it can be. Triton then translates the function
+once and not for each number, and still folds the constant later.
 """
 
 from typing import NamedTuple
@@ -78,7 +81,7 @@ def start_loading_inputs(
     tma.store_wait(0)  # The last work tile's results are in the same staging tiles.
     mbarrier.expect(loaded, SUBTILES * CONFIG.staged_inputs * tensors.d.block_type.nbytes)
     for subtile in gl.static_range(SUBTILES):
-        start = _coordinates(epilogue, work, first_row, subtile, CONFIG)
+        start = _coordinates(epilogue, work, first_row, gl.to_tensor(subtile), CONFIG)
         for number in gl.static_range(CONFIG.staged_inputs):
             buffer = _staging_tile(staging, subtile, number, CONFIG)
             tma_load(tensors[_FIRST_INPUT + number], start, loaded, buffer)
@@ -105,7 +108,7 @@ def run_epilogue(
     parts = _split_columns(accumulator, CONFIG.ops_n)
     PARTS: gl.constexpr = len(parts) // CONFIG.accumulators
     for part in gl.static_range(PARTS):
-        place = _place(work, first_row, part * CONFIG.ops_n, CONFIG)
+        place = _place(work, first_row, gl.to_tensor(part * CONFIG.ops_n), CONFIG)
         axes, _ = epilogue.locate.function(place, epilogue.locate.inputs, CONFIG)
         arguments = (parts[part],) if len(parts) == PARTS else (parts[part], parts[PARTS + part])
         if CONFIG.by_rows:
@@ -145,15 +148,13 @@ def _tables(epilogue: Epilogue, place: Subtile, part: Tile, CONFIG: gl.constexpr
 
 
 @gluon.jit
-def _place(
-    work: WorkTile, first_row: Scalar, OFFSET: gl.constexpr, CONFIG: gl.constexpr
-) -> Subtile:
-    """Of the columns that the fused ops take at a time, from `OFFSET` in the work tile."""
+def _place(work: WorkTile, first_row: Scalar, offset: Scalar, CONFIG: gl.constexpr) -> Subtile:
+    """Of the columns that the fused ops take at a time, from `offset` in the work tile."""
     LAYOUT: gl.constexpr = _BY_ROWS if CONFIG.by_rows else accumulator_layout(CONFIG.ops_n, 16)
     return Subtile(
         batch=work.batch,
         first_row=first_row,
-        first_column=work.first_column // CONFIG.accumulators + OFFSET,
+        first_column=work.first_column // CONFIG.accumulators + offset,
         row_offsets=gl.arange(0, CONFIG.consumer_m, gl.SliceLayout(1, LAYOUT))[:, None],
         column_offsets=gl.arange(0, CONFIG.ops_n, gl.SliceLayout(0, LAYOUT))[None, :],
     )
@@ -161,13 +162,9 @@ def _place(
 
 @gluon.jit
 def _coordinates(
-    epilogue: Epilogue,
-    work: WorkTile,
-    first_row: Scalar,
-    SUBTILE: gl.constexpr,
-    CONFIG: gl.constexpr,
+    epilogue: Epilogue, work: WorkTile, first_row: Scalar, subtile: Scalar, CONFIG: gl.constexpr
 ) -> gl.tuple:
-    place = _place(work, first_row, SUBTILE * CONFIG.subtile_n, CONFIG)
+    place = _place(work, first_row, subtile * CONFIG.subtile_n, CONFIG)
     return epilogue.locate.function(place, epilogue.locate.inputs, CONFIG)[1]
 
 
@@ -213,7 +210,7 @@ def _store(
 ) -> None:
     SUBTILES: gl.constexpr = CONFIG.ops_n // CONFIG.subtile_n
     for subtile in gl.static_range(PART * SUBTILES, (PART + 1) * SUBTILES):
-        start = _coordinates(epilogue, work, first_row, subtile, CONFIG)
+        start = _coordinates(epilogue, work, first_row, gl.to_tensor(subtile), CONFIG)
         for number in gl.static_range(CONFIG.staged_results):
             whole = gl.broadcast(results[number], like)[0]
             result = _split_columns(whole, CONFIG.subtile_n)[subtile % SUBTILES]
