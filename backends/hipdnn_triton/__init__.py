@@ -48,6 +48,7 @@ _PLANNERS: dict[type[Problem], list[tuple[str, int, str]]] = {
     ],
     Matmul: [
         ("hopper_matmul", 20, "matmul.hopper.planner:HopperMatmulPlanner"),
+        ("hopper_matmul_in_parts", 15, "matmul.hopper.in_parts:InPartsMatmulPlanner"),
         ("portable_matmul", 10, "matmul.portable:PortableMatmulPlanner"),
         ("invariant_matmul", 0, "invariant.products:InvariantMatmulPlanner"),
     ],

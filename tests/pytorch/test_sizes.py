@@ -109,17 +109,27 @@ def test_training_at_lengths_and_layouts_that_change(backend, has_mask):
     for batch, queries, keys, is_bshd in cases * (1 if DEVICE == "cpu" else 2):
         scale = 1 if DEVICE == "cpu" else int(torch.randint(1, 30, ()))
         queries, keys = queries * scale, keys * scale
-        inputs = [randn(batch, rows, 2, 64).transpose(1, 2) for rows in (queries, keys, keys)]
-        inputs = [(one if is_bshd else one.contiguous()).requires_grad_() for one in inputs]
-        mask = torch.rand(batch, 1, queries, keys, device=DEVICE) < 0.8
-        mask[..., 0] = True
-        options = {"attn_mask": mask} if has_mask else {"is_causal": True}
-        result = scaled_dot_product_attention(*inputs, **options)
-        exact = F.scaled_dot_product_attention(*(one.double() for one in inputs), **options)
-        do = torch.randn_like(result)
-        found = [result, *torch.autograd.grad(result, inputs, do)]
-        expected = [exact.to(result.dtype), *torch.autograd.grad(exact, inputs, do.double())]
-        torch.testing.assert_close(found, expected, atol=4e-2, rtol=2e-2)
+        assert_trains_as_in_float64(batch, queries, keys, is_bshd, has_mask)
+
+
+@pytest.mark.gpu
+def test_padded_training_with_short_batches_among_long_ones():
+    for tokens in (200, 64, 33, 17, 2, 1, 65, 300):
+        assert_trains_as_in_float64(3, tokens, tokens, is_bshd=True, has_mask=True)
+
+
+def assert_trains_as_in_float64(batch, queries, keys, is_bshd, has_mask):
+    inputs = [randn(batch, rows, 2, 64).transpose(1, 2) for rows in (queries, keys, keys)]
+    inputs = [(one if is_bshd else one.contiguous()).requires_grad_() for one in inputs]
+    mask = torch.rand(batch, 1, queries, keys, device=DEVICE) < 0.8
+    mask[..., 0] = True
+    options = {"attn_mask": mask} if has_mask else {"is_causal": True}
+    result = scaled_dot_product_attention(*inputs, **options)
+    exact = F.scaled_dot_product_attention(*(one.double() for one in inputs), **options)
+    do = torch.randn_like(result)
+    found = [result, *torch.autograd.grad(result, inputs, do)]
+    expected = [exact.to(result.dtype), *torch.autograd.grad(exact, inputs, do.double())]
+    torch.testing.assert_close(found, expected, atol=4e-2, rtol=2e-2)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from hipdnn_triton.common.field_types import Tile
 from hipdnn_triton.runtime.compat import INTERPRETED, multiplicand, rounded, through_bfloat16
 from hipdnn_triton.runtime.triton_internals import compiles_for
 
+PARTS = tl.constexpr(3)
 _IS_COMPILED = tl.constexpr(not INTERPRETED)
 _BFLOAT16_BITS = tl.constexpr(-(2**16))
 _INFINITY = tl.constexpr(float("inf"))
@@ -30,19 +31,24 @@ def dot(a: Tile, b: Tile, accumulator: Tile) -> Tile:
 
 @triton.jit
 def dot_in_parts(a: Tile, b: Tile) -> Tile:
-    a_high, a_middle, a_low = _parts(a)
-    b_high, b_middle, b_low = _parts(b)
+    a_high, a_middle, a_low = parts_of(a)
+    b_high, b_middle, b_low = parts_of(b)
     rest = tl.dot(a_low, b_high)
     rest = tl.dot(a_high, b_low, rest)
     rest = tl.dot(a_middle, b_middle, rest)
     rest = tl.dot(a_middle, b_high, rest)
     rest = tl.dot(a_high, b_middle, rest)
-    # An infinity has NaN for its lower parts. The high parts alone give the right result then.
-    return tl.dot(a_high, b_high, tl.where(tl.abs(rest) < _INFINITY, rest, 0.0))
+    return tl.dot(a_high, b_high, finite_or_zero(rest))
 
 
 @triton.jit
-def _parts(x: Tile) -> tl.tuple:
+def finite_or_zero(rest: Tile) -> Tile:
+    """An infinity has NaN for its lower parts. The high parts alone give the right result then."""
+    return tl.where(tl.abs(rest) < _INFINITY, rest, 0.0)
+
+
+@triton.jit
+def parts_of(x: Tile) -> tl.tuple:
     """The high part is cut off and not rounded, which could overflow."""
     high = (x.to(tl.int32, bitcast=True) & _BFLOAT16_BITS).to(tl.float32, bitcast=True)
     middle = through_bfloat16(x - high)

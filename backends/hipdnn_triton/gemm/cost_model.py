@@ -14,6 +14,8 @@ _USUAL_SPLITS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
 _MOST_WAVES_SPLIT = 3  # After more, an idle last wave costs less than the partial results.
 _FEWEST_K_TILES_PER_SPLIT = 4
 _LAUNCH_CYCLES = 5000
+_RESET_CYCLES = 2000  # Of a launch that the main one need not wait for.
+_WITH_ALL_SMS_BUSY = 1.02  # The card's power limit then lowers its clock.
 _PARTIAL_BYTES_PER_CYCLE = 8  # For each SM, written and read again.
 
 
@@ -27,12 +29,16 @@ class Cost:
     latency: float = 0
     blocks_per_sm: int = 1  # Their epilogues run at the same time.
     overlaps_epilogue: bool = False  # Whether the next work tile's mainloop runs beside it.
+    exchange: float | None = None  # Only with Stream-K: to send partial sums, or to receive them.
 
 
 def cycles_by_split(
     cost: Cost, *, work_tiles: int, k_tiles: int, accumulator_bytes: int, sm_count: int
 ) -> Iterator[tuple[int, float]]:
     """Each split of K that is worth a look, with its cycles. `accumulator_bytes` is of all of C."""
+    if cost.exchange is not None:
+        yield 1, _stream_k_cycles(cost, cost.exchange, work_tiles, k_tiles, sm_count)
+        return
     yield 1, _kernel_cycles(cost, work_tiles, k_tiles, sm_count)
     if work_tiles >= _MOST_WAVES_SPLIT * sm_count * cost.blocks_per_sm:
         return
@@ -43,6 +49,15 @@ def cycles_by_split(
             bytes_per_sm = split_k * accumulator_bytes / sm_count
             reduction = _LAUNCH_CYCLES + bytes_per_sm / _PARTIAL_BYTES_PER_CYCLE
             yield split_k, kernel + reduction
+
+
+def _stream_k_cycles(
+    cost: Cost, exchange: float, work_tiles: int, k_tiles: int, sm_count: int
+) -> float:
+    share = cdiv(work_tiles * k_tiles, sm_count)
+    exchanges = 1 + cdiv(k_tiles, share)  # A block sends once, and may receive from several.
+    mainloops = share * cost.per_k_tile * _WITH_ALL_SMS_BUSY
+    return mainloops + cdiv(work_tiles, sm_count) * cost.epilogue + exchanges * exchange + _RESET_CYCLES
 
 
 def _kernel_cycles(cost: Cost, work_tiles: int, k_tiles: int, sm_count: int) -> float:

@@ -30,6 +30,7 @@ from hipdnn_triton.gemm import statistics
 from hipdnn_triton.gemm.cost_model import Cost, cycles_by_split
 from hipdnn_triton.gemm.scheduler import GemmSize, TileScheduler, row_by_row
 from hipdnn_triton.gemm.signatures import GemmTiling, pairs_results
+from hipdnn_triton.gemm.stream_k import prepare_exchange
 from hipdnn_triton.pointwise.reduction import ReductionPlanner
 from hipdnn_triton.rows.planner import RowsPlanner
 from hipdnn_triton.runtime.arguments import Argument, Scratch
@@ -162,14 +163,19 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
         require(
             1 <= split_k <= k_tiles, f"split_k is {split_k}; K has only {k_tiles} steps to share"
         )
-        reason = self.why_no_split()
+        reason = "Stream-K" if tiling.is_stream_k else self.why_no_split()
         require(split_k == 1 or not reason, f"{reason} rules out split_k")
         work_tiles *= split_k
         require(work_tiles <= MAX_NARROW_INDEX, f"{work_tiles} tiles; the limit is 2^31")
         return self.key(SplitTiling(tiling, split_k))
 
     def step(self, choice: SplitTiling[TilingT]) -> TritonStep:
-        problem, scratch = self.normalized, Scratch()
+        scratch = Scratch()
+        launches = self.launches(choice, scratch)
+        return TritonStep(launches, scratch.size, self.target)
+
+    def launches(self, choice: SplitTiling[TilingT], scratch: Scratch) -> list[Launch]:
+        problem = self.normalized
         later_launches: list[Launch] = []
         if choice.split_k > 1:
             problem, reduction = _split(problem, choice.split_k, scratch)
@@ -184,8 +190,27 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
                 later_launches += statistics.read_again(
                     self.rows_planner(rows, self.target), scratch
                 )
+        earlier_launches: list[Launch] = []
+        if choice.tiling.is_stream_k:
+            call, reset = self._with_exchange(call, choice.tiling, scratch)
+            earlier_launches.append(reset)
         main = call.launch(self.signature(choice.split_k), choice.tiling, is_persistent)
-        return TritonStep([main, *later_launches], scratch.size, self.target)
+        return [*earlier_launches, main, *later_launches]
+
+    def _with_exchange(
+        self, call: KernelCall, tiling: TilingT, scratch: Scratch
+    ) -> tuple[KernelCall, Launch]:
+        """The call for Stream-K, and the launch that resets its flags."""
+        dtype, scheduler = TORCH_TYPES[self.problem.accumulator_type], call.arguments["scheduler"]
+        assert isinstance(scheduler, TileScheduler)
+        exchange, reset = prepare_exchange(self.signature(), tiling, dtype, self.target, scratch)
+        call = attrs.evolve(
+            call,
+            blocks=self.target.sm_count,
+            arguments={**call.arguments, "scheduler": scheduler._replace(exchange=exchange)},
+            options=call.options | {"launch_pdl": True},
+        )
+        return call, reset
 
     def _with_statistics(
         self, call: KernelCall, rows: Rows, tiling: TilingT, scratch: Scratch

@@ -19,7 +19,7 @@ from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.sizes import minimum
 from hipdnn_triton.common.axes import Extent, make_extent, unravel
 from hipdnn_triton.common.divisors import Divisor, fast_divmod, make_divisor
-from hipdnn_triton.common.field_types import Scalar
+from hipdnn_triton.common.field_types import Address, Scalar
 from hipdnn_triton.runtime.arguments import Integer
 
 _PANEL_ROWS = 2048
@@ -44,6 +44,13 @@ class Bands(NamedTuple):
     k_tiles: tuple[Scalar, ...]  # For each band.
 
 
+class Exchange(NamedTuple):
+    """Where the blocks of Stream-K hand each other partial sums. Each consumer has a slot."""
+
+    sums: Address
+    flags: Address
+
+
 class TileScheduler(NamedTuple):
     """The kernel argument from which a block finds its work tiles."""
 
@@ -62,6 +69,7 @@ class TileScheduler(NamedTuple):
     panel_height: Divisor  # In tiles.
     last_panel_height: Divisor
     bands: Bands | None = None  # With them, `k_tiles` is that of the longest.
+    exchange: Exchange | None = None
 
 
 class WorkTile(NamedTuple):

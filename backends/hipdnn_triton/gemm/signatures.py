@@ -91,9 +91,14 @@ class GemmTiling:
     # Along M, N and K. On the portable tier only their count, since Triton arranges them.
     warps: tuple[int, ...]
     stages: int
-    scheduler: str  # The kernel's schedule: "cooperative", "pingpong", or depthwise's "direct".
+    # The kernel's schedule: "cooperative", "pingpong", "streamk", or depthwise's "direct".
+    scheduler: str
     swapped: bool = False  # Whether the kernel computes C's transpose, with B as its A.
     persistent: bool = False  # Whether a block stays on its SM and loops over work tiles.
+
+    @property
+    def is_stream_k(self) -> bool:
+        return self.scheduler == "streamk"
 
     @property
     def kernel_tile(self) -> tuple[int, int, int]:

@@ -77,10 +77,24 @@ def test_decode_splits_the_keys_for_any_group(triton_tier, many_sms, heads, quer
     check(triton_tier, case)
 
 
-def test_latent_attention_reads_v_from_the_cache_of_k(triton_tier, many_sms):
-    q, cache = randn(2, 20, 1, 576), randn(2, 1, 200, 576)
-    o, v = randn(2, 20, 1, 512), cache[..., :512]
-    triton_tier.prepare("sdpa", q=q, k=cache, v=v, o=o)()
+@pytest.mark.parametrize("is_paged", [False, True])
+@pytest.mark.parametrize("v_is_k", [True, False])
+def test_latent_attention_may_read_v_from_the_cache_of_k(triton_tier, many_sms, v_is_k, is_paged):
+    q, o, cache = randn(2, 20, 1, 576), randn(2, 20, 1, 512), randn(2, 1, 208, 576)
+    v = (cache if v_is_k else cache.flip(0))[..., :512]
+    operands = {"k": cache, "v": v}
+    if is_paged:  # Both are in one cache, and only their tables can differ.
+        pages = cache.view(26, 1, 16, 576)
+        table = torch.arange(26, dtype=torch.int32, device=q.device).view(2, 1, 13, 1)
+        operands = {
+            "k": pages,
+            "v": pages[..., :512],
+            "page_table_k": table,
+            "page_table_v": table if v_is_k else table.flip(0),
+            "seq_len_q": table.new_full((2, 1, 1, 1), 1),
+            "seq_len_kv": table.new_full((2, 1, 1, 1), 208),
+        }
+    triton_tier.prepare("sdpa", q=q, o=o, **operands)()
     expected = (q.double() @ cache.double().mT / 24).softmax(-1) @ v.double()
     torch.testing.assert_close(o.double(), expected, atol=4e-3, rtol=2**-7)
 

@@ -122,7 +122,9 @@ def sdpa_decode(
     modifiers: Modifiers,
     TILING: tl.constexpr,
     OPERAND: tl.constexpr,
+    V_MAY_BE_K: tl.constexpr,
 ) -> None:
+    """With `V_MAY_BE_K`, only their addresses can tell V from the first columns of K."""
     blocks_per_split = shape.heads // grid.heads_per_group * grid.row_tiles
     split, block = tl.program_id(0) // blocks_per_split, tl.program_id(0) % blocks_per_split
     rows = block % grid.row_tiles * TILING.rows + tl.arange(0, TILING.rows)
@@ -141,14 +143,13 @@ def sdpa_decode(
             q = load_q(operands, work, heads, queries, TILING, OPERAND)
             state = head_state(modifiers, sequence, heads[:, None])
             query_tile = QueryTile(q=q, heads=heads[:, None], rows=queries, head_state=state)
-            running = initial_output(TILING.rows, TILING.v_width)
             # The sequence's tiles that fall to this split, counted from its first visible one.
             first = tl.maximum(split_start - sequence_start - START_UNITS, 0).to(tl.int32)
             end = (tl.minimum(split_end - sequence_start, units) - START_UNITS).to(tl.int32)
-            for tile in range(first_tile + first, first_tile + end):
-                running = attend(
-                    running, query_tile, operands, shape, modifiers, work, tile, TILING, MASKED=True
-                )
+            tiles = first_tile + first, first_tile + end
+            running = _attend_to_tiles(
+                query_tile, operands, shape, modifiers, work, tiles, TILING, V_MAY_BE_K
+            )
 
             work = _whole_sequence(shape, sequence, heads)
             begins_here = sequence_start >= split_start
@@ -165,6 +166,41 @@ def sdpa_decode(
         sequence += 1
     tl.store(partials.cuts + 2 * split, cut_sequence)
     tl.store(partials.cuts + 2 * split + 1, cut_splits)
+
+
+@triton.jit
+def _attend_to_tiles(
+    queries: QueryTile,
+    operands: Operands,
+    shape: ProblemShape,
+    modifiers: Modifiers,
+    work: WorkTile,
+    tiles: tl.tuple,
+    TILING: tl.constexpr,
+    V_MAY_BE_K: tl.constexpr,
+) -> RunningOutput:
+    first, end = tiles
+    running = initial_output(TILING.rows, TILING.v_width)
+    if V_MAY_BE_K:  # noqa: SIM102  The outer test is made at compile time.
+        if _v_is_k(operands):
+            for tile in range(first, end):
+                running = attend(
+                    running, queries, operands, shape, modifiers, work, tile, TILING, True, True
+                )
+            first = end
+    # A tiling for K alone leaves room for fewer stages of both.
+    for tile in tl.range(first, end, num_stages=2 if V_MAY_BE_K else None):
+        running = attend(running, queries, operands, shape, modifiers, work, tile, TILING, True)
+    return running
+
+
+@triton.jit
+def _v_is_k(operands: Operands) -> Scalar:
+    is_same = operands.v.base.to(tl.int64) == operands.k.base.to(tl.int64)
+    if operands.k_pages.page_size is not None:
+        k_table, v_table = operands.k_pages.entries.base, operands.v_pages.entries.base
+        is_same &= v_table.to(tl.int64) == k_table.to(tl.int64)
+    return is_same
 
 
 @triton.jit

@@ -1,6 +1,7 @@
 """Which sequences the decode kernels take, their tile sizes, and their launches."""
 
 import math
+import operator
 from collections.abc import Iterable, Iterator
 
 import torch
@@ -10,6 +11,7 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.sizes import maximum, minimum
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.attention.decode import kernels
 from hipdnn_triton.attention.decode.kernels import DecodeGrid, PartialResults
 from hipdnn_triton.attention.portable import tilings
@@ -42,6 +44,21 @@ def most_queries(problem: Attention) -> int:
     return max(_MOST_ROWS // _heads_per_group(problem), SMALLEST_TILE)
 
 
+def _v_may_be_k(problem: Attention) -> bool:
+    """In latent attention V is the first columns of a wide K, and one load can serve both."""
+    k, v, tables = problem.k, problem.v, problem.page_tables
+    if not problem.qk_dim > tilings.widths(problem)[0] == problem.v_dim:
+        return False
+    if tables and not (len(tables) == 2 and _lie_alike(tables["k"], tables["v"])):
+        return False
+    return _lie_alike(k, v)
+
+
+def _lie_alike(one: TensorSpec, other: TensorSpec) -> bool:
+    fields = operator.attrgetter("data_type", "strides", "ragged_offset", "ragged_multiplier")
+    return one.dims[:3] == other.dims[:3] and fields(one) == fields(other)
+
+
 def decode_tilings(problem: Attention, target: Target, queries: int) -> Iterator[AttentionTiling]:
     qk_width, v_width = tilings.widths(problem)
     width = max(qk_width, v_width)
@@ -57,7 +74,8 @@ def decode_tilings(problem: Attention, target: Target, queries: int) -> Iterator
     is_very_wide = problem.qk_dim > qk_width or width > 512
     if is_very_wide and matrix_unit(target) is not MatrixUnit.CDNA:
         warps = 8  # Each warp holds all of so wide a Q, which leaves it room for little of O.
-    columns = min(warps * _BYTES_PER_WARP // (2 * width * element_bytes), 32 * warps)
+    bytes_per_key = (1 if _v_may_be_k(problem) else 2) * width * element_bytes
+    columns = min(warps * _BYTES_PER_WARP // bytes_per_key, 32 * warps)
     preferred = AttentionTiling(
         tier="portable",
         rows=rows,
@@ -125,6 +143,7 @@ def _main_launch(builder: StepBuilder, queries: int, tiling: AttentionTiling) ->
         o=builder.arguments.view("o", tiling.v_width),
         row_outputs=builder.arguments.row_outputs(),
         partials=partials,
+        V_MAY_BE_K=tl.constexpr(_v_may_be_k(problem)),
         grid=DecodeGrid(
             batch=problem.batch,
             most_queries=queries,

@@ -109,6 +109,7 @@ def attend(
     tile: Scalar,
     TILING: tl.constexpr,
     MASKED: tl.constexpr,
+    V_IS_K: tl.constexpr = False,
 ) -> RunningOutput:
     """Adds one tile of keys to the running output."""
     accumulator, row_max, row_sum = running
@@ -117,7 +118,7 @@ def attend(
     first_row = work.row_tile * TILING.rows
     if masks.block_mask_keeps(shape, work.batch, work.head, first_row, first_key):
         k, v = load_k_and_v(
-            operands, shape, work, work.head, first_key, TILING.columns, TILING, q.dtype
+            operands, shape, work, work.head, first_key, TILING.columns, TILING, q.dtype, V_IS_K
         )
         indices = geometry.score_indices(
             shape, work, queries.heads, queries.rows, first_key + offsets

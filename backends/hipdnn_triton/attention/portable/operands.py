@@ -42,11 +42,15 @@ def load_k_and_v(
     KEYS: tl.constexpr,
     TILING: tl.constexpr,
     OPERAND: tl.constexpr,
+    V_IS_K: tl.constexpr = False,
 ) -> tl.tuple:
     k_head, v_head = query_head // shape.heads_per_k, query_head // shape.heads_per_v
     k_columns, v_columns = tl.arange(0, TILING.qk_width), tl.arange(0, TILING.v_width)
     k = _load_by_key(operands.k, operands.k_pages, work, k_head, first_key, KEYS, k_columns)
-    v = _load_by_key(operands.v, operands.v_pages, work, v_head, first_key, KEYS, v_columns)
+    if V_IS_K:
+        v = k
+    else:
+        v = _load_by_key(operands.v, operands.v_pages, work, v_head, first_key, KEYS, v_columns)
     return _widened(k, OPERAND), _widened(v, OPERAND)
 
 

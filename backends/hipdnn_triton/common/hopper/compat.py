@@ -10,6 +10,7 @@ from triton.experimental.gluon.language.nvidia.hopper import tma
 # Renamed after Triton 3.6.
 tma_load = getattr(tma, "async_load", None) or tma.async_copy_global_to_shared
 tma_store = getattr(tma, "async_store", None) or tma.async_copy_shared_to_global
+warpgroup_barrier = getattr(gl, "barrier", None) or gl.thread_barrier
 _SHARED = gl.shared_memory_descriptor
 reinterpret = getattr(_SHARED, "reinterpret", None) or _SHARED._reinterpret
 

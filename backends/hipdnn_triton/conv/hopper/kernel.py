@@ -20,6 +20,7 @@ from hipdnn_triton.common.hopper.compat import tma_load
 from hipdnn_triton.conv.hopper.boxes import BoxAxis
 from hipdnn_triton.gemm.hopper.consumer import FIRST, SECOND, consume
 from hipdnn_triton.gemm.hopper.epilogue import Epilogue, StagedTensors, Subtile
+from hipdnn_triton.gemm.hopper.pieces import count_pieces, piece_at
 from hipdnn_triton.gemm.hopper.storage import (
     SharedStorage,
     a_tile,
@@ -27,7 +28,7 @@ from hipdnn_triton.gemm.hopper.storage import (
     allocate_storage,
     tma_coordinates,
 )
-from hipdnn_triton.gemm.scheduler import TileScheduler, WorkTile, work_tile_at
+from hipdnn_triton.gemm.scheduler import TileScheduler, WorkTile
 from hipdnn_triton.gemm.statistics import Statistics
 
 
@@ -136,10 +137,10 @@ def _produce(
     CONFIG: gl.constexpr,
 ) -> None:
     count = 0
-    for index in range(gl.program_id(0), scheduler.work_tiles, gl.num_programs(0)):
-        work = work_tile_at(scheduler, index, CONFIG)
+    for number in range(count_pieces(scheduler, CONFIG)):
+        work, k_tiles = piece_at(scheduler, number, CONFIG)
         first_part, firsts = _first_positions(work.first_row // CONFIG.consumer_m, geometry, CONFIG)
-        for k_tile in range(work.first_k_tile, work.first_k_tile + scheduler.k_tiles):
+        for k_tile in range(work.first_k_tile, work.first_k_tile + k_tiles):
             exists = True
             if CONFIG.has_subproblems:
                 position, _ = fast_divmod(k_tile, geometry.runs_per_position)

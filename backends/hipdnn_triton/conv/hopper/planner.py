@@ -34,11 +34,13 @@ _MOST_SUBPROBLEMS = 9
 _TILES: TileTable = {
     "cooperative": [(128, 256), (128, 128), (128, 64)],
     "pingpong": [(128, 128), (128, 64), (128, 32), (64, 256)],
+    "streamk": [(128, 256), (128, 128)],
 }
 # In wgrad a consumer's rows are one run of channels, so it has exactly 64.
 _WGRAD_TILES: TileTable = {
     "cooperative": [(128, 256), (128, 128), (128, 64), (128, 32)],
     "pingpong": [(64, 256)],
+    "streamk": [(128, 256), (128, 128)],
 }
 
 
@@ -157,6 +159,8 @@ class HopperConvPlanner(ConvPlanner):
             tiles = {
                 "cooperative": [(m, n) for m, n in tiles["cooperative"] if n == set_filters(window)]
             }
+        if boxes.has_subproblems(window):  # Their mainloops differ in length.
+            tiles = {schedule: sizes for schedule, sizes in tiles.items() if schedule != "streamk"}
         found = hopper_tilings(
             problem,
             tiles,

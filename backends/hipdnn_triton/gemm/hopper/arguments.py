@@ -31,7 +31,8 @@ class HopperConfig:
     tile_k: int
     stages: int
     accumulator_type: tl.dtype
-    consumers_per_tile: int  # 2 in the cooperative schedule, and 1 in ping-pong.
+    consumers_per_tile: int  # 1 in the ping-pong schedule, and 2 in the others.
+    is_stream_k: bool
     consumer_m: int  # The rows of one consumer's accumulator.
     subtile_n: int  # The columns that TMA stores at a time.
     ops_n: int  # Those that the fused ops take at a time. It is more only to hold whole pairs.
@@ -53,6 +54,7 @@ class HopperConfig:
     c_is_transposed: bool = False
 
     is_fp8: bool = False  # Whether wgmma reads FP8 operands.
+    is_in_parts: bool = False  # Whether each three K tiles are the parts of a float32 one.
 
     # For an A that is decoded in registers. See `mixed_input.py` and `scales.py`.
     narrow_format: str = ""  # "FP4_E2M1", "INT4", or "BYTES" for any 8-bit type.
@@ -74,6 +76,7 @@ def hopper_config(problem: Contraction, tiling: GemmTiling, staged: Staged) -> H
         stages=tiling.stages,
         accumulator_type=triton_type(problem.accumulator_type),
         consumers_per_tile=consumers_per_tile,
+        is_stream_k=tiling.is_stream_k,
         consumer_m=tile_m // consumers_per_tile,
         subtile_n=subtile_n,
         ops_n=max(subtile_n, 2 * problem.epilogue.pair_gap),

@@ -4,9 +4,10 @@ from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import tma
 
-from hipdnn_triton.gemm.hopper import schedule_cooperative, schedule_ping_pong
+from hipdnn_triton.gemm.hopper import schedule_cooperative, schedule_ping_pong, schedule_stream_k
 from hipdnn_triton.gemm.hopper import statistics as hopper_statistics
 from hipdnn_triton.gemm.hopper.epilogue import Epilogue, StagedTensors
+from hipdnn_triton.gemm.hopper.pieces import count_pieces
 from hipdnn_triton.gemm.hopper.scales import ScaleStorage
 from hipdnn_triton.gemm.hopper.storage import SharedStorage, allocate_tiles
 from hipdnn_triton.gemm.scheduler import TileScheduler
@@ -35,11 +36,13 @@ def consume(
     else:
         staging: gl.constexpr = None  # type: ignore[no-redef]
 
-    # Block b takes work tiles b, b + blocks, b + 2 * blocks and so on.
-    block, blocks = gl.program_id(0), gl.num_programs(0)
-    own_tiles = (scheduler.work_tiles - block + blocks - 1) // blocks
+    own_tiles = count_pieces(scheduler, CONFIG)
     running = 0 if statistics is None else hopper_statistics.start(statistics, CONFIG)
-    if CONFIG.consumers_per_tile == 2:
+    if CONFIG.is_stream_k:
+        schedule_stream_k.run(
+            epilogue, tensors, staging, storage, scheduler, own_tiles, CONSUMER, CONFIG
+        )
+    elif CONFIG.consumers_per_tile == 2:
         running = schedule_cooperative.run(
             epilogue,
             statistics,

@@ -1,7 +1,7 @@
 """A consumer's loop along K, which both schedules run for each work tile.
 
 For each K tile it waits until the stage is full, runs wgmma on it, and releases the stage to the
-producer. The three kinds of operand differ in how soon the stage can be released.
+producer. The kinds of operand differ in how soon the stage can be released.
 """
 
 from triton.experimental import gluon
@@ -12,6 +12,7 @@ from triton.experimental.gluon.language.nvidia.hopper import (
     warpgroup_mma_wait,
 )
 
+from hipdnn_triton.common import products
 from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.hopper import pipeline
 from hipdnn_triton.common.hopper.pipeline import slot_at
@@ -42,6 +43,42 @@ def _untransposed(
 
 
 @gluon.jit
+def _loaded_tiles(
+    storage: SharedStorage, count: Scalar, PART: gl.constexpr, CONFIG: gl.constexpr
+) -> gl.tuple:
+    """Waits for a stage, and gives its tiles of A and B."""
+    pipeline.wait_until_full(storage.ring, count)
+    stage = pipeline.slot_index(storage.b, count)
+    a = _untransposed(a_tile(storage, stage, PART, CONFIG), CONFIG.a_is_transposed)
+    return a, _untransposed(storage.b.index(stage), CONFIG.b_is_transposed)
+
+
+@gluon.jit
+def _product_in_parts(
+    a_high: gl.shared_memory_descriptor,
+    b_high: gl.shared_memory_descriptor,
+    like: Tile,
+    storage: SharedStorage,
+    count: Scalar,
+    PART: gl.constexpr,
+    CONFIG: gl.constexpr,
+) -> Tile:
+    """As `products.dot_in_parts`. The next two stages have the middle and the low parts."""
+    a_middle, b_middle = _loaded_tiles(storage, count + 1, PART, CONFIG)
+    a_low, b_low = _loaded_tiles(storage, count + 2, PART, CONFIG)
+    rest = warpgroup_mma(a_low, b_high, gl.zeros_like(like), use_acc=False, is_async=True)
+    rest = warpgroup_mma(a_high, b_low, rest, is_async=True)
+    rest = warpgroup_mma(a_middle, b_middle, rest, is_async=True)
+    rest = warpgroup_mma(a_middle, b_high, rest, is_async=True)
+    rest = warpgroup_mma(a_high, b_middle, rest, is_async=True)
+    rest = warpgroup_mma_wait(0, deps=[rest])
+    product = warpgroup_mma(a_high, b_high, products.finite_or_zero(rest))
+    for part in gl.static_range(products.PARTS):
+        pipeline.release(storage.ring, count + part)
+    return product
+
+
+@gluon.jit
 def issue(
     storage: SharedStorage,
     scale_storage: ScaleStorage,
@@ -53,13 +90,13 @@ def issue(
     """Multiplies the K tiles with these counts. The accumulator is ready only after `drain`."""
     LAYOUT: gl.constexpr = accumulator_layout(CONFIG.tile_n, storage.b.dtype.primitive_bitwidth)
     accumulator = gl.zeros([CONFIG.consumer_m, CONFIG.tile_n], CONFIG.accumulator_type, LAYOUT)
-    for count in range(start, end):
+    for count in range(start, end, products.PARTS if CONFIG.is_in_parts else 1):
         has_previous = count > start
-        pipeline.wait_until_full(storage.ring, count)
-        stage = pipeline.slot_index(storage.b, count)
-        a = _untransposed(a_tile(storage, stage, PART, CONFIG), CONFIG.a_is_transposed)
-        b = _untransposed(storage.b.index(stage), CONFIG.b_is_transposed)
-        if CONFIG.narrow_format != "":
+        a, b = _loaded_tiles(storage, count, PART, CONFIG)
+        if CONFIG.is_in_parts:
+            accumulator += _product_in_parts(a, b, accumulator, storage, count, PART, CONFIG)
+        elif CONFIG.narrow_format != "":
+            stage = pipeline.slot_index(storage.b, count)
             accumulator = mixed_input.multiply_add(
                 a, b, accumulator, scale_storage, stage, PART, CONFIG
             )
@@ -83,7 +120,7 @@ def drain(
     accumulator: Tile, storage: SharedStorage, start: Scalar, end: Scalar, CONFIG: gl.constexpr
 ) -> Tile:
     """Waits for the wgmma that `issue` left in flight, if any, and releases its stage."""
-    if CONFIG.narrow_format == "" and not CONFIG.is_fp8:
+    if CONFIG.narrow_format == "" and not CONFIG.is_fp8 and not CONFIG.is_in_parts:
         accumulator = warpgroup_mma_wait(0, deps=[accumulator])
         mbarrier.arrive(slot_at(storage.ring.empty, end - 1), pred=end > start)
     return accumulator

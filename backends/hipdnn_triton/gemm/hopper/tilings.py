@@ -5,6 +5,8 @@ The problem and the tiles are as the kernel sees them, so after any swap.
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import attrs
+
 from hipdnn_py.dtypes import OCP_FP8_TYPES, PACKED_TYPES
 from hipdnn_py.ir.layout import round_up
 from hipdnn_py.ir.problems import Contraction
@@ -38,6 +40,7 @@ _CYCLES_PER_ROW, _CYCLES_PER_SHORT_ROW = 1, 3  # To load one. It is short in a K
 _LATENCY_CYCLES = 1400  # Of a load. The other stages must last so long.
 _DECODED_PER_CYCLE = 24
 _RESULTS_PER_CYCLE = 20  # That an epilogue with no ops stores.
+_SUMS_PER_CYCLE = 12  # That Stream-K sends or receives.
 _EPILOGUE_CYCLES = 400  # Whatever the tile's size is.
 _LANES_PER_CYCLE_OF_ONE, _LANES_PER_CYCLE_OF_TWO = 70, 110  # In the epilogue, by its consumers.
 # Instructions for each result. A sum or a product counts as one.
@@ -63,7 +66,7 @@ def hopper_tilings(
         warps = 4 if is_ping_pong else 8  # Those that share one work tile.
         with_k = [(m, n, k) for m, n in sizes for k in sizing.tile_ks(n, longest_k)]
         for m, n, k in with_k:
-            if not sizing.allows(m, n, is_ping_pong):
+            if not sizing.allows(m, n, schedule):
                 continue
             staged = sizing.staged(m, n, k, is_ping_pong)
             tiling = GemmTiling(
@@ -75,7 +78,9 @@ def hopper_tilings(
                 swapped=swapped,
                 persistent=True,
             )
-            yield tiling, sizing.cost(m, n, k, is_ping_pong, staged)
+            cost = sizing.cost(m, n, k, is_ping_pong, staged)
+            exchange = m * n / _SUMS_PER_CYCLE if tiling.is_stream_k else None
+            yield tiling, attrs.evolve(cost, exchange=exchange)
 
 
 def extents_of(*dims: int | None) -> Extents:
@@ -122,8 +127,12 @@ class _Sizing:
         )
         self._fewest_columns = fewest_tile_columns(problem, _SWIZZLED_COLUMNS)
 
-    def allows(self, m: int, n: int, is_ping_pong: bool) -> bool:
+    def allows(self, m: int, n: int, schedule: str) -> bool:
+        is_ping_pong = schedule == "pingpong"
         if n < self._fewest_columns:
+            return False
+        # Both of these count on each block to take whole work tiles.
+        if schedule == "streamk" and (self._is_mixed_input or self._has_statistics):
             return False
         # Both of these have arithmetic in the mainloop. It overlaps the other consumer's wgmma
         # only if the two are in their mainloops together, which ping-pong forbids.

@@ -12,6 +12,7 @@ from hipdnn_triton.common.axes import along
 from hipdnn_triton.common.hopper.compat import tma_load
 from hipdnn_triton.gemm.hopper.consumer import FIRST, SECOND, consume
 from hipdnn_triton.gemm.hopper.epilogue import Epilogue, StagedTensors, Subtile
+from hipdnn_triton.gemm.hopper.pieces import count_pieces, piece_at
 from hipdnn_triton.gemm.hopper.scales import BlockScales, allocate_scale_storage, produce_scales
 from hipdnn_triton.gemm.hopper.storage import (
     SharedStorage,
@@ -21,7 +22,7 @@ from hipdnn_triton.gemm.hopper.storage import (
     load_b,
     tma_coordinates,
 )
-from hipdnn_triton.gemm.scheduler import TileScheduler, operand_batch, work_tile_at
+from hipdnn_triton.gemm.scheduler import TileScheduler, operand_batch
 from hipdnn_triton.gemm.statistics import Statistics
 
 
@@ -87,11 +88,11 @@ def _produce(
     # A's K tile as TMA counts it, which is in bytes for a 4-bit type.
     A_TILE_K: gl.constexpr = storage.a.shape[1 if CONFIG.a_is_transposed else 2]
     count = 0
-    for index in range(gl.program_id(0), scheduler.work_tiles, gl.num_programs(0)):
-        work = work_tile_at(scheduler, index, CONFIG)
+    for number in range(count_pieces(scheduler, CONFIG)):
+        work, k_tiles = piece_at(scheduler, number, CONFIG)
         a_batch = operand_batch(work, scheduler.a_repeats)
         b_batch = operand_batch(work, scheduler.b_repeats)
-        for k_tile in range(work.first_k_tile, work.first_k_tile + scheduler.k_tiles):
+        for k_tile in range(work.first_k_tile, work.first_k_tile + k_tiles):
             stage, full = acquire_stage(a, b, storage, count, CONFIG)
             for part in gl.static_range(CONFIG.consumers_per_tile):
                 row = work.first_row + part * CONFIG.consumer_m

@@ -6,12 +6,13 @@ import triton.language as tl
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.ir.chain import Chain
-from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.layout import cdiv, round_up
 from hipdnn_py.ir.problems import Matmul
 from hipdnn_py.ir.sizes import minimum
 from hipdnn_triton.codegen.chains import write_hook, write_read_hook
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.axes import size_argument
+from hipdnn_triton.common.products import PARTS
 from hipdnn_triton.gemm.hopper import operands
 from hipdnn_triton.gemm.hopper.arguments import (
     COMPILER_OPTIONS,
@@ -28,6 +29,7 @@ from hipdnn_triton.gemm.hopper.rope import take_tables, turned_in_registers
 from hipdnn_triton.gemm.hopper.scales import BlockScales
 from hipdnn_triton.gemm.hopper.tilings import staged_with
 from hipdnn_triton.gemm.planner import KernelCall
+from hipdnn_triton.gemm.scheduler import TileScheduler
 from hipdnn_triton.gemm.signatures import GemmTiling, pairs_results
 from hipdnn_triton.matmul.hopper.kernel import locate_in_matrix, matmul_hopper
 from hipdnn_triton.matmul.planner import matmul_scheduler
@@ -39,7 +41,9 @@ _MOST_SCALE_LOOKAHEAD = 4
 _SHORTEST_RUN = 64  # Of a row. Taking it by rows then pays for the trip through shared memory.
 
 
-def kernel_call(problem: Matmul, tiling: GemmTiling, split_k: int, target: Target) -> KernelCall:
+def kernel_call(
+    problem: Matmul, tiling: GemmTiling, split_k: int, target: Target, is_in_parts: bool = False
+) -> KernelCall:
     a, b = operands.as_operand(problem.a, problem.operand_type), problem.b.bare_tensor
     assert a is not None and b is not None
     staged = staged_with(problem, tiling, operands.contiguous_axis)
@@ -49,6 +53,8 @@ def kernel_call(problem: Matmul, tiling: GemmTiling, split_k: int, target: Targe
     if operands.is_mixed_input(problem):
         config = _with_mixed_input(config, a, b.data_type)
     scheduler = matmul_scheduler(problem, tiling, split_k)
+    if is_in_parts:
+        config, scheduler = attrs.evolve(config, is_in_parts=True), _in_whole_threes(scheduler)
     second_b = problem.second_b.bare_tensor if problem.second_b else None
     b_box = config.tile_k, config.tile_n // config.accumulators
     c_box = config.consumer_m, config.subtile_n
@@ -72,6 +78,14 @@ def kernel_call(problem: Matmul, tiling: GemmTiling, split_k: int, target: Targe
         },
         options=COMPILER_OPTIONS,
         staged=c if gives_statistics(config, split_k) else None,
+    )
+
+
+def _in_whole_threes(scheduler: TileScheduler) -> TileScheduler:
+    """A split of K must not come between the parts of one K tile."""
+    return scheduler._replace(
+        k_tiles=round_up(scheduler.k_tiles, PARTS.value),
+        k_tiles_between_splits=round_up(scheduler.k_tiles_between_splits, PARTS.value),
     )
 
 

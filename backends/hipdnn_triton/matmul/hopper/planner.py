@@ -20,6 +20,7 @@ _MAX_BATCH_AXES = 2  # A descriptor has 5 axes, and split-K may take one.
 _TILES: TileTable = {
     "cooperative": [(128, 256), (128, 128), (128, 64), (128, 32), (128, 16)],
     "pingpong": [(128, 128), (128, 64), (128, 32), (64, 256), (64, 128), (64, 64), (64, 16)],
+    "streamk": [(128, 256), (128, 128)],
 }
 
 
