@@ -103,10 +103,17 @@ def _tier_for(request):
     if request.param != "reference":
         pytest.importorskip("triton")
         request.getfixturevalue("_quick_interpreter")
+        request.getfixturevalue("nothing_is_small")
     if request.param == "hopper" and torch.cuda.get_device_capability() != (9, 0):
         pytest.skip("needs a Hopper GPU")
     has_many_sms = "many_sms" in request.fixturenames
     return Tier(request.param, request.getfixturevalue("many_sms") if has_many_sms else None)
+
+
+@pytest.fixture
+def nothing_is_small(monkeypatch):
+    """Most tests of attention are small, and are meant for the kernels of large problems."""
+    monkeypatch.setattr("hipdnn_triton.attention.portable.planners._MOST_KEYS_IF_SMALL", 0)
 
 
 @pytest.fixture

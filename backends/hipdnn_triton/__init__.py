@@ -33,6 +33,7 @@ _PLANNERS: dict[type[Problem], list[tuple[str, int, str]]] = {
     AttentionForward: [
         ("portable_sdpa_decode", 30, "attention.portable.planners:DecodePlanner"),
         ("portable_sdpa_short_fwd", 25, "attention.portable.planners:ShortForwardPlanner"),
+        ("portable_sdpa_small_fwd", 22, "attention.portable.planners:SmallForwardPlanner"),
         ("hopper_sdpa_fwd", 20, "attention.hopper.planners:HopperForwardPlanner"),
         ("portable_sdpa_fwd", 10, "attention.portable.planners:PortableForwardPlanner"),
         ("invariant_sdpa_fwd", 0, "invariant.attention:InvariantAttentionPlanner"),

@@ -8,7 +8,7 @@ import torch
 
 from hipdnn_py import ConvolutionMode, DataType, HipdnnError
 from hipdnn_py.ir.problems import Convolution
-from hipdnn_py.passes.fusion import folding
+from hipdnn_py.passes.fusion import folding, patches
 from tests.support import conv_oracle
 from tests.support.memory import DEVICE
 from tests.support.sweeps import in_sweeps
@@ -154,6 +154,8 @@ def hopper_tilings(direction):
     if direction != "wgrad":
         yield {**ping_pong, "tile": (128, 128, 64), "stages": 5}
         yield {**ping_pong, "tile": (128, 64, 64), "stages": 6}
+        yield {**ping_pong, "tile": (128, 16, 64), "stages": 8}
+        yield {**cooperative, "tile": (256, 64, 64), "stages": 4}
 
 
 @pytest.mark.gpu
@@ -419,6 +421,41 @@ def test_few_channels_are_folded(
     groups = twin.check(tier).plan.schedule.groups
     windows = [one.problem.window for one in groups if isinstance(one.problem, Convolution)]
     assert [window.axes[-1].filter_size for window in windows] == [1]
+
+
+@pytest.mark.sweep(2)
+@pytest.mark.parametrize("is_channels_last", [False, True])
+@pytest.mark.parametrize(
+    ("image", "patch"), [([40], [5]), ([12, 8], [4, 2]), ([4, 6, 9], [2, 1, 3])], ids=str
+)
+def test_the_dgrad_of_a_patch_embedding_is_one_product(
+    tier, fusing, monkeypatch, is_channels_last, image, patch
+):
+    monkeypatch.setattr(patches, "_MANY_PRODUCTS", 0)
+    twin, options = Twin(), {"stride": patch}
+    dy, w, x = dims_of("dgrad", [4, 3, *image], [24, 3, *patch], options)
+    order = channels_last(len(x)) if is_channels_last else None
+    dy, w = (twin.input(dims, order=order) for dims in (dy, w))
+    twin.output(twin.conv("dgrad", dy, w, x, torch.bfloat16, **options), order=order)
+    groups = twin.check(tier).plan.schedule.groups
+    windows = [one.problem.window for one in groups if isinstance(one.problem, Convolution)]
+    assert [window.is_matmul for window in windows] == [True]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("direction", DIRECTIONS)
+@pytest.mark.parametrize("taps", [1, 3])
+@pytest.mark.parametrize("channels", [136, 320])
+@pytest.mark.parametrize("triton_tier", ["hopper"], indirect=True)
+def test_tiles_with_whole_boxes_past_the_last_channel(triton_tier, direction, taps, channels):
+    x, w = [20, channels, 12, 10], [channels, channels, taps, taps]
+    twin, result = convolution(direction, x, w, padding=taps // 2)
+    twin.output(result, order=channels_last(4))
+    key = next(one for one in twin.check(triton_tier).candidates() if "hopper" in one.identifier)
+    for columns in (128, 256):
+        tile = 128, columns, 64
+        twin.graph.pin(key, scheduler="cooperative", tile=tile, warps=(8, 1, 1), stages=3)
+        assert twin.check(triton_tier).kernels[0].algorithm.tile == tile
 
 
 @pytest.mark.sweep(2)

@@ -1,23 +1,34 @@
 """Stream-K: blocks share the K of some work tiles, and hand each other their partial sums."""
 
+from typing import NamedTuple
+
 import pytest
 import torch
 from torch.nn import functional
 
 from hipdnn_py import Graph, HipdnnError
 from tests.support.against_pytorch import channels_last, check, run
-from tests.support.harness import Tier
 from tests.support.memory import randn
 
 pytestmark = pytest.mark.gpu
 
 
-@pytest.fixture(params=["128x256", "128x128"])
-def stream_k(request, monkeypatch):
-    from hipdnn_triton.gemm.planner import GemmPlanner
+class StreamK(NamedTuple):
+    """A tier that pins the schedule, also where the cost model would not offer it."""
 
-    monkeypatch.setattr(GemmPlanner, "most_candidates", None)
-    return Tier("hopper", tiling=f"streamk_{request.param}")
+    columns: int
+
+    def build(self, graph):
+        graph.create_execution_plans(backend="triton")
+        key = next(one for one in graph.candidates() if "hopper" in one.identifier)
+        tile = 128, self.columns, 128 if key.signature.product_type == "int8" else 64
+        graph.pin(key, scheduler="streamk", tile=tile, warps=(8, 1, 1), stages=3, split_k=1)
+        graph.build(backend="triton")
+
+
+@pytest.fixture(params=[256, 128])
+def stream_k(request):
+    return StreamK(request.param)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +68,7 @@ def test_integers_stay_exact(stream_k):
 
 
 @pytest.mark.parametrize("direction", ["fprop", "wgrad"])
-def test_a_convolution(stream_k, direction):
+def test_a_convolution(direction):
     x, dy = (channels_last(randn(40, 264, 7, 9)) for _ in range(2))
     w = channels_last(randn(264, 264, 3, 3) / 48)
 
@@ -71,7 +82,7 @@ def test_a_convolution(stream_k, direction):
             return functional.conv2d(x, other, padding=1)
         return torch.nn.grad.conv2d_weight(x, w.shape, other, padding=1)
 
-    check(stream_k, ours, theirs, x, w if direction == "fprop" else dy, gradients=False)
+    check(StreamK(256), ours, theirs, x, w if direction == "fprop" else dy, gradients=False)
 
 
 def test_runs_that_share_a_workspace_give_the_same_bits(stream_k):

@@ -90,16 +90,20 @@ class KernelArguments:
 
     def view(self, port: str, tile_columns: int = 1) -> View:
         """A kernel whose tiles have as many columns as the tensor needs no mask for them."""
+        view, tensor = self.view_by_strides(port, tile_columns), self._problem.tensors.get(port)
+        if tensor is None or port in self._problem.page_tables:
+            return view
+        return self.tables.located(view, tensor, holds_queries=port in self._problem.query_tensors)
+
+    def view_by_strides(self, port: str, tile_columns: int) -> View:
+        """With no table of where each sequence starts."""
         tensor = self._problem.tensors.get(port)
         if tensor is None:
             return View()
-        view = view_of(tensor, tile_columns)
         is_native = tensor.data_type in OCP_FP8_TYPES and has_fp8_types(self._target)
         if tensor.data_type in FP8_TYPES and not is_native:
-            view = fp8_view_of(tensor, tile_columns)
-        if port in self._problem.page_tables:
-            return view
-        return self.tables.located(view, tensor, holds_queries=port in self._problem.query_tensors)
+            return fp8_view_of(tensor, tile_columns)
+        return view_of(tensor, tile_columns)
 
     def page_table(self, port: str) -> PageTable:
         tensor = self._problem.page_tables.get(port)

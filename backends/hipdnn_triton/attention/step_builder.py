@@ -14,6 +14,7 @@ from hipdnn_triton.attention.planning import as_one_row, schedules_keys, summed_
 from hipdnn_triton.attention.scaling import sdpa_reset_amax
 from hipdnn_triton.attention.sequences import checking, padding
 from hipdnn_triton.attention.signatures import RowTiling, attention_signature
+from hipdnn_triton.common import early_start
 from hipdnn_triton.common.views import view_of
 from hipdnn_triton.runtime.arguments import Argument, Scratch
 from hipdnn_triton.runtime.launch import KeyRecord, Launch, TritonStep, first_that_fits
@@ -29,6 +30,7 @@ class StepBuilder:
         self.target = target
         self.scratch = Scratch()
         self.arguments = KernelArguments(problem, target, self.scratch)
+        self.checks_run_beside = False  # Whether the main kernel starts before they have ended.
         self._launches: list[Launch] = []
 
     def launch(
@@ -99,25 +101,32 @@ class StepBuilder:
         # Each block checks all of its sequence's page numbers. Wide blocks do so in few steps.
         warps = 16 if problem.page_tables else 4
         blocks = _PADDING_WARPS_PER_SM // warps * self.target.sm_count
+        if self.checks_run_beside:  # They then have time, but should leave the registers free.
+            warps, blocks = 4, 1
         most_per_sequence = cdiv(blocks, problem.batch)
         parts = min(cdiv(most_per_sequence, problem.heads), cdiv(rows, padding.ROWS.value))
         blocks_per_sequence = min(problem.heads * parts, most_per_sequence)
         page_tables = tuple(dict.fromkeys(map(self.arguments.page_table, problem.page_tables)))
-        self.add_small_kernel(
+        arguments: dict[str, Argument] = {
+            "results": results,
+            "bad_flags": tables.bad_flags,
+            "page_tables": page_tables,
+            "shape": self.arguments.shape() if page_tables else None,
+            "query_lengths": tables.clamped_query_lengths if page_tables else None,
+            "batch": problem.batch,
+            "heads": problem.heads,
+            "parts": parts,
+            "blocks_per_sequence": blocks_per_sequence,
+        }
+        filling = self.launch(
             padding.sdpa_fill_padding,
             "fill_padding",
             RowTiling(rows=padding.ROWS.value, warps=warps),
             problem.batch * blocks_per_sequence,
-            results=results,
-            bad_flags=tables.bad_flags,
-            page_tables=page_tables,
-            shape=self.arguments.shape() if page_tables else None,
-            query_lengths=tables.clamped_query_lengths if page_tables else None,
-            batch=problem.batch,
-            heads=problem.heads,
-            parts=parts,
-            blocks_per_sequence=blocks_per_sequence,
+            arguments,
+            {"num_warps": warps, **early_start.options(self.target)},
         )
+        self.add(filling)
 
     def _add_amax_reset(self) -> None:
         if amaxes := tuple(map(amax_pointer, self.problem.scaling.amaxes)):

@@ -29,5 +29,8 @@ def make_divisor(size: int) -> Divisor:
 @triton.jit
 def fast_divmod(number: tl.tensor, divisor: Divisor) -> tl.tuple:
     """The quotient and the remainder, of a scalar or of each number in a tile."""
-    quotient = ((tl.cast(number, tl.int64) * divisor.multiplier) >> divisor.shift).to(tl.int32)
+    # Both factors fit 32 bits with no sign, and so their product takes one instruction.
+    multiplier = tl.cast(divisor.multiplier, tl.uint32).to(tl.uint64)
+    product = tl.cast(number, tl.uint32).to(tl.uint64) * multiplier
+    quotient = (product >> tl.cast(divisor.shift, tl.uint64)).to(tl.int32)
     return quotient, number - quotient * divisor.size

@@ -1,21 +1,38 @@
 """Programmatic dependent launch: a kernel starts before the one ahead of it has ended.
 
-Such a kernel is compiled with `launch_pdl`. It must wait before it touches memory that the one
-ahead reads or writes. Only Hopper and later GPUs of NVIDIA's have this.
+Such a kernel is compiled with the `options` here. It must wait before it touches memory that the
+one ahead reads or writes, and at the latest before it ends. Only Hopper and later GPUs of NVIDIA's
+have this. Elsewhere kernels run one after another, and these functions do nothing.
 """
 
 import triton
 import triton.language as tl
 
+from hipdnn_py.dispatch.target import Target
+from hipdnn_triton.common.support import can_start_early
+from hipdnn_triton.runtime.compat import INTERPRETED
+from hipdnn_triton.runtime.triton_internals import compiles_for
+
+_IS_COMPILED = tl.constexpr(not INTERPRETED)
+
+
+def options(target: Target) -> dict[str, int]:
+    return {"launch_pdl": True} if can_start_early(target) else {}
+
 
 @triton.jit
 def let_next_kernel_start() -> None:
     """It starts once every block has called this, or has ended."""
-    LET_START: tl.constexpr = "griddepcontrol.launch_dependents;"
-    tl.inline_asm_elementwise(LET_START, "=r", [], tl.int32, is_pure=False, pack=1)
+    _issue("griddepcontrol.launch_dependents;")
 
 
 @triton.jit
 def wait_for_kernel_before() -> None:
     """Until it has ended, and all that it wrote can be read."""
-    tl.inline_asm_elementwise("griddepcontrol.wait;", "=r", [], tl.int32, is_pure=False, pack=1)
+    _issue("griddepcontrol.wait;")
+
+
+@triton.jit
+def _issue(INSTRUCTION: tl.constexpr) -> None:
+    if _IS_COMPILED and compiles_for("sm") and not compiles_for("sm8"):
+        tl.inline_asm_elementwise(INSTRUCTION, "=r", [], tl.int32, is_pure=False, pack=1)

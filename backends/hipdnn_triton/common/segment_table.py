@@ -22,12 +22,18 @@ class SegmentTable(NamedTuple):
     lengths: Address = None
     first_row_blocks: Address = None  # An entry for each segment, and then the total.
     owners: Address = None  # The segment of each row block. Only a scheduler needs it.
+    # In place of a table, the user's own lengths. They are unchecked, and `fixed_length` caps them.
+    stated_lengths: Address = None
+    stated_stride: Scalar = None
 
 
 @triton.jit
 def segment_length(table: SegmentTable, segment: Scalar) -> Scalar:
     if table.lengths is not None:
         return tl.load(table.lengths + segment)
+    elif table.stated_lengths is not None:
+        stated = tl.load(table.stated_lengths + segment * table.stated_stride)
+        return tl.minimum(tl.maximum(stated, 0), table.fixed_length).to(tl.int32)
     else:
         return table.fixed_length
 

@@ -14,7 +14,8 @@ _USUAL_SPLITS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
 _MOST_WAVES_SPLIT = 3  # After more, an idle last wave costs less than the partial results.
 _FEWEST_K_TILES_PER_SPLIT = 4
 _LAUNCH_CYCLES = 5000
-_RESET_CYCLES = 2000  # Of a launch that the main one need not wait for.
+_STREAM_K_CYCLES = 4000  # To reset its flags, and for one more piece's start.
+_MOST_SHARED_K_TILES = 2**22  # Of one work tile, so that a place on the line fits 32 bits.
 _WITH_ALL_SMS_BUSY = 1.02  # The card's power limit then lowers its clock.
 _PARTIAL_BYTES_PER_CYCLE = 8  # For each SM, written and read again.
 
@@ -37,7 +38,9 @@ def cycles_by_split(
 ) -> Iterator[tuple[int, float]]:
     """Each split of K that is worth a look, with its cycles. `accumulator_bytes` is of all of C."""
     if cost.exchange is not None:
-        yield 1, _stream_k_cycles(cost, cost.exchange, work_tiles, k_tiles, sm_count)
+        # With fewer work tiles, blocks are at many different places in K, and share no loads.
+        if 2 * work_tiles > sm_count and k_tiles <= _MOST_SHARED_K_TILES:
+            yield 1, _stream_k_cycles(cost, cost.exchange, work_tiles, k_tiles, sm_count)
         return
     yield 1, _kernel_cycles(cost, work_tiles, k_tiles, sm_count)
     if work_tiles >= _MOST_WAVES_SPLIT * sm_count * cost.blocks_per_sm:
@@ -57,7 +60,12 @@ def _stream_k_cycles(
     share = cdiv(work_tiles * k_tiles, sm_count)
     exchanges = 1 + cdiv(k_tiles, share)  # A block sends once, and may receive from several.
     mainloops = share * cost.per_k_tile * _WITH_ALL_SMS_BUSY
-    return mainloops + cdiv(work_tiles, sm_count) * cost.epilogue + exchanges * exchange + _RESET_CYCLES
+    return (
+        mainloops
+        + cdiv(work_tiles, sm_count) * cost.epilogue
+        + exchanges * exchange
+        + _STREAM_K_CYCLES
+    )
 
 
 def _kernel_cycles(cost: Cost, work_tiles: int, k_tiles: int, sm_count: int) -> float:

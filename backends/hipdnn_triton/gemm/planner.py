@@ -23,6 +23,7 @@ from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.primitives import Combine
 from hipdnn_py.ir.problems import Contraction, ProductType, Reduction, Rows
 from hipdnn_py.ir.values import TensorSpec
+from hipdnn_triton.common import early_start
 from hipdnn_triton.common.axes import MAX_NARROW_INDEX
 from hipdnn_triton.common.engine import Planner
 from hipdnn_triton.common.support import has_tf32
@@ -208,7 +209,7 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
             call,
             blocks=self.target.sm_count,
             arguments={**call.arguments, "scheduler": scheduler._replace(exchange=exchange)},
-            options=call.options | {"launch_pdl": True},
+            options=call.options | early_start.options(self.target),
         )
         return call, reset
 

@@ -93,7 +93,9 @@ def _wants_channels_last(
         return False
     channels = operand.dims[1] // (1 if name == "w" else window.groups)
     fewest_products = max(_FEW_PRODUCTS, _LEAST_REUSE_OF_COPY * math.prod(operand.dims))
-    if channels < FEWEST_CHANNELS or window.products <= fewest_products:
+    # A tile takes as long with three filters as with its fewest.
+    products = window.products * layout.cdiv(FEWEST_CHANNELS, min(window.channels, window.filters))
+    if channels < FEWEST_CHANNELS or products <= fewest_products:
         return False
     # A matmul reads such an image as it is, with each of the batch as one transposed matrix.
     is_one_matmul = window.is_matmul and (

@@ -16,6 +16,7 @@ from hipdnn_py.passes.fusion.folding import with_channels_folded
 from hipdnn_py.passes.fusion.gates import with_gates_joined
 from hipdnn_py.passes.fusion.group import Group, one_group_each
 from hipdnn_py.passes.fusion.grouping import Grouper
+from hipdnn_py.passes.fusion.patches import with_patches_as_channels
 from hipdnn_py.passes.fusion.relayout import without_copies
 from hipdnn_py.passes.fusion.rotations import is_rope, with_rope_in_epilogues
 from hipdnn_py.passes.fusion.statistics import with_statistics
@@ -43,7 +44,9 @@ class Schedule:
         self.fusion, self.is_fused = fusion, fusion is not Fusion.NONE
         if self.is_fused:
             self.function = simplify(without_own_gradients(function, keeps=is_rope))
-            function = with_rope_in_epilogues(with_gates_joined(self.function))
+            function = with_rope_in_epilogues(
+                with_gates_joined(with_patches_as_channels(self.function))
+            )
             # A gate may show only once the views between its matmuls and its maps have moved.
             function = with_gates_joined(with_views_fused(without_own_gradients(function)))
             if fusion is Fusion.FULL:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import hipdnn_py as hipdnn
 from tests.support.attention_case import Case
-from tests.support.harness import Passes, on_hopper, with_three_warpgroups
+from tests.support.harness import Passes, Tier, graph_of, on_hopper, with_three_warpgroups
 from tests.support.memory import DEVICE, randn
 
 MASKS = {
@@ -59,6 +59,17 @@ def test_head_dims_touch_only_their_own_memory(tier, queries, head_dims):
 @pytest.mark.parametrize("head_dims", [(256, 256), (512, 512), (576, 512), (513, 570)], ids=str)
 def test_wide_heads(tier, head_dims, dtype):
     tier.check(Case(70, 70, heads=(1, 1, 1), head_dims=head_dims, dtype=dtype, right=0))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("head_dim", [40, 64, 128])
+@pytest.mark.parametrize("bounds", [{}, {"right": 0}, {"left": 70, "right": 9}], ids=str)
+def test_a_small_problem_has_tiles_of_its_own(head_dim, bounds):
+    case = Case(300, 333, heads=(8, 2, 2), head_dims=(head_dim, head_dim), **bounds)
+    graph, _ = graph_of("sdpa", **Passes(case, case.random_inputs(), {}).forward)
+    Tier("portable").build(graph)
+    assert "runs on portable_sdpa_small_fwd" in graph.explain()
+    Tier("portable").check(case)
 
 
 @on_hopper

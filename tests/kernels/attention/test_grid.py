@@ -35,7 +35,7 @@ def test_the_grid_is_whole():
 @pytest.mark.sweep(40)
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", GRID)
-def test_grid(name):
+def test_grid(nothing_is_small, name):
     is_hopper = torch.cuda.get_device_capability() == (9, 0)
     Tier("hopper" if is_hopper else "portable").check(GRID[name])
 

@@ -4,6 +4,7 @@ A block sums some of those heads in registers. If that is not all of them, block
 partial sums, and a last kernel adds those in a fixed order.
 """
 
+import itertools
 import math
 
 import attrs
@@ -16,7 +17,7 @@ from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.sizes import ranked
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_triton.attention.geometry import ProblemShape, work_tile_at
+from hipdnn_triton.attention.geometry import ProblemShape, WorkTile, work_tile_at
 from hipdnn_triton.attention.planning import is_triangular, most_row_blocks
 from hipdnn_triton.attention.signatures import RowTiling, padded_width
 from hipdnn_triton.attention.step_builder import StepBuilder
@@ -61,19 +62,21 @@ class HeadGroups:
         )
 
     def add_final_sums(self) -> None:
+        """One launch serves dK and dV, if they have as many heads."""
         builder, arguments = self._builder, self._builder.arguments
-        for port in self._partial_sums:
-            _, heads, _, head_dim = builder.problem.tensors[port].dims
-            width = padded_width(head_dim, at_least=16)
+        dims = {port: builder.problem.tensors[port].dims for port in self._partial_sums}
+        for heads, group in itertools.groupby(dims, key=lambda port: dims[port][1]):
+            ports = list(group)
+            width = padded_width(max(dims[port][3] for port in ports), at_least=16)
             tiling = RowTiling(rows=_ELEMENTS_PER_SUMMING_BLOCK // width, warps=4)
             work_tiles = arguments.work_tiles(tiling.rows, of_keys=True, heads=heads)
             builder.add_small_kernel(
                 sdpa_backward_sum_heads,
-                f"bwd_sum_{port}",
+                "_".join(["bwd_sum", *ports]),
                 tiling,
-                work_tiles.at_most,
-                partial_sums=self.destination(port, width),
-                total=arguments.view(port, width),
+                work_tiles.at_most * len(ports),
+                partial_sums=tuple(self.destination(port, width) for port in ports),
+                totals=tuple(arguments.view(port, width) for port in ports),
                 groups_per_head=self.count // heads,
                 shape=arguments.unmasked_shape(),
                 scheduler=work_tiles.scheduler,
@@ -114,19 +117,36 @@ def _heads_per_block(problem: Attention, target: Target) -> int:
 
 @triton.jit
 def sdpa_backward_sum_heads(
-    partial_sums: View,
-    total: View,
+    partial_sums: tl.tuple,
+    totals: tl.tuple,
     groups_per_head: Scalar,
     shape: ProblemShape,
     scheduler: SegmentScheduler,
     ROWS: tl.constexpr,
     WIDTH: tl.constexpr,
 ) -> None:
-    if tl.program_id(0) < count_work_tiles(scheduler):
-        work = work_tile_at(scheduler, shape, tl.program_id(0))
-        rows, columns = work.row_tile * ROWS + tl.arange(0, ROWS), tl.arange(0, WIDTH)
-        accumulator = tl.zeros([ROWS, WIDTH], tl.float32)
-        for member in range(groups_per_head):
-            group = work.head * groups_per_head + member
-            accumulator += load_tile(partial_sums, work.batch, group, rows, columns, work.key_count)
-        store_tile(total, work.batch, work.head, rows, columns, work.key_count, accumulator)
+    """Neighbouring blocks take the same tile of each gradient."""
+    GRADIENTS: tl.constexpr = totals.__len__()
+    position = tl.program_id(0) // GRADIENTS
+    if position < count_work_tiles(scheduler):
+        work = work_tile_at(scheduler, shape, position)
+        for number in tl.static_range(GRADIENTS):
+            if tl.program_id(0) % GRADIENTS == number:
+                _sum_tile(partial_sums[number], totals[number], groups_per_head, work, ROWS, WIDTH)
+
+
+@triton.jit
+def _sum_tile(
+    partial_sums: View,
+    total: View,
+    groups_per_head: Scalar,
+    work: WorkTile,
+    ROWS: tl.constexpr,
+    WIDTH: tl.constexpr,
+) -> None:
+    rows, columns = work.row_tile * ROWS + tl.arange(0, ROWS), tl.arange(0, WIDTH)
+    accumulator = tl.zeros([ROWS, WIDTH], tl.float32)
+    for member in range(groups_per_head):
+        group = work.head * groups_per_head + member
+        accumulator += load_tile(partial_sums, work.batch, group, rows, columns, work.key_count)
+    store_tile(total, work.batch, work.head, rows, columns, work.key_count, accumulator)

@@ -6,6 +6,9 @@ lie in one line, which is cut into equal *splits*, so the work is balanced whate
 
 A sequence that a cut goes through leaves partial results, which a second kernel combines. Each
 split has two *slots* for them: 2s for a sequence that it continues, and 2s + 1 for one it begins.
+
+With lengths, the kernel may start while they are still being checked. It then reads by the user's
+own lengths, clamped, and waits for the checked ones only to store.
 """
 
 from typing import NamedTuple
@@ -25,7 +28,8 @@ from hipdnn_triton.attention.portable.forward import (
 )
 from hipdnn_triton.attention.portable.operands import Operands, load_q
 from hipdnn_triton.attention.softmax import INFINITY, RowOutputs
-from hipdnn_triton.common.field_types import Address, Scalar, Tile
+from hipdnn_triton.common import early_start
+from hipdnn_triton.common.field_types import Address, Constant, Scalar, Tile
 from hipdnn_triton.common.segment_table import segment_length
 from hipdnn_triton.common.views import View, load_tile, row_pointers, store_column, store_tile
 
@@ -42,6 +46,7 @@ class DecodeGrid(NamedTuple):
     heads_per_group: Scalar
     row_tiles: Scalar
     splits: Scalar
+    lengths_vary: Constant
 
 
 class PartialResults(NamedTuple):
@@ -98,7 +103,7 @@ def _locate_split(
     shape: ProblemShape, grid: DecodeGrid, split: Scalar, TILING: tl.constexpr
 ) -> tl.tuple:
     """The units in all and in each split, and this split's first sequence with its first unit."""
-    if shape.queries.lengths is None:
+    if not grid.lengths_vary:
         _, units = _first_tile_and_units(shape, grid, 0, TILING)
         all_units = units * grid.batch
         units_per_split = tl.cdiv(all_units, grid.splits)
@@ -118,6 +123,7 @@ def sdpa_decode(
     row_outputs: RowOutputs,
     partials: PartialResults,
     shape: ProblemShape,
+    checked_shape: ProblemShape,
     grid: DecodeGrid,
     modifiers: Modifiers,
     TILING: tl.constexpr,
@@ -151,7 +157,8 @@ def sdpa_decode(
                 query_tile, operands, shape, modifiers, work, tiles, TILING, V_MAY_BE_K
             )
 
-            work = _whole_sequence(shape, sequence, heads)
+            early_start.wait_for_kernel_before()
+            work = _whole_sequence(checked_shape, sequence, heads)
             begins_here = sequence_start >= split_start
             ends_here = sequence_start + units <= split_end
             if begins_here & ends_here:
@@ -166,6 +173,7 @@ def sdpa_decode(
         sequence += 1
     tl.store(partials.cuts + 2 * split, cut_sequence)
     tl.store(partials.cuts + 2 * split + 1, cut_splits)
+    early_start.wait_for_kernel_before()
 
 
 @triton.jit
@@ -181,7 +189,7 @@ def _attend_to_tiles(
 ) -> RunningOutput:
     first, end = tiles
     running = initial_output(TILING.rows, TILING.v_width)
-    if V_MAY_BE_K:  # noqa: SIM102  The outer test is made at compile time.
+    if V_MAY_BE_K:  # noqa: SIM102 - a constant.
         if _v_is_k(operands):
             for tile in range(first, end):
                 running = attend(
@@ -220,21 +228,19 @@ def sdpa_decode_combine(
     o: View,
     row_outputs: RowOutputs,
     partials: PartialResults,
-    shape: ProblemShape,
+    checked_shape: ProblemShape,
     grid: DecodeGrid,
     modifiers: Modifiers,
     WIDTH: tl.constexpr,
     SLOTS_AT_ONCE: tl.constexpr,
-    STARTS_EARLY: tl.constexpr,
 ) -> None:
     """A block finishes one row of the sequence that one split begins and does not end."""
-    if STARTS_EARLY:  # A programmatic dependent launch, which must wait for the first kernel here.
-        tl.extra.cuda.gdc_wait()
+    early_start.wait_for_kernel_before()
     split_and_head = tl.program_id(0) // grid.most_queries
     query = tl.program_id(0) % grid.most_queries
-    split, head = split_and_head // shape.heads, split_and_head % shape.heads
+    split, head = split_and_head // checked_shape.heads, split_and_head % checked_shape.heads
     splits = tl.load(partials.cuts + 2 * split + 1)
-    work = _whole_sequence(shape, tl.load(partials.cuts + 2 * split), head)
+    work = _whole_sequence(checked_shape, tl.load(partials.cuts + 2 * split), head)
     if (splits == 0) | (query >= work.query_count):
         return
 

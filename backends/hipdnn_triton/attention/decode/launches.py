@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Iterable, Iterator
 
+import attrs
 import torch
 import triton.language as tl
 
@@ -16,10 +17,13 @@ from hipdnn_triton.attention.decode import kernels
 from hipdnn_triton.attention.decode.kernels import DecodeGrid, PartialResults
 from hipdnn_triton.attention.portable import tilings
 from hipdnn_triton.attention.portable.launches import portable_launch
+from hipdnn_triton.attention.portable.operands import Operands
 from hipdnn_triton.attention.portable.tilings import SMALLEST_TILE
+from hipdnn_triton.attention.sequences.tables import unchecked_table
 from hipdnn_triton.attention.signatures import AttentionTiling, RowTiling, padded_width
 from hipdnn_triton.attention.step_builder import StepBuilder
-from hipdnn_triton.common.support import MatrixUnit, can_start_early, matrix_unit
+from hipdnn_triton.common import early_start
+from hipdnn_triton.common.support import MatrixUnit, matrix_unit
 from hipdnn_triton.common.views import View, view_of
 from hipdnn_triton.runtime.arguments import Pointer
 from hipdnn_triton.runtime.launch import Launch, first_that_fits
@@ -31,8 +35,8 @@ _WARPS_PER_SM = 8  # Its registers hold no more.
 _STAGES = 3  # Two leave the loads waiting, and four gain nothing.
 _FEWEST_UNITS_PER_SPLIT = 4
 # How many slots the combining kernel loads at once.
-_FEW_SLOTS = 16
-_MANY_SLOTS = 64
+_FEW_SLOTS, _SOME_SLOTS, _MANY_SLOTS = 4, 16, 64
+_WIDE_V = 256
 
 
 def _heads_per_group(problem: Attention) -> int:
@@ -69,8 +73,7 @@ def decode_tilings(problem: Attention, target: Target, queries: int) -> Iterator
         most_rows = max(min(_MOST_ROWS, _MOST_ACCUMULATOR_ELEMENTS // width), SMALLEST_TILE)
         element_bytes = problem.k.torch_type.itemsize
     rows = min(padded_width(queries * _heads_per_group(problem), SMALLEST_TILE), most_rows)
-    # Every warp looks up all of a tile's pages, so a paged cache is faster with fewer.
-    warps = 2 if problem.page_tables and rows == SMALLEST_TILE and width <= 128 else 4
+    warps = 4
     is_very_wide = problem.qk_dim > qk_width or width > 512
     if is_very_wide and matrix_unit(target) is not MatrixUnit.CDNA:
         warps = 8  # Each warp holds all of so wide a Q, which leaves it room for little of O.
@@ -134,7 +137,7 @@ def _main_launch(builder: StepBuilder, queries: int, tiling: AttentionTiling) ->
         row_sum=reserve(1),
         cuts=Pointer(builder.scratch.reserve((splits, 2), torch.int32)),
     )
-    return portable_launch(
+    launch = portable_launch(
         builder,
         kernels.sdpa_decode,
         "decode",
@@ -143,6 +146,7 @@ def _main_launch(builder: StepBuilder, queries: int, tiling: AttentionTiling) ->
         o=builder.arguments.view("o", tiling.v_width),
         row_outputs=builder.arguments.row_outputs(),
         partials=partials,
+        checked_shape=builder.arguments.shape(),
         V_MAY_BE_K=tl.constexpr(_v_may_be_k(problem)),
         grid=DecodeGrid(
             batch=problem.batch,
@@ -150,24 +154,53 @@ def _main_launch(builder: StepBuilder, queries: int, tiling: AttentionTiling) ->
             heads_per_group=heads_per_group,
             row_tiles=row_tiles,
             splits=splits,
+            lengths_vary=tl.constexpr(problem.has_variable_lengths),
         ),
+    )
+    return _beside_checks(builder, launch, tiling) if builder.checks_run_beside else launch
+
+
+def can_run_beside_checks(problem: Attention) -> bool:
+    """Whether a length alone says where a sequence's rows are."""
+    has_starts = problem.query_side.starts or problem.key_side.starts
+    is_ragged = any(tensor.ragged_offset for tensor in problem.operands.values())
+    return problem.has_variable_lengths and not has_starts and not is_ragged
+
+
+def _beside_checks(builder: StepBuilder, launch: Launch, tiling: AttentionTiling) -> Launch:
+    """The same launch, which reads no table of the checks until it has waited for them."""
+    problem, arguments = builder.problem, builder.arguments
+    operands = launch.arguments["operands"]
+    assert isinstance(operands, Operands)
+    unchecked = {
+        "operands": operands._replace(
+            q=arguments.view_by_strides("q", tiling.qk_width),
+            k=arguments.view_by_strides("k", tiling.qk_width),
+            v=arguments.view_by_strides("v", tiling.v_width),
+        ),
+        "shape": arguments.shape()._replace(
+            queries=unchecked_table(problem.query_side), keys=unchecked_table(problem.key_side)
+        ),
+    }
+    return attrs.evolve(
+        launch,
+        arguments={**launch.arguments, **unchecked},
+        options=launch.options | early_start.options(builder.target),
     )
 
 
 def _combining_launch(builder: StepBuilder, main: Launch, grid: DecodeGrid) -> Launch:
     width = padded_width(builder.problem.v_dim, at_least=SMALLEST_TILE)
-    slots = _MANY_SLOTS if grid.splits > _FEW_SLOTS * grid.batch else _FEW_SLOTS
-    tiling = RowTiling(rows=slots, warps=cdiv(width, 64))
-    starts_early = can_start_early(builder.target)
+    slots = _MANY_SLOTS if grid.splits > _SOME_SLOTS * grid.batch else _SOME_SLOTS
+    if width > _WIDE_V and grid.splits < _FEW_SLOTS * grid.batch:
+        slots = _FEW_SLOTS  # The slots that do not exist would take most of its time.
+    tiling = RowTiling(rows=slots, warps=cdiv(width, 256 if slots == _FEW_SLOTS else 64))
     arguments = {
         **main.arguments,
         "WIDTH": tl.constexpr(width),
         "SLOTS_AT_ONCE": tl.constexpr(slots),
-        "STARTS_EARLY": tl.constexpr(starts_early),
     }
-    options = {"num_warps": tiling.warps}
-    if starts_early:
-        options["launch_pdl"] = True
+    options = {"num_warps": tiling.warps, **early_start.options(builder.target)}
     blocks = (grid.splits - 1) * builder.problem.heads * grid.most_queries  # The last cuts none.
     return builder.launch(
         kernels.sdpa_decode_combine, "decode_combine", tiling, blocks, arguments, options

@@ -7,7 +7,8 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
-from hipdnn_py.ir.sizes import Size
+from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.sizes import Size, is_tracing
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.backward.head_groups import HeadGroups
 from hipdnn_triton.attention.backward.preparation import add_preparation
@@ -24,10 +25,13 @@ from hipdnn_triton.attention.signatures import (
 from hipdnn_triton.attention.sorting import add_sorting
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.common.engine import Planner
+from hipdnn_triton.common.segment_table import ROW_BLOCK
+from hipdnn_triton.common.support import check_is_hopper
 from hipdnn_triton.runtime.launch import Launch, TritonStep
 
 AttentionT = TypeVar("AttentionT", bound=Attention)
 
+_MOST_KEYS_IF_SMALL, _MOST_WAVES_IF_SMALL = 384, 1.5
 _NOT_IN_MID_TRAINING = "compiling it for one short batch would stall a training run"
 _FOR_SHORT_SEQUENCES = "it is for short sequences of one length, in 16 bits"
 
@@ -101,6 +105,28 @@ class ShortForwardPlanner(PortableForwardPlanner):
         return tilings.from_table(self.problem, self.target, tilings.SHORT)
 
 
+class SmallForwardPlanner(PortableForwardPlanner):
+    """For a problem of some microseconds, of which the Hopper kernel's start would take a fifth."""
+
+    def check(self) -> None:
+        super().check()
+        check_is_hopper(self.target)
+        problem = self.problem
+        supported_if(not is_tracing(), "it gains too little to be compiled for a range of sizes")
+        work_tiles = problem.batch * problem.heads * cdiv(problem.queries, ROW_BLOCK.value)
+        supported_if(
+            problem.keys <= _MOST_KEYS_IF_SMALL
+            and work_tiles <= _MOST_WAVES_IF_SMALL * self.target.sm_count
+            and max(problem.qk_dim, problem.v_dim) <= max(tilings.SMALL.usual)
+            and all(one.torch_type.itemsize == 2 for one in problem.operands.values())
+            and not problem.options,
+            "it is for a few short sequences in 16 bits, with no option but bounds",
+        )
+
+    def tilings(self) -> Iterable[AttentionTiling]:
+        return tilings.from_table(self.problem, self.target, tilings.SMALL)
+
+
 class DecodePlanner(PortablePlanner[AttentionForward]):
     main_kernel = "decode"
 
@@ -120,6 +146,7 @@ class DecodePlanner(PortablePlanner[AttentionForward]):
 
     def step(self, tiling: AttentionTiling) -> TritonStep:
         builder = StepBuilder(self.problem, self.target)
+        builder.checks_run_beside = decode.can_run_beside_checks(self.problem)
         decode.add_launches(builder, self.problem.queries, [tiling])
         return builder.finish()
 

@@ -110,6 +110,12 @@ SHORT = SizeTable(  # Small blocks hide each other's loads, so these need no pip
         512: TileSizes(rows=32, columns=32, warps=8, stages=1),
     },
 )
+SMALL = SizeTable(
+    usual={
+        64: TileSizes(rows=64, columns=64, warps=4, stages=3),
+        128: TileSizes(rows=64, columns=64, warps=4, stages=3),
+    },
+)
 DBIAS = SizeTable(
     usual={
         64: TileSizes(rows=64, columns=64, warps=4, stages=2),

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import triton
 import triton.language as tl
 
+from hipdnn_triton.common import early_start
 from hipdnn_triton.common.field_types import Address, Scalar, Tile
 from hipdnn_triton.common.segment_table import SegmentTable, write_entries
 
@@ -75,6 +76,7 @@ def sdpa_schedule(
     bad_flags: Address,
 ) -> None:
     """One block does all of it. `bad_flags` gets one for each sequence, and then one for any."""
+    early_start.let_next_kernel_start()
     query_tokens, key_tokens = tl.cast(0, tl.int64), tl.cast(0, tl.int64)
     query_row_blocks, key_row_blocks = 0, 0
     wrong_starts, any_is_bad = 0, 0

@@ -12,6 +12,7 @@ from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
 from hipdnn_triton.attention.sequences.checking import rows_that_fit
 from hipdnn_triton.attention.sequences.pages import wrong_entries
 from hipdnn_triton.attention.tile_ranges import visible_keys
+from hipdnn_triton.common import early_start
 from hipdnn_triton.common.field_types import Address, Scalar
 from hipdnn_triton.common.views import View, store_tile
 
@@ -57,6 +58,8 @@ def sdpa_fill_padding(
 
     Only that needs `shape`, and the clamped `query_lengths`, which no block changes.
     """
+    early_start.let_next_kernel_start()
+    early_start.wait_for_kernel_before()
     sequence = tl.program_id(0) // blocks_per_sequence
     is_bad = tl.load(bad_flags + sequence) != 0
     any_is_bad = tl.load(bad_flags + batch) != 0

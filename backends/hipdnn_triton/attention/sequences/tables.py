@@ -8,6 +8,7 @@ import torch
 from hipdnn_py.dtypes import FP8_TYPES
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import Attention, Side
+from hipdnn_py.ir.sizes import minimum
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.attention.planning import most_row_blocks, schedules_keys
 from hipdnn_triton.attention.score_tensors import ScoreView
@@ -181,6 +182,13 @@ def _row_span(tensor: TensorSpec) -> Integer:
     _, heads, _, columns = tensor.dims
     _, head_stride, _, column_stride = tensor.strides
     return Integer(layout.span((heads, columns), (head_stride, column_stride)), 64)
+
+
+def unchecked_table(side: Side) -> SegmentTable:
+    """For a side with no prefix sums. A kernel can read this before the checks have ended."""
+    lengths, stride = strided_vector(side.lengths)
+    longest = minimum(side.rows, side.max_length)
+    return SegmentTable(fixed_length=longest, stated_lengths=lengths, stated_stride=stride)
 
 
 def strided_vector(tensor: TensorSpec | None) -> StridedVector:

@@ -26,6 +26,7 @@ from hipdnn_triton.gemm.hopper.storage import (
     a_tile,
     acquire_stage,
     allocate_storage,
+    load_b,
     tma_coordinates,
 )
 from hipdnn_triton.gemm.scheduler import TileScheduler, WorkTile
@@ -186,7 +187,7 @@ def _load(
         matrix = ((_stored_position(position, geometry, CONFIG), True),)
         k = run * CONFIG.run
         b_start = tma_coordinates(matrix, k, work.first_column, CONFIG.b_is_transposed)
-    tma_load(b, b_start, full, storage.b.index(stage))
+    load_b(b, None, b_start, geometry.column_channels, full, storage.b.index(stage), CONFIG)
 
 
 @gluon.jit
@@ -217,10 +218,10 @@ def locate_in_image(subtile: Subtile, geometry: BoxGeometry, CONFIG: gl.constexp
 
 @gluon.jit
 def locate_in_filters(subtile: Subtile, geometry: BoxGeometry, CONFIG: gl.constexpr) -> gl.tuple:
-    """The epilogue's axes in dw, where the rows are one run. TMA stores nothing here."""
+    """The epilogue's axes and TMA's coordinates in dw, where the rows are one run."""
     position, run = fast_divmod(subtile.first_row // CONFIG.run, geometry.runs_per_position)
     inside = position < geometry.filter_positions
-    rest = _stored_position(position, geometry, CONFIG)
+    rest = _stored_position(gl.where(inside, position, 0), geometry, CONFIG)
     if CONFIG.group_channels:  # Only the blocks on the diagonal are of one group.
         in_set = subtile.first_column % CONFIG.tile_n + subtile.column_offsets
         is_own = subtile.row_offsets // CONFIG.group_channels == in_set // CONFIG.group_filters
@@ -228,8 +229,11 @@ def locate_in_filters(subtile: Subtile, geometry: BoxGeometry, CONFIG: gl.conste
     else:
         channels = along(run * CONFIG.run + subtile.row_offsets, geometry.source_channels)
     axes: gl.tuple = (channels,)
+    # A run past the last filter position goes past the last channel, where TMA stores nothing.
+    corner: gl.tuple = (gl.where(inside, run, geometry.runs_per_position.size) * CONFIG.run,)
     for number in gl.static_range(len(geometry.axes) - 1, 0, -1):
         rest, index = fast_divmod(rest, geometry.axes[number].filter_size)
-        axes = ((index, inside),) + axes
+        axes, corner = ((index, inside),) + axes, (index,) + corner
     filters = along(subtile.first_column + subtile.column_offsets, geometry.column_channels)
-    return subtile.batch + (filters,) + axes, 0
+    split, _ = subtile.batch[0]
+    return subtile.batch + (filters,) + axes, (split, subtile.first_column) + corner

@@ -14,7 +14,7 @@ from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.axes import size_argument
 from hipdnn_triton.common.divisors import make_divisor
 from hipdnn_triton.common.hopper.descriptors import descriptor
-from hipdnn_triton.conv.geometry import source_channels
+from hipdnn_triton.conv.geometry import column_channels, source_channels
 from hipdnn_triton.conv.hopper import boxes, remainders
 from hipdnn_triton.conv.hopper.kernel import (
     BoxGeometry,
@@ -34,7 +34,7 @@ from hipdnn_triton.gemm.hopper.arguments import (
     staged_arguments,
 )
 from hipdnn_triton.gemm.hopper.epilogue import Epilogue
-from hipdnn_triton.gemm.hopper.tilings import staged_with
+from hipdnn_triton.gemm.hopper.tilings import box_columns, staged_with
 from hipdnn_triton.gemm.planner import KernelCall
 from hipdnn_triton.gemm.scheduler import TileScheduler
 from hipdnn_triton.runtime.arguments import Descriptor
@@ -77,16 +77,23 @@ def kernel_call(
         group_channels=window.channels if window.groups > 1 else 0,
         group_filters=window.filters if window.groups > 1 else 0,
     )
+    columns = column_channels(window) * window.groups
+    config = attrs.evolve(config, b_box_n=box_columns(tile_n, columns))
     if is_wgrad:
-        b = _box_descriptor(problem.b.bare_tensor, box, tile_n)
-        config = attrs.evolve(config, a_is_transposed=True)  # A box's rows are pixels, which are K.
+        b = _box_descriptor(problem.b.bare_tensor, box, config.b_box_n)
+        # A box's rows are pixels, which are K. In dw, the channels along M lie together.
+        config = attrs.evolve(config, a_is_transposed=True, c_is_transposed=True)
     else:
         filters = filter_matrices(problem)
-        b = matrix_descriptor(filters, tile_k, tile_n)
+        b = matrix_descriptor(filters, tile_k, config.b_box_n)
         config = attrs.evolve(config, b_is_transposed=operands.is_transposed(filters))
 
-    def result_descriptor(image: TensorSpec) -> Descriptor:
-        return _box_descriptor(image, box, config.subtile_n, window if has_subproblems else None)
+    def result_descriptor(result: TensorSpec) -> Descriptor:
+        if is_wgrad:
+            one_position = [1] * len(window.axes)
+            tile = [1, config.subtile_n, *one_position, config.run]
+            return descriptor(result, list(result.dims), list(result.effective_strides), tile)
+        return _box_descriptor(result, box, config.subtile_n, window if has_subproblems else None)
 
     source_strides = window if config.source_has_remainders else None
     geometry = _geometry(problem, boxing.axes(box), scheduler, config)

@@ -32,15 +32,15 @@ _FEWEST_CHANNELS = 8
 _FEWEST_IN_GROUP = 4  # With fewer channels, nearly all of a set's products would be dropped.
 _MOST_SUBPROBLEMS = 9
 _TILES: TileTable = {
-    "cooperative": [(128, 256), (128, 128), (128, 64)],
-    "pingpong": [(128, 128), (128, 64), (128, 32), (64, 256)],
-    "streamk": [(128, 256), (128, 128)],
+    "cooperative": [(128, 256), (128, 128), (128, 64), (256, 64)],
+    "pingpong": [(128, 128), (128, 64), (128, 32), (128, 16), (64, 256)],
+    "streamk": [(128, 256)],
 }
 # In wgrad a consumer's rows are one run of channels, so it has exactly 64.
 _WGRAD_TILES: TileTable = {
     "cooperative": [(128, 256), (128, 128), (128, 64), (128, 32)],
     "pingpong": [(64, 256)],
-    "streamk": [(128, 256), (128, 128)],
+    "streamk": [(128, 256)],
 }
 
 
@@ -56,14 +56,16 @@ def filter_matrices(problem: Convolution) -> TensorSpec:
 
 
 def inner_axis_for(problem: Convolution) -> InnerAxis:
-    """Only an image has boxes, and a box has no axis for the splits of K."""
-    window = problem.window
-    has_boxes = window.direction is not Direction.WGRAD and problem.epilogue.dims[0] == 1
+    window, dims = problem.window, problem.epilogue.dims
+    if window.direction is Direction.WGRAD:  # With groups, most of a tile is dropped.
+        has_boxes = window.groups == 1 and len(dims) <= _MOST_SPATIAL_AXES + 2
+    else:  # An image's box has no axis for the splits of K.
+        has_boxes = dims[0] == 1
 
-    def inner_axis(image: TensorSpec) -> int | None:
-        if boxes.has_subproblems(window) and not remainders.can_describe(image, window):
+    def inner_axis(result: TensorSpec) -> int | None:
+        if boxes.has_subproblems(window) and not remainders.can_describe(result, window):
             return None
-        return boxes.contiguous_channels(image) if has_boxes else None
+        return boxes.contiguous_channels(result) if has_boxes else None
 
     return inner_axis
 

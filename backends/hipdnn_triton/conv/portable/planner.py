@@ -39,6 +39,7 @@ from hipdnn_triton.runtime.compat import compile_time
 
 # For few filters, beside the matmul's.
 _NARROW_PRESETS = (
+    Preset(m=256, n=32, k_bytes=64, warps=4, stages=3),
     Preset(m=128, n=32, k_bytes=64, warps=4, stages=4),
     Preset(m=128, n=16, k_bytes=64, warps=4, stages=4),
 )

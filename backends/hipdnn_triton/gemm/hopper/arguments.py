@@ -34,6 +34,7 @@ class HopperConfig:
     consumers_per_tile: int  # 1 in the ping-pong schedule, and 2 in the others.
     is_stream_k: bool
     consumer_m: int  # The rows of one consumer's accumulator.
+    b_box_n: int  # The columns of B that TMA loads at a time.
     subtile_n: int  # The columns that TMA stores at a time.
     ops_n: int  # Those that the fused ops take at a time. It is more only to hold whole pairs.
     pair_gap: int  # Of a quarter turn, or 0.
@@ -78,6 +79,7 @@ def hopper_config(problem: Contraction, tiling: GemmTiling, staged: Staged) -> H
         consumers_per_tile=consumers_per_tile,
         is_stream_k=tiling.is_stream_k,
         consumer_m=tile_m // consumers_per_tile,
+        b_box_n=tile_n // accumulators,
         subtile_n=subtile_n,
         ops_n=max(subtile_n, 2 * problem.epilogue.pair_gap),
         pair_gap=problem.epilogue.pair_gap,

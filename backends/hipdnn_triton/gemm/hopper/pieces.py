@@ -1,4 +1,4 @@
-"""The work that falls to one block of a persistent GEMM, as *pieces*: a work tile and some of its K.
+"""The work of one block of a persistent GEMM, as *pieces*: a work tile and some of its K.
 
 Usually block b takes the whole work tiles b, b + blocks, b + 2 * blocks and so on. A last wave
 that is not full then leaves SMs idle.

@@ -87,7 +87,7 @@ def acquire_stage(
     full = slot_at(storage.ring.full, count)
     stage = pipeline.slot_index(storage.b, count)
     A_BYTES: gl.constexpr = CONFIG.consumers_per_tile * a.block_type.nbytes
-    mbarrier.expect(full, A_BYTES + CONFIG.accumulators * b.block_type.nbytes)
+    mbarrier.expect(full, A_BYTES + CONFIG.tile_n // CONFIG.b_box_n * b.block_type.nbytes)
     return stage, full
 
 
@@ -96,17 +96,32 @@ def load_b(
     b: tma.tensor_descriptor,
     second_b: tma.tensor_descriptor,
     start: gl.tuple,
+    n: Scalar,
     full: gl.shared_memory_descriptor,
     tile: gl.shared_memory_descriptor,
     CONFIG: gl.constexpr,
 ) -> None:
-    HALF: gl.constexpr = CONFIG.tile_n // 2
+    BOX: gl.constexpr = CONFIG.b_box_n
     N_AXIS: gl.constexpr = 0 if CONFIG.b_is_transposed else 1
-    if second_b is None:
+    if CONFIG.tile_n == BOX:
         tma_load(b, start, full, tile)
+    elif second_b is not None:
+        tma_load(b, start, full, tile.slice(0, BOX, N_AXIS))
+        tma_load(second_b, start, full, tile.slice(BOX, BOX, N_AXIS))
     else:
-        tma_load(b, start, full, tile.slice(0, HALF, N_AXIS))
-        tma_load(second_b, start, full, tile.slice(HALF, HALF, N_AXIS))
+        AT: gl.constexpr = len(start) - 2 + N_AXIS
+        for offset in gl.static_range(0, CONFIG.tile_n, BOX):
+            corner = start[:AT] + (box_inside(start[AT], offset, n),) + start[AT + 1 :]
+            tma_load(b, corner, full, tile.slice(offset, BOX, N_AXIS))
+
+
+@gluon.jit
+def box_inside(first: Scalar, offset: Scalar, size: Scalar) -> Scalar:
+    """Where to load a box of a tile from. One that lies past the end repeats the tile's first.
+
+    Its products are never stored, and TMA would take far longer to fill it with zeros.
+    """
+    return gl.where(first + offset < size, first + offset, first)
 
 
 @gluon.jit

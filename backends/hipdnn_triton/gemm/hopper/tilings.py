@@ -3,6 +3,7 @@
 The problem and the tiles are as the kernel sees them, so after any swap.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
@@ -88,6 +89,14 @@ def extents_of(*dims: int | None) -> Extents:
     return m, n, k
 
 
+def box_columns(tile_n: int, n: int | None) -> int:
+    """Of one load of B. Under `tile_n` if whole boxes then lie past the end. See `box_inside`."""
+    overhang = -n % tile_n if isinstance(n, int) else 0
+    if overhang < _SWIZZLED_COLUMNS:
+        return tile_n
+    return math.gcd(overhang // _SWIZZLED_COLUMNS * _SWIZZLED_COLUMNS, tile_n)
+
+
 def staged_with(problem: Contraction, tiling: GemmTiling, inner_axis: InnerAxis) -> Staged:
     is_ping_pong = tiling.scheduler == "pingpong"
     return _Sizing(problem, inner_axis).staged(*tiling.kernel_tile, is_ping_pong)
@@ -136,9 +145,10 @@ class _Sizing:
             return False
         # Both of these have arithmetic in the mainloop. It overlaps the other consumer's wgmma
         # only if the two are in their mainloops together, which ping-pong forbids.
+        shares_usual_tile = not is_ping_pong and m == 2 * _WGMMA_ROWS
         if self._is_fp8:
-            return not is_ping_pong and m // 2 * n <= _MOST_FP8_ACCUMULATORS
-        return not (self._is_mixed_input and is_ping_pong)
+            return shares_usual_tile and m // 2 * n <= _MOST_FP8_ACCUMULATORS
+        return shares_usual_tile or not self._is_mixed_input
 
     def tile_ks(self, n: int, longest: int) -> list[int]:
         """The usual one, and each shorter one that overhangs less."""
@@ -198,8 +208,11 @@ class _Sizing:
 
     def _filled_bytes(self, *tile: int) -> float:
         """The mean over all K tiles of all work tiles."""
+        box = list(tile)
+        if self._accumulators == 1:
+            box[1] = box_columns(tile[1], self._extents[1])
         m, n, k = (
-            side * extent / round_up(extent, side) if extent else side
-            for side, extent in zip(tile, self._extents, strict=True)
+            side * (1 - -extent % unit / round_up(extent, side)) if extent else side
+            for side, unit, extent in zip(tile, box, self._extents, strict=True)
         )
         return self._loaded_bytes(*tile) - self._loaded_bytes(m, n, k)

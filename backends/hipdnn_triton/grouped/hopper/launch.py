@@ -34,7 +34,7 @@ def kernel_call(
     config = with_layouts(hopper_config(problem, tiling, staged), a, b, c)
     b_descriptor = segment_descriptor if cut_sums else matrix_descriptor
     c_descriptor = matrix_descriptor if cut_sums else segment_descriptor
-    b_box = config.tile_k, config.tile_n // config.accumulators
+    b_box = config.tile_k, config.b_box_n
     c_box = config.consumer_m, config.subtile_n
     return KernelCall(
         kernel=grouped_matmul_hopper,

@@ -2,7 +2,7 @@
 
 The portable kernel splits a tile each time that a block loads it. Here a first launch for each
 operand splits it once, into scratch memory. Each K tile becomes three there: its high, its middle
-and its low part. The producer loads them as any other K tiles, and the mainloop takes three at once.
+and its low part. The producer loads them as usual, and the mainloop takes three at once.
 """
 
 import copy
@@ -145,7 +145,9 @@ class InPartsMatmulPlanner(MatmulPlanner):
         }
         blocks = matrices.size.value * cdiv(rows, _ROWS.value) * cdiv(k, _TILE_K.value)
         options = {"num_warps": _SPLITTING.warps[0]}
-        return Launch(matmul_split_operand, self.signature(), _SPLITTING, blocks, arguments, options)
+        return Launch(
+            matmul_split_operand, self.signature(), _SPLITTING, blocks, arguments, options
+        )
 
 
 def _transposed(operand: Chain) -> Chain:

@@ -19,6 +19,7 @@ from hipdnn_triton.gemm.hopper.storage import (
     a_tile,
     acquire_stage,
     allocate_storage,
+    box_inside,
     load_b,
     tma_coordinates,
 )
@@ -95,13 +96,13 @@ def _produce(
         for k_tile in range(work.first_k_tile, work.first_k_tile + k_tiles):
             stage, full = acquire_stage(a, b, storage, count, CONFIG)
             for part in gl.static_range(CONFIG.consumers_per_tile):
-                row = work.first_row + part * CONFIG.consumer_m
+                row = box_inside(work.first_row, part * CONFIG.consumer_m, scheduler.m)
                 a_start = tma_coordinates(a_batch, row, k_tile * A_TILE_K, CONFIG.a_is_transposed)
                 tma_load(a, a_start, full, a_tile(storage, stage, part, CONFIG))
             k = k_tile * CONFIG.tile_k
             column = work.first_column // CONFIG.accumulators
             b_start = tma_coordinates(b_batch, k, column, CONFIG.b_is_transposed)
-            load_b(b, second_b, b_start, full, storage.b.index(stage), CONFIG)
+            load_b(b, second_b, b_start, scheduler.n, full, storage.b.index(stage), CONFIG)
             count += 1
 
 

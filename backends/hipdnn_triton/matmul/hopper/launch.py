@@ -27,7 +27,7 @@ from hipdnn_triton.gemm.hopper.epilogue import Epilogue
 from hipdnn_triton.gemm.hopper.operands import Operand
 from hipdnn_triton.gemm.hopper.rope import take_tables, turned_in_registers
 from hipdnn_triton.gemm.hopper.scales import BlockScales
-from hipdnn_triton.gemm.hopper.tilings import staged_with
+from hipdnn_triton.gemm.hopper.tilings import box_columns, staged_with
 from hipdnn_triton.gemm.planner import KernelCall
 from hipdnn_triton.gemm.scheduler import TileScheduler
 from hipdnn_triton.gemm.signatures import GemmTiling, pairs_results
@@ -56,7 +56,9 @@ def kernel_call(
     if is_in_parts:
         config, scheduler = attrs.evolve(config, is_in_parts=True), _in_whole_threes(scheduler)
     second_b = problem.second_b.bare_tensor if problem.second_b else None
-    b_box = config.tile_k, config.tile_n // config.accumulators
+    if second_b is None:
+        config = attrs.evolve(config, b_box_n=box_columns(config.tile_n, b.dims[-1]))
+    b_box = config.tile_k, config.b_box_n
     c_box = config.consumer_m, config.subtile_n
     return KernelCall(
         kernel=matmul_hopper,

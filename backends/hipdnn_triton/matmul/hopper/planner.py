@@ -18,7 +18,7 @@ from hipdnn_triton.matmul.planner import MatmulPlanner
 
 _MAX_BATCH_AXES = 2  # A descriptor has 5 axes, and split-K may take one.
 _TILES: TileTable = {
-    "cooperative": [(128, 256), (128, 128), (128, 64), (128, 32), (128, 16)],
+    "cooperative": [(128, 256), (128, 128), (128, 64), (128, 32), (128, 16), (256, 64)],
     "pingpong": [(128, 128), (128, 64), (128, 32), (64, 256), (64, 128), (64, 64), (64, 16)],
     "streamk": [(128, 256), (128, 128)],
 }
