@@ -188,6 +188,8 @@ def test_the_dispatcher_specializes(triton_tier, direction, w, options, speciali
     twin, result = convolution(direction, [2, 16, 7, 6], w, **options)
     twin.output(result)
     key = twin.check(triton_tier).kernels[0]
+    if key.algorithm.tier == "hopper" and specialization != "Filter1x1Stride1Pad0":
+        specialization = "Default"  # Its boxes need no other.
     assert key.algorithm.specialization == specialization
     assert key.identifier.startswith(f"conv2d_{direction}_bf16_lll_{specialization}_")
     assert f"_s{key.algorithm.stages}_" in key.identifier

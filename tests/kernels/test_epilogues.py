@@ -177,7 +177,7 @@ def test_a_convolution_gives_a_batch_norm_its_statistics(triton_tier, filters, s
 
 
 @pytest.mark.sweep(1)
-@pytest.mark.parametrize("schedule", ["cooperative", "pingpong"])
+@pytest.mark.parametrize("schedule", ["cooperative_128", "cooperative_256", "pingpong"])
 def test_genstats_are_of_the_stored_result(triton_tier, schedule):
     def declare(graph, x, w):
         y = graph.conv_fprop(x, w, padding=1)

@@ -105,4 +105,4 @@ def test_runs_that_share_a_workspace_give_the_same_bits(stream_k):
 def test_it_takes_no_split_of_k(stream_k):
     graph, _ = run(stream_k, lambda _, a, b: a @ b, randn(300, 4096), randn(4096, 264))
     with pytest.raises(HipdnnError, match="Stream-K rules out split_k"):
-        graph.pin(graph.kernels[-1], split_k=2)
+        graph.pin(graph.candidates()[0], **dict(graph.kernels[-1].algorithm.fields), split_k=2)

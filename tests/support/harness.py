@@ -3,6 +3,7 @@
 import functools
 import math
 import re
+from unittest import mock
 
 import attrs
 import pytest
@@ -51,10 +52,13 @@ class Tier:
         backend = "reference" if self.name == "reference" else "triton"
         tier = "portable" if self.name == "portable" else None
         place = {"target": self.target} if self.target else {"device": DEVICE}
-        if self.tiling:
+        if not self.tiling:
+            graph.build(backend=backend, tier=tier, **place)
+            return
+        with mock.patch("hipdnn_triton.gemm.planner.GemmPlanner.most_candidates", None):
             graph.create_execution_plans(backend=backend, tier=tier, **place)
             graph.pin(next(key for key in graph.candidates() if self.tiling in key.identifier))
-        graph.build(backend=backend, tier=tier, **place)
+            graph.build(backend=backend, tier=tier, **place)
 
     def prepare(self, op, **arguments):
         """A function that executes the op. Its keywords go to `execute`."""

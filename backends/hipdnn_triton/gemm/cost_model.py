@@ -15,7 +15,6 @@ _MOST_WAVES_SPLIT = 3  # After more, an idle last wave costs less than the parti
 _FEWEST_K_TILES_PER_SPLIT = 4
 _LAUNCH_CYCLES = 5000
 _STREAM_K_CYCLES = 4000  # To reset its flags, and for one more piece's start.
-_MOST_SHARED_K_TILES = 2**22  # Of one work tile, so that a place on the line fits 32 bits.
 _WITH_ALL_SMS_BUSY = 1.02  # The card's power limit then lowers its clock.
 _PARTIAL_BYTES_PER_CYCLE = 8  # For each SM, written and read again.
 
@@ -39,7 +38,7 @@ def cycles_by_split(
     """Each split of K that is worth a look, with its cycles. `accumulator_bytes` is of all of C."""
     if cost.exchange is not None:
         # With fewer work tiles, blocks are at many different places in K, and share no loads.
-        if 2 * work_tiles > sm_count and k_tiles <= _MOST_SHARED_K_TILES:
+        if 2 * work_tiles > sm_count:
             yield 1, _stream_k_cycles(cost, cost.exchange, work_tiles, k_tiles, sm_count)
         return
     yield 1, _kernel_cycles(cost, work_tiles, k_tiles, sm_count)

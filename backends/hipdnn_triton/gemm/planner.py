@@ -31,7 +31,7 @@ from hipdnn_triton.gemm import statistics
 from hipdnn_triton.gemm.cost_model import Cost, cycles_by_split
 from hipdnn_triton.gemm.scheduler import GemmSize, TileScheduler, row_by_row
 from hipdnn_triton.gemm.signatures import GemmTiling, pairs_results
-from hipdnn_triton.gemm.stream_k import prepare_exchange
+from hipdnn_triton.gemm.stream_k import MOST_K_TILES, prepare_exchange
 from hipdnn_triton.pointwise.reduction import ReductionPlanner
 from hipdnn_triton.rows.planner import RowsPlanner
 from hipdnn_triton.runtime.arguments import Argument, Scratch
@@ -204,6 +204,7 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
         """The call for Stream-K, and the launch that resets its flags."""
         dtype, scheduler = TORCH_TYPES[self.problem.accumulator_type], call.arguments["scheduler"]
         assert isinstance(scheduler, TileScheduler)
+        require(scheduler.k_tiles <= MOST_K_TILES, f"Stream-K takes up to {MOST_K_TILES} K tiles")
         exchange, reset = prepare_exchange(self.signature(), tiling, dtype, self.target, scratch)
         call = attrs.evolve(
             call,

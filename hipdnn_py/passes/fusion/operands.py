@@ -14,6 +14,7 @@ ROW_UNIT = 8  # The 16-bit elements in the widest load.
 # A prologue runs again for every tile that the operand meets. Past this many products for each
 # element, a pass of its own costs less, unless the whole is as short as a few launches.
 _MOST_REUSE, _FEW_PRODUCTS = 512, 2**30
+_FEW_GATHERED = 2**28  # Products that take as long from gathered operands as a few launches do.
 _LEAST_REUSE_OF_COPY = 32  # With fewer products for each element, a slow gather is still quicker.
 FEWEST_CHANNELS = 16  # With fewer in a group, a convolution gathers them in any layout.
 
@@ -92,7 +93,7 @@ def _wants_channels_last(
     if operand.strides[1] == 1 or kind in (ProductType.INT8, ProductType.FP64):
         return False
     channels = operand.dims[1] // (1 if name == "w" else window.groups)
-    fewest_products = max(_FEW_PRODUCTS, _LEAST_REUSE_OF_COPY * math.prod(operand.dims))
+    fewest_products = max(_FEW_GATHERED, _LEAST_REUSE_OF_COPY * math.prod(operand.dims))
     # A tile takes as long with three filters as with its fewest.
     products = window.products * layout.cdiv(FEWEST_CHANNELS, min(window.channels, window.filters))
     if channels < FEWEST_CHANNELS or products <= fewest_products:

@@ -13,6 +13,7 @@ tma_store = getattr(tma, "async_store", None) or tma.async_copy_shared_to_global
 warpgroup_barrier = getattr(gl, "barrier", None) or gl.thread_barrier
 _SHARED = gl.shared_memory_descriptor
 reinterpret = getattr(_SHARED, "reinterpret", None) or _SHARED._reinterpret
+keep_alive = _SHARED._keep_alive
 
 
 @builtin

@@ -90,9 +90,7 @@ def kernel_call(
 
     def result_descriptor(result: TensorSpec) -> Descriptor:
         if is_wgrad:
-            one_position = [1] * len(window.axes)
-            tile = [1, config.subtile_n, *one_position, config.run]
-            return descriptor(result, list(result.dims), list(result.effective_strides), tile)
+            return _filters_descriptor(result, window, config)
         return _box_descriptor(result, box, config.subtile_n, window if has_subproblems else None)
 
     source_strides = window if config.source_has_remainders else None
@@ -137,6 +135,13 @@ def _geometry(
         column_channels=columns,
         boxes_per_subproblem=make_divisor(bands.rows // config.consumer_m) if bands else None,
     )
+
+
+def _filters_descriptor(dw: TensorSpec, window: Window, config: HopperConvConfig) -> Descriptor:
+    """Its first axis counts the splits of K. A box is at one filter position."""
+    axes = [0, *range(-len(window.axes) - 2, 0)]
+    dims, strides = ([sizes[axis] for axis in axes] for sizes in (dw.dims, dw.effective_strides))
+    return descriptor(dw, dims, strides, [1, config.subtile_n, *[1] * len(window.axes), config.run])
 
 
 def _box_descriptor(

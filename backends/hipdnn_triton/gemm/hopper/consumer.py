@@ -2,11 +2,10 @@
 
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
-from triton.experimental.gluon.language.nvidia.hopper import tma
 
 from hipdnn_triton.gemm.hopper import schedule_cooperative, schedule_ping_pong, schedule_stream_k
 from hipdnn_triton.gemm.hopper import statistics as hopper_statistics
-from hipdnn_triton.gemm.hopper.epilogue import Epilogue, StagedTensors
+from hipdnn_triton.gemm.hopper.epilogue import Epilogue, StagedTensors, finish_stores
 from hipdnn_triton.gemm.hopper.pieces import count_pieces
 from hipdnn_triton.gemm.hopper.scales import ScaleStorage
 from hipdnn_triton.gemm.hopper.storage import SharedStorage, allocate_tiles
@@ -73,4 +72,4 @@ def consume(
     if statistics is not None:
         hopper_statistics.store(statistics, running, scheduler, CONSUMER, CONFIG)
     if tensors.c is not None:
-        tma.store_wait(0)  # Shared memory must outlive the stores that read it.
+        finish_stores(staging)

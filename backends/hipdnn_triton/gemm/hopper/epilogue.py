@@ -16,7 +16,7 @@ from triton.experimental.gluon.language.nvidia.hopper import fence_async_shared,
 
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.field_types import Scalar, Tile
-from hipdnn_triton.common.hopper.compat import tma_load, tma_store
+from hipdnn_triton.common.hopper.compat import keep_alive, tma_load, tma_store
 from hipdnn_triton.gemm.hopper.mainloop import accumulator_layout
 from hipdnn_triton.gemm.hopper.rope import for_both_of_pair
 from hipdnn_triton.gemm.hopper.statistics import Running, mask_of, offsets, with_subtile
@@ -131,6 +131,17 @@ def run_epilogue(
     if statistics is not None:
         running = Running(counts, states)
     return running
+
+
+@gluon.jit
+def finish_stores(staging: gl.shared_memory_descriptor) -> None:
+    """A consumer's last step. Shared memory must outlive the stores that read it.
+
+    Triton does not know that those go on, and would give the staging tiles' memory to whatever
+    comes after the last epilogue, such as a reduction.
+    """
+    tma.store_wait(0)
+    keep_alive(staging)
 
 
 @gluon.jit

@@ -15,6 +15,7 @@ from hipdnn_triton.gemm.hopper.epilogue import (
     Epilogue,
     StagedTensors,
     Subtile,
+    finish_stores,
     run_epilogue,
     start_loading_inputs,
 )
@@ -129,7 +130,7 @@ def _consume(
         run_epilogue(accumulator, epilogue, None, 0, tensors, staging, work, first_row, CONFIG)
         start, phase = end, phase ^ 1
     if tensors.c is not None:
-        tma.store_wait(0)  # Shared memory must outlive the stores that read it.
+        finish_stores(staging)
 
 
 @gluon.jit

@@ -17,6 +17,7 @@ from hipdnn_triton.gemm.signatures import GemmTiling, pairs_results
 from hipdnn_triton.matmul.planner import MatmulPlanner
 
 _MAX_BATCH_AXES = 2  # A descriptor has 5 axes, and split-K may take one.
+_FEWEST_FP8_TERMS = 128  # One K tile.
 _TILES: TileTable = {
     "cooperative": [(128, 256), (128, 128), (128, 64), (128, 32), (128, 16), (256, 64)],
     "pingpong": [(128, 128), (128, 64), (128, 32), (64, 256), (64, 128), (64, 64), (64, 16)],
@@ -84,6 +85,10 @@ def check_operands(problem: Matmul | GroupedMatmul, *, a_name: str, b_name: str)
     a_type, b_type = a.tensor.data_type, b.data_type
     supported_if(
         _can_multiply(problem, a_type, b_type), f"it cannot multiply {a_type.name} by {b_type.name}"
+    )
+    supported_if(
+        b_type not in OCP_FP8_TYPES or problem.a.dims[-1] >= _FEWEST_FP8_TERMS,
+        "with so short a K, FP8 tensor cores would lose bits and gain no time",
     )
     _check_layout(a_name, a.tensor, k_axis=-1)
     _check_layout(b_name, b, k_axis=-2)
