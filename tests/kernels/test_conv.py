@@ -137,10 +137,20 @@ def test_strides_in_a_small_batch_on_hopper(
 @pytest.mark.parametrize(("channels", "tile_k"), [(16, 16), (24, 32)])
 @pytest.mark.parametrize("triton_tier", ["hopper"], indirect=True)
 def test_few_channels_take_a_short_k_tile(triton_tier, direction, taps, channels, tile_k):
-    twin, result = convolution(direction, [16, channels, 64, 64], [channels, channels, taps, taps])
+    twin, result = convolution(direction, [4, channels, 64, 64], [channels, channels, taps, taps])
     twin.output(result, order=channels_last(4))
     algorithm = twin.check(triton_tier).kernels[0].algorithm
     assert (algorithm.tier, algorithm.tile[2]) == ("hopper", tile_k)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("direction", DIRECTIONS[:2])
+@pytest.mark.parametrize(("channels", "filters"), [(24, 144), (96, 16), (8, 8)])
+def test_a_thin_layer_takes_small_blocks_with_one_stage(triton_tier, direction, channels, filters):
+    twin, result = convolution(direction, [9, channels, 64, 60], [filters, channels, 1, 1])
+    twin.output(result, order=channels_last(4))
+    algorithm = twin.check(triton_tier).kernels[0].algorithm
+    assert (algorithm.tier, algorithm.stages) == ("portable", 1)
 
 
 def hopper_tilings(direction):

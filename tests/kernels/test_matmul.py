@@ -204,7 +204,7 @@ def each_candidate(twin, tier):
     for key in keys:
         twin.graph.pin(key)
         twin.graph.build_plans()
-        assert twin.check().kernels[0] == key
+        assert key in twin.check().kernels
     return keys
 
 

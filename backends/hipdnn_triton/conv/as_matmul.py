@@ -19,7 +19,7 @@ from hipdnn_triton.gemm.cost_model import Cost
 from hipdnn_triton.gemm.planner import GemmPlanner, KernelCall
 from hipdnn_triton.gemm.scheduler import GemmSize
 from hipdnn_triton.matmul.hopper.planner import HopperMatmulPlanner
-from hipdnn_triton.matmul.planner import MatmulPlanner
+from hipdnn_triton.matmul.planner import MatmulPlanner, is_thin
 from hipdnn_triton.matmul.portable import PortableMatmulPlanner
 
 _SPECIALIZATION = "Filter1x1Stride1Pad0"
@@ -52,6 +52,15 @@ def _as_matmul(problem: Convolution) -> Matmul:
         product_type=problem.product_type,
         accumulator_type=problem.accumulator_type,
         epilogue=epilogue,
+    )
+
+
+def is_thin_matmul(problem: Convolution) -> bool:
+    window = problem.window
+    return (
+        window.is_matmul
+        and window.direction is not Direction.WGRAD
+        and is_thin(_as_matmul(problem))
     )
 
 

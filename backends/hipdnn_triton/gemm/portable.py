@@ -53,7 +53,7 @@ _FP32_IN_PARTS_PRESETS = (  # See `common/products.py`.
     *_FP32_AND_FP64_PRESETS[2:],
 )
 _FOR_WIDE_HEADS = Preset(m=16, n=256, k_bytes=64, warps=4, stages=2)
-_SMALLEST_SIDE = 16  # That `tl.dot` takes.
+_SMALLEST_SIDE, _SHORTEST_K_BYTES = 16, 32  # That `tl.dot` takes.
 # Beside a prologue or operands of over 16 bits, the registers hold no larger accumulator.
 _CROWDED_ACCUMULATOR_BYTES = 2**16
 _MOST_ACCUMULATORS_PER_WARP = 4096
@@ -77,8 +77,12 @@ _SMALL_TILE = 4096  # With no more results, four blocks fit an SM.
 
 
 def portable_tilings(
-    problem: Contraction, target: Target, more_presets: Sequence[Preset] = ()
+    problem: Contraction,
+    target: Target,
+    more_presets: Sequence[Preset] = (),
+    terms: int | None = None,
 ) -> Iterator[tuple[GemmTiling, Cost]]:
+    """`terms` is K, if it is known."""
     item_bytes = TORCH_TYPES[problem.operand_type].itemsize
     has_prologue = bool(problem.a.instructions or problem.b.instructions)
     is_crowded = has_prologue or item_bytes > 2
@@ -92,7 +96,10 @@ def portable_tilings(
         presets, rate = _FP32_IN_PARTS_PRESETS, _MULTIPLY_ADDS_IN_PARTS
     if problem.epilogue.pair_gap:
         more_presets = [_FOR_WIDE_HEADS._replace(n=max(2 * problem.epilogue.pair_gap, 32))]
-    for m, n, k_bytes, warps, stages in (*presets, *more_presets):
+    presets = [*presets, *more_presets]
+    if isinstance(terms, int):
+        presets = [*_for_one_k_tile(presets, terms, item_bytes), *presets]
+    for m, n, k_bytes, warps, stages in dict.fromkeys(presets):
         if is_crowded and m * n * max(item_bytes, 4) > _CROWDED_ACCUMULATOR_BYTES:
             continue
         if n < fewest_tile_columns(problem, _SMALLEST_SIDE):
@@ -110,6 +117,14 @@ def portable_tilings(
             blocks_per_sm=1 if warps == 8 else 2 if m * n > _SMALL_TILE else 4,
         )
         yield tiling, cost
+
+
+def _for_one_k_tile(presets: Sequence[Preset], terms: int, item_bytes: int) -> Iterator[Preset]:
+    """With so short a K there is nothing to pipeline, and more blocks fit an SM with one stage."""
+    k_bytes = max(triton.next_power_of_2(terms) * item_bytes, _SHORTEST_K_BYTES)
+    for preset in presets:
+        if k_bytes <= preset.k_bytes:
+            yield preset._replace(k_bytes=k_bytes, stages=1)
 
 
 def check_pinned(problem: Contraction, tiling: GemmTiling) -> None:

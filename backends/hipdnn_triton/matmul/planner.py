@@ -6,7 +6,7 @@ from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.chain import Chain, merged_axes
 from hipdnn_py.ir.problems import Matmul
-from hipdnn_py.ir.sizes import maximum
+from hipdnn_py.ir.sizes import Size, maximum
 from hipdnn_triton.common.axes import MAX_NARROW_INDEX, size_argument
 from hipdnn_triton.common.support import check_triton_runs
 from hipdnn_triton.gemm.planner import GemmPlanner
@@ -15,6 +15,7 @@ from hipdnn_triton.gemm.signatures import GemmTiling
 from hipdnn_triton.matmul.signatures import MatmulSignature, matmul_signature
 
 _SMALLEST_TILE = 16
+_THIN_SIDE, _SHORT_SIDE, _MANY_ROWS = 32, 256, 2**15
 
 
 class MatmulPlanner(GemmPlanner[Matmul, Matmul, GemmTiling]):
@@ -39,6 +40,15 @@ class MatmulPlanner(GemmPlanner[Matmul, Matmul, GemmTiling]):
 
     def gemm_size(self, problem: Matmul, tiling: GemmTiling) -> GemmSize:
         return _size(problem)
+
+
+def is_thin(problem: Matmul) -> bool:
+    """Whether it streams many short rows past a small B, as a mobile network's first layers do."""
+    size = _size(problem)
+    if isinstance(size.n, Size) or isinstance(size.k, Size):
+        return False
+    shorter, longer = sorted((size.n, size.k))
+    return shorter <= _THIN_SIDE and longer <= _SHORT_SIDE and size.m >= _MANY_ROWS
 
 
 def _size(problem: Matmul) -> GemmSize:

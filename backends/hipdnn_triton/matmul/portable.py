@@ -19,8 +19,11 @@ from hipdnn_triton.gemm.cost_model import Cost
 from hipdnn_triton.gemm.planner import KernelCall
 from hipdnn_triton.gemm.scheduler import TileScheduler, operand_batch, work_tile_at
 from hipdnn_triton.gemm.signatures import GemmTiling
-from hipdnn_triton.matmul.planner import MatmulPlanner, matmul_scheduler
+from hipdnn_triton.matmul.planner import MatmulPlanner, is_thin, matmul_scheduler
 from hipdnn_triton.runtime.compat import compile_time
+
+# Small blocks hide each other's loads, so these need no pipeline.
+_THIN_PRESETS = [portable.Preset(m=128, n=n, k_bytes=128, warps=4, stages=1) for n in (16, 32)]
 
 
 @triton.jit
@@ -50,7 +53,9 @@ def matmul_portable(
 
 class PortableMatmulPlanner(MatmulPlanner):
     def costed_tilings(self) -> Iterator[tuple[GemmTiling, Cost]]:
-        return portable.portable_tilings(self.normalized, self.target)
+        problem = self.normalized
+        more = _THIN_PRESETS if is_thin(problem) else ()
+        return portable.portable_tilings(problem, self.target, more, terms=problem.a.dims[-1])
 
     def check_pinned(self, tiling: GemmTiling) -> None:
         portable.check_pinned(self.normalized, tiling)

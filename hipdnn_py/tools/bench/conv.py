@@ -71,20 +71,23 @@ _SHAPES = [
     Workload(128, 256, 1024, (14, 14), taps=(1, 1)),
     Workload(8, 512, 512, (64, 64)),
 ]
+_SPECIAL = [
+    Workload(128, 3, 64, (224, 224), taps=(7, 7), stride=(2, 2)),
+    Workload(128, 128, 128, (56, 56), stride=(2, 2)),
+    Workload(128, 144, 144, (56, 56), groups=144),
+    Workload(128, 256, 256, (28, 28), groups=32),
+    Workload(8, 64, 128, (16, 56, 56)),
+    Workload(128, 128, 128, (28, 28), channels_first=True),
+]
 _ZOO = zoo.layers("conv", Workload)
 SUITES = {
     "standard": _SHAPES,
     "dgrad": [attrs.evolve(workload, direction="dgrad") for workload in _SHAPES],
     "wgrad": [attrs.evolve(workload, direction="wgrad") for workload in _SHAPES],
     "fused": [attrs.evolve(workload, bias_and_relu=True) for workload in _SHAPES],
-    "special": [
-        Workload(128, 3, 64, (224, 224), taps=(7, 7), stride=(2, 2)),
-        Workload(128, 128, 128, (56, 56), stride=(2, 2)),
-        Workload(128, 144, 144, (56, 56), groups=144),
-        Workload(128, 256, 256, (28, 28), groups=32),
-        Workload(8, 64, 128, (16, 56, 56)),
-        Workload(128, 128, 128, (28, 28), channels_first=True),
-    ],
+    "special": _SPECIAL,
+    "special_dgrad": [attrs.evolve(workload, direction="dgrad") for workload in _SPECIAL],
+    "special_wgrad": [attrs.evolve(workload, direction="wgrad") for workload in _SPECIAL],
     "zoo": _ZOO,
     "zoo_dgrad": [attrs.evolve(workload, direction="dgrad") for workload in _ZOO],
     "zoo_wgrad": [attrs.evolve(workload, direction="wgrad") for workload in _ZOO],

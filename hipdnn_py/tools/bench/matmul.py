@@ -55,6 +55,12 @@ SUITES = {
     "standard": _SHAPES,
     "fused": [attrs.evolve(workload, bias_and_gelu=True) for workload in _SHAPES],
     "mxfp4": [Workload(16, 14336, 4096, mxfp4=True), Workload(4096, 4096, 4096, mxfp4=True)],
+    "special": [
+        Workload(4096, 4096, 4096, dtype="float32"),
+        Workload(1024, 1024, 1024, dtype="float32"),
+        Workload(256, 256, 32768),
+        Workload(4096, 4096, 16),
+    ],
     "zoo": _ZOO,
     "zoo_dgrad": [workload.dgrad() for workload in _ZOO],
     "zoo_wgrad": [workload.wgrad() for workload in _ZOO],

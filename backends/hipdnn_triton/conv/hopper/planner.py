@@ -13,6 +13,7 @@ from hipdnn_py.ir.problems import Convolution, ProductType, operand_names
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.window import Direction, Window
 from hipdnn_triton.common.support import check_is_hopper, gluon_module
+from hipdnn_triton.conv.as_matmul import is_thin_matmul
 from hipdnn_triton.conv.geometry import ImplicitSize, column_channels, source_channels
 from hipdnn_triton.conv.hopper import boxes, remainders
 from hipdnn_triton.conv.hopper.boxes import Boxing
@@ -117,6 +118,7 @@ class HopperConvPlanner(ConvPlanner):
         self._check_operand(a_name, problem.a)
         self._check_operand(b_name, problem.b)
         self._check_boxes_are_filled()
+        supported_if(not is_thin_matmul(self.problem), "TMA is slow on rows so short")
         super().check()
 
     def _check_operand(self, name: str, chain: Chain) -> None:

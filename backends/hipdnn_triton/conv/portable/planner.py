@@ -56,7 +56,9 @@ class PortableConvPlanner(ConvPlanner):
             return
         specialization = _specialization(window)
         group_bytes = source_channels(window) * TORCH_TYPES[self.problem.operand_type].itemsize
-        for base, cost in portable.portable_tilings(self.normalized, self.target, _NARROW_PRESETS):
+        terms = window.terms if window.groups == 1 else None
+        bases = portable.portable_tilings(self.normalized, self.target, _NARROW_PRESETS, terms)
+        for base, cost in bases:
             for merged in _merge_choices(window, tile_n=base.tile[1]):
                 slowdown = math.sqrt(max(_SECTOR_BYTES / (group_bytes * merged), 1))
                 tiling = conv_tiling(base, specialization=specialization, groups_merged=merged)

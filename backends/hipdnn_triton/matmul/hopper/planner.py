@@ -14,7 +14,7 @@ from hipdnn_triton.gemm.hopper import operands
 from hipdnn_triton.gemm.hopper.tilings import NARROW_N, TileTable, extents_of, hopper_tilings
 from hipdnn_triton.gemm.planner import KernelCall
 from hipdnn_triton.gemm.signatures import GemmTiling, pairs_results
-from hipdnn_triton.matmul.planner import MatmulPlanner
+from hipdnn_triton.matmul.planner import MatmulPlanner, is_thin
 
 _MAX_BATCH_AXES = 2  # A descriptor has 5 axes, and split-K may take one.
 _FEWEST_FP8_TERMS = 128  # One K tile.
@@ -33,6 +33,7 @@ class HopperMatmulPlanner(MatmulPlanner):
             check_operands(_swapped(self.normalized), a_name="B", b_name="A")
         else:
             check_operands(self.normalized, a_name="A", b_name="B")
+        supported_if(not is_thin(self.normalized), "TMA is slow on rows so short")
 
     def costed_tilings(self) -> Iterator[tuple[GemmTiling, Cost]]:
         swapped = _needs_swap(self.normalized)
