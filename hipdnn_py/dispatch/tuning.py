@@ -1,16 +1,18 @@
 """Timing a group's candidates on buffers of its own, and checking that they agree."""
 
+import contextlib
 import functools
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 
 from hipdnn_py.dispatch import progress, timing
-from hipdnn_py.dispatch.dispatcher import Choice, Dispatcher
-from hipdnn_py.dispatch.engine import Buffers, Step, runner_of
+from hipdnn_py.dispatch.dispatcher import Candidate, Choice, Dispatcher, as_taken_by
+from hipdnn_py.dispatch.engine import AdjustableEngine, Buffers, Step, runner_of
 from hipdnn_py.dispatch.key import KernelKey
+from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.errors import HipdnnError, require
 from hipdnn_py.ir import layout, sizes
@@ -36,10 +38,8 @@ def fastest(group: Group, tensors: Mapping[int, TensorSpec], dispatcher: Dispatc
     specs = [tensors[uid] for uid in (*group.inputs, *group.outputs)]
     timed, specs = sizes.estimated((group, specs))
     entry = Entry(timed.problem, specs, dispatcher.backend, target)
-    remembered = entry.load()
-    for candidate in candidates:
-        if candidate.key == remembered:
-            return dispatcher.build_exactly(candidate, problem, "tuned earlier")
+    if winner_before := _as_candidate(entry.load(), candidates, group, target):
+        return dispatcher.build_exactly(winner_before, problem, "tuned earlier")
 
     trial = _Trial(timed, {spec.uid: spec for spec in specs}, target.device)
     choices: dict[KernelKey, Choice] = {}
@@ -67,6 +67,24 @@ def fastest(group: Group, tensors: Mapping[int, TensorSpec], dispatcher: Dispatc
     winner = min(seconds, key=seconds.__getitem__)
     entry.store(winner)
     return choices[winner]
+
+
+def _as_candidate(
+    key: KernelKey | None, candidates: Sequence[Candidate], group: Group, target: Target
+) -> Candidate | None:
+    """An engine may still build a kernel that it no longer counts among its likeliest."""
+    if key is None:
+        return None
+    if found := next((one for one in candidates if one.key == key), None):
+        return found
+    changes = {**key.algorithm.fields, "split_k": key.signature.fields.get("split_k")}
+    for candidate in candidates:
+        if isinstance(engine := candidate.engine, AdjustableEngine):
+            problem = as_taken_by(engine, group.problem)
+            with contextlib.suppress(HipdnnError):
+                if engine.changed(problem, target, candidate.key, changes) == key:
+                    return Candidate(engine, key)
+    return None
 
 
 class _Trial:

@@ -115,7 +115,7 @@ def explain_with_broken_gluon():
         mock.patch.object(kernel.sdpa_forward_hopper, "hash", "not in any cache"),
         mock.patch("warnings.warn") as warn,
     ):
-        graphs = [build("sm_90", [1, 1, 256, 64], backward=False) for _ in range(2)]
+        graphs = [build("sm_90", [1, 1, 512, 64], backward=False) for _ in range(2)]
     return graphs[1].explain(), sum("gives way" in str(call) for call in warn.call_args_list)
 
 

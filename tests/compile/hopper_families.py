@@ -17,7 +17,7 @@ import torch
 from hipdnn_py import DataType, Graph
 from tests.compile.compiling import build_for, compiled_launches
 
-BF16, FP8 = torch.bfloat16, torch.float8_e4m3fn
+BF16, FP32, FP8 = torch.bfloat16, torch.float32, torch.float8_e4m3fn
 
 
 class Usage(NamedTuple):
@@ -185,7 +185,9 @@ FAMILIES = {
     "convolution": product(convolution, "", 0, 225, direction="fprop"),
     "convolution, dgrad": product(convolution, "", 0, 225, direction="dgrad"),
     "convolution, strided dgrad": product(strided_dgrad, "", 0, 225),
-    "convolution, wgrad": product(convolution, "", 192, 193, direction="wgrad"),
+    "convolution, wgrad": product(convolution, "", 0, 225, direction="wgrad"),
+    "matmul, Stream-K": product(matmul, "streamk", 0, 225, rows=2560, depth=8192),
+    "matmul, float32": product(matmul, "cooperative", 0, 225, a_type=FP32, b_type=FP32),
 }
 
 
