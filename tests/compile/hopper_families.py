@@ -219,6 +219,15 @@ def idle_barriers_of(name):
     return found
 
 
+def early_kernels_with_no_wait(name):
+    """Such a kernel would run beside the one whose results it reads."""
+    return [
+        identifier
+        for identifier, kernel in compiled_launches(built(name))
+        if kernel.metadata.launch_pdl and "griddepcontrol.wait" not in kernel.asm["ptx"]
+    ]
+
+
 def ptx_of(name, **changes):
     return [kernel.asm["ptx"] for _, kernel in _hopper_launches(built(name, **changes))]
 

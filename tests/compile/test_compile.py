@@ -54,6 +54,7 @@ def test_hopper_kernels_keep_their_budget(compiler, name):
         assert usage.spilled_bytes <= family.budget.spilled_bytes, identifier
         assert usage.shared_kib <= family.budget.shared_kib, identifier
     assert compiler(hopper_families.idle_barriers_of, name) == []
+    assert compiler(hopper_families.early_kernels_with_no_wait, name) == []
 
 
 @pytest.mark.sweep(2)

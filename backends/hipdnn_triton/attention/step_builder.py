@@ -14,7 +14,7 @@ from hipdnn_triton.attention.planning import as_one_row, schedules_keys, summed_
 from hipdnn_triton.attention.scaling import sdpa_reset_amax
 from hipdnn_triton.attention.sequences import checking, padding
 from hipdnn_triton.attention.signatures import RowTiling, attention_signature
-from hipdnn_triton.common import early_start
+from hipdnn_triton.common.early_start import started_early
 from hipdnn_triton.common.views import view_of
 from hipdnn_triton.runtime.arguments import Argument, Scratch
 from hipdnn_triton.runtime.launch import KeyRecord, Launch, TritonStep, first_that_fits
@@ -70,7 +70,22 @@ class StepBuilder:
         /,
         **arguments: Argument,
     ) -> None:
-        self.add(self.launch(kernel, name, tiling, blocks, arguments, {"num_warps": tiling.warps}))
+        self.add(self.small_launch(kernel, name, tiling, blocks, **arguments))
+
+    def small_launch(
+        self,
+        kernel: JITFunction,
+        name: str,
+        tiling: RowTiling,
+        blocks: int,
+        /,
+        **arguments: Argument,
+    ) -> Launch:
+        return self.launch(kernel, name, tiling, blocks, arguments, {"num_warps": tiling.warps})
+
+    def add_early(self, launch: Launch) -> None:
+        """For a kernel that itself waits for the one before. See `early_start.py`."""
+        self.add(started_early(launch, self.target))
 
     def finish(self) -> TritonStep:
         # The first kernels come last here, since they fill the tables that the main ones asked for.
@@ -107,26 +122,22 @@ class StepBuilder:
         parts = min(cdiv(most_per_sequence, problem.heads), cdiv(rows, padding.ROWS.value))
         blocks_per_sequence = min(problem.heads * parts, most_per_sequence)
         page_tables = tuple(dict.fromkeys(map(self.arguments.page_table, problem.page_tables)))
-        arguments: dict[str, Argument] = {
-            "results": results,
-            "bad_flags": tables.bad_flags,
-            "page_tables": page_tables,
-            "shape": self.arguments.shape() if page_tables else None,
-            "query_lengths": tables.clamped_query_lengths if page_tables else None,
-            "batch": problem.batch,
-            "heads": problem.heads,
-            "parts": parts,
-            "blocks_per_sequence": blocks_per_sequence,
-        }
-        filling = self.launch(
+        filling = self.small_launch(
             padding.sdpa_fill_padding,
             "fill_padding",
             RowTiling(rows=padding.ROWS.value, warps=warps),
             problem.batch * blocks_per_sequence,
-            arguments,
-            {"num_warps": warps, **early_start.options(self.target)},
+            results=results,
+            bad_flags=tables.bad_flags,
+            page_tables=page_tables,
+            shape=self.arguments.shape() if page_tables else None,
+            query_lengths=tables.clamped_query_lengths if page_tables else None,
+            batch=problem.batch,
+            heads=problem.heads,
+            parts=parts,
+            blocks_per_sequence=blocks_per_sequence,
         )
-        self.add(filling)
+        self.add_early(filling)
 
     def _add_amax_reset(self) -> None:
         if amaxes := tuple(map(amax_pointer, self.problem.scaling.amaxes)):

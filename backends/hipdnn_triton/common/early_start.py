@@ -1,23 +1,26 @@
 """Programmatic dependent launch: a kernel starts before the one ahead of it has ended.
 
-Such a kernel is compiled with the `options` here. It must wait before it touches memory that the
-one ahead reads or writes, and at the latest before it ends. Only Hopper and later GPUs of NVIDIA's
-have this. Elsewhere kernels run one after another, and these functions do nothing.
+Such a kernel must wait before it touches memory that the one ahead reads or writes, and at the
+latest before it ends. Even if it waits at once, it saves most of the gap between two launches.
+Only Hopper and later GPUs of NVIDIA's have this. Elsewhere these functions do nothing.
 """
 
+import attrs
 import triton
 import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_triton.common.support import can_start_early
 from hipdnn_triton.runtime.compat import INTERPRETED
+from hipdnn_triton.runtime.launch import Launch
 from hipdnn_triton.runtime.triton_internals import compiles_for
 
 _IS_COMPILED = tl.constexpr(not INTERPRETED)
 
 
-def options(target: Target) -> dict[str, int]:
-    return {"launch_pdl": True} if can_start_early(target) else {}
+def started_early(launch: Launch, target: Target) -> Launch:
+    options = {"launch_pdl": True} if can_start_early(target) else {}
+    return attrs.evolve(launch, options=launch.options | options)
 
 
 @triton.jit

@@ -15,7 +15,7 @@ _MOST_WAVES_SPLIT = 3  # After more, an idle last wave costs less than the parti
 _FEWEST_K_TILES_PER_SPLIT = 4
 _LAUNCH_CYCLES = 5000
 _STREAM_K_CYCLES = 4000  # To reset its flags, and for one more piece's start.
-_WITH_ALL_SMS_BUSY = 1.02  # The card's power limit then lowers its clock.
+_WITH_ALL_SMS_BUSY = 1.03  # The card's power limit lowers its clock, and fewer loads are shared.
 _PARTIAL_BYTES_PER_CYCLE = 8  # For each SM, written and read again.
 
 
@@ -56,15 +56,11 @@ def cycles_by_split(
 def _stream_k_cycles(
     cost: Cost, exchange: float, work_tiles: int, k_tiles: int, sm_count: int
 ) -> float:
-    share = cdiv(work_tiles * k_tiles, sm_count)
-    exchanges = 1 + cdiv(k_tiles, share)  # A block sends once, and may receive from several.
-    mainloops = share * cost.per_k_tile * _WITH_ALL_SMS_BUSY
-    return (
-        mainloops
-        + cdiv(work_tiles, sm_count) * cost.epilogue
-        + exchanges * exchange
-        + _STREAM_K_CYCLES
-    )
+    mainloops = cdiv(work_tiles * k_tiles, sm_count) * cost.per_k_tile * _WITH_ALL_SMS_BUSY
+    epilogues = cdiv(work_tiles, sm_count) * cost.epilogue
+    # A block sends once. It receives twice if its share is shorter than a work tile.
+    exchanges = 3 if work_tiles % sm_count > sm_count // 2 else 2
+    return mainloops + epilogues + exchanges * exchange + _STREAM_K_CYCLES
 
 
 def _kernel_cycles(cost: Cost, work_tiles: int, k_tiles: int, sm_count: int) -> float:
@@ -75,4 +71,5 @@ def _kernel_cycles(cost: Cost, work_tiles: int, k_tiles: int, sm_count: int) -> 
         return max(tiles_per_sm * mainloop, waves * k_tiles * cost.latency) + waves * cost.epilogue
     # Two consumers take turns, so two long epilogues overlap each other too.
     whole = mainloop + cost.epilogue
-    return whole + (tiles_per_sm - 1) * max(mainloop, whole / 2)
+    last_epilogue_alone = cost.epilogue / 2  # With one consumer it takes longer than with both.
+    return whole + (tiles_per_sm - 1) * max(mainloop, whole / 2) + last_epilogue_alone

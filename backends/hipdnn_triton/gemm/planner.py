@@ -23,8 +23,8 @@ from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.primitives import Combine
 from hipdnn_py.ir.problems import Contraction, ProductType, Reduction, Rows
 from hipdnn_py.ir.values import TensorSpec
-from hipdnn_triton.common import early_start
 from hipdnn_triton.common.axes import MAX_NARROW_INDEX
+from hipdnn_triton.common.early_start import started_early
 from hipdnn_triton.common.engine import Planner
 from hipdnn_triton.common.support import has_tf32
 from hipdnn_triton.gemm import statistics
@@ -191,12 +191,12 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
                 later_launches += statistics.read_again(
                     self.rows_planner(rows, self.target), scratch
                 )
-        earlier_launches: list[Launch] = []
-        if choice.tiling.is_stream_k:
-            call, reset = self._with_exchange(call, choice.tiling, scratch)
-            earlier_launches.append(reset)
-        main = call.launch(self.signature(choice.split_k), choice.tiling, is_persistent)
-        return [*earlier_launches, main, *later_launches]
+        signature = self.signature(choice.split_k)
+        if not choice.tiling.is_stream_k:
+            return [call.launch(signature, choice.tiling, is_persistent), *later_launches]
+        call, reset = self._with_exchange(call, choice.tiling, scratch)
+        main = started_early(call.launch(signature, choice.tiling, is_persistent), self.target)
+        return [reset, main, *later_launches]
 
     def _with_exchange(
         self, call: KernelCall, tiling: TilingT, scratch: Scratch
@@ -210,7 +210,6 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
             call,
             blocks=self.target.sm_count,
             arguments={**call.arguments, "scheduler": scheduler._replace(exchange=exchange)},
-            options=call.options | early_start.options(self.target),
         )
         return call, reset
 

@@ -22,6 +22,7 @@ from hipdnn_py.ir.problems import Reduction
 from hipdnn_py.ir.sizes import maximum, minimum
 from hipdnn_triton.codegen.chains import write_hook
 from hipdnn_triton.codegen.writer import Hook
+from hipdnn_triton.common import early_start
 from hipdnn_triton.common.axes import Extent, along, unravel
 from hipdnn_triton.common.field_types import Scalar
 from hipdnn_triton.pointwise.planner import (
@@ -57,6 +58,7 @@ def fused_reduction(
     combiner: Combiner,
     TILING: tl.constexpr,
 ) -> None:
+    early_start.wait_for_kernel_before()
     block = tl.program_id(0).to(columns.size.dtype)
     row_tiles = tl.cdiv(rows.size, TILING.rows)
     row_indices = block % row_tiles * TILING.rows + tl.arange(0, TILING.rows)
@@ -132,7 +134,8 @@ class ReductionPlanner(MemoryBoundPlanner[Reduction, ReductionTiling]):
             "combiner": make_combiner(problem.combine, problem.accumulator_type),
         }
         blocks = cdiv(self._rows, tiling.rows) * tiling.parts
-        return [self.launch(fused_reduction, tiling, blocks, arguments), *later_launches]
+        launch = self.launch(fused_reduction, tiling, blocks, arguments)
+        return [early_start.started_early(launch, self.target), *later_launches]
 
     def unsplit_launches(self, scratch: Scratch) -> list[Launch]:
         """For the partial results of an earlier launch, which are too few to split again."""

@@ -21,6 +21,7 @@ from hipdnn_triton.attention.geometry import ProblemShape, WorkTile, work_tile_a
 from hipdnn_triton.attention.planning import is_triangular, most_row_blocks
 from hipdnn_triton.attention.signatures import RowTiling, padded_width
 from hipdnn_triton.attention.step_builder import StepBuilder
+from hipdnn_triton.common import early_start
 from hipdnn_triton.common.field_types import Scalar
 from hipdnn_triton.common.segment_scheduler import SegmentScheduler, count_work_tiles
 from hipdnn_triton.common.segment_table import ROW_BLOCK
@@ -70,7 +71,7 @@ class HeadGroups:
             width = padded_width(max(dims[port][3] for port in ports), at_least=16)
             tiling = RowTiling(rows=_ELEMENTS_PER_SUMMING_BLOCK // width, warps=4)
             work_tiles = arguments.work_tiles(tiling.rows, of_keys=True, heads=heads)
-            builder.add_small_kernel(
+            summing = builder.small_launch(
                 sdpa_backward_sum_heads,
                 "_".join(["bwd_sum", *ports]),
                 tiling,
@@ -83,6 +84,7 @@ class HeadGroups:
                 ROWS=tl.constexpr(tiling.rows),
                 WIDTH=tl.constexpr(width),
             )
+            builder.add_early(summing)
 
     def _reserve_partial_sums(self, head_dim: int) -> TensorSpec:
         problem = self._builder.problem
@@ -126,6 +128,7 @@ def sdpa_backward_sum_heads(
     WIDTH: tl.constexpr,
 ) -> None:
     """Neighbouring blocks take the same tile of each gradient."""
+    early_start.wait_for_kernel_before()
     GRADIENTS: tl.constexpr = totals.__len__()
     position = tl.program_id(0) // GRADIENTS
     if position < count_work_tiles(scheduler):

@@ -26,6 +26,7 @@ from hipdnn_triton.attention.softmax import recomputed_p
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.codegen.scalar_functions import LOG2_E
 from hipdnn_triton.codegen.writer import Hook
+from hipdnn_triton.common import early_start
 from hipdnn_triton.common.field_types import Address
 from hipdnn_triton.common.products import dot
 from hipdnn_triton.common.segment_scheduler import SegmentScheduler, count_work_tiles
@@ -52,7 +53,7 @@ def add_residuals(
     modifiers = builder.arguments.modifiers._replace(dropout=Dropout(), score_mod_bprop=Hook())
 
     def launch(tiling: AttentionTiling) -> Launch:
-        return portable_launch(
+        usual = portable_launch(
             builder,
             sdpa_backward_residuals,
             "bwd_residuals",
@@ -64,6 +65,7 @@ def add_residuals(
             scheduler=row_blocks.in_plain_order,
             modifiers=modifiers,
         )
+        return early_start.started_early(usual, builder.target)
 
     builder.add_first_that_fits(
         map(launch, tilings.from_table(builder.problem, builder.target, tilings.RESIDUALS))
@@ -82,6 +84,7 @@ def sdpa_backward_residuals(
     TILING: tl.constexpr,
     OPERAND: tl.constexpr,
 ) -> None:
+    early_start.wait_for_kernel_before()
     first, stride, total = tl.program_id(0), tl.num_programs(0), count_work_tiles(scheduler)
     positions = first + stride * tl.arange(0, _FLAGS_PER_BLOCK)
     if tl.max(tl.load(has_large_stats + positions, positions < total, 0), 0) == 0:

@@ -22,7 +22,7 @@ from hipdnn_triton.attention.portable.tilings import SMALLEST_TILE
 from hipdnn_triton.attention.sequences.tables import unchecked_table
 from hipdnn_triton.attention.signatures import AttentionTiling, RowTiling, padded_width
 from hipdnn_triton.attention.step_builder import StepBuilder
-from hipdnn_triton.common import early_start
+from hipdnn_triton.common.early_start import started_early
 from hipdnn_triton.common.support import MatrixUnit, matrix_unit
 from hipdnn_triton.common.views import View, view_of
 from hipdnn_triton.runtime.arguments import Pointer
@@ -113,7 +113,7 @@ def add_launches(builder: StepBuilder, queries: int, choices: Iterable[Attention
     grid = main.arguments["grid"]
     assert isinstance(grid, DecodeGrid)
     if grid.splits > 1:
-        builder.add(_combining_launch(builder, main, grid))
+        builder.add_early(_combining_launch(builder, main, grid))
 
 
 def _main_launch(builder: StepBuilder, queries: int, tiling: AttentionTiling) -> Launch:
@@ -182,11 +182,8 @@ def _beside_checks(builder: StepBuilder, launch: Launch, tiling: AttentionTiling
             queries=unchecked_table(problem.query_side), keys=unchecked_table(problem.key_side)
         ),
     }
-    return attrs.evolve(
-        launch,
-        arguments={**launch.arguments, **unchecked},
-        options=launch.options | early_start.options(builder.target),
-    )
+    launch = attrs.evolve(launch, arguments={**launch.arguments, **unchecked})
+    return started_early(launch, builder.target)
 
 
 def _combining_launch(builder: StepBuilder, main: Launch, grid: DecodeGrid) -> Launch:
@@ -200,7 +197,7 @@ def _combining_launch(builder: StepBuilder, main: Launch, grid: DecodeGrid) -> L
         "WIDTH": tl.constexpr(width),
         "SLOTS_AT_ONCE": tl.constexpr(slots),
     }
-    options = {"num_warps": tiling.warps, **early_start.options(builder.target)}
+    options = {"num_warps": tiling.warps}
     blocks = (grid.splits - 1) * builder.problem.heads * grid.most_queries  # The last cuts none.
     return builder.launch(
         kernels.sdpa_decode_combine, "decode_combine", tiling, blocks, arguments, options

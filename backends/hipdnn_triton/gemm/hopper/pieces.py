@@ -3,9 +3,10 @@
 Usually block b takes the whole work tiles b, b + blocks, b + 2 * blocks and so on. A last wave
 that is not full then leaves SMs idle.
 
-*Stream-K* avoids that. The K tiles of the last two waves' work tiles lie in one line, which is cut
-into a *share* for each block. A block takes the pieces of its share from the last to the first. So
-the blocks start work tiles together and end them together, and share their loads in the L2 cache.
+*Stream-K* avoids that. The K tiles of the last work tiles, from half a wave to a wave and a half of
+them, lie in one line. That is cut into a *share* for each block, which takes its pieces from the
+last to the first. So most blocks start a work tile together and end another together, and share
+their loads in the L2 cache.
 
     work tiles    |     0     |     1     |     2     |     3     |
     blocks        |       0       |       1       |       2       |
@@ -35,7 +36,7 @@ class Piece(NamedTuple):
 @gluon.jit
 def shares_of(scheduler: TileScheduler) -> Shares:
     block, blocks = gl.program_id(0), gl.num_programs(0)
-    whole_waves = gl.maximum(scheduler.work_tiles // blocks - 1, 0)
+    whole_waves = gl.maximum(scheduler.work_tiles - blocks // 2 - 1, 0) // blocks
     line = (scheduler.work_tiles - whole_waves * blocks) * scheduler.k_tiles
     length = (line + blocks - 1) // blocks
     return Shares(whole_waves, length, block * length, gl.minimum((block + 1) * length, line))

@@ -21,6 +21,7 @@ from hipdnn_triton.attention.backward.row_terms import first_row_term
 from hipdnn_triton.attention.geometry import ProblemShape, work_tile_at
 from hipdnn_triton.attention.hopper import layouts
 from hipdnn_triton.attention.hopper.backward.records import BackwardStorage, own_rows
+from hipdnn_triton.common import early_start
 from hipdnn_triton.common.field_types import Address, Scalar, Tile
 from hipdnn_triton.common.hopper import pipeline
 from hipdnn_triton.common.hopper.compat import tma_add
@@ -106,6 +107,7 @@ def sdpa_backward_finish(
     WIDTH: tl.constexpr,
 ) -> None:
     """It runs against the order of the main kernel, whose last heads are still in the cache."""
+    early_start.wait_for_kernel_before()
     position = count_work_tiles(scheduler) - 1 - tl.program_id(0)
     if position >= 0:
         work = work_tile_at(scheduler, shape, position)

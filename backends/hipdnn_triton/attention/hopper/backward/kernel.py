@@ -19,6 +19,7 @@ from hipdnn_triton.attention.hopper.bias_tiles import BiasSteps
 from hipdnn_triton.attention.hopper.results import Result
 from hipdnn_triton.attention.hopper.tma_tiles import Addressing, allocate_tiles
 from hipdnn_triton.attention.modifiers import Modifiers
+from hipdnn_triton.common import early_start
 from hipdnn_triton.common.field_types import Address, Scalar
 from hipdnn_triton.common.hopper import pipeline, work_queue
 from hipdnn_triton.common.hopper.pipeline import CONSUMERS
@@ -61,6 +62,7 @@ def sdpa_backward_hopper(
     PLAIN: gl.constexpr,
 ) -> None:
     """`PLAIN` says that the only modifiers are a scale and a mask function."""
+    early_start.wait_for_kernel_before()
     tensors = Descriptors(
         stationary_qk, stationary_v, streamed_qk, streamed_v, stats, delta, bias, bias_steps
     )

@@ -131,7 +131,7 @@ def _add_main(
         options=tilings.launch_options(tiling),
         is_persistent=True,
     )
-    builder.add(launch)
+    builder.add_early(launch)
 
 
 def _row_term_descriptor(term: Pointer, queries: int) -> Descriptor:
@@ -147,7 +147,7 @@ def _squares_descriptor(accumulator: Pointer) -> Descriptor:
 
 def _add_finishing_of_dq(builder: StepBuilder, accumulator: Pointer, width: int) -> None:
     work_tiles = builder.arguments.work_tiles(SIDE.value)
-    builder.add_small_kernel(
+    finishing = builder.small_launch(
         sdpa_backward_finish,
         "bwd_finish",
         RowTiling(rows=SIDE.value, warps=4),
@@ -159,3 +159,4 @@ def _add_finishing_of_dq(builder: StepBuilder, accumulator: Pointer, width: int)
         scale=builder.arguments.scale,
         WIDTH=tl.constexpr(width),
     )
+    builder.add_early(finishing)

@@ -17,7 +17,6 @@ from hipdnn_triton.attention.hopper.tma_tiles import addressing, result_argument
 from hipdnn_triton.attention.signatures import RowTiling
 from hipdnn_triton.attention.sorting import add_sorting
 from hipdnn_triton.attention.step_builder import StepBuilder
-from hipdnn_triton.common import early_start
 from hipdnn_triton.common.hopper.descriptors import descriptor
 from hipdnn_triton.common.segment_table import ROW_BLOCK
 from hipdnn_triton.common.views import bytes_view_of
@@ -74,8 +73,8 @@ def _add_main(
         "TILING": compile_time(tiling),
     }
     blocks = minimum(work_tiles.at_most, sm_count)
-    options = launch_options(tiling) | early_start.options(builder.target)
-    builder.add(
+    options = launch_options(tiling)
+    builder.add_early(
         builder.launch(
             kernel.sdpa_forward_hopper, "fwd", tiling, blocks, arguments, options, is_persistent
         )
