@@ -149,7 +149,7 @@ DROPOUT = (0.1, 1, 2)
 # After the identifier come the spilled bytes and the KiB of shared memory.
 FAMILIES = {
     "forward": forward("128x128", 32, 225, causal_mask=True),
-    "forward, D 64": forward("128x128", 0, 113, head_dim=64, length=256),
+    "forward, D 64": forward("128x128", 0, 113, head_dim=64, length=512),
     "forward, D 64, long": forward("192x128", 96, 201, head_dim=64),
     "forward, D 256": forward("128x64", 128, 193, head_dim=256, causal_mask=True),
     "forward, D 512": forward("128x32", 416, 225, head_dim=512, causal_mask=True),
