@@ -6,11 +6,13 @@ imported only where they are needed, so their private names are in `interpreter.
 """
 
 import ast
+import contextlib
 import copy
 import functools
 import inspect
 import os
 import threading
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -18,7 +20,7 @@ from typing import Any
 import torch
 import triton
 import triton.language as tl
-from triton.compiler import ASTSource, CompiledKernel
+from triton.compiler import ASTSource, CompiledKernel, code_generator
 from triton.runtime import JITFunction, jit
 
 from hipdnn_triton.runtime.arguments import Descriptor, leaves
@@ -44,6 +46,16 @@ def _hash_callees_first() -> None:
     jit.DependenciesFinder._update_hash = after_hashing
 
 
+def _leave_warning_filters_alone() -> None:
+    """Triton 3.6 sets and restores the process's filters at every node of a kernel's syntax tree.
+
+    That is slow, and from our threads it could undo a change that the user's thread makes. Later
+    releases do without it.
+    """
+    unchanged = {"catch_warnings": contextlib.nullcontext, "simplefilter": lambda *_: None}
+    code_generator.warnings = SimpleNamespace(**vars(warnings) | unchanged)
+
+
 def _parse_each_source_once() -> None:
     """Triton would parse a function again for each set of types that it is called with.
 
@@ -65,6 +77,7 @@ def _parse_each_source_once() -> None:
 
 if RELEASE < (3, 8):
     _hash_callees_first()
+    _leave_warning_filters_alone()
 _parse_each_source_once()
 
 
