@@ -30,6 +30,7 @@ class Cost:
     blocks_per_sm: int = 1  # Their epilogues run at the same time.
     overlaps_epilogue: bool = False  # Whether the next work tile's mainloop runs beside it.
     exchange: float | None = None  # Only with Stream-K: to send partial sums, or to receive them.
+    is_bound_by_loads: bool = False  # More SMs at work then only compete for the L2 cache.
 
 
 def cycles_by_split(
@@ -38,7 +39,7 @@ def cycles_by_split(
     """Each split of K that is worth a look, with its cycles. `accumulator_bytes` is of all of C."""
     if cost.exchange is not None:
         # With fewer work tiles, blocks are at many different places in K, and share no loads.
-        if 2 * work_tiles > sm_count:
+        if work_tiles > (sm_count if cost.is_bound_by_loads else sm_count // 2):
             yield 1, _stream_k_cycles(cost, cost.exchange, work_tiles, k_tiles, sm_count)
         return
     yield 1, _kernel_cycles(cost, work_tiles, k_tiles, sm_count)

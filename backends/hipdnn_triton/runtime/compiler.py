@@ -143,17 +143,17 @@ def _compile(
     priority = len(by_path) if kernel.is_gluon() else 0
     source.make_ir = _in_turns(source.make_ir, priority)
     warming.hashing().join()
+    launcher = warming.building_launcher(source) if will_run else None
     try:
         with _FREE_CORES.one(priority):  # Triton's passes and assembler release Python's lock.
-            compiled = triton.compile(
+            return triton.compile(
                 source, target=_gpu_target(arch), options=_DEFAULT_OPTIONS | dict(options)
             )
-            if will_run:
-                warming.building_driver().join()
-                triton_internals.build_launcher(compiled)
-            return compiled
     except Exception as failure:  # Each stage of the compiler has its own kinds.
         return failure
+    finally:
+        if launcher:
+            launcher.join()
 
 
 def _in_turns(make_ir: Callable[..., T], priority: int) -> Callable[..., T]:

@@ -115,21 +115,28 @@ def descriptor_type_name(descriptor: Descriptor) -> str:
 def loaded_copy(kernel: CompiledKernel) -> CompiledKernel:
     """A copy that is loaded on the current GPU, and takes its arguments flat, with no constants."""
     loaded = copy.copy(kernel)
-    loaded.src = _flat_source(kernel)
+    loaded.src = _flat_source(kernel.src)
     loaded._init_handles()
     loaded.asm = loaded.kernel = None  # The driver has the code now.
     return loaded
 
 
-def build_launcher(kernel: CompiledKernel) -> None:
-    """Triton 3.6 runs the C compiler for each signature. Loading then finds its result on disk."""
-    if RELEASE < (3, 8):
-        triton.runtime.driver.active.launcher_cls(_flat_source(kernel), kernel.metadata)
+def build_launcher(source: ASTSource) -> None:
+    """Triton 3.6 runs the C compiler for each signature. Loading then finds its result on disk.
+
+    The C source does not depend on the compiled kernel, so this can run beside the compiler.
+    """
+    flat = _flat_source(source)
+    descriptors = [kind for kind in flat.signature.values() if kind.startswith("tensordesc")]
+    needs = "global_scratch_size global_scratch_align profile_scratch_size profile_scratch_align"
+    unread = dict.fromkeys([*needs.split(), "launch_cooperative_grid", "launch_pdl"])
+    metadata = SimpleNamespace(tensordesc_meta=descriptors, **unread)
+    triton.runtime.driver.active.launcher_cls(flat, metadata)
 
 
-def _flat_source(kernel: CompiledKernel) -> SimpleNamespace:
+def _flat_source(source: ASTSource) -> SimpleNamespace:
     """Parsing nested tuples and constants would be most of a launch's time."""
-    types = [kind for _, kind in leaves(tuple(kernel.src.signature.values()))]
+    types = [kind for _, kind in leaves(tuple(source.signature.values()))]
     return SimpleNamespace(signature=dict(enumerate(kind for kind in types if kind != "constexpr")))
 
 

@@ -1,4 +1,4 @@
-"""What Triton does once in a process, done beside our own start-up and not after it.
+"""What Triton does before a first launch, done beside our own work and not after it.
 
 Each task only fills a cache of Triton's. If it fails, Triton tries again later and raises then.
 """
@@ -9,7 +9,10 @@ import threading
 from collections.abc import Callable
 
 import triton
+from triton.compiler import ASTSource
 from triton.runtime import cache
+
+from hipdnn_triton.runtime import triton_internals
 
 
 @functools.cache
@@ -22,6 +25,15 @@ def hashing() -> threading.Thread:
 def building_driver() -> threading.Thread:
     """On an empty cache, this runs the C compiler."""
     return _started(lambda: triton.runtime.driver.active)
+
+
+def building_launcher(source: ASTSource) -> threading.Thread:
+    def build() -> None:
+        if triton_internals.RELEASE < (3, 8):
+            building_driver().join()
+            triton_internals.build_launcher(source)
+
+    return _started(build)
 
 
 def _started(task: Callable[[], object]) -> threading.Thread:

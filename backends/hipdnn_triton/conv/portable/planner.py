@@ -4,7 +4,7 @@ The "cooperative" schedule is the implicit GEMM, and the "direct" one is for dep
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import attrs
 
@@ -35,6 +35,7 @@ from hipdnn_triton.gemm.cost_model import Cost
 from hipdnn_triton.gemm.planner import KernelCall
 from hipdnn_triton.gemm.portable import Preset
 from hipdnn_triton.gemm.scheduler import make_scheduler
+from hipdnn_triton.gemm.signatures import GemmTiling
 from hipdnn_triton.runtime.compat import compile_time
 
 # For few filters, beside the matmul's.
@@ -43,8 +44,10 @@ _NARROW_PRESETS = (
     Preset(m=128, n=32, k_bytes=64, warps=4, stages=4),
     Preset(m=128, n=16, k_bytes=64, warps=4, stages=4),
 )
+_BY_ELEMENT = Preset(m=64, n=64, k_bytes=64, warps=4, stages=1)
 _FILTER_SIZES = {"Default": 0, "Filter1x1Pad0": 1, "Filter3x3": 3}  # By specialization.
 _FEW_CHANNELS = 32  # In a group. From there on, merging only adds products of zeros.
+_FEWEST_IN_WIDE_LOAD = 8
 _SECTOR_BYTES = 32  # A shorter run of channels costs as much to load.
 
 
@@ -56,13 +59,24 @@ class PortableConvPlanner(ConvPlanner):
             return
         specialization = _specialization(window)
         group_bytes = source_channels(window) * TORCH_TYPES[self.problem.operand_type].itemsize
-        terms = window.terms if window.groups == 1 else None
-        bases = portable.portable_tilings(self.normalized, self.target, _NARROW_PRESETS, terms)
-        for base, cost in bases:
+        for base, cost in self._gemm_tilings():
             for merged in _merge_choices(window, tile_n=base.tile[1]):
                 slowdown = math.sqrt(max(_SECTOR_BYTES / (group_bytes * merged), 1))
                 tiling = conv_tiling(base, specialization=specialization, groups_merged=merged)
                 yield tiling, attrs.evolve(cost, per_k_tile=cost.per_k_tile * slowdown)
+
+    def _gemm_tilings(self) -> Iterable[tuple[GemmTiling, Cost]]:
+        problem, window = self.normalized, self.window
+        terms = window.terms if window.groups == 1 else None
+        has_few_channels = source_channels(window) * window.groups < _FEWEST_IN_WIDE_LOAD
+        is_channels_first = self.signature().layouts[::2] == "ff"  # The source and the result.
+        if window.direction is Direction.WGRAD or not (has_few_channels and is_channels_first):
+            return portable.portable_tilings(problem, self.target, _NARROW_PRESETS, terms)
+        # Each element then needs an address of its own. With larger tiles, Triton 3.6 spills.
+        m, n, k_bytes, *_ = _BY_ELEMENT
+        longest_k = max(k_bytes // TORCH_TYPES[problem.operand_type].itemsize, 16)
+        found = portable.portable_tilings(problem, self.target, [_BY_ELEMENT], terms)
+        return [one for one in found if one[0].tile[:2] == (m, n) and one[0].tile[2] <= longest_k]
 
     def check_pinned(self, tiling: ConvTiling) -> None:
         window = self.window

@@ -198,6 +198,7 @@ class _Sizing:
         per_result = 1 / _RESULTS_PER_CYCLE + instructions / lanes
         return Cost(
             per_k_tile=max(multiplying, moving, loading, waiting, decoding) + _LOOP_CYCLES,
+            is_bound_by_loads=max(moving, loading) > multiplying,
             epilogue=_EPILOGUE_CYCLES + m * n / self._accumulators * per_result,
             # Beside the other consumer's mainloop, stores by pointer take several times as long.
             overlaps_epilogue=is_ping_pong and bool(staged.results),
