@@ -6,8 +6,10 @@ of the logits, and the two never need memory together.
 
 from collections.abc import Collection
 
+from hipdnn_py.ir.problems import Contraction
 from hipdnn_py.ir.sizes import Sizes, estimated
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
+from hipdnn_py.passes.fusion.group import Group
 from hipdnn_py.passes.fusion.schedule import Schedule
 
 _FEWEST_BYTES = 2**24  # A smaller tensor is not worth the host time of checking who holds it.
@@ -20,7 +22,7 @@ def find_donors(schedule: Schedule, saved: Collection[int], sizes: Sizes) -> dic
     candidates = {*schedule.written_at, *saved} - returned
     for position, group in enumerate(schedule.groups):
         # With two results, one could be stored before another thread has read for the other.
-        if len(group.outputs) > 1:
+        if _count_results(group) > 1:
             continue
         result = schedule.owner(group.outputs[0])
         if estimated(tensors[result].span_bytes) < _FEWEST_BYTES:
@@ -34,6 +36,13 @@ def find_donors(schedule: Schedule, saved: Collection[int], sizes: Sizes) -> dic
             ):
                 donors[result] = donor
     return donors
+
+
+def _count_results(group: Group) -> int:
+    """A product's statistics do not count, since they follow from its result alone."""
+    if isinstance(group.problem, Contraction):
+        return len(group.problem.epilogue.writes)
+    return len(group.outputs)
 
 
 def _have_same_layout(donor: TensorSpec, result: TensorSpec) -> bool:

@@ -1,7 +1,7 @@
 """The groups in running order, and when each piece of memory is in use."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import attrs
 
@@ -16,6 +16,7 @@ from hipdnn_py.passes.fusion.folding import with_channels_folded
 from hipdnn_py.passes.fusion.gates import with_gates_joined
 from hipdnn_py.passes.fusion.group import Group, one_group_each
 from hipdnn_py.passes.fusion.grouping import Grouper
+from hipdnn_py.passes.fusion.ordering import in_frugal_order
 from hipdnn_py.passes.fusion.patches import with_patches_as_channels
 from hipdnn_py.passes.fusion.relayout import without_copies
 from hipdnn_py.passes.fusion.rotations import is_rope, with_rope_in_epilogues
@@ -39,8 +40,14 @@ class Schedule:
         function: Function,
         fusion: Fusion = Fusion.FULL,
         misaligned: frozenset[int] = frozenset(),
+        saved: Collection[int] | None = None,
     ) -> None:
-        """`misaligned` lists buffers that may start anywhere."""
+        """
+        Args:
+            misaligned: The buffers that may start anywhere.
+            saved: The inputs that are freed after their last use. If given, groups may change
+                places to save memory.
+        """
         self.fusion, self.is_fused = fusion, fusion is not Fusion.NONE
         if self.is_fused:
             self.function = simplify(without_own_gradients(function, keeps=is_rope))
@@ -77,6 +84,9 @@ class Schedule:
                 view.offset, alignments.get(base.uid, base.alignment)
             )
         alignments = {uid: size for uid, size in alignments.items() if size < FULL_ALIGNMENT}
+        if saved is not None:
+            freed = {*saved, *(uid for uid, one in self.tensors.items() if one.is_virtual)}
+            groups = in_frugal_order(groups, self.tensors, self.owner, freed)
         self.groups = [_realigned(group, alignments) for group in groups]
 
         # By owner, the positions of the group that writes it and of the last that reads it.

@@ -78,7 +78,12 @@ class RegionPlan:
     ) -> None:
         self._part, self._layouts = part, layouts
         function, inputs, outputs, updates = _lowered(part, Lowering(device, sizes, flags), layouts)
-        self.schedule = Schedule(function, selector.fusion)
+        saved = [
+            spec.uid
+            for node, spec in zip(part.inputs, inputs, strict=True)
+            if spec and node.meta.get(ONLY_SAVED)
+        ]
+        self.schedule = Schedule(function, selector.fusion, saved=saved)
         selector.check_support(self.schedule)
         self.choices = selector.choose(self.schedule)
 
@@ -92,11 +97,6 @@ class RegionPlan:
                 empty = functools.partial(torch.empty, dtype=spec.torch_type, device=device)
                 program.assign(buffer_of(spec.uid), call_of(empty, spec.dims))
         steps, given = [choice.step for choice in self.choices], [one.new.uid for one in in_place]
-        saved = [
-            spec.uid
-            for node, spec in zip(part.inputs, inputs, strict=True)
-            if spec and node.meta.get(ONLY_SAVED)
-        ]
         donors = find_donors(self.schedule, saved, sizes)
         allocating.add_steps(program, self.schedule, steps, given, donors)
         for update in self.copied_back:

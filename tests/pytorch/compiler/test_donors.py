@@ -75,3 +75,12 @@ def test_layers_with_residuals_and_gates(answers):
     weights = (randn(*dims).div(8).requires_grad_() for dims in ((64, 96), (64, 96), (96, 64)))
     assert_as_eager(layers, randn(300, 64, grad=True), *weights, tolerance=1e-4)
     assert any(answers)
+
+
+def test_a_bias_gradient_in_the_same_kernel_does_not_rule_out_a_donor(answers, fusing):
+    def layer(x, up, bias, down):
+        return functional.gelu(functional.linear(x, up, bias)) @ down
+
+    floats = (randn(*dims, grad=True) for dims in ((300, 32), (96, 32), (96,), (96, 40)))
+    assert_as_eager(layer, *floats, tolerance=1e-4)
+    assert any(answers)
