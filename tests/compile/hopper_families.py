@@ -228,6 +228,14 @@ def early_kernels_with_no_wait(name):
     ]
 
 
+def loops_that_carry_nothing(name):
+    """Every loop of a GEMM carries a count of K tiles or an accumulator."""
+    texts = (kernel.asm["ttgir"] for _, kernel in _hopper_launches(built(name)))
+    return [
+        loop for text in texts for loop in re.findall("scf.for .*", text) if "iter_args" not in loop
+    ]
+
+
 def ptx_of(name, **changes):
     return [kernel.asm["ptx"] for _, kernel in _hopper_launches(built(name, **changes))]
 

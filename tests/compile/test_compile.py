@@ -57,6 +57,11 @@ def test_hopper_kernels_keep_their_budget(compiler, name):
     assert compiler(hopper_families.early_kernels_with_no_wait, name) == []
 
 
+@pytest.mark.oldest_triton
+def test_the_count_of_k_tiles_carries_over_to_the_next_work_tile(compiler):
+    assert compiler(hopper_families.loops_that_carry_nothing, "matmul, MXFP4") == []
+
+
 @pytest.mark.sweep(2)
 @pytest.mark.parametrize("arch", portable_families.ARCHITECTURES)
 @pytest.mark.parametrize("name", portable_families.FAMILIES)

@@ -231,6 +231,13 @@ def test_split_k_runs_the_epilogue_on_the_whole_sum(triton_tier, dtype, many_sms
 
 
 @pytest.mark.gpu
+@pytest.mark.parametrize("b_type", [torch.float8_e4m3fn, BF16], ids=str)
+def test_many_work_tiles_that_end_within_the_ring_of_stages(triton_tier, b_type):
+    types, slack = (torch.float8_e4m3fn, b_type, FP32), 2.0**-13
+    product_of([9000, 640], [640, 1024], types, slack=slack).check(triton_tier)
+
+
+@pytest.mark.gpu
 def test_odd_sizes(tier):
     product_of([1000, 1001], [1001, 999], (FP16,) * 3, "rrr").check(tier)
 

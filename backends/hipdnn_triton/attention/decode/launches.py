@@ -27,6 +27,7 @@ from hipdnn_triton.common.support import MatrixUnit, matrix_unit
 from hipdnn_triton.common.views import View, view_of
 from hipdnn_triton.runtime.arguments import Pointer
 from hipdnn_triton.runtime.launch import Launch, first_that_fits
+from hipdnn_triton.runtime.triton_internals import RELEASE
 
 _MOST_ROWS = 64
 _MOST_ACCUMULATOR_ELEMENTS = 64 * 128
@@ -73,7 +74,9 @@ def decode_tilings(problem: Attention, target: Target, queries: int) -> Iterator
         most_rows = max(min(_MOST_ROWS, _MOST_ACCUMULATOR_ELEMENTS // width), SMALLEST_TILE)
         element_bytes = problem.k.torch_type.itemsize
     rows = min(padded_width(queries * _heads_per_group(problem), SMALLEST_TILE), most_rows)
-    warps = 4
+    # Every warp looks up all of a tile's pages, which costs more under Triton 3.6.
+    has_slow_pages = problem.page_tables and RELEASE < (3, 8)
+    warps = 2 if has_slow_pages and rows == SMALLEST_TILE and width <= 128 else 4
     is_very_wide = problem.qk_dim > qk_width or width > 512
     if is_very_wide and matrix_unit(target) is not MatrixUnit.CDNA:
         warps = 8  # Each warp holds all of so wide a Q, which leaves it room for little of O.

@@ -107,7 +107,10 @@ class PortableConvPlanner(ConvPlanner):
             tensor_rank = len(self.window.axes) + 2
             return write_hook(chain, problem.operand_type, padded=True, gathered=tensor_rank)
 
+        options = portable.compiler_options(tiling)
         if self.window.direction is Direction.WGRAD:
+            if _is_direct(tiling) and self.target.arch.startswith("sm_"):
+                options["maxnreg"] = 255  # To save registers, ptxas would else hold back loads.
             kernel = conv_wgrad_depthwise if _is_direct(tiling) else conv_wgrad_portable
             b_name = "dy"
         else:
@@ -125,7 +128,7 @@ class PortableConvPlanner(ConvPlanner):
                 "geometry": self._geometry(tiling),
                 "CONFIG": compile_time(self._config(tiling)),
             },
-            options=portable.compiler_options(tiling),
+            options=options,
         )
 
     def _run(self, tiling: ConvTiling) -> int:

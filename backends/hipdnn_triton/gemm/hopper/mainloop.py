@@ -90,8 +90,9 @@ def issue(
     """Multiplies the K tiles with these counts. The accumulator is ready only after `drain`."""
     LAYOUT: gl.constexpr = accumulator_layout(CONFIG.tile_n, storage.b.dtype.primitive_bitwidth)
     accumulator = gl.zeros([CONFIG.consumer_m, CONFIG.tile_n], CONFIG.accumulator_type, LAYOUT)
-    for count in range(start, end, products.PARTS if CONFIG.is_in_parts else 1):
-        has_previous = count > start
+    # Triton 3.6 would lose the caller's updates of `start` if it were only a bound of this loop.
+    for done in range(0, end - start, products.PARTS if CONFIG.is_in_parts else 1):
+        count, has_previous = start + done, done > 0
         a, b = _loaded_tiles(storage, count, PART, CONFIG)
         if CONFIG.is_in_parts:
             accumulator += _product_in_parts(a, b, accumulator, storage, count, PART, CONFIG)
