@@ -1,11 +1,12 @@
 """Matmul's types, layouts and sizes, against float64."""
 
 import itertools
+from unittest import mock
 
 import pytest
 import torch
 
-from hipdnn_py import Graph
+from hipdnn_py import Graph, Size
 from tests.support import narrow
 from tests.support.memory import DEVICE
 from tests.support.twin import Twin, order_of
@@ -235,6 +236,21 @@ def test_split_k_runs_the_epilogue_on_the_whole_sum(triton_tier, dtype, many_sms
 def test_many_work_tiles_that_end_within_the_ring_of_stages(triton_tier, b_type):
     types, slack = (torch.float8_e4m3fn, b_type, FP32), 2.0**-13
     product_of([9000, 640], [640, 1024], types, slack=slack).check(triton_tier)
+
+
+@pytest.mark.parametrize("rows", [48, 80, 208, 1000])
+def test_a_size_gets_the_kernel_of_its_exact_length(rows):
+    pytest.importorskip("triton")
+
+    def first_choice(m):
+        graph = Graph(io_data_type=BF16)
+        (graph.tensor([m, 4096]) @ graph.tensor([4096, 4096])).set_output(True)
+        graph.create_execution_plans(backend="triton", target="sm_90")
+        return graph.candidates()[0]
+
+    with mock.patch("hipdnn_triton.common.support.INTERPRETED", False):
+        exact, varying = first_choice(rows), first_choice(Size("rows", rows))
+    assert exact.algorithm.tier == "hopper" and varying == exact
 
 
 @pytest.mark.gpu

@@ -31,6 +31,16 @@ class Cost:
     overlaps_epilogue: bool = False  # Whether the next work tile's mainloop runs beside it.
     exchange: float | None = None  # Only with Stream-K: to send partial sums, or to receive them.
     is_bound_by_loads: bool = False  # More SMs at work then only compete for the L2 cache.
+    # If M varies, the cycles to load a K tile, and those added for each of its rows past M's end.
+    loading_by_rows: tuple[float, float] | None = None
+
+    def at_rows(self, m: int, tile_m: int) -> "Cost":
+        if self.loading_by_rows is None:
+            return self
+        whole, per_missing_row = self.loading_by_rows
+        loading = whole + per_missing_row * (-m % tile_m) / cdiv(m, tile_m)
+        is_slower = loading > self.per_k_tile
+        return attrs.evolve(self, per_k_tile=loading, is_bound_by_loads=True) if is_slower else self
 
 
 def cycles_by_split(

@@ -19,7 +19,7 @@ from hipdnn_py.dtypes import TORCH_TYPES
 from hipdnn_py.errors import require
 from hipdnn_py.ir import sizes
 from hipdnn_py.ir.chain import reading, storing
-from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.layout import cdiv, round_up
 from hipdnn_py.ir.primitives import Combine
 from hipdnn_py.ir.problems import Contraction, ProductType, Reduction, Rows
 from hipdnn_py.ir.values import TensorSpec
@@ -38,6 +38,8 @@ from hipdnn_triton.runtime.arguments import Argument, Scratch
 from hipdnn_triton.runtime.launch import KeyRecord, Launch, TritonStep, kernel_key
 
 _FEWEST_STAGES = 2  # A stage's wgmma stays in flight until the next stage is full.
+# Under so many rows, the overhang of the last tile matters. Coarse steps spare the guards' time.
+_FEW_ROWS, _ROW_STEP = 512, 16
 
 ProblemT = TypeVar("ProblemT", bound=Contraction)
 NormalizedT = TypeVar("NormalizedT", bound=Contraction)
@@ -121,12 +123,17 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
         bytes_per_tile = sizes.estimated(accumulator_bytes) / sizes.estimated(counts[0])
         sm_count = self.target.sm_count
 
-        def cycles(*counts: int) -> dict[SplitTiling[TilingT], float]:
+        rows = _FEW_ROWS
+        if any(cost.loading_by_rows for _, cost in costed):
+            m = self.gemm_size(self.normalized, costed[0][0]).m
+            rows = sizes.minimum(round_up(m, _ROW_STEP), _FEW_ROWS)
+
+        def cycles(rows: int, *counts: int) -> dict[SplitTiling[TilingT], float]:
             """`counts` has the work tiles and then the K tiles, for each tiling in turn."""
             found = {}
             for number, (tiling, cost) in enumerate(costed):
                 for split_k, count in cycles_by_split(
-                    cost,
+                    cost.at_rows(rows, tiling.kernel_tile[0]),
                     work_tiles=counts[2 * number],
                     k_tiles=counts[2 * number + 1],
                     accumulator_bytes=round(counts[0] * bytes_per_tile),
@@ -136,7 +143,7 @@ class GemmPlanner(Planner[ProblemT, SplitTiling[TilingT]], Generic[ProblemT, Nor
                         found[SplitTiling(tiling, split_k)] = count
             return found
 
-        return sizes.ranked(cycles, *counts)
+        return sizes.ranked(cycles, rows, *counts)
 
     def _tile_counts(self, tiling: TilingT) -> tuple[int, int]:
         """The work tiles and the K tiles, before any split."""

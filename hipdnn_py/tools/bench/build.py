@@ -11,6 +11,7 @@ import attrs
 import torch
 
 from hipdnn_py import Graph, Tensor
+from hipdnn_py.dispatch.target import find_target
 from hipdnn_py.tools.bench.contest import OURS, Measurement, Row, in_a_new_process
 from hipdnn_py.tools.bench.graphs import cudnn_run
 
@@ -78,7 +79,7 @@ def _load_plan(path: Path) -> Measurement:
     return _timed(lambda _: Graph.load_plan(path), 4096, 128)
 
 
-def _block(like: torch.Tensor) -> Graph:
+def _block(like: torch.Tensor, target: str | None = None) -> Graph:
     """Both passes, which come to about 25 different kernels."""
     graph, (batch, heads, length, head_dim) = Graph(io_data_type=like.dtype), like.shape
     width, weights = heads * head_dim, list[Tensor]()
@@ -101,13 +102,13 @@ def _block(like: torch.Tensor) -> Graph:
     y = x + hidden @ weight(4 * width, width)
     for result in (y, *graph.gradients([y], weights, [graph.tensor(y.shape)])):
         result.set_output(True)
-    graph.build(backend="triton")
+    graph.build(backend="triton", target=target)
     return graph
 
 
-def _cold_block(cache: str) -> Measurement:
+def _cold_block(cache: str, target: str | None = None) -> Measurement:
     os.environ["TRITON_CACHE_DIR"] = cache
-    return _timed(_block, 4096, 128)
+    return _timed(lambda like: _block(like, target), 4096, 128)
 
 
 def _slowest_kernel(cache: str) -> Measurement:
@@ -117,7 +118,8 @@ def _slowest_kernel(cache: str) -> Measurement:
 
     microseconds = []
     triton.knobs.compilation.listener = lambda *, times, **_: microseconds.append(times.total)
-    _cold_block(cache)
+    # Built for a GPU by its name, it starts no C compiler that would share the core.
+    _cold_block(cache, find_target("cuda").arch)
     return Measurement(max(microseconds) / 1e3, 60e6 / max(microseconds), 0)
 
 

@@ -22,7 +22,7 @@ from hipdnn_triton.conv.signatures import ConvTiling, conv_tiling
 from hipdnn_triton.gemm.cost_model import Cost
 from hipdnn_triton.gemm.hopper.operands import contiguous_axis
 from hipdnn_triton.gemm.hopper.staging import InnerAxis
-from hipdnn_triton.gemm.hopper.tilings import TileTable, extents_of, hopper_tilings
+from hipdnn_triton.gemm.hopper.tilings import TileTable, hopper_tilings
 from hipdnn_triton.gemm.planner import KernelCall
 from hipdnn_triton.gemm.scheduler import Bands, make_scheduler
 
@@ -169,7 +169,7 @@ class HopperConvPlanner(ConvPlanner):
             problem,
             tiles,
             inner_axis_for(problem),
-            extents=extents_of(None, column_channels(window) * window.groups, channels_along_k),
+            extents=(None, column_channels(window) * window.groups, channels_along_k),
             longest_k=boxes.LONGEST_RUN,
         )
         # Most subproblems are shorter than the longest.

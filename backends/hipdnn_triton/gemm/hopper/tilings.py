@@ -20,7 +20,7 @@ from hipdnn_triton.gemm.signatures import GemmTiling, fewest_tile_columns, main_
 
 # By schedule, the M and N of each tile.
 TileTable = Mapping[str, Sequence[tuple[int, int]]]
-# M, N and K, past which TMA fills a tile with zeros. None for one that is unknown or symbolic.
+# M, N and K, past which TMA fills a tile with zeros. None for one that is unknown.
 Extents = tuple[int | None, int | None, int | None]
 
 NARROW_N = 32  # Up to here, loading A takes longer than multiplying it.
@@ -84,11 +84,6 @@ def hopper_tilings(
             yield tiling, attrs.evolve(cost, exchange=exchange)
 
 
-def extents_of(*dims: int | None) -> Extents:
-    m, n, k = (None if isinstance(one, Size) else one for one in dims)
-    return m, n, k
-
-
 def box_columns(tile_n: int, n: int | None) -> int:
     """Of one load of B. Under `tile_n` if whole boxes then lie past the end. See `box_inside`."""
     overhang = -n % tile_n if isinstance(n, int) else 0
@@ -124,7 +119,8 @@ class _Sizing:
     ) -> None:
         a, b = operands.as_operand(problem.a, problem.operand_type), main_tensor(problem.b)
         assert a is not None
-        self._a, self._extents = a, extents
+        self._m_varies = isinstance(extents[0], Size)
+        self._a, self._extents = a, [None if isinstance(one, Size) else one for one in extents]
         self._a_bytes = 0.5 if a.tensor.data_type in PACKED_TYPES else a.tensor.torch_type.itemsize
         self._b_bytes = b.torch_type.itemsize
         self._is_fp8 = b.data_type in OCP_FP8_TYPES
@@ -196,7 +192,9 @@ class _Sizing:
         instructions += _FOR_STATISTICS * self._has_statistics
         lanes = _LANES_PER_CYCLE_OF_ONE if is_ping_pong else _LANES_PER_CYCLE_OF_TWO
         per_result = 1 / _RESULTS_PER_CYCLE + instructions / lanes
+        per_missing_row = k * self._a_bytes / _FILLED_BYTES_PER_CYCLE
         return Cost(
+            loading_by_rows=(loading + _LOOP_CYCLES, per_missing_row) if self._m_varies else None,
             per_k_tile=max(multiplying, moving, loading, waiting, decoding) + _LOOP_CYCLES,
             is_bound_by_loads=max(moving, loading) > multiplying,
             epilogue=_EPILOGUE_CYCLES + m * n / self._accumulators * per_result,

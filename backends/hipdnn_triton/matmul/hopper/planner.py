@@ -11,7 +11,7 @@ from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton.common.support import check_is_hopper, gluon_module
 from hipdnn_triton.gemm.cost_model import Cost
 from hipdnn_triton.gemm.hopper import operands
-from hipdnn_triton.gemm.hopper.tilings import NARROW_N, TileTable, extents_of, hopper_tilings
+from hipdnn_triton.gemm.hopper.tilings import NARROW_N, TileTable, hopper_tilings
 from hipdnn_triton.gemm.planner import KernelCall
 from hipdnn_triton.gemm.signatures import GemmTiling, pairs_results
 from hipdnn_triton.matmul.planner import MatmulPlanner, is_thin
@@ -39,7 +39,7 @@ class HopperMatmulPlanner(MatmulPlanner):
         swapped = _needs_swap(self.normalized)
         problem = _swapped(self.normalized) if swapped else self.normalized
         (m, n), k = problem.epilogue.dims[-2:], problem.a.dims[-1]
-        extents = extents_of(m, n * problem.epilogue.argument_count, k)
+        extents = m, n * problem.epilogue.argument_count, k
         return hopper_tilings(problem, _TILES, operands.contiguous_axis, extents, swapped=swapped)
 
     def kernel_call(self, problem: Matmul, tiling: GemmTiling, split_k: int) -> KernelCall:
