@@ -187,7 +187,9 @@ def check_cuda_graphs():
         fill(handle, addresses, workspace.data_ptr(), address)
         expected = fake.launches_of(graph.execute, pack, workspace)
         assert len(expected) == 2
-        assert fake.launches_in(cuda_graph) == [one._replace(stream=None) for one in expected]
+        # A node has no stream, and starts only once the one before it has ended.
+        nodes = [one._replace(stream=None, starts_early=False) for one in expected]
+        assert fake.launches_in(cuda_graph) == nodes
 
     with pytest.raises(RuntimeError, match="must be empty"):
         graph.populate_cuda_graph(handle, pack, workspace, address)

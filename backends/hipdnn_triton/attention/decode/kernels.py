@@ -193,12 +193,15 @@ def _attend_to_tiles(
         if _v_is_k(operands):
             for tile in range(first, end):
                 running = attend(
-                    running, queries, operands, shape, modifiers, work, tile, TILING, True, True
-                )
+                    running, queries, operands, shape, modifiers, work, tile, TILING,
+                    MASKED=True, V_IS_K=True,
+                )  # fmt: skip
             first = end
     # A tiling for K alone leaves room for fewer stages of both.
     for tile in tl.range(first, end, num_stages=2 if V_MAY_BE_K else None):
-        running = attend(running, queries, operands, shape, modifiers, work, tile, TILING, True)
+        running = attend(
+            running, queries, operands, shape, modifiers, work, tile, TILING, MASKED=True
+        )
     return running
 
 
