@@ -153,10 +153,13 @@ def test_tiles_step_down_to_fit_shared_memory(compiler, arch, qk_dim, v_dim):
 def test_a_new_length_compiles_nothing(compiler, arch):
     count = functools.partial(compiler, compiling.compilations_over_lengths, arch)
     # On Hopper, a small problem has a kernel of its own.
+    is_hopper = arch == "sm_90"
+    assert count([(n, n) for n in (65, 80, 128, 1000)]) == 1 + is_hopper
     assert count([(n, n) for n in (65, 80, 128, 384)]) == 1
     assert count([(n, n) for n in (385, 400, 512, 1000)]) == 1
     # Hopper adds the one-line kernel that zeroes its counter of jobs.
-    assert count([(385, 385), (9000, 9000)]) == 1 + (arch == "sm_90")
+    assert count([(385, 385), (9000, 9000)]) == 1 + is_hopper
+    assert count([(65, 65), (9000, 9000)]) == 1 + 2 * is_hopper
     decoding = [(1, keys) for keys in (*range(1, 601), 9000)]
     assert count([*decoding, (16, 16)]) == 2  # The decode kernel, and the one that combines.
 

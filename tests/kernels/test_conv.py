@@ -423,7 +423,7 @@ def test_offsets_past_32_bits(triton_tier, x, filter_size, dtype):
 def test_few_channels_are_folded(
     tier, fusing, monkeypatch, direction, is_channels_last, channels, image, taps, stride, padding
 ):
-    monkeypatch.setattr(folding, "_MANY_PRODUCTS", 0)
+    monkeypatch.setattr(folding, "MANY_PRODUCTS", 0)
     options = {"stride": [stride] * len(image), "padding": [padding] * len(image)}
     batch, twin = 64 if DEVICE == "cuda" else 2, Twin()
     a, b, result = dims_of(direction, [batch, channels, *image], [24, channels, *taps], options)
@@ -443,7 +443,7 @@ def test_few_channels_are_folded(
 def test_the_dgrad_of_a_patch_embedding_is_one_product(
     tier, fusing, monkeypatch, is_channels_last, image, patch
 ):
-    monkeypatch.setattr(patches, "_MANY_PRODUCTS", 0)
+    monkeypatch.setattr(patches, "MANY_PRODUCTS", 0)
     twin, options = Twin(), {"stride": patch}
     dy, w, x = dims_of("dgrad", [4, 3, *image], [24, 3, *patch], options)
     order = channels_last(len(x)) if is_channels_last else None

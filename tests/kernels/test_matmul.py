@@ -205,7 +205,8 @@ def each_candidate(twin, tier):
     for key in keys:
         twin.graph.pin(key)
         twin.graph.build_plans()
-        assert key in twin.check().kernels
+        place = 1 if key.algorithm.scheduler == "streamk" else 0  # Its flags are reset first.
+        assert twin.check().kernels[place] == key
     return keys
 
 

@@ -30,7 +30,8 @@ class StepBuilder:
         self.target = target
         self.scratch = Scratch()
         self.arguments = KernelArguments(problem, target, self.scratch)
-        self.checks_run_beside = False  # Whether the main kernel starts before they have ended.
+        # Whether the main kernel starts before the kernels that check its inputs have ended.
+        self.checks_run_beside = False
         self._launches: list[Launch] = []
 
     def launch(

@@ -35,6 +35,7 @@ class Cost:
     loading_by_rows: tuple[float, float] | None = None
 
     def at_rows(self, m: int, tile_m: int) -> "Cost":
+        """The cost once M is known. TMA is slow to fill the rows past its end with zeros."""
         if self.loading_by_rows is None:
             return self
         whole, per_missing_row = self.loading_by_rows

@@ -15,6 +15,7 @@ from hipdnn_triton.runtime.launch import KeyRecord, Launch
 MOST_K_TILES = 2**22  # Of a work tile, so that a place on the line of them fits 32 bits.
 _FLAGS_PER_BLOCK = 2  # One for each consumer.
 _FLAGS_AT_ONCE = tl.constexpr(512)
+# The kernel that resets the flags has no tiles. This gives its launch a key and a count of warps.
 _RESETTING = GemmTiling(tier="portable", tile=(1, 1, 1), warps=(4,), stages=1, scheduler="reset")
 
 

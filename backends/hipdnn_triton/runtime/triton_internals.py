@@ -128,6 +128,7 @@ def build_launcher(source: ASTSource) -> None:
     """
     flat = _flat_source(source)
     descriptors = [kind for kind in flat.signature.values() if kind.startswith("tensordesc")]
+    # The launcher copies these fields, but its C source does not depend on them.
     needs = "global_scratch_size global_scratch_align profile_scratch_size profile_scratch_align"
     unread = dict.fromkeys([*needs.split(), "launch_cooperative_grid", "launch_pdl"])
     metadata = SimpleNamespace(tensordesc_meta=descriptors, **unread)

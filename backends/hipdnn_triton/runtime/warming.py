@@ -27,11 +27,14 @@ def building_driver() -> threading.Thread:
     return _started(lambda: triton.runtime.driver.active)
 
 
-def building_launcher(source: ASTSource) -> threading.Thread:
+def building_launcher(source: ASTSource) -> threading.Thread | None:
+    """None from Triton 3.8 on, where all kernels share one launcher."""
+    if triton_internals.RELEASE >= (3, 8):
+        return None
+
     def build() -> None:
-        if triton_internals.RELEASE < (3, 8):
-            building_driver().join()
-            triton_internals.build_launcher(source)
+        building_driver().join()
+        triton_internals.build_launcher(source)
 
     return _started(build)
 

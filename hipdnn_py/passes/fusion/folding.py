@@ -19,10 +19,8 @@ from hipdnn_py.ir.primitives import Dot, copy
 from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_py.ir.window import Direction, SpatialAxis, Window
-from hipdnn_py.passes.fusion.operands import FEWEST_CHANNELS, ROW_UNIT
+from hipdnn_py.passes.fusion.operands import FEWEST_CHANNELS, MANY_PRODUCTS, ROW_UNIT
 from hipdnn_py.passes.fusion.rewriting import with_convolutions_replaced
-
-_MANY_PRODUCTS = 2**27  # With fewer, the launches of the copies cost more than they gain.
 
 
 def with_channels_folded(function: Function) -> Function:
@@ -42,7 +40,7 @@ def _gains(operation: Dot, window: Window) -> bool:
         and window.groups == last.dilation == 1
         and window.channels < FEWEST_CHANNELS
         and last.filter_size > 1
-        and window.products > _MANY_PRODUCTS
+        and window.products > MANY_PRODUCTS
     )
 
 

@@ -17,6 +17,8 @@ _MOST_REUSE, _FEW_PRODUCTS = 512, 2**30
 _FEW_GATHERED = 2**28  # Products that take as long from gathered operands as a few launches do.
 _LEAST_REUSE_OF_COPY = 32  # With fewer products for each element, a slow gather is still quicker.
 FEWEST_CHANNELS = 16  # With fewer in a group, a convolution gathers them in any layout.
+# With fewer, the copies that rewrite a convolution cost more in launches than they gain.
+MANY_PRODUCTS = 2**27
 
 
 class Staging(NamedTuple):
@@ -94,7 +96,7 @@ def _wants_channels_last(
         return False
     channels = operand.dims[1] // (1 if name == "w" else window.groups)
     fewest_products = max(_FEW_GATHERED, _LEAST_REUSE_OF_COPY * math.prod(operand.dims))
-    # A tile takes as long with three filters as with its fewest.
+    # A tile that a few channels or filters leave mostly empty takes as long as a full one.
     products = window.products * layout.cdiv(FEWEST_CHANNELS, min(window.channels, window.filters))
     if channels < FEWEST_CHANNELS or products <= fewest_products:
         return False

@@ -13,10 +13,8 @@ from hipdnn_py.ir.function import Function
 from hipdnn_py.ir.index_maps import Permute
 from hipdnn_py.ir.primitives import Dot, copy
 from hipdnn_py.ir.window import Direction, SpatialAxis, Window
-from hipdnn_py.passes.fusion.operands import FEWEST_CHANNELS
+from hipdnn_py.passes.fusion.operands import FEWEST_CHANNELS, MANY_PRODUCTS
 from hipdnn_py.passes.fusion.rewriting import with_convolutions_replaced
-
-_MANY_PRODUCTS = 2**27  # With fewer, the launches of the copies cost more than they gain.
 
 
 def with_patches_as_channels(function: Function) -> Function:
@@ -31,7 +29,7 @@ def _gains(_: Dot, window: Window) -> bool:
         and window.channels < FEWEST_CHANNELS
         and window.filter_positions > 1
         and all(map(_is_tiled, window.axes))
-        and window.products > _MANY_PRODUCTS
+        and window.products > MANY_PRODUCTS
     )
 
 

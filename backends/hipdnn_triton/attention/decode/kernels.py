@@ -197,7 +197,7 @@ def _attend_to_tiles(
                     MASKED=True, V_IS_K=True,
                 )  # fmt: skip
             first = end
-    # A tiling for K alone leaves room for fewer stages of both.
+    # If V may be K, the stages were sized for K alone. Only two of them fit with V as well.
     for tile in tl.range(first, end, num_stages=2 if V_MAY_BE_K else None):
         running = attend(
             running, queries, operands, shape, modifiers, work, tile, TILING, MASKED=True

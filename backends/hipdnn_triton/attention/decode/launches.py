@@ -52,7 +52,8 @@ def most_queries(problem: Attention) -> int:
 def _v_may_be_k(problem: Attention) -> bool:
     """In latent attention V is the first columns of a wide K, and one load can serve both."""
     k, v, tables = problem.k, problem.v, problem.page_tables
-    if not problem.qk_dim > tilings.widths(problem)[0] == problem.v_dim:
+    first_part = tilings.widths(problem)[0]  # A wide K is loaded in two parts.
+    if problem.qk_dim <= first_part or problem.v_dim != first_part:
         return False
     if tables and not (len(tables) == 2 and _lie_alike(tables["k"], tables["v"])):
         return False
@@ -194,7 +195,8 @@ def _combining_launch(builder: StepBuilder, main: Launch, grid: DecodeGrid) -> L
     slots = _MANY_SLOTS if grid.splits > _SOME_SLOTS * grid.batch else _SOME_SLOTS
     if width > _WIDE_V and grid.splits < _FEW_SLOTS * grid.batch:
         slots = _FEW_SLOTS  # The slots that do not exist would take most of its time.
-    tiling = RowTiling(rows=slots, warps=cdiv(width, 256 if slots == _FEW_SLOTS else 64))
+    columns_per_warp = 256 if slots == _FEW_SLOTS else 64
+    tiling = RowTiling(rows=slots, warps=cdiv(width, columns_per_warp))
     arguments = {
         **main.arguments,
         "WIDTH": tl.constexpr(width),

@@ -58,7 +58,8 @@ def filter_matrices(problem: Convolution) -> TensorSpec:
 
 def inner_axis_for(problem: Convolution) -> InnerAxis:
     window, dims = problem.window, problem.epilogue.dims
-    if window.direction is Direction.WGRAD:  # With groups, most of a tile is dropped.
+    if window.direction is Direction.WGRAD:
+        # With groups, most of a tile is dropped. In 3-D, a box would need more axes than TMA has.
         has_boxes = window.groups == 1 and len(window.axes) < _MOST_SPATIAL_AXES
     else:  # An image's box has no axis for the splits of K.
         has_boxes = dims[0] == 1

@@ -110,7 +110,8 @@ class PortableConvPlanner(ConvPlanner):
         options = portable.compiler_options(tiling)
         if self.window.direction is Direction.WGRAD:
             if _is_direct(tiling) and self.target.arch.startswith("sm_"):
-                options["maxnreg"] = 255  # To save registers, ptxas would else hold back loads.
+                # Without this, ptxas delays the loads to save registers.
+                options["maxnreg"] = 255
             kernel = conv_wgrad_depthwise if _is_direct(tiling) else conv_wgrad_portable
             b_name = "dy"
         else:

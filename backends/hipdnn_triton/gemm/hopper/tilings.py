@@ -85,7 +85,11 @@ def hopper_tilings(
 
 
 def box_columns(tile_n: int, n: int | None) -> int:
-    """Of one load of B. Under `tile_n` if whole boxes then lie past the end. See `box_inside`."""
+    """The width of one TMA load of B.
+
+    It is under `tile_n` if narrower boxes would lie wholly past the end of N, since the kernel
+    then need not wait for their zeros. See `box_inside`.
+    """
     overhang = -n % tile_n if isinstance(n, int) else 0
     if overhang < _SWIZZLED_COLUMNS:
         return tile_n
@@ -136,15 +140,15 @@ class _Sizing:
         is_ping_pong = schedule == "pingpong"
         if n < self._fewest_columns:
             return False
-        # Both of these count on each block to take whole work tiles.
+        # Mixed inputs and statistics need each block to take whole work tiles.
         if schedule == "streamk" and (self._is_mixed_input or self._has_statistics):
             return False
-        # Both of these have arithmetic in the mainloop. It overlaps the other consumer's wgmma
-        # only if the two are in their mainloops together, which ping-pong forbids.
-        shares_usual_tile = not is_ping_pong and m == 2 * _WGMMA_ROWS
+        # FP8 and mixed inputs have arithmetic in the mainloop. It overlaps the other consumer's
+        # wgmma only if the two are in their mainloops together, which ping-pong forbids.
+        is_one_wgmma_each = not is_ping_pong and m == 2 * _WGMMA_ROWS
         if self._is_fp8:
-            return shares_usual_tile and m // 2 * n <= _MOST_FP8_ACCUMULATORS
-        return shares_usual_tile or not self._is_mixed_input
+            return is_one_wgmma_each and m // 2 * n <= _MOST_FP8_ACCUMULATORS
+        return is_one_wgmma_each or not self._is_mixed_input
 
     def tile_ks(self, n: int, longest: int) -> list[int]:
         """The usual one, and each shorter one that overhangs less."""
@@ -210,8 +214,13 @@ class _Sizing:
         box = list(tile)
         if self._accumulators == 1:
             box[1] = box_columns(tile[1], self._extents[1])
-        m, n, k = (
-            side * (1 - -extent % unit / round_up(extent, side)) if extent else side
-            for side, unit, extent in zip(tile, box, self._extents, strict=True)
-        )
+        m, n, k = map(_mean_loaded_length, tile, box, self._extents)
         return self._loaded_bytes(*tile) - self._loaded_bytes(m, n, k)
+
+
+def _mean_loaded_length(side: int, box_side: int, extent: int | None) -> float:
+    """How much of a tile's side TMA reads from memory, and does not fill with zeros."""
+    if not extent:
+        return side
+    zeros = round_up(extent, box_side) - extent
+    return side * (1 - zeros / round_up(extent, side))

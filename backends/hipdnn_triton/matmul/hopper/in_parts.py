@@ -18,7 +18,7 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import DataType
 from hipdnn_py.errors import require
 from hipdnn_py.ir.chain import Chain, reading
-from hipdnn_py.ir.layout import cdiv
+from hipdnn_py.ir.layout import cdiv, round_up
 from hipdnn_py.ir.problems import Matmul, ProductType
 from hipdnn_py.ir.sizes import minimum
 from hipdnn_triton.codegen.chains import Run, write_hook
@@ -41,12 +41,13 @@ from hipdnn_triton.runtime.launch import Launch, TritonStep
 
 _TILE_K = tl.constexpr(64)
 _ROWS = tl.constexpr(64)  # That a block splits.
+# The splitting kernel is no GEMM. This gives its launch a key and a count of warps.
 _SPLITTING = GemmTiling(
     tier="portable", tile=(_ROWS.value, 1, _TILE_K.value), warps=(4,), stages=1, scheduler="direct"
 )
 # A consumer keeps two sets of accumulators, and its arithmetic runs beside the other's wgmma.
 _TILES: TileTable = {"cooperative": [(128, 128), (128, 64)]}
-_PRODUCTS = 6
+_PRODUCTS = 6  # Of bfloat16 parts, for each product of float32 tiles.
 # With less, the splitting takes longer than the faster kernel saves.
 _SHORTEST_SIDE, _FEWEST_MULTIPLY_ADDS = 256, 2**29
 _MOST_SCRATCH_BYTES = 2**30
@@ -90,7 +91,7 @@ class InPartsMatmulPlanner(MatmulPlanner):
 
     def _parts(self, operand: Chain) -> Chain:
         *others, k = operand.dims
-        width = cdiv(k, _TILE_K.value) * _TILE_K.value * PARTS.value
+        width = round_up(k, _TILE_K.value) * PARTS.value
         parts = self._scratch.reserve((*others, width), torch.bfloat16)
         self._to_split.append((operand, parts))
         return reading(parts)
@@ -101,8 +102,8 @@ class InPartsMatmulPlanner(MatmulPlanner):
         supported_if(self.problem.accumulator_type is DataType.FLOAT, "it is for float32 sums")
         super().check()
         check_operands(self.normalized, a_name="A", b_name="B")
-        size = super().gemm_size(self.normalized, _SPLITTING)
-        multiply_adds = size.work_tiles(1, 1) * self.problem.a.dims[-1]
+        size = self.gemm_size(self.normalized, _SPLITTING)
+        multiply_adds = size.work_tiles(1, 1) * size.k
         supported_if(
             minimum(size.m, size.n) >= _SHORTEST_SIDE and multiply_adds >= _FEWEST_MULTIPLY_ADDS,
             "a product so small would not repay the splitting of its operands",

@@ -54,7 +54,10 @@ def kernel_call(
         config = _with_mixed_input(config, a, b.data_type)
     scheduler = matmul_scheduler(problem, tiling, split_k)
     if is_in_parts:
-        config, scheduler = attrs.evolve(config, is_in_parts=True), _in_whole_threes(scheduler)
+        config, scheduler = (
+            attrs.evolve(config, is_in_parts=True),
+            _keeping_parts_together(scheduler),
+        )
     second_b = problem.second_b.bare_tensor if problem.second_b else None
     if second_b is None:
         config = attrs.evolve(config, b_box_n=box_columns(config.tile_n, b.dims[-1]))
@@ -83,7 +86,7 @@ def kernel_call(
     )
 
 
-def _in_whole_threes(scheduler: TileScheduler) -> TileScheduler:
+def _keeping_parts_together(scheduler: TileScheduler) -> TileScheduler:
     """A split of K must not come between the parts of one K tile."""
     return scheduler._replace(
         k_tiles=round_up(scheduler.k_tiles, PARTS.value),
