@@ -39,7 +39,10 @@ _TRANSIENT_FAILURES = (OSError, MemoryError)  # Such as a full disk.
 _KERNELS_KEPT = 512  # Each holds its IR and its code. Older ones come from Triton's cache on disk.
 _FREE_CORES = Turns(len(os.sched_getaffinity(0)))
 _PYTHON_STAGE = Turns(1)
-_DEFAULT_OPTIONS = {"enable_fp_fusion": True}  # Triton 3.10 drops it as the default.
+_DEFAULT_OPTIONS = {
+    "enable_fp_fusion": True,  # Triton 3.10 drops it as the default.
+    "sanitize_overflow": False,  # Else it writes a check for each integer op, only to delete it.
+}
 
 
 @attrs.frozen

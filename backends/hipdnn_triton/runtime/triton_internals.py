@@ -26,7 +26,7 @@ from triton.runtime import JITFunction, jit
 from hipdnn_triton.runtime.arguments import Descriptor, leaves
 
 RELEASE = tuple(int(number) for number in triton.__version__.split(".")[:2])
-_SYNTAX_TREES_KEPT = 512
+_FUNCTIONS_KEPT = 512
 
 
 # Compiling
@@ -67,7 +67,7 @@ def _parse_each_source_once() -> None:
         before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
     )
 
-    @functools.lru_cache(_SYNTAX_TREES_KEPT)
+    @functools.lru_cache(_FUNCTIONS_KEPT)
     def tree_of(source: str) -> ast.Module:
         with lock:
             return ast.parse(source)
@@ -75,7 +75,34 @@ def _parse_each_source_once() -> None:
     jit.JITCallable.parse = lambda function: tree_of(function.src)
 
 
+def _name_tuple_types_late() -> None:
+    """Triton 3.6 spells out a tuple's whole type each time that it sets one member.
+
+    Our kernels pass large nested records, and only an error message reads that name.
+    """
+
+    def initialize(kind: tl.tuple_type, types: list[object], fields: Sequence[str] = ()) -> None:
+        kind.types, kind.fields = types, fields or [""] * len(types)
+
+    def name(kind: tl.tuple_type) -> str:
+        return f"[{','.join(map('{}:{}'.format, kind.fields, kind.types))}]"
+
+    tl.tuple_type.__init__, tl.tuple_type.name = initialize, property(name)
+
+
+def _read_each_signature_once() -> None:
+    """Triton 3.6 inspects a builtin at every call, to see if it takes the compiler's state."""
+    of_function = functools.lru_cache(_FUNCTIONS_KEPT)(inspect.signature)
+
+    def signature(builtin: Callable[..., object]) -> inspect.Signature:
+        return of_function(getattr(builtin, "__func__", builtin))
+
+    code_generator.inspect = SimpleNamespace(**vars(inspect) | {"signature": signature})
+
+
 if RELEASE < (3, 8):
+    _read_each_signature_once()
+    _name_tuple_types_late()
     _hash_callees_first()
     _leave_warning_filters_alone()
 _parse_each_source_once()
