@@ -7,25 +7,13 @@ import pytest
 import torch
 
 from hipdnn_py import ConvolutionMode, DataType, HipdnnError
-from hipdnn_py.ir.problems import Convolution
-from hipdnn_py.passes.fusion import folding, patches
 from tests.support import conv_oracle
+from tests.support.conv_oracle import channels_last, dims_of
 from tests.support.memory import DEVICE
 from tests.support.sweeps import in_sweeps
 from tests.support.twin import Twin
 
 DIRECTIONS = ("fprop", "dgrad", "wgrad")
-
-
-def channels_last(rank):
-    return [0, *range(2, rank), 1]
-
-
-def dims_of(direction, x, w, options):
-    """Of both operands and the result."""
-    operands = (torch.empty(dims, device="meta") for dims in (x, w))
-    y = list(conv_oracle.convolve("fprop", None, options, *operands).shape)
-    return {"fprop": (x, w, y), "dgrad": (y, w, x), "wgrad": (y, x, w)}[direction]
 
 
 def convolution(direction, x, w, dtype=torch.bfloat16, **options):
@@ -404,54 +392,6 @@ def test_offsets_past_32_bits(triton_tier, x, filter_size, dtype):
     expected = conv_oracle.convolve("fprop", None, {}, image[ends][..., -20:, :].double(), w.value)
     found = twin.graph.execute(twin.pack)[y][ends][..., -expected.shape[3] :, :]
     torch.testing.assert_close(found.double(), expected, rtol=torch.finfo(dtype).eps, atol=1e-4)
-
-
-@pytest.mark.sweep(6)
-@pytest.mark.parametrize("direction", ["fprop", "wgrad"])
-@pytest.mark.parametrize("is_channels_last", [True, False])
-@pytest.mark.parametrize(
-    ("channels", "image", "taps", "stride", "padding"),
-    [
-        (3, [21, 30], [7, 7], 2, 3),
-        (3, [16, 64], [8, 8], 8, 0),
-        (1, [70], [10], 5, 0),
-        (4, [9, 15], [3, 3], 1, 1),
-        (3, [4, 12, 26], [2, 3, 6], 3, 0),
-        (9, [8, 17], [3, 2], 1, 0),
-    ],
-)
-def test_few_channels_are_folded(
-    tier, fusing, monkeypatch, direction, is_channels_last, channels, image, taps, stride, padding
-):
-    monkeypatch.setattr(folding, "MANY_PRODUCTS", 0)
-    options = {"stride": [stride] * len(image), "padding": [padding] * len(image)}
-    batch, twin = 64 if DEVICE == "cuda" else 2, Twin()
-    a, b, result = dims_of(direction, [batch, channels, *image], [24, channels, *taps], options)
-    order = channels_last(len(a)) if is_channels_last else None
-    a, b = (twin.input(dims, order=order) for dims in (a, b))
-    twin.output(twin.conv(direction, a, b, result, torch.bfloat16, **options), order=order)
-    groups = twin.check(tier).plan.schedule.groups
-    windows = [one.problem.window for one in groups if isinstance(one.problem, Convolution)]
-    assert [window.axes[-1].filter_size for window in windows] == [1]
-
-
-@pytest.mark.sweep(2)
-@pytest.mark.parametrize("is_channels_last", [False, True])
-@pytest.mark.parametrize(
-    ("image", "patch"), [([40], [5]), ([12, 8], [4, 2]), ([4, 6, 9], [2, 1, 3])], ids=str
-)
-def test_the_dgrad_of_a_patch_embedding_is_one_product(
-    tier, fusing, monkeypatch, is_channels_last, image, patch
-):
-    monkeypatch.setattr(patches, "MANY_PRODUCTS", 0)
-    twin, options = Twin(), {"stride": patch}
-    dy, w, x = dims_of("dgrad", [4, 3, *image], [24, 3, *patch], options)
-    order = channels_last(len(x)) if is_channels_last else None
-    dy, w = (twin.input(dims, order=order) for dims in (dy, w))
-    twin.output(twin.conv("dgrad", dy, w, x, torch.bfloat16, **options), order=order)
-    groups = twin.check(tier).plan.schedule.groups
-    windows = [one.problem.window for one in groups if isinstance(one.problem, Convolution)]
-    assert [window.is_matmul for window in windows] == [True]
 
 
 @pytest.mark.gpu

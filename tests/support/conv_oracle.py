@@ -29,3 +29,14 @@ def convolve(direction, dims, options, a, b):
     unknown = a.new_zeros(dims, requires_grad=True)
     y = _fprop(unknown, b, options) if direction == "dgrad" else _fprop(b, unknown, options)
     return torch.autograd.grad(y, unknown, a)[0]
+
+
+def channels_last(rank):
+    return [0, *range(2, rank), 1]
+
+
+def dims_of(direction, x, w, options):
+    """Of both operands and the result."""
+    operands = (torch.empty(dims, device="meta") for dims in (x, w))
+    y = list(convolve("fprop", None, options, *operands).shape)
+    return {"fprop": (x, w, y), "dgrad": (y, w, x), "wgrad": (y, x, w)}[direction]

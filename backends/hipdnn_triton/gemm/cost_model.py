@@ -14,8 +14,8 @@ _USUAL_SPLITS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
 _MOST_WAVES_SPLIT = 3  # After more, an idle last wave costs less than the partial results.
 _FEWEST_K_TILES_PER_SPLIT = 4
 _LAUNCH_CYCLES = 5000
-_STREAM_K_CYCLES = 4000  # To reset its flags, and for one more piece's start.
-_WITH_ALL_SMS_BUSY = 1.03  # The card's power limit lowers its clock, and fewer loads are shared.
+_STREAM_K_CYCLES = 8000  # To reset its flags, and for one more piece's start.
+_WITH_ALL_SMS_BUSY = 1.06  # The card's power limit lowers its clock, and fewer loads are shared.
 _PARTIAL_BYTES_PER_CYCLE = 8  # For each SM, written and read again.
 
 

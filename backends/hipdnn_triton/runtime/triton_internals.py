@@ -26,6 +26,8 @@ from triton.runtime import JITFunction, jit
 from hipdnn_triton.runtime.arguments import Descriptor, leaves
 
 RELEASE = tuple(int(number) for number in triton.__version__.split(".")[:2])
+# Where the compiler sees no contiguous axis in a tile's addresses, its threads lie along this one.
+THREADS_AXIS = 1 if RELEASE >= (3, 8) else 0
 _FUNCTIONS_KEPT = 512
 
 

@@ -1,20 +1,29 @@
-"""The data gradient of a patch embedding, whose filters tile the image and do not overlap.
+"""The data gradient of a strided layer with few channels, such as a patch embedding.
 
-Each pixel of dy then gives one whole patch of dx. So a 1 x 1 convolution can compute a patch as the
-channels of one pixel, and a copy puts the patches in their places. As a strided convolution it
-would be a separate product for each filter position, with only the few channels as its columns.
+The stride cuts dx into *patches*, and each pixel of dy gives one whole patch, or a few neighbouring
+ones. So a 1 x 1 convolution can compute those as the channels of one pixel, and a second step puts
+them in their places and adds up what overlaps. As a strided convolution it would be a separate
+product for each pixel of a patch, with only the few channels as its columns.
 """
+
+import functools
+import itertools
+import math
 
 import attrs
 
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
 from hipdnn_py.ir.function import Function
-from hipdnn_py.ir.index_maps import Permute
+from hipdnn_py.ir.index_maps import Permute, Sampling, Slice, Span
 from hipdnn_py.ir.primitives import Dot, copy
+from hipdnn_py.ir.scalar.modes import PointwiseMode
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.window import Direction, SpatialAxis, Window
 from hipdnn_py.passes.fusion.operands import FEWEST_CHANNELS, MANY_PRODUCTS
 from hipdnn_py.passes.fusion.rewriting import with_convolutions_replaced
+
+_MOST_OVERLAP = 9  # The patches that one filter covers.
 
 
 def with_patches_as_channels(function: Function) -> Function:
@@ -22,35 +31,60 @@ def with_patches_as_channels(function: Function) -> Function:
 
 
 def _gains(_: Dot, window: Window) -> bool:
-    return (
+    if not (
         window.direction is Direction.DGRAD
         and window.groups == 1
         and not window.is_flipped
         and window.channels < FEWEST_CHANNELS
-        and window.filter_positions > 1
-        and all(map(_is_tiled, window.axes))
+        and any(axis.stride > 1 for axis in window.axes)
+        and all(map(_has_whole_patches, window.axes))
         and window.products > MANY_PRODUCTS
-    )
+    ):
+        return False
+    # Overlapping patches take more memory than dx, so they must at least take less than dy.
+    overlap = math.prod(map(_patches_per_filter, window.axes))
+    is_small = 2 * window.channels * window.filter_positions <= window.filters
+    return overlap == 1 or (overlap <= _MOST_OVERLAP and is_small)
 
 
-def _is_tiled(axis: SpatialAxis) -> bool:
-    is_plain = axis.dilation == 1 and not axis.padding
-    return is_plain and axis.filter_size == axis.stride and axis.image == axis.output * axis.stride
+def _has_whole_patches(axis: SpatialAxis) -> bool:
+    lengths = axis.image, axis.filter_size, axis.padding
+    return axis.dilation == 1 and all(length % axis.stride == 0 for length in lengths)
+
+
+def _patches_per_filter(axis: SpatialAxis) -> int:
+    return axis.filter_size // axis.stride
 
 
 def _add_patches(builder: Builder, dot: Dot, window: Window) -> None:
     (dy, w), dx, rank = dot.inputs, dot.output, len(window.axes)
-    patch = window.channels * window.filter_positions
+    channels = window.channels * window.filter_positions
     outputs = [axis.output for axis in window.axes]
-    dims = window.batch, patch, *outputs
+    dims = window.batch, channels, *outputs
     patches = builder.temporary(dx.data_type, dims, layout.channels_last(len(dims)))
     one_wide = tuple(SpatialAxis(n, 1, n, padding=0, stride=1, dilation=1) for n in outputs)
-    filters = builder.reshape(w, (window.filters, patch, *[1] * rank))
-    by_pixel = attrs.evolve(window, channels=patch, axes=one_wide)
+    filters = builder.reshape(w, (window.filters, channels, *[1] * rank))
+    by_pixel = attrs.evolve(window, channels=channels, axes=one_wide)
     builder.add(attrs.evolve(dot, inputs=(dy, filters), outputs=(patches,), window=by_pixel))
 
-    # From [batch, channels, positions..., outputs...] to each axis's output and then its position.
     split = builder.reshape(patches, (window.batch, *w.dims[1:], *outputs))
+    places = itertools.product(*(range(_patches_per_filter(axis)) for axis in window.axes))
+    terms = [_shifted_patch(builder, split, window, place) for place in places]
+    total = functools.reduce(functools.partial(builder.map, PointwiseMode.ADD), terms)
+    # From [batch, channels, pixels..., patches...] to each axis's patch and then its pixel.
     pairs = [axis for number in range(2, 2 + rank) for axis in (number + rank, number)]
-    in_place = builder.view(split, Permute((0, 1, *pairs)))
+    in_place = builder.view(total, Permute((0, 1, *pairs)))
     builder.add(copy(builder.reshape(in_place, dx.dims), dx))
+
+
+def _shifted_patch(
+    builder: Builder, split: TensorSpec, window: Window, place: tuple[int, ...]
+) -> TensorSpec:
+    """The filter's patch at this place, for each patch of dx."""
+    rank, spans = len(place), [Span(size) for size in split.dims]
+    dims, shifts = list(split.dims), {}
+    for number, (axis, patch) in enumerate(zip(window.axes, place, strict=True), start=2):
+        spans[number] = Span(axis.stride, first=patch * axis.stride)
+        shifts[number + rank] = Sampling(offset=axis.padding // axis.stride - patch)
+        dims[number], dims[number + rank] = axis.stride, axis.image // axis.stride
+    return builder.sample(builder.view(split, Slice(tuple(spans))), shifts, tuple(dims))

@@ -187,7 +187,7 @@ def _load(
         matrix = ((_stored_position(position, geometry, CONFIG), True),)
         k = run * CONFIG.run
         b_start = tma_coordinates(matrix, k, work.first_column, CONFIG.b_is_transposed)
-    load_b(b, None, b_start, geometry.column_channels, full, storage.b.index(stage), CONFIG)
+    load_b(b, None, b_start, geometry.column_channels, full, storage, stage, CONFIG)
 
 
 @gluon.jit

@@ -31,15 +31,16 @@ _SMALLEST_BOX, _LARGEST_BOX = 64, 128  # In pixels.
 _MOST_PADDING = 2  # If boxes bring more than this many times the data, gathering is faster.
 _FEWEST_CHANNELS = 8
 _FEWEST_IN_GROUP = 4  # With fewer channels, nearly all of a set's products would be dropped.
+_SET_FILTERS = (32, 64, 128, 256)  # A tile's columns are one set.
 _MOST_SUBPROBLEMS = 9
 _TILES: TileTable = {
-    "cooperative": [(128, 256), (128, 128), (128, 64), (256, 64)],
-    "pingpong": [(128, 128), (128, 64), (128, 32), (128, 16), (64, 256)],
+    "cooperative": [(128, 256), (128, 192), (128, 160), (128, 128), (128, 64), (256, 64)],
+    "pingpong": [(128, 128), (128, 96), (128, 64), (128, 32), (128, 16), (64, 256)],
     "streamk": [(128, 256)],
 }
 # In wgrad a consumer's rows are one run of channels, so it has exactly 64.
 _WGRAD_TILES: TileTable = {
-    "cooperative": [(128, 256), (128, 128), (128, 64), (128, 32)],
+    "cooperative": [(128, 256), (128, 192), (128, 160), (128, 128), (128, 64), (128, 32)],
     "pingpong": [(64, 256)],
     "streamk": [(128, 256)],
 }
@@ -103,8 +104,7 @@ class HopperConvPlanner(ConvPlanner):
             f"its products are {problem.product_type.value}, not fp16 or bf16",
         )
         supported_if(
-            window.groups == 1
-            or set_filters(window) in {n for _, n in _WGRAD_TILES["cooperative"]},
+            window.groups == 1 or set_filters(window) in _SET_FILTERS,
             "it takes groups only in wgrad, and only if whole groups add up to "
             f"{boxes.LONGEST_RUN} channels and to a tile of filters",
         )
@@ -161,9 +161,7 @@ class HopperConvPlanner(ConvPlanner):
         channels_along_k = None if is_wgrad else source_channels(window)
         tiles = _WGRAD_TILES if is_wgrad else _TILES
         if window.groups > 1:
-            tiles = {
-                "cooperative": [(m, n) for m, n in tiles["cooperative"] if n == set_filters(window)]
-            }
+            tiles = {"cooperative": [(128, n) for n in _SET_FILTERS if n == set_filters(window)]}
         if boxes.has_subproblems(window):  # Their mainloops differ in length.
             tiles = {schedule: sizes for schedule, sizes in tiles.items() if schedule != "streamk"}
         found = hopper_tilings(

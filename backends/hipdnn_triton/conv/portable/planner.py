@@ -37,6 +37,7 @@ from hipdnn_triton.gemm.portable import Preset
 from hipdnn_triton.gemm.scheduler import make_scheduler
 from hipdnn_triton.gemm.signatures import GemmTiling
 from hipdnn_triton.runtime.compat import compile_time
+from hipdnn_triton.runtime.triton_internals import THREADS_AXIS
 
 # For few filters, beside the matmul's.
 _NARROW_PRESETS = (
@@ -160,8 +161,9 @@ class PortableConvPlanner(ConvPlanner):
         if not _is_direct(tiling):
             if self.window.direction is Direction.WGRAD:
                 return config
-            # The letter "f" stands for channels first.
-            source, _, result = (0 if letter == "f" else 1 for letter in self.signature().layouts)
+            # The letter "f" is for channels first. The threads should then lie along the pixels.
+            layouts = self.signature().layouts
+            source, _, result = (1 - THREADS_AXIS if letter == "f" else 1 for letter in layouts)
             return attrs.evolve(config, source_channel_axis=source, result_channel_axis=result)
         chunks = depthwise_tilings.row_chunks(self.window)
         return attrs.evolve(

@@ -14,6 +14,7 @@ from hipdnn_triton.codegen.writer import triton_type
 from hipdnn_triton.common.hopper.descriptors import descriptor
 from hipdnn_triton.gemm.hopper import operands
 from hipdnn_triton.gemm.hopper.staging import Staged
+from hipdnn_triton.gemm.hopper.tilings import tail_columns
 from hipdnn_triton.gemm.signatures import GemmTiling
 from hipdnn_triton.runtime.arguments import Descriptor
 
@@ -29,6 +30,7 @@ class HopperConfig:
     tile_m: int
     tile_n: int
     tile_k: int
+    tail_n: int  # The columns of `tile_n` past a power of two. See `mainloop.py`.
     stages: int
     accumulator_type: tl.dtype
     consumers_per_tile: int  # 1 in the ping-pong schedule, and 2 in the others.
@@ -74,6 +76,7 @@ def hopper_config(problem: Contraction, tiling: GemmTiling, staged: Staged) -> H
         tile_m=tile_m,
         tile_n=tile_n,
         tile_k=tile_k,
+        tail_n=tail_columns(tile_n),
         stages=tiling.stages,
         accumulator_type=triton_type(problem.accumulator_type),
         consumers_per_tile=consumers_per_tile,

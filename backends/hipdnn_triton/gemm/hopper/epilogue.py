@@ -105,7 +105,9 @@ def run_epilogue(
         counts = running.counts + mask.counts
         states: gl.tuple = ()
 
-    parts = _split_columns(accumulator, CONFIG.ops_n)
+    parts = _split_columns(accumulator[0] if CONFIG.tail_n else accumulator, CONFIG.ops_n)
+    if CONFIG.tail_n:
+        parts = parts + _split_columns(accumulator[1], CONFIG.ops_n)
     PARTS: gl.constexpr = len(parts) // CONFIG.accumulators
     for part in gl.static_range(PARTS):
         place = _place(work, first_row, gl.to_tensor(part * CONFIG.ops_n), CONFIG)
@@ -227,7 +229,11 @@ def _store(
             result = _split_columns(whole, CONFIG.subtile_n)[subtile % SUBTILES]
             buffer = _staging_tile(staging, subtile, number, CONFIG)
             if CONFIG.staged_inputs == 0:  # Until the last store from this buffer is done.
-                tma.store_wait(CONFIG.staging_tiles - 1)
+                # With a tail, the work tile before may have ended in the buffer that comes first.
+                if CONFIG.tail_n > 0 and subtile + number == 0:
+                    tma.store_wait(0)
+                else:
+                    tma.store_wait(CONFIG.staging_tiles - 1)
             buffer.store(result.permute(1, 0) if CONFIG.c_is_transposed else result)
             fence_async_shared()
             tma_store(tensors[number], start, buffer)

@@ -2,6 +2,9 @@
 
 For each K tile it waits until the stage is full, runs wgmma on it, and releases the stage to the
 producer. The kinds of operand differ in how soon the stage can be released.
+
+Triton's tensors are a power of two wide. A tile of another width, such as 160, has a *tail*: its
+last columns have their own accumulator and wgmma. The result is then a pair of accumulators.
 """
 
 from triton.experimental import gluon
@@ -32,6 +35,12 @@ def accumulator_layout(columns: int, operand_bits: int) -> gl.NVMMADistributedLa
 
 
 @gluon.jit
+def _zeros(storage: SharedStorage, COLUMNS: gl.constexpr, CONFIG: gl.constexpr) -> Tile:
+    LAYOUT: gl.constexpr = accumulator_layout(COLUMNS, storage.b.dtype.primitive_bitwidth)
+    return gl.zeros([CONFIG.consumer_m, COLUMNS], CONFIG.accumulator_type, LAYOUT)
+
+
+@gluon.jit
 def _untransposed(
     tile: gl.shared_memory_descriptor, TRANSPOSED: gl.constexpr
 ) -> gl.shared_memory_descriptor:
@@ -44,12 +53,12 @@ def _untransposed(
 
 @gluon.jit
 def _loaded_tiles(
-    storage: SharedStorage, count: Scalar, PART: gl.constexpr, CONFIG: gl.constexpr
+    storage: SharedStorage, count: Scalar, MEMBER: gl.constexpr, CONFIG: gl.constexpr
 ) -> gl.tuple:
     """Waits for a stage, and gives its tiles of A and B."""
     pipeline.wait_until_full(storage.ring, count)
     stage = pipeline.slot_index(storage.b, count)
-    a = _untransposed(a_tile(storage, stage, PART, CONFIG), CONFIG.a_is_transposed)
+    a = _untransposed(a_tile(storage, stage, MEMBER, CONFIG), CONFIG.a_is_transposed)
     return a, _untransposed(storage.b.index(stage), CONFIG.b_is_transposed)
 
 
@@ -60,12 +69,12 @@ def _product_in_parts(
     like: Tile,
     storage: SharedStorage,
     count: Scalar,
-    PART: gl.constexpr,
+    MEMBER: gl.constexpr,
     CONFIG: gl.constexpr,
 ) -> Tile:
     """As `products.dot_in_parts`. The next two stages have the middle and the low parts."""
-    a_middle, b_middle = _loaded_tiles(storage, count + 1, PART, CONFIG)
-    a_low, b_low = _loaded_tiles(storage, count + 2, PART, CONFIG)
+    a_middle, b_middle = _loaded_tiles(storage, count + 1, MEMBER, CONFIG)
+    a_low, b_low = _loaded_tiles(storage, count + 2, MEMBER, CONFIG)
     rest = warpgroup_mma(a_low, b_high, gl.zeros_like(like), use_acc=False, is_async=True)
     rest = warpgroup_mma(a_high, b_low, rest, is_async=True)
     rest = warpgroup_mma(a_middle, b_middle, rest, is_async=True)
@@ -84,22 +93,23 @@ def issue(
     scale_storage: ScaleStorage,
     start: Scalar,
     end: Scalar,
-    PART: gl.constexpr,
+    MEMBER: gl.constexpr,
     CONFIG: gl.constexpr,
 ) -> Tile:
     """Multiplies the K tiles with these counts. The accumulator is ready only after `drain`."""
-    LAYOUT: gl.constexpr = accumulator_layout(CONFIG.tile_n, storage.b.dtype.primitive_bitwidth)
-    accumulator = gl.zeros([CONFIG.consumer_m, CONFIG.tile_n], CONFIG.accumulator_type, LAYOUT)
+    accumulator = _zeros(storage, CONFIG.tile_n - CONFIG.tail_n, CONFIG)
+    if CONFIG.tail_n:
+        accumulator = accumulator, _zeros(storage, CONFIG.tail_n, CONFIG)
     # Triton 3.6 would lose the caller's updates of `start` if it were only a bound of this loop.
     for done in range(0, end - start, products.PARTS if CONFIG.is_in_parts else 1):
         count, has_previous = start + done, done > 0
-        a, b = _loaded_tiles(storage, count, PART, CONFIG)
+        a, b = _loaded_tiles(storage, count, MEMBER, CONFIG)
         if CONFIG.is_in_parts:
-            accumulator += _product_in_parts(a, b, accumulator, storage, count, PART, CONFIG)
+            accumulator += _product_in_parts(a, b, accumulator, storage, count, MEMBER, CONFIG)
         elif CONFIG.narrow_format != "":
             stage = pipeline.slot_index(storage.b, count)
             accumulator = mixed_input.multiply_add(
-                a, b, accumulator, scale_storage, stage, PART, CONFIG
+                a, b, accumulator, scale_storage, stage, MEMBER, CONFIG
             )
             pipeline.release(storage.ring, count)
         elif CONFIG.is_fp8:
@@ -110,8 +120,14 @@ def issue(
             accumulator += partial
         else:
             # This wgmma stays in flight, so it is the previous stage that becomes free.
-            in_flight = warpgroup_mma(a, b, accumulator, is_async=True)
-            accumulator = warpgroup_mma_wait(1, deps=[in_flight])
+            if CONFIG.tail_n:
+                tail = _untransposed(slot_at(storage.b_tail, count), CONFIG.b_is_transposed)
+                in_flight = warpgroup_mma(a, b, accumulator[0], is_async=True)
+                tail_in_flight = warpgroup_mma(a, tail, accumulator[1], is_async=True)
+                accumulator = warpgroup_mma_wait(2, deps=[in_flight, tail_in_flight])
+            else:
+                in_flight = warpgroup_mma(a, b, accumulator, is_async=True)
+                accumulator = warpgroup_mma_wait(1, deps=[in_flight])
             mbarrier.arrive(slot_at(storage.ring.empty, count - 1), pred=has_previous)
     return accumulator
 
@@ -122,6 +138,6 @@ def drain(
 ) -> Tile:
     """Waits for the wgmma that `issue` left in flight, if any, and releases its stage."""
     if CONFIG.narrow_format == "" and not CONFIG.is_fp8 and not CONFIG.is_in_parts:
-        accumulator = warpgroup_mma_wait(0, deps=[accumulator])
+        accumulator = warpgroup_mma_wait(0, deps=accumulator if CONFIG.tail_n else [accumulator])
         mbarrier.arrive(slot_at(storage.ring.empty, end - 1), pred=end > start)
     return accumulator

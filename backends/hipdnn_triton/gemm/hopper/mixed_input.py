@@ -111,7 +111,7 @@ def multiply_add(
     accumulator: Tile,
     scale_storage: ScaleStorage,
     stage: Scalar,
-    PART: gl.constexpr,
+    MEMBER: gl.constexpr,
     CONFIG: gl.constexpr,
 ) -> Tile:
     """Adds one K tile's product to the accumulator. No wgmma is in flight when it returns."""
@@ -124,7 +124,7 @@ def multiply_add(
     for number in gl.static_range(SLICES):
         values = _load_and_decode(_k_slice(a, number, SLICES, K_AXIS=1), b.dtype, LAYOUT, CONFIG)
         if CONFIG.scales_per_k_tile > 0:
-            scales = scale_storage.scales.index(stage).slice(PART * ROWS, ROWS)
+            scales = scale_storage.scales.index(stage).slice(MEMBER * ROWS, ROWS)
             scales_slice = _k_slice(scales, number, SLICES, K_AXIS=1)
             values *= _load_repeated(scales_slice, values.shape[1], LAYOUT)
         total = warpgroup_mma(values, _k_slice(b, number, SLICES, K_AXIS=0), total, is_async=True)
@@ -133,6 +133,6 @@ def multiply_add(
         previous = values
     total, _ = warpgroup_mma_wait(0, deps=[total, previous])
     if CONFIG.rebiases_scales:
-        units = scale_storage.units.index(stage).slice(PART * ROWS, ROWS)
+        units = scale_storage.units.index(stage).slice(MEMBER * ROWS, ROWS)
         total = accumulator + total * units.load(gl.SliceLayout(1, total.type.layout))[:, None]
     return total

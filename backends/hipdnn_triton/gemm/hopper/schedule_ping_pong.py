@@ -52,7 +52,7 @@ def run(
         if number > 0:
             ping_pong.wait(CONSUMER)
         accumulator = mainloop.issue(
-            storage, scale_storage=None, start=start, end=end, PART=0, CONFIG=CONFIG
+            storage, scale_storage=None, start=start, end=end, MEMBER=0, CONFIG=CONFIG
         )
         # The hand-over comes before the last wgmma is done, so that the tensor cores never idle.
         if number + 1 < own_tiles:

@@ -7,6 +7,7 @@ Results take turns in two staging tiles. With staged inputs, a consumer has room
 tile instead: it starts their loads before its mainloop, and each result then replaces an input.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -35,15 +36,16 @@ class Staged(NamedTuple):
 
     def subtile_n(self, columns: int) -> int:
         """How many of a work tile's `columns` TMA moves at a time."""
-        return min(columns, ROW_BYTES // (self.first.torch_type.itemsize if self.first else 2))
+        return math.gcd(columns, ROW_BYTES // (self.first.torch_type.itemsize if self.first else 2))
 
     def tiles_per_subtile(self) -> int:
         return max(len(self.results), len(self.inputs))
 
     def tile_count(self, columns: int) -> int:
-        """Of one consumer. A work tile's stores go round them a whole number of times."""
-        in_work_tile = columns // self.subtile_n(columns) * self.tiles_per_subtile()
-        return in_work_tile if self.inputs or in_work_tile % 2 else min(in_work_tile, 2)
+        """Of one consumer."""
+        subtiles = columns // self.subtile_n(columns)
+        in_work_tile = subtiles * self.tiles_per_subtile()
+        return in_work_tile if self.inputs or subtiles == 1 else min(in_work_tile, 2)
 
     def size(self, rows: int, columns: int) -> int:
         """In bytes, for one consumer."""

@@ -19,7 +19,8 @@ from hipdnn_triton.common.hopper.pipeline import Ring, slot_at
 
 class SharedStorage(NamedTuple):
     a: gl.shared_memory_descriptor  # For each stage, a tile for each consumer of the work tile.
-    b: gl.shared_memory_descriptor  # For each stage, one tile.
+    b: gl.shared_memory_descriptor  # For each stage, one tile, without its tail.
+    b_tail: gl.shared_memory_descriptor
     ring: Ring
     inputs_loaded: gl.shared_memory_descriptor  # A barrier for each consumer's staged inputs.
 
@@ -37,9 +38,10 @@ def allocate_tiles(
 
 
 @gluon.jit
-def _allocate_b(b: tma.tensor_descriptor, CONFIG: gl.constexpr) -> gl.shared_memory_descriptor:
+def _allocate_b(
+    b: tma.tensor_descriptor, N: gl.constexpr, CONFIG: gl.constexpr
+) -> gl.shared_memory_descriptor:
     """With a second B, a stage's tile holds a box of each, side by side along N."""
-    N: gl.constexpr = CONFIG.tile_n
     K: gl.constexpr = CONFIG.tile_k
     SHAPE: gl.constexpr = [CONFIG.stages, N, K] if CONFIG.b_is_transposed else [CONFIG.stages, K, N]
     BITS: gl.constexpr = b.dtype.primitive_bitwidth
@@ -57,7 +59,8 @@ def allocate_storage(
     """A stage is full once all its producers arrive, and empty once all its consumers do."""
     return SharedStorage(
         a=allocate_tiles(a, CONFIG.stages * CONFIG.consumers_per_tile),
-        b=_allocate_b(b, CONFIG),
+        b=_allocate_b(b, CONFIG.tile_n - CONFIG.tail_n, CONFIG),
+        b_tail=_allocate_b(b, CONFIG.b_box_n, CONFIG),  # If it is never touched, it takes no room.
         ring=Ring(
             full=pipeline.barriers(CONFIG.stages, PRODUCERS),
             empty=pipeline.barriers(CONFIG.stages, CONFIG.consumers_per_tile),
@@ -68,10 +71,10 @@ def allocate_storage(
 
 @gluon.jit
 def a_tile(
-    storage: SharedStorage, stage: Scalar, PART: gl.constexpr, CONFIG: gl.constexpr
+    storage: SharedStorage, stage: Scalar, MEMBER: gl.constexpr, CONFIG: gl.constexpr
 ) -> gl.shared_memory_descriptor:
-    """The rows of A that one consumer multiplies. `PART` is its number within the work tile."""
-    return storage.a.index(stage * CONFIG.consumers_per_tile + PART)
+    """The rows of A that one consumer multiplies. `MEMBER` is its number within the work tile."""
+    return storage.a.index(stage * CONFIG.consumers_per_tile + MEMBER)
 
 
 @gluon.jit
@@ -98,11 +101,13 @@ def load_b(
     start: gl.tuple,
     n: Scalar,
     full: gl.shared_memory_descriptor,
-    tile: gl.shared_memory_descriptor,
+    storage: SharedStorage,
+    stage: Scalar,
     CONFIG: gl.constexpr,
 ) -> None:
     BOX: gl.constexpr = CONFIG.b_box_n
     N_AXIS: gl.constexpr = 0 if CONFIG.b_is_transposed else 1
+    tile = storage.b.index(stage)
     if CONFIG.tile_n == BOX:
         tma_load(b, start, full, tile)
     elif second_b is not None:
@@ -112,7 +117,10 @@ def load_b(
         AT: gl.constexpr = len(start) - 2 + N_AXIS
         for offset in gl.static_range(0, CONFIG.tile_n, BOX):
             corner = start[:AT] + (box_inside(start[AT], offset, n),) + start[AT + 1 :]
-            tma_load(b, corner, full, tile.slice(offset, BOX, N_AXIS))
+            if offset < tile.shape[N_AXIS]:
+                tma_load(b, corner, full, tile.slice(offset, BOX, N_AXIS))
+            else:
+                tma_load(b, corner, full, storage.b_tail.index(stage))
 
 
 @gluon.jit

@@ -10,13 +10,19 @@ import attrs
 
 from hipdnn_py.dtypes import OCP_FP8_TYPES, PACKED_TYPES
 from hipdnn_py.ir.layout import round_up
-from hipdnn_py.ir.problems import Contraction
+from hipdnn_py.ir.problems import Contraction, Convolution
 from hipdnn_py.ir.scalar.modes import PointwiseMode, Result
 from hipdnn_py.ir.sizes import Size
+from hipdnn_py.ir.window import Direction
 from hipdnn_triton.gemm.cost_model import Cost
 from hipdnn_triton.gemm.hopper import operands, staging
 from hipdnn_triton.gemm.hopper.staging import InnerAxis, Staged
-from hipdnn_triton.gemm.signatures import GemmTiling, fewest_tile_columns, main_tensor
+from hipdnn_triton.gemm.signatures import (
+    GemmTiling,
+    fewest_tile_columns,
+    main_tensor,
+    pairs_results,
+)
 
 # By schedule, the M and N of each tile.
 TileTable = Mapping[str, Sequence[tuple[int, int]]]
@@ -38,6 +44,7 @@ _WGMMA_ROWS = 64
 _SHARED_BYTES_PER_CYCLE = 148  # That TMA writes and wgmma reads.
 _FILLED_BYTES_PER_CYCLE = 11  # The zeros for what a box has outside its tensor come this slowly.
 _CYCLES_PER_ROW, _CYCLES_PER_SHORT_ROW = 1, 3  # To load one. It is short in a K tile under 64.
+_PER_NARROW_BOX = 2  # Of a B that lies by rows. Each row then is half of a cache line.
 _LATENCY_CYCLES = 1400  # Of a load. The other stages must last so long.
 _DECODED_PER_CYCLE = 24
 _RESULTS_PER_CYCLE = 20  # That an epilogue with no ops stores.
@@ -84,16 +91,28 @@ def hopper_tilings(
             yield tiling, attrs.evolve(cost, exchange=exchange)
 
 
+def tail_columns(tile_n: int) -> int:
+    return tile_n - (1 << tile_n.bit_length() - 1)
+
+
 def box_columns(tile_n: int, n: int | None) -> int:
     """The width of one TMA load of B.
 
-    It is under `tile_n` if narrower boxes would lie wholly past the end of N, since the kernel
-    then need not wait for their zeros. See `box_inside`.
+    A tail is one box. Else it is under `tile_n` if narrower boxes would lie wholly past the end of
+    N, since the kernel then need not wait for their zeros. See `box_inside`.
     """
+    if tail := tail_columns(tile_n):
+        return tail
     overhang = -n % tile_n if isinstance(n, int) else 0
     if overhang < _SWIZZLED_COLUMNS:
         return tile_n
     return math.gcd(overhang // _SWIZZLED_COLUMNS * _SWIZZLED_COLUMNS, tile_n)
+
+
+def _b_is_by_rows(problem: Contraction) -> bool:
+    """Whether B is dense along N. A convolution's last axis is the channels, which fprop sums."""
+    is_fprop = isinstance(problem, Convolution) and problem.window.direction is Direction.FPROP
+    return (main_tensor(problem.b).effective_strides[-1] == 1) != is_fprop
 
 
 def staged_with(problem: Contraction, tiling: GemmTiling, inner_axis: InnerAxis) -> Staged:
@@ -127,9 +146,11 @@ class _Sizing:
         self._a, self._extents = a, [None if isinstance(one, Size) else one for one in extents]
         self._a_bytes = 0.5 if a.tensor.data_type in PACKED_TYPES else a.tensor.torch_type.itemsize
         self._b_bytes = b.torch_type.itemsize
+        self._b_is_by_rows = _b_is_by_rows(problem)
         self._is_fp8 = b.data_type in OCP_FP8_TYPES
         self._is_mixed_input = operands.is_mixed_input(problem)
         self._has_statistics = bool(problem.statistics)
+        self._pairs_results = pairs_results(problem)
         self._accumulators = problem.epilogue.argument_count
         self._with_inputs, self._without_inputs = (
             staging.staged(problem.epilogue, inner_axis, wanted) for wanted in (True, False)
@@ -140,6 +161,9 @@ class _Sizing:
         is_ping_pong = schedule == "pingpong"
         if n < self._fewest_columns:
             return False
+        if tail_columns(n):
+            is_plain = self._a_bytes == self._b_bytes == 2 and not self._is_mixed_input
+            return is_plain and not self._pairs_results and not self._has_statistics
         # Mixed inputs and statistics need each block to take whole work tiles.
         if schedule == "streamk" and (self._is_mixed_input or self._has_statistics):
             return False
@@ -186,10 +210,12 @@ class _Sizing:
 
     def cost(self, m: int, n: int, k: int, is_ping_pong: bool, staged: Staged) -> Cost:
         multiplying = m * n * k * (self._b_bytes / 2) / _MULTIPLY_ADDS_PER_CYCLE
-        read_by_wgmma = m // _WGMMA_ROWS * self._loaded_bytes(_WGMMA_ROWS, n, k)
+        reads_of_a = 2 if tail_columns(n) else 1
+        read_by_wgmma = m // _WGMMA_ROWS * self._loaded_bytes(reads_of_a * _WGMMA_ROWS, n, k)
         moving = (self._loaded_bytes(m, n, k) + read_by_wgmma) / _SHARED_BYTES_PER_CYCLE
         per_row = _CYCLES_PER_SHORT_ROW if k < _SHORT_TILE_KS[0] else _CYCLES_PER_ROW
-        loading = (m + n) * per_row + self._filled_bytes(m, n, k) / _FILLED_BYTES_PER_CYCLE
+        b_rows = n * _PER_NARROW_BOX if self._b_is_by_rows and n % _SWIZZLED_COLUMNS else n
+        loading = (m + b_rows) * per_row + self._filled_bytes(m, n, k) / _FILLED_BYTES_PER_CYCLE
         waiting = _LATENCY_CYCLES / max(self.stages(m, n, k, is_ping_pong, staged) - 1, 1)
         decoding = m * k / _DECODED_PER_CYCLE * (1 + n / 256) if self._is_mixed_input else 0
         instructions = _instructions_per_result(staged, rows=m if is_ping_pong else m // 2)

@@ -94,7 +94,7 @@ def _produce(
             else:
                 matrix = (matrix_axis(scheduler, tile, BY_EXPERT=True),)
                 b_start = tma_coordinates(matrix, k, tile.first_column, CONFIG.b_is_transposed)
-            load_b(b, second_b, b_start, scheduler.n, full, storage.b.index(stage), CONFIG)
+            load_b(b, second_b, b_start, scheduler.n, full, storage, stage, CONFIG)
             count += 1
 
 

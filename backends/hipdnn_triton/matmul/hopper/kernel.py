@@ -102,7 +102,7 @@ def _produce(
             k = k_tile * CONFIG.tile_k
             column = work.first_column // CONFIG.accumulators
             b_start = tma_coordinates(b_batch, k, column, CONFIG.b_is_transposed)
-            load_b(b, second_b, b_start, scheduler.n, full, storage.b.index(stage), CONFIG)
+            load_b(b, second_b, b_start, scheduler.n, full, storage, stage, CONFIG)
             count += 1
 
 

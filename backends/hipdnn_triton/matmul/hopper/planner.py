@@ -23,6 +23,11 @@ _TILES: TileTable = {
     "pingpong": [(128, 128), (128, 64), (128, 32), (64, 256), (64, 128), (64, 64), (64, 16)],
     "streamk": [(128, 256), (128, 128)],
 }
+# These widths fit sizes such as 320 and 1,152, or bring the count of tiles near a whole wave.
+_TILES_WITH_TAILS: TileTable = {
+    "cooperative": [(128, 192), (128, 160), (128, 96)],
+    "pingpong": [(128, 96), (64, 192), (64, 160)],
+}
 
 
 class HopperMatmulPlanner(MatmulPlanner):
@@ -37,10 +42,17 @@ class HopperMatmulPlanner(MatmulPlanner):
 
     def costed_tilings(self) -> Iterator[tuple[GemmTiling, Cost]]:
         swapped = _needs_swap(self.normalized)
+        yield from self._costed(_TILES, swapped)
+        yield from self._costed(_TILES_WITH_TAILS, swapped)
+        # Only the kernel's N can have a tail, so M gets one by a swap.
+        if not swapped and _can_swap(self.normalized):
+            yield from self._costed(_TILES_WITH_TAILS, swapped=True)
+
+    def _costed(self, tiles: TileTable, swapped: bool) -> Iterator[tuple[GemmTiling, Cost]]:
         problem = _swapped(self.normalized) if swapped else self.normalized
         (m, n), k = problem.epilogue.dims[-2:], problem.a.dims[-1]
         extents = m, n * problem.epilogue.argument_count, k
-        return hopper_tilings(problem, _TILES, operands.contiguous_axis, extents, swapped=swapped)
+        return hopper_tilings(problem, tiles, operands.contiguous_axis, extents, swapped=swapped)
 
     def kernel_call(self, problem: Matmul, tiling: GemmTiling, split_k: int) -> KernelCall:
         if tiling.swapped:
@@ -61,6 +73,10 @@ def _needs_swap(problem: Matmul) -> bool:
     # wgmma's M is always 64, and its N can be small.
     m, n = problem.epilogue.dims[-2:]
     return m <= NARROW_N < n and not operands.is_mixed_input(problem)
+
+
+def _can_swap(problem: Matmul) -> bool:
+    return not pairs_results(problem) and not operands.is_mixed_input(problem)
 
 
 def _swapped(problem: Matmul) -> Matmul:

@@ -1,0 +1,67 @@
+"""Convolutions with few channels, which a pass turns into ones that fill their tiles better."""
+
+import pytest
+import torch
+
+from hipdnn_py.ir.problems import Convolution
+from hipdnn_py.passes.fusion import folding, patches
+from tests.support.conv_oracle import channels_last, dims_of
+from tests.support.memory import DEVICE
+from tests.support.twin import Twin
+
+
+@pytest.mark.sweep(6)
+@pytest.mark.parametrize("direction", ["fprop", "wgrad"])
+@pytest.mark.parametrize("is_channels_last", [True, False])
+@pytest.mark.parametrize(
+    ("channels", "image", "taps", "stride", "padding"),
+    [
+        (3, [21, 30], [7, 7], 2, 3),
+        (3, [16, 64], [8, 8], 8, 0),
+        (1, [70], [10], 5, 0),
+        (4, [9, 15], [3, 3], 1, 1),
+        (3, [4, 12, 26], [2, 3, 6], 3, 0),
+        (9, [8, 17], [3, 2], 1, 0),
+    ],
+)
+def test_few_channels_are_folded(
+    tier, fusing, monkeypatch, direction, is_channels_last, channels, image, taps, stride, padding
+):
+    monkeypatch.setattr(folding, "MANY_PRODUCTS", 0)
+    options = {"stride": [stride] * len(image), "padding": [padding] * len(image)}
+    batch, twin = 64 if DEVICE == "cuda" else 2, Twin()
+    a, b, result = dims_of(direction, [batch, channels, *image], [24, channels, *taps], options)
+    order = channels_last(len(a)) if is_channels_last else None
+    a, b = (twin.input(dims, order=order) for dims in (a, b))
+    twin.output(twin.conv(direction, a, b, result, torch.bfloat16, **options), order=order)
+    groups = twin.check(tier).plan.schedule.groups
+    windows = [one.problem.window for one in groups if isinstance(one.problem, Convolution)]
+    assert [window.axes[-1].filter_size for window in windows] == [1]
+
+
+@pytest.mark.sweep(2)
+@pytest.mark.parametrize("is_channels_last", [False, True])
+@pytest.mark.parametrize(
+    ("image", "taps", "stride", "padding"),
+    [
+        ([40], [5], [5], 0),
+        ([12, 8], [4, 2], [4, 2], 0),
+        ([4, 6, 9], [2, 1, 3], [2, 1, 3], 0),
+        ([45], [10], [5], 0),
+        ([20], [4], [4], 4),
+        ([12, 7], [6, 3], [2, 1], 2),
+    ],
+    ids=str,
+)
+def test_the_dgrad_of_whole_patches_is_one_product(
+    tier, fusing, monkeypatch, is_channels_last, image, taps, stride, padding
+):
+    monkeypatch.setattr(patches, "MANY_PRODUCTS", 0)
+    twin, options = Twin(), {"stride": stride, "padding": padding}
+    dy, w, x = dims_of("dgrad", [4, 3, *image], [112, 3, *taps], options)
+    order = channels_last(len(x)) if is_channels_last else None
+    dy, w = (twin.input(dims, order=order) for dims in (dy, w))
+    twin.output(twin.conv("dgrad", dy, w, x, torch.bfloat16, **options), order=order)
+    groups = twin.check(tier).plan.schedule.groups
+    [window] = [one.problem.window for one in groups if isinstance(one.problem, Convolution)]
+    assert window.is_matmul
