@@ -19,6 +19,7 @@ from hipdnn_py.ir.primitives import Dot, Gather, Map, Operation, Reduce, View
 from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes.fusion.rows import towards_reductions
+from hipdnn_py.passes.fusion.slices import only_sliced
 from hipdnn_py.passes.simplify import remove_dead_code
 
 _MOST_MAPS_SUNK = 16  # For one view. It keeps the pass linear in the size of the graph.
@@ -69,6 +70,7 @@ class _ViewMover:
         for operation in function.operations:
             for uid in set(operation.input_uids):
                 self._readers[uid].append(operation)
+        self._only_sliced = only_sliced(function, self._readers)
         self._widest_stored = _widest_stored(function)
         self._towards_reductions = towards_reductions(function.operations)
         # The virtual results of maps that follow only from memory, by uid.
@@ -99,7 +101,7 @@ class _ViewMover:
         match operation:
             case Dot() | Reduce() | Gather():
                 self._anchored.update(operation.output_uids)
-            case Map() if is_after_anchor:
+            case Map() if is_after_anchor and result.uid not in self._only_sliced:
                 self._anchored.add(result.uid)
             case Map() if result.is_virtual and _is_plain(operation):
                 self._sinkable[result.uid] = operation

@@ -50,6 +50,10 @@ def rewrite(graph: Graph, settings: Settings) -> None:
             spelt.replace(graph)
 
 
+def is_attention(node: Node) -> bool:
+    return node.target in (pytorchs_attention, attend)
+
+
 # Calls of PyTorch's function
 
 
@@ -114,7 +118,7 @@ class _SpeltOut:
     """It is read from its last matmul back to its first."""
 
     nodes: list[Node]
-    operands: dict[str, object]  # For `_attend`.
+    operands: dict[str, object]  # For `attend`.
 
     def step_back(self, pattern: tuple[object, ...]) -> dict[str, object] | None:
         """Takes in the node before, if it fits the pattern and nothing else uses it."""
@@ -159,7 +163,7 @@ class _SpeltOut:
         last, example = self.nodes[0], example_of(self.nodes[0])
         assert example is not None
         del self.operands["scores"]
-        last.op, last.target, last.args = "call_function", _attend, ()
+        last.op, last.target, last.args = "call_function", attend, ()
         last.kwargs = {**self.operands, "dtype": example.dtype}  # type: ignore[dict-item]
         for node in self.nodes[1:]:
             graph.erase_node(node)
@@ -205,7 +209,7 @@ def _spelt_out(node: Node) -> _SpeltOut | None:
     return found
 
 
-def _attend(
+def attend(
     query: torch.Tensor,
     transposed_key: torch.Tensor,
     value: torch.Tensor,

@@ -10,6 +10,11 @@ import torch
 from torch._decomp import get_decompositions
 from torch._dynamo.backends import common, registry
 from torch._functorch import config, partitioners
+from torch._functorch._aot_autograd import autograd_cache as aot_cache
+from torch._functorch._aot_autograd import schemas
+from torch._inductor import config as inductor_config
+from torch._inductor.output_code import OutputCode as OutputCode
+from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.fx import GraphModule, Node
 from torch.utils import _pytree
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
@@ -17,6 +22,8 @@ from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 from hipdnn_py.common.torch_internals import is_transformed
 
 Overload = torch._ops.OpOverload
+CacheableCompiler = schemas.SerializableAOTDispatchCompiler
+NotCacheable = aot_cache.BypassAOTAutogradCache
 aot_autograd = common.aot_autograd
 decompositions_of = get_decompositions
 leaves = _pytree.tree_leaves
@@ -107,6 +114,35 @@ def boxed(function: Boxed) -> Boxed:
 
     vars(call)["_boxed_call"] = True
     return call
+
+
+# The cache on disk
+
+
+def namespace_of(target: object) -> str | None:
+    """Such as "aten". None for a function that is no op."""
+    if isinstance(target, torch._ops.OpOverloadPacket):
+        return target._qualified_op_name.partition("::")[0]
+    return target.namespace if isinstance(target, Overload) else None
+
+
+@contextlib.contextmanager
+def autograd_cache(tag: str, our_calls: Sequence[Callable[..., object]]) -> Iterator[None]:
+    """The `tag` enters the key. An entry is written once the backward graph has its program."""
+    tag = f"{torch.compiler.config.cache_key_tag} {tag}"
+    cacheable = {f"{call.__module__}.{call.__name__}": "" for call in our_calls}
+    cacheable |= inductor_config.unsafe_marked_cacheable_functions
+    with (
+        torch.compiler.config.patch(cache_key_tag=tag),  # type: ignore[attr-defined]
+        inductor_config.patch(unsafe_marked_cacheable_functions=cacheable),
+        config.patch(bundled_autograd_cache=True, force_non_lazy_backward_lowering=True),
+    ):
+        yield
+
+
+def maker_of_examples() -> Callable[[torch.Tensor, torch.device], torch.Tensor]:
+    """From a tensor on the meta device to a tracer's example, which seems to be on another."""
+    return functools.partial(FakeTensor, FakeTensorMode())
 
 
 # CUDA graphs

@@ -1,15 +1,18 @@
 """From Dynamo's graph to programs. AOTAutograd traces it to aten ops, forward and backward."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 
 from torch.fx import GraphModule
 
 from hipdnn_py.pytorch.compiler import (
+    caching,
     decompositions,
     finding_attention,
     finding_flex,
     finding_gelu,
+    finding_projections,
     saving,
     torch_internals,
     whole_ops,
@@ -32,28 +35,37 @@ def compiled(
     if settings.uses_cuda_graphs:
         wrapper = CudaGraphs().wrapped
 
+    for part in module.modules():  # Checkpointed functions are graphs of their own.
+        if isinstance(part, GraphModule):
+            finding_attention.rewrite(part.graph, settings)
+            finding_projections.rewrite(part.graph)
+            finding_flex.rewrite(part, settings)
+            finding_gelu.rewrite(part.graph)
+            part.recompile()
+    is_cached = wrapper is None and caching.can_cache(module, example_inputs)
+
     def program_for(direction: str, graph: GraphModule, inputs: list[object]) -> object:
         program = Program(graph, settings)
         return torch_internals.boxed(
             wrapper(program, direction, graph, inputs) if wrapper else program
         )
 
-    for part in module.modules():  # Checkpointed functions are graphs of their own.
-        if isinstance(part, GraphModule):
-            finding_attention.rewrite(part.graph, settings)
-            finding_flex.rewrite(part, settings)
-            finding_gelu.rewrite(part.graph)
-            part.recompile()
+    def compiler_for(direction: str) -> Callable[..., object]:
+        return (
+            caching.compiler(settings) if is_cached else functools.partial(program_for, direction)
+        )
+
     stand_ins: dict[torch_internals.Overload, Callable[..., object]] = {
         aten.scaled_dot_product_attention.default: functools.partial(whole_ops.attention, settings),
         aten.cross_entropy_loss.default: whole_ops.cross_entropy,
         aten.nll_loss_nd.default: whole_ops.negative_log_likelihood,
     }
-    with torch_internals.composites_replaced(stand_ins):
+    cache = caching.in_cache(settings, example_inputs) if is_cached else contextlib.nullcontext()
+    with torch_internals.composites_replaced(stand_ins), cache:
         compile_with_aot = torch_internals.aot_autograd(
-            fw_compiler=functools.partial(program_for, "forward"),
-            bw_compiler=functools.partial(program_for, "backward"),
-            inference_compiler=functools.partial(program_for, "inference"),
+            fw_compiler=compiler_for("forward"),
+            bw_compiler=compiler_for("backward"),
+            inference_compiler=compiler_for("inference"),
             decompositions=decompositions.table(),
             partition_fn=saving.forward_and_backward,
             keep_inference_input_mutations=True,

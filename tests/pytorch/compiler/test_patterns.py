@@ -35,6 +35,42 @@ def test_a_gate_that_is_chunked_from_one_linear_layer(fusing):
     assert group.problem.second_b
 
 
+def test_a_norm_is_applied_only_to_the_token_that_is_used(fusing):
+    def head(x, scale, weight):
+        return functional.layer_norm(x, [16], scale)[:, 0] @ weight
+
+    watched = assert_as_eager(head, randn(2, 30, 16), randn(16), randn(16, 4))
+    [schedule] = (built.schedule for built in watched.builds)
+    assert all(math.prod(schedule.tensors[uid].dims) <= 60 for uid in schedule.written_at)
+
+
+class SelfAttention(torch.nn.Module):
+    def __init__(self, has_bias, change_q=lambda q: q):
+        super().__init__()
+        self.layers = torch.nn.ModuleList(torch.nn.Linear(8, n, has_bias) for n in (16, 8, 8))
+        self.change_q = change_q
+
+    def forward(self, x):
+        q, k, v = (layer(x).view(len(x), 4, -1, 8).transpose(1, 2) for layer in self.layers)
+        return functional.scaled_dot_product_attention(self.change_q(q), k, v, enable_gqa=True)
+
+
+@pytest.mark.parametrize(
+    ("model", "batch", "columns"),
+    [
+        (SelfAttention(has_bias=True), 512, [32]),
+        (SelfAttention(has_bias=False), 512, [32]),
+        (SelfAttention(has_bias=True, change_q=torch.sin), 512, [16, 16]),
+        (SelfAttention(has_bias=True), 3, [16, 8, 8]),
+    ],
+)
+def test_the_projections_of_attention_are_joined(fusing, model, batch, columns):
+    watched = assert_as_eager(model.to(DEVICE), randn(batch, 4, 8, grad=True))
+    forward = watched.builds[0].schedule.groups
+    products = [one.problem for one in forward if isinstance(one.problem, Matmul)]
+    assert [product.epilogue.dims[-1] for product in products] == columns
+
+
 def plain(q, k, v, hidden):
     return (q @ k.transpose(-2, -1) / math.sqrt(8)).softmax(-1) @ v
 

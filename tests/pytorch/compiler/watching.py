@@ -76,7 +76,7 @@ def _all_that_shows(function, inputs, parameters):
 
 def assert_as_eager(function, *inputs, tolerance=1e-5, watched=None):
     """`tolerance` is a share of the largest element. Results have eager's strides too."""
-    watched = watched or Watched(function)
+    watched = Watched(function) if watched is None else watched
     parameters = list(function.parameters()) if isinstance(function, torch.nn.Module) else []
     expected, expected_gradients = _all_that_shows(function, inputs, parameters)
     found, gradients = _all_that_shows(watched, inputs, parameters)
