@@ -14,6 +14,7 @@ from hipdnn_py.dispatch.engine import Step
 from hipdnn_py.dispatch.gpu_step import SCRATCH, SCRATCH_ADDRESS, buffer_of
 from hipdnn_py.ir.sizes import estimated
 from hipdnn_py.ir.sizes.programs import Code, Program, Variable, call_of
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes.fusion.schedule import Schedule
 from hipdnn_py.runtime import running
 
@@ -44,7 +45,7 @@ def add_steps(
                 tensor = schedule.tensors[uid]
                 new = running.new_buffer(tensor.dims, tensor.strides, tensor.torch_type)
                 if uid in donors:
-                    new = _reused(program, buffer_of(donors[uid]), otherwise=new)
+                    new = _reused(program, schedule.tensors[donors[uid]], tensor, otherwise=new)
                 program.assign(buffer_of(uid), new)
         if step.scratch_bytes:
             _find_scratch(program, step.scratch_bytes)
@@ -55,11 +56,15 @@ def add_steps(
             program.drop(buffer_of(uid))
 
 
-def _reused(program: Program, donor: Variable, otherwise: Code) -> Code:
+def _reused(program: Program, donor: TensorSpec, result: TensorSpec, otherwise: Code) -> Code:
     # Autograd or a hook may still hold the tensor. We keep only an alias of it, so that the
     # storage has a second holder exactly when someone else does.
-    program.assign(donor, Code("{}.detach()", donor))
-    return Code("{0} if {1} else {2}", donor, call_of(_may_overwrite, donor), otherwise)
+    alias = buffer_of(donor.uid)
+    program.assign(alias, Code("{}.detach()", alias))
+    reused: Variable | Code = alias
+    if (donor.dims, donor.strides) != (result.dims, result.strides):
+        reused = Code("{}.as_strided({}, {}).detach()", alias, result.dims, result.strides)
+    return Code("{} if {} else {}", reused, call_of(_may_overwrite, alias), otherwise)
 
 
 def _may_overwrite(tensor: torch.Tensor) -> bool:

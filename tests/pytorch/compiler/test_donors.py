@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch.nn import functional
 
+from hipdnn_py.ir.problems import Rows
 from hipdnn_py.runtime import allocating, donors
 from tests.pytorch.compiler.watching import Watched, assert_as_eager, randn
 from tests.support.memory import DEVICE
@@ -84,3 +85,17 @@ def test_a_bias_gradient_in_the_same_kernel_does_not_rule_out_a_donor(answers, f
     floats = (randn(*dims, grad=True) for dims in ((300, 32), (96, 32), (96,), (96, 40)))
     assert_as_eager(layer, *floats, tolerance=1e-4)
     assert any(answers)
+
+
+@pytest.mark.parametrize("width", [40, 1152])
+def test_both_results_of_a_row_region_take_donors(answers, backend, fusing, width):
+    def layer(x, scale, gate, first, second):
+        x = x + gate * (x @ first)
+        return (functional.layer_norm(x, [width], scale) @ second).tanh()
+
+    dims = (2, 35, width), (width,), (width,), (width, width), (width, 8)
+    floats = (randn(*one).div(8).requires_grad_() for one in dims)
+    watched = assert_as_eager(layer, *floats, tolerance=1e-4)
+    rows = [one.problem for one in watched.groups if isinstance(one.problem, Rows)]
+    assert any(len(one.body.writes) == 2 and one.column_types for one in rows)
+    assert sum(answers) >= 2
