@@ -17,6 +17,7 @@ from hipdnn_py.ir.problems import (
     Gathering,
     GroupedMatmul,
     Matmul,
+    Overwriting,
     Pointwise,
     Quantize,
     Reduction,
@@ -127,6 +128,12 @@ def scatter_add(problem: Scattering, buffers: Buffers) -> None:
     # On the CPU, the order of the sums is fixed.
     zeros = torch.zeros(output.shape, dtype=torch.float64, device="cpu")
     output.copy_(zeros.scatter_add_(problem.axis, nearest.expand_as(terms).cpu(), terms.cpu()))
+
+
+def overwrite(problem: Overwriting, buffers: Buffers) -> None:
+    result, indices = buffers[problem.result.uid], buffers[problem.indices.uid].long()
+    values = _run(problem.values, buffers, result.device)[0].to(result.dtype)
+    result.scatter_(problem.axis, indices.expand_as(values), values)
 
 
 def matmul(problem: Matmul, buffers: Buffers) -> None:

@@ -18,6 +18,7 @@ from hipdnn_py.ir.problems import (
     Gathering,
     GroupedMatmul,
     Matmul,
+    Overwriting,
     Pointwise,
     Problem,
     Quantize,
@@ -31,6 +32,7 @@ from hipdnn_triton.runtime.launch import KeyRecord
 # By problem, each engine's name, priority and planner. Those at 0 are for batch invariance.
 _PLANNERS: dict[type[Problem], list[tuple[str, int, str]]] = {
     AttentionForward: [
+        ("hopper_sdpa_decode", 35, "attention.hopper.planners:HopperDecodePlanner"),
         ("portable_sdpa_decode", 30, "attention.portable.planners:DecodePlanner"),
         ("portable_sdpa_short_fwd", 25, "attention.portable.planners:ShortForwardPlanner"),
         ("portable_sdpa_small_fwd", 22, "attention.portable.planners:SmallForwardPlanner"),
@@ -75,6 +77,7 @@ _PLANNERS: dict[type[Problem], list[tuple[str, int, str]]] = {
     ],
     Gathering: [("portable_gather", 10, "scatter.planners:GatherPlanner")],
     Scattering: [("portable_scatter_add", 10, "scatter.planners:ScatterPlanner")],
+    Overwriting: [("portable_overwrite", 10, "scatter.planners:OverwritePlanner")],
     Quantize: [("portable_quantize", 10, "pointwise.quantize:QuantizePlanner")],
 }
 

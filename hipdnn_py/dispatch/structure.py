@@ -15,6 +15,7 @@ from hipdnn_py.ir.problems import (
     Gathering,
     GroupedMatmul,
     Matmul,
+    Overwriting,
     Pointwise,
     Problem,
     Quantize,
@@ -49,6 +50,8 @@ def _parts(problem: Problem) -> list[object]:
             return ["gather", problem.axis, problem.epilogue]
         case Scattering():
             return ["scatter-add", problem.axis, problem.is_deterministic, problem.terms]
+        case Overwriting():
+            return ["overwrite", problem.axis, problem.values]
         case Convolution(window=window):
             axes = [[axis.padding, axis.stride, axis.dilation] for axis in window.axes]
             how = window.direction, window.groups, window.is_flipped, axes

@@ -216,6 +216,16 @@ class ScatterAdd(Operation):
 
 
 @attrs.frozen
+class Overwrite(Operation):
+    """Its inputs are new values, where on `axis` each goes, and the tensor that they go into.
+
+    Only those elements are written, so the result must be given that tensor's memory.
+    """
+
+    axis: int
+
+
+@attrs.frozen
 class Quantization(Operation):
     """Its outputs are the narrow values, and a scale for each block of them."""
 

@@ -159,6 +159,22 @@ class Scattering:
 
 
 @attrs.frozen
+class Overwriting:
+    """The indices broadcast to the values. The other elements of `result` stay as they are."""
+
+    values: Chain
+    indices: TensorSpec
+    axis: int
+    result: TensorSpec
+
+    def describe(self) -> str:
+        return (
+            f"writing {list(self.values.dims)} into {list(self.result.dims)} along axis "
+            f"{self.axis}{_listed('before:', self.values)}"
+        )
+
+
+@attrs.frozen
 class Contraction:
     """Sums of products of two operands' elements.
 
@@ -272,6 +288,7 @@ Problem = (
     | Rows
     | Gathering
     | Scattering
+    | Overwriting
     | Matmul
     | GroupedMatmul
     | Convolution

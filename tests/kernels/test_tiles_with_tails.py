@@ -53,10 +53,10 @@ def test_a_convolution(tier, direction, width, stride):
     assert twin.check(pinned).kernels[0].algorithm.tile[1] == width
 
 
-@pytest.mark.parametrize("width", [160, 192, 320])
-def test_a_result_of_that_width_gets_no_wider_tile(width):
-    pytest.importorskip("triton")
+@on_hopper
+@pytest.mark.parametrize("width", [192, 320])
+def test_a_result_of_such_a_width_gets_a_tile_that_fits_it(tier, width):
     graph = Graph(io_data_type=BF16)
     (graph.tensor([50000, 2048]) @ graph.tensor([width, 2048]).mT).set_output(True)
-    graph.create_execution_plans(backend="triton", target="sm_90")
-    assert width % graph.candidates()[0].algorithm.tile[1] == 0
+    tier.build(graph)
+    assert width % graph.kernels[0].algorithm.tile[1] == 0

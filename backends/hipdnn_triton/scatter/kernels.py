@@ -58,11 +58,11 @@ def gather(indexing: Indexing, source: Hook, epilogue: Hook, TILING: tl.constexp
 
 
 @triton.jit
-def scatter_add(indexing: Indexing, terms: Hook, add: Hook, TILING: tl.constexpr) -> None:
-    """By atomics, into sums that start at 0. So their order is not fixed."""
+def scatter(indexing: Indexing, values: Hook, write: Hook, TILING: tl.constexpr) -> None:
+    """`write` stores, or adds by atomics. Where indices repeat, their order is not fixed."""
     axes = _tile_axes(indexing, TILING)
-    values = terms.function(0, axes, terms.inputs)
-    add.function(values, _at_indices(indexing, axes, axes[indexing.axis][1]), add.inputs)
+    tile = values.function(0, axes, values.inputs)
+    write.function(tile, _at_indices(indexing, axes, axes[indexing.axis][1]), write.inputs)
 
 
 @triton.jit

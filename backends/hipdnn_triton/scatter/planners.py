@@ -1,4 +1,4 @@
-"""The launches of gather and scatter-add."""
+"""The launches of gather, scatter-add and writing at indices."""
 
 import math
 from typing import TypeVar
@@ -13,7 +13,7 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.ir.chain import Chain, reading, storing
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.primitives import constant, copy
-from hipdnn_py.ir.problems import Gathering, Pointwise, Scattering
+from hipdnn_py.ir.problems import Gathering, Overwriting, Pointwise, Scattering
 from hipdnn_triton.codegen.chains import write_hook
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.axes import MAX_NARROW_INDEX
@@ -37,7 +37,7 @@ from hipdnn_triton.scatter.kernels import Indexing
 
 _OF_LINKING = PointwiseTiling(rows=32, columns=1, warps=4)
 
-P = TypeVar("P", bound=Gathering | Scattering)
+P = TypeVar("P", bound=Gathering | Scattering | Overwriting)
 
 
 class _IndexingPlanner(MemoryBoundPlanner[P, PointwiseTiling]):
@@ -93,6 +93,20 @@ class GatherPlanner(_IndexingPlanner[Gathering]):
         return [self._launch(kernels.gather, tiling, source.dims[self.problem.axis], **hooks)]
 
 
+class OverwritePlanner(_IndexingPlanner[Overwriting]):
+    def __init__(self, problem: Overwriting, target: Target) -> None:
+        super().__init__(problem, target, problem.values)
+
+    def signature(self) -> PointwiseSignature:
+        return pointwise_signature("overwrite", self.problem.values, storing(self.problem.result))
+
+    def launches(self, tiling: PointwiseTiling, scratch: Scratch) -> list[Launch]:
+        problem, result = self.problem, self.problem.result
+        values, write = self._hook(problem.values, result.data_type), self._hook(storing(result))
+        size = result.dims[problem.axis]
+        return [self._launch(kernels.scatter, tiling, size, values=values, write=write)]
+
+
 class ScatterPlanner(_IndexingPlanner[Scattering]):
     def __init__(self, problem: Scattering, target: Target) -> None:
         super().__init__(problem, target, problem.terms)
@@ -117,7 +131,7 @@ class ScatterPlanner(_IndexingPlanner[Scattering]):
             add = self._hook(storing(sums), adds=True)
             return [
                 *launches,
-                self._launch(kernels.scatter_add, tiling, size, terms=terms, add=add),
+                self._launch(kernels.scatter, tiling, size, values=terms, write=add),
             ]
 
         nexts, is_first = (scratch.reserve(problem.indices.dims, torch.int32) for _ in range(2))

@@ -12,6 +12,7 @@ from hipdnn_py.ir.primitives import (
     Map,
     Operation,
     Origin,
+    Overwrite,
     Quantization,
     Reduce,
     ScatterAdd,
@@ -22,6 +23,7 @@ from hipdnn_py.ir.problems import (
     Gathering,
     GroupedMatmul,
     Matmul,
+    Overwriting,
     Pointwise,
     Problem,
     ProductType,
@@ -73,6 +75,9 @@ def make_group(
         case ScatterAdd([_, indices], [sums], axis, is_deterministic):
             problem = Scattering(chains[0], indices, axis, sums, is_deterministic)
             inputs, outputs = tuple(dict.fromkeys((indices.uid, *inputs))), (sums.uid,)
+        case Overwrite([_, indices, _], [result], axis):
+            problem = Overwriting(chains[0], indices, axis, result)
+            inputs, outputs = tuple(dict.fromkeys((indices.uid, *inputs))), (result.uid,)
         case Dot(window=window, segments=segments):
             parts = chains[0], chains[1], product_type, anchor.output.data_type, chains[-1]
             second_b = chains[2] if len(anchor.outputs) > 1 else None
@@ -88,7 +93,9 @@ def make_group(
             problem = Reduction(chains[0], combine, anchor.output.data_type, chains[1])
         case _:
             problem = Pointwise(*chains)
-    anywhere = tuple(anchor.input_uids) if isinstance(anchor, Gather | ScatterAdd) else ()
+    anywhere = (
+        tuple(anchor.input_uids) if isinstance(anchor, Gather | ScatterAdd | Overwrite) else ()
+    )
     origins = tuple(dict.fromkeys(one.origin for one in (anchor, *maps) if one))
     return Group(origins, problem, inputs, outputs, tuple(chains), tuple(remarks), anywhere)
 
@@ -143,7 +150,7 @@ def one_group_each(operations: Sequence[Operation]) -> Iterator[Group]:
                 yield make_group(one, [*map(reading, one.inputs), storing(one.output)])
             case Gather():
                 yield make_group(one, [storing(one.output)])
-            case Quantization() | ScatterAdd():
+            case Quantization() | ScatterAdd() | Overwrite():
                 yield make_group(one, [reading(one.inputs[0])])
             case Attend():
                 yield make_group(one, [])

@@ -20,6 +20,7 @@ from hipdnn_py.ir.primitives import (
     Dot,
     Gather,
     Map,
+    Overwrite,
     Quantization,
     Reduce,
     ScatterAdd,
@@ -86,7 +87,11 @@ class Grouper:
                     for tensor in inputs:
                         self._store(tensor)
                     self._add_epilogue(self._start(OpenGroup(operation)), operation.outputs)
-                case Quantization([source, *indices]) | ScatterAdd([source, *indices]):
+                case (
+                    Quantization([source, *indices])
+                    | ScatterAdd([source, *indices])
+                    | Overwrite([source, *indices])
+                ):
                     for tensor in indices:
                         self._store(tensor)
                     prologue = self._prologue(len(self._groups), source)

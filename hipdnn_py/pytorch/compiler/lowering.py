@@ -166,6 +166,12 @@ class Lowering:
             return spec
         return self.add_copy(node, strides)
 
+    def stored(self, node: Node) -> TensorSpec:
+        """The node's result as an output, just as its rule wrote it."""
+        spec: TensorSpec = self._values[node].spec
+        self._stored.add(spec.uid)
+        return spec
+
     def add_copy(self, node: Node, strides: Dims, alignment: int = FULL_ALIGNMENT) -> TensorSpec:
         """An output with these strides."""
         value = self._argument(node)

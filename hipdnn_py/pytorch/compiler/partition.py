@@ -20,6 +20,7 @@ from hipdnn_py.pytorch.compiler.torch_internals import Overload, is_mutating
 
 # In a node's `meta`: only the backward graph uses it, which takes it in any layout.
 ONLY_SAVED = "hipdnn_only_saved"
+_MUTATIONS = aten.copy_.default, aten.index_copy_.default  # Each changes its first argument.
 
 
 @attrs.define(eq=False)
@@ -34,7 +35,7 @@ class Part:
 
     @property
     def mutations(self) -> list[Node]:
-        return [node for node in self.nodes if node.target is aten.copy_.default]
+        return [node for node in self.nodes if node.target in _MUTATIONS]
 
 
 class Partition:
@@ -111,7 +112,7 @@ class Partition:
                     members = [node, *filter(is_getitem, node.users)]
                     part.nodes += members
                     self._parts |= dict.fromkeys(members, part)
-                    mutates |= node.target is aten.copy_.default
+                    mutates |= node.target in _MUTATIONS
                 continue
             if node in self.numbers or (node in self._views and node not in self._shown):
                 continue

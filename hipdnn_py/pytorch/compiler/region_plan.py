@@ -1,5 +1,6 @@
 """One build of a region: its function in the IR, its kernels, and where its tensors go."""
 
+import collections
 import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -16,9 +17,10 @@ from hipdnn_py.ir.sizes import Sizes
 from hipdnn_py.ir.sizes.programs import Code, Program, Variable, call_of
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes.fusion.schedule import Schedule
+from hipdnn_py.pytorch.compiler.aten.table import aten
 from hipdnn_py.pytorch.compiler.input_layouts import Layouts, dense_in_order
 from hipdnn_py.pytorch.compiler.lowering import Lowering
-from hipdnn_py.pytorch.compiler.nodes import shares_memory, source_of, tensor_of
+from hipdnn_py.pytorch.compiler.nodes import source_of, tensor_of
 from hipdnn_py.pytorch.compiler.partition import ONLY_SAVED, Part
 from hipdnn_py.pytorch.compiler.settings import Flags
 from hipdnn_py.pytorch.compiler.symbols import values_at
@@ -34,6 +36,7 @@ class _Update(NamedTuple):
     position: int
     old: TensorSpec
     new: TensorSpec
+    is_partial: bool = False  # Then `new` must have the memory of `old`.
 
 
 class _Lowered(NamedTuple):
@@ -51,17 +54,23 @@ def _lowered(part: Part, lowering: Lowering, layouts: Layouts) -> _Lowered:
         inputs.append(lowering.add_input(node, strides, alignment))
     outputs, updates, mutations = [], [], set(part.mutations)
     for node in part.nodes:
-        if node in mutations:
-            position, source = part.inputs.index(source_of(node)), node.args[1]
-            old = inputs[position]
-            assert old is not None and isinstance(source, Node)
-            new = lowering.add_copy(source, old.strides, old.alignment)
-            updates.append(_Update(position, old, new))
-            continue
-        lowering.add(node)
+        if node.target is not aten.copy_.default:
+            lowering.add(node)
         if node in part.outputs:
             outputs.append(lowering.add_output(node, has_own_layout=part.outputs[node]))
+        if node in mutations:
+            position = part.inputs.index(source_of(node))
+            updates.append(_update_by(node, position, inputs[position], lowering))
     return _Lowered(lowering.finish(), inputs, outputs, updates)
+
+
+def _update_by(node: Node, position: int, old: TensorSpec | None, lowering: Lowering) -> _Update:
+    assert old is not None
+    if node.target is not aten.copy_.default:
+        return _Update(position, old, lowering.stored(node), is_partial=True)
+    source = node.args[1]
+    assert isinstance(source, Node)
+    return _Update(position, old, lowering.add_copy(source, old.strides, old.alignment))
 
 
 class RegionPlan:
@@ -87,10 +96,12 @@ class RegionPlan:
         selector.check_support(self.schedule)
         self.choices = selector.choose(self.schedule)
 
-        in_place = [one for one in updates if self._can_overwrite(one, sizes)]
+        in_place = [one for one in updates if one.is_partial or self._can_overwrite(one, sizes)]
         program = Program("sizes", "tensors")
         running.begin(program, selector.dispatcher.target)
-        self.copied_back = [update for update in updates if update not in in_place]
+        self.copied_back = [
+            one for one in updates if one not in in_place or layouts[one.position].is_copied
+        ]
         self._take_inputs(program, inputs, in_place, sizes)
         for spec in outputs:
             if spec.is_empty:
@@ -143,10 +154,13 @@ class RegionPlan:
         """A compiled kernel takes only an address."""
         return not all(isinstance(choice.step, CompiledStep) for choice in self.choices)
 
+    @functools.cached_property
+    def _inputs_by_storage(self) -> collections.Counter[torch.UntypedStorage]:
+        return collections.Counter(tensor_of(node).untyped_storage() for node in self._part.inputs)
+
     def _can_overwrite(self, update: _Update, sizes: Sizes) -> bool:
-        inputs = self._part.inputs
-        node = inputs[update.position]
-        has_alias = any(shares_memory(node, other) for other in inputs if other is not node)
+        node = self._part.inputs[update.position]
+        has_alias = self._inputs_by_storage[tensor_of(node).untyped_storage()] > 1
         if has_alias or self._layouts[update.position].is_copied:
             return False
         uids = update.old.uid, update.new.uid

@@ -37,6 +37,8 @@ class Support:
         is_mutation = node.target is aten.copy_.default
         if node.target not in TABLE and not is_mutation:
             return "we have no such op"
+        if node.target is aten.index_copy_.default and len(source_of(node).users) > 1:
+            return "another op must first read the tensor that it changes"
         try:
             takes_empty_tensors = not is_mutation and TABLE[node.target].takes_empty_tensors
             for part in (node, *node.all_input_nodes):

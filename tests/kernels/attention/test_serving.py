@@ -2,13 +2,14 @@
 
 import random
 
+import attrs
 import pytest
 import torch
 
 from hipdnn_py import HipdnnError
 from tests.support import paged_caches
 from tests.support.attention_case import Case, RandomDropout
-from tests.support.harness import graph_of
+from tests.support.harness import graph_of, on_hopper
 from tests.support.memory import DEVICE, Ragged, Sequences, integers, randn
 
 OPTIONS = {
@@ -97,6 +98,24 @@ def test_latent_attention_may_read_v_from_the_cache_of_k(triton_tier, many_sms, 
     triton_tier.prepare("sdpa", q=q, o=o, **operands)()
     expected = (q.double() @ cache.double().mT / 24).softmax(-1) @ v.double()
     torch.testing.assert_close(o.double(), expected, atol=4e-3, rtol=2**-7)
+
+
+@on_hopper
+@pytest.mark.parametrize("pages", [(None, None), (16, 16), (64, 8), (24, None)], ids=str)
+@pytest.mark.parametrize(
+    ("heads", "head_dims"),
+    [
+        ((8, 2, 2), (128, 128)),
+        ((40, 1, 1), (40, 56)),
+        ((6, 1, 3), (256, 256)),
+        ((10, 1, 1), (576, 512)),
+    ],
+    ids=str,
+)
+def test_the_hopper_decode_kernel_goes_round_its_ring(tier, pages, heads, head_dims):
+    keys = [6500, 1, 0, 777, 64, 5000, 129]
+    case = batch_of([2, 1, 1, 0, 2, 1, 2], keys, heads=heads, head_dims=head_dims, sink=True)
+    check(attrs.evolve(tier, tiling="_hopper_"), attrs.evolve(case, left=6000), pages)
 
 
 @pytest.mark.parametrize("name", OPTIONS)

@@ -257,6 +257,34 @@ def test_a_cache_is_written_without_a_copy_of_it(write):
     assert "aten.copy_.default" not in watched.left_out
 
 
+def write_and_read(cache, new, at):
+    cache.index_copy_(1, at, new * 2)
+    return cache.sum(1), cache.cumsum(1)[0]
+
+
+@pytest.mark.parametrize("places", [[4], [6, 0, 2]], ids=str)
+@pytest.mark.parametrize("has_gaps", [False, True])
+def test_a_cache_is_written_by_a_kernel_of_ours(backend, places, has_gaps):
+    def function(cache, other, new, at):
+        other.index_copy_(1, at, new * 2)  # The same values, which must still go to both.
+        return write_and_read(cache, new, at)
+
+    caches = [randn(3, 9, 10)[..., 1::2] if has_gaps else randn(3, 9, 5) for _ in range(2)]
+    inputs = *caches, randn(3, len(places), 5), torch.tensor(places, device=DEVICE)
+    expected_caches, watched = [cache.clone() for cache in caches], Watched(function)
+    torch.testing.assert_close(watched(*inputs), function(*expected_caches, *inputs[2:]))
+    torch.testing.assert_close(caches, expected_caches)
+    assert list(watched.left_out) == ["aten.cumsum.default"]
+
+
+@pytest.mark.parametrize(("place", "nearest"), [(-1, 0), (9, 8), (2**40, 8)])
+def test_a_write_outside_a_cache_shows_as_nan(backend, place, nearest):
+    cache = randn(3, 9, 5)
+    sums, _ = Watched(write_and_read)(cache, randn(3, 1, 5), torch.tensor([place], device=DEVICE))
+    assert sums.isnan().all()
+    assert cache.isnan().any(2).any(0).nonzero().tolist() == [[nearest]]
+
+
 def test_a_cache_whose_old_values_are_still_needed():
     def function(cache, new, at):
         old = cache.clone()

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 import attrs
 import torch
 import triton.language as tl
+from triton.runtime import JITFunction
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.ir.attention import Attention
@@ -14,7 +15,7 @@ from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.sizes import maximum, minimum
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.attention.decode import kernels
-from hipdnn_triton.attention.decode.kernels import DecodeGrid, PartialResults
+from hipdnn_triton.attention.decode.splits import START_UNITS, DecodeGrid, PartialResults, Results
 from hipdnn_triton.attention.portable import tilings
 from hipdnn_triton.attention.portable.launches import portable_launch
 from hipdnn_triton.attention.portable.operands import Operands
@@ -40,16 +41,16 @@ _FEW_SLOTS, _SOME_SLOTS, _MANY_SLOTS = 4, 16, 64
 _WIDE_V = 256
 
 
-def _heads_per_group(problem: Attention) -> int:
+def heads_per_group(problem: Attention) -> int:
     return math.gcd(problem.heads_per_k, problem.heads_per_v)
 
 
 def most_queries(problem: Attention) -> int:
     """Past this, the other kernels' tiles are full enough."""
-    return max(_MOST_ROWS // _heads_per_group(problem), SMALLEST_TILE)
+    return max(_MOST_ROWS // heads_per_group(problem), SMALLEST_TILE)
 
 
-def _v_may_be_k(problem: Attention) -> bool:
+def v_may_be_k(problem: Attention) -> bool:
     """In latent attention V is the first columns of a wide K, and one load can serve both."""
     k, v, tables = problem.k, problem.v, problem.page_tables
     first_part = tilings.widths(problem)[0]  # A wide K is loaded in two parts.
@@ -74,14 +75,14 @@ def decode_tilings(problem: Attention, target: Target, queries: int) -> Iterator
     else:
         most_rows = max(min(_MOST_ROWS, _MOST_ACCUMULATOR_ELEMENTS // width), SMALLEST_TILE)
         element_bytes = problem.k.torch_type.itemsize
-    rows = min(padded_width(queries * _heads_per_group(problem), SMALLEST_TILE), most_rows)
+    rows = min(padded_width(queries * heads_per_group(problem), SMALLEST_TILE), most_rows)
     # Every warp looks up all of a tile's pages, which costs more under Triton 3.6.
     has_slow_pages = problem.page_tables and RELEASE < (3, 8)
     warps = 2 if has_slow_pages and rows == SMALLEST_TILE and width <= 128 else 4
     is_very_wide = problem.qk_dim > qk_width or width > 512
     if is_very_wide and matrix_unit(target) is not MatrixUnit.CDNA:
         warps = 8  # Each warp holds all of so wide a Q, which leaves it room for little of O.
-    bytes_per_key = (1 if _v_may_be_k(problem) else 2) * width * element_bytes
+    bytes_per_key = (1 if v_may_be_k(problem) else 2) * width * element_bytes
     columns = min(warps * _BYTES_PER_WARP // bytes_per_key, 32 * warps)
     preferred = AttentionTiling(
         tier="portable",
@@ -102,7 +103,7 @@ def add_for_short_sequences(builder: StepBuilder) -> None:
     is_usually_short = mean_queries <= most_queries(problem)
     is_serving = problem.page_tables or is_usually_short
     if is_serving and (side.lengths or side.starts) and "blockmask" not in problem.options:
-        queries = max(SMALLEST_TILE // _heads_per_group(problem), 1)  # They fill one tile.
+        queries = max(SMALLEST_TILE // heads_per_group(problem), 1)  # They fill one tile.
         if is_usually_short:
             queries = max(queries, mean_queries)
         builder.arguments.tables.decoded_queries = queries
@@ -111,8 +112,15 @@ def add_for_short_sequences(builder: StepBuilder) -> None:
 
 def add_launches(builder: StepBuilder, queries: int, choices: Iterable[AttentionTiling]) -> None:
     """For the sequences that have up to this many queries, with the first tiling that fits."""
-    candidates = (_main_launch(builder, queries, tiling) for tiling in choices)
-    main = first_that_fits(candidates, builder.target)
+    warps = _WARPS_PER_SM * builder.target.sm_count
+    candidates = (
+        main_launch(builder, kernels.sdpa_decode, queries, tiling, warps // tiling.warps)
+        for tiling in choices
+    )
+    add_with_combining(builder, first_that_fits(candidates, builder.target))
+
+
+def add_with_combining(builder: StepBuilder, main: Launch) -> None:
     builder.add(main)
     grid = main.arguments["grid"]
     assert isinstance(grid, DecodeGrid)
@@ -120,13 +128,19 @@ def add_launches(builder: StepBuilder, queries: int, choices: Iterable[Attention
         builder.add_early(_combining_launch(builder, main, grid))
 
 
-def _main_launch(builder: StepBuilder, queries: int, tiling: AttentionTiling) -> Launch:
+def main_launch(
+    builder: StepBuilder,
+    kernel: JITFunction,
+    queries: int,
+    tiling: AttentionTiling,
+    resident_blocks: int,
+) -> Launch:
+    """With as many splits as give the GPU the blocks that it can hold at once."""
     problem = builder.problem
-    heads_per_group = _heads_per_group(problem)
-    row_tiles = cdiv(queries * heads_per_group, tiling.rows)
-    blocks_per_split = problem.heads // heads_per_group * row_tiles
-    resident_blocks = _WARPS_PER_SM // tiling.warps * builder.target.sm_count
-    units = problem.batch * (cdiv(problem.keys, tiling.columns) + kernels.START_UNITS.value)
+    group = heads_per_group(problem)
+    row_tiles = cdiv(queries * group, tiling.rows)
+    blocks_per_split = problem.heads // group * row_tiles
+    units = problem.batch * (cdiv(problem.keys, tiling.columns) + START_UNITS.value)
     splits = maximum(
         minimum(resident_blocks // blocks_per_split, units // _FEWEST_UNITS_PER_SPLIT), 1
     )
@@ -143,19 +157,21 @@ def _main_launch(builder: StepBuilder, queries: int, tiling: AttentionTiling) ->
     )
     launch = portable_launch(
         builder,
-        kernels.sdpa_decode,
+        kernel,
         "decode",
         tiling,
         splits * blocks_per_split,
-        o=builder.arguments.view("o", tiling.v_width),
-        row_outputs=builder.arguments.row_outputs(),
-        partials=partials,
-        checked_shape=builder.arguments.shape(),
-        V_MAY_BE_K=tl.constexpr(_v_may_be_k(problem)),
+        results=Results(
+            o=builder.arguments.view("o", tiling.v_width),
+            row_outputs=builder.arguments.row_outputs(),
+            partials=partials,
+            checked_shape=builder.arguments.shape(),
+        ),
+        V_MAY_BE_K=tl.constexpr(v_may_be_k(problem)),
         grid=DecodeGrid(
             batch=problem.batch,
             most_queries=queries,
-            heads_per_group=heads_per_group,
+            heads_per_group=group,
             row_tiles=row_tiles,
             splits=splits,
             lengths_vary=tl.constexpr(problem.has_variable_lengths),

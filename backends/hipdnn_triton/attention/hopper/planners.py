@@ -7,14 +7,23 @@ from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForwar
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.hopper import tilings
+from hipdnn_triton.attention.hopper.decode.tilings import tiling_for
 from hipdnn_triton.attention.hopper.tilings import HopperTiling
-from hipdnn_triton.attention.signatures import AttentionSignature, attention_signature
+from hipdnn_triton.attention.portable.planners import DecodePlanner
+from hipdnn_triton.attention.portable.tilings import MAX_HEAD_DIM, widths
+from hipdnn_triton.attention.signatures import (
+    AttentionSignature,
+    AttentionTiling,
+    attention_signature,
+)
 from hipdnn_triton.common.engine import Planner
 from hipdnn_triton.common.support import check_is_hopper, gluon_module
 from hipdnn_triton.runtime.launch import TritonStep
 
 _MAX_FORWARD_HEAD_DIM, _MAX_BACKWARD_HEAD_DIM = 512, 256
 _MAX_FP8_HEAD_DIM = 128
+_NARROWEST_DECODE = 64  # The rows of a wgmma, which are the columns of V there.
+_DECODE_OPTIONS = ("varlen", "paged", "sink")
 _PAGE_UNIT = 8  # The rows over which a swizzle repeats.
 
 
@@ -31,6 +40,28 @@ class HopperForwardPlanner(Planner[AttentionForward, HopperTiling]):
     def step(self, tiling: HopperTiling) -> TritonStep:
         launches = gluon_module("attention.hopper.forward.launches")
         return launches.forward_step(self.problem, self.target, tiling)
+
+
+class HopperDecodePlanner(DecodePlanner):
+    def check(self) -> None:
+        problem = self.problem
+        super().check()
+        _check(problem, self.target, MAX_HEAD_DIM)
+        supported_if(problem.q.torch_type.itemsize == 2, "it is for HALF and BFLOAT16")
+        qk_width, v_width = widths(problem)
+        supported_if(
+            qk_width == v_width >= _NARROWEST_DECODE,
+            "K and V must fill tiles of one width, from 64",
+        )
+        others = [name for name in problem.options if name not in _DECODE_OPTIONS]
+        supported_if(not others, f"it does not take {', '.join(others)}")
+
+    def tilings(self) -> list[AttentionTiling]:
+        return [tiling_for(self.problem)]
+
+    def step(self, tiling: AttentionTiling) -> TritonStep:
+        launches = gluon_module("attention.hopper.decode.launches")
+        return launches.decode_step(self.problem, self.target, tiling)
 
 
 class HopperBackwardPlanner(Planner[AttentionBackward, HopperTiling]):

@@ -86,7 +86,7 @@ def sdpa_forward_portable(
             running = attend(
                 running, queries, operands, shape, modifiers, work, masked_tile, TILING, MASKED=True
             )
-    store_results(running, o, row_outputs, modifiers, work, rows)
+    store_results(running, o, row_outputs, modifiers, work, rows, tl.arange(0, TILING.v_width))
 
 
 @triton.jit
@@ -153,10 +153,10 @@ def store_results(
     modifiers: Modifiers,
     work: WorkTile,
     rows: Tile,
+    columns: Tile,
 ) -> None:
     accumulator, row_max, row_sum = running
     normalizer = softmax.finish(row_max, row_sum, modifiers.scale, 1.0, row_outputs, work, rows)
     output = accumulator * (normalizer * output_factor(modifiers))[:, None]
     output = scaled_output(output, modifiers.output, rows < work.query_count)
-    columns = tl.arange(0, output.shape[1])
     store_tile(o, work.batch, work.head, rows, columns, work.query_count, output)

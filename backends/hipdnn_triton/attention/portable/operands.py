@@ -55,6 +55,15 @@ def load_k_and_v(
 
 
 @triton.jit
+def v_is_k(operands: Operands) -> Scalar:
+    is_same = operands.v.base.to(tl.int64) == operands.k.base.to(tl.int64)
+    if operands.k_pages.page_size is not None:
+        k_table, v_table = operands.k_pages.entries.base, operands.v_pages.entries.base
+        is_same &= v_table.to(tl.int64) == k_table.to(tl.int64)
+    return is_same
+
+
+@triton.jit
 def load_q(
     operands: Operands,
     work: WorkTile,

@@ -1,13 +1,15 @@
-"""Reading and adding at indices that a tensor holds. A bad index gives NaN, as in a graph."""
+"""Ops at indices that a tensor holds. A bad index gives NaN, as in a graph."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import attrs
+
 from hipdnn_py.dtypes import FLOAT_TYPES, DataType
 from hipdnn_py.ir import indexing, layout
 from hipdnn_py.ir.index_maps import Span
-from hipdnn_py.ir.primitives import ScatterAdd
+from hipdnn_py.ir.primitives import Overwrite, ScatterAdd
 from hipdnn_py.ir.sizes import Dims
 from hipdnn_py.ir.tracing import Traced
 from hipdnn_py.ir.values import TensorSpec
@@ -100,6 +102,24 @@ def _index_add(
     axis = x.axis(dim)
     scaled, line = w.floats(terms) * float(alpha), _along(w, indices, axis, len(x.dims))
     return w.typed(x, x.data_type) + _summed(w, scaled.value, axis, line, x.dims[axis])
+
+
+@rule(aten.index_copy_.default)
+def _index_copy_in_place(w: Writer, x: Value, dim: int, indices: Value, new: Value) -> TensorSpec:
+    """As a model writes to its cache. A bad index puts NaN at the nearest place."""
+    _require_floats(x)
+    axis = x.axis(dim)
+    if x.spec.dims != x.shape or new.rank != x.rank:
+        leave_out("it writes to a tensor whose elements are not all its own")
+    if w.flags.is_deterministic and new.dims[axis] != 1:
+        leave_out("its result would depend on the order of equal indices")
+    line, size = w.typed(_along(w, indices, axis, x.rank), DataType.INT64), x.dims[axis]
+    nearest = w.where(line < 0, 0, w.where(line >= size, size - 1, line))
+    values = w.where(indexing.is_outside(line, size), math.nan, w.of(w.whole(new)))
+    result = w.builder.temporary(x.data_type, x.dims)
+    result = attrs.evolve(result, strides=x.spec.strides, alignment=x.spec.alignment)
+    inputs = values.value, nearest.value, x.spec
+    return w.builder.add(Overwrite(inputs, (w.builder.update(result),), axis))
 
 
 class _Indexed(NamedTuple):
