@@ -11,6 +11,7 @@ Run = Callable[..., object]
 K = TypeVar("K")
 
 _FLUSH_BYTES = 256 * 2**20  # Several times any L2 cache.
+_FLUSHES_AHEAD = 4  # For each run. Together they take about 0.3 ms.
 _SECONDS_PER_CONTENDER = 0.1
 _FEWEST_ROUNDS, _MOST_ROUNDS = 5, 100
 
@@ -32,6 +33,9 @@ def _turns(names: list[K], rounds: int) -> Iterator[K]:
 def _on_gpu(runs: Mapping[K, Run], rounds: int) -> dict[K, list[float]]:
     flush = torch.empty(_FLUSH_BYTES, dtype=torch.uint8, device="cuda")
     events: dict[K, list[tuple[torch.Event, torch.Event]]] = {name: [] for name in runs}
+    # With this head start for the host, the GPU does not wait for it between two short kernels.
+    for _ in range(_FLUSHES_AHEAD * rounds * len(runs)):
+        flush.zero_()
     for name in _turns(list(runs), rounds):
         start, end = (torch.Event("cuda", enable_timing=True) for _ in range(2))
         flush.zero_()

@@ -12,8 +12,7 @@ from tests.support.twin import Twin
 BF16, FP32 = torch.bfloat16, torch.float32
 BY_ROWS, BY_COLUMNS = (0, 1), (1, 0)
 TILINGS = [
-    *(f"cooperative_128x{width}x" for width in (96, 160, 192)),
-    *("pingpong_128x96x", "pingpong_64x160x", "pingpong_64x192x"),
+    *("cooperative_128x160x", "cooperative_128x192x", "pingpong_64x192x"),
     *("cooperative_swapped_160x128x", "pingpong_swapped_192x64x"),
 ]
 
@@ -33,7 +32,7 @@ def test_a_layer_with_a_bias_and_a_residual(tier, tiling, order, result_type):
 
 
 @on_hopper
-@pytest.mark.parametrize("tiling", TILINGS[1::2])
+@pytest.mark.parametrize("tiling", TILINGS[::2])
 def test_rows_that_tma_cannot_store(tier, tiling):
     twin = Twin()
     twin.output(twin.matmul(twin.input([300, 72]), twin.input([72, 333], order=BY_COLUMNS), BF16))

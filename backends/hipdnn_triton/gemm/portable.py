@@ -50,6 +50,8 @@ _FP32_IN_PARTS_PRESETS = (  # See `common/products.py`.
     Preset(m=128, n=128, k_bytes=128, warps=8, stages=3),
     Preset(m=128, n=64, k_bytes=128, warps=4, stages=3),
     Preset(m=64, n=64, k_bytes=128, warps=4, stages=3),
+    # Stages would hold an A with odd, dense columns unswizzled, and their banks would conflict.
+    Preset(m=128, n=16, k_bytes=128, warps=4, stages=1),
     *_FP32_AND_FP64_PRESETS[2:],
 )
 _FOR_WIDE_HEADS = Preset(m=16, n=256, k_bytes=64, warps=4, stages=2)

@@ -35,7 +35,7 @@ _SET_FILTERS = (32, 64, 128, 256)  # A tile's columns are one set.
 _MOST_SUBPROBLEMS = 9
 _TILES: TileTable = {
     "cooperative": [(128, 256), (128, 192), (128, 160), (128, 128), (128, 64), (256, 64)],
-    "pingpong": [(128, 128), (128, 96), (128, 64), (128, 32), (128, 16), (64, 256)],
+    "pingpong": [(128, 128), (128, 64), (128, 32), (128, 16), (64, 256)],
     "streamk": [(128, 256)],
 }
 # In wgrad a consumer's rows are one run of channels, so it has exactly 64.

@@ -64,7 +64,7 @@ def costed_tilings(window: Window) -> Iterator[tuple[ConvTiling, Cost]]:
     per_thread = _GROUPS_PER_THREAD
     while is_wgrad and per_thread * positions > _MOST_ACCUMULATORS:
         per_thread //= 2
-    wgrad_blocks_per_sm = 2 if per_thread * positions > 64 else 4  # Their registers limit them.
+    wgrad_blocks_per_sm = 2 if per_thread * positions > 64 else 3  # Their registers limit them.
     # The smaller tile is charged as much as the larger, which leaves it to tuning.
     cost = Cost(
         per_k_tile=_THREADS * per_thread * STRIP * positions / _MULTIPLY_ADDS_PER_CYCLE,

@@ -44,7 +44,7 @@ _WGMMA_ROWS = 64
 _SHARED_BYTES_PER_CYCLE = 148  # That TMA writes and wgmma reads.
 _FILLED_BYTES_PER_CYCLE = 11  # The zeros for what a box has outside its tensor come this slowly.
 _CYCLES_PER_ROW, _CYCLES_PER_SHORT_ROW = 1, 3  # To load one. It is short in a K tile under 64.
-_PER_NARROW_BOX = 2  # Of a B that lies by rows. Each row then is half of a cache line.
+_PER_NARROW_BOX = 4  # The slowdown of a B that lies by rows, if they are half a cache line long.
 _LATENCY_CYCLES = 1400  # Of a load. The other stages must last so long.
 _DECODED_PER_CYCLE = 24
 _RESULTS_PER_CYCLE = 20  # That an epilogue with no ops stores.
@@ -163,7 +163,8 @@ class _Sizing:
             return False
         if tail_columns(n):
             is_plain = self._a_bytes == self._b_bytes == 2 and not self._is_mixed_input
-            return is_plain and not self._pairs_results and not self._has_statistics
+            is_needed = (self._extents[1] or n) > n - tail_columns(n)
+            return is_plain and is_needed and not self._pairs_results and not self._has_statistics
         # Mixed inputs and statistics need each block to take whole work tiles.
         if schedule == "streamk" and (self._is_mixed_input or self._has_statistics):
             return False

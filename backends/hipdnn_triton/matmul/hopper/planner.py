@@ -24,10 +24,7 @@ _TILES: TileTable = {
     "streamk": [(128, 256), (128, 128)],
 }
 # These widths fit sizes such as 320 and 1,152, or bring the count of tiles near a whole wave.
-_TILES_WITH_TAILS: TileTable = {
-    "cooperative": [(128, 192), (128, 160), (128, 96)],
-    "pingpong": [(128, 96), (64, 192), (64, 160)],
-}
+_TILES_WITH_TAILS: TileTable = {"cooperative": [(128, 192), (128, 160)], "pingpong": [(64, 192)]}
 
 
 class HopperMatmulPlanner(MatmulPlanner):
