@@ -114,6 +114,7 @@ def _tier_for(request):
 def nothing_is_small(monkeypatch):
     """Most tests of attention are small, and are meant for the kernels of large problems."""
     monkeypatch.setattr("hipdnn_triton.attention.portable.planners._MOST_KEYS_IF_SMALL", 0)
+    monkeypatch.setattr("hipdnn_triton.attention.hopper.planners._FEWEST_DECODED_BYTES", 0)
 
 
 @pytest.fixture

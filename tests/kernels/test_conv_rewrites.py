@@ -1,10 +1,10 @@
-"""Convolutions with few channels, which a pass turns into ones that fill their tiles better."""
+"""Convolutions that a pass turns into ones that suit the kernels better."""
 
 import pytest
 import torch
 
 from hipdnn_py.ir.problems import Convolution
-from hipdnn_py.passes.fusion import folding, patches
+from hipdnn_py.passes.fusion import few_filters, folding, patches, scattered_results
 from tests.support.conv_oracle import channels_last, dims_of
 from tests.support.memory import DEVICE
 from tests.support.twin import Twin
@@ -65,3 +65,41 @@ def test_the_dgrad_of_whole_patches_is_one_product(
     groups = twin.check(tier).plan.schedule.groups
     [window] = [one.problem.window for one in groups if isinstance(one.problem, Convolution)]
     assert window.is_matmul
+
+
+@pytest.mark.sweep(2)
+@pytest.mark.parametrize("is_folded", [False, True])
+@pytest.mark.parametrize(
+    ("image", "taps", "options"),
+    [
+        ([9, 14], [3, 3], {"padding": 1}),
+        ([30], [4], {"pre_padding": 5, "dilation": 2}),
+        ([5, 6, 10], [3, 1, 2], {}),
+    ],
+    ids=str,
+)
+def test_a_wgrad_with_few_filters_gathers_dy(
+    tier, fusing, monkeypatch, is_folded, image, taps, options
+):
+    for module in [few_filters, folding][: 1 + is_folded]:
+        monkeypatch.setattr(module, "MANY_PRODUCTS", 0)
+    twin = Twin()
+    dy, x, w = dims_of("wgrad", [4, 24, *image], [3, 24, *taps], options)
+    twin.output(twin.conv("wgrad", twin.input(dy), twin.input(x), w, torch.bfloat16, **options))
+    groups = twin.check(tier).plan.schedule.groups
+    [window] = [one.problem.window for one in groups if isinstance(one.problem, Convolution)]
+    assert window.filters == 24
+
+
+@pytest.mark.sweep(2)
+@pytest.mark.parametrize("direction", ["dgrad", "wgrad"])
+def test_a_scattered_result_is_stored_with_its_channels_last(tier, fusing, monkeypatch, direction):
+    monkeypatch.setattr(scattered_results, "_FEWEST_ELEMENTS", 0)
+    twin, options = Twin(), {"stride": 2, "padding": 1}
+    batch = 64 if DEVICE == "cuda" else 2
+    a, b, dims = dims_of(direction, [batch, 32, 8, 12], [16, 32, 3, 3], options)
+    result = twin.conv(direction, twin.input(a), twin.input(b), dims, torch.float32, **options)
+    twin.output(twin.op("relu", result, dtype=torch.bfloat16))
+    groups = twin.check(tier).plan.schedule.groups
+    [convolution] = [one.problem for one in groups if isinstance(one.problem, Convolution)]
+    assert [write.tensor.strides[1] for write in convolution.epilogue.writes] == [1]

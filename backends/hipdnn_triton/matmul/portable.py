@@ -18,10 +18,11 @@ from hipdnn_triton.gemm import portable
 from hipdnn_triton.gemm.cost_model import Cost
 from hipdnn_triton.gemm.planner import KernelCall
 from hipdnn_triton.gemm.scheduler import TileScheduler, operand_batch, work_tile_at
-from hipdnn_triton.gemm.signatures import GemmTiling
+from hipdnn_triton.gemm.signatures import GemmTiling, pairs_results
 from hipdnn_triton.matmul.planner import MatmulPlanner, is_thin, matmul_scheduler
 from hipdnn_triton.runtime.compat import compile_time
 
+_NARROW_N = 16
 # Small blocks hide each other's loads, so these need no pipeline.
 _THIN_PRESETS = [portable.Preset(m=128, n=n, k_bytes=128, warps=4, stages=1) for n in (16, 32)]
 
@@ -55,7 +56,11 @@ class PortableMatmulPlanner(MatmulPlanner):
     def costed_tilings(self) -> Iterator[tuple[GemmTiling, Cost]]:
         problem = self.normalized
         more = _THIN_PRESETS if is_thin(problem) else ()
-        return portable.portable_tilings(problem, self.target, more, terms=problem.a.dims[-1])
+        found = portable.portable_tilings(problem, self.target, more, terms=problem.a.dims[-1])
+        n = problem.epilogue.dims[-1]
+        is_narrow = isinstance(n, int) and n <= _NARROW_N and not pairs_results(problem)
+        # The cost model would often tie, but a wider tile loads nothing more than zeros.
+        return (one for one in found if not is_narrow or one[0].tile[1] <= 2 * _NARROW_N)
 
     def check_pinned(self, tiling: GemmTiling) -> None:
         portable.check_pinned(self.normalized, tiling)

@@ -18,7 +18,7 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.errors import ErrorCode, HipdnnError
 from hipdnn_py.ir.sizes import Ratio, Size
 from hipdnn_py.ir.values import FULL_ALIGNMENT
-from hipdnn_triton.runtime import triton_internals, warming
+from hipdnn_triton.runtime import quick_start, triton_internals, warming
 from hipdnn_triton.runtime.arguments import (
     Argument,
     Capacity,
@@ -115,7 +115,7 @@ def _started(
     will_run: bool,
 ) -> Compiling:
     """Each gets a thread of its own, since a pool's threads would not outlive a fork."""
-    executor = ThreadPoolExecutor(1, "hipdnn_py compiler")
+    executor = ThreadPoolExecutor(1, quick_start.COMPILER_THREAD)
     compiling = executor.submit(_compile, kernel, arguments, options, arch, will_run)
     executor.shutdown(wait=False)
     return compiling
@@ -145,7 +145,6 @@ def _compile(
     # The slowest kernels should start first. They are Gluon's, and have many arguments.
     priority = len(by_path) if kernel.is_gluon() else 0
     source.make_ir = _in_turns(source.make_ir, priority)
-    warming.hashing().join()
     launcher = warming.building_launcher(source) if will_run else None
     try:
         with _FREE_CORES.one(priority):  # Triton's passes and assembler release Python's lock.

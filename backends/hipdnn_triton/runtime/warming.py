@@ -10,15 +10,8 @@ from collections.abc import Callable
 
 import triton
 from triton.compiler import ASTSource
-from triton.runtime import cache
 
 from hipdnn_triton.runtime import triton_internals
-
-
-@functools.cache
-def hashing() -> threading.Thread:
-    """Triton hashes its own library, so that a changed one never trusts a stale cache."""
-    return _started(cache.triton_key)
 
 
 @functools.cache

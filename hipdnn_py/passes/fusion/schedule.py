@@ -12,6 +12,7 @@ from hipdnn_py.ir.primitives import Map, View
 from hipdnn_py.ir.sizes import Dims, Sizes, at_sizes
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec, map_specs
 from hipdnn_py.passes.fusion.by_image import with_products_by_image
+from hipdnn_py.passes.fusion.few_filters import with_few_filters_gathered
 from hipdnn_py.passes.fusion.folding import with_channels_folded
 from hipdnn_py.passes.fusion.gates import with_gates_joined
 from hipdnn_py.passes.fusion.group import Group, one_group_each
@@ -20,6 +21,7 @@ from hipdnn_py.passes.fusion.ordering import in_frugal_order
 from hipdnn_py.passes.fusion.patches import with_patches_as_channels
 from hipdnn_py.passes.fusion.relayout import without_copies
 from hipdnn_py.passes.fusion.rotations import is_rope, with_rope_in_epilogues
+from hipdnn_py.passes.fusion.scattered_results import with_results_transposed_later
 from hipdnn_py.passes.fusion.statistics import with_statistics
 from hipdnn_py.passes.fusion.views import with_views_fused
 from hipdnn_py.passes.gradient import without_own_gradients
@@ -58,7 +60,9 @@ class Schedule:
             function = with_gates_joined(with_views_fused(without_own_gradients(function)))
             if fusion is Fusion.FULL:
                 function = with_statistics(function)
-            function = with_products_by_image(with_channels_folded(without_copies(function)))
+            function = with_few_filters_gathered(without_copies(function))
+            function = with_products_by_image(with_channels_folded(function))
+            function = with_results_transposed_later(function)
         else:
             self.function = function = without_own_gradients(function)
         builder = Builder(function)

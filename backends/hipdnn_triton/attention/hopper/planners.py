@@ -4,6 +4,7 @@ from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import FNUZ_TYPES, DataType
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
+from hipdnn_py.ir.sizes import is_tracing
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.hopper import tilings
@@ -23,6 +24,7 @@ from hipdnn_triton.runtime.launch import TritonStep
 _MAX_FORWARD_HEAD_DIM, _MAX_BACKWARD_HEAD_DIM = 512, 256
 _MAX_FP8_HEAD_DIM = 128
 _NARROWEST_DECODE = 64  # The rows of a wgmma, which are the columns of V there.
+_FEWEST_DECODED_BYTES, _WIDE_HEAD = 2**25, 256
 _DECODE_OPTIONS = ("varlen", "paged", "sink")
 _PAGE_UNIT = 8  # The rows over which a swizzle repeats.
 
@@ -53,6 +55,9 @@ class HopperDecodePlanner(DecodePlanner):
             qk_width == v_width >= _NARROWEST_DECODE,
             "K and V must fill tiles of one width, from 64",
         )
+        # It starts a microsecond later, and for each new size the host must encode descriptors.
+        is_large = not is_tracing() and problem.k.span_bytes >= _FEWEST_DECODED_BYTES
+        supported_if(is_large or qk_width > _WIDE_HEAD, "it is for large caches or wide heads")
         others = [name for name in problem.options if name not in _DECODE_OPTIONS]
         supported_if(not others, f"it does not take {', '.join(others)}")
 

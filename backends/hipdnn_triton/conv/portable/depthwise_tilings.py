@@ -62,6 +62,8 @@ def costed_tilings(window: Window) -> Iterator[tuple[ConvTiling, Cost]]:
     positions = row_chunks(window).length * chunks_per_tile(window)
     is_wgrad, patch = window.direction is Direction.WGRAD, positions * groups
     per_thread = _GROUPS_PER_THREAD
+    if window.direction is Direction.FPROP and window.axes[-1].stride > 1:
+        per_thread = _FEWEST_GROUPS_PER_THREAD  # A strip's loads overlap less, and take registers.
     while is_wgrad and per_thread * positions > _MOST_ACCUMULATORS:
         per_thread //= 2
     wgrad_blocks_per_sm = 2 if per_thread * positions > 64 else 3  # Their registers limit them.
