@@ -69,6 +69,14 @@ def paged_attention(graph):
     return graph.sdpa(q, cache, cache, seq_len_q=lengths, seq_len_kv=lengths, **options)[:1]
 
 
+def paged_decode(graph, heads, kv_heads, head_dim, v_dim):
+    q, cache = graph.tensor([8, heads, 1, head_dim]), graph.tensor([4096, kv_heads, 16, head_dim])
+    table = graph.tensor([8, 1, 512, 1], data_type=torch.int32)
+    lengths = graph.tensor([8, 1, 1, 1], data_type=torch.int32)
+    options = {"page_table_k": table, "page_table_v": table, "seq_len_kv": lengths}
+    return graph.sdpa(q, cache, cache[..., :v_dim], seq_len_q=lengths, **options)[:1]
+
+
 def matmul(graph, a_type=BF16, b_type=BF16, rows=2048, depth=512, with_gelu=False):
     a = graph.tensor([rows, depth], data_type=a_type)
     b = graph.tensor([depth, 2048], [1, depth], b_type)
@@ -140,6 +148,14 @@ def backward(identifier, spilled_bytes, shared_kib, **options):
     return Family(add_nodes, f"sdpa_bwd_.*hopper_{identifier}", Usage(spilled_bytes, shared_kib))
 
 
+def decode(spilled_bytes, shared_kib, *heads_and_dims):
+    return Family(
+        lambda graph: paged_decode(graph, *heads_and_dims),
+        "sdpa_decode_.*hopper",
+        Usage(spilled_bytes, shared_kib),
+    )
+
+
 def product(add_nodes, identifier, spilled_bytes, shared_kib, **options):
     add_nodes = functools.partial(add_nodes, **options)
     return Family(add_nodes, f".*hopper_{identifier}", Usage(spilled_bytes, shared_kib))
@@ -161,6 +177,8 @@ FAMILIES = {
     "forward, FP8": forward("128x128", 64, 193, dtype=FP8, length=256),
     "forward, FP8, long": forward("192x128", 64, 177, dtype=FP8),
     "forward, pages": Family(paged_attention, "sdpa_fwd_.*paged_hopper", Usage(0, 225)),
+    "decode": decode(0, 105, 32, 8, 128, 128),
+    "decode, latent": decode(608, 185, 128, 1, 576, 512),  # It spills only between sequences.
     "backward": backward("128x64", 96, 194, causal_mask=True),
     "backward, D 64": backward("128x128", 128, 227, head_dim=64),
     "backward, D 256": backward("128x64", 96, 227, head_dim=256, causal_mask=True),
@@ -187,6 +205,7 @@ FAMILIES = {
     "convolution, strided dgrad": product(strided_dgrad, "", 0, 225),
     "convolution, wgrad": product(convolution, "", 0, 225, direction="wgrad"),
     "matmul, Stream-K": product(matmul, "streamk", 0, 225, rows=2560, depth=8192),
+    "matmul, tail": product(matmul, "cooperative_.*192", 0, 225, rows=1536, depth=8192),
     "matmul, float32": product(matmul, "cooperative", 0, 225, a_type=FP32, b_type=FP32),
 }
 
