@@ -1,1 +1,1 @@
-"""Gather and scatter-add, whose addresses depend on the values of a tensor."""
+"""Gather, scatter-add and writing at indices, whose addresses depend on the values of a tensor."""

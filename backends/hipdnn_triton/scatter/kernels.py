@@ -1,4 +1,4 @@
-"""The kernels of gather and scatter-add.
+"""The kernels of gathers and scatters.
 
 Each walks a tile of the index space like a pointwise kernel. It then calls a hook with one axis
 replaced by the indices that it loaded, so the hook reads or writes there.

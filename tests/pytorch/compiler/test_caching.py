@@ -43,11 +43,12 @@ class Block(nn.Module):
 
 
 def test_the_next_process_traces_nothing(traces):
-    model = Block().to(DEVICE)
+    model, counts = Block().to(DEVICE), []
     for _ in range(2):
         inputs = randn(2, 4, 10, 18, grad=True), randn(2)
         assert_as_eager(model, *inputs, watched=as_in_a_new_process(model), tolerance=1e-4)
-    assert len(traces) == 1
+        counts.append(len(traces))
+    assert counts == [1, 1]
 
 
 def test_the_type_of_autocast_is_part_of_the_key(traces):
