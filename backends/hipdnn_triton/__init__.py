@@ -27,6 +27,7 @@ from hipdnn_py.ir.problems import (
     Scattering,
 )
 from hipdnn_triton.common.engine import Planner, TritonEngine
+from hipdnn_triton.runtime import fingerprints
 from hipdnn_triton.runtime.launch import KeyRecord
 
 # By problem, each engine's name, priority and planner. Those at 0 are for batch invariance.
@@ -94,3 +95,4 @@ ENGINES: list[Engine] = [
     for problem_type, engines in _PLANNERS.items()
     for name, priority, planner in engines
 ]
+fingerprint = fingerprints.of_backend

@@ -1,5 +1,6 @@
-"""Writing files."""
+"""Writing files, and telling whether they have changed."""
 
+import hashlib
 import tempfile
 from pathlib import Path
 
@@ -10,3 +11,9 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft = Path(private, "draft")
         draft.write_bytes(data)
         draft.replace(path)
+
+
+def digest_of_sources(folder: Path) -> str:
+    """Of all the Python files in it, at any depth."""
+    paths = sorted(folder.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()

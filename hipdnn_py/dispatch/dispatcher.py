@@ -26,6 +26,7 @@ class Choice:
     step: Step
     passed_over: tuple[str, ...] = ()
     chosen_by: str = ""  # If not by the heuristic.
+    is_substitute: bool = False  # A better engine took the problem, and then failed to build.
 
 
 class Candidate(NamedTuple):
@@ -105,7 +106,7 @@ class Dispatcher:
                 passed_over.append(f"{engine.name}: {failure.err_msg}")
                 continue
             _warn_once(failures, engine)
-            return Choice(engine.name, step, tuple(passed_over))
+            return Choice(engine.name, step, tuple(passed_over), is_substitute=bool(failures))
         raise HipdnnError(
             ErrorCode.GRAPH_EXECUTION_PLAN_CREATION_FAILED, self._none_can_run(passed_over)
         ) from next(reversed(failures.values()), None)

@@ -23,13 +23,20 @@ _KERNELS_LISTED = 4096
 class Registry:
     """The engines of one backend, and the kernels that they have built in this process."""
 
-    def __init__(self, backend: str, engines: Iterable[Engine], fuses: bool = True) -> None:
+    def __init__(
+        self,
+        backend: str,
+        engines: Iterable[Engine],
+        fuses: bool = True,
+        fingerprint: Callable[[], str] | None = None,
+    ) -> None:
         self.backend = backend
         self.fuses = fuses  # If not, its engines get the IR as it was lowered, one operation each.
         self._engines: list[Engine] = []
         self._built: dict[KernelKey, None] = {}
         for engine in engines:
             self.register(engine)
+        self._own_engines, self._fingerprint = self.engines, fingerprint
 
     @property
     def engines(self) -> tuple[Engine, ...]:
@@ -68,6 +75,12 @@ class Registry:
         engines = [{"name": engine.name, "priority": engine.priority} for engine in self._engines]
         kernels = [key.to_dict() for key in self.kernels()]
         return json.dumps({"backend": self.backend, "engines": engines, "kernels": kernels})
+
+    def fingerprint(self) -> str | None:
+        """It changes with all that decides the backend's kernels. None if we cannot know that."""
+        if self._fingerprint is None or self.engines != self._own_engines:
+            return None
+        return self._fingerprint()
 
     def note_built(self, keys: Iterable[KernelKey]) -> None:
         """Add to what `kernels` lists."""
@@ -109,4 +122,5 @@ def _imported(backend: str) -> Registry:
     except ImportError as failure:
         message = f"the {backend} backend cannot be imported: {failure}"
         raise HipdnnError(ErrorCode.HIPDNN_BACKEND_ERROR, message) from failure
-    return Registry(backend, module.ENGINES, getattr(module, "FUSES", True))
+    fuses, fingerprint = getattr(module, "FUSES", True), getattr(module, "fingerprint", None)
+    return Registry(backend, module.ENGINES, fuses, fingerprint)

@@ -35,6 +35,14 @@ class SavedStep:
     passed_over: tuple[str, ...]
     chosen_by: str
 
+    @classmethod
+    def of(cls, choice: Choice) -> "SavedStep":
+        step = choice.step
+        assert isinstance(step, CompiledStep)
+        parts = step.kernels, step.scratch_bytes, step.generated_source
+        how = choice.engine_name, choice.passed_over, choice.chosen_by
+        return cls(tuple(step.binary_launches()), *parts, *how)
+
     def loaded(self, target: Target) -> Choice:
         parts = self.launches, self.kernels, self.scratch_bytes, self.generated_source
         return Choice(
@@ -77,15 +85,9 @@ def selector_for(plan: SavedPlan, target: Target) -> Selector:
 
 def _saved_variant(plan: Plan[K], guards: GuardTable) -> SavedVariant | None:
     """None if some step is not machine code, as with the reference backend."""
-    schedule, steps = plan.schedule, []
-    for choice in plan.choices:
-        step = choice.step
-        if not isinstance(step, CompiledStep):
-            return None
-        parts = step.kernels, step.scratch_bytes, step.generated_source
-        how = choice.engine_name, choice.passed_over, choice.chosen_by
-        steps.append(SavedStep(tuple(step.binary_launches()), *parts, *how))
-    return SavedVariant(guards, _digest_of(schedule), tuple(steps)) if schedule.is_fused else None
+    if not plan.schedule.is_fused or not all(isinstance(one, CompiledStep) for one in plan.steps):
+        return None
+    return SavedVariant(guards, _digest_of(plan.schedule), tuple(map(SavedStep.of, plan.choices)))
 
 
 def _digest_of(schedule: Schedule) -> str:

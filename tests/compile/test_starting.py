@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from hipdnn_py.common.garbage import uncollected
-from hipdnn_triton.runtime import quick_start
+from hipdnn_triton.runtime import fingerprints, quick_start
 from hipdnn_triton.runtime.turns import Turns
 
 
@@ -29,7 +29,7 @@ def test_another_triton_has_another_fingerprint(tmp_path):
     ]:
         library.write_bytes(start + middle + more + end)
         source.write_text(text)
-        found.append(quick_start.fingerprint(tmp_path))
+        found.append(fingerprints.of_triton_in(tmp_path))
     assert found[0] == found[1]
     assert len(set(found)) == 5
 

@@ -20,11 +20,13 @@ from typing import Any
 import torch
 import triton
 import triton.language as tl
+from triton._C.libtriton import get_cache_invalidating_env_vars
 from triton.compiler import ASTSource, CompiledKernel, code_generator
 from triton.runtime import JITFunction, jit
 
 from hipdnn_triton.runtime.arguments import Descriptor, leaves
 
+variables_that_change_code = get_cache_invalidating_env_vars
 RELEASE = tuple(int(number) for number in triton.__version__.split(".")[:2])
 # Where the compiler sees no contiguous axis in a tile's addresses, its threads lie along this one.
 THREADS_AXIS = 1 if RELEASE >= (3, 8) else 0

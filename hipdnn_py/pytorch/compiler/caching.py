@@ -1,19 +1,17 @@
 """Keeping AOTAutograd's graphs in PyTorch's cache on disk, so that the next process need not trace.
 
-Only the aten graphs are kept. They are cut into regions and built again, from Triton's own cache.
+Only the aten graphs are kept here. `build_cache.py` keeps their regions, which are built later.
 """
 
 import contextlib
 import functools
-import hashlib
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import torch
 from torch.fx import GraphModule
 
-import hipdnn_py
 from hipdnn_py.pytorch.compiler import stored_graphs, torch_internals
+from hipdnn_py.pytorch.compiler.build_cache import our_fingerprint
 from hipdnn_py.pytorch.compiler.finding_attention import attend, laid_out
 from hipdnn_py.pytorch.compiler.finding_projections import joined_linear
 from hipdnn_py.pytorch.compiler.program import Program
@@ -76,7 +74,7 @@ def in_cache(
     settings: Settings, inputs: Sequence[object]
 ) -> contextlib.AbstractContextManager[None]:
     """Adds to PyTorch's key all else that our tracing depends on."""
-    facts: list[object] = [_digest_of_sources(), settings, torch.get_default_dtype()]
+    facts: list[object] = [our_fingerprint(), settings, torch.get_default_dtype()]
     for kind in _DEVICE_KINDS:
         facts += torch.is_autocast_enabled(kind), torch.get_autocast_dtype(kind)
     devices = {one.device for one in inputs if isinstance(one, torch.Tensor)}
@@ -84,9 +82,3 @@ def in_cache(
         dispatcher = settings.selector_for(device).dispatcher
         facts += dispatcher.backend, dispatcher.target.arch, Flags.now(device)
     return torch_internals.autograd_cache(f"hipdnn {facts}", _OUR_CALLS)
-
-
-@functools.cache
-def _digest_of_sources() -> str:
-    paths = sorted(Path(hipdnn_py.__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()

@@ -4,7 +4,7 @@ Views and arithmetic on sizes belong to no one. Each region that needs one compu
 does so again for its own ops. So a region reads and writes whole tensors, and never copies a view.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import attrs
 import torch
@@ -14,13 +14,14 @@ from hipdnn_py.errors import HipdnnError
 from hipdnn_py.ir.sizes import Sizes
 from hipdnn_py.pytorch.compiler.aten.table import aten
 from hipdnn_py.pytorch.compiler.nodes import example_of, is_getitem, is_view, source_of, tensors_of
-from hipdnn_py.pytorch.compiler.support import Support
 from hipdnn_py.pytorch.compiler.symbols import symbols_in, value_at
 from hipdnn_py.pytorch.compiler.torch_internals import Overload, is_mutating
 
 # In a node's `meta`: only the backward graph uses it, which takes it in any layout.
 ONLY_SAVED = "hipdnn_only_saved"
 _MUTATIONS = aten.copy_.default, aten.index_copy_.default  # Each changes its first argument.
+
+Objections = Mapping[str, str]  # By the name of each node that we cannot take, the reason.
 
 
 @attrs.define(eq=False)
@@ -39,21 +40,21 @@ class Part:
 
 
 class Partition:
-    def __init__(self, graph: Graph, hints: Sizes, support: Support) -> None:
+    def __init__(self, graph: Graph, hints: Sizes, objections: Objections) -> None:
         self.order: list[Part | Node] = []  # What runs, with the nodes that PyTorch runs.
         self.objections: dict[Node, str] = {}
         self.numbers: set[Node] = set()  # Each is a formula of the graph's symbols.
         self._views: set[Node] = set()
         self._hints = hints
         self._parts: dict[Node, Part] = {}
-        ours = {node for node in graph.nodes if self._sort(node, support)}
+        ours = {node for node in graph.nodes if self._sort(node, objections.get(node.name))}
         self._shown = self._needed_by_pytorch(graph, ours)
         self._cut(graph, ours)
         for part in self.order:
             if isinstance(part, Part):
                 self._connect(part)
 
-    def _sort(self, node: Node, support: Support) -> bool:
+    def _sort(self, node: Node, objection: str | None) -> bool:
         """Returns whether a region will compute it."""
         if node.op != "call_function":
             return False
@@ -65,7 +66,7 @@ class Partition:
             if source in self._views:
                 self._views.add(node)
             return source.op == "call_function" and source not in {*self.objections} | self._views
-        if objection := support.objection_to(node):
+        if objection:
             self.objections[node] = objection
         elif is_view(node):
             self._views.add(node)

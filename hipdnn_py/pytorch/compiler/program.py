@@ -1,5 +1,6 @@
 """An aten graph as a new one, in which a call of a region stands for its nodes."""
 
+import functools
 import operator
 from collections.abc import Callable
 
@@ -7,13 +8,16 @@ import torch
 from torch.fx import Graph, GraphModule, Node
 from torch.fx.node import Argument
 
+from hipdnn_py.common.garbage import uncollected
 from hipdnn_py.common.torch_internals import hint_of
+from hipdnn_py.ir.sizes import Sizes
 from hipdnn_py.pytorch.compiler import rewrites
+from hipdnn_py.pytorch.compiler.build_cache import BuildCache
 from hipdnn_py.pytorch.compiler.input_layouts import dense_in_order
 from hipdnn_py.pytorch.compiler.nodes import example_of, tensor_of, tensors_of
-from hipdnn_py.pytorch.compiler.partition import ONLY_SAVED, Part, Partition
+from hipdnn_py.pytorch.compiler.partition import ONLY_SAVED, Objections, Part, Partition
 from hipdnn_py.pytorch.compiler.region import Region
-from hipdnn_py.pytorch.compiler.settings import Settings
+from hipdnn_py.pytorch.compiler.settings import Flags, Settings
 from hipdnn_py.pytorch.compiler.support import Support
 from hipdnn_py.pytorch.compiler.symbols import symbol_of, symbols_in, value_at
 from hipdnn_py.pytorch.compiler.torch_internals import has_hint
@@ -24,12 +28,14 @@ _CPU = torch.device("cpu")
 class Program:
     """It takes its arguments as a list, and empties that, so that each is freed after its use."""
 
+    @uncollected()
     def __init__(self, module: GraphModule, settings: Settings) -> None:
-        rewrites.apply(module.graph)
-        placeholders = module.graph.find_nodes(op="placeholder")
         devices = (one.device for node in module.graph.nodes for one in tensors_of(node))
         self.device = next((device for device in devices if device.type == "cuda"), _CPU)
         self._selector = settings.selector_for(self.device)
+        self._cache = BuildCache.of(module, self._selector)
+        rewrites.apply(module.graph)
+        placeholders = module.graph.find_nodes(op="placeholder")
 
         self._graph, self._new = Graph(), dict[Node, Node]()
         arguments = self._graph.placeholder("arguments")
@@ -39,7 +45,7 @@ class Program:
         self._symbols: dict[str, Node] = {}
         hints = {name: hint_of(number) for name, number in self._find_symbols(placeholders)}
 
-        self.partition = Partition(module.graph, hints, Support(self.device, hints, self._selector))
+        self.partition = Partition(module.graph, hints, self._objections(module.graph, hints))
         self.regions: list[Region] = []
         for one in self.partition.order:
             if isinstance(one, Part):
@@ -52,6 +58,10 @@ class Program:
 
     def __call__(self, arguments: list[object]) -> object:
         return self._run(arguments)
+
+    def _objections(self, graph: Graph, hints: Sizes) -> Objections:
+        find = functools.partial(Support(self.device, hints, self._selector).objections_in, graph)
+        return self._cache.objections(Flags.now(self.device), find) if self._cache else find()
 
     def _call(self, function: Callable[..., object], *arguments: Argument) -> Node:
         return self._graph.call_function(function, arguments)
@@ -88,7 +98,7 @@ class Program:
         return self._new[node]
 
     def _add_region(self, part: Part) -> None:
-        self.regions.append(region := Region(part, self.device, self._selector))
+        self.regions.append(region := Region(part, self.device, self._selector, self._cache))
 
         def run_region(values: tuple[int, ...], tensors: list[torch.Tensor]) -> list[torch.Tensor]:
             return region(values, tensors)

@@ -14,9 +14,11 @@ from hipdnn_py.dispatch.selection import Selector
 from hipdnn_py.ir.sizes import Sizes
 from hipdnn_py.ir.sizes.variants import SIZES_KEPT, Variants
 from hipdnn_py.ir.values import FULL_ALIGNMENT
+from hipdnn_py.pytorch.compiler.build_cache import BuildCache
 from hipdnn_py.pytorch.compiler.input_layouts import Layouts, dense_in_order, has_strides, layout_of
 from hipdnn_py.pytorch.compiler.nodes import example_of, source_of, tensor_of
 from hipdnn_py.pytorch.compiler.partition import Part
+from hipdnn_py.pytorch.compiler.region_build import build_region
 from hipdnn_py.pytorch.compiler.region_plan import RegionPlan, Run
 from hipdnn_py.pytorch.compiler.settings import Flags
 from hipdnn_py.pytorch.compiler.symbols import value_at, values_at
@@ -33,8 +35,10 @@ class _Recent(NamedTuple):
 
 
 class Region:
-    def __init__(self, part: Part, device: torch.device, selector: Selector) -> None:
-        self.part, self._device, self._selector = part, device, selector
+    def __init__(
+        self, part: Part, device: torch.device, selector: Selector, cache: BuildCache | None
+    ) -> None:
+        self.part, self._device, self._selector, self._cache = part, device, selector, cache
         self._runs: dict[Hashable, Run] = {}
         self._last_run: Run | None = None
         self._recent: _Recent | None = None
@@ -85,7 +89,7 @@ class Region:
     ) -> Callable[[Sizes], RegionPlan | Exception]:
         def build(sizes: Sizes) -> RegionPlan | Exception:
             try:
-                return RegionPlan(self.part, self._device, layouts, flags, sizes, selector)
+                return self._new_plan(layouts, flags, sizes, selector)
             except Exception as failure:  # No fault of ours may keep the model from running.
                 _warn_of_fallback(self.part, repr(failure))
                 return failure
@@ -94,6 +98,15 @@ class Region:
             return Variants(build).at
         only = build({})  # Outside a trace, kernels may be made for the exact dims.
         return lambda _: only
+
+    def _new_plan(
+        self, layouts: Layouts, flags: Flags, sizes: Sizes, selector: Selector
+    ) -> RegionPlan:
+        part, device = self.part, self._device
+        build = functools.partial(build_region, part, device, layouts, flags, sizes, selector)
+        cache = self._cache if selector is self._selector else None
+        built = cache.region(part, layouts, flags, build) if cache else build()
+        return RegionPlan(part, layouts, sizes, built, selector.dispatcher.target)
 
 
 def _warn_of_fallback(part: Part, cause: str) -> None:

@@ -10,6 +10,7 @@ import torch
 from torch.fx import Graph, GraphModule, Node
 from torch.fx.node import Argument, map_aggregate
 
+from hipdnn_py.common.garbage import uncollected
 from hipdnn_py.pytorch.compiler import torch_internals
 from hipdnn_py.pytorch.compiler.nodes import example_of, tensors_of
 from hipdnn_py.pytorch.compiler.partition import ONLY_SAVED
@@ -47,7 +48,7 @@ class _StoredNode(NamedTuple):
 class StoredGraph(NamedTuple):
     nodes: list[_StoredNode]
     storage_bytes: list[int]
-    constants: dict[str, torch.Tensor]
+    constants: dict[str, tuple[torch.Tensor, torch.device]]  # Each is on the CPU, with its device.
 
 
 def stored(module: GraphModule) -> StoredGraph | None:
@@ -76,13 +77,18 @@ def stored(module: GraphModule) -> StoredGraph | None:
         )
         for node in module.graph.nodes
     ]
-    constants = {one.target: getattr(module, one.target) for one in nodes if one.kind == "get_attr"}
+    # The cache pickles them under the tracer, which would refuse to copy one from a GPU.
+    with torch_internals.outside_the_tracer():
+        names = (one.target for one in nodes if one.kind == "get_attr")
+        tensors = {name: getattr(module, name) for name in names}
+        constants = {name: (tensor.cpu(), tensor.device) for name, tensor in tensors.items()}
     return StoredGraph(nodes, [storage.nbytes() for storage in storages], constants)
 
 
 def _is_plain(node: Node, module: GraphModule) -> bool:
     if node.op == "get_attr":
-        return type(getattr(module, str(node.target), None)) is torch.Tensor
+        constant = getattr(module, str(node.target), None)
+        return type(constant) is torch.Tensor and constant.is_contiguous()
     is_op = isinstance(node.target, Overload) or node.target is operator.getitem
     examples = leaves(example_of(node))
     return (
@@ -100,6 +106,7 @@ def is_fixed_and_dense(tensor: torch.Tensor) -> bool:
     return not is_lazy and all(isinstance(number, int) for number in numbers)
 
 
+@uncollected()
 def restored(graph: StoredGraph) -> GraphModule:
     storages = [
         torch.empty(size, dtype=torch.uint8, device="meta").untyped_storage()
@@ -123,7 +130,8 @@ def restored(graph: StoredGraph) -> GraphModule:
         args, kwargs = _mapped(one.arguments, as_value)  # type: ignore[misc]
         node = nodes[one.name] = result.create_node(one.kind, target, args, kwargs, one.name)  # type: ignore[arg-type]
         node.meta = {"val": _mapped(one.example, as_value), ONLY_SAVED: one.is_only_saved}
-    return GraphModule(graph.constants, result)
+    constants = {name: tensor.to(device) for name, (tensor, device) in graph.constants.items()}
+    return GraphModule(constants, result)
 
 
 def _mapped(nested: object, function: Callable[[object], object]) -> Argument:

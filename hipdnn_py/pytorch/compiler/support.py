@@ -1,7 +1,7 @@
 """Which nodes of an aten graph we take, and why not the others."""
 
 import torch
-from torch.fx import Node
+from torch.fx import Graph, Node
 from torch.fx.node import map_arg
 
 from hipdnn_py.dispatch.selection import Selector
@@ -18,6 +18,7 @@ from hipdnn_py.pytorch.compiler.nodes import (
     tensor_of,
     tensors_of,
 )
+from hipdnn_py.pytorch.compiler.partition import Objections
 from hipdnn_py.pytorch.compiler.settings import Flags
 from hipdnn_py.pytorch.compiler.symbols import value_at, values_at
 from hipdnn_py.pytorch.compiler.writer import leave_out
@@ -32,7 +33,11 @@ class Support:
         self._device, self._hints, self._selector = device, hints, selector
         self._by_call: dict[str, str | None] = {}  # A model repeats its layers.
 
-    def objection_to(self, node: Node) -> str | None:
+    def objections_in(self, graph: Graph) -> Objections:
+        ops = (node for node in graph.nodes if node.op == "call_function" and not is_getitem(node))
+        return {node.name: reason for node in ops if (reason := self._objection_to(node))}
+
+    def _objection_to(self, node: Node) -> str | None:
         """None if we take it."""
         is_mutation = node.target is aten.copy_.default
         if node.target not in TABLE and not is_mutation:

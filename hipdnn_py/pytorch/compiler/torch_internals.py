@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import sympy
@@ -14,7 +15,8 @@ from torch._functorch._aot_autograd import autograd_cache as aot_cache
 from torch._functorch._aot_autograd import schemas
 from torch._inductor import config as inductor_config
 from torch._inductor.output_code import OutputCode as OutputCode
-from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
+from torch._inductor.runtime.cache_dir_utils import cache_dir
+from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode, unset_fake_temporarily
 from torch.fx import GraphModule, Node
 from torch.utils import _pytree
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
@@ -27,6 +29,7 @@ NotCacheable = aot_cache.BypassAOTAutogradCache
 aot_autograd = common.aot_autograd
 decompositions_of = get_decompositions
 leaves = _pytree.tree_leaves
+outside_the_tracer = unset_fake_temporarily
 pytorchs_attention = torch._C._nn.scaled_dot_product_attention  # The public name may be patched.
 register_backend = registry.register_backend
 # A checkpoint draws its random numbers through one of these. The second is for GPUs.
@@ -117,6 +120,11 @@ def boxed(function: Boxed) -> Boxed:
 
 
 # The cache on disk
+
+
+def cache_folder() -> Path | None:
+    """None if the user has turned PyTorch's caches off."""
+    return None if inductor_config.force_disable_caches else Path(cache_dir())
 
 
 def namespace_of(target: object) -> str | None:

@@ -52,11 +52,16 @@ _STARTS_EARLY = ctypes.pointer(_LaunchAttribute(_PROGRAMMATIC_STREAM_SERIALIZATI
 
 
 @functools.cache
-def function(name: str) -> Callable[..., None]:
-    """It raises if the driver reports a failure. A bare integer is passed as a C `int`."""
+def _unchecked(name: str) -> Callable[..., int]:
+    """It returns the driver's status. A bare integer is passed as a C `int`."""
     # PyTorch brings its own copy of AMD's library, and has made its names global.
-    library = ctypes.CDLL(None if _IS_AMD else "libcuda.so.1")
-    in_c = library[name]
+    return ctypes.CDLL(None if _IS_AMD else "libcuda.so.1")[name]
+
+
+@functools.cache
+def function(name: str) -> Callable[..., None]:
+    """It raises if the driver reports a failure."""
+    in_c = _unchecked(name)
 
     def checked(*arguments: object) -> None:
         if not in_c(*arguments):
@@ -94,11 +99,13 @@ def launcher(binary: Binary, kernel: c_void_p, pointers: Pointers) -> Callable[[
         return on_amd
     attributes = (_STARTS_EARLY, 1) if binary.starts_early else (None, 0)
     config = _LaunchConfig(0, (1, 1), block, binary.shared_bytes, None, *attributes)
-    launch = functools.partial(function("cuLaunchKernelEx"), byref(config), kernel, pointers, None)
+    arguments = byref(config), kernel, pointers, None
+    launch = functools.partial(_unchecked("cuLaunchKernelEx"), *arguments)
 
     def on_nvidia(blocks: int, stream: int) -> None:
         config.blocks, config.stream = blocks, stream
-        launch()
+        if launch():
+            function("cuLaunchKernelEx")(*arguments)  # It recovers, or it raises.
 
     return on_nvidia
 

@@ -20,6 +20,7 @@ from hipdnn_py.dispatch.gpu_step import (
 from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.launches import BinaryLaunch, CType, Parameter, Source, TensorMap
 from hipdnn_py.dispatch.target import Target
+from hipdnn_py.ir.sizes import Ratio, Size
 from hipdnn_py.ir.sizes.programs import Code, call_of
 from hipdnn_py.runtime.binaries import driver
 
@@ -28,24 +29,53 @@ from hipdnn_py.runtime.binaries import driver
 _FORMATS = {CType.INTEGER: "q", CType.FLOAT: "f4x", CType.DOUBLE: "d"}
 
 
+_ByPosition = dict[int, Parameter | TensorMap]
+
+
+class _Values:
+    """Memory for some of a launch's parameters."""
+
+    def __init__(self, parameters: _ByPosition) -> None:
+        formats = [*map(_format_of, parameters.values())]
+        packer = struct.Struct("<" + "".join(formats))
+        self._memory = ctypes.create_string_buffer(packer.size)
+        sizes = (struct.calcsize("<" + one) for one in formats)
+        starts = itertools.accumulate(sizes, initial=ctypes.addressof(self._memory))
+        self.addresses = dict(zip(parameters, starts, strict=False))
+        self.fill = functools.partial(packer.pack_into, self._memory, 0)
+
+
 class LaunchMemory(threading.local):
-    """One launch's parameters, where the driver reads them. Each thread has its own."""
+    """One launch's parameters, where the driver reads them. Each thread has its own.
+
+    Most parameters never change, so they are written only once. `fill` takes the others.
+    """
 
     def __init__(self, launch: BinaryLaunch, gpu: int) -> None:
         self.binary, self.kernel = launch.binary, driver.loaded(launch.binary, gpu)
-        formats = [*map(_format_of, launch.parameters)]
-        packer = struct.Struct("<" + "".join(formats))
-        self._values = ctypes.create_string_buffer(packer.size)
-        sizes = (struct.calcsize("<" + one) for one in formats[:-1])
-        starts = itertools.accumulate(sizes, initial=ctypes.addressof(self._values))
-        self.pointers = (ctypes.c_void_p * len(formats))(*starts)
-        self.fill = functools.partial(packer.pack_into, self._values, 0)
+        fixed, varying = _fixed_and_varying(launch)
+        self._fixed, self._varying = _Values(fixed), _Values(varying)
+        self._fixed.fill(*map(_value_of, fixed.values()))
+        addresses = self._fixed.addresses | self._varying.addresses
+        self.pointers = (ctypes.c_void_p * len(addresses))(*map(addresses.get, sorted(addresses)))
+        self.fill = self._varying.fill
         self._start = driver.launcher(self.binary, self.kernel, self.pointers)
 
     def launch(self, stream: int, blocks: int, *values: object) -> None:
         if blocks:
             self.fill(*values)
             self._start(blocks, stream)
+
+
+def _fixed_and_varying(launch: BinaryLaunch) -> tuple[_ByPosition, _ByPosition]:
+    fixed, varying = _ByPosition(), _ByPosition()
+    for position, parameter in enumerate(launch.parameters):
+        match parameter:
+            case Parameter(Source.CONSTANT, number) if not isinstance(number, Size | Ratio):
+                fixed[position] = parameter
+            case _:
+                varying[position] = parameter
+    return fixed, varying
 
 
 def _format_of(parameter: Parameter | TensorMap) -> str:
@@ -55,8 +85,9 @@ def _format_of(parameter: Parameter | TensorMap) -> str:
 
 
 def numbers_of(launch: BinaryLaunch) -> tuple[object, ...]:
-    """Code for its count of blocks, and then for the value of each parameter."""
-    return grid_of(launch.blocks, launch.is_persistent), *map(_value_of, launch.parameters)
+    """Code for its count of blocks, and then for the value of each parameter that varies."""
+    _, varying = _fixed_and_varying(launch)
+    return grid_of(launch.blocks, launch.is_persistent), *map(_value_of, varying.values())
 
 
 def _value_of(parameter: Parameter | TensorMap) -> object:

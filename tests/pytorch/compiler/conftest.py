@@ -3,6 +3,8 @@ import warnings
 import pytest
 import torch
 
+from hipdnn_py.pytorch.compiler import torch_internals
+
 
 @pytest.fixture(autouse=True)
 def _compiling_afresh():
@@ -11,6 +13,12 @@ def _compiling_afresh():
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "hipdnn leaves")
         yield
+
+
+@pytest.fixture(autouse=True)
+def _with_no_earlier_builds(tmp_path, monkeypatch):
+    """Some tests patch the code that builds a region, which no key of the cache can see."""
+    monkeypatch.setattr(torch_internals, "cache_folder", lambda: tmp_path)
 
 
 @pytest.fixture(autouse=True)

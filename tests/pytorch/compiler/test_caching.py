@@ -1,11 +1,13 @@
 """Traced graphs that come from the cache on disk."""
 
+from unittest import mock
+
 import pytest
 import torch
 from torch import nn
 from torch.nn import functional
 
-from hipdnn_py.pytorch.compiler import saving
+from hipdnn_py.pytorch.compiler import region, saving
 from tests.pytorch.compiler.watching import assert_as_eager, randn
 from tests.support.memory import DEVICE
 
@@ -73,3 +75,17 @@ def test_symbolic_dims_are_traced_again(traces):
         compiled = as_in_a_new_process(lambda x: x.sin().sum(0), dynamic=True)
         assert_as_eager(lambda x: x.sin().sum(0), randn(5, 3, grad=True), watched=compiled)
     assert len(traces) == 2
+
+
+@pytest.mark.gpu
+def test_kernels_from_disk_give_the_same_bits():
+    layer = nn.TransformerEncoderLayer(128, 2, 256, dropout=0, batch_first=True)
+    layer, x = layer.to(DEVICE, torch.bfloat16), randn(2, 64, 128).bfloat16()
+
+    def step():
+        y = as_in_a_new_process(layer)(x)
+        return y, *torch.autograd.grad(y, layer.parameters(), x)
+
+    expected = step()
+    with mock.patch.object(region, "build_region", side_effect=AssertionError):
+        assert all(map(torch.equal, step(), expected))

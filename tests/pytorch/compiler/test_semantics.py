@@ -12,7 +12,7 @@ from torch import nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from hipdnn_py.pytorch.compiler import region, region_plan
+from hipdnn_py.pytorch.compiler import region, region_build
 from hipdnn_py.pytorch.compiler.aten.table import aten
 from hipdnn_py.pytorch.compiler.program import Program
 from hipdnn_py.pytorch.compiler.settings import Settings
@@ -416,7 +416,7 @@ def test_ops_that_we_lack_have_regions_around_them():
 
 def test_a_region_that_does_not_build_runs_as_pytorchs():
     with (
-        mock.patch.object(region_plan, "Schedule", side_effect=KeyError("a fault")),
+        mock.patch.object(region_build, "Schedule", side_effect=KeyError("a fault")),
         pytest.warns(RuntimeWarning, match="hipdnn leaves .*a fault"),
     ):
         assert_as_eager(convolutional(), randn(2, 3, 8, 8, grad=True))
@@ -426,7 +426,7 @@ def test_a_backward_region_that_does_not_build_gets_pytorchs_layouts():
     model, x = convolutional(), randn(2, 3, 8, 8, grad=True)
     y = Watched(model)(x)
     with (
-        mock.patch.object(region_plan, "Schedule", side_effect=KeyError("a fault")),
+        mock.patch.object(region_build, "Schedule", side_effect=KeyError("a fault")),
         pytest.warns(RuntimeWarning, match="hipdnn leaves"),
     ):
         found = torch.autograd.grad(y.square().sum(), x)

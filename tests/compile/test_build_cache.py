@@ -1,0 +1,34 @@
+"""A compiled model's regions come from disk in the next process. No GPU is needed."""
+
+import pytest
+import torch
+
+from tests.compile.processes import compiling_process
+
+pytest.importorskip("triton")
+pytestmark = [
+    pytest.mark.compile,
+    pytest.mark.skipif(torch.cuda.is_available(), reason="the real driver has the fake one's name"),
+]
+
+from tests.compile import kept_builds  # noqa: E402
+
+
+@pytest.fixture(scope="module")
+def with_fake_gpu():
+    with compiling_process() as call:
+        yield call
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        kept_builds.check_the_same_launches,
+        kept_builds.check_what_the_key_covers,
+        kept_builds.check_damaged_entries,
+        kept_builds.check_a_folder_that_cannot_be_written,
+        kept_builds.check_a_substitute_is_not_kept,
+    ],
+)
+def test_on_the_fake_gpu(with_fake_gpu, tmp_path, check):
+    with_fake_gpu(check, tmp_path)
