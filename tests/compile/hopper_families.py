@@ -47,6 +47,8 @@ def attention(graph, backward, head_dim=128, dtype=BF16, batch=4, length=4096, *
     v, o, do = (graph.tensor(v_dims, data_type=dtype) for _ in range(3))
     if options.pop("has_bias", False):
         options["bias"] = graph.tensor([1, 16, length, length])
+    if options.pop("has_additive_mask", False):
+        options["bias"] = graph.tensor([batch, 1, length, length])
     if options.pop("has_mask", False):
         options["attn_mask"] = graph.tensor([batch, 1, length, length], data_type=torch.bool)
     if options.pop("has_documents", False):
@@ -171,6 +173,7 @@ FAMILIES = {
     "forward, D 512": forward("128x32", 416, 225, head_dim=512, causal_mask=True),
     "forward, lengths": forward("128x128", 0, 225, has_lengths=True, causal_mask=True),
     "forward, bias": forward("128x128", 32, 225, has_bias=True),
+    "forward, additive mask": forward("128x128", 64, 225, has_additive_mask=True),
     "forward, dropout": forward("128x128", 96, 225, dropout=DROPOUT, causal_mask=True),
     "forward, soft cap": forward("128x128", 32, 225, score_mod=soft_cap, causal_mask=True),
     "forward, documents": forward("128x128", 320, 225, has_documents=True),
@@ -186,6 +189,7 @@ FAMILIES = {
     "backward, deterministic": backward("128x", 0, 195, deterministic_algorithm=True),
     "backward, lengths": backward("128x64", 128, 194, has_lengths=True, causal_mask=True),
     "backward, bias": backward("128x64", 64, 226, has_bias=True),
+    "backward, additive mask": backward("128x64", 96, 226, has_additive_mask=True),
     "backward, dropout": backward("128x64", 192, 194, dropout=DROPOUT, causal_mask=True),
     "backward, soft cap": backward("128x64", 64, 194, score_mod=soft_cap, causal_mask=True),
     "backward, mask": backward("128x64", 192, 194, has_mask=True),

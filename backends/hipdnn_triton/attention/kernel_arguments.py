@@ -22,7 +22,7 @@ from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.attention.dropout import Dropout
 from hipdnn_triton.attention.geometry import BandBounds, ProblemShape
 from hipdnn_triton.attention.modifiers import Alibi, Modifiers
-from hipdnn_triton.attention.planning import most_row_blocks
+from hipdnn_triton.attention.planning import bias_is_mask, most_row_blocks
 from hipdnn_triton.attention.scaling import OutputScaling
 from hipdnn_triton.attention.score_tensors import ScoreView
 from hipdnn_triton.attention.sequences.pages import PageTable
@@ -244,6 +244,7 @@ class KernelArguments:
             score_mod=score_hook(problem.score_mod, problem, self.score_view),
             score_mod_bprop=score_hook(bprop, problem, self.score_view),
             bias=self.score_view(problem.bias),
+            bias_is_mask=tl.constexpr(bias_is_mask(problem)),
             alibi=self._alibi(),
             mask_mod=score_hook(problem.mask_mod, problem, self.score_view),
             masks=tuple(map(self.score_view, problem.masks)),

@@ -12,7 +12,7 @@ from hipdnn_triton.attention.scaling import OutputScaling, multiply_all
 from hipdnn_triton.attention.score_tensors import ScoreView, load_scores, score_pointers
 from hipdnn_triton.attention.softmax import INFINITY, Scale
 from hipdnn_triton.codegen.writer import Hook
-from hipdnn_triton.common.field_types import Address, Scalar, Tile
+from hipdnn_triton.common.field_types import Address, Constant, Scalar, Tile
 from hipdnn_triton.common.views import head_pointer
 
 # In a 64-column accumulator of an MMA, each register has these bits of its column as constants.
@@ -32,6 +32,7 @@ class Modifiers(NamedTuple):
     score_mod: Hook  # Its generated function gives a result and that result's derivative.
     score_mod_bprop: Hook
     bias: ScoreView
+    bias_is_mask: Constant  # Then it is 0 throughout each full block.
     alibi: Alibi
     mask_mod: Hook  # It gives -inf in place of a hidden logit.
     masks: tuple[ScoreView, ...]
@@ -72,9 +73,12 @@ def output_factor(modifiers: Modifiers) -> Scalar:
 
 
 @triton.jit
-def load_bias(modifiers: Modifiers, indices: ScoreIndices) -> Tile:
+def load_bias(modifiers: Modifiers, indices: ScoreIndices, is_full: Scalar) -> Tile:
     """Apart from `modified_scores`, so that a kernel can have it on its way during a product."""
-    if modifiers.bias.base is not None:
+    if modifiers.bias_is_mask:
+        pointers, inside = score_pointers(modifiers.bias, indices)
+        return tl.load(pointers, inside & ~is_full, 0)
+    elif modifiers.bias.base is not None:
         return load_scores(modifiers.bias, indices)
     else:
         return tl.cast(0.0, tl.float32)
@@ -151,7 +155,7 @@ def score_gradients(
     None has the band's mask yet. P lacks dropout's scale, and dS the attention scale.
     """
     if bias is None:
-        bias = load_bias(modifiers, indices)
+        bias = load_bias(modifiers, indices, is_full)
     logits, derivative = modified_scores(scores, bias, modifiers, state, indices, is_full)
     p = softmax.recomputed_p(logits, stats, residuals)
     kept_p = dropout.dropped(p, modifiers.dropout, state.dropout_stream, indices)

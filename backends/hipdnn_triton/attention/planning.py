@@ -71,6 +71,15 @@ def sorted_axes(problem: Attention) -> set[int]:
     return axes | {QUERIES, *_axes_of(problem.block_mask)} if problem.block_mask else axes
 
 
+def bias_is_mask(problem: Attention) -> bool:
+    """Whether the sorting calls a block full if its bias is all 0, so that no kernel reads that.
+
+    Beside another mask, a full block is one that the other mask leaves whole.
+    """
+    is_alone = not (problem.masks or problem.mask_mod)
+    return is_alone and QUERIES in _axes_of(sorted_bias(problem)) and bool(sorted_axes(problem))
+
+
 def can_pack_mask(problem: Attention) -> bool:
     """The bits must take less memory than the mask itself."""
     if len(problem.masks) != 1 or problem.mask_mod or is_all_fp8(problem):

@@ -18,7 +18,14 @@ from hipdnn_py.ir.values import FULL_ALIGNMENT
 from hipdnn_triton.attention import geometry, masks, packed_mask
 from hipdnn_triton.attention.geometry import ProblemShape
 from hipdnn_triton.attention.modifiers import masked
-from hipdnn_triton.attention.planning import KEYS, QUERIES, SCORE_AXES, sorted_axes, sorted_bias
+from hipdnn_triton.attention.planning import (
+    KEYS,
+    QUERIES,
+    SCORE_AXES,
+    bias_is_mask,
+    sorted_axes,
+    sorted_bias,
+)
 from hipdnn_triton.attention.score_tensors import ScoreView, load_scores
 from hipdnn_triton.attention.signatures import RowTiling
 from hipdnn_triton.attention.softmax import INFINITY
@@ -103,7 +110,7 @@ def add_sorting(builder: StepBuilder, packs_mask: bool = False) -> None:
         ROWS=tl.constexpr(tiling.rows),
     )
     arguments.block_mask, arguments.packed_masks = kept, packed
-    if problem.mask_mod or problem.masks:
+    if problem.mask_mod or problem.masks or bias_is_mask(problem):
         arguments.full_block_mask = full
 
 
@@ -169,6 +176,8 @@ def _sort(
         own = tl.where(logits == 0, 0, _MASKED)
         if bias.base is not None:
             logits += load_scores(bias, indices).to(tl.float32)
+            if mask_mod.function is None and dense_masks.__len__() == 0:  # See `bias_is_mask`.
+                own = tl.where(logits == 0, 0, _MASKED)
         own |= tl.where(logits != -INFINITY, _KEPT, 0)
         kinds |= tl.where(indices.queries < work.query_count, own, 0)
 

@@ -130,3 +130,25 @@ def test_blocks_that_a_mask_hides_in_part(triton_tier, shape, head_dim, is_deter
         "sdpa_backward", **passes.backward | {"deterministic_algorithm": is_deterministic}
     )()
     case.assert_right(passes.results(), inputs, extras)
+
+
+@pytest.mark.sweep(1)
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32], ids=str)
+@pytest.mark.parametrize("head_dim", [64, 128])
+@pytest.mark.parametrize("is_deterministic", [False, True])
+def test_an_additive_mask_with_blocks_of_zeros(triton_tier, dtype, head_dim, is_deterministic):
+    """Kernels read no bias in those. A single other number must make them read it."""
+    queries, keys = (700, 1104) if DEVICE == "cuda" else (130, 264)
+    case = Case(queries, keys, 2, (2, 2, 2), (head_dim, head_dim))
+    kinds = torch.randint(3, (2, 1, 6, 9), device=DEVICE)
+    kinds[..., 0] = 0
+    kinds = kinds.repeat_interleave(128, 2).repeat_interleave(128, 3)[..., :queries, :keys]
+    bias = torch.where(kinds == 1, -torch.inf, randn(*kinds.shape) * (kinds == 2)).to(dtype)
+    bias[1, 0, 127, 127] = 6
+    inputs, extras = case.random_inputs(), {"bias": bias}
+    passes = Passes(case, inputs, extras)
+    triton_tier.prepare("sdpa", **passes.forward)()
+    triton_tier.prepare(
+        "sdpa_backward", **passes.backward | {"deterministic_algorithm": is_deterministic}
+    )()
+    case.assert_right(passes.results(), inputs, extras)

@@ -123,8 +123,8 @@ def _store_residuals(
                 operands, shape, work, work.head, first_key, TILING.columns, TILING, OPERAND
             )
             indices = geometry.score_indices(shape, work, work.head, rows, first_key + offsets)
-            bias = load_bias(modifiers, indices)
             is_full = masks.is_full(shape, work.batch, work.head, first_row, first_key)
+            bias = load_bias(modifiers, indices, is_full)
             scores = dot(queries.q, k.T, None)
             logits, _ = modified_scores(scores, bias, modifiers, state, indices, is_full)
             p = recomputed_p(logits, queries.stats[:, None], 0.0)

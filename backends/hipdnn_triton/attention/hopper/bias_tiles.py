@@ -11,37 +11,41 @@ from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import tma
 
 from hipdnn_py.ir.attention import Attention
-from hipdnn_triton.attention.hopper import layouts, tilings
+from hipdnn_triton.attention.hopper import layouts, tilings, walks
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
-from hipdnn_triton.common.field_types import Scalar, Tile
+from hipdnn_triton.attention.hopper.walks import Walk
+from hipdnn_triton.attention.modifiers import Modifiers
+from hipdnn_triton.attention.planning import bias_is_mask
+from hipdnn_triton.common.field_types import Constant, Scalar, Tile
 from hipdnn_triton.common.hopper.compat import tma_load
 from hipdnn_triton.common.hopper.descriptors import descriptor
 from hipdnn_triton.runtime.arguments import Argument
 
 
-class BiasSteps(NamedTuple):
+class BiasAddressing(NamedTuple):
     """How far a coordinate of the bias moves with each sequence and head: 1, or else 0."""
 
-    batch: Scalar
-    head: Scalar
+    batch_step: Scalar
+    head_step: Scalar
+    is_mask: Constant  # Then the tiles of full blocks are not loaded.
 
 
 def bias_arguments(problem: Attention, queries: int, keys: int) -> dict[str, Argument]:
     """For tiles of this size."""
     if not (bias := tilings.tiled_bias(problem)):
-        return {"bias": None, "bias_steps": BiasSteps(0, 0)}
+        return {"bias": None, "bias_addressing": BiasAddressing(0, 0, gl.constexpr(False))}
     strides = list(bias.effective_strides)
-    steps = BiasSteps(batch=int(strides[0] != 0), head=int(strides[1] != 0))
+    steps = int(strides[0] != 0), int(strides[1] != 0)
     return {
         "bias": descriptor(bias, list(bias.dims), strides, [1, 1, queries, keys]),
-        "bias_steps": steps,
+        "bias_addressing": BiasAddressing(*steps, gl.constexpr(bias_is_mask(problem))),
     }
 
 
 @gluon.jit
 def start_load(
     bias: tma.tensor_descriptor,
-    steps: BiasSteps,
+    addressing: BiasAddressing,
     batch: Scalar,
     head: Scalar,
     first_query: Scalar,
@@ -49,14 +53,29 @@ def start_load(
     slot: gl.shared_memory_descriptor,
     barrier: gl.shared_memory_descriptor,
 ) -> None:
-    tma_load(bias, [batch * steps.batch, head * steps.head, first_query, first_key], barrier, slot)
+    corner = [batch * addressing.batch_step, head * addressing.head_step, first_query, first_key]
+    tma_load(bias, corner, barrier, slot)
 
 
 @gluon.jit
-def read(slot: gl.shared_memory_descriptor, TRANSPOSED: gl.constexpr, GROUP: gl.constexpr) -> Tile:
+def is_loaded(addressing: BiasAddressing, walk: Walk) -> Scalar:
+    return ~walks.is_full(walk) if addressing.is_mask else gl.cast(1, gl.int1)
+
+
+@gluon.jit
+def read(
+    slot: gl.shared_memory_descriptor,
+    modifiers: Modifiers,
+    is_full: Scalar,
+    TRANSPOSED: gl.constexpr,
+    GROUP: gl.constexpr,
+) -> Tile:
     """This warpgroup's rows of it."""
     own = slot.slice(GROUP * WARPGROUP_ROWS, WARPGROUP_ROWS, dim=1 if TRANSPOSED else 0)
     if TRANSPOSED:
-        return own.permute((1, 0)).load(layouts.accumulator_layout(own.shape[0]))
+        own = own.permute((1, 0))
+    if modifiers.bias_is_mask and is_full:
+        bias = layouts.zeros(own.shape[1]).to(own.dtype)
     else:
-        return own.load(layouts.accumulator_layout(own.shape[1]))
+        bias = own.load(layouts.accumulator_layout(own.shape[1]))
+    return bias

@@ -123,13 +123,13 @@ def attend(
         indices = geometry.score_indices(
             shape, work, queries.heads, queries.rows, first_key + offsets
         )
+        is_full = masks.is_full(shape, work.batch, work.head, first_row, first_key)
         # After the product, this load would make Triton repeat the softmax in the load's layout.
-        bias = load_bias(modifiers, indices)
+        bias = load_bias(modifiers, indices, is_full)
         scores = dot(q, k.T, None)
         if operands.tail_width is not None:
             k_tail = load_k_tail(operands, shape, work, first_key, TILING, q.dtype)
             scores = dot(queries.q[1], k_tail.T, scores)
-        is_full = masks.is_full(shape, work.batch, work.head, first_row, first_key)
         logits, _ = modified_scores(scores, bias, modifiers, state, indices, is_full)
         if MASKED:
             is_visible = masks.visible(shape, work, queries.rows, first_key, offsets)

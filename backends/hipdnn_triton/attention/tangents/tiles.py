@@ -129,13 +129,14 @@ def moving_logits(
     """The logits under every mask, their tangents, and their indices."""
     rows, offsets = first_row + tl.arange(0, q.shape[0]), tl.arange(0, keys.k.shape[0])
     indices = geometry.score_indices(shape, work, head, rows, keys.first + offsets)
+    is_full = masks.is_full(shape, work.batch, head, first_row, keys.first)
     logits, _ = modified_scores(
         dot(q, keys.k.T, None),
-        load_bias(modifiers, indices),
+        load_bias(modifiers, indices, is_full),
         modifiers,
         head_state(modifiers, work.batch, head),
         indices,
-        masks.is_full(shape, work.batch, head, first_row, keys.first),
+        is_full,
     )
     logits = tl.where(masks.visible(shape, work, rows, keys.first, offsets), logits, -INFINITY)
     tangents = dot(q_tangent, keys.k.T, dot(q, keys.k_tangent.T, None)) * modifiers.scale.early

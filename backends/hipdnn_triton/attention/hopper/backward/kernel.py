@@ -15,7 +15,7 @@ from hipdnn_triton.attention.hopper.backward.records import (
     Residuals,
     RoleAddressing,
 )
-from hipdnn_triton.attention.hopper.bias_tiles import BiasSteps
+from hipdnn_triton.attention.hopper.bias_tiles import BiasAddressing
 from hipdnn_triton.attention.hopper.results import Result
 from hipdnn_triton.attention.hopper.tma_tiles import Addressing, allocate_tiles
 from hipdnn_triton.attention.modifiers import Modifiers
@@ -45,7 +45,7 @@ def sdpa_backward_hopper(
     residuals: Residuals,
     addressing: RoleAddressing,
     bias: tma.tensor_descriptor,
-    bias_steps: BiasSteps,
+    bias_addressing: BiasAddressing,
     gradient_view: View,
     gradient_addressing: Addressing,
     gradient_tiles: tma.tensor_descriptor,
@@ -64,7 +64,7 @@ def sdpa_backward_hopper(
     """`PLAIN` says that the only modifiers are a scale and a mask function."""
     early_start.wait_for_kernel_before()
     tensors = Descriptors(
-        stationary_qk, stationary_v, streamed_qk, streamed_v, stats, delta, bias, bias_steps
+        stationary_qk, stationary_v, streamed_qk, streamed_v, stats, delta, bias, bias_addressing
     )
     outputs = GradientOutputs(
         Result(gradient_view, gradient_addressing, gradient_tiles),

@@ -157,9 +157,10 @@ def with_options(
     IS_LINEAR: gl.constexpr = modifiers.score_mod_bprop.function is None
     residuals = 0.0 if IS_LINEAR else _load_residuals(shape, task, tile, TILING)
     if storage.bias.dtype.is_floating():  # TMA has loaded it.
-        bias = bias_tiles.read(slot_at(storage.bias, iteration), shape.transposed, GROUP)
+        slot = slot_at(storage.bias, iteration)
+        bias = bias_tiles.read(slot, modifiers, is_full, shape.transposed, GROUP)
     else:
-        bias = load_bias(modifiers, indices)
+        bias = load_bias(modifiers, indices, is_full)
     p, _dlogits, ds = score_gradients(
         scores, dp, stats, residuals, delta, modifiers, task.head_state, indices, is_full, bias
     )

@@ -16,7 +16,7 @@ from hipdnn_triton.attention.hopper.backward.records import (
     streamed_tiles,
 )
 from hipdnn_triton.attention.hopper.tma_tiles import HeadOrigin, fill_slot, head_origin, start_load
-from hipdnn_triton.attention.hopper.walks import FORWARDS
+from hipdnn_triton.attention.hopper.walks import FORWARDS, Walk
 from hipdnn_triton.common.field_types import Address, Scalar
 from hipdnn_triton.common.hopper import pipeline, work_queue
 from hipdnn_triton.common.hopper.compat import tma_load
@@ -55,7 +55,7 @@ def producer(
             while walks.goes_on(walk, tiles, FORWARDS):
                 first_column = walk.tile * TILING.columns
                 _load_streamed_qk(
-                    tensors, storage, shape, work, head, qk_origin, first_column, iteration, TILING
+                    tensors, storage, shape, work, head, qk_origin, walk, iteration, TILING
                 )
                 fill_slot(
                     storage.v_ring,
@@ -114,27 +114,33 @@ def _load_streamed_qk(
     work: WorkTile,
     head: Scalar,
     origin: HeadOrigin,
-    first_column: Scalar,
+    walk: Walk,
     iteration: Scalar,
     TILING: gl.constexpr,
 ) -> None:
     TERM_BYTES: gl.constexpr = 2 * tensors.stats.block_type.nbytes if shape.transposed else 0
-    BIAS_BYTES: gl.constexpr = 0 if tensors.bias is None else tensors.bias.block_type.nbytes
+    BYTES: gl.constexpr = tensors.streamed_qk.block_type.nbytes + TERM_BYTES
+    first_column = walk.tile * TILING.columns
     pipeline.wait_until_empty(storage.qk_ring, iteration)
     barrier = slot_at(storage.qk_ring.full, iteration)
-    mbarrier.expect(barrier, tensors.streamed_qk.block_type.nbytes + TERM_BYTES + BIAS_BYTES)
+    if tensors.bias is None:
+        mbarrier.expect(barrier, BYTES)
+    else:
+        has_bias = bias_tiles.is_loaded(tensors.bias_addressing, walk)
+        mbarrier.expect(barrier, BYTES + tensors.bias.block_type.nbytes, pred=has_bias)
+        mbarrier.expect(barrier, BYTES, pred=~has_bias)
     slot = slot_at(storage.streamed_qk, iteration)
     start_load(tensors.streamed_qk, origin, first_column, slot, barrier)
     if shape.transposed:
         first_term = first_row_term(shape, work, head) + first_column
         _load_row_terms(tensors, storage, first_term, iteration, barrier)
-    if tensors.bias is not None:
+    if tensors.bias is not None and has_bias:
         first_query, first_key = work.row_tile * TILING.rows, first_column
         if shape.transposed:
             first_query, first_key = first_key, first_query
         bias_tiles.start_load(
             tensors.bias,
-            tensors.bias_steps,
+            tensors.bias_addressing,
             work.batch,
             head,
             first_query,

@@ -8,7 +8,7 @@ from triton.experimental.gluon.language.nvidia.hopper import tma
 
 from hipdnn_triton.attention import geometry, tile_ranges
 from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
-from hipdnn_triton.attention.hopper.bias_tiles import BiasSteps
+from hipdnn_triton.attention.hopper.bias_tiles import BiasAddressing
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
 from hipdnn_triton.attention.hopper.results import Result
 from hipdnn_triton.attention.hopper.tma_tiles import Addressing
@@ -26,7 +26,7 @@ class Descriptors(NamedTuple):
     stats: tma.tensor_descriptor
     delta: tma.tensor_descriptor
     bias: tma.tensor_descriptor
-    bias_steps: BiasSteps
+    bias_addressing: BiasAddressing
 
 
 class RoleAddressing(NamedTuple):

@@ -5,7 +5,7 @@ from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import tma
 
 from hipdnn_triton.attention.geometry import ProblemShape
-from hipdnn_triton.attention.hopper.bias_tiles import BiasSteps
+from hipdnn_triton.attention.hopper.bias_tiles import BiasAddressing
 from hipdnn_triton.attention.hopper.forward.producer import QkvAddressing, Sources, producer
 from hipdnn_triton.attention.hopper.forward.schedules import (
     fp8_three_warpgroups,
@@ -42,7 +42,7 @@ def sdpa_forward_hopper(
     v: tma.tensor_descriptor,
     addressing: QkvAddressing,
     bias: tma.tensor_descriptor,
-    bias_steps: BiasSteps,
+    bias_addressing: BiasAddressing,
     o_view: View,
     o_addressing: Addressing,
     o_tiles: tma.tensor_descriptor,
@@ -57,7 +57,7 @@ def sdpa_forward_hopper(
     storage = allocate_storage(q, k, v, bias, o_tiles, TILING)
     o, sources = (
         Result(o_view, o_addressing, o_tiles),
-        Sources(q, k, v, addressing, bias, bias_steps),
+        Sources(q, k, v, addressing, bias, bias_addressing),
     )
     if follows_reset == 0:
         early_start.wait_for_kernel_before()

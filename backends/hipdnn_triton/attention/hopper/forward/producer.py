@@ -8,7 +8,7 @@ from triton.experimental.gluon.language.nvidia.hopper import mbarrier, tma
 
 from hipdnn_triton.attention.geometry import ProblemShape, WorkTile, work_tile_at
 from hipdnn_triton.attention.hopper import bias_tiles, walks, work_tiles
-from hipdnn_triton.attention.hopper.bias_tiles import BiasSteps
+from hipdnn_triton.attention.hopper.bias_tiles import BiasAddressing
 from hipdnn_triton.attention.hopper.forward.fp8_operands import transposed_v_origin
 from hipdnn_triton.attention.hopper.forward.storage import ForwardStorage
 from hipdnn_triton.attention.hopper.forward.task import first_walk, key_tiles, next_walk
@@ -20,7 +20,7 @@ from hipdnn_triton.attention.hopper.tma_tiles import (
     head_origin,
     start_load,
 )
-from hipdnn_triton.attention.hopper.walks import BACKWARDS
+from hipdnn_triton.attention.hopper.walks import BACKWARDS, Walk
 from hipdnn_triton.common import early_start
 from hipdnn_triton.common.field_types import Address, Scalar
 from hipdnn_triton.common.hopper import pipeline, work_queue
@@ -40,7 +40,7 @@ class Sources(NamedTuple):
     v: tma.tensor_descriptor
     addressing: QkvAddressing
     bias: tma.tensor_descriptor
-    bias_steps: BiasSteps
+    bias_addressing: BiasAddressing
 
 
 @gluon.jit
@@ -65,7 +65,7 @@ def producer(
         tiles = key_tiles(shape, work, TILING)
         walk = first_walk(shape, work, tiles, TILING)
         while walks.goes_on(walk, tiles, BACKWARDS):
-            _load_k_and_bias(sources, storage, work, k_origin, walk.tile, iteration, TILING)
+            _load_k_and_bias(sources, storage, work, k_origin, walk, iteration, TILING)
             if iteration > 0:
                 fill_slot(storage.v_ring, storage.v, iteration - 1, v, addressing.v, next_v, 0)
             if v.dtype.is_fp8():
@@ -112,19 +112,26 @@ def _load_k_and_bias(
     storage: ForwardStorage,
     work: WorkTile,
     origin: HeadOrigin,
-    tile: Scalar,
+    walk: Walk,
     iteration: Scalar,
     TILING: gl.constexpr,
 ) -> None:
-    ring, first_key = storage.k_ring, tile * TILING.columns
-    BIAS_BYTES: gl.constexpr = 0 if sources.bias is None else sources.bias.block_type.nbytes
-    fill_slot(
-        ring, storage.k, iteration, sources.k, sources.addressing.k, origin, first_key, BIAS_BYTES
-    )
-    if sources.bias is not None:
+    ring, first_key = storage.k_ring, walk.tile * TILING.columns
+    if sources.bias is not None and bias_tiles.is_loaded(sources.bias_addressing, walk):
+        BIAS_BYTES: gl.constexpr = sources.bias.block_type.nbytes
+        fill_slot(
+            ring,
+            storage.k,
+            iteration,
+            sources.k,
+            sources.addressing.k,
+            origin,
+            first_key,
+            BIAS_BYTES,
+        )
         bias_tiles.start_load(
             sources.bias,
-            sources.bias_steps,
+            sources.bias_addressing,
             work.batch,
             work.head,
             work.row_tile * TILING.rows,
@@ -132,3 +139,5 @@ def _load_k_and_bias(
             slot_at(storage.bias, iteration),
             slot_at(ring.full, iteration),
         )
+    else:
+        fill_slot(ring, storage.k, iteration, sources.k, sources.addressing.k, origin, first_key)

@@ -96,7 +96,7 @@ def _prologue(
 ) -> tl.tuple:
     """The block's iteration 0, which has no earlier P to multiply."""
     iteration = 0
-    bias = load_bias(modifiers, tile_indices(shape, task, walk.tile, TILING))
+    bias = load_bias(modifiers, tile_indices(shape, task, walk.tile, TILING), walks.is_full(walk))
     pipeline.wait_until_full(storage.k_ring, iteration)
     scores = warpgroup_mma_wait(
         0, deps=[start_scores(own_q(storage, task, TILING, GROUP), storage, iteration, TILING)]
@@ -131,7 +131,7 @@ def _iterate(
     STARTS_TASK: gl.constexpr,
 ) -> tl.tuple:
     """Corrects the accumulator, adds the previous P times its V, and computes a tile's P."""
-    bias = load_bias(modifiers, tile_indices(shape, task, walk.tile, TILING))
+    bias = load_bias(modifiers, tile_indices(shape, task, walk.tile, TILING), walks.is_full(walk))
 
     # The iteration before has waited for both slots.
     scores = start_scores(own_q(storage, task, TILING, GROUP), storage, iteration, TILING)

@@ -122,12 +122,15 @@ def _iterate(
 ) -> tl.tuple:
     """Adds the previous P times its V to the accumulator, and computes the P of the walk's tile."""
     indices = tile_indices(shape, task, walk.tile, TILING)
+    is_full = walks.is_full(walk)
     if storage.bias.dtype.is_floating():  # TMA loads it.
         pipeline.wait_until_full(storage.k_ring, iteration)
-        bias = bias_tiles.read(slot_at(storage.bias, iteration), shape.transposed, GROUP)
+        slot = slot_at(storage.bias, iteration)
+        bias = bias_tiles.read(slot, modifiers, is_full, shape.transposed, GROUP)
     else:
-        bias = load_bias(modifiers, indices)
-        prefetch_bias(modifiers.bias, shape, task, walk.tile - 1, TILING)
+        bias = load_bias(modifiers, indices, is_full)
+        if not (modifiers.bias_is_mask and is_full):  # The next tile is most likely full too.
+            prefetch_bias(modifiers.bias, shape, task, walk.tile - 1, TILING)
         pipeline.wait_until_full(storage.k_ring, iteration)
 
     # Our turn at the tensor cores: start both products.
