@@ -6,6 +6,7 @@ import torch
 
 from hipdnn_py.errors import refuse, require
 from hipdnn_py.flash_attn.conventions import Keywords, heads_first
+from hipdnn_py.flash_attn.extra_operands import ExtraOperands
 from hipdnn_py.pytorch.pages import append_to_pages, paged, per_sequence
 from hipdnn_py.pytorch.plans import Inputs
 
@@ -35,6 +36,10 @@ def flash_attn_with_kvcache(
     page_table: torch.Tensor | None = None,
     rotary_seqlens: torch.Tensor | None = None,
     attention_chunk: int = 0,
+    qv: torch.Tensor | None = None,
+    q_descale: torch.Tensor | None = None,
+    k_descale: torch.Tensor | None = None,
+    v_descale: torch.Tensor | None = None,
 ) -> torch.Tensor | tuple[torch.Tensor, torch.Tensor]:
     """Writes `k` and `v` into the caches, and attends to those. It has no backward pass.
 
@@ -68,8 +73,9 @@ def flash_attn_with_kvcache(
     require(rotary_cos is None or k is not None, "rotary_cos needs new keys to turn")
     require(k is None or cache_seqlens is not None, "new keys need cache_seqlens")
     heads_first(4, q=q, k_cache=k_cache, v_cache=v_cache)
-    if k is not None:  # The graph would refuse these too, but only after the caches are written.
-        require(q.dtype == k_cache.dtype == v_cache.dtype, "q and the caches must have one type")
+    extra = ExtraOperands(qv, q_descale, k_descale, v_descale)
+    extra.check(q, k_cache, v_cache, sequences=q.shape[0])
+    if k is not None:  # The graph would refuse this too, but only after the caches are written.
         fits = q.shape[3] == k_cache.shape[3] and q.shape[2] % k_cache.shape[2] == 0
         require(fits, f"q has dims {list(q.shape)}, which do not fit {list(k_cache.shape)}")
     table = _table(q, k_cache, page_table if block_table is None else block_table, cache_batch_idx)
@@ -110,7 +116,7 @@ def flash_attn_with_kvcache(
     keywords = Keywords(
         0.0, softmax_scale, causal, window_size, softcap, alibi_slopes, False, attention_chunk
     )
-    o, lse = keywords.attend(inputs, return_softmax_lse)
+    o, lse = keywords.attend(inputs, extra, return_softmax_lse)
     o = o.transpose(1, 2).contiguous()
     return o if lse is None else (o, lse)
 

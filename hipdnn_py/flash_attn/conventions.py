@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 
 from hipdnn_py.errors import require
+from hipdnn_py.flash_attn.extra_operands import ExtraOperands
 from hipdnn_py.ops.attention.attributes import DiagonalAlignment
 from hipdnn_py.pytorch.attending import attend_with
 from hipdnn_py.pytorch.operands import require_understood
@@ -24,14 +25,16 @@ class Keywords(NamedTuple):
     deterministic: bool = False
     attention_chunk: int = 0
 
-    def attend(self, inputs: Inputs, with_lse: bool) -> tuple[torch.Tensor, torch.Tensor | None]:
+    def attend(
+        self, inputs: Inputs, extra: ExtraOperands, with_lse: bool
+    ) -> tuple[torch.Tensor, torch.Tensor | None]:
         """O and the log-sum-exp, both with the heads before the tokens."""
         require(len(self.window_size) == 2, "window_size must be (left, right)")
         mask_mod = None
         if self.attention_chunk:
             mask_mod = functools.partial(_in_own_chunk, self.attention_chunk, _diagonals(inputs))
         results = attend_with(
-            inputs,
+            extra.applied_to(inputs),
             self.dropout_p,
             self.causal,
             self.softmax_scale,
@@ -42,11 +45,13 @@ class Keywords(NamedTuple):
             with_stats=with_lse,
             mask_mod=mask_mod,
             deterministic=self.deterministic,
+            allows_mixed_types=True,
         )
+        o = extra.descaled(results[0], inputs)
         if not with_lse:
-            return results[0], None
+            return o, None
         lse = results[1][..., 0]
-        return results[0], lse.masked_fill(lse.isneginf(), torch.inf)
+        return o, lse.masked_fill(lse.isneginf(), torch.inf)
 
 
 def _diagonals(inputs: Inputs) -> torch.Tensor | int:

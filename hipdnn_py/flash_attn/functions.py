@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 
 from hipdnn_py.flash_attn.conventions import Keywords, heads_first, unpacked
+from hipdnn_py.flash_attn.extra_operands import ExtraOperands
 from hipdnn_py.pytorch.pages import paged, per_sequence
 from hipdnn_py.pytorch.plans import Inputs
 
@@ -26,6 +27,10 @@ def flash_attn_func(
     return_attn_probs: bool = False,
     *,
     attention_chunk: int = 0,
+    qv: torch.Tensor | None = None,
+    q_descale: torch.Tensor | None = None,
+    k_descale: torch.Tensor | None = None,
+    v_descale: torch.Tensor | None = None,
 ) -> Result:
     """Attention on a batch. Masks and ALiBi count from the bottom right of the scores.
 
@@ -42,6 +47,12 @@ def flash_attn_func(
         deterministic: Whether the backward pass must give the same bits on every run.
         return_attn_probs: Returns `(out, lse, None)`. The last stands for the weights.
         attention_chunk: A query sees only the keys in its own chunk of this many.
+        qv: A second query, with the head dim of `v`. Its product with `v` is added to the scores,
+            and the default scale counts both head dims.
+        q_descale: Float32 `[batch, heads of k]`, for operands of type `float8_e4m3fn`. It gives
+            `q` its true magnitude. With FP8 the result is bfloat16, and has no gradient.
+        k_descale: The same for `k`.
+        v_descale: The same for `v`.
     """
     keywords = Keywords(
         dropout_p,
@@ -53,8 +64,10 @@ def flash_attn_func(
         deterministic,
         attention_chunk,
     )
-    q, k, v = heads_first(4, q=q, k=k, v=v)
-    o, lse = keywords.attend(Inputs(q, k, v), return_attn_probs)
+    operands = heads_first(4, q=q, k=k, v=v)
+    extra = ExtraOperands(qv, q_descale, k_descale, v_descale)
+    extra.check(q, k, v, sequences=q.shape[0])
+    o, lse = keywords.attend(Inputs(*operands), extra, return_attn_probs)
     o = o.transpose(1, 2).contiguous()
     return o if lse is None else (o, lse, None)
 
@@ -80,6 +93,10 @@ def flash_attn_varlen_func(
     seqused_q: torch.Tensor | None = None,
     seqused_k: torch.Tensor | None = None,
     attention_chunk: int = 0,
+    qv: torch.Tensor | None = None,
+    q_descale: torch.Tensor | None = None,
+    k_descale: torch.Tensor | None = None,
+    v_descale: torch.Tensor | None = None,
 ) -> Result:
     """Attention on sequences that lie end to end, with the options of `flash_attn_func`.
 
@@ -103,11 +120,10 @@ def flash_attn_varlen_func(
         deterministic,
         attention_chunk,
     )
-    (q,), (k, v) = heads_first(3, q=q), heads_first(3 if block_table is None else 4, k=k, v=v)
-    inputs = Inputs(
-        q,
-        k,
-        v,
+    operands = heads_first(3, q=q) + heads_first(3 if block_table is None else 4, k=k, v=v)
+    extra = ExtraOperands(qv, q_descale, k_descale, v_descale)
+    extra.check(q, k, v, sequences=cu_seqlens_q.numel() - 1)
+    inputs = Inputs(*operands)._replace(
         cu_seq_len_q=cu_seqlens_q,
         cu_seq_len_kv=cu_seqlens_k,
         seq_len_q=per_sequence(seqused_q),
@@ -115,7 +131,7 @@ def flash_attn_varlen_func(
     )
     if block_table is not None:
         inputs = paged(inputs, block_table)
-    o, lse = keywords.attend(inputs, return_attn_probs)
+    o, lse = keywords.attend(inputs, extra, return_attn_probs)
     o = o[0].transpose(0, 1).contiguous()
     return o if lse is None else (o, lse[0], None)
 

@@ -38,10 +38,11 @@ def attend_with(
     deterministic: bool = False,
     batch_invariant: bool = False,
     with_max: bool = False,
+    allows_mixed_types: bool = False,
 ) -> Sequence[torch.Tensor]:
     """O, and the stats at least if they are asked for. `with_max` adds each row's largest logit."""
     q, k, v = given.q, given.k, given.v
-    if not q.dtype == k.dtype == v.dtype:
+    if not (q.dtype == k.dtype == v.dtype or allows_mixed_types):
         refuse(f"query, key and value are {q.dtype}, {k.dtype} and {v.dtype}; use one type")
     if not isinstance(alignment, DiagonalAlignment):
         refuse(f"alignment is {alignment!r}; it must be a DiagonalAlignment")

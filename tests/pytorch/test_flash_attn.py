@@ -1,6 +1,7 @@
 """FlashAttention's functions, against their definitions in float64."""
 
 import functools
+from unittest import mock
 
 import pytest
 import torch
@@ -198,3 +199,68 @@ def test_refusals_leave_the_cache_alone():
         with pytest.raises(HipdnnError, match=cause):
             flash_attn_with_kvcache(k_cache=caches[0], v_cache=caches[1], **good | change)
         assert not caches.any()
+
+
+def with_second_query(q, k, v, qv):
+    scores = sum(torch.einsum("bihd,bjd->bhij", a, b[:, :, 0]) for a, b in ((q, k), (qv, v)))
+    weights = (scores / (q.shape[3] + qv.shape[3]) ** 0.5).softmax(-1)
+    return torch.einsum("bhij,bjd->bihd", weights, v[:, :, 0])
+
+
+def test_a_second_query_and_its_gradient():
+    inputs = leaves((2, 3, 4, 8), (2, 5, 1, 8), (2, 5, 1, 16), (2, 3, 4, 16))
+    assert_same(
+        lambda q, k, v, qv: flash_attn.flash_attn_func(q, k, v, qv=qv), with_second_query, inputs
+    )
+
+
+@pytest.mark.parametrize("is_v_first", [True, False])
+def test_a_latent_cache(is_v_first):
+    (q, qv), cache = randn(2, 1, 4, 24, dtype=FP32).split([8, 16], 3), randn(2, 9, 1, 24).float()
+    v, k = cache.split([16, 8], 3) if is_v_first else cache.split([8, 16], 3)[::-1]
+    with mock.patch.object(torch, "cat", side_effect=torch.cat) as joining:
+        o = flash_attn_with_kvcache(q, k, v, cache_seqlens=7, qv=qv)
+    expected = with_second_query(*(one.double() for one in (q, k[:, :7], v[:, :7], qv)))
+    torch.testing.assert_close(o, expected.float())
+    is_copied = any(call.args[0][0].data_ptr() == v.data_ptr() for call in joining.call_args_list)
+    assert is_copied != is_v_first
+
+
+@pytest.mark.sweep(1)
+@pytest.mark.parametrize("form", ["batch", "packed", "cache"])
+def test_fp8_with_a_factor_for_each_sequence_and_head(backend, form):
+    q, k, v = (randn(2, 5, heads, 16).to(torch.float8_e4m3fn) for heads in (4, 2, 2))
+    factors = {f"{name}_descale": torch.rand(2, 2, device=DEVICE) + 0.5 for name in "qkv"}
+    options = {"causal": True, "softcap": 2.0}
+    if form == "batch":
+        o = flash_attn.flash_attn_func(q, k, v, **options, **factors)
+    elif form == "packed":
+        tokens, starts = (one.flatten(0, 1) for one in (q, k, v)), integers(0, 5, 10)
+        o = flash_attn.flash_attn_varlen_func(*tokens, starts, starts, 5, 5, **options, **factors)
+    else:
+        caches = torch.zeros(2, 2, 8, 2, 16, dtype=q.dtype, device=DEVICE)
+        o = flash_attn_with_kvcache(q, *caches, k, v, cache_seqlens=0, **options, **factors)
+    true = (
+        one.double() * factor.repeat_interleave(one.shape[2] // 2, 1)[:, None, :, None]
+        for one, factor in zip((q, k, v), factors.values(), strict=True)
+    )
+    expected = torch.stack([one_sequence(*one, **options)[0] for one in zip(*true, strict=True)])
+    assert o.dtype is torch.bfloat16
+    assert (o.view_as(expected) - expected).norm() < 2**-7 * expected.norm()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "extra", "message"),
+    [
+        (FP32, {"q_descale": (2, 2)}, "q_descale is for operands of type"),
+        (FP32, {"qv": (2, 1, 2, 4)}, r"qv is \(\[2, 1, 2, 4\]"),
+        (torch.float8_e4m3fn, {"v_descale": (2,)}, r"it must be \(\[2, 2\]"),
+        (torch.float8_e4m3fn, {"qv": (2, 1, 2, 8)}, "qv cannot go with FP8"),
+    ],
+)
+def test_a_wrong_extra_operand_leaves_the_cache_as_it_was(dtype, extra, message):
+    new, caches = randn(2, 1, 2, 8).to(dtype), torch.zeros(2, 2, 4, 2, 8, device=DEVICE).to(dtype)
+    extra = {name: randn(*dims, dtype=FP32) for name, dims in extra.items()}
+    with pytest.raises(HipdnnError, match=message):
+        flash_attn_with_kvcache(new, *caches, new, new, cache_seqlens=0, **extra)
+    assert not caches.float().any()

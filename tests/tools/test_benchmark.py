@@ -1,5 +1,6 @@
 """The benchmark's report."""
 
+import functools
 import json
 import sys
 from types import SimpleNamespace
@@ -11,7 +12,7 @@ import torch
 
 from hipdnn_py import HipdnnError
 from hipdnn_py.__main__ import main
-from hipdnn_py.tools.bench import experts, invariance, masks, report
+from hipdnn_py.tools.bench import experts, generation, invariance, masks, report
 from hipdnn_py.tools.bench.attention import measure as attention
 from hipdnn_py.tools.bench.attention.workloads import Workload
 from hipdnn_py.tools.bench.chart import chart
@@ -110,6 +111,14 @@ def test_the_race_of_a_model_checks_its_result(monkeypatch, task):
         check("ours", found * 1.1)
 
 
+def checking(ours, peers, check, work):
+    runs = {"ours": ours, **{name: prepare() for name, prepare in peers.items()}}
+    return {name: check(name, run()) for name, run in runs.items()}, {}
+
+
+CHECKING_ONLY = {"DEVICE": torch.device(DEVICE), "contest": checking}
+
+
 @pytest.mark.slow
 @pytest.mark.sweep(2)
 @pytest.mark.parametrize("backend", ["triton"], indirect=True)
@@ -128,12 +137,19 @@ def test_the_race_of_a_model_checks_its_result(monkeypatch, task):
     ids=lambda one: getattr(one, "label", ""),
 )
 def test_both_contenders_pass_the_check(backend, monkeypatch, benchmark, suite, workload):
-    def checking(ours, peers, check, work):
-        runs = {"ours": ours, **{name: prepare() for name, prepare in peers.items()}}
-        return {name: check(name, run()) for name, run in runs.items()}, {}
-
     small = {"_HEADS": 2, "_KEY_HEADS": 1, "_HEAD_DIM": 32, "_WIDTH": 64, "_KEYS": 20}
-    for name, value in {**small, "DEVICE": torch.device(DEVICE), "contest": checking}.items():
+    for name, value in (small | CHECKING_ONLY).items():
         monkeypatch.setattr(benchmark, name, value, raising=False)
     (row,) = benchmark.measure(suite, workload, benchmark.PEERS)
+    assert len(row.measurements) == 2
+
+
+@pytest.mark.slow
+def test_generation_passes_its_check(monkeypatch):
+    transformers = pytest.importorskip("transformers")
+    sizes = {"vocab_size": 99, "hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 1}
+    config = functools.partial(transformers.AutoConfig.for_model, num_attention_heads=2, **sizes)
+    for name, value in {"config_of": config, "_NEW_TOKENS": 2, **CHECKING_ONLY}.items():
+        monkeypatch.setattr(generation, name, value)
+    (row,) = generation.measure("standard", generation.Workload(2, 12), generation.PEERS)
     assert len(row.measurements) == 2

@@ -129,7 +129,8 @@ def attend_flexibly(
     with_max: bool = False,
 ) -> Sequence[torch.Tensor]:
     q, k, v = operands
-    k, v = (one.expand(q.shape[0], -1, -1, -1) if one.shape[0] == 1 else one for one in (k, v))
+    if (batch := q.shape[0]) != 1:
+        k, v = (one.expand(batch, -1, -1, -1) if one.shape[0] == 1 else one for one in (k, v))
     kept = full = None
     if lists is not None and lists.suits_our_blocks:
         kept, full = lists.bits()

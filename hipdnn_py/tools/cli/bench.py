@@ -13,6 +13,7 @@ from hipdnn_py.tools.bench import (
     cudnn,
     epilogues,
     experts,
+    generation,
     invariance,
     masks,
     matmul,
@@ -40,6 +41,7 @@ _BENCHMARKS = {
     "epilogues": epilogues,
     "invariance": invariance,
     "pytorch": pytorch,
+    "generation": generation,
     "cudnn": cudnn,
     "build": build,
     "sizes": sizes,
@@ -68,7 +70,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.chart and not importlib.util.find_spec("matplotlib"):
         sys.exit('--chart needs matplotlib: in the clone, run pip install -e ".[charts]"')
-    if arguments.op == "models" and not all(
+    if arguments.op in ("models", "generation") and not all(
         map(importlib.util.find_spec, ("timm", "transformers"))
     ):
         sys.exit('It needs timm and Transformers: in the clone, run pip install -e ".[models]"')

@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import attrs
 import torch
@@ -10,6 +10,9 @@ from torch import nn
 from torch.nn import functional
 
 from hipdnn_py.tools.bench.models.diffusion import DiffusionTransformer
+
+if TYPE_CHECKING:
+    import transformers
 
 Forward = Callable[..., torch.Tensor]
 
@@ -44,10 +47,10 @@ class Setup(NamedTuple):
     rewind: Callable[[], None] = lambda: None  # Undoes what a step has changed.
 
 
-def _language_model(workload: Workload) -> Setup:
+def config_of(model: str) -> "transformers.PreTrainedConfig":
     import transformers
 
-    if workload.model == "llama":  # The widths of Llama 3.2 1B.
+    if model == "llama":  # The widths of Llama 3.2 1B.
         config = transformers.AutoConfig.for_model(
             "llama",
             vocab_size=_LLAMA_VOCABULARY,
@@ -58,8 +61,15 @@ def _language_model(workload: Workload) -> Setup:
             max_position_embeddings=131072,
         )
     else:
-        config = transformers.AutoConfig.for_model(workload.model)
+        config = transformers.AutoConfig.for_model(model)
     config.num_hidden_layers, config.use_cache = _LAYERS, False
+    return config
+
+
+def _language_model(workload: Workload) -> Setup:
+    import transformers
+
+    config = config_of(workload.model)
     is_causal = workload.model != "bert"
     kind = transformers.AutoModelForCausalLM if is_causal else transformers.AutoModelForMaskedLM
     model = kind.from_config(config)  # type: ignore[no-untyped-call]
