@@ -11,11 +11,9 @@ import triton.language as tl
 
 from hipdnn_py.dispatch.target import Target
 from hipdnn_triton.common.support import can_start_early
-from hipdnn_triton.runtime.compat import INTERPRETED
+from hipdnn_triton.runtime.compat import IS_COMPILED
 from hipdnn_triton.runtime.launch import Launch
 from hipdnn_triton.runtime.triton_internals import compiles_for
-
-_IS_COMPILED = tl.constexpr(not INTERPRETED)
 
 
 def started_early(launch: Launch, target: Target) -> Launch:
@@ -37,5 +35,5 @@ def wait_for_kernel_before() -> None:
 
 @triton.jit
 def _issue(INSTRUCTION: tl.constexpr) -> None:
-    if _IS_COMPILED and compiles_for("sm") and not compiles_for("sm8"):
+    if IS_COMPILED and compiles_for("sm") and not compiles_for("sm8"):
         tl.inline_asm_elementwise(INSTRUCTION, "=r", [], tl.int32, is_pure=False, pack=1)

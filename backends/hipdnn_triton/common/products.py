@@ -9,11 +9,10 @@ import triton
 import triton.language as tl
 
 from hipdnn_triton.common.field_types import Tile
-from hipdnn_triton.runtime.compat import INTERPRETED, multiplicand, rounded, through_bfloat16
+from hipdnn_triton.runtime.compat import IS_COMPILED, multiplicand, rounded, through_bfloat16
 from hipdnn_triton.runtime.triton_internals import compiles_for
 
 PARTS = tl.constexpr(3)
-_IS_COMPILED = tl.constexpr(not INTERPRETED)
 _BFLOAT16_BITS = tl.constexpr(-(2**16))
 _INFINITY = tl.constexpr(float("inf"))
 
@@ -21,7 +20,7 @@ _INFINITY = tl.constexpr(float("inf"))
 @triton.jit
 def dot(a: Tile, b: Tile, accumulator: Tile) -> Tile:
     """`accumulator + a @ b`. The accumulator may be None."""
-    if _IS_COMPILED and a.dtype.is_fp32() and compiles_for("sm90"):
+    if IS_COMPILED and a.dtype.is_fp32() and compiles_for("sm90"):
         # Tensor cores round a sum towards zero, so a long one must not stay on them.
         product = dot_in_parts(a, b)
         return product if accumulator is None else accumulator + product

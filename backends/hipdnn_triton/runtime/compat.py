@@ -10,7 +10,7 @@ from hipdnn_triton.runtime.triton_internals import compiles_for
 
 # Triton reads this when it decorates a kernel, so it holds for the whole process.
 INTERPRETED: bool = triton.knobs.runtime.interpret
-_EMULATE_BFLOAT16 = tl.constexpr(INTERPRETED)
+IS_COMPILED = tl.constexpr(not INTERPRETED)  # For kernels, which read only constants.
 _NAN_BITS = tl.constexpr(0x7FC00000)
 
 
@@ -27,7 +27,7 @@ def compile_time(record: attrs.AttrsInstance) -> tl.constexpr:
 @triton.jit
 def multiplicand(values: Tile) -> Tile:
     """`values` in a type that `tl.dot` multiplies rightly."""
-    if _EMULATE_BFLOAT16 and values.dtype.is_bf16():
+    if not IS_COMPILED and values.dtype.is_bf16():
         values = values.to(tl.float32)  # The interpreter would multiply the bit patterns.
     return values
 
@@ -35,7 +35,7 @@ def multiplicand(values: Tile) -> Tile:
 @triton.jit
 def rounded(values: Tile, DTYPE: tl.constexpr) -> Tile:
     """`values` as the nearest `DTYPE`."""
-    if _EMULATE_BFLOAT16 and DTYPE.is_bf16():  # The interpreter would truncate.
+    if not IS_COMPILED and DTYPE.is_bf16():  # The interpreter would truncate.
         bits = values.to(tl.float32).to(tl.uint32, bitcast=True)
         # Just under half of the last kept place, and the last kept bit: ties go to even.
         nearest = bits + 0x7FFF + ((bits >> 16) & 1)
@@ -51,7 +51,7 @@ def through_bfloat16(values: Tile) -> Tile:
     On NVIDIA GPUs, the compiler would use a conversion of which an SM does only 16 in a cycle.
     The one for pairs is much quicker, and with a 0 in its lower half, its result is that float32.
     """
-    if not _EMULATE_BFLOAT16 and values.dtype.is_fp32() and compiles_for("sm"):
+    if IS_COMPILED and values.dtype.is_fp32() and compiles_for("sm"):
         AS_PAIR: tl.constexpr = "cvt.rn.bf16x2.f32 $0, $1, 0f00000000;"
         return tl.inline_asm_elementwise(AS_PAIR, "=r,f", [values], tl.float32, True, pack=1)
     else:

@@ -29,13 +29,6 @@ _THIRD = gl.constexpr(2)
 
 
 @gluon.jit
-def sdpa_forward_reset(counter: Address) -> None:
-    """All that ran before it has ended, so the main kernel may start, and wait only to count."""
-    early_start.let_next_kernel_start()
-    gl.store(counter, 0)
-
-
-@gluon.jit
 def sdpa_forward_hopper(
     q: tma.tensor_descriptor,
     k: tma.tensor_descriptor,

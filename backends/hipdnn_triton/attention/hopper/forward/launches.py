@@ -17,6 +17,7 @@ from hipdnn_triton.attention.hopper.tma_tiles import addressing, result_argument
 from hipdnn_triton.attention.signatures import RowTiling
 from hipdnn_triton.attention.sorting import add_sorting
 from hipdnn_triton.attention.step_builder import StepBuilder
+from hipdnn_triton.common import counters
 from hipdnn_triton.common.hopper.descriptors import descriptor
 from hipdnn_triton.common.segment_table import ROW_BLOCK
 from hipdnn_triton.common.views import bytes_view_of
@@ -84,10 +85,9 @@ def _add_main(
 def _add_counter(builder: StepBuilder, is_needed: bool) -> Pointer:
     """The work queue's counter. It takes no workspace if each work tile has its own block."""
     counter = Pointer((builder.scratch if is_needed else Scratch()).reserve((1,), torch.int32))
-    one_warp, options = RowTiling(rows=1, warps=1), {"num_warps": 1}
-    reset = builder.launch(
-        kernel.sdpa_forward_reset, "fwd_reset", one_warp, 1, {"counter": counter}, options
-    )
+    tiling, options = RowTiling(rows=1, warps=counters.WARPS), {"num_warps": counters.WARPS}
+    arguments: dict[str, Argument] = {"counters": counter, "count": 1}
+    reset = builder.launch(counters.reset_counters, "fwd_reset", tiling, 1, arguments, options)
     if is_needed:
         builder.add(reset)
     elif is_tracing():  # A longer sequence will need it, and should not wait for the compiler.
