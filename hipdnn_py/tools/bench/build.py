@@ -120,7 +120,8 @@ def _slowest_kernel(cache: str) -> Measurement:
     triton.knobs.compilation.listener = lambda *, times, **_: microseconds.append(times.total)
     # Built for a GPU by its name, it starts no C compiler that would share the core.
     _cold_block(cache, find_target("cuda").arch)
-    return Measurement(max(microseconds) / 1e3, 60e6 / max(microseconds), 0)
+    slowest = max(microseconds[1:])  # The first shares the core with the planning of the others.
+    return Measurement(slowest / 1e3, 60e6 / slowest, 0)
 
 
 def _many_kernels(suite: str, workload: Workload) -> Row:
