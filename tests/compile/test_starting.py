@@ -54,7 +54,7 @@ def test_the_highest_priority_has_the_next_turn():
         for arguments in {"low": 0, "first": 5, "high": 9, "second": 5}.items():
             threads.append(threading.Thread(target=take, args=arguments))
             threads[-1].start()
-            while len(turns._waiting) < len(threads):
+            while turns.waiting < len(threads):
                 time.sleep(0.001)
     for thread in threads:
         thread.join()

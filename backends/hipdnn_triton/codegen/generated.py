@@ -26,6 +26,7 @@ def function(definition: str, scope: Mapping[str, object]) -> KernelInterface:
         found = _FUNCTIONS.get(name)
         if found is None:
             found = _FUNCTIONS[name] = _defined(name, f"def {name}{definition}", scope)
+            found.recipe = function, (definition, scope)  # How another process makes it.
     return found
 
 

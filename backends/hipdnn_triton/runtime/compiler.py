@@ -1,15 +1,14 @@
 """Compiling a kernel for a target, which need not be present."""
 
+import contextlib
 import functools
 import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-import attrs
 import triton
 import triton.language as tl
-from triton.backends.compiler import GPUTarget
 from triton.compiler import CompiledKernel
 from triton.runtime import JITFunction
 
@@ -26,33 +25,24 @@ from hipdnn_triton.runtime.arguments import (
     HostScalar,
     Integer,
     Leaf,
-    Nested,
     Pointer,
     leaves,
     map_leaves,
 )
+from hipdnn_triton.runtime.compile_server import CompileServer
+from hipdnn_triton.runtime.jobs import Job, Specialization
 from hipdnn_triton.runtime.turns import Turns
 
 T = TypeVar("T")
 
 _TRANSIENT_FAILURES = (OSError, MemoryError)  # Such as a full disk.
 _KERNELS_KEPT = 512  # Each holds its IR and its code. Older ones come from Triton's cache on disk.
-_FREE_CORES = Turns(len(os.sched_getaffinity(0)))
+_CORES = len(os.sched_getaffinity(0))
+_FREE_CORES = Turns(_CORES)
 _PYTHON_STAGE = Turns(1)
-_DEFAULT_OPTIONS = {
-    "enable_fp_fusion": True,  # Triton 3.10 drops it as the default.
-    "sanitize_overflow": False,  # Else it writes a check for each integer op, only to delete it.
-}
-
-
-@attrs.frozen
-class _Specialization:
-    """All that the compiler learns of one argument."""
-
-    type: str
-    multiple_of: int = 1
-    constant: object = None
-
+_SERVER = CompileServer()
+# With fewer cores, or fewer kernels that wait, the Python stage is not what limits a build.
+_FEWEST_CORES_FOR_SERVER, _FEWEST_WAITING_FOR_SERVER = 8, 4
 
 Compiling = Future[CompiledKernel | Exception]
 
@@ -63,7 +53,7 @@ def start_compiling(
     specialized = tuple(map_leaves(_specialize, argument) for argument in arguments)
     if target.is_gpu:
         warming.building_driver()
-    return _started(kernel, specialized, tuple(options.items()), target.arch, target.is_gpu)
+    return _started(Job(kernel, specialized, tuple(options.items()), target.arch), target.is_gpu)
 
 
 def wait_for(kernel: JITFunction, compiling: Compiling) -> CompiledKernel:
@@ -84,73 +74,55 @@ def wait_for(kernel: JITFunction, compiling: Compiling) -> CompiledKernel:
     return result
 
 
-def _specialize(argument: Leaf) -> _Specialization:
+def _specialize(argument: Leaf) -> Specialization:
     match argument:
         case Pointer(tensor):
             alignment = FULL_ALIGNMENT if tensor.alignment == FULL_ALIGNMENT else 1
-            return _Specialization(triton_internals.pointer_type_name(tensor.torch_type), alignment)
+            return Specialization(triton_internals.pointer_type_name(tensor.torch_type), alignment)
         case Descriptor():
-            return _Specialization(triton_internals.descriptor_type_name(argument))
+            return Specialization(triton_internals.descriptor_type_name(argument))
         case Integer(_, bits, multiple_of):
-            return _Specialization(f"i{bits}", multiple_of)
+            return Specialization(f"i{bits}", multiple_of)
         case int() | Size():
-            return _Specialization("i32")
+            return Specialization("i32")
         case Capacity() | HostScalar(is_float=False):
-            return _Specialization("i64")
+            return Specialization("i64")
         case float() | Ratio() | HostScalar():
-            return _Specialization("fp32")
+            return Specialization("fp32")
         case None:
-            return _Specialization("constexpr")
+            return Specialization("constexpr")
         case tl.constexpr():
-            return _Specialization("constexpr", constant=argument.value)
+            return Specialization("constexpr", constant=argument.value)
     raise TypeError(f"{argument!r} is no kind of kernel argument")
 
 
 @functools.lru_cache(_KERNELS_KEPT)
-def _started(
-    kernel: JITFunction,
-    arguments: tuple[Nested[_Specialization], ...],
-    options: tuple[tuple[str, int], ...],
-    arch: str,
-    will_run: bool,
-) -> Compiling:
+def _started(job: Job, will_run: bool) -> Compiling:
     """Each gets a thread of its own, since a pool's threads would not outlive a fork."""
     executor = ThreadPoolExecutor(1, quick_start.COMPILER_THREAD)
-    compiling = executor.submit(_compile, kernel, arguments, options, arch, will_run)
+    compiling = executor.submit(_compile, job, will_run)
     executor.shutdown(wait=False)
     return compiling
 
 
-def _compile(
-    kernel: JITFunction,
-    arguments: tuple[Nested[_Specialization], ...],
-    options: tuple[tuple[str, int], ...],
-    arch: str,
-    will_run: bool,
-) -> CompiledKernel | Exception:
-    types = [map_leaves(_type_name, argument) for argument in arguments]
-    by_path: dict[tuple[int, ...], _Specialization] = dict(leaves(arguments))
-    source = triton_internals.source_class(kernel)(
-        kernel,
-        signature=dict(zip(kernel.arg_names, types, strict=True)),
-        constexprs={
-            path: leaf.constant for path, leaf in by_path.items() if leaf.type == "constexpr"
-        },
-        attrs={
-            path: [["tt.divisibility", leaf.multiple_of]]
-            for path, leaf in by_path.items()
-            if leaf.multiple_of > 1
-        },
-    )
+class _ServerIsReady(Exception):
+    """Leaves Triton's compiler at the point where it has missed its cache."""
+
+
+def _compile(job: Job, will_run: bool) -> CompiledKernel | Exception:
+    source = job.source()
     # The slowest kernels should start first. They are Gluon's, and have many arguments.
-    priority = len(by_path) if kernel.is_gluon() else 0
-    source.make_ir = _in_turns(source.make_ir, priority)
+    priority = len([*leaves(job.arguments)]) if job.kernel.is_gluon() else 0
+    in_turns = functools.partial(_in_turns, source.make_ir, priority)
     launcher = warming.building_launcher(source) if will_run else None
     try:
         with _FREE_CORES.one(priority):  # Triton's passes and assembler release Python's lock.
-            return triton.compile(
-                source, target=_gpu_target(arch), options=_DEFAULT_OPTIONS | dict(options)
-            )
+            source.make_ir = in_turns(may_use_server=_CORES >= _FEWEST_CORES_FOR_SERVER)
+            with contextlib.suppress(_ServerIsReady):
+                return job.compile(source)
+            _SERVER.compile(job)
+            source.make_ir = in_turns(may_use_server=False)
+            return job.compile(source)
     except Exception as failure:  # Each stage of the compiler has its own kinds.
         return failure
     finally:
@@ -158,24 +130,18 @@ def _compile(
             launcher.join()
 
 
-def _in_turns(make_ir: Callable[..., T], priority: int) -> Callable[..., T]:
+def _in_turns(make_ir: Callable[..., T], priority: int, may_use_server: bool) -> Callable[..., T]:
     """Lets one thread at a time run the compiler's first stage, which is in Python.
 
     Side by side they would share the GIL, and all reach the later, parallel stages only at the end.
     """
 
     def alone(*arguments: object) -> T:
+        if may_use_server and _PYTHON_STAGE.waiting + 1 >= _FEWEST_WAITING_FOR_SERVER:
+            _SERVER.start()
         with _PYTHON_STAGE.one(priority), uncollected():
+            if may_use_server and _SERVER.is_ready():
+                raise _ServerIsReady
             return make_ir(*arguments)
 
     return alone
-
-
-def _type_name(leaf: _Specialization) -> str:
-    return leaf.type
-
-
-def _gpu_target(arch: str) -> GPUTarget:
-    if arch.startswith("sm_"):
-        return GPUTarget("cuda", int(arch.removeprefix("sm_")), warp_size=32)
-    return GPUTarget("hip", arch, warp_size=64 if arch.startswith("gfx9") else 32)

@@ -13,6 +13,10 @@ class Turns:
         self._lock = threading.Lock()
         self._waiting: list[tuple[int, threading.Event]] = []  # The last one is next.
 
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
     @contextlib.contextmanager
     def one(self, priority: int) -> Iterator[None]:
         """Waits for a turn. A higher priority goes first, and else the thread that came first."""
