@@ -88,22 +88,22 @@ class Recorder:
     def __getattr__(self, method: str) -> Callable[..., Recorded]:
         if method not in _METHODS:
             raise AttributeError(f"a score modifier's graph has no method {method!r}")
-        return lambda *arguments, **keywords: self._record(method, arguments, keywords)
+        return lambda *arguments, **keywords: self.record(method, arguments, keywords)
 
     def gen_index(self, input: Recorded | torch.Tensor, axis: int, **options: Operand) -> Recorded:
         """The axis is recorded as counted from the last, since sharding adds leading ones."""
         rank = len(input.shape) if isinstance(input, Recorded | torch.Tensor) else 0
         axis = axis - rank if 0 <= axis < rank else axis
         self.indexed_axes.append(axis % 4)
-        return self._record("gen_index", (input, axis), options)
+        return self.record("gen_index", (input, axis), options)
 
     def look_up(self, table: torch.Tensor, indices: Iterable[Operand]) -> Recorded:
         """`table[indices]`."""
-        found = self._record("look_up", (table, *indices), {})
+        found = self.record("look_up", (table, *indices))
         return Recorded(self, found.number, {0}, table.dtype)
 
     def cast(self, value: Operand, dtype: torch.dtype) -> Recorded:
-        found = self._record(str(dtype), (value,), {})
+        found = self.record(str(dtype), (value,))
         return Recorded(self, found.number, found.sources, dtype)
 
     def program(
@@ -148,13 +148,19 @@ class Recorder:
         ScoreMod.traced(score_mod, self.source_shape(0))
         return found[0]
 
-    def _record(
-        self, method: str, arguments: Iterable[Operand], keywords: dict[str, Operand]
+    def record(
+        self,
+        method: str,
+        arguments: Iterable[Operand],
+        keywords: dict[str, Operand] | None = None,
     ) -> Recorded:
         sources: set[int] = set()
-        words = ["=" + self._word(argument, sources) for argument in arguments]
-        words += [name + "=" + self._word(value, sources) for name, value in keywords.items()]
-        self.lines.append(" ".join([method, *words]))
+        line = method
+        for argument in arguments:
+            line += " =" + self._word(argument, sources)
+        for name, value in (keywords or {}).items():
+            line += " " + name + "=" + self._word(value, sources)
+        self.lines.append(line)
         return Recorded(self, len(self.lines), sources, torch.bool if gives_mask(method) else None)
 
     def _word(self, value: Operand, sources: set[int]) -> str:
@@ -162,6 +168,9 @@ class Recorder:
         if isinstance(value, Recorded):
             sources.update(value.sources)
             return str(value.number)
+        if type(value) is int:  # Asking whether it is a tensor is slow.
+            self.integers.append(value)
+            return "int"
         if isinstance(value, torch.Tensor):
             require_understood(value, "a tensor that score_mod reads")
             self.tensors.append(value if value.dim() else value[None])

@@ -17,6 +17,12 @@ def _unsupported(what: str) -> NoReturn:
     refuse(f"flex_attention's callbacks cannot use {what}", ErrorCode.GRAPH_NOT_SUPPORTED)
 
 
+@functools.cache
+def _widest(*dtypes: torch.dtype) -> torch.dtype:
+    """Of their kinds."""
+    return max(map(_kind_of, dtypes), key=_KINDS.index)
+
+
 def _kind_of(dtype: torch.dtype) -> torch.dtype:
     return _FLOAT if dtype.is_floating_point else _BOOL if dtype is torch.bool else _INT
 
@@ -129,25 +135,27 @@ def _called(name: str, *arguments: object, **keywords: object) -> Scalar:
 
 
 def _scalars(*operands: object) -> list[Scalar]:
-    graph = next(one.graph for one in operands if isinstance(one, _Traced))
-    return [Scalar.of(graph, one) for one in operands]
+    first = operands[0]
+    if not isinstance(first, _Traced):
+        first = next(one for one in operands if isinstance(one, _Traced))
+    return [one if type(one) is Scalar else Scalar.of(first.graph, one) for one in operands]
 
 
 def _apply(method: str, *operands: object, least: torch.dtype = _BOOL) -> Scalar:
     """By PyTorch's promotion, with `least` as the narrowest kind that the op computes in."""
     scalars = _scalars(*operands)
-    kind = max(least, *(one.kind for one in scalars), key=_KINDS.index)
+    graph, kind = scalars[0].graph, _widest(least, *[one.dtype for one in scalars])
     if kind is _FLOAT:
         scalars = [one if isinstance(one.value, int | float) else one.to(kind) for one in scalars]
     elif kind is _BOOL:
         method = {"add": "logical_or", "mul": "logical_and"}.get(method, method)
-    result = getattr(scalars[0].graph, method)(*(one.value for one in scalars))
-    return Scalar(scalars[0].graph, result, result.known_dtype or max(kind, _INT, key=_KINDS.index))
+    result = graph.record(method, [one.value for one in scalars])
+    return Scalar(graph, result, result.known_dtype or _widest(kind, _INT))
 
 
 def _where(condition: object, chosen: object, other: object) -> Scalar:
     mask, first, second = _scalars(condition, chosen, other)
-    kind = max(first.kind, second.kind, key=_KINDS.index)
+    kind = _widest(first.dtype, second.dtype)
     selected = mask.graph.binary_select(first.value, second.value, mask.value)
     return Scalar(mask.graph, selected if kind is _INT else mask.graph.cast(selected, kind), kind)
 
