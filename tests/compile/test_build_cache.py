@@ -3,8 +3,6 @@
 import pytest
 import torch
 
-from tests.compile.processes import compiling_process
-
 pytest.importorskip("triton")
 pytestmark = [
     pytest.mark.compile,
@@ -12,12 +10,6 @@ pytestmark = [
 ]
 
 from tests.compile import kept_builds  # noqa: E402
-
-
-@pytest.fixture(scope="module")
-def with_fake_gpu():
-    with compiling_process() as call:
-        yield call
 
 
 @pytest.mark.parametrize(
@@ -30,5 +22,5 @@ def with_fake_gpu():
         kept_builds.check_a_substitute_is_not_kept,
     ],
 )
-def test_on_the_fake_gpu(with_fake_gpu, tmp_path, check):
-    with_fake_gpu(check, tmp_path)
+def test_on_the_fake_gpu(compiler, tmp_path, check):
+    compiler(check, tmp_path)

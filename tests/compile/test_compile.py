@@ -9,7 +9,6 @@ import torch
 
 from tests.compile import compiling, hopper_families, portable_families
 from tests.compile.hopper_families import BF16, FAMILIES, FP8
-from tests.compile.processes import compiling_process
 from tests.support.attention_case import EVERY_OPTION
 from tests.support.memory import Sequences
 from tests.support.sweeps import in_sweeps
@@ -21,12 +20,6 @@ pytestmark = pytest.mark.compile
 def under_the_oldest(*values):
     """Together these show that each portable family compiles under the oldest Triton."""
     return pytest.param(*values, marks=[pytest.mark.sweep(0), pytest.mark.oldest_triton])
-
-
-@pytest.fixture(scope="module")
-def compiler():
-    with compiling_process() as call:
-        yield call
 
 
 # One of each kernel, which CI compiles under both Tritons. Of the others it takes a sample.

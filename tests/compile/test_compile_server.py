@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.compile.processes import compiling_process
 from tests.support import families
 from tests.support.sweeps import in_sweeps
 
@@ -10,12 +9,6 @@ pytest.importorskip("triton")
 pytestmark = pytest.mark.compile
 
 from tests.compile import served  # noqa: E402
-
-
-@pytest.fixture(scope="module")
-def compiler():
-    with compiling_process() as call:
-        yield call
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import pytest
 import torch
 
-from tests.compile.processes import compiling_process
 from tests.support import families, sized_models
 from tests.support.processes import python
 from tests.support.sweeps import in_sweeps
@@ -17,12 +16,6 @@ pytestmark = [
 from tests.compile import saved_plans  # noqa: E402
 
 
-@pytest.fixture(scope="module")
-def with_fake_gpu():
-    with compiling_process() as call:
-        yield call
-
-
 @pytest.mark.parametrize(
     "declare",
     [
@@ -33,8 +26,8 @@ def with_fake_gpu():
         *(in_sweeps(one) for one in families.FAMILIES if one is not families.matmuls),
     ],
 )
-def test_a_loaded_plan_makes_the_same_launches(with_fake_gpu, declare):
-    with_fake_gpu(saved_plans.check_family, declare)
+def test_a_loaded_plan_makes_the_same_launches(compiler, declare):
+    compiler(saved_plans.check_family, declare)
 
 
 @pytest.mark.parametrize(
@@ -45,8 +38,8 @@ def test_a_loaded_plan_makes_the_same_launches(with_fake_gpu, declare):
         *map(in_sweeps, (sized_models.decode, sized_models.norms, sized_models.transformer_block)),
     ],
 )
-def test_it_serves_every_size_in_its_ranges(with_fake_gpu, declare):
-    with_fake_gpu(saved_plans.check_sizes, declare, 600, [600, 1, 2, 63, 64, 65, 129, 257, 20, 513])
+def test_it_serves_every_size_in_its_ranges(compiler, declare):
+    compiler(saved_plans.check_sizes, declare, 600, [600, 1, 2, 63, 64, 65, 129, 257, 20, 513])
 
 
 @pytest.mark.parametrize(
@@ -59,13 +52,13 @@ def test_it_serves_every_size_in_its_ranges(with_fake_gpu, declare):
         saved_plans.check_cuda_graphs,
     ],
 )
-def test_on_the_fake_gpu(with_fake_gpu, check):
-    with_fake_gpu(check)
+def test_on_the_fake_gpu(compiler, check):
+    compiler(check)
 
 
 @pytest.mark.parametrize("arch", ["sm_90", in_sweeps("gfx942")])
-def test_another_process_loads_it_without_triton(with_fake_gpu, tmp_path, arch):
-    identifiers = with_fake_gpu(saved_plans.save_for, arch, tmp_path / "decode.plan")
+def test_another_process_loads_it_without_triton(compiler, tmp_path, arch):
+    identifiers = compiler(saved_plans.save_for, arch, tmp_path / "decode.plan")
     program = (
         "import sys; sys.modules['triton'] = None; import hipdnn_py; "
         "graph = hipdnn_py.Graph.load_plan(sys.argv[1], target=sys.argv[2]); "

@@ -112,6 +112,16 @@ def test_blocks_that_a_mask_empties_are_not_read(triton_tier, form):
     case.assert_right(results, [q, k, v, do], {"attn_mask": mask})
 
 
+def check_both_passes(tier, case, extras, is_deterministic):
+    inputs = case.random_inputs()
+    passes = Passes(case, inputs, extras)
+    tier.prepare("sdpa", **passes.forward)()
+    tier.prepare(
+        "sdpa_backward", **passes.backward | {"deterministic_algorithm": is_deterministic}
+    )()
+    case.assert_right(passes.results(), inputs, extras)
+
+
 @pytest.mark.sweep(2)
 @pytest.mark.parametrize("shape", ["by score", "by key", "by head"])
 @pytest.mark.parametrize("head_dim", [64, 128])
@@ -123,13 +133,7 @@ def test_blocks_that_a_mask_hides_in_part(triton_tier, shape, head_dim, is_deter
     dims = 2, 2 if shape == "by head" else 1, 1 if shape == "by key" else queries, keys
     mask = torch.rand(dims, device=DEVICE) < 0.5
     mask[0, ..., :128], mask[1, ..., 128:256] = True, False
-    inputs, extras = case.random_inputs(), {"attn_mask": mask}
-    passes = Passes(case, inputs, extras)
-    triton_tier.prepare("sdpa", **passes.forward)()
-    triton_tier.prepare(
-        "sdpa_backward", **passes.backward | {"deterministic_algorithm": is_deterministic}
-    )()
-    case.assert_right(passes.results(), inputs, extras)
+    check_both_passes(triton_tier, case, {"attn_mask": mask}, is_deterministic)
 
 
 @pytest.mark.sweep(1)
@@ -145,10 +149,4 @@ def test_an_additive_mask_with_blocks_of_zeros(triton_tier, dtype, head_dim, is_
     kinds = kinds.repeat_interleave(128, 2).repeat_interleave(128, 3)[..., :queries, :keys]
     bias = torch.where(kinds == 1, -torch.inf, randn(*kinds.shape) * (kinds == 2)).to(dtype)
     bias[1, 0, 127, 127] = 6
-    inputs, extras = case.random_inputs(), {"bias": bias}
-    passes = Passes(case, inputs, extras)
-    triton_tier.prepare("sdpa", **passes.forward)()
-    triton_tier.prepare(
-        "sdpa_backward", **passes.backward | {"deterministic_algorithm": is_deterministic}
-    )()
-    case.assert_right(passes.results(), inputs, extras)
+    check_both_passes(triton_tier, case, {"bias": bias}, is_deterministic)
