@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import sympy
 import torch
@@ -13,6 +14,7 @@ from torch._dynamo.backends import common, registry
 from torch._functorch import config, partitioners
 from torch._functorch._aot_autograd import autograd_cache as aot_cache
 from torch._functorch._aot_autograd import schemas
+from torch._inductor import codecache
 from torch._inductor import config as inductor_config
 from torch._inductor.output_code import OutputCode as OutputCode
 from torch._inductor.runtime.cache_dir_utils import cache_dir
@@ -144,6 +146,10 @@ def autograd_cache(tag: str, our_calls: Sequence[Callable[..., object]]) -> Iter
         torch.compiler.config.patch(cache_key_tag=tag),  # type: ignore[attr-defined]
         inductor_config.patch(unsafe_marked_cacheable_functions=cacheable),
         config.patch(bundled_autograd_cache=True, force_non_lazy_backward_lowering=True),
+        # For Inductor's sake, the key would hash all of Triton and import its code generators.
+        # That takes about a second, and an aten graph depends on neither.
+        mock.patch.object(codecache.CacheBase, "get_system", staticmethod(lambda: {"hash": "any"})),
+        mock.patch.object(codecache, "init_backend_registration", lambda: None),
     ):
         yield
 

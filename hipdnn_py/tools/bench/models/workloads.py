@@ -162,6 +162,7 @@ class Step:
             if isinstance(layer, nn.Dropout) and not workload.has_dropout:
                 layer.p = 0.0
         self._is_training = workload.task is Task.TRAINING
+        self._is_decoding = workload.task is Task.DECODE
         self._autocast = torch.autocast(device.type, torch.bfloat16, dtype is torch.bfloat16)
         if not self._is_training:
             for weight in model.parameters():  # As when it is loaded, RoPE's table stays float32.
@@ -171,7 +172,8 @@ class Step:
         self._forward = compiler(forward)
 
     def __call__(self) -> torch.Tensor:
-        torch.compiler.cudagraph_mark_step_begin()  # type: ignore[no-untyped-call]
+        if self._is_decoding:  # Only it has CUDA graphs, and the call imports much of Inductor.
+            torch.compiler.cudagraph_mark_step_begin()  # type: ignore[no-untyped-call]
         if not self._is_training:
             with torch.no_grad():
                 self._rewind()
