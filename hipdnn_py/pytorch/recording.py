@@ -3,6 +3,8 @@
 The callback runs on every call, so what it closes over cannot go stale, and Dynamo can trace it.
 """
 
+import itertools
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -85,6 +87,14 @@ class Recorder:
         self.tensors: list[torch.Tensor] = []
         self.indexed_axes: list[int] = []
 
+    def new_like(self) -> "Recorder":
+        """An empty one for the same scores."""
+        return Recorder(self._q, self._k, self._starts)
+
+    @property
+    def scores(self) -> Recorded:
+        return Recorded(self, 0, {0}, torch.float32)
+
     def __getattr__(self, method: str) -> Callable[..., Recorded]:
         if method not in _METHODS:
             raise AttributeError(f"a score modifier's graph has no method {method!r}")
@@ -113,8 +123,7 @@ class Recorder:
 
         A size that it takes from a shape is one more number, and so in the plan's key.
         """
-        self.lines = []
-        scores = Recorded(self, 0, {0}, torch.float32)
+        self.lines, scores = [], self.scores
         if soft_cap:
             require(soft_cap > 0, "soft_cap must be positive, or 0 for no cap")
             self.lines += ["div =0 =float", "tanh =1", "mul =2 =float"]
@@ -180,6 +189,8 @@ class Recorder:
             isinstance(value, (int, float, torch.SymInt, torch.SymFloat)),
             "score_mod's operands and options must be its own results, torch tensors or numbers",
         )
+        if isinstance(value, float) and value == 0 and math.copysign(1, value) < 0:
+            return "-0"  # Among the floats of a plan's key, it would equal 0.0.
         if isinstance(value, (float, torch.SymFloat)):
             self.floats.append(float(value))
             return "float"
@@ -197,6 +208,7 @@ def replay(
 ) -> TensorAttributes:
     results = [scores]
     sources = {"tensor": iter(tensors), "float": iter(floats), "int": iter(integers)}
+    sources["-0"] = itertools.repeat(-0.0)
     for line in program.splitlines():
         method, *words = line.split()
         pairs = [word.split("=") for word in words]

@@ -87,6 +87,26 @@ def test_the_lists_of_blocks_count_and_may_change_in_place():
         columns.fill_(1)
 
 
+def test_what_a_callback_closes_over_may_change():
+    q = randn(1, 2, 9, 16, dtype=FP32)
+    first, second = (randn(9, dtype=FP32) for _ in range(2))
+
+    def score_mod(s, b, h, i, j):
+        return s * rows[i] + columns[j] + torch.tanh(1 / ((i + 1) * number)).to(s.dtype) + shift
+
+    for rows, columns, number, shift in [  # noqa: B007
+        (first, first, 2, 0),
+        (first, second, 2, 0),
+        (second, first, 2, 0),
+        (second, first, 3, 0),
+        (second, DOCUMENTS, 0.0, LIMIT),
+        (second, DOCUMENTS, -0.0, LIMIT),
+    ]:
+        expected = spelt_out(q, q, q, lambda s, *at: score_mod(s, *at) * at[3])
+        found = flex_attention(q, q, q, lambda s, *at: score_mod(s, *at) * at[3])
+        torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+
+
 @pytest.mark.parametrize("backend", ["reference", in_sweeps("triton")], indirect=True)
 def test_captured_tensors_get_gradients(backend):
     def calling(function):
@@ -144,6 +164,9 @@ def test_the_other_results_dropout_and_a_shared_cache():
         ({"score_mod": lambda s, b, h, i, j: s + DOCUMENTS}, "a whole Tensor"),
         ({"score_mod": lambda s, b, h, i, j: s + DOCUMENTS[s]}, "it must be an integer"),
         ({"score_mod": lambda s, b, h, i, j: s + DOCUMENTS.view(2, -1)[b].sum()}, "of a slice"),
+        ({"score_mod": lambda s, b, h, i, j: s + DOCUMENTS.view(2, -1)[b]}, "of a slice"),
+        ({"score_mod": lambda s, b, h, i, j: sum(DOCUMENTS.view(2, -1)[b])}, "a loop"),
+        ({"score_mod": lambda s, b, h, i, j: s[0]}, "an index into one element"),
         ({"kernel_options": {"BLOCK_M": 64}}, "tune PyTorch's own kernels"),
         ({"block_mask": stock.create_block_mask(stock.noop_mask, 1, 1, 9, 9, DEVICE)}, "lengths"),
     ],

@@ -10,10 +10,11 @@ from hipdnn_py.common.torch_internals import never_compiled
 from hipdnn_py.errors import require
 from hipdnn_py.pytorch.attending import attend_with
 from hipdnn_py.pytorch.flex.block_masks import BlockLists
-from hipdnn_py.pytorch.flex.scalars import Scalar
+from hipdnn_py.pytorch.flex.scalars import as_mask, as_score
+from hipdnn_py.pytorch.flex.stand_ins import Trace
 from hipdnn_py.pytorch.operands import autocast, require_understood
 from hipdnn_py.pytorch.plans import Inputs
-from hipdnn_py.pytorch.recording import Operand, Recorded, Recorder
+from hipdnn_py.pytorch.recording import Recorded, Recorder
 
 if TYPE_CHECKING:  # The module is slow to import.
     from torch.nn.attention.flex_attention import AuxOutput, AuxRequest, BlockMask
@@ -147,30 +148,14 @@ def attend_flexibly(
     )
 
 
-class _Index(Scalar):
-    """It is recorded only if it is used, so that a callback that does nothing costs nothing."""
-
-    def __init__(self, scores: Recorded, axis: int) -> None:
-        self.graph, self.dtype, self._of = scores.graph, torch.int32, (scores, axis)
-
-    @functools.cached_property
-    def value(self) -> Operand:  # type: ignore[override]
-        return self.graph.gen_index(*self._of)
+def _modified(score_mod: Callback, graph: Recorder, _scores: Recorded) -> Recorded:
+    trace = Trace(graph)
+    return trace.recorded(score_mod(trace.score, *trace.indices), as_score)
 
 
-def _indices(scores: Recorded) -> list[Scalar]:
-    return [_Index(scores, axis) for axis in range(4)]
-
-
-def _modified(score_mod: Callback, graph: Recorder, scores: Recorded) -> Recorded:
-    result = score_mod(Scalar(graph, scores, torch.float32), *_indices(scores))
-    return Scalar.of(graph, result).recorded(torch.float32)
-
-
-def _mask(mask_mod: Callback, graph: Recorder, scores: Recorded) -> Recorded:
-    is_kept = Scalar.of(graph, mask_mod(*_indices(scores))).value
-    hides_nothing = isinstance(is_kept, int) and is_kept and not graph.lines
-    return scores if hides_nothing else graph.cmp_neq(is_kept, 0)  # The scores make no program.
+def _mask(mask_mod: Callback, graph: Recorder, _scores: Recorded) -> Recorded:
+    trace = Trace(graph)
+    return trace.recorded(mask_mod(*trace.indices), as_mask)
 
 
 def _in_listed_block(

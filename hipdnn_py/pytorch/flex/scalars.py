@@ -1,9 +1,9 @@
-"""What FlexAttention's callbacks get in place of tensors of rank 0. Their ops are recorded."""
+"""PyTorch's ops on tensors of rank 0, as the lines of a recorded score modifier."""
 
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import torch
 
@@ -13,7 +13,7 @@ from hipdnn_py.pytorch.recording import Operand, Recorded, Recorder
 _BOOL, _INT, _FLOAT = _KINDS = torch.bool, torch.int32, torch.float32  # From narrow to wide.
 
 
-def _unsupported(what: str) -> NoReturn:
+def unsupported(what: str) -> NoReturn:
     refuse(f"flex_attention's callbacks cannot use {what}", ErrorCode.GRAPH_NOT_SUPPORTED)
 
 
@@ -27,49 +27,14 @@ def _kind_of(dtype: torch.dtype) -> torch.dtype:
     return _FLOAT if dtype.is_floating_point else _BOOL if dtype is torch.bool else _INT
 
 
-class _Traced:
-    """PyTorch hands it each function that gets it as an argument."""
-
-    graph: Recorder
-
-    @classmethod
-    def __torch_function__(
-        cls,
-        function: Callable[..., object],
-        types: object,
-        arguments: Sequence[object] = (),
-        keywords: Mapping[str, object] | None = None,
-    ) -> "_Traced":
-        name = function.__name__.split(".")[0]
-        if name in ("__getitem__", "index"):
-            table, index = arguments
-            parts = list(index) if isinstance(index, tuple | list) else [index]
-            graph = next(part.graph for part in parts if isinstance(part, _Traced))
-            assert isinstance(table, torch.Tensor)
-            return _Slice(graph, table, [])[tuple(parts)]
-        return _called(name, *arguments, **(keywords or {}))
-
-
-class _Slice(_Traced):
+class _Slice(NamedTuple):
     """A captured tensor that still lacks some of its indices."""
 
-    def __init__(self, graph: Recorder, table: torch.Tensor, indices: list[Operand]) -> None:
-        self.graph, self._table, self._indices = graph, table, indices
-
-    def __getitem__(self, index: object) -> _Traced:
-        parts = index if isinstance(index, tuple) else (index,)
-        indices = [*self._indices, *(Scalar.of(self.graph, part).value for part in parts)]
-        if len(indices) < self._table.dim():
-            return _Slice(self.graph, self._table, indices)
-        return Scalar(self.graph, self.graph.look_up(self._table, indices), self._table.dtype)
-
-    def __getattr__(self, name: str) -> NoReturn:
-        _unsupported(f"{name} of a slice of a tensor; index it down to one element")
+    table: torch.Tensor
+    indices: list[Operand]
 
 
-class Scalar(_Traced):
-    shape, ndim = torch.Size(), 0
-
+class Scalar:
     def __init__(self, graph: Recorder, value: Operand, dtype: torch.dtype) -> None:
         self.graph, self.value, self.dtype = graph, value, dtype
 
@@ -78,23 +43,21 @@ class Scalar(_Traced):
         match operand:
             case Scalar():
                 return operand
+            case _Slice():
+                unsupported("a slice of a tensor; index it down to one element")
             case torch.Tensor() if operand.numel() == 1:
-                return cls(graph, operand.reshape(1).to(graph.device), operand.dtype)
+                return cls(graph, operand, operand.dtype)
             case bool():
                 return cls(graph, int(operand), _BOOL)
             case int() | torch.SymInt():
                 return cls(graph, operand, _INT)  # type: ignore[arg-type]
             case float() | torch.SymFloat():
                 return cls(graph, operand, _FLOAT)  # type: ignore[arg-type]
-        _unsupported(f"a whole {type(operand).__name__}; index tensors down to one element")
+        unsupported(f"a whole {type(operand).__name__}; index tensors down to one element")
 
     @property
     def kind(self) -> torch.dtype:
         return _kind_of(self.dtype)
-
-    @property
-    def device(self) -> torch.device:
-        return self.graph.device
 
     def to(self, *arguments: object, **keywords: object) -> "Scalar":
         """Arithmetic stays in float32, so float64 does too."""
@@ -112,33 +75,63 @@ class Scalar(_Traced):
             return self.value
         return self.graph.cast(self.value, dtype)
 
-    def __bool__(self) -> bool:
-        _unsupported("the truth of a tensor; use &, |, ~ or torch.where")
 
-    def __getattr__(self, name: str) -> Callable[..., "Scalar"]:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        if name == "where":  # Only as a method does it take the condition second.
-            return lambda condition, other: _called(name, condition, self, other)
-        return functools.partial(_called, name, self)
+class _Index(Scalar):
+    """It is recorded only if it is used."""
 
-    __hash__ = object.__hash__
+    def __init__(self, graph: Recorder, axis: int) -> None:
+        self.graph, self.dtype, self._axis = graph, _INT, axis
+
+    @functools.cached_property
+    def value(self) -> Operand:  # type: ignore[override]
+        return self.graph.gen_index(self.graph.scores, self._axis)
 
 
-def _called(name: str, *arguments: object, **keywords: object) -> Scalar:
-    name = name.strip("_")
-    if name.startswith("r") and name[1:] in _OPERATORS:
+def arguments_in(graph: Recorder) -> list[Scalar]:
+    """The score, and its four indices."""
+    return [Scalar(graph, graph.scores, _FLOAT), *(_Index(graph, axis) for axis in range(4))]
+
+
+def as_score(result: Scalar) -> Recorded:
+    return result.recorded(_FLOAT)
+
+
+def as_mask(result: Scalar) -> Recorded:
+    """A mask that hides nothing gives the scores, which make no program."""
+    graph, is_kept = result.graph, result.value
+    hides_nothing = isinstance(is_kept, int) and is_kept and not graph.lines
+    return graph.scores if hides_nothing else graph.cmp_neq(is_kept, 0)
+
+
+def called(
+    graph: Recorder, name: str, arguments: Sequence[object], keywords: Mapping[str, object]
+) -> Scalar | _Slice:
+    """The result of PyTorch's function, method or operator of this name."""
+    if name == "getitem":
+        return _indexed(graph, *arguments)
+    if name.startswith("r") and name[1:] in _REFLECTED:
         name, arguments = name[1:], arguments[::-1]
+    if any(isinstance(one, _Slice) for one in (*arguments, *keywords.values())):
+        unsupported(f"{name} of a slice of a tensor; index it down to one element")
     if name not in _FUNCTIONS:
-        _unsupported(f"the function {name}")
+        unsupported(f"the function {name}")
     return _FUNCTIONS[name](*arguments, **keywords)
 
 
+def _indexed(graph: Recorder, source: object, *parts: object) -> Scalar | _Slice:
+    if isinstance(source, torch.Tensor):
+        source = _Slice(source, [])
+    if not isinstance(source, _Slice):
+        unsupported("an index into one element")
+    table, indices = source.table, source.indices + [Scalar.of(graph, one).value for one in parts]
+    if len(indices) < table.dim():
+        return _Slice(table, indices)
+    return Scalar(graph, graph.look_up(table, indices), table.dtype)
+
+
 def _scalars(*operands: object) -> list[Scalar]:
-    first = operands[0]
-    if not isinstance(first, _Traced):
-        first = next(one for one in operands if isinstance(one, _Traced))
-    return [one if type(one) is Scalar else Scalar.of(first.graph, one) for one in operands]
+    graph = next(one.graph for one in operands if isinstance(one, Scalar))
+    return [Scalar.of(graph, one) for one in operands]
 
 
 def _apply(method: str, *operands: object, least: torch.dtype = _BOOL) -> Scalar:
@@ -188,7 +181,7 @@ def _clamp(x: object, min: object = None, max: object = None) -> Scalar:
 def _of_masks(method: str) -> Callable[..., Scalar]:
     def apply(*operands: object) -> Scalar:
         if any(one.kind is not _BOOL for one in _scalars(*operands)):
-            _unsupported("the bits of integers; use % and //")
+            unsupported("the bits of integers; use % and //")
         return _apply(method, *operands)
 
     return apply
@@ -245,13 +238,6 @@ _FUNCTIONS: dict[str, Callable[..., Scalar]] = {
     "new_ones": lambda x, size, **keywords: _filled(x, 1, **keywords),
     "new_full": lambda x, size, number, **keywords: _filled(x, number, **keywords),
 }
-_OPERATORS = ("add", "sub", "mul", "truediv", "div", "floordiv", "mod", "pow", "and", "or", "xor")
+_REFLECTED = ("add", "sub", "mul", "truediv", "div", "floordiv", "mod", "pow", "and", "or", "xor")
 _UNREFLECTED = ("eq", "ne", "lt", "le", "gt", "ge", "neg", "abs", "invert")
-
-
-def _operator(name: str) -> Callable[..., Scalar]:
-    return lambda *operands: _called(name, *operands)
-
-
-for _name in (*_OPERATORS, *(f"r{name}" for name in _OPERATORS), *_UNREFLECTED):
-    setattr(Scalar, f"__{_name}__", _operator(_name))
+OPERATORS = (*_REFLECTED, *(f"r{name}" for name in _REFLECTED), *_UNREFLECTED)
