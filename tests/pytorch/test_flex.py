@@ -74,6 +74,22 @@ def test_masks(backend, name, blocks):
     )
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["documents", "prefix", "grid"])
+@pytest.mark.parametrize("block_size", [128, 256])
+def test_masks_in_16_bits_with_gradients(name, block_size):
+    """Hopper packs the first two into bits, for the partial blocks of the user's lists."""
+    mask_mod, heads = MASK_MODS[name], 8 if name == "grid" else None
+    blocks = stock.create_block_mask(mask_mod, 2, heads, 300, 290, DEVICE, block_size)
+    q, k, v = (randn(2, 8, n, 64, dtype=torch.bfloat16).requires_grad_() for n in (300, 290, 290))
+    exact = [one.detach().double().requires_grad_() for one in (q, k, v)]
+    found, expected = flex_attention(q, k, v, block_mask=blocks), spelt_out(*exact, None, mask_mod)
+    found = found, *torch.autograd.grad(found, (q, k, v), q)
+    expected = expected, *torch.autograd.grad(expected, exact, exact[0])
+    for one, other in zip(found, expected, strict=True):
+        assert (one - other).norm() < 1e-2 * other.norm()
+
+
 def test_the_lists_of_blocks_count_and_may_change_in_place():
     """Only the first block is listed. It is full, so the mask function does not apply there."""
     q, k, v = randn(1, 1, 100, 16, dtype=FP32), *randn(2, 1, 1, 256, 16, dtype=FP32)

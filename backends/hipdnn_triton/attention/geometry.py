@@ -34,7 +34,7 @@ class ProblemShape(NamedTuple):
     band: BandBounds
     block_mask: View
     full_block_mask: View  # A block whose bit is set here needs no dense mask or mask function.
-    packed_mask: View  # A dense mask as bits, in place of the modifiers' own. See `packed_mask.py`.
+    packed_mask: View  # A mask as bits, in place of the modifiers' own. See `packed_mask.py`.
     transposed: Constant
 
 

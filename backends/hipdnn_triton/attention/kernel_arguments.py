@@ -84,7 +84,7 @@ class KernelArguments:
         # Those of the problem, until `sorting.py` puts its own in their place.
         self.block_mask = view_of(problem.block_mask, tile_columns=0)
         self.full_block_mask = view_of(problem.full_block_mask, tile_columns=0)
-        self.packed_masks: list[View] = []  # The plain one and then the transposed, if it packs.
+        self.packed_masks: dict[bool, View] = {}  # By whether each is transposed.
 
     # Tensors
 

@@ -40,6 +40,10 @@ class Modifiers(NamedTuple):
     output: OutputScaling
     amax_ds: Address
 
+    def without_masks(self) -> "Modifiers":
+        """For a kernel that reads a packed mask in their place."""
+        return self._replace(masks=(), mask_mod=Hook())
+
 
 class HeadState(NamedTuple):
     """What is computed once for a head, and serves all its tiles."""

@@ -1,4 +1,4 @@
-"""A dense mask as bits, which the sorting writes for the blocks that it hides only in part.
+"""A dense mask or a mask function as bits, which exist for the blocks that it hides only in part.
 
 A Hopper thread then loads a few words for a tile, and not a byte for each score. So the kernel
 keeps the tiles and the registers that it has with no mask, whatever the mask's strides are.
@@ -17,7 +17,7 @@ from hipdnn_triton.common.field_types import Address, Scalar, Tile
 from hipdnn_triton.common.views import head_pointer
 
 _BLOCK = tl.constexpr(MASK_BLOCK)
-_WORDS_PER_ROW = tl.constexpr(MASK_BLOCK // 32)
+WORDS_PER_ROW = tl.constexpr(MASK_BLOCK // 32)
 WORDS_PER_BLOCK = tl.constexpr(MASK_BLOCK * MASK_BLOCK // 32)
 
 
@@ -25,6 +25,12 @@ WORDS_PER_BLOCK = tl.constexpr(MASK_BLOCK * MASK_BLOCK // 32)
 def store_block(words: Address, is_kept: Tile) -> None:
     bits = is_kept.to(tl.int32).reshape(WORDS_PER_BLOCK, 32) << tl.arange(0, 32)[None, :]
     tl.store(words + tl.arange(0, WORDS_PER_BLOCK), tl.sum(bits, 1))
+
+
+@triton.jit
+def store_words(words: Address, by_row: Tile) -> None:
+    rows, columns = tl.arange(0, _BLOCK)[:, None], tl.arange(0, WORDS_PER_ROW)[None, :]
+    tl.store(words + rows * WORDS_PER_ROW + columns, by_row)
 
 
 @triton.jit
@@ -44,7 +50,7 @@ def keeps(
         query_block, key_block = key_block, query_block
     block = head_pointer(shape.packed_mask, batch, head) + key_block * WORDS_PER_BLOCK
     block += query_block * shape.packed_mask.row_stride
-    words = block + rows % _BLOCK * _WORDS_PER_ROW + first_column % _BLOCK // 32
+    words = block + rows % _BLOCK * WORDS_PER_ROW + first_column % _BLOCK // 32
 
     # A register's word and bit are constants, once the thread's part is shifted out.
     by_thread, constant = split_column_offsets(column_offsets[None, :])

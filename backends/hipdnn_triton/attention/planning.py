@@ -8,6 +8,7 @@ from hipdnn_py.dispatch.engine import require_types, supported_if
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import OCP_FP8_TYPES, DataType
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionGradients, Side
+from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.sizes import maximum, minimum
 from hipdnn_py.ir.values import TensorSpec
@@ -17,6 +18,8 @@ from hipdnn_triton.common.support import check_triton_runs
 # Indices are 32-bit, and a bound added to a row and a diagonal must still fit.
 _MAX_LENGTH = 2**28
 _MAX_ROWS = 2**31 - 1
+_FEWEST_SHARING_HEADS = 4
+_FEW_INSTRUCTIONS = 6
 BATCH, HEADS, QUERIES, KEYS = SCORE_AXES = range(-4, 0)
 
 
@@ -64,8 +67,8 @@ def sorted_bias(problem: Attention) -> TensorSpec | None:
 def sorted_axes(problem: Attention) -> set[int]:
     """Those of the scores along which the masks can differ. Empty if no sorting would help."""
     axes = set[int]().union(*map(_axes_of, (sorted_bias(problem), *problem.masks)))
-    if chain := problem.mask_mod:  # Its last instruction selects by the mask.
-        axes |= chain.axes_behind()[chain.instructions[-1].operands[0]]
+    if problem.mask_mod:
+        axes |= _axes_of_function(problem.mask_mod)
     if KEYS not in axes or problem.has_variable_lengths or problem.full_block_mask:
         return set()
     return axes | {QUERIES, *_axes_of(problem.block_mask)} if problem.block_mask else axes
@@ -80,12 +83,54 @@ def bias_is_mask(problem: Attention) -> bool:
     return is_alone and QUERIES in _axes_of(sorted_bias(problem)) and bool(sorted_axes(problem))
 
 
-def can_pack_mask(problem: Attention) -> bool:
+def packs_dense_mask(problem: Attention) -> bool:
     """The bits must take less memory than the mask itself."""
     if len(problem.masks) != 1 or problem.mask_mod or is_all_fp8(problem):
         return False
     axes = sorted_axes(problem)
     return bool(axes) and axes == _axes_of(problem.masks[0])
+
+
+def packed_function_axes(problem: Attention) -> set[int]:
+    """Those of the bits that the mask function is packed into. Empty if it is not packed."""
+    chain = problem.mask_mod
+    if not chain or problem.masks or problem.has_variable_lengths or is_all_fp8(problem):
+        return set()
+    if not {QUERIES, KEYS} <= (axes := _axes_of_function(chain)) or not _is_worth_packing(chain):
+        return set()
+    axes |= sorted_axes(problem) | _axes_of(problem.block_mask) | _axes_of(problem.full_block_mask)
+    if HEADS in axes or problem.heads < _FEWEST_SHARING_HEADS or _may_give_nan(chain):
+        return set()
+    # The bits grow with the square of the length, so they may take no more memory than Q does.
+    row_of_q = problem.heads * problem.qk_dim * problem.q.torch_type.itemsize
+    return axes if problem.keys <= 8 * row_of_q else set()
+
+
+def has_packed_mask(problem: Attention) -> bool:
+    """Whether the Hopper kernels read bits, in place of the dense mask or the mask function."""
+    return packs_dense_mask(problem) or bool(packed_function_axes(problem))
+
+
+def _axes_of_function(mask: Chain) -> set[int]:
+    """Its last instruction selects by the mask."""
+    return mask.axes_behind()[mask.instructions[-1].operands[0]]
+
+
+def _is_worth_packing(mask: Chain) -> bool:
+    """A few comparisons take a main kernel no longer than reading the bits would."""
+    axes = mask.axes_behind()[-len(mask.instructions) :]
+    return bool(mask.inputs) or sum({QUERIES, KEYS} <= one for one in axes) > _FEW_INSTRUCTIONS
+
+
+def _may_give_nan(mask: Chain) -> bool:
+    """A lookup outside its table does, which no bit could say. A score's own index stays inside."""
+    lengths: list[int | None] = [None] * (mask.argument_count + len(mask.reads))
+    for one in mask.instructions:
+        lengths.append(None if one.axis is None else mask.dims[one.axis])
+        for operand, size in zip(one.operands, one.table.dims if one.table else (), strict=False):
+            if (length := lengths[operand]) is None or length > size:
+                return True
+    return False
 
 
 def _axes_of(tensor: TensorSpec | None) -> set[int]:

@@ -4,25 +4,33 @@ The main kernels then skip the *empty* blocks, and apply no mask to the *full* o
 the two block masks that a user could also give.
 """
 
+import functools
 import math
+from collections.abc import Collection
 from typing import NamedTuple
 
 import torch
 import triton
 import triton.language as tl
 
-from hipdnn_py.ir.attention import MASK_BLOCK, AttentionForward
-from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.sizes import is_tracing
 from hipdnn_py.ir.values import FULL_ALIGNMENT
 from hipdnn_triton.attention import geometry, masks, packed_mask
+from hipdnn_triton.attention.block_grid import (
+    BLOCK,
+    KEYS_PER_BYTE,
+    BlockGrid,
+    grid_along,
+    own_blocks,
+    reserve_result,
+)
 from hipdnn_triton.attention.geometry import ProblemShape
 from hipdnn_triton.attention.modifiers import masked
 from hipdnn_triton.attention.planning import (
     KEYS,
     QUERIES,
-    SCORE_AXES,
     bias_is_mask,
+    packs_dense_mask,
     sorted_axes,
     sorted_bias,
 )
@@ -33,21 +41,10 @@ from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.field_types import Address, Scalar, Tile
 from hipdnn_triton.common.views import View
-from hipdnn_triton.runtime.arguments import Argument, Integer, Pointer
+from hipdnn_triton.runtime.arguments import Argument
 
-_BLOCK = tl.constexpr(MASK_BLOCK)
-_KEYS_PER_BYTE = tl.constexpr(8 * MASK_BLOCK)
 _ROWS_AT_ONCE = 8
 _KEPT, _MASKED = tl.constexpr(1), tl.constexpr(2)  # Whether a block has any such score.
-
-
-class SortingGrid(NamedTuple):
-    """The dims of the block masks. A byte has eight blocks of keys."""
-
-    batch: Scalar
-    heads: Scalar
-    query_blocks: Scalar
-    bytes: Scalar
 
 
 class SortedMasks(NamedTuple):
@@ -58,40 +55,26 @@ class SortedMasks(NamedTuple):
 class SortingResults(NamedTuple):
     kept: Address
     full: Address
-    packed: Address = None
-    packed_transposed: Address = None
+    packed: Address
+    packed_transposed: Address
 
 
-def add_sorting(builder: StepBuilder, packs_mask: bool = False) -> None:
-    """It must come before the kernels that use its results ask for their shape."""
+def add_sorting(builder: StepBuilder, packed_copies: Collection[bool] = ()) -> None:
+    """It must come before the kernels that use its results ask for their shape.
+
+    `packed_copies` are those of a packed mask that they can use. Each is transposed, or is not.
+    """
     problem, arguments = builder.problem, builder.arguments
     if not (axes := sorted_axes(problem)):
         return
-    sizes = (
-        problem.batch,
-        problem.heads,
-        cdiv(problem.queries, MASK_BLOCK),
-        cdiv(problem.keys, 8 * MASK_BLOCK),
-    )
-    grid = SortingGrid._make(
-        size if axis in axes else 1 for axis, size in zip(SCORE_AXES, sizes, strict=True)
-    )
-
-    def result(per_byte: int = 1, dtype: torch.dtype = torch.uint8) -> View:
-        # No stride states a divisor, so that a new length compiles nothing.
-        strides = (
-            Integer(math.prod(grid[axis + 1 :]) * per_byte if axis in axes else 0, 64)
-            for axis in SCORE_AXES[:3]
-        )
-        memory = builder.scratch.reserve((math.prod(grid) * per_byte,), dtype)
-        return View(Pointer(memory), None, *strides)
-
-    kept, full = result(), result()
-    packed = []
-    if packs_mask:
-        words = 8 * packed_mask.WORDS_PER_BLOCK.value
-        copies = 1 if isinstance(problem, AttentionForward) else 2
-        packed = [result(words, torch.int32) for _ in range(copies)]
+    grid = grid_along(axes, problem)
+    result = functools.partial(reserve_result, builder.scratch, grid, axes)
+    kept, full = result(1, torch.uint8), result(1, torch.uint8)
+    packed = {
+        transposed: result(8 * packed_mask.WORDS_PER_BLOCK.value, torch.int32)
+        for transposed in (packed_copies if packs_dense_mask(problem) else ())
+    }
+    views = kept, full, packed.get(False, View()), packed.get(True, View())
 
     bias = sorted_bias(problem)
     by_query = QUERIES in axes
@@ -101,7 +84,7 @@ def add_sorting(builder: StepBuilder, packs_mask: bool = False) -> None:
         "sort_blocks",
         tiling,
         math.prod(grid),
-        results=SortingResults(*(view.base for view in (kept, full, *packed))),
+        results=SortingResults(*(view.base for view in views)),
         grid=grid,
         shape=arguments.unmasked_shape()._replace(block_mask=arguments.block_mask),
         mask_mod=arguments.modifiers.mask_mod,
@@ -135,7 +118,7 @@ def _if_round(builder: StepBuilder, by_query: bool) -> dict[str, Argument]:
 @triton.jit
 def sdpa_sort_blocks(
     results: SortingResults,
-    grid: SortingGrid,
+    grid: BlockGrid,
     shape: ProblemShape,
     mask_mod: Hook,
     sorted_masks: SortedMasks,
@@ -153,23 +136,20 @@ def sdpa_sort_blocks(
 @triton.jit
 def _sort(
     results: SortingResults,
-    grid: SortingGrid,
+    grid: BlockGrid,
     shape: ProblemShape,
     mask_mod: Hook,
     dense_masks: tl.tuple,
     bias: ScoreView,
     ROWS: tl.constexpr,
 ) -> None:
-    byte, row_block = tl.program_id(0) % grid.bytes, tl.program_id(0) // grid.bytes
-    first_row, head = row_block % grid.query_blocks * _BLOCK, row_block // grid.query_blocks
-    work = geometry.work_tile(shape, head // grid.heads, head % grid.heads, 0)
-    first_key = byte * _KEYS_PER_BYTE
+    work, first_row, first_key = own_blocks(grid, shape)
     keys, kinds = (
-        first_key + tl.arange(0, _KEYS_PER_BYTE),
-        tl.zeros([ROWS, _KEYS_PER_BYTE], tl.int32),
+        first_key + tl.arange(0, KEYS_PER_BYTE),
+        tl.zeros([ROWS, KEYS_PER_BYTE], tl.int32),
     )
     # All eight blocks go at once, a few long rows at a time. Threads meet only at the end.
-    end_row = tl.minimum(first_row + (_BLOCK if ROWS > 1 else 1), work.query_count)
+    end_row = tl.minimum(first_row + (BLOCK if ROWS > 1 else 1), work.query_count)
     for row in tl.range(first_row, end_row, ROWS, num_stages=3):
         indices = geometry.score_indices(shape, work, work.head, row + tl.arange(0, ROWS), keys)
         logits = masked(tl.zeros(kinds.shape, tl.float32), mask_mod, dense_masks, indices)
@@ -182,19 +162,19 @@ def _sort(
         kinds |= tl.where(indices.queries < work.query_count, own, 0)
 
     kinds = tl.where(keys < work.key_count, tl.reduce(kinds, 0, _either), 0)
-    bits, kinds = tl.arange(0, 8), tl.reduce(kinds.reshape(8, _BLOCK), 1, _either)
-    block_keys = tl.minimum(first_key + bits * _BLOCK, work.key_count - 1)
+    bits, kinds = tl.arange(0, 8), tl.reduce(kinds.reshape(8, BLOCK), 1, _either)
+    block_keys = tl.minimum(first_key + bits * BLOCK, work.key_count - 1)
     is_kept = masks.block_mask_keeps(shape, work.batch, work.head, first_row, block_keys)
     kept = tl.sum((is_kept & (kinds & _KEPT != 0)).to(tl.int32) << bits, 0)
     full = tl.sum((kinds & _MASKED == 0).to(tl.int32) << bits, 0)
     tl.store(results.kept + tl.program_id(0), kept.to(tl.uint8))
     tl.store(results.full + tl.program_id(0), full.to(tl.uint8))
 
-    if results.packed is not None:
-        rows = first_row + tl.arange(0, _BLOCK if ROWS > 1 else 1)
+    if results.packed is not None or results.packed_transposed is not None:
+        rows = first_row + tl.arange(0, BLOCK if ROWS > 1 else 1)
         for bit in range(8):
             if (kept & ~full) >> bit & 1 != 0:
-                own_keys = first_key + bit * _BLOCK + tl.arange(0, _BLOCK)
+                own_keys = first_key + bit * BLOCK + tl.arange(0, BLOCK)
                 block = geometry.score_indices(shape, work, work.head, rows, own_keys)
                 is_unmasked = load_scores(dense_masks[0], block) != 0
                 _pack(results, tl.program_id(0).to(tl.int64) * 8 + bit, is_unmasked)
@@ -208,7 +188,8 @@ def _either(a: Tile, b: Tile) -> Tile:
 @triton.jit
 def _pack(results: SortingResults, block: Scalar, is_unmasked: Tile) -> None:
     first_word = block * packed_mask.WORDS_PER_BLOCK
-    is_unmasked = is_unmasked.broadcast_to(_BLOCK, _BLOCK)
-    packed_mask.store_block(results.packed + first_word, is_unmasked)
+    is_unmasked = is_unmasked.broadcast_to(BLOCK, BLOCK)
+    if results.packed is not None:
+        packed_mask.store_block(results.packed + first_word, is_unmasked)
     if results.packed_transposed is not None:
         packed_mask.store_block(results.packed_transposed + first_word, is_unmasked.T)

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from tests.support.attention_case import Case
-from tests.support.harness import Passes
+from tests.support.harness import Passes, graph_of, on_hopper
 from tests.support.memory import DEVICE, integers, randn
 from tests.support.sweeps import in_sweeps
 
@@ -134,6 +134,32 @@ def test_blocks_that_a_mask_hides_in_part(triton_tier, shape, head_dim, is_deter
     mask = torch.rand(dims, device=DEVICE) < 0.5
     mask[0, ..., :128], mask[1, ..., 128:256] = True, False
     check_both_passes(triton_tier, case, {"attn_mask": mask}, is_deterministic)
+
+
+@on_hopper
+@pytest.mark.parametrize("head_dim", [64, 128, 192])
+@pytest.mark.parametrize("is_deterministic", [False, True])
+def test_a_mask_function_that_is_packed_into_bits(tier, head_dim, is_deterministic):
+    case = Case(700, 1100, 2, (4, 2, 2), (head_dim, min(head_dim, 128)))
+    documents = torch.randint(1100, (2, 4, 1), device=DEVICE).le(torch.arange(1100, device=DEVICE))
+    documents, tokens = documents.sum(1), torch.arange(1100, device=DEVICE)
+    mask = documents[:, None, :700, None] == documents[:, None, None]
+    mask &= tokens[:700, None] + 300 >= tokens
+
+    def mask_mod(graph, scores, declare):
+        batch, query, key = (graph.gen_index(scores, axis) for axis in (0, 2, 3))
+        table = declare(documents)
+        return table[batch, query].eq(table[batch, key]) & (query + 300 >= key)
+
+    inputs = case.random_inputs()
+    passes = Passes(case, inputs, {})
+    graph, _ = graph_of("sdpa", **passes.forward, mask_mod=mask_mod)
+    tier.build(graph)
+    assert "pack_function" in graph.explain()
+    tier.prepare("sdpa", **passes.forward, mask_mod=mask_mod)()
+    options = {"mask_mod": mask_mod, "deterministic_algorithm": is_deterministic}
+    tier.prepare("sdpa_backward", **passes.backward | options)()
+    case.assert_right(passes.results(), inputs, {"attn_mask": mask})
 
 
 @pytest.mark.sweep(1)

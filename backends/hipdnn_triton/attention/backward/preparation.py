@@ -1,5 +1,7 @@
 """The launches that come before dQ, dK and dV: the row terms, and the other gradients."""
 
+from collections.abc import Collection
+
 import torch
 import triton.language as tl
 
@@ -9,6 +11,7 @@ from hipdnn_triton.attention.backward.bias_gradient import add_bias_gradient
 from hipdnn_triton.attention.backward.captured_gradients import add_captured_gradients
 from hipdnn_triton.attention.backward.row_terms import RowTerms
 from hipdnn_triton.attention.dropout import Dropout
+from hipdnn_triton.attention.function_packing import add_function_packing
 from hipdnn_triton.attention.planning import most_row_blocks
 from hipdnn_triton.attention.signatures import RowTiling
 from hipdnn_triton.attention.sorting import add_sorting
@@ -30,10 +33,11 @@ def add_preparation(
     width: int,
     dq_accumulator: Pointer | None = None,
     counters: Pointer | None = None,
-    packs_mask: bool = False,
+    packed_copies: Collection[bool] = (),
 ) -> RowTerms:
     """The first kernel also zeroes `counters`, and `width` columns of `dq_accumulator`."""
-    add_sorting(builder, packs_mask)
+    add_sorting(builder, packed_copies)
+    add_function_packing(builder, packed_copies)
     arguments, scratch = builder.arguments, builder.scratch
     rows = (count_row_terms(problem),)
     terms = RowTerms(

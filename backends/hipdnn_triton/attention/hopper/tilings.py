@@ -4,8 +4,9 @@ import attrs
 
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
+from hipdnn_py.ir.chain import Chain
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
-from hipdnn_triton.attention.planning import QUERIES, can_pack_mask, is_all_fp8
+from hipdnn_triton.attention.planning import QUERIES, has_packed_mask, is_all_fp8
 from hipdnn_triton.attention.signatures import AttentionTiling, padded_width
 from hipdnn_triton.common.support import suits_tma
 
@@ -148,12 +149,17 @@ def _varies_by_score(tensor: TensorSpec) -> bool:
     return queries > 1 and keys > 1
 
 
+def _mask_function(problem: Attention) -> Chain | None:
+    """If the main kernels run it themselves."""
+    return None if has_packed_mask(problem) else problem.mask_mod
+
+
 def values_per_score(problem: Attention) -> int:
     """How many options give each score a value of its own. Each takes about a register a score."""
     tensors = [problem.bias] if problem.bias else []
-    tensors += () if can_pack_mask(problem) else problem.masks
+    tensors += () if has_packed_mask(problem) else problem.masks
     lookups = 0
-    for chain in filter(None, (problem.score_mod, problem.mask_mod)):
+    for chain in filter(None, (problem.score_mod, _mask_function(problem))):
         tensors += [read.tensor for read in chain.reads_from_memory]
         axes = chain.axes_behind()[-len(chain.instructions) :]
         pairs = zip(chain.instructions, axes, strict=False)
@@ -208,7 +214,7 @@ def _fits_dk_beside_dv(problem: AttentionBackward) -> bool:
     """Latent attention's head dims, 192 and 128, leave the registers room for a narrow S and dP."""
     qk_width, v_width = _widths(problem)
     columns = _product_depth(problem.qk_dim, qk_width) + _product_depth(problem.v_dim, v_width)
-    return columns <= _MOST_GRADIENT_COLUMNS and is_plain(problem) and not problem.mask_mod
+    return columns <= _MOST_GRADIENT_COLUMNS and is_plain(problem) and not _mask_function(problem)
 
 
 def gradients_by_launch(problem: AttentionBackward) -> list[Gradients]:
@@ -226,7 +232,7 @@ def backward_kernel_name(gradients: Gradients) -> str:
 
 def is_plain(problem: Attention) -> bool:
     """Whether only the scale comes between a visible score and its logit, and nothing after P."""
-    masks = ["blockmask", "maskmod", *["mask"] * can_pack_mask(problem)]
+    masks = ["blockmask", "maskmod", *["mask"] * has_packed_mask(problem)]
     return _uses_only(problem, "varlen", "sink", *masks)
 
 
@@ -252,5 +258,7 @@ def backward(problem: AttentionBackward, gradients: Gradients) -> list[HopperTil
         return [tiling(32)]
     # S and dP of 128 columns fit the registers beside 128 columns of gradients, but no option does.
     gradient_columns = qk_width + v_width if len(gradients) > 1 else max(qk_width, v_width)
-    has_registers_for_128 = gradient_columns <= 128 and is_plain(problem) and not problem.mask_mod
+    has_registers_for_128 = (
+        gradient_columns <= 128 and is_plain(problem) and not _mask_function(problem)
+    )
     return [tiling(128), tiling(64)] if has_registers_for_128 else [tiling(64)]

@@ -26,7 +26,7 @@ from hipdnn_triton.attention.hopper.backward.records import (
 from hipdnn_triton.attention.hopper.bias_tiles import bias_arguments
 from hipdnn_triton.attention.hopper.tilings import ALL_GRADIENTS, Gradients, HopperTiling
 from hipdnn_triton.attention.hopper.tma_tiles import addressing, result_arguments, tile_descriptor
-from hipdnn_triton.attention.planning import can_pack_mask
+from hipdnn_triton.attention.planning import has_packed_mask
 from hipdnn_triton.attention.signatures import RowTiling
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.common.hopper.descriptors import descriptor
@@ -52,7 +52,7 @@ def backward_step(
         first_tiling.v_width,
         dq_accumulator,
         Pointer(counters),
-        can_pack_mask(problem),
+        packed_copies=sorted({*map(_rows_are_keys, launches)}),
     )
 
     groups = HeadGroups(builder)
@@ -65,6 +65,10 @@ def backward_step(
     return builder.finish()
 
 
+def _rows_are_keys(gradients: Gradients) -> bool:
+    return gradients != ("dq",)
+
+
 def _add_main(
     builder: StepBuilder,
     gradients: Gradients,
@@ -75,7 +79,7 @@ def _add_main(
     counter: Pointer,
 ) -> None:
     problem = builder.problem
-    rows_are_keys = gradients != ("dq",)
+    rows_are_keys = _rows_are_keys(gradients)
     if rows_are_keys:
         stationary_qk, stationary_v, streamed_qk, streamed_v = "k", "v", "q", "do"
         heads_per_block, queries_per_tile = groups.heads_per_block, tiling.columns
@@ -95,7 +99,7 @@ def _add_main(
     work_tiles = builder.arguments.work_tiles(
         tiling.rows, of_keys=rows_are_keys, heads=problem.heads // heads_per_block
     )
-    is_packed, modifiers = can_pack_mask(problem), builder.arguments.modifiers
+    is_packed, modifiers = has_packed_mask(problem), builder.arguments.modifiers
     arguments: dict[str, Argument] = {
         "stationary_qk": tile_descriptor(problem, stationary_qk, tiling.rows, tiling.qk_width),
         "stationary_v": tile_descriptor(problem, stationary_v, tiling.rows, tiling.v_width),
@@ -118,7 +122,7 @@ def _add_main(
         "shape": builder.arguments.shape(transposed=rows_are_keys, with_packed_mask=is_packed),
         "scheduler": work_tiles.scheduler,
         "heads_per_block": heads_per_block,
-        "modifiers": modifiers._replace(masks=()) if is_packed else modifiers,
+        "modifiers": modifiers.without_masks() if is_packed else modifiers,
         "TILING": compile_time(tiling),
         "PLAIN": tl.constexpr(tilings.is_plain(problem)),
     }

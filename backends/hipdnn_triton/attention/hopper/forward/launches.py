@@ -8,6 +8,7 @@ from hipdnn_py.ir.attention import AttentionForward
 from hipdnn_py.ir.sizes import is_tracing, minimum
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.decode.launches import add_for_short_sequences
+from hipdnn_triton.attention.function_packing import add_function_packing
 from hipdnn_triton.attention.hopper.bias_tiles import bias_arguments
 from hipdnn_triton.attention.hopper.forward import fp8_operands, kernel
 from hipdnn_triton.attention.hopper.forward.producer import QkvAddressing
@@ -25,11 +26,14 @@ from hipdnn_triton.runtime.arguments import Argument, Descriptor, Integer, Point
 from hipdnn_triton.runtime.compat import compile_time
 from hipdnn_triton.runtime.launch import TritonStep, first_that_fits
 
+_PACKED_COPIES = [False]  # Its rows are queries, so it needs no transposed one.
+
 
 def forward_step(problem: AttentionForward, target: Target, tiling: HopperTiling) -> TritonStep:
     """A V that is wider than the registers hold takes a launch for each part."""
     builder = StepBuilder(problem, target)
-    add_sorting(builder, planning.can_pack_mask(problem))
+    add_sorting(builder, _PACKED_COPIES)
+    add_function_packing(builder, _PACKED_COPIES)
     if planning.is_all_fp8(problem):
         v = _add_transposing_of_v(builder, tiling.v_width)
     else:
@@ -46,7 +50,7 @@ def _add_main(
     problem, sm_count = builder.problem, builder.target.sm_count
     assert isinstance(problem, AttentionForward)
     work_tiles = builder.arguments.work_tiles(tiling.rows)
-    is_persistent, is_packed = work_tiles.at_most > sm_count, planning.can_pack_mask(problem)
+    is_persistent, is_packed = work_tiles.at_most > sm_count, planning.has_packed_mask(problem)
     counter = _add_counter(builder, is_persistent)
 
     modifiers = builder.arguments.forward_modifiers(
@@ -70,7 +74,7 @@ def _add_main(
         "follows_reset": int(is_persistent),
         "shape": builder.arguments.shape(with_packed_mask=is_packed),
         "scheduler": work_tiles.scheduler,
-        "modifiers": modifiers._replace(masks=()) if is_packed else modifiers,
+        "modifiers": modifiers.without_masks() if is_packed else modifiers,
         "TILING": compile_time(tiling),
     }
     blocks = minimum(work_tiles.at_most, sm_count)
