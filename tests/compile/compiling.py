@@ -51,6 +51,15 @@ def kernels(arch, *dims, **options):
     return {name: kernel.metadata.shared for name, kernel in found}
 
 
+def negations_before_extremes(dtype):
+    """How often the PTX of `max(max(a, -b), c)` negates, in the form that ptxas drops and not."""
+    graph = Graph(io_data_type=dtype)
+    a, b, c = (graph.tensor([4096]) for _ in range(3))
+    graph.max(graph.max(a, graph.neg(b)), c).set_output(True)
+    ((_, kernel),) = compiled_launches(build_for("sm_90", graph))
+    return kernel.asm["ptx"].count("neg.s"), kernel.asm["ptx"].count("not.b")
+
+
 def derivative_kernels(arch, head_dim):
     """Both tangents under a bias, and the gradients of a table and of ALiBi's slopes."""
     graph = Graph(io_data_type=torch.bfloat16)

@@ -291,3 +291,10 @@ def test_training_under_a_padding_mask_compiles_once(compiler, first):
 def test_a_few_variants_serve_every_length(compiler):
     variants, kernels = compiler(compiling.variants_over_sizes, 100_000)
     assert 2 <= variants <= 4 and kernels <= 3
+
+
+@pytest.mark.oldest_triton
+@pytest.mark.parametrize("dtype", [torch.int32, in_sweeps(torch.int8)], ids=str)
+def test_no_negation_reaches_a_maximum_in_the_form_that_ptxas_drops(compiler, dtype):
+    dropped, kept = compiler(compiling.negations_before_extremes, dtype)
+    assert dropped == 0 < kept

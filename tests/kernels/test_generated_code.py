@@ -49,3 +49,20 @@ def test_nothing_stays_of_graphs_that_ran(triton_tier):
         return sum(function.__name__.startswith("pointwise_") for function in functions)
 
     assert count_after_running([1]) == count_after_running(range(2, 9))
+
+
+@pytest.mark.parametrize("dtype", [torch.int32, torch.int8], ids=str)
+def test_negated_integers_in_nested_extremes(triton_tier, dtype):
+    x, y, z = torch.randint(-100, 100, (3, 4096), dtype=dtype, device=DEVICE)
+    graph = Graph(io_data_type=dtype)
+    a, b, c = map(graph.tensor_like, (x, y, z))
+    expected = {
+        graph.max(graph.max(a, graph.neg(b)), c): x.maximum(-y).maximum(z),
+        graph.min(graph.min(b, graph.neg(c)), a): y.minimum(-z).minimum(x),
+        graph.max(graph.abs(a), graph.abs(c)): x.abs().maximum(z.abs()),
+    }
+    for result in expected:
+        result.set_output(True)
+    triton_tier.build(graph)
+    found = graph.execute({a: x, b: y, c: z})
+    assert all(torch.equal(found[result], values) for result, values in expected.items())

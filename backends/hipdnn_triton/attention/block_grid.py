@@ -1,4 +1,4 @@
-"""The grid of the kernels that prepare masks. Each program takes eight blocks of keys in a row."""
+"""The grid of the kernels that prepare masks. Each of its places is one byte of a block mask."""
 
 import math
 from collections.abc import Collection
@@ -40,21 +40,21 @@ def grid_along(axes: Collection[int], problem: Attention) -> BlockGrid:
 
 
 def reserve_result(
-    scratch: Scratch, grid: BlockGrid, axes: Collection[int], per_program: int, dtype: torch.dtype
+    scratch: Scratch, grid: BlockGrid, axes: Collection[int], per_byte: int, dtype: torch.dtype
 ) -> View:
     # No stride states a divisor, so that a new length compiles nothing.
     strides = (
-        Integer(math.prod(grid[axis + 1 :]) * per_program if axis in axes else 0, 64)
+        Integer(math.prod(grid[axis + 1 :]) * per_byte if axis in axes else 0, 64)
         for axis in SCORE_AXES[:3]
     )
-    memory = scratch.reserve((math.prod(grid) * per_program,), dtype)
+    memory = scratch.reserve((math.prod(grid) * per_byte,), dtype)
     return View(Pointer(memory), None, *strides)
 
 
 @triton.jit
-def own_blocks(grid: BlockGrid, shape: ProblemShape) -> tl.tuple:
-    """This program's work tile, its first query, and its first key."""
-    byte, row_block = tl.program_id(0) % grid.bytes, tl.program_id(0) // grid.bytes
+def blocks_at(position: Scalar, grid: BlockGrid, shape: ProblemShape) -> tl.tuple:
+    """The work tile, the first query and the first key of the byte at this position."""
+    byte, row_block = position % grid.bytes, position // grid.bytes
     query_block, head = row_block % grid.query_blocks, row_block // grid.query_blocks
     work = geometry.work_tile(shape, head // grid.heads, head % grid.heads, 0)
     return work, query_block * BLOCK, byte * KEYS_PER_BYTE

@@ -28,12 +28,6 @@ def store_block(words: Address, is_kept: Tile) -> None:
 
 
 @triton.jit
-def store_words(words: Address, by_row: Tile) -> None:
-    rows, columns = tl.arange(0, _BLOCK)[:, None], tl.arange(0, WORDS_PER_ROW)[None, :]
-    tl.store(words + rows * WORDS_PER_ROW + columns, by_row)
-
-
-@triton.jit
 def keeps(
     shape: ProblemShape,
     batch: Scalar,

@@ -8,7 +8,7 @@ from pathlib import Path
 import triton
 
 from hipdnn_py.common.files import digest_of_sources
-from hipdnn_triton.runtime import triton_internals
+from hipdnn_triton.runtime import ptx_repairs, triton_internals
 
 _HASHED_FOLDERS = ("backends", "compiler", "language", "runtime")
 _ENDS_BYTES = 2**20
@@ -28,7 +28,9 @@ def _of_our_sources() -> str:
 
 @functools.cache
 def of_triton() -> str:
-    return of_triton_in(Path(triton.__file__).parent)
+    """With our changes to its PTX."""
+    repairs = hashlib.sha256(Path(ptx_repairs.__file__).read_bytes()).hexdigest()
+    return f"{of_triton_in(Path(triton.__file__).parent)} {repairs}"
 
 
 def of_triton_in(package: Path) -> str:

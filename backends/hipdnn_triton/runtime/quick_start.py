@@ -16,12 +16,16 @@ from hipdnn_triton.runtime import fingerprints
 COMPILER_THREAD = "hipdnn_py compiler"
 
 
+def compiles_our_kernel() -> bool:
+    """The user's own Triton kernels compile in other threads."""
+    return threading.current_thread().name.startswith(COMPILER_THREAD)
+
+
 def install() -> None:
     tritons_key = cache.triton_key
 
     def triton_key() -> str:
-        is_ours = threading.current_thread().name.startswith(COMPILER_THREAD)
-        return fingerprints.of_triton() if is_ours else tritons_key()
+        return fingerprints.of_triton() if compiles_our_kernel() else tritons_key()
 
     cache.triton_key = triton_key
     jit.inspect = SimpleNamespace(**vars(inspect) | {"getsourcelines": source_lines})

@@ -21,6 +21,7 @@ import torch
 import triton
 import triton.language as tl
 from triton._C.libtriton import get_cache_invalidating_env_vars
+from triton.backends.nvidia.compiler import CUDABackend
 from triton.compiler import ASTSource, CompiledKernel, code_generator
 from triton.runtime import JITFunction, jit
 
@@ -110,6 +111,12 @@ if RELEASE < (3, 8):
     _hash_callees_first()
     _leave_warning_filters_alone()
 _parse_each_source_once()
+
+
+def change_ptx(changed: Callable[[str], str]) -> None:
+    """Has the PTX of every kernel pass through this function, on its way to the assembler."""
+    make_ptx = CUDABackend.make_ptx
+    CUDABackend.make_ptx = lambda *arguments: changed(make_ptx(*arguments))
 
 
 def source_class(kernel: JITFunction) -> type[ASTSource]:

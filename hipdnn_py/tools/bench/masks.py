@@ -130,13 +130,11 @@ def _attentions(suite: str, workload: Workload, mask: Mask) -> tuple[Attention, 
         return ours, _with_bounds(workload.pattern, length)
     torch.compiler.reset()
     compiled: Attention = torch.compile(stock.flex_attention, dynamic=False)
-    make = functools.partial(
-        torch.compile(stock.create_block_mask), mask, None, None, length, length
-    )
+    of_blocks = mask, None, None, length, length, DEVICE
     if workload.work == "preparing":  # Each call then gets a mask that it has not seen.
-        ours = functools.partial(_FLEX, mask_mod=mask)
-        return ours, lambda *operands: compiled(*operands, block_mask=make(DEVICE))
-    blocks = make(DEVICE)
+        ours, make = functools.partial(_FLEX, mask_mod=mask), torch.compile(stock.create_block_mask)
+        return ours, lambda *operands: compiled(*operands, block_mask=make(*of_blocks))
+    blocks = stock.create_block_mask(*of_blocks)  # Compiling this can take minutes.
     ours = functools.partial(_FLEX, block_mask=blocks)
     return ours, functools.partial(compiled, block_mask=blocks)
 

@@ -136,6 +136,17 @@ def test_blocks_that_a_mask_hides_in_part(triton_tier, shape, head_dim, is_deter
     check_both_passes(triton_tier, case, {"attn_mask": mask}, is_deterministic)
 
 
+@pytest.mark.parametrize("offset", [0, in_sweeps(1)])
+def test_one_score_makes_a_block_partial(triton_tier, offset):
+    """A mask whose rows are aligned is sorted four scores at a time."""
+    case = Case(130, 400, heads=(1, 1, 1), head_dims=(16, 16))
+    mask = torch.zeros(offset + 130 * 400, dtype=torch.bool, device=DEVICE)[offset:].view(130, 400)
+    mask[:, :128] = mask[128:, 384:] = True
+    mask[127, 127], mask[5, 258], mask[129, 129], mask[129, 399] = False, True, True, False
+    inputs = case.random_inputs()
+    case.assert_right(triton_tier.attend(inputs, case, attn_mask=mask), inputs, {"attn_mask": mask})
+
+
 @on_hopper
 @pytest.mark.parametrize("head_dim", [64, 128, 192])
 @pytest.mark.parametrize("is_deterministic", [False, True])

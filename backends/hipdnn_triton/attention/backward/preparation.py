@@ -11,7 +11,6 @@ from hipdnn_triton.attention.backward.bias_gradient import add_bias_gradient
 from hipdnn_triton.attention.backward.captured_gradients import add_captured_gradients
 from hipdnn_triton.attention.backward.row_terms import RowTerms
 from hipdnn_triton.attention.dropout import Dropout
-from hipdnn_triton.attention.function_packing import add_function_packing
 from hipdnn_triton.attention.planning import most_row_blocks
 from hipdnn_triton.attention.signatures import RowTiling
 from hipdnn_triton.attention.sorting import add_sorting
@@ -37,7 +36,6 @@ def add_preparation(
 ) -> RowTerms:
     """The first kernel also zeroes `counters`, and `width` columns of `dq_accumulator`."""
     add_sorting(builder, packed_copies)
-    add_function_packing(builder, packed_copies)
     arguments, scratch = builder.arguments, builder.scratch
     rows = (count_row_terms(problem),)
     terms = RowTerms(

@@ -24,6 +24,7 @@ from hipdnn_triton.attention.hopper.backward.records import (
     RoleAddressing,
 )
 from hipdnn_triton.attention.hopper.bias_tiles import bias_arguments
+from hipdnn_triton.attention.hopper.function_packing import add_function_packing
 from hipdnn_triton.attention.hopper.tilings import ALL_GRADIENTS, Gradients, HopperTiling
 from hipdnn_triton.attention.hopper.tma_tiles import addressing, result_arguments, tile_descriptor
 from hipdnn_triton.attention.planning import has_packed_mask
@@ -46,14 +47,11 @@ def backward_step(
         dims = (count_row_terms(problem), first_tiling.qk_width)
         dq_accumulator = Pointer(builder.scratch.reserve(dims, torch.float32))
     counters = builder.scratch.reserve((COUNTERS.value,), torch.int32)
+    packed_copies = sorted({*map(_rows_are_keys, launches)})
     terms = add_preparation(
-        builder,
-        problem,
-        first_tiling.v_width,
-        dq_accumulator,
-        Pointer(counters),
-        packed_copies=sorted({*map(_rows_are_keys, launches)}),
+        builder, problem, first_tiling.v_width, dq_accumulator, Pointer(counters), packed_copies
     )
+    add_function_packing(builder, packed_copies)
 
     groups = HeadGroups(builder)
     for number, (gradients, tiling) in enumerate(launches.items()):

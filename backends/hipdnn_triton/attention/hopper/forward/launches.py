@@ -8,10 +8,10 @@ from hipdnn_py.ir.attention import AttentionForward
 from hipdnn_py.ir.sizes import is_tracing, minimum
 from hipdnn_triton.attention import planning
 from hipdnn_triton.attention.decode.launches import add_for_short_sequences
-from hipdnn_triton.attention.function_packing import add_function_packing
 from hipdnn_triton.attention.hopper.bias_tiles import bias_arguments
 from hipdnn_triton.attention.hopper.forward import fp8_operands, kernel
 from hipdnn_triton.attention.hopper.forward.producer import QkvAddressing
+from hipdnn_triton.attention.hopper.function_packing import add_function_packing
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
 from hipdnn_triton.attention.hopper.tilings import HopperTiling, launch_options, stages_o
 from hipdnn_triton.attention.hopper.tma_tiles import addressing, result_arguments, tile_descriptor
