@@ -87,7 +87,8 @@ def _with_bounds(pattern: str, length: int) -> Attention:
         queries, keys = (queries.new_tensor([0, end]) for end in (length, length // 2))
 
     def attend(*operands: torch.Tensor) -> torch.Tensor:
-        q, k, v = (one[0].transpose(0, 1) for one in operands)
+        # The gradient of `one[0]` would be a copy, which the peer should not pay for.
+        q, k, v = (one.squeeze(0).transpose(0, 1) for one in operands)
         o = packed_attention(q, k, v, queries, keys, is_causal=pattern == "documents")
         return o.transpose(0, 1)[None]
 
