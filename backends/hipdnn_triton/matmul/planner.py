@@ -15,7 +15,7 @@ from hipdnn_triton.gemm.signatures import GemmTiling
 from hipdnn_triton.matmul.signatures import MatmulSignature, matmul_signature
 
 _SMALLEST_TILE = 16
-_THIN_SIDE, _SHORT_SIDE, _MANY_ROWS = 32, 256, 2**15
+_THIN_N, _THIN_K, _SHORT_SIDE, _MANY_ROWS = 32, 48, 256, 2**15
 
 
 class MatmulPlanner(GemmPlanner[Matmul, Matmul, GemmTiling]):
@@ -47,8 +47,8 @@ def is_thin(problem: Matmul) -> bool:
     size = _size(problem)
     if isinstance(size.n, Size) or isinstance(size.k, Size):
         return False
-    shorter, longer = sorted((size.n, size.k))
-    return shorter <= _THIN_SIDE and longer <= _SHORT_SIDE and size.m >= _MANY_ROWS
+    has_thin_side = size.n <= _THIN_N or size.k <= _THIN_K
+    return has_thin_side and max(size.n, size.k) <= _SHORT_SIDE and size.m >= _MANY_ROWS
 
 
 def _size(problem: Matmul) -> GemmSize:
