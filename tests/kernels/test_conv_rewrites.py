@@ -103,3 +103,29 @@ def test_a_scattered_result_is_stored_with_its_channels_last(tier, fusing, monke
     groups = twin.check(tier).plan.schedule.groups
     [convolution] = [one.problem for one in groups if isinstance(one.problem, Convolution)]
     assert [write.tensor.strides[1] for write in convolution.epilogue.writes] == [1]
+
+
+@pytest.mark.sweep(2)
+@pytest.mark.parametrize("image", [[40], [6, 8], [2, 4, 5]], ids=str)
+@pytest.mark.parametrize("batch", [2, 5])
+def test_a_1x1_wgrad_with_channels_first_is_a_matmul_for_each_image(tier, fusing, batch, image):
+    twin, (dy, x, w) = Twin(), ([batch, 12, *image], [batch, 9, *image], [12, 9, *[1] * len(image)])
+    twin.output(twin.conv("wgrad", twin.input(dy), twin.input(x), w, torch.bfloat16))
+    groups = twin.check(tier).plan.schedule.groups
+    assert [type(one.problem).__name__ for one in groups] == ["Matmul", "Reduction"]
+
+
+@pytest.mark.sweep(2)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize(
+    ("batch", "length", "taps", "stride"), [(3, 203, 10, 5), (1, 66, 3, 1), (2, 110, 2, 7)]
+)
+def test_the_wgrad_of_a_waveform_is_a_matmul_for_each_image(
+    tier, fusing, dtype, batch, length, taps, stride
+):
+    twin, options = Twin(), {"stride": stride}
+    dy, x, w = dims_of("wgrad", [batch, 1, length], [20, 1, taps], options)
+    dy, x = twin.input(dy, dtype), twin.input(x, dtype, gap=3)
+    twin.output(twin.conv("wgrad", dy, x, w, dtype, **options))
+    groups = twin.check(tier).plan.schedule.groups
+    assert type(groups[0].problem).__name__ == "Matmul"
