@@ -35,6 +35,12 @@ def depthwise(graph):
     return [graph.conv_fprop(x, w, padding=1), graph.conv_wgrad(x, x, padding=1).set_dim(w.dim)]
 
 
+def narrow_groups(graph):
+    x = graph.tensor([128, 256, 28, 28], [256 * 28 * 28, 1, 256 * 28, 256])
+    w = graph.tensor([256, 8, 3, 3], [72, 1, 24, 8])
+    return [graph.conv_fprop(x, w, padding=1)]
+
+
 def rows(graph):
     x, scale = graph.tensor([16384, 4096]), graph.tensor([4096])
     y = graph.layernorm(x, scale, scale)[0]
@@ -72,6 +78,7 @@ FAMILIES = {
         for direction in ("fprop", "dgrad", "wgrad")
     },
     "convolution, depthwise": depthwise,
+    "convolution, narrow groups": narrow_groups,
     "rows": rows,
 }
 

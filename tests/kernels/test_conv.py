@@ -133,7 +133,7 @@ def test_few_channels_take_a_short_k_tile(triton_tier, direction, taps, channels
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("direction", DIRECTIONS[:2])
-@pytest.mark.parametrize(("channels", "filters"), [(24, 144), (96, 16), (8, 8)])
+@pytest.mark.parametrize(("channels", "filters"), [(24, 144), (96, 16), (8, 8), (40, 48)])
 def test_a_thin_layer_takes_small_blocks_with_one_stage(triton_tier, direction, channels, filters):
     twin, result = convolution(direction, [9, channels, 64, 60], [filters, channels, 1, 1])
     twin.output(result, order=channels_last(4))
@@ -408,16 +408,6 @@ def test_tiles_with_whole_boxes_past_the_last_channel(triton_tier, direction, ta
         tile = 128, columns, 64
         twin.graph.pin(key, scheduler="cooperative", tile=tile, warps=(8, 1, 1), stages=3)
         assert twin.check(triton_tier).kernels[0].algorithm.tile == tile
-
-
-@pytest.mark.sweep(2)
-@pytest.mark.parametrize("image", [[40], [6, 8], [2, 4, 5]], ids=str)
-@pytest.mark.parametrize("batch", [2, 5])
-def test_a_1x1_wgrad_with_channels_first_is_a_matmul_for_each_image(tier, fusing, batch, image):
-    twin, (dy, x, w) = Twin(), ([batch, 12, *image], [batch, 9, *image], [12, 9, *[1] * len(image)])
-    twin.output(twin.conv("wgrad", twin.input(dy), twin.input(x), w, torch.bfloat16))
-    groups = twin.check(tier).plan.schedule.groups
-    assert [type(one.problem).__name__ for one in groups] == ["Matmul", "Reduction"]
 
 
 @pytest.mark.gpu

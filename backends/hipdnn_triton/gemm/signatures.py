@@ -91,7 +91,7 @@ class GemmTiling:
     # Along M, N and K. On the portable tier only their count, since Triton arranges them.
     warps: tuple[int, ...]
     stages: int
-    # The kernel's schedule: "cooperative", "pingpong", "streamk", or depthwise's "direct".
+    # "cooperative", "pingpong" or "streamk". A convolution also has "direct" and "strips".
     scheduler: str
     swapped: bool = False  # Whether the kernel computes C's transpose, with B as its A.
     persistent: bool = False  # Whether a block stays on its SM and loops over work tiles.

@@ -115,7 +115,9 @@ def has_dense_pixels(image: TensorSpec) -> bool:
 
 def _wants_filters_last(window: Window, w: TensorSpec) -> bool:
     """Few channels make no wide loads, and products off the tensor cores take far longer."""
-    has_odd_channels = window.channels < FEWEST_CHANNELS and window.channels % ROW_UNIT > 0
+    # With groups, a copy makes the loads no wider, so half of the widest load is enough.
+    unit = ROW_UNIT if window.groups == 1 else ROW_UNIT // 2
+    has_odd_channels = window.channels < FEWEST_CHANNELS and window.channels % unit > 0
     is_long = window.products > _FEW_PRODUCTS * window.channels // FEWEST_CHANNELS
     return has_odd_channels and is_long and w.strides[0] != 1
 

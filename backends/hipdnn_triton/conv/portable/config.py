@@ -18,8 +18,8 @@ class PortableConvConfig(PortableConfig):
     source_channel_axis: int = 1
     result_channel_axis: int = 1
 
-    # For the depthwise kernels. See `depthwise.py`.
-    is_depthwise: bool = False
+    # For the depthwise and the grouped kernels. See `strips.py`.
+    has_strips: bool = False
     chunks_per_row: int = 0
     chunk_length: int = 0
     chunks_per_tile: int = 1

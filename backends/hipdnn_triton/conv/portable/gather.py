@@ -111,6 +111,15 @@ def patch_at(
 
 
 @triton.jit
+def in_one_group(patch: Patch, group: Scalar, geometry: ConvGeometry) -> Patch:
+    """With the channels of the set's other groups masked out."""
+    size = geometry.source_channels.per_group.size
+    in_group = patch.channels - group * size
+    inside = patch.inside & (in_group >= 0) & (in_group < size)
+    return Patch(patch.positions, patch.channels, inside)
+
+
+@triton.jit
 def unravel_position(flat: tl.tensor, filter_sizes: tl.tuple, KNOWN_SIZE: tl.constexpr) -> tl.tuple:
     """A filter position's index on each axis. `KNOWN_SIZE` is that of every axis, or 0."""
     positions: tl.tuple = ()
@@ -194,7 +203,7 @@ def pixel_axes(
         if CONFIG.is_dgrad:
             index = index * axis.subproblems.size + sub.remainders[number]
         # Subproblems and strips both round the image's size up.
-        if CONFIG.is_dgrad or (CONFIG.is_depthwise and number == len(geometry.axes) - 1):
+        if CONFIG.is_dgrad or (CONFIG.has_strips and number == len(geometry.axes) - 1):
             inside &= index < axis.pixel_image_size
         terms = terms + ((index, 0),)
     channel, has_channel = channel_axis(sub.columns, sub, geometry.column_channels)

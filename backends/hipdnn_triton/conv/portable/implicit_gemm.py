@@ -12,7 +12,7 @@ from hipdnn_triton.common.divisors import fast_divmod
 from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.conv.geometry import ConvGeometry
 from hipdnn_triton.conv.portable import gather
-from hipdnn_triton.conv.portable.gather import Patch, Pixels, Subproblem
+from hipdnn_triton.conv.portable.gather import Pixels, Subproblem
 from hipdnn_triton.gemm.portable import multiply_add
 from hipdnn_triton.gemm.scheduler import TileScheduler, WorkTile, work_tile_at
 
@@ -102,10 +102,7 @@ def _mainloop(
         )
         b_rows = gather.patch_at(k_tile, sub, geometry, TILE_K, TILE_AXIS=0, CONFIG=CONFIG)
         if only_group is not None:
-            size = geometry.source_channels.per_group.size
-            in_group = a_columns.channels - only_group * size
-            inside = a_columns.inside & (in_group >= 0) & (in_group < size)
-            a_columns = Patch(a_columns.positions, a_columns.channels, inside)
+            a_columns = gather.in_one_group(a_columns, only_group, geometry)
         a_axes = gather.source_axes(pixels, a_columns, sub, geometry, CONFIG)
         a_tile = source.function(0, work.batch + a_axes, source.inputs)
         if CONFIG.source_channel_axis == 0:

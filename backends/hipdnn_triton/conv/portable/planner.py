@@ -1,6 +1,7 @@
-"""The portable convolution's tilings and arguments, for both of its schedules.
+"""The portable convolution's tilings and arguments, for each of its schedules.
 
-The "cooperative" schedule is the implicit GEMM, and the "direct" one is for depthwise filters.
+The "cooperative" schedule is the implicit GEMM. The "direct" one is for depthwise filters, and
+"strips" is for groups of a few channels.
 """
 
 import math
@@ -11,10 +12,11 @@ import attrs
 from hipdnn_py.dtypes import TORCH_TYPES
 from hipdnn_py.errors import require
 from hipdnn_py.ir.chain import Chain
-from hipdnn_py.ir.problems import Convolution
+from hipdnn_py.ir.problems import Convolution, ProductType
 from hipdnn_py.ir.window import Direction, Window
 from hipdnn_triton.codegen.chains import write_hook
 from hipdnn_triton.codegen.writer import Hook
+from hipdnn_triton.common.support import MatrixUnit, matrix_unit
 from hipdnn_triton.conv.geometry import (
     ConvGeometry,
     ImplicitSize,
@@ -25,9 +27,10 @@ from hipdnn_triton.conv.geometry import (
     source_channels,
 )
 from hipdnn_triton.conv.planner import ConvPlanner
-from hipdnn_triton.conv.portable import depthwise_tilings
+from hipdnn_triton.conv.portable import strip_tilings
 from hipdnn_triton.conv.portable.config import PortableConvConfig
 from hipdnn_triton.conv.portable.depthwise import conv_depthwise, conv_wgrad_depthwise
+from hipdnn_triton.conv.portable.grouped import conv_grouped
 from hipdnn_triton.conv.portable.implicit_gemm import conv_portable, conv_wgrad_portable
 from hipdnn_triton.conv.signatures import ConvTiling, conv_tiling
 from hipdnn_triton.gemm import portable
@@ -47,6 +50,8 @@ _NARROW_PRESETS = (
 )
 _BY_ELEMENT = Preset(m=64, n=64, k_bytes=64, warps=4, stages=1)
 _FILTER_SIZES = {"Default": 0, "Filter1x1Pad0": 1, "Filter3x3": 3}  # By specialization.
+_KERNELS = {"cooperative": conv_portable, "direct": conv_depthwise, "strips": conv_grouped}
+_WGRAD_KERNELS = {"cooperative": conv_wgrad_portable, "direct": conv_wgrad_depthwise}
 _FEW_CHANNELS = 32  # In a group. From there on, merging only adds products of zeros.
 _FEWEST_IN_WIDE_LOAD = 8
 _SECTOR_BYTES = 32  # A shorter run of channels costs as much to load.
@@ -56,8 +61,10 @@ class PortableConvPlanner(ConvPlanner):
     def unchecked_tilings(self) -> Iterator[tuple[ConvTiling, Cost]]:
         window = self.window
         if window.channels == window.filters == 1:
-            yield from depthwise_tilings.costed_tilings(window)
+            yield from strip_tilings.depthwise_tilings(window)
             return
+        if self._takes_grouped_kernel():
+            yield strip_tilings.grouped_tiling(window)
         specialization = _specialization(window)
         group_bytes = source_channels(window) * TORCH_TYPES[self.problem.operand_type].itemsize
         for base, cost in self._gemm_tilings():
@@ -65,6 +72,14 @@ class PortableConvPlanner(ConvPlanner):
                 slowdown = math.sqrt(max(_SECTOR_BYTES / (group_bytes * merged), 1))
                 tiling = conv_tiling(base, specialization=specialization, groups_merged=merged)
                 yield tiling, attrs.evolve(cost, per_k_tile=cost.per_k_tile * slowdown)
+
+    def _takes_grouped_kernel(self) -> bool:
+        is_16_bit = self.problem.product_type in (ProductType.FP16, ProductType.BF16)
+        is_channels_last = self.signature().layouts[::2] == "ll"  # The source and the result.
+        # Operands in registers would leave no room for a strip's accumulators.
+        has_registers = matrix_unit(self.target) is not MatrixUnit.FROM_REGISTERS
+        suits = strip_tilings.suits_grouped_kernel(self.window)
+        return suits and is_16_bit and is_channels_last and has_registers
 
     def _gemm_tilings(self) -> Iterable[tuple[GemmTiling, Cost]]:
         problem, window = self.normalized, self.window
@@ -81,9 +96,12 @@ class PortableConvPlanner(ConvPlanner):
 
     def check_pinned(self, tiling: ConvTiling) -> None:
         window = self.window
-        if _is_direct(tiling):
+        if _has_strips(tiling):
             own = [one for one, _ in self.costed_tilings()]
-            require(tiling in own, "the direct kernel is for depthwise filters, in its own tiles")
+            filters = "depthwise filters" if tiling.scheduler == "direct" else "narrow groups"
+            require(
+                tiling in own, f"the {tiling.scheduler} kernel is for {filters}, in its own tiles"
+            )
             return
         portable.check_pinned(self.normalized, tiling)
         fitting = dict.fromkeys((_specialization(window), "Default"))
@@ -99,8 +117,8 @@ class PortableConvPlanner(ConvPlanner):
 
     def implicit_size(self, tiling: ConvTiling) -> ImplicitSize:
         size = implicit_size(self._geometry(tiling), run=self._run(tiling), tile_n=tiling.tile[1])
-        if _is_direct(tiling):
-            return size._replace(patch=depthwise_tilings.padded_patch(self.window, size.patch))
+        if _has_strips(tiling):
+            return size._replace(patch=strip_tilings.padded_patch(self.window, size.patch))
         return size
 
     def kernel_call(self, problem: Convolution, tiling: ConvTiling, split_k: int) -> KernelCall:
@@ -108,16 +126,15 @@ class PortableConvPlanner(ConvPlanner):
             tensor_rank = len(self.window.axes) + 2
             return write_hook(chain, problem.operand_type, padded=True, gathered=tensor_rank)
 
-        options = portable.compiler_options(tiling)
         if self.window.direction is Direction.WGRAD:
-            if _is_direct(tiling) and self.target.arch.startswith("sm_"):
-                # Without this, ptxas delays the loads to save registers.
-                options["maxnreg"] = 255
-            kernel = conv_wgrad_depthwise if _is_direct(tiling) else conv_wgrad_portable
-            b_name = "dy"
+            kernel, b_name = _WGRAD_KERNELS[tiling.scheduler], "dy"
         else:
-            kernel = conv_depthwise if _is_direct(tiling) else conv_portable
-            b_name = "filters"
+            kernel, b_name = _KERNELS[tiling.scheduler], "filters"
+        options = portable.compiler_options(tiling)
+        if kernel is conv_wgrad_depthwise and self.target.arch.startswith("sm_"):
+            options["maxnreg"] = 255  # Without this, ptxas delays the loads to save registers.
+        if kernel is conv_grouped and self.target.arch == "sm_90":
+            options["maxnreg"] = 168  # Three blocks then fit, and only the rare second pass spills.
         scheduler = make_scheduler(self.gemm_size(problem, tiling), tiling.tile, split_k)
         return KernelCall(
             kernel=kernel,
@@ -135,7 +152,7 @@ class PortableConvPlanner(ConvPlanner):
 
     def _run(self, tiling: ConvTiling) -> int:
         tile_m, tile_n, tile_k = tiling.tile
-        if _is_direct(tiling):
+        if _has_strips(tiling):
             return tile_n
         patch_per_tile = tile_m if self.window.direction is Direction.WGRAD else tile_k
         return run_length(source_channels(self.window) * tiling.groups_merged, patch_per_tile)
@@ -147,7 +164,7 @@ class PortableConvPlanner(ConvPlanner):
             run=self._run(tiling),
             tile_n=tiling.tile[1],
         )
-        return depthwise_tilings.in_strips(geometry) if _is_direct(tiling) else geometry
+        return strip_tilings.in_strips(geometry) if _has_strips(tiling) else geometry
 
     def _config(self, tiling: ConvTiling) -> PortableConvConfig:
         config = PortableConvConfig(
@@ -158,26 +175,26 @@ class PortableConvPlanner(ConvPlanner):
             is_dgrad=self.window.direction is Direction.DGRAD,
             is_flipped=self.window.is_flipped,
         )
-        if not _is_direct(tiling):
+        if not _has_strips(tiling):
             if self.window.direction is Direction.WGRAD:
                 return config
             # The letter "f" is for channels first. The threads should then lie along the pixels.
             layouts = self.signature().layouts
             source, _, result = (1 - THREADS_AXIS if letter == "f" else 1 for letter in layouts)
             return attrs.evolve(config, source_channel_axis=source, result_channel_axis=result)
-        chunks = depthwise_tilings.row_chunks(self.window)
+        chunks = strip_tilings.row_chunks(self.window)
         return attrs.evolve(
             config,
-            is_depthwise=True,
+            has_strips=True,
             chunks_per_row=chunks.per_row,
             chunk_length=chunks.length,
-            chunks_per_tile=depthwise_tilings.chunks_per_tile(self.window),
+            chunks_per_tile=strip_tilings.chunks_per_tile(self.window),
             has_short_chunks=not chunks.are_full,
         )
 
 
-def _is_direct(tiling: ConvTiling) -> bool:
-    return tiling.scheduler == "direct"
+def _has_strips(tiling: ConvTiling) -> bool:
+    return tiling.scheduler in ("direct", "strips")
 
 
 def _specialization(window: Window) -> str:

@@ -1,4 +1,4 @@
-"""The tilings and the geometry of the depthwise kernels, whose words `depthwise.py` explains."""
+"""The tilings and the geometry of the kernels that work in strips (see `strips.py`)."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -17,6 +17,9 @@ _GROUPS_PER_THREAD, _FEWEST_GROUPS_PER_THREAD = 8, 4
 _MOST_ACCUMULATORS = 100  # Of a thread, in wgrad.
 _MOST_GROUPS = 64  # In a tile.
 _LONGEST_CHUNK = 7
+# The grouped kernel's one tile. Narrower ones, and those with three stages, are slower.
+_GROUPED_STRIPS, _SET_CHANNELS = 64, 32
+_LONGEST_GROUPED_CHUNK = 3  # A stage holds all that a chunk loads.
 
 # For the cost model, of one SM.
 _MULTIPLY_ADDS_PER_CYCLE = 32
@@ -24,6 +27,9 @@ _EPILOGUE_CYCLES = 1000
 _LATENCY_CYCLES = 3000
 _CYCLES_PER_SUM = 200  # Of one accumulator, over a block's threads.
 _BLOCKS_PER_SM = 8
+_GROUPED_LOADS_PER_CYCLE = 9
+_GROUPED_EPILOGUE_CYCLES = 3000
+_GROUPED_BLOCKS_PER_SM = 3
 
 
 class RowChunks(NamedTuple):
@@ -57,7 +63,7 @@ def chunks_per_tile(window: Window) -> int:
     return rows if rows * chunks.length * _FEWEST_GROUPS_PER_THREAD <= _MOST_ACCUMULATORS else 1
 
 
-def costed_tilings(window: Window) -> Iterator[tuple[ConvTiling, Cost]]:
+def depthwise_tilings(window: Window) -> Iterator[tuple[ConvTiling, Cost]]:
     groups = run_length(window.groups, _MOST_GROUPS)
     positions = row_chunks(window).length * chunks_per_tile(window)
     is_wgrad, patch = window.direction is Direction.WGRAD, positions * groups
@@ -85,6 +91,37 @@ def costed_tilings(window: Window) -> Iterator[tuple[ConvTiling, Cost]]:
             groups_merged=groups,
         )
         yield tiling, cost
+
+
+def suits_grouped_kernel(window: Window) -> bool:
+    """Its strips gain only where the reads of neighbouring pixels overlap."""
+    last = window.axes[-1]
+    return (
+        window.groups > 1
+        and window.direction is not Direction.WGRAD
+        and max(window.channels, window.filters) <= _SET_CHANNELS // 2
+        and last.stride == last.dilation == 1
+        and 1 < last.filter_size <= _LONGEST_GROUPED_CHUNK
+    )
+
+
+def grouped_tiling(window: Window) -> tuple[ConvTiling, Cost]:
+    length = row_chunks(window).length
+    tiling = ConvTiling(
+        tier="portable",
+        tile=(_GROUPED_STRIPS, _SET_CHANNELS, length * _SET_CHANNELS),
+        warps=(_THREADS // 32,),
+        stages=2,
+        scheduler="strips",
+        groups_merged=min(_SET_CHANNELS // max(window.channels, window.filters), window.groups),
+    )
+    loads = _GROUPED_STRIPS * (STRIP + length - 1) * _SET_CHANNELS
+    cost = Cost(
+        per_k_tile=loads / _GROUPED_LOADS_PER_CYCLE,
+        epilogue=_GROUPED_EPILOGUE_CYCLES,
+        blocks_per_sm=_GROUPED_BLOCKS_PER_SM,
+    )
+    return tiling, cost
 
 
 def in_strips(geometry: ConvGeometry) -> ConvGeometry:
