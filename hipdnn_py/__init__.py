@@ -96,6 +96,7 @@ from hipdnn_py.ops.views import (
     TransposeAttributes,
     TransposeNode,
 )
+from hipdnn_py.preshuffling import preshuffle
 from hipdnn_py.tensor import TensorAttributes
 from hipdnn_py.version import __version__
 

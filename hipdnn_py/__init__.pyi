@@ -121,6 +121,7 @@ from hipdnn_py.ops.views import SliceAttributes as _SliceAttributes
 from hipdnn_py.ops.views import SliceNode as SliceNode
 from hipdnn_py.ops.views import TransposeAttributes as _TransposeAttributes
 from hipdnn_py.ops.views import TransposeNode as TransposeNode
+from hipdnn_py.preshuffling import preshuffle as preshuffle
 from hipdnn_py.tensor import TensorAttributes as _TensorAttributes
 
 __version__: str
@@ -213,6 +214,7 @@ __all__ = [
     "TransposeNode",
     "get_registry",
     "mx_scale_dims",
+    "preshuffle",
 ]
 
 class AvgPoolAttributes(_AvgPoolAttributes):
@@ -611,7 +613,8 @@ class BlockScaleDequantizeAttributes(_BlockScaleDequantizeAttributes):
         scale: A scale for each block, with or without padding.
         y: The scaled values.
         block_size: The size of a block on each of the last axes, such as `[1, 32]`.
-        is_negative_scale: Whether to multiply by `2^-scale`, in place of `scale`."""
+        is_negative_scale: Whether to multiply by `2^-scale`, in place of `scale`.
+        is_preshuffled: Whether `x` has 4-bit values in the order that `preshuffle` gives them."""
 
     name: str
     """The node's name, for messages, pins and `explain`."""
@@ -627,12 +630,16 @@ class BlockScaleDequantizeAttributes(_BlockScaleDequantizeAttributes):
     """The size of a block on each of the last axes, such as `[1, 32]`."""
     is_negative_scale: bool
     """Whether to multiply by `2^-scale`, in place of `scale`."""
+    is_preshuffled: bool
+    """Whether `x` has 4-bit values in the order that `preshuffle` gives them."""
     def get_block_size(self) -> collections.abc.Sequence[int] | int:
         """Returns `block_size`. The size of a block on each of the last axes, such as `[1, 32]`."""
     def get_compute_data_type(self) -> hipdnn_py.dtypes.DataType:
         """Returns `compute_data_type`. The least precise type that it may compute in, in place of the graph's."""
     def get_is_negative_scale(self) -> bool:
         """Returns `is_negative_scale`. Whether to multiply by `2^-scale`, in place of `scale`."""
+    def get_is_preshuffled(self) -> bool:
+        """Returns `is_preshuffled`. Whether `x` has 4-bit values in the order that `preshuffle` gives them."""
     def get_name(self) -> str:
         """Returns `name`. The node's name, for messages, pins and `explain`."""
     def get_scale(self) -> hipdnn_py.TensorAttributes | None:
@@ -647,6 +654,8 @@ class BlockScaleDequantizeAttributes(_BlockScaleDequantizeAttributes):
         """Sets `compute_data_type`, and returns self. The least precise type that it may compute in, in place of the graph's."""
     def set_is_negative_scale(self, value: bool) -> Self:
         """Sets `is_negative_scale`, and returns self. Whether to multiply by `2^-scale`, in place of `scale`."""
+    def set_is_preshuffled(self, value: bool) -> Self:
+        """Sets `is_preshuffled`, and returns self. Whether `x` has 4-bit values in the order that `preshuffle` gives them."""
     def set_name(self, value: str) -> Self:
         """Sets `name`, and returns self. The node's name, for messages, pins and `explain`."""
     def set_scale(self, value: hipdnn_py.TensorAttributes | None) -> Self:
@@ -1628,6 +1637,7 @@ class Graph(_Graph):
         y: hipdnn_py.TensorAttributes | None = None,
         block_size: collections.abc.Sequence[int] | int = (),
         is_negative_scale: bool = False,
+        is_preshuffled: bool = False,
     ) -> hipdnn_py.TensorAttributes:
         """Multiplies each element by its block's scale. It fuses into a matmul that reads it.
 
@@ -1639,7 +1649,8 @@ class Graph(_Graph):
             compute_data_type: The least precise type that it may compute in, in place of the graph's.
             y: The scaled values.
             block_size: The size of a block on each of the last axes, such as `[1, 32]`.
-            is_negative_scale: Whether to multiply by `2^-scale`, in place of `scale`."""
+            is_negative_scale: Whether to multiply by `2^-scale`, in place of `scale`.
+            is_preshuffled: Whether `x` has 4-bit values in the order that `preshuffle` gives them."""
     def block_scale_quantize(
         self,
         x: hipdnn_py.TensorAttributes,

@@ -10,6 +10,7 @@ from hipdnn_py.dispatch.engine import Buffers
 from hipdnn_py.dtypes import LARGEST, DataType
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.chain import Chain, Read
+from hipdnn_py.ir.index_maps import Unshuffling
 from hipdnn_py.ir.primitives import Combine, Quantization
 from hipdnn_py.ir.problems import (
     Contraction,
@@ -63,7 +64,10 @@ def _run(
             if size > 1 or read.repeats(axis, chain.dims[axis]):
                 entries = index(axis).flatten() // size % tensor.dims[axis]
                 values = values.index_select(axis, entries)
-            if sampling := read.sampling(axis):
+            if isinstance(sampling := read.sampling(axis), Unshuffling):
+                runs = torch.unflatten(values, axis, (-1, sampling.COLUMNS, sampling.ROWS))
+                values = runs.transpose(axis - 1, axis).reshape(values.shape)
+            elif sampling:
                 places = index(axis) * sampling.step + sampling.offset
                 sources = places // sampling.spacing
                 nearest = sources.clamp(0, tensor.dims[axis] - 1)

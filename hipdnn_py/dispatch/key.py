@@ -42,8 +42,18 @@ class KeyPart(types.SimpleNamespace):
     def fields(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "identifier"}
 
+    def _stated(self) -> frozenset[tuple[str, object]]:
+        """A field that is False counts as absent, so a stored key outlasts a new flag."""
+        return frozenset(item for item in vars(self).items() if item[1] is not False)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, KeyPart) and self._stated() == other._stated()
+
+    def __ne__(self, other: object) -> bool:  # `SimpleNamespace` has one of its own.
+        return not self == other
+
     def __hash__(self) -> int:  # type: ignore[override]
-        return hash(frozenset(vars(self).items()))
+        return hash(self._stated())
 
     def __setattr__(self, name: str, value: object) -> None:
         raise attrs.exceptions.FrozenInstanceError

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from hipdnn_py.ir.attention import Attention, AttentionBackward, RandomDropout
 from hipdnn_py.ir.chain import Chain, Instruction
+from hipdnn_py.ir.index_maps import Unshuffling
 from hipdnn_py.ir.problems import (
     Contraction,
     Convolution,
@@ -103,6 +104,8 @@ def _plain(part: object) -> object:
             reads = [[read.tensor, read.block, *read.samplings] for read in part.reads]
             writes = [[write.value, write.tensor] for write in part.writes]
             part = [part.dims, reads, part.instructions, writes, *(part.results or [None])]
+        case Unshuffling():
+            return "unshuffled"
         case enum.Enum():
             return part.name
     return [_plain(member) for member in part] if isinstance(part, list | tuple) else part

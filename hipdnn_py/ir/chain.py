@@ -12,7 +12,7 @@ import torch
 
 from hipdnn_py.dtypes import INTEGER_TYPES, TORCH_TYPES, DataType
 from hipdnn_py.ir import layout
-from hipdnn_py.ir.index_maps import Sampling
+from hipdnn_py.ir.index_maps import Sampling, Unshuffling
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ir.values import TensorSpec, as_scalar
 
@@ -69,11 +69,15 @@ class Read:
     tensor: TensorSpec
     block: tuple[int, ...]  # On each axis, how many indices share an element.
     # If it has any, one for each axis. An axis with a sampling does not broadcast.
-    samplings: tuple[Sampling | None, ...] = ()
+    samplings: tuple[Sampling | Unshuffling | None, ...] = ()
     fill: float = 0
 
-    def sampling(self, axis: int) -> Sampling | None:
+    def sampling(self, axis: int) -> Sampling | Unshuffling | None:
         return self.samplings[axis] if self.samplings else None
+
+    @property
+    def is_preshuffled(self) -> bool:
+        return Unshuffling() in self.samplings
 
     def repeats(self, axis: int, length: int) -> bool:
         size = self.tensor.dims[axis]
@@ -197,7 +201,7 @@ class Chain:
     def op_names(self) -> list[str]:
         reads = enumerate(self.reads, self.argument_count)
         scales = {position for position, read in reads if max(read.block) > 1}
-        names = ["sample" for read in self.reads if read.samplings]
+        names = ["sample" for read in self.reads if read.samplings and not read.is_preshuffled]
         for one in self.instructions:
             if one.pair_gap:
                 names.append("turn")

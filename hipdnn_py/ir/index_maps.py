@@ -1,6 +1,6 @@
 """Index maps: what a view does to the axes of its source."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import attrs
 
@@ -145,6 +145,19 @@ class Sampling(NamedTuple):
         """The one that puts each result back where it came from."""
         assert not self.rounds_down
         return Sampling(offset=-self.offset, step=self.spacing, spacing=self.step)
+
+
+@attrs.frozen
+class Unshuffling:
+    """On one axis, it reads preshuffled 4-bit elements in their plain order.
+
+    Take each run of 32 elements as a matrix of 4 rows and 8 columns. Preshuffled, it is stored by
+    columns. Each 32-bit word then holds the 8 elements that one thread gives to the tensor cores.
+    """
+
+    ROWS: ClassVar = 4
+    COLUMNS: ClassVar = 8
+    RUN: ClassVar = ROWS * COLUMNS
 
 
 def dims_after(index_map: IndexMap, dims: Dims) -> Dims:

@@ -10,7 +10,7 @@ from hipdnn_py.dtypes import DataType
 from hipdnn_py.ir import promotion
 from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.chain import Instruction
-from hipdnn_py.ir.index_maps import IndexMap, Sampling
+from hipdnn_py.ir.index_maps import IndexMap, Sampling, Unshuffling
 from hipdnn_py.ir.scalar.modes import PointwiseMode, Result
 from hipdnn_py.ir.segments import Segments
 from hipdnn_py.ir.sizes import Dims, Ratio
@@ -81,7 +81,7 @@ class Map(Operation):
     # Its gradient is 0 where its one operand is, as PyTorch has it for the root in a norm.
     is_flat_at_zero: bool = False
     # For a sampled copy: on each axis, which of the input's elements it takes. None takes the same.
-    samplings: tuple[Sampling | None, ...] = ()
+    samplings: tuple[Sampling | Unshuffling | None, ...] = ()
     fill: float = 0  # What it gives where the input has no such element.
     # For a copy of indices: those that `execute` allows, if it is asked to check.
     index_range: IndexRange | None = None
@@ -90,6 +90,10 @@ class Map(Operation):
     def input_in_memory(self) -> TensorSpec | None:
         """The input that it reads at other indices than the result's, so never from registers."""
         return self.inputs[-1] if self.block or self.samplings else None
+
+    @property
+    def unshuffles(self) -> bool:
+        return Unshuffling() in self.samplings
 
     @property
     def is_plain(self) -> bool:

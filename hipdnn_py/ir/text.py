@@ -8,6 +8,7 @@
 from hipdnn_py.dtypes import short_name
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.function import Function
+from hipdnn_py.ir.index_maps import Unshuffling
 from hipdnn_py.ir.primitives import (
     Attend,
     Dot,
@@ -87,11 +88,13 @@ def _map_name(operation: Map) -> str:
     if instruction.axis is not None:
         stated.append(f"axis={instruction.axis}")
     for axis, sampling in enumerate(operation.samplings):
-        if sampling:
+        if isinstance(sampling, Unshuffling):
+            stated.append(f"axis {axis} unshuffled")
+        elif sampling:
             offset, step, spacing, rounds_down = sampling
             start = f"+({offset})" if isinstance(offset, Size) else f"{offset:+}"
             stated.append(f"axis {axis} at ({step}i{start}){'//' if rounds_down else '/'}{spacing}")
-    if operation.samplings:
+    if operation.samplings and not operation.unshuffles:
         stated.append(f"fill={operation.fill}")
     if operation.block:
         stated.append(f"block={list(operation.block)}")

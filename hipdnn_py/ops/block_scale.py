@@ -10,8 +10,10 @@ from hipdnn_py.dtypes import LARGEST, PACKED_TYPES, DataType
 from hipdnn_py.errors import ErrorCode, require
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.builder import Builder
+from hipdnn_py.ir.index_maps import Unshuffling
 from hipdnn_py.ir.primitives import Map, Quantization, constant, copy
 from hipdnn_py.ir.scalar.modes import PointwiseMode
+from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ops.attributes import Input, OpAttributes, Output
 from hipdnn_py.ops.base import Node, NodeType
 from hipdnn_py.tensor import TensorAttributes
@@ -184,6 +186,7 @@ class BlockScaleDequantizeAttributes(OpAttributes):
         y: The scaled values.
         block_size: The size of a block on each of the last axes, such as `[1, 32]`.
         is_negative_scale: Whether to multiply by `2^-scale`, in place of `scale`.
+        is_preshuffled: Whether `x` has 4-bit values in the order that `preshuffle` gives them.
     """
 
     x: Input = None
@@ -192,6 +195,7 @@ class BlockScaleDequantizeAttributes(OpAttributes):
 
     block_size: Sequence[int] | int = ()
     is_negative_scale: bool = False
+    is_preshuffled: bool = False
 
 
 class BlockScaleDequantizeNode(Node[BlockScaleDequantizeAttributes]):
@@ -234,6 +238,8 @@ class BlockScaleDequantizeNode(Node[BlockScaleDequantizeAttributes]):
     def _check_completeness(self) -> None:
         ports = self.ports()
         _check_scale_covers(ports["x"], ports["scale"], self._block, may_broadcast=True)
+        if self.attributes.is_preshuffled:
+            _check_can_be_preshuffled(ports["x"])
 
     def lower(self, builder: Builder) -> None:
         (x, scale, y), stated = self._specs().values(), self.attributes.compute_data_type
@@ -241,5 +247,26 @@ class BlockScaleDequantizeNode(Node[BlockScaleDequantizeAttributes]):
             factor = builder.temporary(DataType.FLOAT, scale.dims, scale.strides)
             builder.add(Map.create(PointwiseMode.POW, [constant(0.5), scale], factor, stated))
             scale = factor
+        if self.attributes.is_preshuffled and not x.is_empty:
+            x = _unshuffled(builder, x)
         product = Map.create(PointwiseMode.MUL, [x, scale], y, stated)
         builder.add(attrs.evolve(product, block=self._block))
+
+
+def _check_can_be_preshuffled(x: TensorAttributes) -> None:
+    require(
+        x.data_type in PACKED_TYPES,
+        f"is_preshuffled is for 4-bit types, but x ({x.label}) is {x.data_type.name}",
+    )
+    axis = layout.unit_stride_axis(x.dim, x.stride)
+    require(
+        0 in x.dim or (axis is not None and x.dim[axis] % Unshuffling.RUN == 0),
+        f"x ({x.label}) has dims {x.dim} and strides {x.stride}; preshuffled, it needs a multiple "
+        f"of {Unshuffling.RUN} elements along its stride of 1",
+    )
+
+
+def _unshuffled(builder: Builder, x: TensorSpec) -> TensorSpec:
+    in_order = builder.temporary(DataType.FLOAT, x.dims, x.strides)
+    by_axis = (Unshuffling() if axis == x.packed_axis else None for axis in range(len(x.dims)))
+    return builder.add(attrs.evolve(copy(x, in_order), samplings=tuple(by_axis)))

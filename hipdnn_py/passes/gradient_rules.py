@@ -52,9 +52,9 @@ class Rules:
     def through(self, position: int, gradients: Mapping[int, TensorSpec]) -> Terms:
         """The terms from the operation at this position, given its results' gradients by uid."""
         match operation := self._builder.operations[position]:
-            case Map() if operation.samplings:
+            case Map(unshuffles=False) if operation.samplings:
                 return self._through_sample(operation, *gradients.values())
-            case Map(block=()):
+            case Map(block=(), samplings=()):
                 return self._through_map(operation, *gradients.values())
             case View():
                 return self._through_view(operation, *gradients.values())
@@ -154,7 +154,8 @@ class Rules:
 
     def _through_sample(self, sample: Map, gradient: TensorSpec) -> Terms:
         (source,) = sample.inputs
-        samplings = {axis: one for axis, one in enumerate(sample.samplings) if one}
+        by_axis = enumerate(sample.samplings)
+        samplings = {axis: one for axis, one in by_axis if isinstance(one, Sampling)}
         yield source, self._put_back(gradient, samplings, source.dims)
 
     def _put_back(

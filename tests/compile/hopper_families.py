@@ -79,12 +79,12 @@ def paged_decode(graph, heads, kv_heads, head_dim, v_dim):
     return graph.sdpa(q, cache, cache[..., :v_dim], seq_len_q=lengths, **options)[:1]
 
 
-def matmul(graph, a_type=BF16, b_type=BF16, rows=2048, depth=512, with_gelu=False):
+def matmul(graph, a_type=BF16, b_type=BF16, rows=2048, depth=512, with_gelu=False, **dequantizing):
     a = graph.tensor([rows, depth], data_type=a_type)
     b = graph.tensor([depth, 2048], [1, depth], b_type)
     if b_type is DataType.FP4_E2M1:
         scales = graph.tensor([depth // 32, 2048], [1, depth // 32], DataType.FP8_E8M0)
-        b = graph.block_scale_dequantize(b, scales, block_size=[32, 1])
+        b = graph.block_scale_dequantize(b, scales, block_size=[32, 1], **dequantizing)
     c = graph.matmul(a, b)
     if a_type is torch.int8:
         c.set_data_type(torch.int32)
@@ -200,6 +200,9 @@ FAMILIES = {
     "matmul, int8": product(matmul, "", 0, 225, a_type=torch.int8, b_type=torch.int8),
     "matmul, MXFP4": product(matmul, "", 0, 215, b_type=DataType.FP4_E2M1, rows=4096),
     "matmul, MXFP4, few rows": product(matmul, "", 0, 111, b_type=DataType.FP4_E2M1, rows=16),
+    "matmul, MXFP4, preshuffled": product(
+        matmul, "", 0, 111, b_type=DataType.FP4_E2M1, rows=16, is_preshuffled=True
+    ),
     "matmul, gated": product(gated_layer, "", 0, 225),
     "matmul, staged inputs": product(gate_gradients, "", 96, 225),
     "matmul, experts": product(expert_layer, "", 0, 225),

@@ -215,12 +215,14 @@ class Twin:
             pairs.append(Pair(tensor.set_data_type(data_type), value, torch.zeros_like(value)))
         return pairs
 
-    def dequantize(self, x, scale, block, dtype=torch.float32):
+    def dequantize(self, x, scale, block, dtype=torch.float32, **options):
         factors = scale.value
         for axis, size in enumerate(block, -len(block)):
             factors = factors.repeat_interleave(size, axis)
         value = x.value * factors[tuple(map(slice, x.dims))]
-        tensor = self.graph.block_scale_dequantize(x.tensor, scale.tensor, block_size=block)
+        tensor = self.graph.block_scale_dequantize(
+            x.tensor, scale.tensor, block_size=block, **options
+        )
         return self._result(tensor, value, torch.zeros_like(value), dtype)
 
     def output(self, pair, buffer=None, **layout):

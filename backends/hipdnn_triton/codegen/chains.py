@@ -16,6 +16,7 @@ from triton.runtime import JITFunction
 
 from hipdnn_py.dtypes import PACKED_TYPES, DataType
 from hipdnn_py.ir.chain import Chain, Read
+from hipdnn_py.ir.index_maps import Sampling, Unshuffling
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.primitives import constant
 from hipdnn_py.ir.scalar.derivatives import Dual
@@ -39,7 +40,9 @@ _HELPERS = {
     "store": axes.store,
     "repeated": axes.repeated,
     "sampled": axes.sampled,
+    "shuffled_places": axes.shuffled_places,
     "unpacked": axes.unpacked,
+    "unshuffled": axes.unshuffled,
 }
 
 
@@ -251,6 +254,8 @@ class _ChainHook:
         tensor, emit = read.tensor, self._writer.emit
         if tensor.is_pass_by_value:
             return self._writer.number(self._scalar(tensor))
+        if read.is_preshuffled:
+            return self._preshuffled(read)
         if read.samplings:
             return self._sampled(read)
         read = attrs.evolve(read, block=fixed(read.block))  # The code has it as a literal.
@@ -280,6 +285,18 @@ class _ChainHook:
                 value = emit(f"repeated({value}, {read.block[axis]}, {run.tile_axis})")
         return value
 
+    def _preshuffled(self, read: Read) -> Value:
+        """A tile of whole runs is loaded as it lies. Any other loads a byte for each element."""
+        tensor, emit, axis = read.tensor, self._writer.emit, read.samplings.index(Unshuffling())
+        run = self._runs.get(axis)
+        if run and run.length % Unshuffling.RUN == 0:
+            as_stored = self._read(attrs.evolve(read, samplings=()))
+            return emit(f"unshuffled({as_stored}, {run.tile_axis})")
+        places, moving = emit(f"shuffled_places({self._index(axis)})"), _moving_axes(tensor)
+        indices = {one: self._index(one) for one in moving} | {axis: emit(f"{places} // 2")}
+        pairs = emit(f"tl.load({self._pointers(tensor, indices)}, {self._inside(moving)}, 0)")
+        return self._writer.from_stored(emit(f"{pairs} >> {places} % 2 * 4"), tensor.data_type)
+
     def _repeating(self, read: Read, axis: int) -> Value:
         """A head's size is compiled in, so that a tile's columns need no division."""
         size, is_last = read.tensor.dims[axis], axis == len(self._chain.dims) - 1
@@ -295,7 +312,7 @@ class _ChainHook:
                 continue
             index = self._index(axis)
             masks.append(self._inside([axis]))
-            if sampling:
+            if isinstance(sampling, Sampling):
                 # A round offset and size let the loads along a dense axis stay wide.
                 offset, size = sampling.offset, tensor.dims[axis]
                 reach = abs(offset) + max(self._chain.dims[axis], 2**16) * sampling.step + size

@@ -13,6 +13,7 @@ import triton
 import triton.language as tl
 
 from hipdnn_py.ir.chain import Chain
+from hipdnn_py.ir.index_maps import Unshuffling
 from hipdnn_py.ir.layout import largest_unit
 from hipdnn_py.ir.sizes import Size, maximum
 from hipdnn_py.ir.values import TensorSpec
@@ -22,6 +23,7 @@ from hipdnn_triton.runtime.arguments import Integer
 # Up to here, an index that a tile's overhang is added to still fits 32 bits.
 MAX_NARROW_INDEX = 2**31 - 2**20
 _MANY_ELEMENTS = 2**16
+_ROWS, _COLUMNS = tl.constexpr(Unshuffling.ROWS), tl.constexpr(Unshuffling.COLUMNS)
 
 
 class Extent(NamedTuple):
@@ -156,6 +158,24 @@ def unpacked(pairs: Tile, AXIS: tl.constexpr) -> Tile:
         return nibbles.permute(0, 2, 1).reshape(2 * pairs.shape[0], pairs.shape[1])
     else:
         return nibbles.reshape(pairs.shape[0], 2 * pairs.shape[1])
+
+
+@triton.jit
+def shuffled_places(indices: Tile) -> Tile:
+    """Where preshuffling has put these elements. See `Unshuffling`."""
+    in_run = indices % (_ROWS * _COLUMNS)
+    return indices - in_run + in_run % _COLUMNS * _ROWS + in_run // _COLUMNS
+
+
+@triton.jit
+def unshuffled(tile: Tile, AXIS: tl.constexpr) -> Tile:
+    """The same for a tile that has whole runs along this axis."""
+    RUNS: tl.constexpr = tile.shape[AXIS] // (_ROWS * _COLUMNS)
+    if AXIS == 0:
+        runs = tile.reshape(RUNS, _COLUMNS, _ROWS, tile.shape[1]).permute(0, 2, 1, 3)
+    else:
+        runs = tile.reshape(tile.shape[0], RUNS, _COLUMNS, _ROWS).permute(0, 1, 3, 2)
+    return runs.reshape(tile.shape)
 
 
 @triton.jit

@@ -46,6 +46,7 @@ class GemmSignature:
     b_prologue: str
     epilogue: str
     extra_tensors: int  # Beyond A, B and C.
+    preshuffle: bool  # Whether an operand is stored preshuffled.
 
     def _identifier(self, layouts: str, grouping: str = "single") -> str:
         """A's type and the layouts, and then a word for each field that is not as usual."""
@@ -62,6 +63,7 @@ class GemmSignature:
             (self.b_prologue != "", f"onb-{self.b_prologue}"),
             (self.epilogue != "", self.epilogue),
             (self.extra_tensors > 0, f"d{self.extra_tensors}"),
+            (self.preshuffle, "preshuffle"),
         ]
         return "_".join([a, layouts, *(word for applies, word in optional_words if applies)])
 
@@ -81,6 +83,7 @@ def gemm_signature(problem: Contraction, split_k: int) -> GemmSignature:
         b_prologue=chain_identifier(problem.b),
         epilogue="-".join(filter(None, [chain_identifier(problem.epilogue), *combines])),
         extra_tensors=sum(max(len(chain.tensors) - 1, 0) for chain in chains),
+        preshuffle=any(read.is_preshuffled for read in (*problem.a.reads, *problem.b.reads)),
     )
 
 

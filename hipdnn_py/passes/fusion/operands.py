@@ -128,4 +128,5 @@ def _has_odd_strides(tensor: TensorSpec) -> bool:
 
 def _dequantizes_along(maps: Sequence[Map], axis: int) -> bool:
     """One such operand, dense along K, can be decoded as fast as it is multiplied."""
-    return len(maps) == 1 and bool(maps[0].block) and maps[0].inputs[0].strides[axis] == 1
+    others = [one for one in maps if not one.unshuffles]
+    return len(others) == 1 and bool(others[0].block) and others[0].inputs[0].strides[axis] == 1

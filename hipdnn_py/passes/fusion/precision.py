@@ -56,8 +56,8 @@ def _precision(tensor: TensorSpec, producers: Sequence[Map]) -> _Precision:
 
     for one in producers:
         mode, operands = one.instruction.mode, list(map(look_up, one.inputs))
-        if one.samplings:  # Its type says it all, since its fill is a value of that type.
-            continue
+        if one.samplings and not one.unshuffles:
+            continue  # Its type says it all, since its fill is a value of that type.
         if mode.result is Result.BOOLEAN:
             known[one.output.uid] = _NARROW_TYPES[DataType.BOOLEAN]
         elif mode is PointwiseMode.MUL:

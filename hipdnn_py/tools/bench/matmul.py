@@ -7,7 +7,7 @@ import attrs
 import torch
 from torch.nn import functional
 
-from hipdnn_py import DataType, Graph, Tensor
+from hipdnn_py import DataType, Graph, Tensor, preshuffle
 from hipdnn_py.tools.bench import zoo
 from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest
 from hipdnn_py.tools.bench.graphs import cudnn_run, our_run
@@ -23,6 +23,7 @@ class Workload:
     k: int
     bias_and_gelu: bool = False
     mxfp4: bool = False
+    is_preshuffled: bool = False
     dense_axes: str = "kk"  # Of the two operands.
     dtype: str = "bfloat16"
     model: str = ""
@@ -55,6 +56,9 @@ SUITES = {
     "standard": _SHAPES,
     "fused": [attrs.evolve(workload, bias_and_gelu=True) for workload in _SHAPES],
     "mxfp4": [Workload(16, 14336, 4096, mxfp4=True), Workload(4096, 4096, 4096, mxfp4=True)],
+    "preshuffled": [
+        Workload(rows, 14336, 4096, mxfp4=True, is_preshuffled=True) for rows in (1, 8, 16, 32, 64)
+    ],
     "special": [
         Workload(4096, 4096, 4096, dtype="float32"),
         Workload(1024, 1024, 1024, dtype="float32"),
@@ -96,14 +100,23 @@ def _with_bias_and_gelu(graph: Graph, x: Tensor, weights: Tensor, bias: Tensor) 
     return graph.gelu(graph.bias(graph.matmul(x, weights), bias))
 
 
-def _on_mxfp4(graph: Graph, x: Tensor, values: Tensor, scales: Tensor) -> Tensor:
-    return graph.matmul(x, graph.block_scale_dequantize(values, scales, block_size=[_BLOCK, 1]))
+def _on_mxfp4(operands: Operands) -> Run:
+    is_preshuffled = operands.workload.is_preshuffled
+    values, scales = operands.values.view(torch.float4_e2m1fn_x2), operands.scales
+    if is_preshuffled:
+        values, scales = preshuffle(values, scales)
+
+    def declare(graph: Graph, x: Tensor, w: Tensor, w_scales: Tensor) -> Tensor:
+        return x @ graph.block_scale_dequantize(
+            w, w_scales, block_size=[_BLOCK, 1], is_preshuffled=is_preshuffled
+        )
+
+    return our_run(declare, operands.x, values.mT, scales.mT)
 
 
 def _ours(operands: Operands) -> Run:
     if operands.workload.mxfp4:
-        values = operands.values.view(torch.float4_e2m1fn_x2)
-        return our_run(_on_mxfp4, operands.x, values.mT, operands.scales.mT)
+        return _on_mxfp4(operands)
     if operands.workload.bias_and_gelu:
         return our_run(_with_bias_and_gelu, operands.x, operands.weights.mT, operands.bias)
     return our_run(Graph.matmul, operands.x, operands.weights.mT, io_type=operands.x.dtype)

@@ -61,6 +61,7 @@ class HopperConfig:
 
     # For an A that is decoded in registers. See `mixed_input.py` and `scales.py`.
     narrow_format: str = ""  # "FP4_E2M1", "INT4", or "BYTES" for any 8-bit type.
+    is_preshuffled: bool = False
     scales_per_k_tile: int = 0  # In one row.
     scale_lookahead: int = 0  # The K tiles whose scales are loaded at once.
     rebiases_scales: bool = False

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hipdnn_py.dtypes import OCP_FP8_TYPES, PACKED_TYPES, DataType
 from hipdnn_py.ir.chain import Chain, Read
+from hipdnn_py.ir.index_maps import Unshuffling
 from hipdnn_py.ir.problems import Contraction
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
@@ -25,6 +26,7 @@ _EXACT_SCALES = {
 class Operand(NamedTuple):
     tensor: TensorSpec
     scales: Read | None = None
+    is_preshuffled: bool = False
 
     def scales_per_k_tile(self, tile_k: int) -> int:
         """In one row."""
@@ -39,10 +41,14 @@ def as_operand(chain: Chain, operand_type: DataType) -> Operand | None:
     """A tensor, or a narrow one times its block scales. None for any other prologue."""
     if chain.bare_tensor:
         return Operand(chain.bare_tensor)
-    if len(chain.instructions) != 1 or len(chain.inputs) != 2:
+    if len(chain.inputs) != 2 or len(chain.reads) != 2:
         return None
-    (product,) = chain.instructions
     values, scales = chain.reads
+    # Preshuffled values have a copy that puts them in order, and then the same product.
+    is_preshuffled = values.sampling(-1) == Unshuffling()
+    if len(chain.instructions) != 1 + is_preshuffled:
+        return None
+    product = chain.instructions[-1]
     has_one_scale_per_row = scales.tensor.dims[-1] == 1
     is_dequantization = (
         product.mode is PointwiseMode.MUL
@@ -52,7 +58,7 @@ def as_operand(chain: Chain, operand_type: DataType) -> Operand | None:
         and scales.tensor.data_type in _EXACT_SCALES.get(operand_type, ())
         and (has_one_scale_per_row or scales.block[-1] % _SMALLEST_BLOCK == 0)
     )
-    return Operand(values.tensor, scales) if is_dequantization else None
+    return Operand(values.tensor, scales, is_preshuffled) if is_dequantization else None
 
 
 def is_mixed_input(problem: Contraction) -> bool:

@@ -4,7 +4,7 @@ A row has too few scales in one K tile for TMA, whose boxes are at least 16 byte
 warps load them through pointers, store them in B's type, and arrive on the stage's barrier as a
 second producer.
 
-A decoded E2M1 value is too small by 2^126 in bfloat16 (see `mixed_input.py`). Where decoding is
+A decoded E2M1 value is too small by 2^126 in bfloat16 (see `four_bits.py`). Where decoding is
 most of the work, the kernel *rebiases* the few scales by that factor, and not the many values. So
 that a scale cannot overflow, it is first divided by a *unit*: a power of two for each row and K
 tile, which later multiplies that K tile's accumulator.

@@ -112,6 +112,7 @@ def _with_mixed_input(config: HopperConfig, a: Operand, b_type: DataType) -> Hop
     is_fp4_by_bf16 = a_type is DataType.FP4_E2M1 and b_type is DataType.BFLOAT16
     return attrs.evolve(
         config,
+        is_preshuffled=a.is_preshuffled,
         scales_per_k_tile=per_k_tile,
         scale_lookahead=min(max(_SCALES_AT_ONCE // per_k_tile, 1), _MOST_SCALE_LOOKAHEAD),
         rebiases_scales=is_fp4_by_bf16 and config.tile_n <= _WIDEST_REBIASED_N,
