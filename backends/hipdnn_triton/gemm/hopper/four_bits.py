@@ -19,7 +19,7 @@ from hipdnn_triton.common.hopper.registers import as_pairs, load_repeated
 # the register's low half, and its high nibble at the foot of the high half.
 _SPREAD_NIBBLES = gl.constexpr(0x1001)
 _BOTH_HALVES = gl.constexpr(0x10001)  # A 16-bit pattern times this fills both halves.
-_RUN = gl.constexpr(Unshuffling.RUN)
+_SHUFFLED_RUN = gl.constexpr(Unshuffling.RUN)
 _PER_WORD = gl.constexpr(8)
 
 
@@ -84,7 +84,7 @@ def _load_words(tile: gl.shared_memory_descriptor, LAYOUT: gl.constexpr) -> gl.t
     """
     ROWS: gl.constexpr = tile.shape[0]
     COLUMNS: gl.constexpr = tile.shape[1] * _PER_WORD
-    RUNS: gl.constexpr = [ROWS, COLUMNS // _RUN, 4, 4, 2]
+    RUNS: gl.constexpr = [ROWS, COLUMNS // _SHUFFLED_RUN, 4, 4, 2]
     like = gl.zeros([ROWS, COLUMNS], gl.uint32, LAYOUT)
     by_word = like.reshape(RUNS).permute(0, 1, 3, 2, 4).reshape(ROWS, tile.shape[1], _PER_WORD)
     words = tile.load(gl.SliceLayout(2, by_word.type.layout))
