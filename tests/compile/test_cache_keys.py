@@ -19,17 +19,16 @@ def _constants_of_each_function():
         for function in vars(importlib.import_module(module.name)).values():
             if isinstance(function, triton.JITFunction):
                 function.cache_key  # noqa: B018 (Hashing finds the constants.)
-                constants = found[function.fn.__module__, function.__name__] = (
-                    collections.defaultdict(dict)
-                )
+                constants = collections.defaultdict(dict)
                 for (name, _), (value, scope) in function.used_global_vals.items():
                     if isinstance(value, triton.language.constexpr):
                         constants[name][scope["__name__"]] = repr(value)
+                found[function.fn.__module__, function.__name__] = constants
     return found
 
 
 def test_no_key_depends_on_an_address(compiler):
-    """Triton 3.6 orders two constants of one name by their modules' addresses. Rename one."""
+    """Triton 3.6 hashes two constants of one name in the order of their modules' addresses."""
     functions = compiler(_constants_of_each_function)
     assert any(functions.values())
     for function, constants in functions.items():
