@@ -13,10 +13,9 @@ import torch
 import triton
 import triton.language as tl
 
-from hipdnn_py.ir.attention import Attention
 from hipdnn_py.ir.sizes import is_tracing
 from hipdnn_py.ir.values import FULL_ALIGNMENT
-from hipdnn_triton.attention import geometry, masks, packed_mask
+from hipdnn_triton.attention import geometry, mask_words, masks, packed_mask
 from hipdnn_triton.attention.block_grid import (
     BLOCK,
     KEYS_PER_BYTE,
@@ -26,6 +25,7 @@ from hipdnn_triton.attention.block_grid import (
     reserve_result,
 )
 from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
+from hipdnn_triton.attention.mask_words import KEPT, MASKED, WORDS_PER_RUN, either
 from hipdnn_triton.attention.modifiers import masked
 from hipdnn_triton.attention.planning import (
     KEYS,
@@ -41,14 +41,12 @@ from hipdnn_triton.attention.softmax import INFINITY
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.field_types import Address, Scalar, Tile
-from hipdnn_triton.common.views import View, head_pointer
+from hipdnn_triton.common.views import View
 from hipdnn_triton.runtime.arguments import Argument
+from hipdnn_triton.runtime.compat import compile_time
 
 _ROWS_AT_ONCE = 8
-_KEPT, _MASKED = tl.constexpr(1), tl.constexpr(2)  # Whether a block has any such score.
 _ALIGNMENT = tl.constexpr(FULL_ALIGNMENT)
-_WORD_POINTER = tl.constexpr(tl.pointer_type(tl.int32))
-_LOWEST_BITS = tl.constexpr(0x01010101)  # Of each byte in a word.
 
 
 class SortedMasks(NamedTuple):
@@ -95,21 +93,11 @@ def add_sorting(builder: StepBuilder, packed_copies: Collection[bool] = ()) -> N
         sorted_masks=SortedMasks(arguments.modifiers.masks, arguments.score_view(bias)),
         **_if_round(builder, by_query),
         ROWS=tl.constexpr(tiling.rows),
-        BY_WORD=tl.constexpr(_has_one_mask_in_rows(problem)),
+        WORD_FORMAT=compile_time(words) if (words := mask_words.word_format(problem)) else None,
     )
     arguments.block_mask, arguments.packed_masks = kept, packed
     if problem.mask_mod or problem.masks or bias_is_mask(problem):
         arguments.full_block_mask = full
-
-
-def _has_one_mask_in_rows(problem: Attention) -> bool:
-    """Then the kernel can read it by words, if its rows are aligned too."""
-    if len(problem.masks) != 1 or problem.mask_mod or sorted_bias(problem):
-        return False
-    (mask,) = problem.masks
-    if mask.torch_type.itemsize != 1 or mask.alignment != FULL_ALIGNMENT:
-        return False
-    return bool(mask.dims[QUERIES] > 1 and mask.effective_strides[KEYS] == 1)
 
 
 def _if_round(builder: StepBuilder, by_query: bool) -> dict[str, Argument]:
@@ -140,13 +128,15 @@ def sdpa_sort_blocks(
     round_masks: tl.tuple,
     remainders: Scalar,
     ROWS: tl.constexpr,
-    BY_WORD: tl.constexpr,
+    WORD_FORMAT: tl.constexpr,
 ) -> None:
     """A program fills one byte of each result. If all queries have one mask, one row tells it."""
     if round_masks.__len__() > 0 and remainders == 0:
-        _sort(results, grid, shape, mask_mod, round_masks, sorted_masks.bias, ROWS, BY_WORD)
+        _sort(results, grid, shape, mask_mod, round_masks, sorted_masks.bias, ROWS, WORD_FORMAT)
     else:
-        _sort(results, grid, shape, mask_mod, sorted_masks.dense, sorted_masks.bias, ROWS, BY_WORD)
+        _sort(
+            results, grid, shape, mask_mod, sorted_masks.dense, sorted_masks.bias, ROWS, WORD_FORMAT
+        )
 
 
 @triton.jit
@@ -158,11 +148,13 @@ def _sort(
     dense_masks: tl.tuple,
     bias: ScoreView,
     ROWS: tl.constexpr,
-    BY_WORD: tl.constexpr,
+    WORD_FORMAT: tl.constexpr,
 ) -> None:
     work, first_row, first_key = blocks_at(tl.program_id(0), grid, shape)
-    if BY_WORD and dense_masks[0].key_run == _ALIGNMENT:
-        kinds = _kinds_by_word(work, dense_masks[0], first_row, first_key, 2 * ROWS)
+    if WORD_FORMAT is not None and bias.key_run == WORD_FORMAT.keys * WORDS_PER_RUN:
+        kinds = mask_words.kinds_of_blocks(work, bias, first_row, first_key, WORD_FORMAT)
+    elif WORD_FORMAT is not None and bias.base is None and dense_masks[0].key_run == _ALIGNMENT:
+        kinds = mask_words.kinds_of_blocks(work, dense_masks[0], first_row, first_key, WORD_FORMAT)
     else:
         kinds = _kinds_by_score(
             shape, work, mask_mod, dense_masks, bias, first_row, first_key, ROWS
@@ -170,8 +162,8 @@ def _sort(
     bits = tl.arange(0, 8)
     block_keys = tl.minimum(first_key + bits * BLOCK, work.key_count - 1)
     is_kept = masks.block_mask_keeps(shape, work.batch, work.head, first_row, block_keys)
-    kept = tl.sum((is_kept & (kinds & _KEPT != 0)).to(tl.int32) << bits, 0)
-    full = tl.sum((kinds & _MASKED == 0).to(tl.int32) << bits, 0)
+    kept = tl.sum((is_kept & (kinds & KEPT != 0)).to(tl.int32) << bits, 0)
+    full = tl.sum((kinds & MASKED == 0).to(tl.int32) << bits, 0)
     tl.store(results.kept + tl.program_id(0), kept.to(tl.uint8))
     tl.store(results.full + tl.program_id(0), full.to(tl.uint8))
 
@@ -203,42 +195,15 @@ def _kinds_by_score(
     for row in tl.range(first_row, end_row, ROWS, num_stages=3):
         indices = geometry.score_indices(shape, work, work.head, row + tl.arange(0, ROWS), keys)
         logits = masked(tl.zeros(kinds.shape, tl.float32), mask_mod, dense_masks, indices)
-        own = tl.where(logits == 0, 0, _MASKED)
+        own = tl.where(logits == 0, 0, MASKED)
         if bias.base is not None:
             logits += load_scores(bias, indices).to(tl.float32)
             if mask_mod.function is None and dense_masks.__len__() == 0:  # See `bias_is_mask`.
-                own = tl.where(logits == 0, 0, _MASKED)
-        own |= tl.where(logits != -INFINITY, _KEPT, 0)
+                own = tl.where(logits == 0, 0, MASKED)
+        own |= tl.where(logits != -INFINITY, KEPT, 0)
         kinds |= tl.where(indices.queries < work.query_count, own, 0)
-    kinds = tl.where(keys < work.key_count, tl.reduce(kinds, 0, _either), 0)
-    return tl.reduce(kinds.reshape(8, BLOCK), 1, _either)
-
-
-@triton.jit
-def _kinds_by_word(
-    work: WorkTile, mask: ScoreView, first_row: Scalar, first_key: Scalar, ROWS: tl.constexpr
-) -> Tile:
-    """The same for one aligned mask, with four scores in a word. Memory then sets the pace."""
-    words = tl.arange(0, KEYS_PER_BYTE // 4)[None, :]
-    has_keys = words // 4 < (work.key_count - first_key) // _ALIGNMENT
-    ones = tl.zeros([ROWS, KEYS_PER_BYTE // 4], tl.int32)
-    zeros = ones
-    start = head_pointer(mask, work.batch, work.head) + first_key
-    for row in tl.range(
-        first_row, tl.minimum(first_row + BLOCK, work.query_count), ROWS, num_stages=3
-    ):
-        rows = tl.minimum(row + tl.arange(0, ROWS), work.query_count - 1)[:, None]
-        row_starts = (start + rows.to(tl.int64) * mask.query_stride).to(_WORD_POINTER)
-        loaded = tl.load(row_starts + words, has_keys, 0)
-        ones, zeros = ones | loaded, zeros | ~loaded
-    kinds = tl.where(ones != 0, _KEPT, 0) | tl.where(zeros & _LOWEST_BITS != 0, _MASKED, 0)
-    kinds = tl.reduce(tl.where(has_keys, kinds, 0), 0, _either)
-    return tl.reduce(kinds.reshape(8, BLOCK // 4), 1, _either)
-
-
-@triton.jit
-def _either(a: Tile, b: Tile) -> Tile:
-    return a | b
+    kinds = tl.where(keys < work.key_count, tl.reduce(kinds, 0, either), 0)
+    return tl.reduce(kinds.reshape(8, BLOCK), 1, either)
 
 
 @triton.jit

@@ -187,3 +187,36 @@ def test_an_additive_mask_with_blocks_of_zeros(triton_tier, dtype, head_dim, is_
     bias = torch.where(kinds == 1, -torch.inf, randn(*kinds.shape) * (kinds == 2)).to(dtype)
     bias[1, 0, 127, 127] = 6
     check_both_passes(triton_tier, case, {"bias": bias}, is_deterministic)
+
+
+@pytest.mark.sweep(2)
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float32], ids=str)
+@pytest.mark.parametrize("key", [126, 127])
+def test_one_score_makes_a_block_of_an_additive_mask_partial(triton_tier, dtype, key):
+    """Its rows are aligned, so it is sorted by words. The score is in either half of one."""
+    case = Case(130, 392, heads=(2, 1, 1), head_dims=(16, 16))
+    bias = torch.full((1, 1, 130, 392), -torch.inf, dtype=dtype, device=DEVICE)
+    bias[..., :128], bias[..., 128:, 384:] = 0.0, -0.0
+    bias[..., 127, key], bias[..., 5, 128 + key], bias[..., 129, key + 264] = 4, 4, 4
+    inputs = case.random_inputs()
+    case.assert_right(triton_tier.attend(inputs, case, {"bias": bias}), inputs, {"bias": bias})
+
+
+@on_hopper
+@pytest.mark.parametrize(
+    ("dtype", "level"),
+    [(torch.float16, 40), (torch.bfloat16, 40), (torch.bfloat16, 300), (torch.bfloat16, 2**34)],
+    ids=str,
+)
+def test_maxima_that_grow_where_an_additive_mask_is_zero(tier, dtype, level):
+    """Such tiles have a quicker formula, which holds only while the logits are small."""
+    case = Case(256, 640, dtype=dtype, scale=0.3)
+    q, k, v, _ = inputs = case.random_inputs()
+    peaks = [7, 140, 300]  # The tiles go from last to first, so two come after the maximum grew.
+    q[..., 0], k[..., 0], k[:, :, peaks] = 0, 0, 0
+    q[:, :, ::5, 0] = k[:, :, peaks, 0] = (level / case.scale) ** 0.5
+    bias = torch.zeros(1, 1, 256, 640, dtype=dtype, device=DEVICE)
+    results = tier.attend(inputs, case, {"bias": bias})
+    case.assert_right({name: results[name] for name in ("o", "stats")}, inputs, {"bias": bias})
+    expected = v[:, :, peaks].float().mean(2, keepdim=True).expand(-1, -1, 52, -1)
+    torch.testing.assert_close(results["o"][:, :, ::5], expected.to(dtype))

@@ -31,8 +31,11 @@ from hipdnn_triton.codegen.writer import Hook
 from hipdnn_triton.common.field_types import Address, Scalar
 from hipdnn_triton.common.hopper import votes
 
-_WARPS = gl.constexpr(4)
+# Most masks have fewer partial blocks than the GPU has SMs, so one block's time is the kernel's.
+_WARPS = gl.constexpr(16)
 _PROGRAMS_PER_SM = 2  # As many as the registers hold.
+_BYTES_PER_ROW = gl.constexpr(4 * WORDS_PER_ROW.value)
+_BYTE_POINTER = gl.constexpr(gl.pointer_type(gl.uint8))
 _MOST_BLOCKS_PER_PROGRAM = 32
 
 
@@ -94,16 +97,16 @@ def _block_at(block: Scalar, grid: BlockGrid, shape: ProblemShape) -> gl.tuple:
 def _pack(
     packed: Address, block: Scalar, grid: BlockGrid, shape: ProblemShape, mask_mod: Hook
 ) -> None:
-    """A thread computes one whole word in each of four rows, which share what a column looks up."""
-    LAYOUT: gl.constexpr = gl.BlockedLayout([1, 1], [8, WORDS_PER_ROW], [_WARPS, 1], [1, 0])
+    """A thread computes one byte in each of four rows, which share what a column looks up."""
+    LAYOUT: gl.constexpr = gl.BlockedLayout([1, 1], [2, _BYTES_PER_ROW], [_WARPS, 1], [1, 0])
     work, first_row, first_column, _ = _block_at(block, grid, shape)
     rows = gl.arange(0, BLOCK, gl.SliceLayout(1, LAYOUT))
-    places = gl.arange(0, WORDS_PER_ROW, gl.SliceLayout(0, LAYOUT))
-    bits = gl.zeros([BLOCK, WORDS_PER_ROW], gl.int32, LAYOUT)
+    places = gl.arange(0, _BYTES_PER_ROW, gl.SliceLayout(0, LAYOUT))
+    bits = gl.zeros([BLOCK, _BYTES_PER_ROW], gl.int32, LAYOUT)
     zeros = bits.to(gl.float32)
-    for bit in gl.static_range(32):
-        columns = first_column + 32 * places + bit
+    for bit in gl.static_range(8):
+        columns = first_column + 8 * places + bit
         indices = score_indices(shape, work, work.head, first_row + rows, columns)
         bits |= (masked(zeros, mask_mod, (), indices) != -INFINITY).to(gl.int32) << bit
-    words = packed + block.to(gl.int64) * WORDS_PER_BLOCK
-    gl.store(words + rows[:, None] * WORDS_PER_ROW + places[None, :], bits)
+    start = (packed + block.to(gl.int64) * WORDS_PER_BLOCK).to(_BYTE_POINTER)
+    gl.store(start + rows[:, None] * _BYTES_PER_ROW + places[None, :], bits.to(gl.uint8))

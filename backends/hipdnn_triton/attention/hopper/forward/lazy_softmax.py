@@ -19,12 +19,15 @@ from hipdnn_triton.attention.hopper.forward.task import ForwardTask
 from hipdnn_triton.attention.hopper.results import Result
 from hipdnn_triton.attention.modifiers import Modifiers
 from hipdnn_triton.attention.softmax import RowOutputs
-from hipdnn_triton.common.field_types import Tile
+from hipdnn_triton.codegen.scalar_functions import LOG2_E
+from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.hopper import compiler_hints, votes
 
 # Of the P that one thread has of a row in a tile. It is far from the top of float16, and above what
 # a true maximum can give: 32 elements, each of which is up to 4 where `exponent_terms` rounds.
 _LARGEST_SUM = gl.constexpr(1024.0)
+# Up to this, rounding the reference's own exponent changes P by less than 2^-15.
+_SMALL_REFERENCE = gl.constexpr(2.0**8)
 
 
 class LazyState(NamedTuple):
@@ -68,6 +71,44 @@ def lazy_update(
         p = _unnormalized_p(state, logits, modifiers)
         packed_p, sums = wgmma.pack_pairs(p, DTYPE), layouts.sum_within_threads(p)
     return packed_p, _with_more(state, sums), accumulator
+
+
+@gluon.jit
+def has_small_references(state: LazyState) -> Scalar:
+    """Whether all of the warp's rows have."""
+    return ~votes.any_in_warp(gl.abs(state.reference) > _SMALL_REFERENCE)
+
+
+@gluon.jit
+def update_by_scores(
+    state: LazyState,
+    accumulator: Tile,
+    scores: Tile,
+    modifiers: Modifiers,
+    task: ForwardTask,
+    DTYPE: gl.constexpr,
+) -> tl.tuple:
+    """`lazy_update` where a tile's logits are just its scaled scores, and the references are small.
+
+    One multiply-add then gives an exponent, as it does with a late scale.
+    """
+    p = _p_of_scores(state, scores, modifiers, task)
+    packed_p, sums = wgmma.pack_pairs(p, DTYPE), layouts.sum_within_threads(p)
+    if votes.any_in_warp(sums > _LARGEST_SUM):
+        logits = softmax.scaled_early(scores, modifiers.scale, task.head_state.descale)
+        state, accumulator = _raised(state, accumulator, logits, sums, modifiers, task)
+        if has_small_references(state):
+            p = _p_of_scores(state, scores, modifiers, task)
+        else:
+            p = _unnormalized_p(state, logits, modifiers)
+        packed_p, sums = wgmma.pack_pairs(p, DTYPE), layouts.sum_within_threads(p)
+    return packed_p, _with_more(state, sums), accumulator
+
+
+@gluon.jit
+def _p_of_scores(state: LazyState, scores: Tile, modifiers: Modifiers, task: ForwardTask) -> Tile:
+    factor = modifiers.scale.early * task.head_state.descale * LOG2_E
+    return gl.exp2(gl.fma(scores, factor, -LOG2_E * state.reference[:, None]))
 
 
 @gluon.jit

@@ -15,7 +15,7 @@ from triton.experimental.gluon.language.nvidia.hopper import warpgroup_mma, warp
 
 from hipdnn_triton.attention import dropout
 from hipdnn_triton.attention.geometry import ProblemShape
-from hipdnn_triton.attention.hopper import bias_tiles, layouts, walks, wgmma
+from hipdnn_triton.attention.hopper import bias_tiles, layouts, walks, wgmma, work_tiles
 from hipdnn_triton.attention.hopper.forward import lazy_softmax, packed_dropout
 from hipdnn_triton.attention.hopper.forward.lazy_softmax import LazyState
 from hipdnn_triton.attention.hopper.forward.storage import ForwardStorage
@@ -35,7 +35,7 @@ from hipdnn_triton.attention.hopper.results import Result
 from hipdnn_triton.attention.hopper.walks import BACKWARDS, Walk
 from hipdnn_triton.attention.hopper.work_tiles import NO_MORE_WORK
 from hipdnn_triton.attention.modifiers import Modifiers, load_bias
-from hipdnn_triton.attention.softmax import RowOutputs
+from hipdnn_triton.attention.softmax import RowOutputs, scaled_early
 from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.hopper import ping_pong, pipeline
 from hipdnn_triton.common.hopper.pipeline import slot_at
@@ -121,17 +121,33 @@ def _iterate(
     STARTS_TASK: gl.constexpr,
 ) -> tl.tuple:
     """Adds the previous P times its V to the accumulator, and computes the P of the walk's tile."""
+    NEEDS_MAXIMUM: gl.constexpr = (
+        row_outputs.max.base is not None
+        or row_outputs.sum_exp.base is not None
+        or row_outputs.amax_s is not None
+    )
+    # A user's dropout mask comes before P is packed, where a lazy update has no place for it.
+    IS_EXACT: gl.constexpr = STARTS_TASK or NEEDS_MAXIMUM or modifiers.dropout.mask.base is not None
+    # An additive mask leaves most tiles *bare*: only the scale comes between scores and logits.
+    HAS_BARE_TILES: gl.constexpr = (
+        modifiers.bias_is_mask
+        and modifiers.score_mod.function is None
+        and modifiers.alibi.slopes.base is None
+        and modifiers.alibi.standard_heads is None
+        and not IS_EXACT
+    )
+    IS_BIAS_TILED: gl.constexpr = storage.bias.dtype.is_floating()  # TMA loads it, with K.
+    READS_BIAS_LATE: gl.constexpr = HAS_BARE_TILES and IS_BIAS_TILED
+
     indices = tile_indices(shape, task, walk.tile, TILING)
     is_full = walks.is_full(walk)
-    if storage.bias.dtype.is_floating():  # TMA loads it.
-        pipeline.wait_until_full(storage.k_ring, iteration)
-        slot = slot_at(storage.bias, iteration)
-        bias = bias_tiles.read(slot, modifiers, is_full, shape.transposed, GROUP)
-    else:
+    if not IS_BIAS_TILED:
         bias = load_bias(modifiers, indices, is_full)
         if not (modifiers.bias_is_mask and is_full):  # The next tile is most likely full too.
             prefetch_bias(modifiers.bias, shape, task, walk.tile - 1, TILING)
-        pipeline.wait_until_full(storage.k_ring, iteration)
+    pipeline.wait_until_full(storage.k_ring, iteration)
+    if IS_BIAS_TILED and not READS_BIAS_LATE:
+        bias = _tiled_bias(storage, modifiers, is_full, iteration, GROUP)
 
     # Our turn at the tensor cores: start both products.
     ping_pong.wait(GROUP)
@@ -145,26 +161,36 @@ def _iterate(
 
     # Products end in order, so with one still running, S is ready.
     scores = warpgroup_mma_wait(1, deps=[scores])
-    pipeline.release(storage.k_ring, iteration)
-    logits = masked_logits(scores, bias, shape, modifiers, task, walk, TILING, STARTS_TASK)
+    if not READS_BIAS_LATE:
+        pipeline.release(storage.k_ring, iteration)
+    if HAS_BARE_TILES:
+        is_bare = is_full & ~work_tiles.needs_mask(shape, task.tiles, walk.tile, is_full)
+    if HAS_BARE_TILES and is_bare:
+        logits = layouts.with_16_bit_layout(scores)  # They are scaled below.
+    else:
+        if READS_BIAS_LATE:
+            bias = _tiled_bias(storage, modifiers, is_full, iteration, GROUP)
+        logits = masked_logits(scores, bias, shape, modifiers, task, walk, TILING, STARTS_TASK)
+    if READS_BIAS_LATE:
+        pipeline.release(storage.k_ring, iteration)
     # The previous P is named here, since its registers are in use until its product ends.
     accumulator, previous_p = warpgroup_mma_wait(0, deps=[accumulator, previous_p])
     pipeline.release(storage.v_ring, iteration - 1, only_if=has_v)
 
-    NEEDS_MAXIMUM: gl.constexpr = (
-        row_outputs.max.base is not None
-        or row_outputs.sum_exp.base is not None
-        or row_outputs.amax_s is not None
-    )
-    # A user's dropout mask comes before P is packed, where a lazy update has no place for it.
-    if STARTS_TASK or NEEDS_MAXIMUM or modifiers.dropout.mask.base is not None:
+    if IS_EXACT:
         p, state, correction = lazy_softmax.exact_update(state, logits, modifiers, task)
         if not STARTS_TASK:
             accumulator *= layouts.per_row(correction, TILING.v_width)
         if modifiers.dropout.seed is None:
             p = dropout.dropped(p, modifiers.dropout, task.head_state.dropout_stream, indices)
         packed_p = wgmma.pack_pairs(p, v.dtype)
+    elif HAS_BARE_TILES and is_bare & lazy_softmax.has_small_references(state):
+        packed_p, state, accumulator = lazy_softmax.update_by_scores(
+            state, accumulator, logits, modifiers, task, v.dtype
+        )
     else:
+        if HAS_BARE_TILES and is_bare:
+            logits = scaled_early(logits, modifiers.scale, task.head_state.descale)
         packed_p, state, accumulator = lazy_softmax.lazy_update(
             state, accumulator, logits, modifiers, task, v.dtype
         )
@@ -173,3 +199,14 @@ def _iterate(
             packed_p, modifiers.dropout, task, walk.tile, TILING.columns
         )
     return accumulator, packed_p, state
+
+
+@gluon.jit
+def _tiled_bias(
+    storage: ForwardStorage,
+    modifiers: Modifiers,
+    is_full: Scalar,
+    iteration: Scalar,
+    GROUP: gl.constexpr,
+) -> Tile:
+    return bias_tiles.read(slot_at(storage.bias, iteration), modifiers, is_full, False, GROUP)
