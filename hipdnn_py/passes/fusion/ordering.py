@@ -1,7 +1,7 @@
-"""Swapping neighbouring groups that are independent, where that lowers the memory that they need.
+"""Postponing a group until a few later ones have freed their memory, where that lowers the peak.
 
-The two gradients of a wide layer are such a pair. That of its input frees the weights, and so makes
-room for the weights' own gradient.
+The gradient of a wide layer's weights is such a group. The gradient of the layer's input frees the
+weights, and the groups after that free what was saved for them.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -12,13 +12,18 @@ from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.passes.fusion.group import Group
 
 _FEWEST_BYTES_GAINED = 2**24
+_MOST_GROUPS_PASSED = 4
 
 
 class _Uses(NamedTuple):
-    """The owners of a group's tensors."""
+    """A group, and the owners of its tensors."""
 
+    group: Group
     reads: set[int]
     writes: set[int]
+
+    def must_precede(self, later: "_Uses") -> bool:
+        return bool(self.writes & (later.reads | later.writes) or later.writes & self.reads)
 
 
 def in_frugal_order(
@@ -28,24 +33,36 @@ def in_frugal_order(
     freed: Collection[int],
 ) -> list[Group]:
     """`freed` has the uids of the tensors whose memory is given back after their last use."""
-    ordered = list(groups)
-    uses = [_Uses({*map(owner, one.inputs)}, {*map(owner, one.outputs)}) for one in groups]
-    last_read_at = {uid: position for position, one in enumerate(uses) for uid in one.reads}
+    ordered = [_Uses(one, {*map(owner, one.inputs)}, {*map(owner, one.outputs)}) for one in groups]
+    last_read_at = {uid: position for position, one in enumerate(ordered) for uid in one.reads}
 
     def size(uids: Collection[int]) -> int:
         return sum(estimated(tensors[uid].span_bytes) for uid in uids)
 
-    def peak(first: _Uses, second: _Uses, position: int) -> int:
-        """Beyond what is in use before the pair, which ends at `position`."""
-        only_first = first.reads - second.reads
-        done = [uid for uid in only_first if uid in freed and last_read_at[uid] <= position]
-        return size(first.writes) + max(size(second.writes) - size(done), 0)
+    def peak(window: Sequence[_Uses], end: int) -> int:
+        """Beyond what is in use before these neighbours, the last of which is at `end`."""
+        in_use = highest = 0
+        for place, one in enumerate(window):
+            in_use += size(one.writes)
+            highest = max(highest, in_use)
+            done = one.reads.difference(*(later.reads for later in window[place + 1 :]))
+            in_use -= size([uid for uid in done if uid in freed and last_read_at[uid] <= end])
+        return highest
 
-    for position in range(1, len(ordered)):
-        first, second = uses[position - 1 : position + 1]
-        if first.writes & (second.reads | second.writes) or second.writes & first.reads:
+    for start in range(len(ordered)):
+        group, gains = ordered[start], {}
+        if size(group.writes) < _FEWEST_BYTES_GAINED:
             continue
-        if peak(first, second, position) - peak(second, first, position) >= _FEWEST_BYTES_GAINED:
-            ordered[position - 1 : position + 1] = ordered[position], ordered[position - 1]
-            uses[position - 1 : position + 1] = second, first
-    return ordered
+        for end in range(start + 1, min(start + 1 + _MOST_GROUPS_PASSED, len(ordered))):
+            if group.must_precede(ordered[end]):
+                break
+            passed = ordered[start + 1 : end + 1]
+            gains[end] = peak([group, *passed], end) - peak([*passed, group], end)
+        if gains and max(gains.values()) >= _FEWEST_BYTES_GAINED:
+            end = max(gains, key=gains.__getitem__)
+            ordered.insert(end, ordered.pop(start))
+            for position in range(start, end + 1):
+                for uid in ordered[position].reads:
+                    if last_read_at[uid] <= end:
+                        last_read_at[uid] = position
+    return [one.group for one in ordered]

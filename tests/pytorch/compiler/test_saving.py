@@ -54,3 +54,16 @@ def test_the_gradient_that_frees_a_copy_of_the_weights_comes_first(monkeypatch, 
     backward = watched.builds[-1].schedule.groups
     results = [one.problem.epilogue.dims for one in backward if isinstance(one.problem, Matmul)]
     assert results[:2] == [(4, 16), (500, 16)]
+
+
+def test_a_large_gradient_waits_until_the_layers_before_have_freed_memory(monkeypatch, fusing):
+    monkeypatch.setattr(ordering, "_FEWEST_BYTES_GAINED", 1)
+
+    def model(x, up, down, head):
+        return functional.linear(functional.linear(functional.linear(x, up).sin(), down), head)
+
+    weights = (randn(*dims, grad=True) for dims in ((64, 8), (16, 64), (900, 16)))
+    watched = assert_as_eager(model, randn(40, 8), *weights, tolerance=1e-3)
+    backward = watched.builds[-1].schedule.groups
+    results = [one.problem.epilogue.dims for one in backward if isinstance(one.problem, Matmul)]
+    assert results[-1] == (900, 16)
