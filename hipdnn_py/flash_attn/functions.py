@@ -132,7 +132,7 @@ def flash_attn_varlen_func(
     if block_table is not None:
         inputs = paged(inputs, block_table)
     o, lse = keywords.attend(inputs, extra, return_attn_probs)
-    o = o[0].transpose(0, 1).contiguous()
+    o = o.squeeze(0).transpose(0, 1).contiguous()
     return o if lse is None else (o, lse[0], None)
 
 

@@ -38,6 +38,6 @@ def packed(query: Any, key: Any, value: Any, enable_gqa: bool) -> Inputs:
 
 
 def like(query: Any, o: torch.Tensor) -> torch.Tensor:
-    by_token = o[0].transpose(0, 1).contiguous()
+    by_token = o.squeeze(0).transpose(0, 1).contiguous()
     nested = torch.nested.nested_tensor_from_jagged(by_token, query.offsets(), query.lengths())
     return nested.transpose(1, 2)

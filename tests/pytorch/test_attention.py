@@ -10,6 +10,7 @@ from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
 from hipdnn_py import DiagonalAlignment, HipdnnError
+from hipdnn_py.flash_attn import flash_attn_varlen_func
 from hipdnn_py.pytorch import packed_attention, plans
 from hipdnn_py.pytorch import scaled_dot_product_attention as attention
 from hipdnn_py.pytorch.families import Family
@@ -187,6 +188,18 @@ def test_every_extra(backend):
     for cap in (3.0, 1.5):
         pair = (functools.partial(one, cap=cap) for one in (with_extras, extras_by_hand))
         assert_same(*pair, inputs_with_extras())
+
+
+@pytest.mark.parametrize("function", [packed_attention, flash_attn_varlen_func])
+def test_the_gradient_of_packed_sequences_is_not_copied(function):
+    starts = torch.tensor([0, 3, 8], dtype=torch.int32, device=DEVICE)
+    q = randn(8, 2, 16).requires_grad_()
+    o = function(q, q, q, starts, starts, *(() if function is packed_attention else (5, 5)))
+    do = torch.randn_like(o)
+    with mock.patch.object(plans, "backward", wraps=plans.backward) as backward:
+        o.backward(do)
+    _, _, given_do, _ = backward.call_args.args[2]
+    assert given_do.data_ptr() == do.data_ptr()
 
 
 def test_packed_sequences(backend):
