@@ -1,5 +1,6 @@
 """Timing contenders against each other on one device."""
 
+import functools
 import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -16,9 +17,12 @@ _SECONDS_PER_CONTENDER = 0.1
 _FEWEST_ROUNDS, _MOST_ROUNDS = 5, 100
 
 
-def median_seconds(runs: Mapping[K, Run], device: torch.device) -> dict[K, float]:
-    """Contenders take turns, in alternating order, since the clock sags as the card heats."""
-    take_turns = _on_gpu if device.type == "cuda" else _on_host
+def median_seconds(runs: Mapping[K, Run], device: torch.device, flushes: int = 1) -> dict[K, float]:
+    """Contenders take turns, in alternating order, since the clock sags as the card heats.
+
+    On a GPU the cache is flushed before each run. More `flushes` give a slow host time to keep up.
+    """
+    take_turns = functools.partial(_on_gpu, flushes) if device.type == "cuda" else _on_host
     with torch.cuda.device(device if device.type == "cuda" else -1):
         slowest = max(min(times) for times in take_turns(runs, 2).values())
         rounds = min(max(round(_SECONDS_PER_CONTENDER / slowest), _FEWEST_ROUNDS), _MOST_ROUNDS)
@@ -30,7 +34,7 @@ def _turns(names: list[K], rounds: int) -> Iterator[K]:
         yield from reversed(names) if turn % 2 else names
 
 
-def _on_gpu(runs: Mapping[K, Run], rounds: int) -> dict[K, list[float]]:
+def _on_gpu(flushes: int, runs: Mapping[K, Run], rounds: int) -> dict[K, list[float]]:
     flush = torch.empty(_FLUSH_BYTES, dtype=torch.uint8, device="cuda")
     events: dict[K, list[tuple[torch.Event, torch.Event]]] = {name: [] for name in runs}
     # With this head start for the host, the GPU does not wait for it between two short kernels.
@@ -38,7 +42,8 @@ def _on_gpu(runs: Mapping[K, Run], rounds: int) -> dict[K, list[float]]:
         flush.zero_()
     for name in _turns(list(runs), rounds):
         start, end = (torch.Event("cuda", enable_timing=True) for _ in range(2))
-        flush.zero_()
+        for _ in range(flushes):
+            flush.zero_()
         start.record()
         runs[name]()
         end.record()
