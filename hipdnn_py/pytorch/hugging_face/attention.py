@@ -12,7 +12,7 @@ from hipdnn_py.pytorch.attending import Window, attend_with
 from hipdnn_py.pytorch.attention import scaled_dot_product_attention
 from hipdnn_py.pytorch.hugging_face import batching, packing
 from hipdnn_py.pytorch.hugging_face.loading import EAGER_ONLY_SOURCES
-from hipdnn_py.pytorch.hugging_face.masks import LazyMask
+from hipdnn_py.pytorch.hugging_face.masks import CAUSAL, LazyMask
 from hipdnn_py.pytorch.operands import autocast
 from hipdnn_py.pytorch.plans import Inputs
 
@@ -61,7 +61,7 @@ def attention(
     mask, window = _mask_and_window(attention_mask, query.shape[2], key.shape[2], takes_lengths)
     if attention_mask is None:
         is_causal = _says_it_is_causal(module) if is_causal is None else is_causal
-        window = (None, 0) if is_causal else None
+        window = CAUSAL if is_causal else None
     if position_bias is not None:
         mask = _with_bias(mask, position_bias)
 
@@ -89,6 +89,10 @@ def attention(
         o = attend_with(Inputs(q, k, v, *inputs[3:]), *options)[0].transpose(1, 2)
         return o.reshape(query.shape[0], query.shape[2], *o.shape[2:]).contiguous(), None
 
+    # A decoded token sees every key. With no window and no alignment, the call is the quickest.
+    if window == CAUSAL and query.shape[2] == 1:
+        window = None
+    alignment = DiagonalAlignment.BOTTOM_RIGHT if window else DiagonalAlignment.TOP_LEFT
     result = scaled_dot_product_attention(
         query,
         key,
@@ -98,7 +102,7 @@ def attention(
         scale=scaling,
         enable_gqa=True,
         window=window,
-        alignment=DiagonalAlignment.BOTTOM_RIGHT,
+        alignment=alignment,
         soft_cap=softcap,
         sinks=s_aux,
         return_lse=sinks is not None,
@@ -122,7 +126,7 @@ def _with_lengths(
     """None for a plain batch. A flattened one may come with FlashAttention's keywords."""
     q, k, v, mask = inputs.q, inputs.k, inputs.v, inputs.bias
     starts = keywords.get("cu_seq_lens_q")
-    if len(q) > 1 or q.shape[2] != k.shape[2]:
+    if starts is not None and (len(q) > 1 or q.shape[2] != k.shape[2]):
         starts = None
     if isinstance(given_mask, LazyMask) and given_mask.written_out is None:
         if given_mask.used_keys is not None:

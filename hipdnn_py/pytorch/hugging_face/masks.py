@@ -10,7 +10,7 @@ from hipdnn_py.pytorch.attending import Window
 from hipdnn_py.pytorch.hugging_face import packing
 from hipdnn_py.pytorch.hugging_face.loading import EAGER_ONLY_SOURCES
 
-_CAUSAL: Window = (None, 0)
+CAUSAL: Window = (None, 0)
 # What reads no values. Most of these are what `torch.compile` asks of a tensor that it is given.
 _PROPERTIES = (
     *("shape", "ndim", "dtype", "device", "layout", "requires_grad", "grad", "grad_fn", "_base"),
@@ -118,7 +118,7 @@ def make_mask(masking: ModuleType, **request: Any) -> torch.Tensor | None:
     window = None if is_full else _window(masking, request)
     flags, documents, used_keys = request.get("attention_mask"), None, None
     if window is None and function is masking.causal_mask_function:
-        window, used_keys = _CAUSAL, _used_keys(request)
+        window, used_keys = CAUSAL, _used_keys(request)
     elif (
         window is None
         and flags is None
@@ -188,14 +188,14 @@ def _window(masking: ModuleType, request: dict[str, Any]) -> Window | None:
     is_bidirectional = request.get("allow_is_bidirectional_skip", False)
     function = request.get("mask_function", masking.causal_mask_function)
     if is_causal and function is masking.causal_mask_function:
-        return _CAUSAL
+        return CAUSAL
 
     size, config = request.get("local_size"), request.get("config")
     is_sliding = size is not None and size == getattr(config, "sliding_window", None)
     if size is None or not is_sliding or size == getattr(config, "attention_chunk_size", None):
         return None
     if is_causal:
-        return (size - 1, 0) if size < keys else _CAUSAL
+        return (size - 1, 0) if size < keys else CAUSAL
     return (size, size) if is_bidirectional else None
 
 
