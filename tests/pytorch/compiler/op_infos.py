@@ -85,7 +85,10 @@ def check_sample(op, sample, dynamic=False):
     except Exception:
         return None
     try:
-        exact = _results(function, tensors, in_double=True)
+        # On a GPU, some of eager's constants stay float32 in float64, such as hardswish's sixth.
+        is_double = any(one.dtype is torch.float64 for one in tensors)
+        placed = [one.cpu() if is_double else one for one in tensors]
+        exact = _results(function, placed, in_double=True)
     except Exception:  # An argument names the type.
         exact = expected
     torch.compiler.reset()
@@ -97,7 +100,9 @@ def check_sample(op, sample, dynamic=False):
     ):
         found = _results(watched, tensors)
     for number, triple in enumerate(zip(found, expected, exact, strict=True)):
-        _assert_as_good(*(one.detach() for one in triple), f"result {number} for {sample}")
+        _assert_as_good(
+            *(one.detach().to(triple[0].device) for one in triple), f"result {number} for {sample}"
+        )
     return watched
 
 
