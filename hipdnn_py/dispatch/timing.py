@@ -4,7 +4,7 @@ import functools
 import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import torch
 
@@ -14,18 +14,27 @@ K = TypeVar("K")
 _FLUSH_BYTES = 256 * 2**20  # Several times any L2 cache.
 _FLUSHES_AHEAD = 4  # For each run. Together they take about 0.3 ms.
 _SECONDS_PER_CONTENDER = 0.1
-_FEWEST_ROUNDS, _MOST_ROUNDS = 5, 100
+_MOST_ROUNDS = 100
 
 
-def median_seconds(runs: Mapping[K, Run], device: torch.device, flushes: int = 1) -> dict[K, float]:
-    """Contenders take turns, in alternating order, since the clock sags as the card heats.
+class Method(NamedTuple):
+    flushes: int = 1  # Of a GPU's cache, before each run. More give a slow host time to keep up.
+    fewest_rounds: int = 5
 
-    On a GPU the cache is flushed before each run. More `flushes` give a slow host time to keep up.
-    """
-    take_turns = functools.partial(_on_gpu, flushes) if device.type == "cuda" else _on_host
+
+USUAL = Method()
+
+
+def median_seconds(
+    runs: Mapping[K, Run], device: torch.device, method: Method = USUAL
+) -> dict[K, float]:
+    """Contenders take turns, in alternating order, since the clock sags as the card heats."""
+    take_turns = functools.partial(_on_gpu, method.flushes) if device.type == "cuda" else _on_host
     with torch.cuda.device(device if device.type == "cuda" else -1):
         slowest = max(min(times) for times in take_turns(runs, 2).values())
-        rounds = min(max(round(_SECONDS_PER_CONTENDER / slowest), _FEWEST_ROUNDS), _MOST_ROUNDS)
+        rounds = min(
+            max(round(_SECONDS_PER_CONTENDER / slowest), method.fewest_rounds), _MOST_ROUNDS
+        )
         return {name: statistics.median(times) for name, times in take_turns(runs, rounds).items()}
 
 

@@ -131,14 +131,13 @@ def test_a_cache_that_cannot_be_written_only_warns(last_wins, cache):
 
 
 def tune_and_check(seed):
-    timing._FEWEST_ROUNDS = timing._MOST_ROUNDS = 1
+    timing._MOST_ROUNDS = 1
     return tuned(matmul(256 if DEVICE == "cuda" else 16)).kernels[0]
 
 
 @pytest.mark.parametrize("kind", ["threads", in_sweeps("processes")])
 def test_many_tune_at_once(cache, kind, monkeypatch):
-    for name in ("_FEWEST_ROUNDS", "_MOST_ROUNDS"):
-        monkeypatch.setattr(timing, name, getattr(timing, name))
+    monkeypatch.setattr(timing, "_MOST_ROUNDS", timing._MOST_ROUNDS)
     pool = concurrent.futures.ThreadPoolExecutor(8)
     if kind == "processes":
         pool = process_pool(8)

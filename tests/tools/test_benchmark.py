@@ -111,7 +111,7 @@ def test_the_race_of_a_model_checks_its_result(monkeypatch, task):
         check("ours", found * 1.1)
 
 
-def checking(ours, peers, check, work):
+def checking(ours, peers, check, work, method=None):
     runs = {"ours": ours, **{name: prepare() for name, prepare in peers.items()}}
     return {name: check(name, run()) for name, run in runs.items()}, {}
 

@@ -69,7 +69,7 @@ def contest(
     peers: Mapping[str, Callable[[], Callable[[], Result] | None]],
     check: Callable[[str, Result], None],
     work: float,
-    flushes: int = 1,
+    method: timing.Method = timing.USUAL,
 ) -> tuple[dict[str, Measurement], dict[str, str]]:
     """A peer that cannot express the workload gives None. A rate is `work` per second."""
     check(OURS, ours())
@@ -83,7 +83,7 @@ def contest(
             failures[name] = str(failure).partition("\n")[0]
     measurements = {
         name: Measurement(seconds * 1e3, work / seconds, _peak_bytes(runs[name]) / 2**20)
-        for name, seconds in timing.median_seconds(runs, torch.device("cuda"), flushes).items()
+        for name, seconds in timing.median_seconds(runs, torch.device("cuda"), method).items()
     }
     return measurements, failures
 

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 import attrs
 import torch
 
+from hipdnn_py.dispatch import timing
 from hipdnn_py.pytorch import register_with_transformers
 from hipdnn_py.tools.bench.contest import MAX_ERROR, Row, Run, check_close, contest
 from hipdnn_py.tools.bench.models.workloads import config_of
 
 DEVICE = torch.device("cuda")
 _NEW_TOKENS = 32
+_METHOD = timing.Method(fewest_rounds=25)  # The host sets the pace, and its own pace varies.
 
 
 @attrs.frozen
@@ -76,5 +78,6 @@ def measure(suite: str, workload: Workload, peers: Sequence[str]) -> Iterator[Ro
         # Both sides have the errors of bfloat16, from every layer.
         lambda who, found: check_close(found, expected, who, 3 * MAX_ERROR),
         work=workload.batch * _NEW_TOKENS,
+        method=_METHOD,
     )
     yield Row(suite, workload, "tokens/s", *results)

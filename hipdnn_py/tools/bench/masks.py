@@ -10,6 +10,7 @@ import torch
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from hipdnn_py.dispatch import timing
 from hipdnn_py.pytorch import flex_attention, packed_attention, scaled_dot_product_attention
 from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest
 
@@ -17,7 +18,7 @@ DEVICE = torch.device("cuda")
 _HEADS, _HEAD_DIM = 16, 128
 _DOCUMENTS, _BLOCK = 8, 128
 # These last about 2 ms. Autograd takes the host 1 ms, which is longer than some rows' kernels.
-_FLUSHES_FOR_AUTOGRAD = 32
+_WITH_AUTOGRAD = timing.Method(flushes=32)
 
 Mask = Callable[..., torch.Tensor]  # From the batch entry, the head, the query and the key.
 Attention = Callable[..., torch.Tensor]
@@ -163,6 +164,6 @@ def measure(suite: str, workload: Workload, peers: Sequence[str]) -> Iterator[Ro
         {name: lambda: _run(work, theirs, q, k, v) for name in peers if PEERS[name] == suite},
         lambda who, found: check_close(found[:, :1], expected, who),
         work=_HEADS * int(visible.sum()) / 1e9,
-        flushes=_FLUSHES_FOR_AUTOGRAD if work == "training" else 1,
+        method=_WITH_AUTOGRAD if work == "training" else timing.USUAL,
     )
     yield Row(suite, workload, "billion visible scores/s", *results)
