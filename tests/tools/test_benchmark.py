@@ -16,7 +16,7 @@ from hipdnn_py.tools.bench import experts, generation, invariance, masks, report
 from hipdnn_py.tools.bench.attention import measure as attention
 from hipdnn_py.tools.bench.attention.workloads import Workload
 from hipdnn_py.tools.bench.chart import chart
-from hipdnn_py.tools.bench.contest import Measurement, Row
+from hipdnn_py.tools.bench.contest import Measurement, Row, contest
 from hipdnn_py.tools.bench.models import measure as models
 from hipdnn_py.tools.bench.models import profiling, workloads
 from hipdnn_py.tools.bench.models.workloads import Task
@@ -77,6 +77,14 @@ def test_a_missing_extra_is_named_before_anything_is_measured(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(SystemExit, match=r'pip install -e "\.\[charts\]"'):
         main(["bench", "attention", "--chart", "chart.svg"])
+
+
+def test_a_peer_that_faults_on_the_gpu_is_named():
+    def faulting():
+        raise torch.AcceleratorError("CUDA error: an illegal memory access was encountered")
+
+    with pytest.raises(HipdnnError, match="the peer flash ended in an error of the GPU"):
+        contest(lambda: None, {"flash": lambda: faulting}, lambda *_: None, work=1)
 
 
 def event(name, device, microseconds, *kernels):

@@ -9,7 +9,7 @@ import attrs
 import torch
 
 from hipdnn_py.dispatch import timing
-from hipdnn_py.errors import ErrorCode, require
+from hipdnn_py.errors import ErrorCode, HipdnnError, require
 
 OURS = "hipdnn_py"
 Run = Callable[[], torch.Tensor]
@@ -79,6 +79,9 @@ def contest(
             if run := prepare():
                 check(name, run())
                 runs[name] = run
+        except torch.AcceleratorError as fault:  # After most of these, no call can use the GPU.
+            message = f"the peer {name} ended in an error of the GPU; leave it out of --peers"
+            raise HipdnnError(ErrorCode.HIPDNN_BACKEND_ERROR, message) from fault
         except Exception as failure:  # Each has its own kinds of refusal.
             failures[name] = str(failure).partition("\n")[0]
     measurements = {

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 def cudnn_graph_pass(workload: Workload, inputs: Inputs, backward: bool) -> Pass | None:
     if workload.soft_cap:  # cuDNN takes no score modifier beside a mask.
         return None
+    if workload.dtype == "float32":  # Its attention is for types of 16 bits or fewer.
+        return None
     q, k, v, do, bias = inputs
     stats = torch.empty_like(q[..., :1], dtype=torch.float32)
     if not workload.packed:
@@ -31,7 +33,7 @@ def cudnn_graph_pass(workload: Workload, inputs: Inputs, backward: bool) -> Pass
 
 class _Attention(CudnnGraph):
     def __init__(self, workload: Workload, bias: torch.Tensor | None) -> None:
-        super().__init__({"float16": "HALF", "float32": "FLOAT"}.get(workload.dtype, "BFLOAT16"))
+        super().__init__("HALF" if workload.dtype == "float16" else "BFLOAT16")
         self._workload = workload
         self._options = {
             "attn_scale": workload.head_dim**-0.5,
