@@ -1,7 +1,10 @@
 """Each op of the table against eager, on PyTorch's own samples of it."""
 
+import itertools
+
 import pytest
 import torch
+from torch.utils import _pytree
 
 pytest.importorskip("expecttest")  # PyTorch's samples import it.
 
@@ -89,10 +92,19 @@ def test_on_triton(monkeypatch, name):
     assert [watched for dtype in TYPES[:4] for watched in check(name, dtype, 1)]
 
 
+def check_index_copy_in_place(count):
+    """It changes an input, which then cannot have a gradient."""
+    op = all_op_infos()["index_copy"]
+    samples = samples_of(op, torch.float32, count)
+    detached = _pytree.tree_map_only(torch.Tensor, torch.Tensor.detach, samples)
+    return [check_sample(op.inplace_variant, sample) for sample in detached]
+
+
 @pytest.mark.sweep(0)
 def test_the_samples_reach_the_whole_table():
     cases = [(name, dtype) for name in NAMES for dtype in (torch.float32, torch.bool)]
     counts = {torch.float32: 12, torch.bool: 3}
-    found = (one for name, dtype in cases for one in check(name, dtype, counts[dtype]) if one)
-    taken = {op for watched in found for op in watched.taken}
+    found = (one for name, dtype in cases for one in check(name, dtype, counts[dtype]))
+    found = itertools.chain(found, check_index_copy_in_place(12))
+    taken = {op for watched in found if watched for op in watched.taken}
     assert {str(op) for op in TABLE.keys() - taken if hasattr(op, "namespace")} <= WITH_NO_SAMPLE
