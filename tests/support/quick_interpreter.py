@@ -11,6 +11,8 @@ def quick_interpreter():
     import triton.language as tl
     from triton.runtime import interpreter
 
+    from hipdnn_triton.attention.mask_words import either
+
     patching_call, patched_modules = interpreter.InterpretedFunction.__call__, set()
 
     def call(self, *args, **kwargs):
@@ -22,7 +24,7 @@ def quick_interpreter():
 
     def reduce(self, inputs, usual=interpreter.ReduceOps.generic_reduce):
         """It would call the sorting's bitwise or once for each score."""
-        if self.combine_fn.__name__ != "_either":
+        if self.combine_fn.__name__ != either.__name__:
             return usual(self, inputs)
         (bits,) = inputs
         found = numpy.bitwise_or.reduce(bits.handle.data, self.axis, keepdims=self.keep_dims)
