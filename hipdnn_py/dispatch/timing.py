@@ -18,7 +18,8 @@ _MOST_ROUNDS = 100
 
 
 class Method(NamedTuple):
-    flushes: int = 1  # Of a GPU's cache, before each run. More give a slow host time to keep up.
+    # How often a GPU's cache is flushed before each run. More flushes let a slow host keep up.
+    flushes: int = 1
     fewest_rounds: int = 5
 
 
@@ -32,9 +33,8 @@ def median_seconds(
     take_turns = functools.partial(_on_gpu, method.flushes) if device.type == "cuda" else _on_host
     with torch.cuda.device(device if device.type == "cuda" else -1):
         slowest = max(min(times) for times in take_turns(runs, 2).values())
-        rounds = min(
-            max(round(_SECONDS_PER_CONTENDER / slowest), method.fewest_rounds), _MOST_ROUNDS
-        )
+        rounds = round(_SECONDS_PER_CONTENDER / slowest)
+        rounds = min(max(rounds, method.fewest_rounds), _MOST_ROUNDS)
         return {name: statistics.median(times) for name, times in take_turns(runs, rounds).items()}
 
 

@@ -159,7 +159,7 @@ def packed_attention(
     inputs = Inputs(q, k, v, cu_seq_len_q=cu_seqlens_q, cu_seq_len_kv=cu_seqlens_k)
     options = (dropout_p, is_causal, scale, window, alignment, alibi, soft_cap, sinks, score_mod)
     results = attend_with(inputs, *options, return_lse)
-    o = results[0].squeeze(0).transpose(0, 1)  # The gradient of an index would be a copy.
+    o = results[0].squeeze(0).transpose(0, 1)  # With `[0]`, autograd would copy O's gradient.
     return (o, results[1][0, :, :, 0]) if return_lse else o
 
 

@@ -25,10 +25,11 @@ _WORD_POINTER = tl.constexpr(tl.pointer_type(tl.uint32))
 
 @attrs.frozen(kw_only=True)
 class WordFormat:
-    keys: int  # How many a word has.
+    keys: int  # How many keys one word covers.
     hidden: int  # The word that hides all of its scores.
     unmasked: int  # The word that changes none of them.
-    compared_bits: int  # With `unmasked`. A bias's signs are left out, since -0.0 is 0 too.
+    # The bits that must equal those of `unmasked`. A bias's signs need not, since -0.0 is 0 too.
+    compared_bits: int
 
 
 _OF_MASK = WordFormat(keys=4, hidden=0, unmasked=0x01010101, compared_bits=0x01010101)
@@ -40,7 +41,7 @@ _OF_BIAS = {
 
 
 def word_format(problem: Attention) -> WordFormat | None:
-    """If one tensor is all that masks the scores, and it has a dense row for each query."""
+    """None unless one tensor alone masks the scores, and it has a dense row for each query."""
     bias = sorted_bias(problem)
     tensors = [*problem.masks, *([bias] if bias else [])]
     if len(tensors) != 1 or problem.mask_mod:

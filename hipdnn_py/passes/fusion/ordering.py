@@ -50,17 +50,18 @@ def in_frugal_order(
         return highest
 
     for start in range(len(ordered)):
-        group, gains = ordered[start], {}
-        if size(group.writes) < _FEWEST_BYTES_GAINED:
+        waiting, gains = ordered[start], {}
+        if size(waiting.writes) < _FEWEST_BYTES_GAINED:
             continue
         for end in range(start + 1, min(start + 1 + _MOST_GROUPS_PASSED, len(ordered))):
-            if group.must_precede(ordered[end]):
+            if waiting.must_precede(ordered[end]):
                 break
             passed = ordered[start + 1 : end + 1]
-            gains[end] = peak([group, *passed], end) - peak([*passed, group], end)
+            gains[end] = peak([waiting, *passed], end) - peak([*passed, waiting], end)
         if gains and max(gains.values()) >= _FEWEST_BYTES_GAINED:
             end = max(gains, key=gains.__getitem__)
             ordered.insert(end, ordered.pop(start))
+            # The move may have changed which of these groups is the last to read a tensor.
             for position in range(start, end + 1):
                 for uid in ordered[position].reads:
                     if last_read_at[uid] <= end:

@@ -89,7 +89,7 @@ def attention(
         o = attend_with(Inputs(q, k, v, *inputs[3:]), *options)[0].transpose(1, 2)
         return o.reshape(query.shape[0], query.shape[2], *o.shape[2:]).contiguous(), None
 
-    # A decoded token sees every key. With no window and no alignment, the call is the quickest.
+    # One causal query sees every key. With default options, the call takes the least host time.
     if window == CAUSAL and query.shape[2] == 1:
         window = None
     alignment = DiagonalAlignment.BOTTOM_RIGHT if window else DiagonalAlignment.TOP_LEFT
@@ -126,6 +126,7 @@ def _with_lengths(
     """None for a plain batch. A flattened one may come with FlashAttention's keywords."""
     q, k, v, mask = inputs.q, inputs.k, inputs.v, inputs.bias
     starts = keywords.get("cu_seq_lens_q")
+    # Most calls have no starts, and need not spend host time on reading the shapes.
     if starts is not None and (len(q) > 1 or q.shape[2] != k.shape[2]):
         starts = None
     if isinstance(given_mask, LazyMask) and given_mask.written_out is None:

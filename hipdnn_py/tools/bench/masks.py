@@ -17,7 +17,7 @@ from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest
 DEVICE = torch.device("cuda")
 _HEADS, _HEAD_DIM = 16, 128
 _DOCUMENTS, _BLOCK = 8, 128
-# These last about 2 ms. Autograd takes the host 1 ms, which is longer than some rows' kernels.
+# Autograd takes the host 1 ms, which is longer than some rows' kernels. These flushes last 2 ms.
 _WITH_AUTOGRAD = timing.Method(flushes=32)
 
 Mask = Callable[..., torch.Tensor]  # From the batch entry, the head, the query and the key.

@@ -26,7 +26,7 @@ from hipdnn_triton.common.hopper import compiler_hints, votes
 # Of the P that one thread has of a row in a tile. It is far from the top of float16, and above what
 # a true maximum can give: 32 elements, each of which is up to 4 where `exponent_terms` rounds.
 _LARGEST_SUM = gl.constexpr(1024.0)
-# Up to this, rounding the reference's own exponent changes P by less than 2^-15.
+# Up to this size, rounding `reference * LOG2_E` changes P by less than 2^-15.
 _SMALL_REFERENCE = gl.constexpr(2.0**8)
 
 
@@ -75,7 +75,7 @@ def lazy_update(
 
 @gluon.jit
 def has_small_references(state: LazyState) -> Scalar:
-    """Whether all of the warp's rows have."""
+    """Whether the reference of every row in this warp is at most `_SMALL_REFERENCE` in size."""
     return ~votes.any_in_warp(gl.abs(state.reference) > _SMALL_REFERENCE)
 
 

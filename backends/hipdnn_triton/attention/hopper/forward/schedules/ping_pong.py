@@ -137,6 +137,7 @@ def _iterate(
         and not IS_EXACT
     )
     IS_BIAS_TILED: gl.constexpr = storage.bias.dtype.is_floating()  # TMA loads it, with K.
+    # Reading it only after S is ready spares a bare tile the registers for a bias of zeros.
     READS_BIAS_LATE: gl.constexpr = HAS_BARE_TILES and IS_BIAS_TILED
 
     indices = tile_indices(shape, task, walk.tile, TILING)
