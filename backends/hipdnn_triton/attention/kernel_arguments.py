@@ -17,7 +17,7 @@ from hipdnn_py.ir.attention import (
     RandomDropout,
 )
 from hipdnn_py.ir.layout import cdiv
-from hipdnn_py.ir.sizes import Size, minimum
+from hipdnn_py.ir.sizes import Size, is_tracing, minimum
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.attention.dropout import Dropout
 from hipdnn_triton.attention.geometry import BandBounds, ProblemShape
@@ -57,7 +57,7 @@ class WorkTiles(NamedTuple):
     @property
     def in_plain_order(self) -> SegmentScheduler:
         """Head after head, for a kernel whose work tiles all cost the same."""
-        return self.scheduler._replace(rows_per_group=0)
+        return self.scheduler._replace(rows_per_group=0, segments_are_inner=None)
 
 
 def amax_pointer(amax: TensorSpec | None) -> Pointer | None:
@@ -209,12 +209,21 @@ class KernelArguments:
             tile_rows=tl.constexpr(tile_rows),
             rows_per_group=self._rows_per_group(of_keys) if is_uneven else 0,
             last_tile_first=int(not is_causal if of_keys else is_causal),
+            segments_are_inner=tl.constexpr(True) if self._shares_large_bias() else None,
         )
         side = problem.key_side if of_keys else problem.query_side
         row_tiles = problem.batch * cdiv(side.rows, tile_rows)
         if problem.has_variable_lengths:
             row_tiles = most_row_blocks(side, problem) * (ROW_BLOCK.value // tile_rows)
         return WorkTiles(scheduler=scheduler, at_most=row_tiles * heads)
+
+    def _shares_large_bias(self) -> bool:
+        """The sequences then take a head's bias together, so that it comes from memory once."""
+        bias = self._problem.bias
+        if bias is None or self._problem.has_variable_lengths or is_tracing():
+            return False
+        batch_stride, head_stride, _, _ = bias.effective_strides
+        return batch_stride == 0 and head_stride != 0 and bias.span_bytes > _CACHE_BUDGET_BYTES
 
     def _rows_per_group(self, of_keys: bool) -> int:
         """How many rows' worth of heads can share the L2 cache."""

@@ -22,6 +22,8 @@ class SegmentScheduler(NamedTuple):
     tile_rows: Constant
     rows_per_group: Scalar  # A group has as many heads as these rows allow, and at least one.
     last_tile_first: Scalar  # 1 if a head's later tiles have more work, and else 0.
+    # Whether a head goes through all segments before the next head starts. Only with one length.
+    segments_are_inner: Constant = None
 
 
 @triton.jit
@@ -48,7 +50,10 @@ def coordinates_at(scheduler: SegmentScheduler, position: Scalar) -> tl.tuple:
         all_heads = scheduler.segments * scheduler.heads
         rows = scheduler.table.fixed_length
         head, row_tile = _head_and_row_tile(scheduler, all_heads, rows, position)
-        segment, head = head // scheduler.heads, head % scheduler.heads
+        if scheduler.segments_are_inner:
+            segment, head = head % scheduler.segments, head // scheduler.segments
+        else:
+            segment, head = head // scheduler.heads, head % scheduler.heads
     return segment, head, row_tile
 
 

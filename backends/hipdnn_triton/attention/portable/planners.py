@@ -176,30 +176,33 @@ class ShortBackwardPlanner(PortablePlanner[AttentionBackward]):
 
     def check(self) -> None:
         super().check()
-        problem, [tiling] = self.problem, self.tilings()
+        problem = self.problem
         _check_is_short(problem)
-        supported_if(problem.keys <= tiling.columns, f"it takes up to {tiling.columns} keys")
         supported_if(problem.heads_per_k == problem.heads_per_v == 1, "it shares no heads")
         supported_if("scaled" not in problem.options, "it takes none of FP8's factors")
-        supported_if(max(tilings.widths(problem)) <= 128, "it takes head dims up to 128")
+        supported_if(max(tilings.widths(problem)) <= 256, "it takes head dims up to 256")
 
     def tilings(self) -> list[AttentionTiling]:
-        return [next(tilings.from_table(self.problem, self.target, tilings.SHORT))]
+        return [tilings.short_backward(self.problem, self.target)]
 
     def step(self, tiling: AttentionTiling) -> TritonStep:
         builder = StepBuilder(self.problem, self.target)
         arguments = builder.arguments
-        terms = add_preparation(builder, self.problem, tiling.v_width)
+        terms = add_preparation(builder, self.problem, tilings.widths(self.problem)[1])
+        qk_parts = cdiv(self.problem.qk_dim, tiling.qk_width)
+        v_parts = cdiv(self.problem.v_dim, tiling.v_width)
         launch = portable_launch(
             builder,
             short.sdpa_backward_short,
             self.main_kernel,
             tiling,
-            self.problem.batch * self.problem.heads,
+            self.problem.batch * self.problem.heads * max(qk_parts, v_parts),
             terms=terms,
             dq=arguments.view("dq", tiling.qk_width),
             dk=arguments.view("dk", tiling.qk_width),
             dv=arguments.view("dv", tiling.v_width),
+            QK_PARTS=tl.constexpr(qk_parts),
+            V_PARTS=tl.constexpr(v_parts),
         )
         builder.add(launch)
         return builder.finish()

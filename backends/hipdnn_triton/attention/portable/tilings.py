@@ -19,6 +19,7 @@ _WIDEST_WITHOUT_TAIL = 512
 TAIL_WIDTH = 64
 MAX_HEAD_DIM = _WIDEST_WITHOUT_TAIL + TAIL_WIDTH
 _SHORT_QUERIES, _SHORT_KEYS = 64, 128
+_WIDEST_IN_ONE_PART, _PART_WIDTH = 128, 64
 
 
 class TileSizes(NamedTuple):
@@ -197,6 +198,21 @@ def from_table(problem: Attention, target: Target, table: SizeTable) -> Iterator
     sizes = by_width.get(max(qk_width, v_width, 64), _WIDEST)
     return shrinking(
         AttentionTiling(tier="portable", qk_width=qk_width, v_width=v_width, **sizes._asdict())
+    )
+
+
+def short_backward(problem: Attention, target: Target) -> AttentionTiling:
+    """Its tile has all the keys. Where the registers cannot hold a head, the widths are a part's."""
+    whole = next(from_table(problem, target, SHORT))
+    if problem.keys <= whole.columns and max(widths(problem)) <= _WIDEST_IN_ONE_PART:
+        return whole
+    has_many_keys = problem.keys > whole.columns
+    return attrs.evolve(
+        whole,
+        columns=_SHORT_KEYS if has_many_keys else whole.columns,
+        warps=8 if has_many_keys else 4,
+        qk_width=min(whole.qk_width, _PART_WIDTH),
+        v_width=min(whole.v_width, _PART_WIDTH),
     )
 
 

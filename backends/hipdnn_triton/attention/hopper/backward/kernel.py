@@ -60,9 +60,17 @@ def sdpa_backward_hopper(
     modifiers: Modifiers,
     TILING: gl.constexpr,
     PLAIN: gl.constexpr,
+    IS_FIRST_LAUNCH: gl.constexpr,
 ) -> None:
-    """`PLAIN` says that the only modifiers are a scale and a mask function."""
-    early_start.wait_for_kernel_before()
+    """`PLAIN` says that the only modifiers are a scale and a mask function.
+
+    Where the gradients take several launches, none reads what another writes. So only the first
+    waits for the row terms, and each later one takes the SMs as they become free.
+    """
+    if IS_FIRST_LAUNCH:
+        early_start.wait_for_kernel_before()
+    if dq_accumulator is None:
+        early_start.let_next_kernel_start()
     tensors = Descriptors(
         stationary_qk, stationary_v, streamed_qk, streamed_v, stats, delta, bias, bias_addressing
     )
@@ -84,6 +92,8 @@ def sdpa_backward_hopper(
         worker_num_warps=[4, 1],
         worker_num_regs=[240, 24],
     )  # fmt: skip
+    if not IS_FIRST_LAUNCH and gl.program_id(0) == gl.num_programs(0) - 1:
+        early_start.wait_for_kernel_before()  # This launch must not end before that one has.
 
 
 @gluon.jit

@@ -77,6 +77,7 @@ def _add_main(
     counter: Pointer,
 ) -> None:
     problem = builder.problem
+    assert isinstance(problem, AttentionBackward)
     rows_are_keys = _rows_are_keys(gradients)
     if rows_are_keys:
         stationary_qk, stationary_v, streamed_qk, streamed_v = "k", "v", "q", "do"
@@ -123,6 +124,7 @@ def _add_main(
         "modifiers": modifiers.without_masks() if is_packed else modifiers,
         "TILING": compile_time(tiling),
         "PLAIN": tl.constexpr(tilings.is_plain(problem)),
+        "IS_FIRST_LAUNCH": tl.constexpr(gradients == tilings.gradients_by_launch(problem)[0]),
     }
     launch = builder.launch(
         sdpa_backward_hopper,
