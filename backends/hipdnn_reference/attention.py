@@ -13,6 +13,7 @@ from hipdnn_py.ir.attention import (
     AttentionForward,
     MaskDropout,
     RandomDropout,
+    ResultScaling,
 )
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_reference.attention_scores import (
@@ -35,7 +36,7 @@ def forward(problem: AttentionForward, buffers: Buffers) -> None:
     sequences = split_into_chunks(problem, buffers)
     empty = {problem.o: 0, problem.stats: -torch.inf, problem.max: -torch.inf, problem.sum_exp: 0}
     scaling = problem.scaling
-    empty |= {scaling.amax_s: 0, scaling.amax_o: 0}
+    empty |= {scaling.amax_s: 0, scaling.o.amax: 0}
     fill_rows({tensor: value for tensor, value in empty.items() if tensor}, buffers)
     _dump_dropout(problem, buffers)
     for chunks in sequences:
@@ -51,13 +52,10 @@ def forward(problem: AttentionForward, buffers: Buffers) -> None:
             p = (logits - row_max).exp().masked_fill(row_max.isneginf(), 0)
             row_sum = p.sum(KEY, keepdim=True)
             p = p[..., :-1] / row_sum.masked_fill(row_sum == 0, 1)
-            o = p * dropout_factor(chunk) @ v * product_of(scaling.of_output, buffers)
+            o = p * dropout_factor(chunk) @ v
             _raise_amax(scaling.amax_s, p, buffers)
-            _raise_amax(scaling.amax_o, o, buffers)
             results = {
-                problem.o: rounded(
-                    o * product_of(scaling.after_amax, buffers), problem.o.data_type
-                ),
+                problem.o: _finished(o, scaling.o, problem.o, buffers),
                 problem.stats: row_max + row_sum.log(),
                 problem.max: row_max,
                 problem.sum_exp: row_sum,
@@ -88,9 +86,12 @@ def backward(problem: AttentionBackward, buffers: Buffers) -> None:
         dk, dv = torch.zeros_like(k), torch.zeros_like(v)
         for chunk in chunks:
             _add_gradients(problem, chunk, k, v, dk, dv, accumulators)
-        for tensor, gradient in ((problem.dk, dk), (problem.dv, dv)):
-            by_group = torch.unflatten(gradient, 1, (tensor.dims[1], -1))
-            chunks[0].key_rows(tensor).copy_(by_group.sum(2))
+        for tensor, gradient, scaling in (
+            (problem.dk, dk, problem.scaling.dk),
+            (problem.dv, dv, problem.scaling.dv),
+        ):
+            total = torch.unflatten(gradient, 1, (tensor.dims[1], -1)).sum(2)
+            chunks[0].key_rows(tensor).copy_(_finished(total, scaling, tensor, buffers))
     for tensor, total in accumulators.items():
         buffers[tensor.uid].copy_(total)
 
@@ -109,7 +110,7 @@ def _add_gradients(
         for tensor in (problem.q, problem.o, problem.do, problem.stats)
     )
     stats = stats.masked_fill(stats.isneginf(), torch.inf)
-    delta = (do * o).sum(-1, keepdim=True)
+    delta = (do * o).sum(-1, keepdim=True) * product_of(problem.scaling.of_delta, chunk.buffers)
     dropout = problem.dropout
     if isinstance(dropout, MaskDropout) and dropout.inverse_scale is not None:
         delta *= value_of(dropout.scale, chunk.buffers) * value_of(
@@ -143,7 +144,8 @@ def _add_gradients(
     ds = ds.masked_fill(logits.isneginf(), 0)
     _raise_amax(problem.scaling.amax_ds, ds, chunk.buffers)
     ds = ds * value_of(problem.scale, chunk.buffers)
-    chunk.query_rows(problem.dq).copy_(ds @ k)
+    dq = _finished(ds @ k, problem.scaling.dq, problem.dq, chunk.buffers)
+    chunk.query_rows(problem.dq).copy_(dq)
     dk += ds.mT @ q
     dv += (p * factor).mT @ do
 
@@ -179,6 +181,15 @@ def rounding_excess(chunk: Chunk, stats: torch.Tensor, row_sums: torch.Tensor) -
     eps = torch.finfo(torch.float64 if is_double else torch.float32).eps
     most = (2 * eps * stats.abs()).clamp(max=math.log(chunk.keys + 2))
     return row_sums.where(row_sums.log().abs() <= most, 1.0)
+
+
+def _finished(
+    values: torch.Tensor, scaling: ResultScaling, result: TensorSpec, buffers: Buffers
+) -> torch.Tensor:
+    """With FP8's factors, and in the result's type."""
+    values = values * product_of(scaling.before_amax, buffers)
+    _raise_amax(scaling.amax, values, buffers)
+    return rounded(values * product_of(scaling.after_amax, buffers), result.data_type)
 
 
 def _raise_amax(amax: TensorSpec | None, values: torch.Tensor, buffers: Buffers) -> None:

@@ -43,6 +43,7 @@ _PLANNERS: dict[type[Problem], list[tuple[str, int, str]]] = {
     ],
     AttentionBackward: [
         ("portable_sdpa_short_bwd", 25, "attention.portable.planners:ShortBackwardPlanner"),
+        ("hopper_sdpa_fp8_bwd", 22, "attention.hopper.planners:HopperFp8BackwardPlanner"),
         ("hopper_sdpa_bwd", 20, "attention.hopper.planners:HopperBackwardPlanner"),
         ("portable_sdpa_bwd", 10, "attention.portable.planners:PortableBackwardPlanner"),
     ],

@@ -9,10 +9,11 @@ from hipdnn_py.dispatch.key import KernelKey
 from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import FP8_TYPES, DataType
 from hipdnn_py.errors import Error, ErrorCode, require
-from hipdnn_py.ir.attention import Attention, AttentionForward
+from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
 
 # By uid: a checked torch tensor, or the number of a pass-by-value tensor.
 Buffers = Mapping[int, Any]
+_FP8_PORTS = ("q", "k", "v", "o", "do", "dq", "dk", "dv")
 
 
 class Step(Protocol):
@@ -100,12 +101,11 @@ def supported_if(condition: object, reason: str) -> None:
 def require_types(
     problem: Attention, tensor_types: Collection[DataType], compute_types: Collection[DataType]
 ) -> None:
-    """The forward pass also takes FP8 for Q, K, V and O."""
-    with_fp8 = (
-        [*tensor_types, *FP8_TYPES] if isinstance(problem, AttentionForward) else tensor_types
-    )
+    """The forward and the backward pass also take FP8, for the tensors that have a head dim."""
+    takes_fp8 = isinstance(problem, AttentionForward | AttentionBackward)
+    with_fp8 = [*tensor_types, *FP8_TYPES] if takes_fp8 else tensor_types
     found = [
-        (port, spec.data_type, with_fp8 if port in ("q", "k", "v", "o") else tensor_types)
+        (port, spec.data_type, with_fp8 if port in _FP8_PORTS else tensor_types)
         for port, spec in problem.tensors.items()
     ]
     for what, data_type, accepted in [*found, ("compute", problem.compute_type, compute_types)]:

@@ -89,19 +89,33 @@ class MaskDropout:
 
 
 @attrs.frozen
+class ResultScaling:
+    """A result is multiplied by the first factors, its amax is taken, and then come the last."""
+
+    before_amax: tuple[TensorSpec, ...] = ()
+    amax: TensorSpec | None = None
+    after_amax: tuple[TensorSpec, ...] = ()
+
+
+@attrs.frozen(kw_only=True)
 class Scaling:
     """FP8's factors, each of one element, and the largest magnitudes that are asked for."""
 
     of_scores: tuple[TensorSpec, ...] = ()
-    of_output: tuple[TensorSpec, ...] = ()
-    after_amax: tuple[TensorSpec, ...] = ()
+    # These two are the forward pass's.
+    o: ResultScaling = ResultScaling()
     amax_s: TensorSpec | None = None
-    amax_o: TensorSpec | None = None
-    amax_ds: TensorSpec | None = None  # Of the backward pass, without the attention scale.
+    # The rest are the backward pass's, which does not derive by any factor.
+    of_delta: tuple[TensorSpec, ...] = ()  # They bring O into the units of V.
+    dq: ResultScaling = ResultScaling()
+    dk: ResultScaling = ResultScaling()
+    dv: ResultScaling = ResultScaling()
+    amax_ds: TensorSpec | None = None  # Without the attention scale.
 
     @property
     def amaxes(self) -> list[TensorSpec]:
-        return [amax for amax in (self.amax_s, self.amax_o, self.amax_ds) if amax]
+        of_results = (result.amax for result in (self.o, self.dq, self.dk, self.dv))
+        return [amax for amax in (self.amax_s, *of_results, self.amax_ds) if amax]
 
 
 @attrs.frozen(kw_only=True)
@@ -135,7 +149,6 @@ class Attention:
     # Only the forward pass has these. A paged tensor is [pages, heads, page size, head dim].
     k_table: TensorSpec | None = None
     v_table: TensorSpec | None = None
-    # The backward pass takes only the factors of the scores, and does not derive by them.
     scaling: Scaling = Scaling()
 
     def _present(self, ports: Iterable[str]) -> dict[str, TensorSpec]:

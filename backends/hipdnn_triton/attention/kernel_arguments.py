@@ -15,6 +15,7 @@ from hipdnn_py.ir.attention import (
     AttentionForward,
     MaskDropout,
     RandomDropout,
+    ResultScaling,
 )
 from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.sizes import Size, is_tracing, minimum
@@ -65,6 +66,14 @@ def amax_pointer(amax: TensorSpec | None) -> Pointer | None:
     return Pointer(attrs.evolve(amax, data_type=DataType.INT32)) if amax else None
 
 
+def output_scaling(scaling: ResultScaling) -> OutputScaling:
+    return OutputScaling(
+        before_amax=scalars(scaling.before_amax),
+        amax=amax_pointer(scaling.amax),
+        after_amax=scalars(scaling.after_amax),
+    )
+
+
 def slopes_view(slopes: TensorSpec | None) -> ScoreView:
     if slopes is None:
         return ScoreView()
@@ -72,7 +81,7 @@ def slopes_view(slopes: TensorSpec | None) -> ScoreView:
     return ScoreView(base=Pointer(slopes), batch_stride=batch_stride, head_stride=head_stride)
 
 
-def _scalars(tensors: Iterable[TensorSpec]) -> tuple[Argument, ...]:
+def scalars(tensors: Iterable[TensorSpec]) -> tuple[Argument, ...]:
     return tuple(map(scalar_argument, tensors))
 
 
@@ -249,7 +258,7 @@ class KernelArguments:
         problem = self._problem
         bprop = problem.score_mod_bprop if isinstance(problem, AttentionBackward) else None
         return Modifiers(
-            scale=Scale(early=self.scale, descales=_scalars(problem.scaling.of_scores)),
+            scale=Scale(early=self.scale, descales=scalars(problem.scaling.of_scores)),
             score_mod=score_hook(problem.score_mod, problem, self.score_view),
             score_mod_bprop=score_hook(bprop, problem, self.score_view),
             bias=self.score_view(problem.bias),
@@ -258,11 +267,7 @@ class KernelArguments:
             mask_mod=score_hook(problem.mask_mod, problem, self.score_view),
             masks=tuple(map(self.score_view, problem.masks)),
             dropout=self._dropout(),
-            output=OutputScaling(
-                before_amax=_scalars(problem.scaling.of_output),
-                amax=amax_pointer(problem.scaling.amax_o),
-                after_amax=_scalars(problem.scaling.after_amax),
-            ),
+            output=output_scaling(problem.scaling.o),
             amax_ds=amax_pointer(problem.scaling.amax_ds),
         )
 

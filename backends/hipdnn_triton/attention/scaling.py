@@ -11,7 +11,7 @@ from hipdnn_triton.common.views import read
 
 
 class OutputScaling(NamedTuple):
-    """O is multiplied by the first factors, its amax is taken, and then come the last factors."""
+    """A `ResultScaling`, as a kernel takes it."""
 
     before_amax: tuple[Scalar, ...] = ()
     amax: Address = None
@@ -38,6 +38,11 @@ def scaled_output(output: Tile, scaling: OutputScaling, exists: Tile) -> Tile:
     if scaling.amax is not None:
         update_amax(scaling.amax, tl.max(magnitude_bits(output), 1), exists)
     return output * multiply_all(scaling.after_amax)
+
+
+@triton.jit
+def scaled_gradient(gradient: Tile, scaling: OutputScaling, exists: Tile) -> Tile:
+    return scaled_output(gradient * multiply_all(scaling.before_amax), scaling, exists)
 
 
 @triton.jit

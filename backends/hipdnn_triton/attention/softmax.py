@@ -36,7 +36,7 @@ class Scale(NamedTuple):
 
 
 @triton.jit
-def _rounded_product(a: Tile, b: Tile) -> Tile:
+def rounded_product(a: Tile, b: Tile) -> Tile:
     """`a * b`, which the compiler cannot fuse with a later addition."""
     return tl.fma(a, b, 0.0)
 
@@ -44,7 +44,7 @@ def _rounded_product(a: Tile, b: Tile) -> Tile:
 @triton.jit
 def scaled_early(scores: Tile, scale: Scale, descale: Scalar) -> Tile:
     if scale.early is not None:
-        scores = _rounded_product(scores, scale.early * descale)
+        scores = rounded_product(scores, scale.early * descale)
     return scores
 
 
@@ -138,7 +138,7 @@ def finish(
         late = late_scale(scale, descale)
         per_score, shift = exponent_terms(row_max, late)
         factor = tl.exp2(tl.where(row_sum == 0, 0.0, -tl.fma(row_max, per_score, -shift)))
-        row_max = _rounded_product(row_max, late)
+        row_max = rounded_product(row_max, late)
     total = row_sum * factor
 
     largest_p = 1.0

@@ -106,7 +106,7 @@ class SdpaFwdNode(SdpaNode[SdpaAttributes]):
             sum_exp=specs.get("sum_exp"),
             k_table=specs.get("page_table_k"),
             v_table=specs.get("page_table_v"),
-            scaling=lowering.scaling(specs),
+            scaling=lowering.forward_scaling(specs),
             unfuse_fma=self.attributes.unfuse_fma_hint,
         )
         builder.add_attention(problem, inputs, outputs)

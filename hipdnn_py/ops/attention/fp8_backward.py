@@ -1,19 +1,22 @@
-"""The backward pass on FP8 tensors with scale factors, as a 16-bit one between pointwise ops.
+"""The backward pass on FP8 tensors with scale factors.
 
-FP8 widens to bfloat16 exactly, so the kernels get the stored values, and only the scores' factors.
-Every gradient is linear in dO and in V, so the other factors can wait until the end.
+The kernels work on the stored values. Every gradient is linear in dO and in V, so only the scores'
+factors apply at once, and the others wait until a gradient is stored.
 """
 
-from collections.abc import Mapping, Sequence
+import functools
+import operator
+from collections.abc import Sequence
 
 import attrs
 
-from hipdnn_py.dtypes import FP8_TYPES, DataType
-from hipdnn_py.ir.attention import AttentionBackward, Scaling
+from hipdnn_py.dtypes import DataType
+from hipdnn_py.ir.attention import AttentionBackward, ResultScaling, Scaling
 from hipdnn_py.ir.builder import Builder
-from hipdnn_py.ir.primitives import Attend, Combine, constant
+from hipdnn_py.ir.primitives import Attend, constant
 from hipdnn_py.ir.tracing import Traced, Tracer
 from hipdnn_py.ir.values import TensorSpec
+from hipdnn_py.ops.attention.lowering import SCORE_FACTORS, Specs, present
 
 _OF_DS = ("descale_do", "descale_v")
 _OF_DS_PRODUCTS = (*_OF_DS, "scale_dp", "descale_dp")
@@ -22,7 +25,6 @@ _FACTORS = {
     "dq": (*_OF_DS_PRODUCTS, "descale_k"),
     "dk": (*_OF_DS_PRODUCTS, "descale_q"),
     "dv": ("descale_do", "scale_s", "descale_s"),
-    "dsink": _OF_DS,
 }
 FACTOR_PORTS = (
     *("descale_q", "descale_k", "descale_v", "descale_o", "descale_do", "descale_s", "descale_dp"),
@@ -32,39 +34,43 @@ AMAX_PORTS = ("amax_dq", "amax_dk", "amax_dv", "amax_dp")
 
 
 def add_scaled_backward(
-    builder: Builder,
-    problem: AttentionBackward,
-    inputs: Sequence[TensorSpec],
-    specs: Mapping[str, TensorSpec],
+    builder: Builder, problem: AttentionBackward, inputs: Sequence[TensorSpec], specs: Specs
 ) -> None:
     m = Tracer(builder)
 
-    def times(value: TensorSpec, ports: Sequence[str]) -> Traced:
-        result = m.of(builder.cast(value, DataType.FLOAT))
-        for port in ports:
-            result = result * m.of(specs[port]) if port in specs else result
-        return result
+    def times(value: TensorSpec, factors: Sequence[TensorSpec]) -> Traced:
+        return functools.reduce(operator.mul, map(m.of, factors), m.of(value))
 
-    widened = {
-        port: builder.cast(one, DataType.BFLOAT16) if one.data_type in FP8_TYPES else one
-        for port, one in problem.operands.items()
-    }
-    o = times(problem.o, ["descale_o"])  # It must be in the units of V.
-    widened["o"] = (o / m.of(specs["descale_v"]) if "descale_v" in specs else o).value
-    wanted = {port: getattr(problem, port) for port in _FACTORS if getattr(problem, port)}
-    sums = {port: builder.temporary(DataType.FLOAT, one.dims) for port, one in wanted.items()}
+    of_delta = present(specs, "descale_o")
+    if descale_v := specs.get("descale_v"):
+        descale_v = builder.cast(descale_v, DataType.FLOAT)
+        of_delta += ((1.0 / m.of(descale_v)).value,)
+    # These two are tiny, so they get their factors afterwards.
+    dsink = problem.dsink and builder.temporary(DataType.FLOAT, problem.dsink.dims)
     amax_ds = builder.temporary(DataType.FLOAT, [1] * 4) if "amax_dp" in specs else None
-    of_scores = tuple(specs[port] for port in ("descale_q", "descale_k") if port in specs)
-    scaling = Scaling(of_scores, amax_ds=amax_ds)
-    unscaled = attrs.evolve(problem, **widened, **sums, scaling=scaling)  # type: ignore[arg-type]
-    results = (*sums.values(), *scaling.amaxes)
-    builder.add(Attend(tuple(dict.fromkeys((*inputs, *widened.values()))), results, unscaled))
+    scaling = Scaling(
+        of_scores=present(specs, *SCORE_FACTORS),
+        of_delta=of_delta,
+        dq=_of_gradient("dq", specs),
+        dk=_of_gradient("dk", specs),
+        dv=_of_gradient("dv", specs),
+        amax_ds=amax_ds,
+    )
+    read = tuple(dict.fromkeys((*inputs, *of_delta)))
+    written = (problem.dq, problem.dk, problem.dv, *filter(None, [dsink]), *scaling.amaxes)
+    builder.add(Attend(read, written, attrs.evolve(problem, dsink=dsink, scaling=scaling)))
 
-    for port, total in sums.items():
-        gradient = times(total, _FACTORS[port])
-        if amax := specs.get(f"amax_{port}"):
-            m.write(m.reduce(m.abs(gradient), Combine.MAX, amax.dims), amax)
-        m.write(times(gradient.value, [f"scale_{port}"]), wanted[port])
+    of_ds = present(specs, *_OF_DS)
+    if dsink and problem.dsink:
+        m.write(times(dsink, of_ds), problem.dsink)
     if amax_ds:
         scale = constant(problem.scale) if isinstance(problem.scale, float) else problem.scale
-        m.write(m.abs(times(amax_ds, _OF_DS) * m.of(scale)), specs["amax_dp"])
+        m.write(m.abs(times(amax_ds, (*of_ds, scale))), specs["amax_dp"])
+
+
+def _of_gradient(port: str, specs: Specs) -> ResultScaling:
+    return ResultScaling(
+        before_amax=present(specs, *_FACTORS[port]),
+        amax=specs.get(f"amax_{port}"),
+        after_amax=present(specs, f"scale_{port}"),
+    )

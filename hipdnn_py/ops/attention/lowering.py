@@ -4,7 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from hipdnn_py.dtypes import DataType
-from hipdnn_py.ir.attention import MASK_BLOCK, Band, MaskDropout, RandomDropout, Scaling, Side
+from hipdnn_py.ir.attention import (
+    MASK_BLOCK,
+    Band,
+    MaskDropout,
+    RandomDropout,
+    ResultScaling,
+    Scaling,
+    Side,
+)
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ops.attention.attributes import CommonSdpaAttributes, DiagonalAlignment
 from hipdnn_py.ops.attention.rules import HEAD_DIM, LENGTH
@@ -14,8 +22,8 @@ Specs = Mapping[str, TensorSpec]
 # The ports that have an element for each score.
 SCORE_PORTS = ("bias", "attn_mask", "dropout_mask")
 BLOCK_MASKS = ("block_mask", "full_block_mask")
-# In the order of `Scaling`'s fields.
-FACTOR_PORTS = (("descale_q", "descale_k"), ("descale_v", "scale_s", "descale_s"), ("scale_o",))
+SCORE_FACTORS, _O_FACTORS = ("descale_q", "descale_k"), ("descale_v", "scale_s", "descale_s")
+FACTOR_PORTS = (*SCORE_FACTORS, *_O_FACTORS, "scale_o")  # Of the forward pass.
 
 
 def common_fields(attributes: CommonSdpaAttributes, specs: Specs, batch: int) -> dict[str, Any]:
@@ -44,10 +52,17 @@ def common_fields(attributes: CommonSdpaAttributes, specs: Specs, batch: int) ->
     }
 
 
-def scaling(specs: Specs) -> Scaling:
-    groups = (tuple(specs[port] for port in ports if port in specs) for ports in FACTOR_PORTS)
-    of_scores, of_output, after_amax = groups
-    return Scaling(of_scores, of_output, after_amax, specs.get("amax_s"), specs.get("amax_o"))
+def present(specs: Specs, *ports: str) -> tuple[TensorSpec, ...]:
+    return tuple(specs[port] for port in ports if port in specs)
+
+
+def forward_scaling(specs: Specs) -> Scaling:
+    of_o = present(specs, *_O_FACTORS)
+    return Scaling(
+        of_scores=present(specs, *SCORE_FACTORS),
+        o=ResultScaling(of_o, specs.get("amax_o"), present(specs, "scale_o")),
+        amax_s=specs.get("amax_s"),
+    )
 
 
 def _side(side: str, attributes: CommonSdpaAttributes, specs: Specs, batch: int) -> Side:

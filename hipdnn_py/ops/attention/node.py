@@ -1,7 +1,6 @@
 """What the forward and backward attention nodes share."""
 
 import abc
-import itertools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -28,7 +27,7 @@ A = TypeVar("A", bound=CommonSdpaAttributes)
 _SIDES = {"q": QUERY_PORTS, "kv": KEY_PORTS}
 _PAGE_TABLES = ("page_table_k", "page_table_v")
 _MAY_BE_RAGGED = (*QUERY_PORTS, *KEY_PORTS, *_PAGE_TABLES)
-_FACTORS = {*itertools.chain(*lowering.FACTOR_PORTS), *fp8_backward.FACTOR_PORTS}
+_FACTORS = {*lowering.FACTOR_PORTS, *fp8_backward.FACTOR_PORTS}
 _AMAXES = ("amax_s", "amax_o", *fp8_backward.AMAX_PORTS)
 _SCALAR_PORTS = ("attn_scale", "seed", "offset", "dropout_scale", "dropout_scale_inv", *_FACTORS)
 _ROW_RESULTS = ("stats", "max", "sum_exp", "stats_tangent")

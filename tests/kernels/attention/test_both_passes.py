@@ -62,14 +62,52 @@ def test_wide_heads(tier, head_dims, dtype):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("head_dim", [40, 64, 128])
+@pytest.mark.parametrize("head_dim", [40, 64, 128, 160])
 @pytest.mark.parametrize("bounds", [{}, {"right": 0}, {"left": 70, "right": 9}], ids=str)
 def test_a_small_problem_has_tiles_of_its_own(head_dim, bounds):
-    case = Case(300, 333, heads=(8, 2, 2), head_dims=(head_dim, head_dim), **bounds)
+    keys = 333 if head_dim <= 128 else 77
+    case = Case(300, keys, heads=(8, 2, 2), head_dims=(head_dim, head_dim), **bounds)
     graph, _ = graph_of("sdpa", **Passes(case, case.random_inputs(), {}).forward)
     Tier("portable").build(graph)
     assert "runs on portable_sdpa_small_fwd" in graph.explain()
     Tier("portable").check(case)
+
+
+@pytest.mark.sweep(1)
+@pytest.mark.parametrize("head_dims", [(160, 160), (64, 200), (256, 24), (40, 40)], ids=str)
+@pytest.mark.parametrize("keys", [77, 50])
+@pytest.mark.parametrize("tier", ["portable"], indirect=True)
+def test_short_sequences_in_tiles_and_parts(tier, keys, head_dims):
+    case = Case(60, keys, head_dims=head_dims, layout="padded", right=30)
+    graph, _ = graph_of("sdpa_backward", **Passes(case, case.random_inputs(), {}).backward)
+    tier.build(graph)
+    assert "runs on portable_sdpa_short_bwd" in graph.explain()
+    tier.check(case)
+
+
+@on_hopper
+@pytest.mark.parametrize("head_dims", [(160, 160), (192, 128)], ids=str)
+def test_overlapping_launches_end_together(tier, head_dims):
+    """The sums over shared heads come last, and read what the earlier launches wrote."""
+    tier.check(Case(3000, 100, 1, (4, 1, 1), head_dims))
+    tier.check(Case(100, 3000, 3, (12, 2, 2), head_dims, deterministic=True))
+
+
+@pytest.mark.gpu
+def test_sequences_take_a_large_shared_bias_together(tier):
+    tier.check(Case(1500, 1400, 3, (8, 4, 4), bias="1hss"))
+    tier.check(Case(1500, 1400, 3, (8, 4, 4), bias="1hss", right=0))
+
+
+@on_hopper
+@pytest.mark.parametrize("bounds", [{}, {"right": 0}], ids=str)
+def test_two_tiles_of_keys_become_four(tier, monkeypatch, bounds):
+    monkeypatch.setattr("hipdnn_triton.attention.hopper.tilings._TWO_TILES", 256)
+    case = Case(197, 197, 40, (6, 6, 6), layout="bshd", **bounds)
+    graph, _ = graph_of("sdpa", **Passes(case, case.random_inputs(), {}).forward)
+    tier.build(graph)
+    assert "hopper_128x64" in graph.explain()
+    tier.check(case)
 
 
 @on_hopper

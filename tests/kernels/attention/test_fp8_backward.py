@@ -7,7 +7,9 @@ import hipdnn_py.cudnn as cudnn
 from hipdnn_py import Graph, HipdnnError, Tensor
 from hipdnn_py.pytorch import fp8_attention
 from tests.cudnn.scripts import Small
-from tests.support.memory import DEVICE, integers, randn
+from tests.support.attention_case import Case
+from tests.support.harness import Passes, graph_of, on_hopper
+from tests.support.memory import DEVICE, Sequences, integers, randn
 
 E4M3, E5M2, FP32 = torch.float8_e4m3fn, torch.float8_e5m2, torch.float32
 SCALE = 0.2
@@ -41,12 +43,12 @@ def assert_near(found, expected, share):
     assert (found.double() - expected).abs().max() <= share * expected.abs().max()
 
 
-def example(keys=None):
+def example(keys=None, length=70, head_dim=16):
     """The buffers by port, and the gradients. O is exact, so that only the kernels can err."""
     sizes = {"q": (4, 3.0), "k": (2, 0.5), "v": (2, 700.0), "do": (4, 1e-4)}
     buffers, values = {}, []
     for port, (heads, size) in sizes.items():
-        wide = randn(2, heads, 70, 16, dtype=FP32) * size
+        wide = randn(2, heads, length, head_dim, dtype=FP32) * size
         buffers[port], buffers[f"descale_{port}"], value = quantized(
             wide, E5M2 if port == "do" else E4M3
         )
@@ -72,6 +74,69 @@ def test_gradients_and_their_amaxes(tier, keys):
         assert_near(found[result], gradient * factor, share=2**-7)  # P and dS are bfloat16.
     for amax, gradient in zip(amaxes.values(), expected, strict=True):
         assert_near(found[amax], gradient.abs().max(), share=2**-7)
+
+
+@on_hopper
+@pytest.mark.parametrize("head_dim", [64, 128])
+@pytest.mark.parametrize("batch", [1, 20])  # With more, one block takes both heads that share a K.
+def test_fp8_gradients_saturate_and_their_amaxes_do_not(tier, batch, head_dim):
+    buffers, expected = example(length=500, head_dim=head_dim)
+    buffers = {p: t if t.numel() == 1 else t.repeat(batch, 1, 1, 1) for p, t in buffers.items()}
+    found = {f"amax_d{letter}": scalar(9e9) for letter in "qkvp"}
+    for port, gradient in zip("qkv", expected, strict=False):
+        found[f"d{port}"] = torch.empty_like(buffers[port])
+        buffers[f"scale_d{port}"] = scalar(600 / gradient.abs().max())
+    graph, pack = graph_of("sdpa_backward", **buffers, **found, attn_scale=SCALE, causal_mask=True)
+    tier.build(graph)
+    assert "hopper_sdpa_fp8_bwd" in graph.explain()
+    graph.execute(pack)
+    for port, gradient in zip("qkvp", expected, strict=True):
+        assert_near(found[f"amax_d{port}"], gradient.abs().max(), share=2**-7)
+    for port, gradient in zip("qkv", expected, strict=False):
+        wanted = (gradient * buffers[f"scale_d{port}"]).clamp(-448, 448)
+        error = (found[f"d{port}"][-2:].double() - wanted).abs()
+        assert (error <= wanted.abs() * 2**-4 + 600 * 2**-7).all()
+
+
+@on_hopper
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case(1, 129),
+        Case(130, 499, head_dims=(128, 128), layout="bshd"),
+        Case(515, 131, 2, (6, 3, 2), (96, 48), right=0, bottom_right=True),
+        Case(1100, 900, 9, (16, 4, 4), (128, 128), left=150, right=20, sink=True),
+        Case(100, 700, 150, head_dims=(128, 128), right=0),
+        Case(5000, 5000, 1, (2, 2, 2), (128, 128), right=0),
+        *(
+            Case(head_dims=(128, 128)).with_sequences(
+                Sequences(form, [140, 0, 77, 3], spare=2), Sequences(form, [129, 50, 0, 300])
+            )
+            for form in ("batch", "packed")
+        ),
+    ],
+)
+def test_the_hopper_kernel_is_as_accurate_as_bfloat16(tier, case):
+    types = {"q": E4M3, "k": E4M3, "v": E4M3, "do": E5M2}
+    pairs = zip(case.random_inputs(), types.values(), strict=True)
+    inputs, extras = [one.to(dtype).to(one.dtype) for one, dtype in pairs], case.random_extras()
+    passes = Passes(case, inputs, extras)
+    tier.prepare("sdpa", **passes.forward)()
+    narrow = {port: passes.backward[port].to(dtype) for port, dtype in types.items()}
+    graph, pack = graph_of("sdpa_backward", **passes.backward | narrow)
+    tier.build(graph)
+    assert "runs on hopper_sdpa_fp8_bwd" in graph.explain()
+    graph.execute(pack)
+    case.assert_right(passes.results(), inputs, extras)
+
+
+def test_factors_as_numbers(tier):
+    buffers, expected = example()
+    arguments = {port: one.item() if one.numel() == 1 else one for port, one in buffers.items()}
+    found = {f"d{port}": torch.empty_like(buffers[port], dtype=FP32) for port in "qkv"}
+    tier.prepare("sdpa_backward", **arguments, **found, attn_scale=SCALE, causal_mask=True)()
+    for result, gradient in zip(found.values(), expected, strict=False):
+        assert_near(result, gradient, share=2**-7)
 
 
 def test_cudnns_script_with_fp8_results():

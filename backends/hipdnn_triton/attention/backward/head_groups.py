@@ -18,7 +18,9 @@ from hipdnn_py.ir.layout import cdiv
 from hipdnn_py.ir.sizes import ranked
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_triton.attention.geometry import ProblemShape, WorkTile, work_tile_at
+from hipdnn_triton.attention.kernel_arguments import output_scaling
 from hipdnn_triton.attention.planning import is_triangular, most_row_blocks
+from hipdnn_triton.attention.scaling import OutputScaling, scaled_gradient
 from hipdnn_triton.attention.signatures import RowTiling, padded_width
 from hipdnn_triton.attention.step_builder import StepBuilder
 from hipdnn_triton.common import early_start
@@ -62,6 +64,13 @@ class HeadGroups:
             starts=arguments.tables.keys.first_row_blocks, batch_stride=per_row_block
         )
 
+    def scaling(self, port: str) -> OutputScaling:
+        """For the blocks that write to `destination`. Partial sums get their factors later."""
+        return OutputScaling() if port in self._partial_sums else self._final_scaling(port)
+
+    def _final_scaling(self, port: str) -> OutputScaling:
+        return output_scaling(getattr(self._builder.problem.scaling, port))
+
     def add_final_sums(self) -> None:
         """One launch serves dK and dV, if they have as many heads."""
         builder, arguments = self._builder, self._builder.arguments
@@ -78,6 +87,7 @@ class HeadGroups:
                 work_tiles.at_most * len(ports),
                 partial_sums=tuple(self.destination(port, width) for port in ports),
                 totals=tuple(arguments.view(port, width) for port in ports),
+                scalings=tuple(map(self._final_scaling, ports)),
                 groups_per_head=self.count // heads,
                 shape=arguments.unmasked_shape(),
                 scheduler=work_tiles.scheduler,
@@ -121,6 +131,7 @@ def _heads_per_block(problem: Attention, target: Target) -> int:
 def sdpa_backward_sum_heads(
     partial_sums: tl.tuple,
     totals: tl.tuple,
+    scalings: tl.tuple,
     groups_per_head: Scalar,
     shape: ProblemShape,
     scheduler: SegmentScheduler,
@@ -135,13 +146,17 @@ def sdpa_backward_sum_heads(
         work = work_tile_at(scheduler, shape, position)
         for number in tl.static_range(GRADIENTS):
             if tl.program_id(0) % GRADIENTS == number:
-                _sum_tile(partial_sums[number], totals[number], groups_per_head, work, ROWS, WIDTH)
+                _sum_tile(
+                    partial_sums[number], totals[number], scalings[number], groups_per_head, work,
+                    ROWS, WIDTH,
+                )  # fmt: skip
 
 
 @triton.jit
 def _sum_tile(
     partial_sums: View,
     total: View,
+    scaling: OutputScaling,
     groups_per_head: Scalar,
     work: WorkTile,
     ROWS: tl.constexpr,
@@ -152,4 +167,5 @@ def _sum_tile(
     for member in range(groups_per_head):
         group = work.head * groups_per_head + member
         accumulator += load_tile(partial_sums, work.batch, group, rows, columns, work.key_count)
+    accumulator = scaled_gradient(accumulator, scaling, rows < work.key_count)
     store_tile(total, work.batch, work.head, rows, columns, work.key_count, accumulator)

@@ -11,6 +11,7 @@ from hipdnn_triton.attention.backward.bias_gradient import add_bias_gradient
 from hipdnn_triton.attention.backward.captured_gradients import add_captured_gradients
 from hipdnn_triton.attention.backward.row_terms import RowTerms
 from hipdnn_triton.attention.dropout import Dropout
+from hipdnn_triton.attention.kernel_arguments import scalars
 from hipdnn_triton.attention.planning import most_row_blocks
 from hipdnn_triton.attention.signatures import RowTiling
 from hipdnn_triton.attention.sorting import add_sorting
@@ -70,6 +71,7 @@ def add_preparation(
         counters=counters,
         given_dropout=given_dropout,
         inverse_scale=inverse_scale,
+        delta_factors=scalars(problem.scaling.of_delta),
         shape=arguments.unmasked_shape(),
         scheduler=row_blocks.in_plain_order,
         ROWS=tl.constexpr(tiling.rows),

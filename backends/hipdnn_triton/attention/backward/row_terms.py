@@ -11,6 +11,7 @@ import triton.language as tl
 from hipdnn_triton.attention import dropout
 from hipdnn_triton.attention.dropout import Dropout
 from hipdnn_triton.attention.geometry import ProblemShape, WorkTile, work_tile, work_tile_at
+from hipdnn_triton.attention.scaling import multiply_all
 from hipdnn_triton.attention.softmax import INFINITY, recomputed_p
 from hipdnn_triton.common.field_types import Address, Scalar
 from hipdnn_triton.common.segment_scheduler import SegmentScheduler, count_work_tiles
@@ -48,6 +49,7 @@ def sdpa_backward_prepare(
     counters: Address,
     given_dropout: Dropout,
     inverse_scale: Scalar,
+    delta_factors: tl.tuple,
     shape: ProblemShape,
     scheduler: SegmentScheduler,
     ROWS: tl.constexpr,
@@ -74,7 +76,7 @@ def sdpa_backward_prepare(
 
             o_tile = load_tile(o, batch, head, rows, columns, work.query_count).to(tl.float32)
             do_tile = load_tile(do, batch, head, rows, columns, work.query_count).to(tl.float32)
-            delta = tl.sum(o_tile * do_tile, 1)
+            delta = tl.sum(o_tile * do_tile, 1) * multiply_all(delta_factors)
             if inverse_scale is not None:
                 delta *= dropout.keep_scale(given_dropout) * read(inverse_scale).to(tl.float32)
             has_gradient = tl.sum(tl.abs(do_tile), 1) != 0

@@ -79,3 +79,13 @@ def read(
     else:
         bias = own.load(layouts.accumulator_layout(own.shape[1]))
     return bias
+
+
+@gluon.jit
+def widened(bias: Tile) -> Tile:
+    """In float32. For a pair in bfloat16, the compiler's own way takes an instruction more."""
+    if bias.dtype.is_bf16():
+        BOTH: gl.constexpr = "shl.b32 $0, $2, 16; and.b32 $1, $2, 0xFFFF0000;"
+        return gl.inline_asm_elementwise(BOTH, "=&r,=r,r", [bias], gl.float32, is_pure=True, pack=2)
+    else:
+        return bias.to(gl.float32)

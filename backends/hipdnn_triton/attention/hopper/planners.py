@@ -26,6 +26,7 @@ _MAX_FP8_HEAD_DIM = 128
 _NARROWEST_DECODE = 64  # The rows of a wgmma, which are the columns of V there.
 _FEWEST_DECODED_BYTES, _WIDE_HEAD = 2**25, 256
 _DECODE_OPTIONS = ("varlen", "paged", "sink")
+_FP8_BACKWARD_OPTIONS = ("varlen", "scaled", "sink")
 _PAGE_UNIT = 8  # The rows over which a swizzle repeats.
 
 
@@ -58,8 +59,7 @@ class HopperDecodePlanner(DecodePlanner):
         # It starts a microsecond later, and for each new size the host must encode descriptors.
         is_large = not is_tracing() and problem.k.span_bytes >= _FEWEST_DECODED_BYTES
         supported_if(is_large or qk_width > _WIDE_HEAD, "it is for large caches or wide heads")
-        others = [name for name in problem.options if name not in _DECODE_OPTIONS]
-        supported_if(not others, f"it does not take {', '.join(others)}")
+        _check_options(problem, _DECODE_OPTIONS)
 
     def tilings(self) -> list[AttentionTiling]:
         return [tiling_for(self.problem)]
@@ -74,6 +74,7 @@ class HopperBackwardPlanner(Planner[AttentionBackward, HopperTiling]):
 
     def check(self) -> None:
         _check(self.problem, self.target, _MAX_BACKWARD_HEAD_DIM)
+        supported_if(not planning.is_all_fp8(self.problem), "it is for HALF and BFLOAT16")
         supported_if("scaled" not in self.problem.options, "it takes none of FP8's factors")
 
     def signature(self) -> AttentionSignature:
@@ -90,6 +91,35 @@ class HopperBackwardPlanner(Planner[AttentionBackward, HopperTiling]):
             chosen[gradients] = tilings.backward(self.problem, gradients)[0]
         launches = gluon_module("attention.hopper.backward.launches")
         return launches.backward_step(self.problem, self.target, chosen)
+
+
+class HopperFp8BackwardPlanner(Planner[AttentionBackward, HopperTiling]):
+    def check(self) -> None:
+        problem = self.problem
+        supported_if(planning.is_all_fp8(problem), "it is for Q, K, V and dO in FP8")
+        _check(problem, self.target, _MAX_FP8_HEAD_DIM)
+        supported_if(not problem.deterministic, "it sums dQ in any order")
+        _check_options(problem, _FP8_BACKWARD_OPTIONS)
+        for port in ("dk", "dv"):  # Threads would trade narrow values through shared memory.
+            is_wide = problem.tensors[port].data_type is DataType.FLOAT
+            supported_if(
+                is_wide or tilings.can_store_by_tma(port, problem), f"TMA cannot store {port}"
+            )
+
+    def signature(self) -> AttentionSignature:
+        return attention_signature("bwd_fp8", self.problem)
+
+    def tilings(self) -> list[HopperTiling]:
+        return [tilings.fp8_backward(self.problem)]
+
+    def step(self, tiling: HopperTiling) -> TritonStep:
+        launches = gluon_module("attention.hopper.backward.fp8.launches")
+        return launches.backward_step(self.problem, self.target, tiling)
+
+
+def _check_options(problem: Attention, taken: tuple[str, ...]) -> None:
+    others = [name for name in problem.options if name not in taken]
+    supported_if(not others, f"it does not take {', '.join(others)}")
 
 
 def _check(problem: Attention, target: Target, max_head_dim: int) -> None:

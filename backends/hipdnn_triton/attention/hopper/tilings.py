@@ -5,6 +5,7 @@ import attrs
 from hipdnn_py.ir import layout
 from hipdnn_py.ir.attention import Attention, AttentionBackward, AttentionForward
 from hipdnn_py.ir.chain import Chain
+from hipdnn_py.ir.sizes import is_tracing
 from hipdnn_py.ir.values import FULL_ALIGNMENT, TensorSpec
 from hipdnn_triton.attention.planning import QUERIES, has_packed_mask, is_all_fp8
 from hipdnn_triton.attention.signatures import AttentionTiling, padded_width
@@ -18,6 +19,7 @@ _MANY_ROWS = 2**17
 _LONG_SEQUENCE_IN_FP8 = 1024
 # In 16 bits, a warpgroup also computes the tiles that a causal mask hides from its own rows.
 _LONG_SEQUENCE, _LONG_CAUSAL_SEQUENCE = 1280, 4096
+_TWO_TILES = 256  # In keys.
 _WIDEST_ACCUMULATOR = 256
 _MOST_GRADIENT_COLUMNS = 320  # Of dK and dV together.
 
@@ -63,9 +65,8 @@ def is_in_reach(tensor: TensorSpec, problem: Attention) -> bool:
     )
 
 
-def _suits_tma_in_16_bits(tensor: TensorSpec) -> bool:
-    is_aligned = tensor.alignment == FULL_ALIGNMENT
-    return tensor.torch_type.itemsize == 2 and is_aligned and has_tma_strides(tensor)
+def _suits_tma(tensor: TensorSpec) -> bool:
+    return tensor.alignment == FULL_ALIGNMENT and has_tma_strides(tensor)
 
 
 def tiled_bias(problem: Attention) -> TensorSpec | None:
@@ -76,23 +77,27 @@ def tiled_bias(problem: Attention) -> TensorSpec | None:
     if max(_widths(problem)) > 128:  # Shared memory has no room.
         return None
     is_dense = _varies_by_score(bias) and bias.effective_strides[QUERIES] != 0
-    return bias if is_dense and _suits_tma_in_16_bits(bias) else None
+    return bias if is_dense and bias.torch_type.itemsize == 2 and _suits_tma(bias) else None
 
 
 def can_store_by_tma(port: str, problem: Attention) -> bool:
-    """TMA writes in whole steps of 16 bytes."""
+    """TMA writes in whole steps of 16 bytes. Shared memory has no room for a tile in float32."""
     tensor = problem.tensors[port]
     has_whole_steps = tensor.dims[-1] % tensor.start_unit == 0
-    return has_whole_steps and _suits_tma_in_16_bits(tensor) and is_in_reach(tensor, problem)
+    is_narrow = tensor.torch_type.itemsize <= 2
+    return has_whole_steps and is_narrow and _suits_tma(tensor) and is_in_reach(tensor, problem)
 
 
 def stages_o(problem: AttentionForward, tiling: HopperTiling) -> bool:
     """Whether shared memory has room left for O, on its way to TMA."""
-    stationary = tiling.rows * (tiling.job_stages * tiling.qk_width + tiling.v_width)
-    streamed = tiling.columns * (tiling.stages * tiling.qk_width + tiling.v_stages * tiling.v_width)
+    operands = tiling.rows * tiling.job_stages * tiling.qk_width
+    operands += tiling.columns * (
+        tiling.stages * tiling.qk_width + tiling.v_stages * tiling.v_width
+    )
     if is_all_fp8(problem):
-        streamed //= 2
-    has_room = stationary + streamed + _bias_elements(problem, tiling.columns) <= _SHARED_ELEMENTS
+        operands //= 2
+    others = tiling.rows * tiling.v_width + _bias_elements(problem, tiling.columns)
+    has_room = operands + others <= _SHARED_ELEMENTS
     return has_room and can_store_by_tma("o", problem)
 
 
@@ -188,6 +193,11 @@ def _with_three_consumers(problem: AttentionForward, two: HopperTiling) -> list[
     return [three, two] if _suits_three_consumers(problem) else [two, three]
 
 
+def _has_two_tiles(problem: AttentionForward) -> bool:
+    """The first tile takes a slow path. That is half of so few keys, unless tiles are narrow."""
+    return not is_tracing() and _TWO_TILES // 2 < problem.keys <= _TWO_TILES
+
+
 def forward(problem: AttentionForward) -> list[HopperTiling]:
     qk_width, v_width = _widths(problem)
     v_width = min(v_width, _WIDEST_ACCUMULATOR)
@@ -205,7 +215,8 @@ def forward(problem: AttentionForward) -> list[HopperTiling]:
     if qk_width > _WIDEST_ACCUMULATOR:  # Q alone takes over half of the shared memory.
         return [tiling(32)]
     if max(qk_width, v_width) == 64 and _uses_only(problem, "sink"):  # It fits 160 registers.
-        return [*_with_three_consumers(problem, tiling(128)), tiling(64)]
+        wide, narrow = _with_three_consumers(problem, tiling(128)), tiling(64)
+        return [narrow, *wide] if _has_two_tiles(problem) else [*wide, narrow]
     has_registers_for_128 = max(qk_width, v_width) <= 128 and values_per_score(problem) <= 1
     return [tiling(128), tiling(64)] if has_registers_for_128 else [tiling(64)]
 
@@ -262,3 +273,12 @@ def backward(problem: AttentionBackward, gradients: Gradients) -> list[HopperTil
         gradient_columns <= 128 and is_plain(problem) and not _mask_function(problem)
     )
     return [tiling(128), tiling(64)] if has_registers_for_128 else [tiling(64)]
+
+
+def fp8_backward(problem: AttentionBackward) -> HopperTiling:
+    """Each streamed tile comes in two types, which leaves no room for a second work tile."""
+    width = max(_widths(problem))
+    tiling = _with_most_stages(
+        problem, qk_width=width, v_width=width, columns=64, stationary_width=2 * width
+    )
+    return attrs.evolve(tiling, v_stages=2, job_stages=1)

@@ -11,7 +11,7 @@ from hipdnn_triton.attention.backward.row_terms import RowTerms
 from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
 from hipdnn_triton.attention.modifiers import Modifiers, head_state, score_gradients
 from hipdnn_triton.attention.portable.operands import Operands, load_k_and_v, load_query_side
-from hipdnn_triton.attention.scaling import update_amax
+from hipdnn_triton.attention.scaling import OutputScaling, scaled_gradient, update_amax
 from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.formats import magnitude_bits
 from hipdnn_triton.common.products import dot
@@ -25,6 +25,7 @@ def sdpa_backward_dq_portable(
     operands: Operands,
     terms: RowTerms,
     dq: View,
+    dq_scaling: OutputScaling,
     shape: ProblemShape,
     scheduler: SegmentScheduler,
     modifiers: Modifiers,
@@ -51,6 +52,7 @@ def sdpa_backward_dq_portable(
             accumulator, stationary, operands, shape, modifiers, work, masked, TILING, MASKED=True
         )
     accumulator *= modifiers.scale.early
+    accumulator = scaled_gradient(accumulator, dq_scaling, rows < work.query_count)
     columns = tl.arange(0, TILING.qk_width)
     store_tile(dq, work.batch, work.head, rows, columns, work.query_count, accumulator)
 
@@ -101,6 +103,8 @@ def sdpa_backward_dkdv_portable(
     terms: RowTerms,
     dk: View,
     dv: View,
+    dk_scaling: OutputScaling,
+    dv_scaling: OutputScaling,
     shape: ProblemShape,
     scheduler: SegmentScheduler,
     heads_per_block: Scalar,
@@ -138,9 +142,10 @@ def sdpa_backward_dkdv_portable(
                 dkdv, stationary, operands, terms, shape, modifiers, work, masked, TILING, True
             )
 
-    dk_tile = dkdv[0] * modifiers.scale.early
-    dv_tile = dkdv[1] * dropout.keep_scale(modifiers.dropout)
     batch, key_count = work.batch, work.key_count
+    dk_tile = scaled_gradient(dkdv[0] * modifiers.scale.early, dk_scaling, rows < key_count)
+    dv_tile = dkdv[1] * dropout.keep_scale(modifiers.dropout)
+    dv_tile = scaled_gradient(dv_tile, dv_scaling, rows < key_count)
     store_tile(dk, batch, work.head, rows, tl.arange(0, TILING.qk_width), key_count, dk_tile)
     store_tile(dv, batch, work.head, rows, tl.arange(0, TILING.v_width), key_count, dv_tile)
 

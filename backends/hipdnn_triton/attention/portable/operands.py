@@ -51,7 +51,7 @@ def load_k_and_v(
         v = k
     else:
         v = _load_by_key(operands.v, operands.v_pages, work, v_head, first_key, KEYS, v_columns)
-    return _widened(k, OPERAND), _widened(v, OPERAND)
+    return widened(k, OPERAND), widened(v, OPERAND)
 
 
 @triton.jit
@@ -95,11 +95,11 @@ def load_k_tail(
     head = work.head // shape.heads_per_k
     columns = TILING.qk_width + tl.arange(0, operands.tail_width)
     k = _load_by_key(operands.k, operands.k_pages, work, head, first_key, TILING.columns, columns)
-    return _widened(k, OPERAND)
+    return widened(k, OPERAND)
 
 
 @triton.jit
-def _widened(values: Tile, OPERAND: tl.constexpr) -> Tile:
+def widened(values: Tile, OPERAND: tl.constexpr) -> Tile:
     if values.dtype.is_fp8() and OPERAND.is_bf16():
         # The direct way takes a slow instruction. The upper half of the float32 is exact.
         bits = values.to(tl.float32).to(tl.uint32, bitcast=True)
@@ -145,8 +145,8 @@ def load_query_side(
     stats = tl.load(terms.stats + offsets)
     residuals = tl.load(terms.residuals + offsets)
     return QuerySide(
-        q=q.to(OPERAND),
-        do=do.to(OPERAND),
+        q=widened(q, OPERAND),
+        do=widened(do, OPERAND),
         stats=stats,
         residuals=residuals,
         delta=tl.load(terms.delta + offsets),

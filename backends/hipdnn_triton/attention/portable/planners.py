@@ -14,6 +14,7 @@ from hipdnn_triton.attention.backward.head_groups import HeadGroups
 from hipdnn_triton.attention.backward.preparation import add_preparation
 from hipdnn_triton.attention.backward.row_terms import RowTerms
 from hipdnn_triton.attention.decode import launches as decode
+from hipdnn_triton.attention.kernel_arguments import output_scaling
 from hipdnn_triton.attention.portable import backward, forward, short, tilings
 from hipdnn_triton.attention.portable.launches import portable_launch
 from hipdnn_triton.attention.signatures import (
@@ -114,10 +115,13 @@ class SmallForwardPlanner(PortableForwardPlanner):
         problem = self.problem
         supported_if(not is_tracing(), "it gains too little to be compiled for a range of sizes")
         work_tiles = problem.batch * problem.heads * cdiv(problem.queries, ROW_BLOCK.value)
+        head_dim = max(problem.qk_dim, problem.v_dim)
+        # With wide heads, the Hopper kernel makes up for its start in a third of the keys.
+        most_keys = _MOST_KEYS_IF_SMALL if head_dim <= 128 else _MOST_KEYS_IF_SMALL // 3
         supported_if(
-            problem.keys <= _MOST_KEYS_IF_SMALL
+            problem.keys <= most_keys
             and work_tiles <= _MOST_WAVES_IF_SMALL * self.target.sm_count
-            and max(problem.qk_dim, problem.v_dim) <= max(tilings.SMALL.usual)
+            and head_dim <= max(tilings.SMALL.usual)
             and all(one.torch_type.itemsize == 2 for one in problem.operands.values())
             and not problem.options,
             "it is for a few short sequences in 16 bits, with no option but bounds",
@@ -201,6 +205,7 @@ class ShortBackwardPlanner(PortablePlanner[AttentionBackward]):
             dq=arguments.view("dq", tiling.qk_width),
             dk=arguments.view("dk", tiling.qk_width),
             dv=arguments.view("dv", tiling.v_width),
+            KEY_TILES=tl.constexpr(1 if self.problem.keys <= tiling.columns else 2),
             QK_PARTS=tl.constexpr(qk_parts),
             V_PARTS=tl.constexpr(v_parts),
         )
@@ -218,6 +223,7 @@ def _dq_launch(builder: StepBuilder, terms: RowTerms, tiling: AttentionTiling) -
         work_tiles.at_most,
         terms=terms,
         dq=builder.arguments.view("dq", tiling.qk_width),
+        dq_scaling=output_scaling(builder.problem.scaling.dq),
         scheduler=work_tiles.scheduler,
     )
 
@@ -235,6 +241,8 @@ def _dkdv_launch(
         terms=terms,
         dk=groups.destination("dk", tiling.qk_width),
         dv=groups.destination("dv", tiling.v_width),
+        dk_scaling=groups.scaling("dk"),
+        dv_scaling=groups.scaling("dv"),
         shape=builder.arguments.shape(transposed=True),
         scheduler=work_tiles.scheduler,
         heads_per_block=groups.heads_per_block,

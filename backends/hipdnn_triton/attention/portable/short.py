@@ -1,8 +1,8 @@
-"""The backward kernel for sequences whose scores fit one tile, such as the windows of an image.
+"""The backward kernel for short sequences, such as the windows of an image.
 
-A block has all of a head's scores, so one pass over the operands gives all three gradients.
-A wide head is cut into *parts*, and has a block for each. Each block sums the scores over all
-parts, and writes its own columns of the gradients.
+A block has all of a head's queries, and takes its keys in one or two tiles. So one pass over the
+operands gives all three gradients. A wide head is cut into *parts*, and has a block for each. Each
+block sums the scores over all parts, and writes its own columns of the gradients.
 """
 
 import triton
@@ -12,8 +12,8 @@ from hipdnn_triton.attention import dropout, geometry, masks
 from hipdnn_triton.attention.backward.row_terms import RowTerms
 from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
 from hipdnn_triton.attention.modifiers import Modifiers, head_state, score_gradients
-from hipdnn_triton.attention.portable.operands import Operands, load_query_side
-from hipdnn_triton.common.field_types import Tile
+from hipdnn_triton.attention.portable.operands import Operands, QuerySide, load_query_side
+from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.products import dot
 from hipdnn_triton.common.views import View, load_tile, store_tile
 from hipdnn_triton.runtime.compat import rounded
@@ -30,6 +30,7 @@ def sdpa_backward_short(
     modifiers: Modifiers,
     TILING: tl.constexpr,
     OPERAND: tl.constexpr,
+    KEY_TILES: tl.constexpr,
     QK_PARTS: tl.constexpr,
     V_PARTS: tl.constexpr,
 ) -> None:
@@ -37,18 +38,46 @@ def sdpa_backward_short(
     PARTS: tl.constexpr = max(QK_PARTS, V_PARTS)
     matrix, part = tl.program_id(0) // PARTS, tl.program_id(0) % PARTS
     batch, head = matrix // shape.heads, matrix % shape.heads
-    work = geometry.work_tile(shape, batch, head, 0)
-    rows, keys = tl.arange(0, TILING.rows), tl.arange(0, TILING.columns)
+    work, rows = geometry.work_tile(shape, batch, head, 0), tl.arange(0, TILING.rows)
     queries = load_query_side(operands, terms, shape, work, head, rows, TILING, OPERAND)
     qk_columns = part % QK_PARTS * TILING.qk_width + tl.arange(0, TILING.qk_width)
     v_columns = part % V_PARTS * TILING.v_width + tl.arange(0, TILING.v_width)
-    q, k = _load_both(operands.q, operands.k, work, qk_columns, TILING, OPERAND)
-    do, v = _load_both(operands.do, operands.v, work, v_columns, TILING, OPERAND)
-    if PARTS == 1:
-        scores, dp = dot(q, k.T, None), dot(do, v.T, None)
-    else:
-        scores = _product(operands.q, operands.k, work, TILING.qk_width, QK_PARTS, TILING, OPERAND)
-        dp = _product(operands.do, operands.v, work, TILING.v_width, V_PARTS, TILING, OPERAND)
+
+    dq_tile = tl.zeros([TILING.rows, TILING.qk_width], tl.float32)
+    for first_key in tl.range(0, KEY_TILES * TILING.columns, TILING.columns, num_stages=1):
+        keys = first_key + tl.arange(0, TILING.columns)
+        q, k = _load_both(operands.q, operands.k, work, rows, keys, qk_columns, OPERAND)
+        do, v = _load_both(operands.do, operands.v, work, rows, keys, v_columns, OPERAND)
+        if PARTS == 1:
+            scores, dp = dot(q, k.T, None), dot(do, v.T, None)
+        else:
+            scores = _product(operands.q, operands.k, work, rows, keys, q, QK_PARTS)
+            dp = _product(operands.do, operands.v, work, rows, keys, do, V_PARTS)
+        p, ds = _p_and_ds(scores, dp, queries, shape, modifiers, work, first_key)
+        p, ds = rounded(p, OPERAND), rounded(ds, OPERAND)
+        dq_tile = dot(ds, k, dq_tile)
+        if part < QK_PARTS:
+            dk_tile = dot(ds.T, q, None) * modifiers.scale.early
+            store_tile(dk, batch, head, keys, qk_columns, work.key_count, dk_tile)
+        if part < V_PARTS:
+            dv_tile = dot(p.T, do, None) * dropout.keep_scale(modifiers.dropout)
+            store_tile(dv, batch, head, keys, v_columns, work.key_count, dv_tile)
+    if part < QK_PARTS:
+        dq_tile *= modifiers.scale.early
+        store_tile(dq, batch, head, rows, qk_columns, work.query_count, dq_tile)
+
+
+@triton.jit
+def _p_and_ds(
+    scores: Tile,
+    dp: Tile,
+    queries: QuerySide,
+    shape: ProblemShape,
+    modifiers: Modifiers,
+    work: WorkTile,
+    first_key: Scalar,
+) -> tl.tuple:
+    rows, offsets = tl.arange(0, scores.shape[0]), tl.arange(0, scores.shape[1])
     p, _dlogits, ds = score_gradients(
         scores,
         dp,
@@ -56,23 +85,13 @@ def sdpa_backward_short(
         queries.residuals[:, None],
         queries.delta[:, None],
         modifiers,
-        head_state(modifiers, batch, head),
-        geometry.score_indices(shape, work, head, rows, keys),
-        masks.is_full(shape, batch, head, 0, 0),
+        head_state(modifiers, work.batch, work.head),
+        geometry.score_indices(shape, work, work.head, rows, first_key + offsets),
+        masks.is_full(shape, work.batch, work.head, 0, first_key),
     )
-    is_visible = masks.visible(shape, work, rows, 0, keys)
-    is_visible &= masks.block_mask_keeps(shape, batch, head, 0, 0)
-    p = rounded(tl.where(is_visible, p, 0.0), OPERAND)
-    ds = rounded(tl.where(is_visible, ds, 0.0), OPERAND)
-
-    if part < QK_PARTS:
-        dq_tile = dot(ds, k, None) * modifiers.scale.early
-        store_tile(dq, batch, head, rows, qk_columns, work.query_count, dq_tile)
-        dk_tile = dot(ds.T, q, None) * modifiers.scale.early
-        store_tile(dk, batch, head, keys, qk_columns, work.key_count, dk_tile)
-    if part < V_PARTS:
-        dv_tile = dot(p.T, do, None) * dropout.keep_scale(modifiers.dropout)
-        store_tile(dv, batch, head, keys, v_columns, work.key_count, dv_tile)
+    is_visible = masks.visible(shape, work, rows, first_key, offsets)
+    is_visible &= masks.block_mask_keeps(shape, work.batch, work.head, 0, first_key)
+    return tl.where(is_visible, p, 0.0), tl.where(is_visible, ds, 0.0)
 
 
 @triton.jit
@@ -80,12 +99,12 @@ def _load_both(
     by_query: View,
     by_key: View,
     work: WorkTile,
+    rows: Tile,
+    keys: Tile,
     columns: Tile,
-    TILING: tl.constexpr,
     OPERAND: tl.constexpr,
 ) -> tl.tuple:
     """These columns of Q and K, or of dO and V."""
-    rows, keys = tl.arange(0, TILING.rows), tl.arange(0, TILING.columns)
     left = load_tile(by_query, work.batch, work.head, rows, columns, work.query_count)
     right = load_tile(by_key, work.batch, work.head, keys, columns, work.key_count)
     return left.to(OPERAND), right.to(OPERAND)
@@ -96,15 +115,15 @@ def _product(
     by_query: View,
     by_key: View,
     work: WorkTile,
-    WIDTH: tl.constexpr,
+    rows: Tile,
+    keys: Tile,
+    like: Tile,
     PARTS: tl.constexpr,
-    TILING: tl.constexpr,
-    OPERAND: tl.constexpr,
 ) -> Tile:
-    """S or dP, summed over all parts."""
-    total = tl.zeros([TILING.rows, TILING.columns], tl.float32)
-    for part in tl.static_range(PARTS):
-        columns = part * WIDTH + tl.arange(0, WIDTH)
-        left, right = _load_both(by_query, by_key, work, columns, TILING, OPERAND)
+    """S or dP, summed over all parts. Each is as wide as `like`, and has its type."""
+    total = tl.zeros([rows.shape[0], keys.shape[0]], tl.float32)
+    for part in tl.range(PARTS, num_stages=PARTS):
+        columns = part * like.shape[1] + tl.arange(0, like.shape[1])
+        left, right = _load_both(by_query, by_key, work, rows, keys, columns, like.dtype)
         total = dot(left, right.T, total)
     return total

@@ -10,7 +10,7 @@ from hipdnn_py.dispatch.target import Target
 from hipdnn_py.dtypes import FP8_TYPES, DataType
 from hipdnn_py.ir.attention import Attention, AttentionForward
 from hipdnn_triton.attention.signatures import AttentionTiling, padded_width
-from hipdnn_triton.common.support import MatrixUnit, matrix_unit
+from hipdnn_triton.common.support import MatrixUnit, has_fp8_types, matrix_unit
 
 SMALLEST_TILE = 16  # What `tl.dot` takes.
 # Latent attention has 576 columns in Q and K, which would be padded to 1,024. So the forward
@@ -103,11 +103,11 @@ DKDV = SizeTable(
         256: TileSizes(rows=32, columns=16, warps=4, stages=2),
     },
 )
-SHORT = SizeTable(  # Small blocks hide each other's loads, so these need no pipeline.
+SHORT = SizeTable(  # Small blocks hide each other's loads, so only wide ones need a pipeline.
     usual={
         64: TileSizes(rows=_SHORT_QUERIES, columns=64, warps=4, stages=1),
         128: TileSizes(rows=_SHORT_QUERIES, columns=64, warps=4, stages=1),
-        256: TileSizes(rows=_SHORT_QUERIES, columns=64, warps=8, stages=1),
+        256: TileSizes(rows=_SHORT_QUERIES, columns=32, warps=4, stages=3),
         512: TileSizes(rows=32, columns=32, warps=8, stages=1),
     },
 )
@@ -115,6 +115,7 @@ SMALL = SizeTable(
     usual={
         64: TileSizes(rows=64, columns=64, warps=4, stages=3),
         128: TileSizes(rows=64, columns=64, warps=4, stages=3),
+        256: TileSizes(rows=128, columns=32, warps=8, stages=3),
     },
 )
 DBIAS = SizeTable(
@@ -168,9 +169,12 @@ _WIDEST = TileSizes(rows=16, columns=16, warps=8, stages=1)  # Past the end of e
 def operand_type(problem: Attention) -> tl.dtype:
     """What the products are computed from: the inputs' type, or float32 if they differ.
 
-    FP8 inputs do not count, since either 16-bit type holds them exactly.
+    Either 16-bit type holds FP8 exactly. But a dS of values that fill FP8's range needs bfloat16.
     """
-    types = {tensor.data_type for tensor in problem.operands.values()}.difference(FP8_TYPES)
+    given = {tensor.data_type for tensor in problem.operands.values()}
+    types = given.difference(FP8_TYPES)
+    if types != given and not isinstance(problem, AttentionForward):
+        types.add(DataType.BFLOAT16)
     if types <= {DataType.HALF}:
         return tl.float16
     return tl.bfloat16 if types == {DataType.BFLOAT16} else tl.float32
@@ -196,24 +200,21 @@ def from_table(problem: Attention, target: Target, table: SizeTable) -> Iterator
     if operand_type(problem) == tl.float32:
         by_width = _FLOAT32_IN_PARTS if target.arch == "sm_90" else _FLOAT32
     sizes = by_width.get(max(qk_width, v_width, 64), _WIDEST)
+    if table is DQ and problem.k.data_type in FP8_TYPES and not has_fp8_types(target):
+        # Decoding K and V by integer arithmetic takes registers.
+        sizes = sizes._replace(columns=max(sizes.columns // 2, SMALLEST_TILE))
     return shrinking(
         AttentionTiling(tier="portable", qk_width=qk_width, v_width=v_width, **sizes._asdict())
     )
 
 
 def short_backward(problem: Attention, target: Target) -> AttentionTiling:
-    """Its tile has all the keys. Where the registers cannot hold a head, the widths are a part's."""
+    """Where the registers cannot hold a head's gradients, the widths are those of a part."""
     whole = next(from_table(problem, target, SHORT))
-    if problem.keys <= whole.columns and max(widths(problem)) <= _WIDEST_IN_ONE_PART:
+    if max(widths(problem)) <= _WIDEST_IN_ONE_PART and problem.keys <= whole.columns:
         return whole
-    has_many_keys = problem.keys > whole.columns
-    return attrs.evolve(
-        whole,
-        columns=_SHORT_KEYS if has_many_keys else whole.columns,
-        warps=8 if has_many_keys else 4,
-        qk_width=min(whole.qk_width, _PART_WIDTH),
-        v_width=min(whole.v_width, _PART_WIDTH),
-    )
+    qk_width, v_width = (min(width, _PART_WIDTH) for width in widths(problem))
+    return attrs.evolve(whole, columns=64, stages=1, qk_width=qk_width, v_width=v_width)
 
 
 def shrinking(tiling: AttentionTiling) -> Iterator[AttentionTiling]:

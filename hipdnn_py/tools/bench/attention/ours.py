@@ -11,19 +11,27 @@ from hipdnn_py.tools.bench.attention.workloads import Inputs, Pass, Workload
 
 
 def graph_pass(workload: Workload, inputs: Inputs, backward: bool, backend: str = "triton") -> Pass:
-    q, k, v, do, bias = inputs
-    arguments = {"q": q, "k": k, "v": v, "bias": bias, **_options(workload)}
-    build_options = {"backend": backend, "tier": workload.tier if backend == "triton" else None}
-    forward = _built("sdpa", build_options, [do], generate_stats=True, **arguments)
+    forward = forward_pass(workload, inputs, backend)
     if not backward:
         return lambda: forward()[:1]
     o, stats = forward()
+    arguments = _arguments(workload, inputs) | {"o": o, "do": inputs.do, "stats": stats}
     arguments["deterministic_algorithm"] = workload.deterministic
-    return _built("sdpa_backward", build_options, [q, k, v], o=o, do=do, stats=stats, **arguments)
+    return _built("sdpa_backward", workload, backend, inputs[:3], **arguments)
 
 
-def _options(workload: Workload) -> dict[str, object]:
+def forward_pass(workload: Workload, inputs: Inputs, backend: str = "triton") -> Pass:
+    """It returns O and the stats."""
+    arguments = _arguments(workload, inputs)
+    return _built("sdpa", workload, backend, [inputs.do], generate_stats=True, **arguments)
+
+
+def _arguments(workload: Workload, inputs: Inputs) -> dict[str, object]:
     options: dict[str, object] = {
+        "q": inputs.q,
+        "k": inputs.k,
+        "v": inputs.v,
+        "bias": inputs.bias,
         "causal_mask": workload.causal,
         "sliding_window_length": workload.window,
         "alibi_mask": workload.alibi,
@@ -39,7 +47,11 @@ def _options(workload: Workload) -> dict[str, object]:
 
 
 def _built(
-    op: str, build_options: dict[str, Any], laid_out_like: Sequence[torch.Tensor], **arguments: Any
+    op: str,
+    workload: Workload,
+    backend: str,
+    laid_out_like: Sequence[torch.Tensor],
+    **arguments: Any,
 ) -> Pass:
     graph, pack = Graph(io_data_type=arguments["q"].dtype), {}
     for name, value in arguments.items():
@@ -49,7 +61,7 @@ def _built(
     outputs = [output.set_output(True) for output in getattr(graph, op)(**arguments)]
     for output, like in zip(outputs, laid_out_like, strict=False):
         output.set_stride(layout.packed_like(like.shape, like.stride()))
-    graph.build(**build_options)
+    graph.build(backend=backend, tier=workload.tier if backend == "triton" else None)
 
     def run() -> list[torch.Tensor]:
         results = graph.execute(pack)

@@ -26,13 +26,11 @@ from hipdnn_triton.attention.hopper.backward.records import (
     streamed_tiles,
 )
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
-from hipdnn_triton.attention.hopper.results import Result
 from hipdnn_triton.attention.hopper.walks import FORWARDS, Walk
 from hipdnn_triton.attention.hopper.work_tiles import NO_MORE_WORK
 from hipdnn_triton.attention.modifiers import Modifiers, head_state
 from hipdnn_triton.common.field_types import Scalar
 from hipdnn_triton.common.hopper import compiler_hints, ping_pong, pipeline
-from hipdnn_triton.common.hopper.compat import reinterpret
 from hipdnn_triton.common.hopper.pipeline import CONSUMERS, slot_at
 
 
@@ -80,7 +78,7 @@ def consumer(
         rows = geometry.score_matrix(shape, work).rows
         if outputs.stationary_gradient.view.base is not None:
             gradient = accumulators[0] * modifiers.scale.early
-            staging = _staging(storage, outputs.stationary_gradient, GROUP)
+            staging = dq_accumulator.as_staging(storage, outputs.stationary_gradient, GROUP)
             results.store_rows(
                 outputs.stationary_gradient,
                 staging,
@@ -92,7 +90,7 @@ def consumer(
             )
         if outputs.dv.view.base is not None:
             dv = accumulators[1] * dropout.keep_scale(modifiers.dropout)
-            staging = _staging(storage, outputs.dv, GROUP)
+            staging = dq_accumulator.as_staging(storage, outputs.dv, GROUP)
             results.store_rows(outputs.dv, staging, work.batch, work.head, first_row, rows, dv)
         received += 1
         work = work_tiles.receive(storage.queue, storage.stationary_ring, received, shape)
@@ -101,24 +99,6 @@ def consumer(
         if GROUP == 0:  # Take the last hand-over, so that no barrier is left half passed.
             ping_pong.wait(GROUP)
         tma.store_wait(0)  # Shared memory must outlive the stores that read it.
-
-
-@gluon.jit
-def _staging(
-    storage: BackwardStorage, result: Result, GROUP: gl.constexpr
-) -> gl.shared_memory_descriptor:
-    """The warpgroup's square of dQ, as a tile of the result."""
-    if result.tiles is None:
-        return storage.dq
-    else:
-        ROWS: gl.constexpr = result.tiles.block_type.shape[-2]
-        COLUMNS: gl.constexpr = result.tiles.block_type.shape[-1]
-        TILES: gl.constexpr = 2 * dq_accumulator.SIDE // COLUMNS  # A square holds so many.
-        LAYOUT: gl.constexpr = gl.NVMMASharedLayout(128, element_bitwidth=16, rank=2)
-        tiles = reinterpret(
-            storage.dq, result.tiles.dtype, [CONSUMERS * TILES, ROWS, COLUMNS], LAYOUT
-        )
-        return tiles.index(GROUP * TILES)
 
 
 @gluon.jit

@@ -21,17 +21,35 @@ from hipdnn_triton.attention.backward.row_terms import first_row_term
 from hipdnn_triton.attention.geometry import ProblemShape, work_tile_at
 from hipdnn_triton.attention.hopper import layouts
 from hipdnn_triton.attention.hopper.backward.records import BackwardStorage, own_rows
+from hipdnn_triton.attention.hopper.results import Result
+from hipdnn_triton.attention.scaling import OutputScaling, scaled_gradient
 from hipdnn_triton.common import early_start
 from hipdnn_triton.common.field_types import Address, Scalar, Tile
 from hipdnn_triton.common.hopper import pipeline
-from hipdnn_triton.common.hopper.compat import tma_add
-from hipdnn_triton.common.hopper.pipeline import slot_at
+from hipdnn_triton.common.hopper.compat import reinterpret, tma_add
+from hipdnn_triton.common.hopper.pipeline import CONSUMERS, slot_at
 from hipdnn_triton.common.segment_scheduler import SegmentScheduler, count_work_tiles
 from hipdnn_triton.common.views import View, store_tile
 
 SIDE = tl.constexpr(64)
 _SQUARE = tl.constexpr(64 * 64)
 SQUARE_BOX = (128, 32)  # A square as TMA takes it, in rows of one swizzle.
+_BOX_ROWS, _BOX_COLUMNS = map(gl.constexpr, SQUARE_BOX)
+# Two suffice: a warpgroup fills the next only after its own product for dQ has ended.
+DS_SLOTS = gl.constexpr(2)
+
+
+@gluon.jit
+def allocate_ds(DTYPE: gl.constexpr, TILING: gl.constexpr) -> gl.shared_memory_descriptor:
+    SWIZZLE: gl.constexpr = min(2 * TILING.columns, 128)
+    LAYOUT: gl.constexpr = gl.NVMMASharedLayout(SWIZZLE, element_bitwidth=16, rank=2)
+    return gl.allocate_shared_memory(DTYPE, [DS_SLOTS, TILING.rows, TILING.columns], LAYOUT)
+
+
+@gluon.jit
+def allocate_squares() -> gl.shared_memory_descriptor:
+    LAYOUT: gl.constexpr = gl.NVMMASharedLayout(128, element_bitwidth=32, rank=2)
+    return gl.allocate_shared_memory(gl.float32, [CONSUMERS, _BOX_ROWS, _BOX_COLUMNS], LAYOUT)
 
 
 @gluon.jit
@@ -83,6 +101,26 @@ def add(
     tma_add(accumulator, [square, 0, 0], staging)
 
 
+@gluon.jit
+def as_staging(
+    storage: BackwardStorage, result: Result, GROUP: gl.constexpr
+) -> gl.shared_memory_descriptor:
+    """The warpgroup's square of dQ, as a tile of the result."""
+    if result.tiles is None:
+        return storage.dq
+    else:
+        ROWS: gl.constexpr = result.tiles.block_type.shape[-2]
+        COLUMNS: gl.constexpr = result.tiles.block_type.shape[-1]
+        BITS: gl.constexpr = result.tiles.dtype.primitive_bitwidth
+        TILES: gl.constexpr = 32 * SIDE // (BITS * COLUMNS)  # A square holds so many.
+        SWIZZLE: gl.constexpr = result.tiles.layout.swizzle_byte_width
+        LAYOUT: gl.constexpr = gl.NVMMASharedLayout(SWIZZLE, element_bitwidth=BITS, rank=2)
+        tiles = reinterpret(
+            storage.dq, result.tiles.dtype, [CONSUMERS * TILES, ROWS, COLUMNS], LAYOUT
+        )
+        return tiles.index(GROUP * TILES)
+
+
 @triton.jit
 def _to_register_order(square: Tile) -> Tile:
     # A row is (warp, half, lane row), and a column is (group of 8, lane column, pair).
@@ -104,6 +142,7 @@ def sdpa_backward_finish(
     shape: ProblemShape,
     scheduler: SegmentScheduler,
     scale: Scalar,
+    scaling: OutputScaling,
     WIDTH: tl.constexpr,
 ) -> None:
     """It runs against the order of the main kernel, whose last heads are still in the cache."""
@@ -118,4 +157,5 @@ def sdpa_backward_finish(
             flat = tl.load(accumulator + first + square * _SQUARE + tl.arange(0, _SQUARE))
             columns = square * SIDE + tl.arange(0, SIDE)
             values = _from_register_order(flat * scale)
+            values = scaled_gradient(values, scaling, rows < work.query_count)
             store_tile(dq, work.batch, work.head, rows, columns, work.query_count, values)

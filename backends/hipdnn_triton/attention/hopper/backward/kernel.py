@@ -6,7 +6,11 @@ from triton.experimental.gluon.language.nvidia.hopper import tma
 
 from hipdnn_triton.attention.geometry import ProblemShape
 from hipdnn_triton.attention.hopper.backward.consumer import consumer
-from hipdnn_triton.attention.hopper.backward.dq_accumulator import SQUARE_BOX
+from hipdnn_triton.attention.hopper.backward.dq_accumulator import (
+    DS_SLOTS,
+    allocate_ds,
+    allocate_squares,
+)
 from hipdnn_triton.attention.hopper.backward.producer import producer
 from hipdnn_triton.attention.hopper.backward.records import (
     BackwardStorage,
@@ -29,9 +33,6 @@ from hipdnn_triton.common.views import View
 # Each consumer warpgroup is compiled apart, with its number as a constant.
 _FIRST = gl.constexpr(0)
 _SECOND = gl.constexpr(1)
-# Two suffice: a warpgroup fills the next only after its own product for dQ has ended.
-_DS_SLOTS = gl.constexpr(2)
-_DQ_ROWS, _DQ_COLUMNS = map(gl.constexpr, SQUARE_BOX)
 
 
 @gluon.jit
@@ -102,13 +103,6 @@ def _allocate_storage(
 ) -> BackwardStorage:
     """What a launch does not use is never touched, and so takes no memory."""
     TERMS_SHAPE: gl.constexpr = [TILING.stages, tensors.stats.block_type.shape[0]]
-    DS_SHAPE: gl.constexpr = [_DS_SLOTS, TILING.rows, TILING.columns]
-    DS_LAYOUT: gl.constexpr = gl.NVMMASharedLayout(
-        swizzle_byte_width=min(2 * TILING.columns, 128), element_bitwidth=16, rank=2
-    )
-    DQ_LAYOUT: gl.constexpr = gl.NVMMASharedLayout(
-        swizzle_byte_width=128, element_bitwidth=32, rank=2
-    )
     return BackwardStorage(
         stationary_qk=allocate_tiles(tensors.stationary_qk, TILING.job_stages),
         stationary_v=allocate_tiles(tensors.stationary_v, TILING.job_stages),
@@ -121,7 +115,7 @@ def _allocate_storage(
         stationary_ring=pipeline.new_ring(TILING.job_stages, CONSUMERS),
         qk_ring=pipeline.new_ring(TILING.stages, CONSUMERS),
         v_ring=pipeline.new_ring(TILING.v_stages, CONSUMERS),
-        ds=gl.allocate_shared_memory(tensors.stationary_qk.dtype, DS_SHAPE, DS_LAYOUT),
-        ds_full=pipeline.barriers(_DS_SLOTS, CONSUMERS, IS_USED=HAS_DQ),
-        dq=gl.allocate_shared_memory(gl.float32, [CONSUMERS, _DQ_ROWS, _DQ_COLUMNS], DQ_LAYOUT),
+        ds=allocate_ds(tensors.stationary_qk.dtype, TILING),
+        ds_full=pipeline.barriers(DS_SLOTS, CONSUMERS, IS_USED=HAS_DQ),
+        dq=allocate_squares(),
     )

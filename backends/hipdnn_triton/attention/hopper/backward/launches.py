@@ -27,6 +27,7 @@ from hipdnn_triton.attention.hopper.bias_tiles import bias_arguments
 from hipdnn_triton.attention.hopper.function_packing import add_function_packing
 from hipdnn_triton.attention.hopper.tilings import ALL_GRADIENTS, Gradients, HopperTiling
 from hipdnn_triton.attention.hopper.tma_tiles import addressing, result_arguments, tile_descriptor
+from hipdnn_triton.attention.kernel_arguments import output_scaling
 from hipdnn_triton.attention.planning import has_packed_mask
 from hipdnn_triton.attention.signatures import RowTiling
 from hipdnn_triton.attention.step_builder import StepBuilder
@@ -58,7 +59,7 @@ def backward_step(
         counter = attrs.evolve(counters, offset=counters.offset + 4 * number, alignment=4)
         _add_main(builder, gradients, tiling, terms, groups, dq_accumulator, Pointer(counter))
     if dq_accumulator is not None:
-        _add_finishing_of_dq(builder, dq_accumulator, first_tiling.qk_width)
+        add_finishing_of_dq(builder, dq_accumulator, first_tiling.qk_width)
     groups.add_final_sums()
     return builder.finish()
 
@@ -104,8 +105,8 @@ def _add_main(
         "stationary_v": tile_descriptor(problem, stationary_v, tiling.rows, tiling.v_width),
         "streamed_qk": tile_descriptor(problem, streamed_qk, tiling.columns, tiling.qk_width),
         "streamed_v": tile_descriptor(problem, streamed_v, tiling.columns, tiling.v_width),
-        "stats": _row_term_descriptor(terms.stats, queries_per_tile),
-        "delta": _row_term_descriptor(terms.delta, queries_per_tile),
+        "stats": row_term_descriptor(terms.stats, queries_per_tile),
+        "delta": row_term_descriptor(terms.delta, queries_per_tile),
         "residuals": Residuals(base=terms.residuals, are_needed=terms.has_residuals),
         "addressing": RoleAddressing(
             stationary_qk=addressing(builder, stationary_qk),
@@ -116,7 +117,7 @@ def _add_main(
         **bias_arguments(problem, *bias_tile),
         **result("gradient", gradient_port, tiling.qk_width),
         **result("dv", "dv", tiling.v_width),
-        "dq_accumulator": dq_accumulator and _squares_descriptor(dq_accumulator),
+        "dq_accumulator": dq_accumulator and squares_descriptor(dq_accumulator),
         "counter": counter,
         "shape": builder.arguments.shape(transposed=rows_are_keys, with_packed_mask=is_packed),
         "scheduler": work_tiles.scheduler,
@@ -138,18 +139,18 @@ def _add_main(
     builder.add_early(launch)
 
 
-def _row_term_descriptor(term: Pointer, queries: int) -> Descriptor:
+def row_term_descriptor(term: Pointer, queries: int) -> Descriptor:
     return descriptor(term.tensor, list(term.tensor.dims), [1], [queries], swizzle_bytes=0)
 
 
-def _squares_descriptor(accumulator: Pointer) -> Descriptor:
+def squares_descriptor(accumulator: Pointer) -> Descriptor:
     queries, width = accumulator.tensor.dims
     rows, columns = SQUARE_BOX
     dims = [queries * width // (rows * columns), rows, columns]
     return descriptor(accumulator.tensor, dims, [rows * columns, columns, 1], [1, rows, columns])
 
 
-def _add_finishing_of_dq(builder: StepBuilder, accumulator: Pointer, width: int) -> None:
+def add_finishing_of_dq(builder: StepBuilder, accumulator: Pointer, width: int) -> None:
     work_tiles = builder.arguments.work_tiles(SIDE.value)
     finishing = builder.small_launch(
         sdpa_backward_finish,
@@ -161,6 +162,7 @@ def _add_finishing_of_dq(builder: StepBuilder, accumulator: Pointer, width: int)
         shape=builder.arguments.unmasked_shape(),
         scheduler=work_tiles.in_plain_order,
         scale=builder.arguments.scale,
+        scaling=output_scaling(builder.problem.scaling.dq),
         WIDTH=tl.constexpr(width),
     )
     builder.add_early(finishing)

@@ -113,7 +113,7 @@ def plain_p(
     if modifiers.mask_mod.function is not None:
         needs_mask |= ~is_full
     if needs_mask:
-        logits = softmax.scaled_early(scores, modifiers.scale, 1.0)
+        logits = softmax.scaled_early(scores, modifiers.scale, task.head_state.descale)
         p = softmax.recomputed_p(logits, stats, 0.0)
         if task.tiles.end_unmasked == _HAS_RESIDUALS:
             p *= gl.exp2(-_load_residuals(shape, task, tile, TILING))
@@ -126,7 +126,8 @@ def plain_p(
         is_visible = work_tiles.visible(shape, task.work, task.head, rows, tile, is_full, TILING)
         p = gl.where(is_visible, p, 0.0)
     else:  # No stats are large here, so one multiply-add gives the exponent well enough.
-        p = gl.exp2(scores * (modifiers.scale.early * LOG2_E) - stats * LOG2_E)
+        scale = modifiers.scale.early * task.head_state.descale
+        p = gl.exp2(scores * (scale * LOG2_E) - stats * LOG2_E)
     return p
 
 

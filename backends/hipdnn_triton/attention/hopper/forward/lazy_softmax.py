@@ -80,25 +80,26 @@ def has_small_references(state: LazyState) -> Scalar:
 
 
 @gluon.jit
-def update_by_scores(
+def update_by_one_multiply_add(
     state: LazyState,
     accumulator: Tile,
-    scores: Tile,
+    values: Tile,
+    factor: Scalar,
     modifiers: Modifiers,
     task: ForwardTask,
     DTYPE: gl.constexpr,
 ) -> tl.tuple:
-    """`lazy_update` where a tile's logits are just its scaled scores, and the references are small.
+    """`lazy_update` under an early scale, for small references. The logits are `values * factor`.
 
     One multiply-add then gives an exponent, as it does with a late scale.
     """
-    p = _p_of_scores(state, scores, modifiers, task)
+    p = _p_by_one_multiply_add(state, values, factor)
     packed_p, sums = wgmma.pack_pairs(p, DTYPE), layouts.sum_within_threads(p)
     if votes.any_in_warp(sums > _LARGEST_SUM):
-        logits = softmax.scaled_early(scores, modifiers.scale, task.head_state.descale)
+        logits = softmax.rounded_product(values, factor)
         state, accumulator = _raised(state, accumulator, logits, sums, modifiers, task)
         if has_small_references(state):
-            p = _p_of_scores(state, scores, modifiers, task)
+            p = _p_by_one_multiply_add(state, values, factor)
         else:
             p = _unnormalized_p(state, logits, modifiers)
         packed_p, sums = wgmma.pack_pairs(p, DTYPE), layouts.sum_within_threads(p)
@@ -106,9 +107,8 @@ def update_by_scores(
 
 
 @gluon.jit
-def _p_of_scores(state: LazyState, scores: Tile, modifiers: Modifiers, task: ForwardTask) -> Tile:
-    factor = modifiers.scale.early * task.head_state.descale * LOG2_E
-    return gl.exp2(gl.fma(scores, factor, -LOG2_E * state.reference[:, None]))
+def _p_by_one_multiply_add(state: LazyState, values: Tile, factor: Scalar) -> Tile:
+    return gl.exp2(gl.fma(values, factor * LOG2_E, -LOG2_E * state.reference[:, None]))
 
 
 @gluon.jit

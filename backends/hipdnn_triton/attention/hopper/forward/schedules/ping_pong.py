@@ -171,7 +171,8 @@ def _iterate(
     else:
         if READS_BIAS_LATE:
             bias = _tiled_bias(storage, modifiers, is_full, iteration, GROUP)
-        logits = masked_logits(scores, bias, shape, modifiers, task, walk, TILING, STARTS_TASK)
+        addend = bias_tiles.widened(bias) if IS_BIAS_TILED else bias
+        logits = masked_logits(scores, addend, shape, modifiers, task, walk, TILING, STARTS_TASK)
     if READS_BIAS_LATE:
         pipeline.release(storage.k_ring, iteration)
     # The previous P is named here, since its registers are in use until its product ends.
@@ -185,9 +186,12 @@ def _iterate(
         if modifiers.dropout.seed is None:
             p = dropout.dropped(p, modifiers.dropout, task.head_state.dropout_stream, indices)
         packed_p = wgmma.pack_pairs(p, v.dtype)
-    elif HAS_BARE_TILES and is_bare & lazy_softmax.has_small_references(state):
-        packed_p, state, accumulator = lazy_softmax.update_by_scores(
-            state, accumulator, logits, modifiers, task, v.dtype
+    elif modifiers.bias.base is not None and lazy_softmax.has_small_references(state):
+        factor = gl.cast(1.0, gl.float32)
+        if HAS_BARE_TILES:
+            factor = gl.where(is_bare, modifiers.scale.early * task.head_state.descale, factor)
+        packed_p, state, accumulator = lazy_softmax.update_by_one_multiply_add(
+            state, accumulator, logits, factor, modifiers, task, v.dtype
         )
     else:
         if HAS_BARE_TILES and is_bare:
