@@ -52,6 +52,7 @@ _PLANNERS: dict[type[Problem], list[tuple[str, int, str]]] = {
         ("portable_sdpa_bwd_tangent", 10, "attention.tangents.planners:BackwardTangentPlanner")
     ],
     Matmul: [
+        ("portable_small_matmul", 22, "matmul.small:SmallMatmulPlanner"),
         ("hopper_matmul", 20, "matmul.hopper.planner:HopperMatmulPlanner"),
         ("hopper_matmul_in_parts", 15, "matmul.hopper.in_parts:InPartsMatmulPlanner"),
         ("portable_matmul", 10, "matmul.portable:PortableMatmulPlanner"),
@@ -63,6 +64,7 @@ _PLANNERS: dict[type[Problem], list[tuple[str, int, str]]] = {
         ("invariant_grouped_matmul", 0, "invariant.products:InvariantGroupedPlanner"),
     ],
     Convolution: [
+        ("portable_small_matmul_as_conv", 27, "conv.as_matmul:AsSmallMatmulPlanner"),
         ("hopper_matmul_as_conv", 25, "conv.as_matmul:AsHopperMatmulPlanner"),
         ("hopper_conv", 20, "conv.hopper.planner:HopperConvPlanner"),
         ("portable_matmul_as_conv", 15, "conv.as_matmul:AsPortableMatmulPlanner"),

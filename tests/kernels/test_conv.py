@@ -134,11 +134,13 @@ def test_few_channels_take_a_short_k_tile(triton_tier, direction, taps, channels
 @pytest.mark.gpu
 @pytest.mark.parametrize("direction", DIRECTIONS[:2])
 @pytest.mark.parametrize(("channels", "filters"), [(24, 144), (96, 16), (8, 8), (40, 48)])
-def test_a_thin_layer_takes_small_blocks_with_one_stage(triton_tier, direction, channels, filters):
+def test_a_thin_layer_takes_one_stage_or_a_resident_b(triton_tier, direction, channels, filters):
     twin, result = convolution(direction, [9, channels, 64, 60], [filters, channels, 1, 1])
     twin.output(result, order=channels_last(4))
     algorithm = twin.check(triton_tier).kernels[0].algorithm
-    assert (algorithm.tier, algorithm.stages) == ("portable", 1)
+    n, k = (filters, channels) if direction == "fprop" else (channels, filters)
+    expected = ("resident", 3) if n > 32 or k > 128 else ("cooperative", 1)
+    assert (algorithm.tier, algorithm.scheduler, algorithm.stages) == ("portable", *expected)
 
 
 def hopper_tilings(direction):

@@ -1,12 +1,14 @@
-"""The convolution kernel for groups of a few channels."""
+"""The convolution kernels for groups of a few channels."""
 
 import math
 
+import attrs
 import pytest
 import torch
 
 from hipdnn_py import ConvolutionMode, Graph
 from tests.support.conv_oracle import channels_last, dims_of
+from tests.support.harness import on_hopper
 from tests.support.memory import DEVICE
 from tests.support.twin import Twin
 
@@ -50,6 +52,49 @@ def test_against_float64(triton_tier, direction, image, taps, sizes, options):
     twin.output(twin.op("relu", result, dtype=torch.bfloat16), order=channels_last(len(image) + 2))
     pin_strips(twin)
     assert twin.check(triton_tier).kernels[0].algorithm.scheduler == "strips"
+
+
+@pytest.mark.sweep(1)
+def test_strips_with_a_stride(triton_tier):
+    twin, result = grouped("fprop", [9, 21], [3, 3], 6, 8, 8, padding=1, stride=2)
+    twin.output(result, order=channels_last(4))
+    pin_strips(twin)
+    assert twin.check(triton_tier).kernels[0].algorithm.scheduler == "strips"
+
+
+@on_hopper
+@pytest.mark.sweep
+@pytest.mark.parametrize("direction", ["fprop", "dgrad"])
+@pytest.mark.parametrize("size", [16, 32, 64])
+@pytest.mark.parametrize("tiling", ["cooperative_256x64", "cooperative_128x64", "pingpong"])
+@pytest.mark.parametrize(
+    ("image", "taps", "options"),
+    [
+        ([30, 29], [3, 3], {"padding": 1}),
+        ([32, 64], [3, 3], {"padding": 1, "stride": 2}),
+        ([200], [5], {"convolution_mode": ConvolutionMode.CONVOLUTION, "dilation": 2}),
+        ([8, 8, 8], [1, 1, 1], {}),
+    ],
+    ids=str,
+)
+def test_each_group_has_its_own_wgmma(tier, direction, size, tiling, image, taps, options):
+    twin, result = grouped(direction, image, taps, 192 // size, size, size, **options)
+    twin.output(twin.op("relu", result, dtype=torch.bfloat16), order=channels_last(len(image) + 2))
+    graph = twin.check(attrs.evolve(tier, tiling=f"hopper_{tiling}"))
+    assert "runs on hopper_conv" in graph.explain()
+
+
+@on_hopper
+@pytest.mark.parametrize("direction", ["fprop", "dgrad"])
+def test_an_infinity_stays_in_its_wgmma(tier, direction):
+    twin, result = grouped(direction, [16, 16], [3, 3], 8, 16, 16, padding=1)
+    next(iter(twin.pack.values()))[0, 21, 2, 3] = math.inf
+    twin.output(result, order=channels_last(4))
+    is_reached = torch.zeros_like(result.value, dtype=torch.bool)
+    is_reached[0, 16:32, 1:4, 2:5] = True
+    tier.build(twin.graph)
+    assert "runs on hopper_conv" in twin.graph.explain()
+    assert torch.equal(~twin.graph.execute(twin.pack)[result.tensor].isfinite(), is_reached)
 
 
 @pytest.mark.sweep

@@ -13,7 +13,7 @@ BF16, FP32 = torch.bfloat16, torch.float32
 BY_ROWS, BY_COLUMNS = (0, 1), (1, 0)
 TILINGS = [
     *("cooperative_128x160x", "cooperative_128x192x", "pingpong_64x192x"),
-    *("cooperative_swapped_160x128x", "pingpong_swapped_192x64x"),
+    *("cooperative_swapped_160x128x", "pingpong_swapped_192x64x", "pingpong_128x96x"),
 ]
 
 

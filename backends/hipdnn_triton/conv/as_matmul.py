@@ -19,8 +19,9 @@ from hipdnn_triton.gemm.cost_model import Cost
 from hipdnn_triton.gemm.planner import GemmPlanner, KernelCall
 from hipdnn_triton.gemm.scheduler import GemmSize
 from hipdnn_triton.matmul.hopper.planner import HopperMatmulPlanner
-from hipdnn_triton.matmul.planner import MatmulPlanner, is_thin
+from hipdnn_triton.matmul.planner import MatmulPlanner
 from hipdnn_triton.matmul.portable import PortableMatmulPlanner
+from hipdnn_triton.matmul.small import SmallMatmulPlanner
 
 _SPECIALIZATION = "Filter1x1Stride1Pad0"
 
@@ -55,15 +56,6 @@ def _as_matmul(problem: Convolution) -> Matmul:
     )
 
 
-def is_thin_matmul(problem: Convolution) -> bool:
-    window = problem.window
-    return (
-        window.is_matmul
-        and window.direction is not Direction.WGRAD
-        and is_thin(_as_matmul(problem))
-    )
-
-
 class _AsMatmulPlanner(GemmPlanner[Convolution, Matmul, ConvTiling]):
     """Leaves all to a matmul's planner, and gives its kernels a convolution's keys."""
 
@@ -85,6 +77,9 @@ class _AsMatmulPlanner(GemmPlanner[Convolution, Matmul, ConvTiling]):
         for tiling, cost in self._matmul.costed_tilings():
             yield conv_tiling(tiling, specialization=_SPECIALIZATION), cost
 
+    def why_no_split(self) -> str:
+        return self._matmul.why_no_split()
+
     def check_pinned(self, tiling: ConvTiling) -> None:
         require(
             tiling.specialization == _SPECIALIZATION and tiling.groups_merged == 1,
@@ -97,6 +92,10 @@ class _AsMatmulPlanner(GemmPlanner[Convolution, Matmul, ConvTiling]):
 
     def kernel_call(self, problem: Matmul, tiling: ConvTiling, split_k: int) -> KernelCall:
         return self._matmul.kernel_call(problem, tiling, split_k)
+
+
+class AsSmallMatmulPlanner(_AsMatmulPlanner):
+    matmul_planner = SmallMatmulPlanner
 
 
 class AsHopperMatmulPlanner(_AsMatmulPlanner):

@@ -16,7 +16,8 @@ _FEWEST_K_TILES_PER_SPLIT = 4
 _LAUNCH_CYCLES = 5000
 _STREAM_K_CYCLES = 8000  # To reset its flags, and for one more piece's start.
 _WITH_ALL_SMS_BUSY = 1.06  # The card's power limit lowers its clock, and fewer loads are shared.
-_PARTIAL_BYTES_PER_CYCLE = 8  # For each SM, written and read again.
+_WITH_FEW_TILES = 1.1  # Blocks that have less than a work tile each share still fewer loads.
+_PARTIAL_BYTES_PER_CYCLE = 6  # For each SM, written and read again.
 
 
 @attrs.frozen(kw_only=True)
@@ -69,6 +70,8 @@ def _stream_k_cycles(
     cost: Cost, exchange: float, work_tiles: int, k_tiles: int, sm_count: int
 ) -> float:
     mainloops = cdiv(work_tiles * k_tiles, sm_count) * cost.per_k_tile * _WITH_ALL_SMS_BUSY
+    if work_tiles < sm_count:
+        mainloops *= _WITH_FEW_TILES
     epilogues = cdiv(work_tiles, sm_count) * cost.epilogue
     # A block sends once. It receives twice if its share is shorter than a work tile.
     exchanges = 3 if work_tiles % sm_count > sm_count // 2 else 2

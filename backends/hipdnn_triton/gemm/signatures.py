@@ -94,7 +94,7 @@ class GemmTiling:
     # Along M, N and K. On the portable tier only their count, since Triton arranges them.
     warps: tuple[int, ...]
     stages: int
-    # "cooperative", "pingpong" or "streamk". A convolution also has "direct" and "strips".
+    # "cooperative", "pingpong", "streamk" or "resident". A convolution adds "direct" and "strips".
     scheduler: str
     swapped: bool = False  # Whether the kernel computes C's transpose, with B as its A.
     persistent: bool = False  # Whether a block stays on its SM and loops over work tiles.

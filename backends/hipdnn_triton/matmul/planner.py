@@ -15,7 +15,7 @@ from hipdnn_triton.gemm.signatures import GemmTiling
 from hipdnn_triton.matmul.signatures import MatmulSignature, matmul_signature
 
 _SMALLEST_TILE = 16
-_THIN_N, _THIN_K, _SHORT_SIDE, _MANY_ROWS = 32, 48, 256, 2**15
+_THIN_SIDE, _SHORT_SIDE, _MANY_ROWS = 48, 256, 2**15
 
 
 class MatmulPlanner(GemmPlanner[Matmul, Matmul, GemmTiling]):
@@ -27,7 +27,7 @@ class MatmulPlanner(GemmPlanner[Matmul, Matmul, GemmTiling]):
 
     def check(self) -> None:
         check_triton_runs(self.target)
-        size = _size(self.normalized)
+        size = gemm_size_of(self.normalized)
         longest = maximum(*size.batch, size.m, size.n, size.k)
         tiles = size.work_tiles(_SMALLEST_TILE, _SMALLEST_TILE)
         supported_if(
@@ -39,19 +39,19 @@ class MatmulPlanner(GemmPlanner[Matmul, Matmul, GemmTiling]):
         return matmul_signature(self.problem, split_k)
 
     def gemm_size(self, problem: Matmul, tiling: GemmTiling) -> GemmSize:
-        return _size(problem)
+        return gemm_size_of(problem)
 
 
 def is_thin(problem: Matmul) -> bool:
     """Whether it streams many short rows past a small B, as a mobile network's first layers do."""
-    size = _size(problem)
+    size = gemm_size_of(problem)
     if isinstance(size.n, Size) or isinstance(size.k, Size):
         return False
-    has_thin_side = size.n <= _THIN_N or size.k <= _THIN_K
+    has_thin_side = min(size.n, size.k) <= _THIN_SIDE
     return has_thin_side and max(size.n, size.k) <= _SHORT_SIDE and size.m >= _MANY_ROWS
 
 
-def _size(problem: Matmul) -> GemmSize:
+def gemm_size_of(problem: Matmul) -> GemmSize:
     *batch, m, n = problem.epilogue.dims
     n *= (
         problem.epilogue.argument_count
@@ -81,7 +81,7 @@ def matmul_scheduler(problem: Matmul, tiling: GemmTiling, split_k: int) -> TileS
     """The problem is as the kernel sees it."""
     a, b, c = problem.a, problem.b, problem.epilogue
     k_choices = size_argument([a], -1), size_argument([b], -2)
-    return make_scheduler(_size(problem), tiling.kernel_tile, split_k)._replace(
+    return make_scheduler(gemm_size_of(problem), tiling.kernel_tile, split_k)._replace(
         a_repeats=_repeats(a, c),
         b_repeats=_repeats(b, c),
         # These are the same sizes, with the divisibility that allows vector accesses.

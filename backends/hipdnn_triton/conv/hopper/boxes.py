@@ -85,15 +85,13 @@ class Boxing(NamedTuple):
     def axes(self, box: tuple[int, ...]) -> tuple[BoxAxis, ...]:
         window = self.window
         is_strided = self.spans_strides and has_stride(window)
-        # In wgrad, a tile may have rows past the patch's end. Their filter position carries over
-        # into the batch axis, whose step moves the box out of the source.
         batch = BoxAxis(
             boxes=make_divisor(cdiv(window.batch, box[0])),
             filter_size=make_divisor(1),
             pixels=window.batch,
             first_read=0,
             read_stride=1,
-            read_step=window.batch,
+            read_step=0,
             length=tl.constexpr(box[0]),
             inner_pixels=tl.constexpr(math.prod(box[1:])),
             stride=tl.constexpr(1),

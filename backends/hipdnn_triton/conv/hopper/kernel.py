@@ -168,12 +168,14 @@ def _load(
     for part in gl.static_range(CONFIG.consumers_per_tile):
         if CONFIG.is_wgrad:  # A consumer's rows are a run, and a K tile is a box.
             position, run = fast_divmod(first_part + part, geometry.runs_per_position)
+            # Rows past the patch's end are not stored, and TMA is slow to fill them with zeros.
+            position = gl.minimum(position, geometry.filter_positions - 1)
             box = k_tile
-            if CONFIG.group_channels:
-                run = work.first_column // CONFIG.tile_n
         else:  # A consumer's rows are a box, and a K tile is a run.
             position, run = fast_divmod(k_tile, geometry.runs_per_position)
             box = first_part + part
+        if CONFIG.group_channels:
+            run = work.first_column // CONFIG.tile_n
         pixel, read = _box_corners(box, position, firsts, geometry.axes)
         if CONFIG.source_has_remainders:
             read = _in_strides(read, geometry.axes)
@@ -185,8 +187,12 @@ def _load(
         if CONFIG.has_subproblems:
             position, _ = _in_whole_filter(position, firsts, geometry.axes)
         matrix = ((_stored_position(position, geometry, CONFIG), True),)
-        k = run * CONFIG.run
-        b_start = tma_coordinates(matrix, k, work.first_column, CONFIG.b_is_transposed)
+        if CONFIG.diagonal_block:  # In either direction, w is a row of channels for each filter.
+            first_channel = gl.cast(0, gl.int32)
+            b_start = tma_coordinates(matrix, work.first_column, first_channel, TRANSPOSED=False)
+        else:
+            k = run * CONFIG.run
+            b_start = tma_coordinates(matrix, k, work.first_column, CONFIG.b_is_transposed)
     load_b(b, None, b_start, geometry.column_channels, full, storage, stage, CONFIG)
 
 

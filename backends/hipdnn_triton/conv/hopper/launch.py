@@ -85,8 +85,13 @@ def kernel_call(
         config = attrs.evolve(config, a_is_transposed=True, c_is_transposed=True)
     else:
         filters = filter_matrices(problem)
-        b = matrix_descriptor(filters, tile_k, config.b_box_n)
         config = attrs.evolve(config, b_is_transposed=operands.is_transposed(filters))
+        b_box = tile_k, config.b_box_n
+        if window.groups > 1:  # A box has a set's filters, by the channels of one group.
+            block = int(window.channels)
+            config = attrs.evolve(config, diagonal_block=block)
+            b_box = (block, tile_n) if config.b_is_transposed else (tile_k, block)
+        b = matrix_descriptor(filters, *b_box)
 
     def result_descriptor(result: TensorSpec) -> Descriptor:
         if is_wgrad:

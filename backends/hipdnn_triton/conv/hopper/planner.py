@@ -13,7 +13,6 @@ from hipdnn_py.ir.problems import Convolution, ProductType, operand_names
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.window import Direction, Window
 from hipdnn_triton.common.support import check_is_hopper, gluon_module
-from hipdnn_triton.conv.as_matmul import is_thin_matmul
 from hipdnn_triton.conv.geometry import ImplicitSize, column_channels, source_channels
 from hipdnn_triton.conv.hopper import boxes, remainders
 from hipdnn_triton.conv.hopper.boxes import Boxing
@@ -25,6 +24,7 @@ from hipdnn_triton.gemm.hopper.staging import InnerAxis
 from hipdnn_triton.gemm.hopper.tilings import TileTable, hopper_tilings
 from hipdnn_triton.gemm.planner import KernelCall
 from hipdnn_triton.gemm.scheduler import Bands, make_scheduler
+from hipdnn_triton.gemm.signatures import main_tensor, pairs_results
 
 _MOST_SPATIAL_AXES = 3  # A descriptor has 5 axes.
 _SMALLEST_BOX, _LARGEST_BOX = 64, 128  # In pixels.
@@ -32,12 +32,14 @@ _MOST_PADDING = 2  # If boxes bring more than this many times the data, gatherin
 _FEWEST_CHANNELS = 8
 _FEWEST_IN_GROUP = 4  # With fewer channels, nearly all of a set's products would be dropped.
 _SET_FILTERS = (32, 64, 128, 256)  # A tile's columns are one set.
+_GROUP_SIZES = (16, 32, 64)  # In fprop and dgrad. No wgmma has a shorter K.
 _MOST_SUBPROBLEMS = 9
 _TILES: TileTable = {
     "cooperative": [(128, 256), (128, 192), (128, 160), (128, 128), (128, 64), (256, 64)],
     "pingpong": [(128, 128), (128, 64), (128, 32), (128, 16), (64, 256)],
     "streamk": [(128, 256)],
 }
+_GROUPED_TILES: TileTable = {"cooperative": [(256, 64), (128, 64)], "pingpong": [(128, 64)]}
 # In wgrad a consumer's rows are one run of channels, so it has exactly 64.
 _WGRAD_TILES: TileTable = {
     "cooperative": [(128, 256), (128, 192), (128, 160), (128, 128), (128, 64), (128, 32)],
@@ -85,13 +87,13 @@ def boxing_for(problem: Convolution) -> Boxing:
 
 
 def set_filters(window: Window) -> int | None:
-    """The filters of a *set*: as many groups as fill one run of channels. None if there are none.
+    """The filters of a *set* in wgrad: as many groups as fill one run of channels, or else None.
 
     The kernel multiplies each channel of a set with each of its filters, and keeps the pairs of one
-    group. Only wgrad can: in the other directions, an infinity would spread from group to group.
+    group. In the other directions an infinity would so spread, and each group has its own product.
     """
     groups, rest = divmod(boxes.LONGEST_RUN, window.channels)
-    has_sets = window.direction is Direction.WGRAD and not rest and window.groups % groups == 0
+    has_sets = not rest and window.groups % groups == 0
     return groups * window.filters if has_sets and window.channels >= _FEWEST_IN_GROUP else None
 
 
@@ -103,11 +105,8 @@ class HopperConvPlanner(ConvPlanner):
             problem.product_type in (ProductType.FP16, ProductType.BF16),
             f"its products are {problem.product_type.value}, not fp16 or bf16",
         )
-        supported_if(
-            window.groups == 1 or set_filters(window) in _SET_FILTERS,
-            "it takes groups only in wgrad, and only if whole groups add up to "
-            f"{boxes.LONGEST_RUN} channels and to a tile of filters",
-        )
+        if window.groups > 1:
+            self._check_groups()
         supported_if(len(window.axes) <= _MOST_SPATIAL_AXES, "it takes at most 3 spatial axes")
         if boxes.has_subproblems(window):
             supported_if(
@@ -119,8 +118,26 @@ class HopperConvPlanner(ConvPlanner):
         self._check_operand(a_name, problem.a)
         self._check_operand(b_name, problem.b)
         self._check_boxes_are_filled()
-        supported_if(not is_thin_matmul(self.problem), "TMA is slow on rows so short")
         super().check()
+
+    def _check_groups(self) -> None:
+        window = self.window
+        if window.direction is Direction.WGRAD:
+            supported_if(
+                set_filters(window) in _SET_FILTERS,
+                f"whole groups must fill {boxes.LONGEST_RUN} channels and a tile of filters",
+            )
+            return
+        supported_if(
+            window.channels == window.filters
+            and window.channels in _GROUP_SIZES
+            and window.channels * window.groups % boxes.LONGEST_RUN == 0,
+            f"a group must have as many channels as filters, one of {_GROUP_SIZES}, and whole "
+            f"groups must add up to {boxes.LONGEST_RUN}",
+        )
+        w_strides = main_tensor(self.normalized.b).effective_strides
+        supported_if(w_strides[-1] == 1, "with groups, TMA needs w's channels last")
+        supported_if(not pairs_results(self.normalized), "with groups, it pairs no results")
 
     def _check_operand(self, name: str, chain: Chain) -> None:
         tensor = chain.bare_tensor
@@ -160,7 +177,9 @@ class HopperConvPlanner(ConvPlanner):
         is_wgrad = window.direction is Direction.WGRAD
         channels_along_k = None if is_wgrad else source_channels(window)
         tiles = _WGRAD_TILES if is_wgrad else _TILES
-        if window.groups > 1:
+        if window.groups > 1 and not is_wgrad:
+            tiles, channels_along_k = _GROUPED_TILES, boxes.LONGEST_RUN
+        elif window.groups > 1:
             tiles = {"cooperative": [(128, n) for n in _SET_FILTERS if n == set_filters(window)]}
         if boxes.has_subproblems(window):  # Their mainloops differ in length.
             tiles = {schedule: sizes for schedule, sizes in tiles.items() if schedule != "streamk"}

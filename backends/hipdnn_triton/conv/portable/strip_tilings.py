@@ -100,7 +100,8 @@ def suits_grouped_kernel(window: Window) -> bool:
         window.groups > 1
         and window.direction is not Direction.WGRAD
         and max(window.channels, window.filters) <= _SET_CHANNELS // 2
-        and last.stride == last.dilation == 1
+        and last.dilation == 1
+        and last.stride <= (2 if window.direction is Direction.FPROP else 1)
         and 1 < last.filter_size <= _LONGEST_GROUPED_CHUNK
     )
 
@@ -115,7 +116,7 @@ def grouped_tiling(window: Window) -> tuple[ConvTiling, Cost]:
         scheduler="strips",
         groups_merged=min(_SET_CHANNELS // max(window.channels, window.filters), window.groups),
     )
-    loads = _GROUPED_STRIPS * (STRIP + length - 1) * _SET_CHANNELS
+    loads = _GROUPED_STRIPS * ((STRIP - 1) * int(window.axes[-1].stride) + length) * _SET_CHANNELS
     cost = Cost(
         per_k_tile=loads / _GROUPED_LOADS_PER_CYCLE,
         epilogue=_GROUPED_EPILOGUE_CYCLES,

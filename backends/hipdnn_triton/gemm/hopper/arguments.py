@@ -56,6 +56,9 @@ class HopperConfig:
     b_is_transposed: bool = False
     c_is_transposed: bool = False
 
+    # With groups, a tile's B is block-diagonal, and a stage has only its blocks of this size.
+    diagonal_block: int = 0
+
     is_fp8: bool = False  # Whether wgmma reads FP8 operands.
     is_in_parts: bool = False  # Whether each three K tiles are the parts of a float32 one.
 

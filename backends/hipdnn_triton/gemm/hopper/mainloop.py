@@ -5,6 +5,8 @@ producer. The kinds of operand differ in how soon the stage can be released.
 
 Triton's tensors are a power of two wide. A tile of another width, such as 160, has a *tail*: its
 last columns have their own accumulator and wgmma. The result is then a pair of accumulators.
+
+In a grouped convolution, each group of a tile has its own accumulator and wgmma, until the end.
 """
 
 from triton.experimental import gluon
@@ -32,6 +34,11 @@ def accumulator_layout(columns: int, operand_bits: int) -> gl.NVMMADistributedLa
         warps_per_cta=[4, 1],
         instr_shape=[16, min(columns, widest), 256 // operand_bits],
     )
+
+
+@gluon.constexpr_function
+def _count_groups(config: gl.constexpr) -> int:
+    return config.tile_n // config.diagonal_block if config.diagonal_block else 1
 
 
 @gluon.jit
@@ -88,6 +95,34 @@ def _product_in_parts(
 
 
 @gluon.jit
+def _start_by_group(
+    a: gl.shared_memory_descriptor,
+    blocks: gl.shared_memory_descriptor,
+    accumulators: gl.tuple,
+    CONFIG: gl.constexpr,
+) -> gl.tuple:
+    """`blocks` has those of B's diagonal, one below the other."""
+    SIZE: gl.constexpr = CONFIG.diagonal_block
+    in_flight: gl.tuple = ()
+    for group in gl.static_range(len(accumulators)):
+        own_a = a.slice(group * SIZE, SIZE, dim=1)
+        own_b = _untransposed(blocks.slice(group * SIZE, SIZE), CONFIG.b_is_transposed)
+        in_flight = in_flight + (warpgroup_mma(own_a, own_b, accumulators[group], is_async=True),)
+    return in_flight
+
+
+@gluon.jit
+def _side_by_side(accumulators: gl.tuple) -> Tile:
+    if len(accumulators) == 1:
+        return accumulators[0]
+    else:
+        HALF: gl.constexpr = len(accumulators) // 2
+        left, right = _side_by_side(accumulators[:HALF]), _side_by_side(accumulators[HALF:])
+        both = gl.join(left, right).permute(0, 2, 1).reshape(left.shape[0], 2 * left.shape[1])
+        return gl.convert_layout(both, accumulator_layout(both.shape[1], 16), assert_trivial=True)
+
+
+@gluon.jit
 def issue(
     storage: SharedStorage,
     scale_storage: ScaleStorage,
@@ -100,6 +135,11 @@ def issue(
     accumulator = _zeros(storage, CONFIG.tile_n - CONFIG.tail_n, CONFIG)
     if CONFIG.tail_n:
         accumulator = accumulator, _zeros(storage, CONFIG.tail_n, CONFIG)
+    GROUPS: gl.constexpr = _count_groups(CONFIG)
+    if GROUPS > 1:
+        accumulator = ()
+        for _group in gl.static_range(GROUPS):
+            accumulator = accumulator + (_zeros(storage, CONFIG.diagonal_block, CONFIG),)
     # Triton 3.6 would lose the caller's updates of `start` if it were only a bound of this loop.
     for done in range(0, end - start, products.PARTS if CONFIG.is_in_parts else 1):
         count, has_previous = start + done, done > 0
@@ -125,6 +165,9 @@ def issue(
                 in_flight = warpgroup_mma(a, b, accumulator[0], is_async=True)
                 tail_in_flight = warpgroup_mma(a, tail, accumulator[1], is_async=True)
                 accumulator = warpgroup_mma_wait(2, deps=[in_flight, tail_in_flight])
+            elif GROUPS > 1:
+                in_flight = _start_by_group(a, slot_at(storage.b, count), accumulator, CONFIG)
+                accumulator = warpgroup_mma_wait(GROUPS, deps=in_flight)
             else:
                 in_flight = warpgroup_mma(a, b, accumulator, is_async=True)
                 accumulator = warpgroup_mma_wait(1, deps=[in_flight])
@@ -138,6 +181,10 @@ def drain(
 ) -> Tile:
     """Waits for the wgmma that `issue` left in flight, if any, and releases its stage."""
     if CONFIG.narrow_format == "" and not CONFIG.is_fp8 and not CONFIG.is_in_parts:
-        accumulator = warpgroup_mma_wait(0, deps=accumulator if CONFIG.tail_n else [accumulator])
+        if _count_groups(CONFIG) > 1:
+            accumulator = _side_by_side(warpgroup_mma_wait(0, deps=accumulator))
+        else:
+            in_flight = accumulator if CONFIG.tail_n else (accumulator,)
+            accumulator = warpgroup_mma_wait(0, deps=in_flight)
         mbarrier.arrive(slot_at(storage.ring.empty, end - 1), pred=end > start)
     return accumulator

@@ -46,7 +46,10 @@ def _allocate_b(
     SHAPE: gl.constexpr = [CONFIG.stages, N, K] if CONFIG.b_is_transposed else [CONFIG.stages, K, N]
     BITS: gl.constexpr = b.dtype.primitive_bitwidth
     LAYOUT: gl.constexpr = gl.NVMMASharedLayout(b.layout.swizzle_byte_width, BITS, rank=2)
-    return gl.allocate_shared_memory(b.dtype, SHAPE, LAYOUT)
+    if CONFIG.diagonal_block:
+        return allocate_tiles(b, CONFIG.stages)
+    else:
+        return gl.allocate_shared_memory(b.dtype, SHAPE, LAYOUT)
 
 
 @gluon.jit

@@ -49,7 +49,7 @@ _LATENCY_CYCLES = 1400  # Of a load. The other stages must last so long.
 _DECODED_PER_CYCLE = 24
 _RESULTS_PER_CYCLE = 20  # That an epilogue with no ops stores.
 _SUMS_PER_CYCLE = 12  # That Stream-K sends or receives.
-_EPILOGUE_CYCLES = 400  # Whatever the tile's size is.
+_EPILOGUE_CYCLES = 280  # Whatever the tile's size is.
 _LANES_PER_CYCLE_OF_ONE, _LANES_PER_CYCLE_OF_TWO = 70, 110  # In the epilogue, by its consumers.
 # Instructions for each result. A sum or a product counts as one.
 _PER_FUNCTION = 10  # Such as `exp` or a GELU.

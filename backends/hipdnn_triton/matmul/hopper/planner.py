@@ -1,6 +1,7 @@
 """Which matmuls the Hopper kernel takes, and its tiles."""
 
 from collections.abc import Iterator
+from typing import TypeVar
 
 import attrs
 
@@ -14,7 +15,9 @@ from hipdnn_triton.gemm.hopper import operands
 from hipdnn_triton.gemm.hopper.tilings import NARROW_N, TileTable, hopper_tilings
 from hipdnn_triton.gemm.planner import KernelCall
 from hipdnn_triton.gemm.signatures import GemmTiling, pairs_results
-from hipdnn_triton.matmul.planner import MatmulPlanner, is_thin
+from hipdnn_triton.matmul.planner import MatmulPlanner
+
+ProductT = TypeVar("ProductT", Matmul, GroupedMatmul)
 
 _MAX_BATCH_AXES = 2  # A descriptor has 5 axes, and split-K may take one.
 _FEWEST_FP8_TERMS = 128  # One K tile.
@@ -24,7 +27,10 @@ _TILES: TileTable = {
     "streamk": [(128, 256), (128, 128)],
 }
 # These widths fit sizes such as 320 and 1,152, or bring the count of tiles near a whole wave.
-_TILES_WITH_TAILS: TileTable = {"cooperative": [(128, 192), (128, 160)], "pingpong": [(64, 192)]}
+_TILES_WITH_TAILS: TileTable = {
+    "cooperative": [(128, 192), (128, 160)],
+    "pingpong": [(64, 192), (128, 96)],
+}
 
 
 class HopperMatmulPlanner(MatmulPlanner):
@@ -32,10 +38,9 @@ class HopperMatmulPlanner(MatmulPlanner):
         check_is_hopper(self.target)
         super().check()
         if _needs_swap(self.normalized):
-            check_operands(_swapped(self.normalized), a_name="B", b_name="A")
+            check_operands(as_transpose(self.normalized), a_name="B", b_name="A")
         else:
             check_operands(self.normalized, a_name="A", b_name="B")
-        supported_if(not is_thin(self.normalized), "TMA is slow on rows so short")
 
     def costed_tilings(self) -> Iterator[tuple[GemmTiling, Cost]]:
         swapped = _needs_swap(self.normalized)
@@ -46,14 +51,14 @@ class HopperMatmulPlanner(MatmulPlanner):
             yield from self._costed(_TILES_WITH_TAILS, swapped=True)
 
     def _costed(self, tiles: TileTable, swapped: bool) -> Iterator[tuple[GemmTiling, Cost]]:
-        problem = _swapped(self.normalized) if swapped else self.normalized
+        problem = as_transpose(self.normalized) if swapped else self.normalized
         (m, n), k = problem.epilogue.dims[-2:], problem.a.dims[-1]
         extents = m, n * problem.epilogue.argument_count, k
         return hopper_tilings(problem, tiles, operands.contiguous_axis, extents, swapped=swapped)
 
     def kernel_call(self, problem: Matmul, tiling: GemmTiling, split_k: int) -> KernelCall:
         if tiling.swapped:
-            problem = _swapped(problem)
+            problem = as_transpose(problem)
         launch = gluon_module("matmul.hopper.launch")
         return launch.kernel_call(problem, tiling, split_k, self.target)
 
@@ -76,7 +81,7 @@ def _can_swap(problem: Matmul) -> bool:
     return not pairs_results(problem) and not operands.is_mixed_input(problem)
 
 
-def _swapped(problem: Matmul) -> Matmul:
+def as_transpose(problem: ProductT) -> ProductT:
     """C's transpose, as B's transpose times A's. The results land at the same addresses."""
     *batch, rows, columns = ([axis] for axis in range(len(problem.a.dims)))
     transposed = problem.regrouped([*batch, columns, rows])
