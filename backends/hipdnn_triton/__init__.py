@@ -60,6 +60,7 @@ _PLANNERS: dict[type[Problem], list[tuple[str, int, str]]] = {
     ],
     GroupedMatmul: [
         ("hopper_grouped_matmul", 20, "grouped.hopper.planner:HopperGroupedPlanner"),
+        ("hopper_mixed_grouped_matmul", 15, "grouped.hopper.planner:HopperMixedGroupedPlanner"),
         ("portable_grouped_matmul", 10, "grouped.portable:PortableGroupedPlanner"),
         ("invariant_grouped_matmul", 0, "invariant.products:InvariantGroupedPlanner"),
     ],

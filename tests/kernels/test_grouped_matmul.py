@@ -3,12 +3,14 @@
 import itertools
 import math
 
+import attrs
 import pytest
 import torch
 
 from hipdnn_py import Graph, HipdnnError, MoeGroupedMatmulMode, OffsetKind, Size
 from tests.support import narrow
 from tests.support.against_pytorch import check, run
+from tests.support.harness import on_hopper
 from tests.support.memory import DEVICE, randn
 from tests.support.twin import Twin, order_of
 
@@ -107,6 +109,43 @@ def test_mxfp4_weights_are_decoded_in_the_kernel(tier, fusing):
     twin.output(product(twin, twin.input([1, 150, 128]), weight, OFFSETS[0]))
     text = twin.check(tier).explain()
     assert text.count("runs on") == 1 and "with bf16 products" in text
+
+
+def block_scaled(twin, dims, value_type=narrow.FP4):
+    experts, k, n = dims
+    values = twin.random_codes(dims, value_type, dense_axis=1)
+    scales = twin.random_codes([experts, k // 32, n], narrow.E8M0, dense_axis=1)
+    return twin.dequantize(values, scales, [32, 1])
+
+
+@on_hopper
+@pytest.mark.sweep
+@pytest.mark.parametrize("tokens_in_tile", [16, 32, 64, 128, 256])
+@pytest.mark.parametrize("value_type", [narrow.FP4, narrow.E4M3], ids=str)
+@pytest.mark.parametrize("n", [1000, 333])  # TMA cannot store the second.
+@pytest.mark.parametrize("has_residual", [False, True])
+def test_block_scaled_weights_on_hopper(tier, tokens_in_tile, value_type, n, has_residual):
+    """Each block takes several tiles. Rows are left over at either end, and one expert has none."""
+    twin, offsets = Twin(), [3, 700, 700, 701, 2900, 5000]
+    weight, token = block_scaled(twin, [5, 608, n], value_type), twin.input([1, 5300, 608])
+    result = product(twin, token, weight, offsets, OffsetKind.BOUNDS, FP32)
+    other = twin.input([1, 5300, n] if has_residual else [n])
+    twin.output(twin.op("add", result, other, dtype=BF16))
+    graph = twin.check(attrs.evolve(tier, tiling=f"swapped_{tokens_in_tile}x128"))
+    assert "runs on hopper_mixed_grouped_matmul" in graph.explain()
+
+
+def test_block_scaled_weights_keep_a_nan_in_its_row_and_show_wrong_offsets(tier):
+    twin = Twin()
+    token, offsets = twin.input([1, 40, 64]), twin.given(integers([2, 10, 30]))
+    result = product(twin, token, block_scaled(twin, [3, 64, 24]), offsets)
+    twin.output(result)
+    tier.build(twin.graph)
+    twin.pack[token.tensor][0, [1, 10]] = math.nan
+    has_nan = twin.graph.execute(twin.pack)[result.tensor][0].isnan().any(1)
+    assert has_nan.nonzero().flatten().tolist() == [10]
+    twin.pack[offsets.tensor][1] = 31
+    assert twin.graph.execute(twin.pack)[result.tensor].isnan().all()
 
 
 @pytest.mark.parametrize("is_joined", [True, False])

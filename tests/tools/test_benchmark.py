@@ -140,6 +140,7 @@ CHECKING_ONLY = {"DEVICE": torch.device(DEVICE), "contest": checking}
             (experts, "grouped", experts.Workload(4, 2, 32, 16, 20, True, work))
             for work in ("forward", "dtoken", "layer")
         ),
+        (experts, "mxfp4", experts.Workload(4, 2, 64, 16, 20, work="forward", mxfp4=True)),
         *((invariance, "standard", invariance.Workload(op, 2, 3)) for op in invariance._OPS),
     ],
     ids=lambda one: getattr(one, "label", ""),

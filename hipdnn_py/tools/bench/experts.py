@@ -8,8 +8,11 @@ import attrs
 import torch
 from torch.nn import functional
 
+from hipdnn_py import Graph, OffsetKind, Tensor, preshuffle
 from hipdnn_py.pytorch import grouped_mm, register_with_transformers
 from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest
+from hipdnn_py.tools.bench.graphs import our_run
+from hipdnn_py.tools.bench.matmul import BLOCK, in_mxfp4
 
 DEVICE = torch.device("cuda")
 
@@ -24,6 +27,7 @@ class Workload:
     is_skewed: bool = False
     # "forward", "dtoken" or "dweight" of the first projection, or "layer" for both passes of all.
     work: str = "layer"
+    mxfp4: bool = False  # Our weights are then preshuffled, and the peer has them in bfloat16.
 
     @property
     def label(self) -> str:
@@ -47,6 +51,11 @@ SUITES = {
         for work in ("forward", "dtoken", "dweight")
     ],
     "decode": [attrs.evolve(layer, tokens=16, work="forward") for layer in _LAYERS],
+    "mxfp4": [
+        attrs.evolve(layer, tokens=tokens, work="forward", mxfp4=True)
+        for tokens in (16, 4096)
+        for layer in _LAYERS
+    ],
     "layer": _LAYERS,
 }
 PEERS = ["grouped_mm"]
@@ -69,6 +78,8 @@ def _product(workload: Workload) -> tuple[Callable[[str], Run], torch.Tensor]:
     rows, ends, parts = int(counts.sum()), counts.cumsum(0).int(), counts.tolist()
     token, dy = _random(rows, workload.hidden), _random(rows, 2 * workload.inner)
     weight = _random(workload.experts, 2 * workload.inner, workload.hidden)
+    if workload.mxfp4:
+        values, scales, weight = in_mxfp4(weight)
     operands = {"forward": (token, weight.mT), "dtoken": (dy, weight), "dweight": (dy.T, token)}
     a, b = operands[workload.work]
     if b.dim() == 2:
@@ -77,8 +88,24 @@ def _product(workload: Workload) -> tuple[Callable[[str], Run], torch.Tensor]:
     else:
         by_expert = zip(torch.split(a, parts), b, strict=True)
         expected = torch.cat([rows @ matrix for rows, matrix in by_expert])
-    functions = {"hipdnn": grouped_mm, "grouped_mm": functional.grouped_mm}
-    return lambda name: functools.partial(functions[name], a, b, offs=ends), expected
+    runs: dict[str, Run] = {
+        "hipdnn": functools.partial(grouped_mm, a, b, offs=ends),
+        "grouped_mm": functools.partial(functional.grouped_mm, a, b, offs=ends),
+    }
+    if workload.mxfp4:
+        runs["hipdnn"] = _on_mxfp4(token, values, scales, ends)
+    return runs.__getitem__, expected
+
+
+def _on_mxfp4(
+    token: torch.Tensor, values: torch.Tensor, scales: torch.Tensor, ends: torch.Tensor
+) -> Run:
+    def declare(graph: Graph, x: Tensor, w: Tensor, w_scales: Tensor, offsets: Tensor) -> Tensor:
+        w = graph.block_scale_dequantize(w, w_scales, block_size=[BLOCK, 1], is_preshuffled=True)
+        return graph.moe_grouped_matmul(x, w, offsets, offset_kind=OffsetKind.ENDS)
+
+    values, scales = preshuffle(values.view(torch.float4_e2m1fn_x2), scales)
+    return our_run(declare, token[None], values.mT, scales.mT, ends)
 
 
 def _layer(workload: Workload) -> tuple[Callable[[str], Run], torch.Tensor]:

@@ -13,7 +13,7 @@ from hipdnn_py.tools.bench.contest import Row, Run, check_close, contest
 from hipdnn_py.tools.bench.graphs import cudnn_run, our_run
 
 DEVICE = torch.device("cuda")
-_BLOCK = 32
+BLOCK = 32
 
 
 @attrs.frozen
@@ -71,6 +71,20 @@ SUITES = {
 }
 
 
+def in_mxfp4(weights: torch.Tensor) -> list[torch.Tensor]:
+    """The values, their scales, and what both stand for."""
+    graph = Graph(io_data_type=torch.bfloat16)
+    source = graph.tensor_like(weights)
+    values, scales = graph.block_scale_quantize(source, block_size=BLOCK)
+    rounded = graph.block_scale_dequantize(values, scales, block_size=BLOCK)
+    outputs = [values.set_data_type(DataType.FP4_E2M1), scales, rounded]
+    for output in outputs:
+        output.set_output(True)
+    graph.build()
+    results = graph.execute({source: weights})
+    return [results[output] for output in outputs]
+
+
 class Operands:
     """With MXFP4, `weights` are the dequantized ones, which the peers multiply."""
 
@@ -84,16 +98,7 @@ class Operands:
         self.x, self.bias = operand(workload.m, workload.dense_axes[0]), normal(workload.n)
         self.weights = operand(workload.n, workload.dense_axes[1]) * workload.k**-0.5
         if workload.mxfp4:
-            graph = Graph(io_data_type=torch.bfloat16)
-            source = graph.tensor_like(self.weights)
-            values, scales = graph.block_scale_quantize(source, block_size=_BLOCK)
-            rounded = graph.block_scale_dequantize(values, scales, block_size=_BLOCK)
-            outputs = [values.set_data_type(DataType.FP4_E2M1), scales, rounded]
-            for output in outputs:
-                output.set_output(True)
-            graph.build()
-            results = graph.execute({source: self.weights})
-            self.values, self.scales, self.weights = (results[output] for output in outputs)
+            self.values, self.scales, self.weights = in_mxfp4(self.weights)
 
 
 def _with_bias_and_gelu(graph: Graph, x: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
@@ -108,7 +113,7 @@ def _on_mxfp4(operands: Operands) -> Run:
 
     def declare(graph: Graph, x: Tensor, w: Tensor, w_scales: Tensor) -> Tensor:
         return x @ graph.block_scale_dequantize(
-            w, w_scales, block_size=[_BLOCK, 1], is_preshuffled=is_preshuffled
+            w, w_scales, block_size=[BLOCK, 1], is_preshuffled=is_preshuffled
         )
 
     return our_run(declare, operands.x, values.mT, scales.mT)

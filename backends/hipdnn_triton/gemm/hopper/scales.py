@@ -22,7 +22,7 @@ from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.formats import EXPONENT_MASK
 from hipdnn_triton.common.hopper import pipeline
 from hipdnn_triton.common.hopper.pipeline import Ring, slot_at
-from hipdnn_triton.gemm.scheduler import TileScheduler, operand_batch, work_tile_at
+from hipdnn_triton.gemm.scheduler import TileScheduler, WorkTile, operand_batch, work_tile_at
 
 # Powers of two, as the bits of a float32.
 _ONE = gl.constexpr(127 << 23)
@@ -72,6 +72,27 @@ def produce_scales(
     scheduler: TileScheduler,
     CONFIG: gl.constexpr,
 ) -> None:
+    count = 0
+    for index in range(gl.program_id(0), scheduler.work_tiles, gl.num_programs(0)):
+        work = work_tile_at(scheduler, index, CONFIG)
+        batch = operand_batch(work, scheduler.a_repeats)
+        in_a = WorkTile(batch, work.first_row, work.first_column, work.first_k_tile)
+        fill_stages(source, storage, ring, count, in_a, scheduler.m, scheduler.k_tiles, CONFIG)
+        count += scheduler.k_tiles
+
+
+@gluon.jit
+def fill_stages(
+    source: BlockScales,
+    storage: ScaleStorage,
+    ring: Ring,
+    first_count: Scalar,
+    work: WorkTile,
+    m: Scalar,
+    k_tiles: Scalar,
+    CONFIG: gl.constexpr,
+) -> None:
+    """For one work tile, whose batch axes pick A's matrix."""
     PER_K_TILE: gl.constexpr = CONFIG.scales_per_k_tile
     LOOKAHEAD: gl.constexpr = CONFIG.scale_lookahead
     LAYOUT: gl.constexpr = gl.BlockedLayout(
@@ -82,23 +103,18 @@ def produce_scales(
     )
     row_offsets = gl.arange(0, CONFIG.tile_m, gl.SliceLayout(1, LAYOUT))[:, None]
     column_offsets = gl.arange(0, PER_K_TILE, gl.SliceLayout(0, LAYOUT))[None, :]
-    count = 0
-    for index in range(gl.program_id(0), scheduler.work_tiles, gl.num_programs(0)):
-        work = work_tile_at(scheduler, index, CONFIG)
-        batch = operand_batch(work, scheduler.a_repeats)
-        rows = along(work.first_row + row_offsets, scheduler.m)
-        end = work.first_k_tile + scheduler.k_tiles
-        for k_tile in range(work.first_k_tile, end, LOOKAHEAD):
-            # These loads queue behind all that TMA has asked for, so several go out together.
-            loaded: gl.tuple = ()
-            for ahead in gl.static_range(LOOKAHEAD):
-                columns = along((k_tile + ahead) * PER_K_TILE + column_offsets, source.per_row)
-                scales = source.hook.function(0, batch + (rows, columns), source.hook.inputs)
-                loaded = loaded + (scales,)
-            for ahead in gl.static_range(LOOKAHEAD):
-                if k_tile + ahead < end:
-                    _fill_stage(loaded[ahead], storage, ring, count, CONFIG)
-                    count += 1
+    rows = along(work.first_row + row_offsets, m)
+    for done in range(0, k_tiles, LOOKAHEAD):
+        # These loads queue behind all that TMA has asked for, so several go out together.
+        loaded: gl.tuple = ()
+        for ahead in gl.static_range(LOOKAHEAD):
+            k_tile = work.first_k_tile + done + ahead
+            columns = along(k_tile * PER_K_TILE + column_offsets, source.per_row)
+            scales = source.hook.function(0, work.batch + (rows, columns), source.hook.inputs)
+            loaded = loaded + (scales,)
+        for ahead in gl.static_range(LOOKAHEAD):
+            if done + ahead < k_tiles:
+                _fill_stage(loaded[ahead], storage, ring, first_count + done + ahead, CONFIG)
 
 
 @gluon.jit
