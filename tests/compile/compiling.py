@@ -276,6 +276,16 @@ def conv_kernels(arch):
     return [[key.identifier for key in keys] for keys in (usual, build_for(arch, graph).kernels)]
 
 
+def matmul_candidates(m, n, k, **changes):
+    """Their identifiers. With changes, the first is pinned."""
+    graph = Graph(io_data_type=torch.bfloat16)
+    (graph.tensor([m, k]) @ graph.tensor([n, k]).mT).set_output(True)
+    graph.create_execution_plans(backend="triton", target="sm_90")
+    if changes:
+        graph.pin(graph.candidates()[0], **changes)
+    return [key.identifier for key in graph.candidates()]
+
+
 def dgrad_tiers(dy, w):
     graph = Graph(io_data_type=torch.bfloat16)
     dy, w = (

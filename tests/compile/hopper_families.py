@@ -42,9 +42,10 @@ def in_one_document(documents, graph, scores):
 
 def attention(graph, backward, head_dim=128, dtype=BF16, batch=4, length=4096, **options):
     dims = [batch, 16, length, head_dim]
-    q, k = (graph.tensor(dims, data_type=dtype) for _ in range(2))
-    v_dims = [*dims[:3], options.pop("v_dim", head_dim)]
-    v, o, do = (graph.tensor(v_dims, data_type=dtype) for _ in range(3))
+    keys, v_dim = options.pop("keys", length), options.pop("v_dim", head_dim)
+    q = graph.tensor(dims, data_type=dtype)
+    k, v = (graph.tensor([batch, 16, keys, width], data_type=dtype) for width in (head_dim, v_dim))
+    o, do = (graph.tensor([*dims[:3], v_dim], data_type=dtype) for _ in range(2))
     if options.pop("has_bias", False):
         options["bias"] = graph.tensor([1, 16, length, length])
     if options.pop("has_additive_mask", False):
@@ -105,6 +106,14 @@ def expert_layer(graph):
     return [graph.moe_grouped_matmul(hidden, down, offsets), gradient]
 
 
+def mxfp4_experts(graph, rows):
+    x, offsets = graph.tensor([1, rows, 2880]), graph.tensor([32], data_type=torch.int32)
+    w = graph.tensor([32, 2880, 2880], [2880 * 2880, 1, 2880], DataType.FP4_E2M1)
+    scales = graph.tensor([32, 90, 2880], [90 * 2880, 1, 90], DataType.FP8_E8M0)
+    w = graph.block_scale_dequantize(w, scales, block_size=[32, 1], is_preshuffled=True)
+    return [graph.moe_grouped_matmul(x, w, offsets)]
+
+
 def gate_gradients(graph):
     """Its epilogue has two inputs and two results."""
     dy, gate, up = (
@@ -128,6 +137,13 @@ def convolution_with_statistics(graph):
 def strided_dgrad(graph):
     [dx] = convolution(graph, "dgrad", stride=2)
     return [dx.set_dim([128, 256, 28, 28])]
+
+
+def grouped_convolution(graph):
+    x = graph.tensor([128, 256, 28, 28], [28 * 28 * 256, 1, 28 * 256, 256])
+    w = graph.tensor([256, 16, 3, 3], [144, 1, 48, 16])
+    y = graph.conv_fprop(x, w, padding=1)
+    return [y, graph.conv_dgrad(x, w, padding=1).set_dim(x.dim)]
 
 
 def convolution(graph, direction, **options):
@@ -179,7 +195,7 @@ FAMILIES = {
     "forward, documents": forward("128x128", 32, 225, has_documents=True),
     "forward, long documents": forward("128x128", 320, 225, has_documents=True, length=2**16),
     "forward, FP8": forward("128x128", 64, 193, dtype=FP8, length=256),
-    "forward, FP8, long": forward("192x128", 64, 177, dtype=FP8),
+    "forward, FP8, long": forward("192x128", 64, 225, dtype=FP8),
     "forward, pages": Family(paged_attention, "sdpa_fwd_.*paged_hopper", Usage(0, 225)),
     "decode": decode(0, 105, 32, 8, 128, 128),
     "decode, latent": decode(608, 185, 128, 1, 576, 512),  # It spills only between sequences.
@@ -194,6 +210,7 @@ FAMILIES = {
     "backward, dropout": backward("128x64", 192, 194, dropout=DROPOUT, causal_mask=True),
     "backward, soft cap": backward("128x64", 64, 194, score_mod=soft_cap, causal_mask=True),
     "backward, mask": backward("128x64", 192, 194, has_mask=True),
+    "backward, FP8": backward("128x64", 128, 226, dtype=FP8, causal_mask=True),
     "matmul": product(matmul, "cooperative", 0, 225, rows=8192, depth=8192),
     "matmul, GELU": product(matmul, "pingpong", 0, 225, rows=16384, with_gelu=True),
     "matmul, FP8": product(matmul, "", 0, 225, a_type=FP8, b_type=torch.float8_e5m2),
@@ -206,11 +223,14 @@ FAMILIES = {
     "matmul, gated": product(gated_layer, "", 0, 225),
     "matmul, staged inputs": product(gate_gradients, "", 96, 225),
     "matmul, experts": product(expert_layer, "", 0, 225),
+    "matmul, MXFP4 experts": product(mxfp4_experts, "", 0, 225, rows=16384),
+    "matmul, MXFP4 experts, few rows": product(mxfp4_experts, "", 0, 225, rows=64),
     "matmul, RoPE": product(projection_with_rope, "", 0, 225),
     "convolution, statistics": product(convolution_with_statistics, "", 0, 225),
     "convolution": product(convolution, "", 0, 225, direction="fprop"),
     "convolution, dgrad": product(convolution, "", 0, 225, direction="dgrad"),
     "convolution, strided dgrad": product(strided_dgrad, "", 0, 225),
+    "convolution, groups": product(grouped_convolution, "", 0, 225),
     "convolution, wgrad": product(convolution, "", 0, 225, direction="wgrad"),
     "matmul, Stream-K": product(matmul, "streamk", 0, 225, rows=2560, depth=8192),
     "matmul, tail": product(matmul, "cooperative_.*192", 0, 225, rows=1536, depth=8192),

@@ -130,7 +130,7 @@ def check_a_folder_that_cannot_be_written(folder):
 
 
 def check_a_substitute_is_not_kept(folder):
-    x = torch.empty(64, 64, dtype=torch.bfloat16)
+    x = torch.empty(160, 160, dtype=torch.bfloat16)
     failure = HipdnnError(ErrorCode.GRAPH_EXECUTION_PLAN_CREATION_FAILED, "the disk is full")
     planner = "hipdnn_triton.matmul.hopper.planner.HopperMatmulPlanner"
 

@@ -35,10 +35,10 @@ def depthwise(graph):
     return [graph.conv_fprop(x, w, padding=1), graph.conv_wgrad(x, x, padding=1).set_dim(w.dim)]
 
 
-def narrow_groups(graph):
+def narrow_groups(graph, stride=1):
     x = graph.tensor([128, 256, 28, 28], [256 * 28 * 28, 1, 256 * 28, 256])
     w = graph.tensor([256, 8, 3, 3], [72, 1, 24, 8])
-    return [graph.conv_fprop(x, w, padding=1)]
+    return [graph.conv_fprop(x, w, padding=1, stride=stride)]
 
 
 def rows(graph):
@@ -63,6 +63,13 @@ FAMILIES = {
         )
         for backward in (False, True)
     },
+    **{
+        f"{'backward' if backward else 'forward'}, short and wide": partial(
+            shared.attention, backward=backward, head_dim=160, length=64, keys=77
+        )
+        for backward in (False, True)
+    },
+    "backward, FP8": partial(shared.attention, backward=True, dtype=FP8, causal_mask=True),
     "decode": decode,
     "decode, FP8": partial(decode, dtype=FP8),
     "decode, latent": partial(decode, qk_dim=576, v_dim=512, heads=16),
@@ -79,6 +86,7 @@ FAMILIES = {
     },
     "convolution, depthwise": depthwise,
     "convolution, narrow groups": narrow_groups,
+    "convolution, narrow groups, strided": partial(narrow_groups, stride=2),
     "rows": rows,
 }
 

@@ -7,6 +7,7 @@ import attrs
 import pytest
 import torch
 
+from hipdnn_py import HipdnnError
 from tests.compile import compiling, hopper_families, portable_families
 from tests.compile.hopper_families import BF16, FAMILIES, FP8
 from tests.support.attention_case import EVERY_OPTION
@@ -61,6 +62,20 @@ def test_the_count_of_k_tiles_carries_over_to_the_next_work_tile(compiler):
 def test_portable_kernels_hardly_spill(compiler, name, arch):
     for identifier, usage in compiler(portable_families.usage_of, name, arch).items():
         assert usage.spilled_bytes <= 256, identifier
+
+
+@pytest.mark.parametrize(
+    ("sizes", "first"),
+    [((2**17, 200, 24), "resident"), ((500, 600, 64), "portable"), ((500, 600, 512), "hopper")],
+)
+def test_small_matmuls_are_portable_and_hopper_stays_a_candidate(compiler, sizes, first):
+    identifiers = compiler(compiling.matmul_candidates, *sizes)
+    assert first in identifiers[0] and any("hopper" in one for one in identifiers)
+
+
+def test_a_resident_b_rules_out_split_k(compiler):
+    with pytest.raises(HipdnnError, match="a resident B rules out split_k"):
+        compiler(compiling.matmul_candidates, 2**17, 24, 256, split_k=2)
 
 
 def test_hopper_with_padded_head_dims_and_shared_heads(compiler):
