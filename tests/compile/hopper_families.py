@@ -275,12 +275,13 @@ def early_kernels_with_no_wait(name):
     ]
 
 
-def loops_that_carry_nothing(name):
-    """Every loop of a GEMM carries a count of K tiles or an accumulator."""
+def outer_loops(name):
+    """The first line of each loop that has another inside it, in Triton's IR."""
     texts = (kernel.asm["ttgir"] for _, kernel in _hopper_launches(built(name)))
-    return [
-        loop for text in texts for loop in re.findall("scf.for .*", text) if "iter_args" not in loop
-    ]
+    # The body of a loop is the lines below it that are indented further.
+    pattern = re.compile(r"^( +)(?=\S)(.*scf\.for .*)\n(?=((?:\1 .*\n)*))", re.MULTILINE)
+    loops = (loop for text in texts for loop in pattern.findall(text))
+    return [first_line for _, first_line, body in loops if "scf.for" in body]
 
 
 def ptx_of(name, **changes):

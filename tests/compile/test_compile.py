@@ -52,8 +52,11 @@ def test_hopper_kernels_keep_their_budget(compiler, name):
 
 
 @pytest.mark.oldest_triton
-def test_the_count_of_k_tiles_carries_over_to_the_next_work_tile(compiler):
-    assert compiler(hopper_families.loops_that_carry_nothing, "matmul, MXFP4") == []
+@pytest.mark.parametrize("name", ["matmul, MXFP4", "matmul, MXFP4 experts"])
+def test_the_count_of_k_tiles_carries_over_to_the_next_work_tile(compiler, name):
+    loops = compiler(hopper_families.outer_loops, name)
+    assert len(loops) >= 3  # The two producers and each consumer loop over work tiles.
+    assert [loop for loop in loops if "iter_args" not in loop] == []
 
 
 @pytest.mark.sweep(2)
