@@ -214,7 +214,10 @@ def short_backward(problem: Attention, target: Target) -> AttentionTiling:
     if max(widths(problem)) <= _WIDEST_IN_ONE_PART and problem.keys <= whole.columns:
         return whole
     qk_width, v_width = (min(width, _PART_WIDTH) for width in widths(problem))
-    return attrs.evolve(whole, columns=64, stages=1, qk_width=qk_width, v_width=v_width)
+    part = attrs.evolve(whole, columns=64, stages=1, qk_width=qk_width, v_width=v_width)
+    if matrix_unit(target) is MatrixUnit.FROM_REGISTERS:  # There, four warps would spill.
+        return attrs.evolve(part, warps=8)
+    return part
 
 
 def shrinking(tiling: AttentionTiling) -> Iterator[AttentionTiling]:

@@ -1,4 +1,4 @@
-"""Functions that return their argument unchanged, and only steer the compiler.
+"""Functions that change no value, and only steer the compiler.
 
 Most rest on an empty piece of inline assembly that claims to have side effects. The compiler
 can neither move it nor see through it.
@@ -24,10 +24,16 @@ def end_basic_block(values: gl.tensor, ring: Ring, full_count: gl.tensor) -> gl.
 
 
 @gluon.jit
+def keep_order() -> None:
+    """The warp waits for itself, which keeps ptxas from mixing the code before and after."""
+    gl.inline_asm_elementwise("bar.warp.sync -1;", "=r", [], gl.int32, is_pure=False, pack=1)
+
+
+@gluon.jit
 def kept_in_branch(values: gl.tensor) -> gl.tensor:
     """ptxas would predicate a short branch's instructions, which then take slots at every step."""
     values = gl.inline_asm_elementwise("", "=f,0", [values], gl.float32, is_pure=False, pack=1)
-    gl.inline_asm_elementwise("bar.warp.sync -1;", "=r", [], gl.int32, is_pure=False, pack=1)
+    keep_order()
     return values
 
 

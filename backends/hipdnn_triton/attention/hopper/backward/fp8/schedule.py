@@ -32,6 +32,10 @@ from hipdnn_triton.attention.scaling import OutputScaling, scaled_gradient
 from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.hopper import compiler_hints, ping_pong, pipeline
 from hipdnn_triton.common.hopper.pipeline import CONSUMERS, slot_at
+from hipdnn_triton.runtime.triton_internals import RELEASE
+
+# From this release on, the loop spills registers unless dP is kept behind the code before it.
+_HOLDS_DP_BACK = gl.constexpr(RELEASE >= (3, 9))
 
 
 class Carried(NamedTuple):
@@ -144,6 +148,8 @@ def _iterate(
         first_query = first_row_term(shape, task.work, task.head) + (tile - 1) * TILING.columns
         dq_accumulator.add(outputs.dq_accumulator, first_query, dq, storage, TILING, GROUP)
     if not IS_LAST:
+        if _HOLDS_DP_BACK:
+            compiler_hints.keep_order()
         dp = wgmma.start_product(v, slot_at(storage.do, iteration), TILING.v_depth)
         packed_p, packed_ds = _p_and_ds(
             scores, dp, storage, shape, modifiers, task, tile, iteration, TILING, GROUP

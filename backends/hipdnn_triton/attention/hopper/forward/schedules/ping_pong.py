@@ -39,6 +39,10 @@ from hipdnn_triton.attention.softmax import RowOutputs, scaled_early
 from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.hopper import ping_pong, pipeline
 from hipdnn_triton.common.hopper.pipeline import slot_at
+from hipdnn_triton.runtime.triton_internals import RELEASE
+
+# Under later releases, the path of one multiply-add spills registers where every tile has a bias.
+_HAS_REGISTERS_FOR_MULTIPLY_ADD = gl.constexpr(RELEASE < (3, 9))
 
 
 @gluon.jit
@@ -136,6 +140,9 @@ def _iterate(
         and modifiers.alibi.standard_heads is None
         and not IS_EXACT
     )
+    USES_MULTIPLY_ADD: gl.constexpr = HAS_BARE_TILES or (
+        modifiers.bias.base is not None and _HAS_REGISTERS_FOR_MULTIPLY_ADD
+    )
     IS_BIAS_TILED: gl.constexpr = storage.bias.dtype.is_floating()  # TMA loads it, with K.
     # Reading it only after S is ready spares a bare tile the registers for a bias of zeros.
     READS_BIAS_LATE: gl.constexpr = HAS_BARE_TILES and IS_BIAS_TILED
@@ -186,7 +193,7 @@ def _iterate(
         if modifiers.dropout.seed is None:
             p = dropout.dropped(p, modifiers.dropout, task.head_state.dropout_stream, indices)
         packed_p = wgmma.pack_pairs(p, v.dtype)
-    elif modifiers.bias.base is not None and lazy_softmax.has_small_references(state):
+    elif USES_MULTIPLY_ADD and lazy_softmax.has_small_references(state):
         factor = gl.cast(1.0, gl.float32)
         if HAS_BARE_TILES:
             factor = gl.where(is_bare, modifiers.scale.early * task.head_state.descale, factor)
