@@ -115,7 +115,7 @@ def nothing_is_small(monkeypatch):
     """Most tests are small, and are meant for the kernels of large problems."""
     monkeypatch.setattr("hipdnn_triton.matmul.small._LONGEST_TINY_K", 0)
     monkeypatch.setattr("hipdnn_triton.attention.portable.planners._MOST_KEYS_IF_SMALL", 0)
-    monkeypatch.setattr("hipdnn_triton.attention.hopper.tilings._TWO_TILES", 0)
+    monkeypatch.setattr("hipdnn_triton.attention.hopper.tilings._KEYS_IN_TWO_TILES", 0)
     monkeypatch.setattr("hipdnn_triton.attention.hopper.planners._FEWEST_DECODED_BYTES", 0)
 
 

@@ -55,7 +55,7 @@ def forward(problem: AttentionForward, buffers: Buffers) -> None:
             o = p * dropout_factor(chunk) @ v
             _raise_amax(scaling.amax_s, p, buffers)
             results = {
-                problem.o: _finished(o, scaling.o, problem.o, buffers),
+                problem.o: _scaled_and_rounded(o, scaling.o, problem.o, buffers),
                 problem.stats: row_max + row_sum.log(),
                 problem.max: row_max,
                 problem.sum_exp: row_sum,
@@ -91,7 +91,7 @@ def backward(problem: AttentionBackward, buffers: Buffers) -> None:
             (problem.dv, dv, problem.scaling.dv),
         ):
             total = torch.unflatten(gradient, 1, (tensor.dims[1], -1)).sum(2)
-            chunks[0].key_rows(tensor).copy_(_finished(total, scaling, tensor, buffers))
+            chunks[0].key_rows(tensor).copy_(_scaled_and_rounded(total, scaling, tensor, buffers))
     for tensor, total in accumulators.items():
         buffers[tensor.uid].copy_(total)
 
@@ -144,7 +144,7 @@ def _add_gradients(
     ds = ds.masked_fill(logits.isneginf(), 0)
     _raise_amax(problem.scaling.amax_ds, ds, chunk.buffers)
     ds = ds * value_of(problem.scale, chunk.buffers)
-    dq = _finished(ds @ k, problem.scaling.dq, problem.dq, chunk.buffers)
+    dq = _scaled_and_rounded(ds @ k, problem.scaling.dq, problem.dq, chunk.buffers)
     chunk.query_rows(problem.dq).copy_(dq)
     dk += ds.mT @ q
     dv += (p * factor).mT @ do
@@ -183,10 +183,10 @@ def rounding_excess(chunk: Chunk, stats: torch.Tensor, row_sums: torch.Tensor) -
     return row_sums.where(row_sums.log().abs() <= most, 1.0)
 
 
-def _finished(
+def _scaled_and_rounded(
     values: torch.Tensor, scaling: ResultScaling, result: TensorSpec, buffers: Buffers
 ) -> torch.Tensor:
-    """With FP8's factors, and in the result's type."""
+    """It also raises the result's amax."""
     values = values * product_of(scaling.before_amax, buffers)
     _raise_amax(scaling.amax, values, buffers)
     return rounded(values * product_of(scaling.after_amax, buffers), result.data_type)

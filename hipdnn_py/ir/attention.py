@@ -90,7 +90,7 @@ class MaskDropout:
 
 @attrs.frozen
 class ResultScaling:
-    """A result is multiplied by the first factors, its amax is taken, and then come the last."""
+    """The factors of one result, split by whether they apply before or after its amax is taken."""
 
     before_amax: tuple[TensorSpec, ...] = ()
     amax: TensorSpec | None = None
@@ -105,7 +105,7 @@ class Scaling:
     # These two are the forward pass's.
     o: ResultScaling = ResultScaling()
     amax_s: TensorSpec | None = None
-    # The rest are the backward pass's, which does not derive by any factor.
+    # The rest are the backward pass's. No factor gets a gradient.
     of_delta: tuple[TensorSpec, ...] = ()  # They bring O into the units of V.
     dq: ResultScaling = ResultScaling()
     dk: ResultScaling = ResultScaling()

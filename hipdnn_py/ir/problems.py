@@ -39,6 +39,10 @@ class ProductType(enum.Enum):
         names = {"FP16": "HALF", "BF16": "BFLOAT16", "FP64": "DOUBLE", "INT8": "INT8"}
         return DataType[names.get(self.name, "FLOAT")]
 
+    @property
+    def is_16_bit(self) -> bool:
+        return self in (ProductType.FP16, ProductType.BF16)
+
 
 def _listed(label: str, chain: Chain) -> str:
     names = chain.op_names

@@ -15,7 +15,7 @@ import triton.language as tl
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.errors import require
 from hipdnn_py.ir.layout import cdiv
-from hipdnn_py.ir.problems import Matmul, ProductType
+from hipdnn_py.ir.problems import Matmul
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.ir.sizes import is_tracing, minimum
 from hipdnn_triton.codegen.writer import Hook
@@ -77,7 +77,8 @@ class SmallMatmulPlanner(PortableMatmulPlanner):
 
     def costed_tilings(self) -> Iterator[tuple[GemmTiling, Cost]]:
         if _suits_resident_b(self.normalized):
-            return iter([(self._resident_tiling(), Cost(per_k_tile=1, epilogue=0))])  # No rival.
+            # It is this engine's only tiling, so its cost decides nothing.
+            return iter([(self._resident_tiling(), Cost(per_k_tile=1, epilogue=0))])
         if is_thin(self.normalized) or pairs_results(self.normalized):
             return super().costed_tilings()
         k = self.normalized.a.dims[-1]
@@ -132,20 +133,16 @@ def _side(extent: int, longest: int) -> int:
     return min(max(triton.next_power_of_2(extent), _SMALLEST_SIDE), longest)
 
 
-def _is_16_bit(problem: Matmul) -> bool:
-    return problem.product_type in (ProductType.FP16, ProductType.BF16)
-
-
 def _is_tiny(problem: Matmul) -> bool:
-    """It gains too little to be compiled for a range of sizes."""
-    if is_tracing() or not _is_16_bit(problem):
+    """A problem with a `Size` never counts: it would gain too little for one more kernel."""
+    if is_tracing() or not problem.product_type.is_16_bit:
         return False
     results = math.prod(problem.epilogue.dims)
     return problem.a.dims[-1] <= _LONGEST_TINY_K and results <= _MOST_TINY_RESULTS
 
 
 def _suits_resident_b(problem: Matmul) -> bool:
-    if not (is_thin(problem) and _is_16_bit(problem)) or pairs_results(problem):
+    if not (is_thin(problem) and problem.product_type.is_16_bit) or pairs_results(problem):
         return False
     size, (n, k) = gemm_size_of(problem), _SMALLEST_RESIDENT_B
     return math.prod(size.batch) == 1 and (size.n > n or size.k > k)

@@ -34,7 +34,7 @@ def staging(
     operand, other = dot.inputs[number], dot.inputs[1 - side]
     window, maps, products = dot.window, producers[number], _products(dot)
     reuse = products // math.prod(operand.dims)
-    is_16_bit, name = kind in (ProductType.FP16, ProductType.BF16), operand_names(window)[side]
+    is_16_bit, name = kind.is_16_bit, operand_names(window)[side]
     order = _fast_order(dot, operand)
     # Every tile reads them again, so with two a prologue saves no traffic.
     if len(large_reads(maps, operand)) > 1 and products > _FEW_PRODUCTS:

@@ -80,7 +80,7 @@ def _cudnn_graph(workload: Workload, inputs: Inputs, buffers: Buffers) -> Pass:
 
 
 def _in_bfloat16(workload: Workload, inputs: Inputs, buffers: Buffers) -> Pass:
-    """Our own kernels."""
+    """Our own backward pass, on the same values in bfloat16."""
     return graph_pass(workload, inputs, backward=True)
 
 

@@ -102,7 +102,7 @@ def test_sequences_take_a_large_shared_bias_together(tier):
 @on_hopper
 @pytest.mark.parametrize("bounds", [{}, {"right": 0}], ids=str)
 def test_two_tiles_of_keys_become_four(tier, monkeypatch, bounds):
-    monkeypatch.setattr("hipdnn_triton.attention.hopper.tilings._TWO_TILES", 256)
+    monkeypatch.setattr("hipdnn_triton.attention.hopper.tilings._KEYS_IN_TWO_TILES", 256)
     case = Case(197, 197, 40, (6, 6, 6), layout="bshd", **bounds)
     graph, _ = graph_of("sdpa", **Passes(case, case.random_inputs(), {}).forward)
     tier.build(graph)

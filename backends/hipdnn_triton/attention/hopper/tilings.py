@@ -19,7 +19,7 @@ _MANY_ROWS = 2**17
 _LONG_SEQUENCE_IN_FP8 = 1024
 # In 16 bits, a warpgroup also computes the tiles that a causal mask hides from its own rows.
 _LONG_SEQUENCE, _LONG_CAUSAL_SEQUENCE = 1280, 4096
-_TWO_TILES = 256  # In keys.
+_KEYS_IN_TWO_TILES = 256
 _WIDEST_ACCUMULATOR = 256
 _MOST_GRADIENT_COLUMNS = 320  # Of dK and dV together.
 
@@ -194,8 +194,8 @@ def _with_three_consumers(problem: AttentionForward, two: HopperTiling) -> list[
 
 
 def _has_two_tiles(problem: AttentionForward) -> bool:
-    """The first tile takes a slow path. That is half of so few keys, unless tiles are narrow."""
-    return not is_tracing() and _TWO_TILES // 2 < problem.keys <= _TWO_TILES
+    """A row's first tile takes a slow path, so narrower tiles send fewer of its keys there."""
+    return not is_tracing() and _KEYS_IN_TWO_TILES // 2 < problem.keys <= _KEYS_IN_TWO_TILES
 
 
 def forward(problem: AttentionForward) -> list[HopperTiling]:

@@ -12,7 +12,7 @@ from hipdnn_triton.attention import dropout, geometry, masks
 from hipdnn_triton.attention.backward.row_terms import RowTerms
 from hipdnn_triton.attention.geometry import ProblemShape, WorkTile
 from hipdnn_triton.attention.modifiers import Modifiers, head_state, score_gradients
-from hipdnn_triton.attention.portable.operands import Operands, QuerySide, load_query_side
+from hipdnn_triton.attention.portable.operands import Operands, QuerySide, load_query_side, widened
 from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.products import dot
 from hipdnn_triton.common.views import View, load_tile, store_tile
@@ -107,7 +107,7 @@ def _load_both(
     """These columns of Q and K, or of dO and V."""
     left = load_tile(by_query, work.batch, work.head, rows, columns, work.query_count)
     right = load_tile(by_key, work.batch, work.head, keys, columns, work.key_count)
-    return left.to(OPERAND), right.to(OPERAND)
+    return widened(left, OPERAND), widened(right, OPERAND)
 
 
 @triton.jit

@@ -9,7 +9,7 @@ import attrs
 from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.ir.chain import Chain, merged_axes
 from hipdnn_py.ir.layout import cdiv, round_up
-from hipdnn_py.ir.problems import Convolution, ProductType, operand_names
+from hipdnn_py.ir.problems import Convolution, operand_names
 from hipdnn_py.ir.values import TensorSpec
 from hipdnn_py.ir.window import Direction, Window
 from hipdnn_triton.common.support import check_is_hopper, gluon_module
@@ -90,7 +90,7 @@ def set_filters(window: Window) -> int | None:
     """The filters of a *set* in wgrad: as many groups as fill one run of channels, or else None.
 
     The kernel multiplies each channel of a set with each of its filters, and keeps the pairs of one
-    group. In the other directions an infinity would so spread, and each group has its own product.
+    group. In fprop and dgrad that would spread an infinity to other groups, so they have no sets.
     """
     groups, rest = divmod(boxes.LONGEST_RUN, window.channels)
     has_sets = not rest and window.groups % groups == 0
@@ -102,7 +102,7 @@ class HopperConvPlanner(ConvPlanner):
         check_is_hopper(self.target)
         problem, window = self.normalized, self.window
         supported_if(
-            problem.product_type in (ProductType.FP16, ProductType.BF16),
+            problem.product_type.is_16_bit,
             f"its products are {problem.product_type.value}, not fp16 or bf16",
         )
         if window.groups > 1:

@@ -12,7 +12,7 @@ import attrs
 from hipdnn_py.dtypes import TORCH_TYPES
 from hipdnn_py.errors import require
 from hipdnn_py.ir.chain import Chain
-from hipdnn_py.ir.problems import Convolution, ProductType
+from hipdnn_py.ir.problems import Convolution
 from hipdnn_py.ir.window import Direction, Window
 from hipdnn_triton.codegen.chains import write_hook
 from hipdnn_triton.codegen.writer import Hook
@@ -74,7 +74,7 @@ class PortableConvPlanner(ConvPlanner):
                 yield tiling, attrs.evolve(cost, per_k_tile=cost.per_k_tile * slowdown)
 
     def _takes_grouped_kernel(self) -> bool:
-        is_16_bit = self.problem.product_type in (ProductType.FP16, ProductType.BF16)
+        is_16_bit = self.problem.product_type.is_16_bit
         is_channels_last = self.signature().layouts[::2] == "ll"  # The source and the result.
         # Operands in registers would leave no room for a strip's accumulators.
         has_registers = matrix_unit(self.target) is not MatrixUnit.FROM_REGISTERS

@@ -50,12 +50,11 @@ class HopperMixedGroupedPlanner(GroupedPlanner):
     def check(self) -> None:
         check_is_hopper(self.target)
         super().check()
-        problem = self.problem
-        weights = operands.as_operand(as_transpose(problem).a, problem.operand_type)
+        problem, transpose = self.problem, as_transpose(self.problem)
+        weights = operands.as_operand(transpose.a, problem.operand_type)
         supported_if(weights and weights.scales, "it is for weights with block scales")
         supported_if(not problem.segments.cut_sums, "it gives no gradient of the weights")
         supported_if(not pairs_results(problem), "it pairs no results")
-        transpose = as_transpose(problem)
         check_operands(transpose, a_name="B", b_name="A")
         tokens = transpose.b.bare_tensor
         assert tokens is not None and weights is not None

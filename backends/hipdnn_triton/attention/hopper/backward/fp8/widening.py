@@ -68,6 +68,6 @@ def sdpa_widen(source: View, copy: View, scheduler: SegmentScheduler, WIDTH: tl.
 
 @gluon.jit
 def tile_origin(table: SegmentTable, batch: Scalar, head: Scalar, first_row: Scalar) -> HeadOrigin:
-    """In a copy."""
+    """Where the tile that starts at this row of a sequence lies in a widened copy."""
     row_block = first_row_block(table, batch) + first_row // ROW_BLOCK
     return HeadOrigin(outer=row_block, head=head, row=first_row % ROW_BLOCK, length=0, column=0)
