@@ -48,8 +48,13 @@ def _gains(_: Dot, window: Window) -> bool:
 
 
 def _has_whole_patches(axis: SpatialAxis) -> bool:
-    lengths = axis.image, axis.filter_size, axis.padding
+    """Only the last patch of dx may be cut short."""
+    lengths = axis.filter_size, axis.padding
     return axis.dilation == 1 and all(length % axis.stride == 0 for length in lengths)
+
+
+def _patch_count(axis: SpatialAxis) -> int:
+    return layout.cdiv(axis.image, axis.stride)
 
 
 def _patches_per_filter(axis: SpatialAxis) -> int:
@@ -74,7 +79,9 @@ def _add_patches(builder: Builder, dot: Dot, window: Window) -> None:
     # From [batch, channels, pixels..., patches...] to each axis's patch and then its pixel.
     pairs = [axis for number in range(2, 2 + rank) for axis in (number + rank, number)]
     in_place = builder.view(total, Permute((0, 1, *pairs)))
-    builder.add(copy(builder.reshape(in_place, dx.dims), dx))
+    covered = [_patch_count(axis) * axis.stride for axis in window.axes]
+    whole = builder.reshape(in_place, (*dx.dims[:2], *covered))
+    builder.add(copy(builder.view(whole, Slice(tuple(map(Span, dx.dims)))), dx))
 
 
 def _shifted_patch(
@@ -86,5 +93,5 @@ def _shifted_patch(
     for number, (axis, patch) in enumerate(zip(window.axes, place, strict=True), start=2):
         spans[number] = Span(axis.stride, first=patch * axis.stride)
         shifts[number + rank] = Sampling(offset=axis.padding // axis.stride - patch)
-        dims[number], dims[number + rank] = axis.stride, axis.image // axis.stride
+        dims[number], dims[number + rank] = axis.stride, _patch_count(axis)
     return builder.sample(builder.view(split, Slice(tuple(spans))), shifts, tuple(dims))
