@@ -38,8 +38,8 @@ def barriers(
 
 
 @gluon.jit
-def new_ring(SLOTS: gl.constexpr, READERS: gl.constexpr) -> Ring:
-    return Ring(full=barriers(SLOTS, 1), empty=barriers(SLOTS, READERS))
+def new_ring(SLOTS: gl.constexpr, READERS: gl.constexpr, LOADS: gl.constexpr = 1) -> Ring:
+    return Ring(full=barriers(SLOTS, LOADS), empty=barriers(SLOTS, READERS))
 
 
 @gluon.jit

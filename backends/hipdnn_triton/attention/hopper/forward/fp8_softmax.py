@@ -24,8 +24,6 @@ from hipdnn_triton.common.field_types import Tile
 
 _LARGEST_P_EXPONENT = gl.constexpr(8.0)  # 2^8 is the largest power of two in E4M3.
 _MOST_LIFT = gl.constexpr(32.0)  # O and the sums are lifted too, and must stay within float32.
-# From this exponent on, float32 is too coarse to add a lift without P passing the top of FP8.
-_TOO_COARSE_TO_LIFT = gl.constexpr(2.0**18)
 
 
 class LiftedState(NamedTuple):
@@ -50,10 +48,22 @@ def new_max_and_offset(
 ) -> tl.tuple:
     scale, descale = modifiers.scale, task.head_state.descale
     new_max = gl.maximum(state.row_max, tile_max)
-    exponent_per_logit = softmax.late_scale(scale, descale) * LOG2_E
-    lift = gl.minimum((new_max - tile_max) * exponent_per_logit + _LARGEST_P_EXPONENT, _MOST_LIFT)
-    lift = gl.where(gl.abs(new_max * exponent_per_logit) < _TOO_COARSE_TO_LIFT, lift, 0.0)
-    return new_max, lift - softmax.row_shift(new_max, scale, descale)
+    if scale.early is None:
+        factor, _ = softmax.exponent_terms(new_max, softmax.late_scale(scale, descale))
+        wanted = _fma_rounded_down(-tile_max, factor, _LARGEST_P_EXPONENT)
+        most = _fma_rounded_down(-new_max, factor, _MOST_LIFT)
+        # A row that has seen only hidden scores must not compute -inf + inf.
+        return new_max, gl.minimum(gl.minimum(wanted, most), -LOWEST_FLOAT)
+    else:
+        return new_max, gl.minimum((new_max - tile_max) * LOG2_E + _LARGEST_P_EXPONENT, _MOST_LIFT)
+
+
+@gluon.jit
+def _fma_rounded_down(a: Tile, b: Tile, c: gl.constexpr) -> Tile:
+    """Float32 is coarse at huge logits. An offset that was rounded up would take P past FP8."""
+    operands = [a, b, gl.full_like(a, c)]
+    FMA: gl.constexpr = "fma.rm.f32 $0, $1, $2, $3;"
+    return gl.inline_asm_elementwise(FMA, "=f,f,f,f", operands, gl.float32, is_pure=True, pack=1)
 
 
 @gluon.jit

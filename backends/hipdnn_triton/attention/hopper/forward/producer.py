@@ -10,7 +10,7 @@ from hipdnn_triton.attention.geometry import ProblemShape, WorkTile, work_tile_a
 from hipdnn_triton.attention.hopper import bias_tiles, walks, work_tiles
 from hipdnn_triton.attention.hopper.bias_tiles import BiasAddressing
 from hipdnn_triton.attention.hopper.forward.fp8_operands import transposed_v_origin
-from hipdnn_triton.attention.hopper.forward.storage import ForwardStorage
+from hipdnn_triton.attention.hopper.forward.storage import ForwardStorage, has_one_ring
 from hipdnn_triton.attention.hopper.forward.task import first_walk, key_tiles, next_walk
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
 from hipdnn_triton.attention.hopper.tma_tiles import (
@@ -55,7 +55,8 @@ def producer(
     v, addressing = sources.v, sources.addressing
     position, total = gl.program_id(0), count_work_tiles(scheduler)
     posted, iteration = 0, 0
-    # V is loaded one iteration after K, since the consumers use it that much later.
+    # V is loaded one iteration after K, where the consumers use it that much later.
+    V_LAGS: gl.constexpr = not has_one_ring(v.dtype, TILING)
     next_v = HeadOrigin(outer=0, head=0, row=0, length=0, column=0)
     while position < total:
         work = work_tile_at(scheduler, shape, position)
@@ -66,7 +67,7 @@ def producer(
         walk = first_walk(shape, work, tiles, TILING)
         while walks.goes_on(walk, tiles, BACKWARDS):
             _load_k_and_bias(sources, storage, work, k_origin, walk, iteration, TILING)
-            if iteration > 0:
+            if V_LAGS and iteration > 0:
                 fill_slot(storage.v_ring, storage.v, iteration - 1, v, addressing.v, next_v, 0)
             if v.dtype.is_fp8():
                 next_v = transposed_v_origin(shape, work, walk.tile)
@@ -78,13 +79,16 @@ def producer(
                     length=work.key_count,
                     column=v_origin.column,
                 )
+            if not V_LAGS:
+                fill_slot(storage.v_ring, storage.v, iteration, v, addressing.v, next_v, 0)
             iteration += 1
             walk = next_walk(walk, shape, work, tiles, TILING)
         posted += 1
         early_start.wait_for_kernel_before()  # It resets the counter.
         position = work_queue.next_position(position, total, counter)
 
-    fill_slot(storage.v_ring, storage.v, iteration - 1, v, addressing.v, next_v, 0)
+    if V_LAGS:
+        fill_slot(storage.v_ring, storage.v, iteration - 1, v, addressing.v, next_v, 0)
     work_tiles.post_end(storage.queue, storage.q_ring, posted)
     # A consumer that overlaps work tiles starts one more Q K^T, and drops it. Any keys will do.
     pipeline.wait_until_empty(storage.k_ring, iteration)

@@ -23,6 +23,12 @@ class ForwardStorage(NamedTuple):
     v_ring: Ring
 
 
+@gluon.constexpr_function
+def has_one_ring(v_type: gl.dtype, tiling: gl.constexpr) -> bool:
+    """Whether V's ring is K's. That suits a schedule that uses both tiles in one iteration."""
+    return v_type.is_fp8() and tiling.consumers == 3
+
+
 @gluon.jit
 def allocate_storage(
     q: tma.tensor_descriptor,
@@ -34,6 +40,12 @@ def allocate_storage(
 ) -> ForwardStorage:
     V_ROWS: gl.constexpr = TILING.v_width if v.dtype.is_fp8() else TILING.columns
     V_COLUMNS: gl.constexpr = TILING.columns if v.dtype.is_fp8() else TILING.v_width
+    if has_one_ring(v.dtype, TILING):
+        k_ring = pipeline.new_ring(TILING.stages, TILING.consumers, LOADS=2)
+        v_ring = k_ring
+    else:
+        k_ring = pipeline.new_ring(TILING.stages, TILING.consumers)
+        v_ring = pipeline.new_ring(TILING.v_stages, TILING.consumers)
     return ForwardStorage(
         q=tma_tiles.allocate_tiles(q, TILING.job_stages * TILING.consumers),
         k=tma_tiles.allocate_slots(k, TILING.stages, TILING.columns, TILING.qk_width),
@@ -42,6 +54,6 @@ def allocate_storage(
         o=tma_tiles.allocate_tiles(o, TILING.consumers),
         queue=work_queue.allocate(TILING.job_stages),
         q_ring=pipeline.new_ring(TILING.job_stages, TILING.consumers),
-        k_ring=pipeline.new_ring(TILING.stages, TILING.consumers),
-        v_ring=pipeline.new_ring(TILING.v_stages, TILING.consumers),
+        k_ring=k_ring,
+        v_ring=v_ring,
     )

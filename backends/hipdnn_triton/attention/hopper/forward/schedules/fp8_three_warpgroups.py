@@ -1,7 +1,8 @@
 """The FP8 schedule for three warpgroups, for long sequences with no block mask.
 
 Each has the registers for only one thing at a time, so its loop is the plain one: S, softmax, P V.
-While it waits for a product, the other two keep the SM busy.
+While it waits for a product, the other two keep the SM busy. It deals with its barriers during
+those waits: a tile's slot is awaited one iteration early, and released one iteration late.
 """
 
 import triton.language as tl
@@ -44,21 +45,18 @@ def consumer(
     TILING: gl.constexpr,
     GROUP: gl.constexpr,
 ) -> None:
-    iteration = 0
+    ring, iteration = storage.k_ring, 0  # It is V's ring too.
     task = receive_task(storage, shape, modifiers, 0, TILING, GROUP)
     while task.work.head != NO_MORE_WORK:
         accumulator = layouts.zeros(TILING.v_width)
         state = fp8_softmax.initial_state(TILING)
         task, iteration = _skip_hidden_tiles(task, iteration, storage, shape, TILING, GROUP)
         walk = walks.start(shape, task.work, task.work.head, task.tiles, TILING, BACKWARDS)
+        pipeline.wait_until_full(ring, iteration, walks.goes_on(walk, task.tiles, BACKWARDS))
         while walks.goes_on(walk, task.tiles, BACKWARDS):
-            pipeline.wait_until_full(storage.k_ring, iteration)
             scores = start_scores(own_q(storage, task, TILING, GROUP), storage, iteration, TILING)
+            pipeline.release(ring, iteration - 1, only_if=iteration > 0)
             scores = warpgroup_mma_wait(0, deps=[scores])
-            pipeline.release(storage.k_ring, iteration)
-            # Not later: ptxas would put the exponentials before this wait and their sums after it,
-            # where they could not overlap. That costs an eighth of the speed under Triton 3.8.
-            pipeline.wait_until_full(storage.v_ring, iteration)
 
             logits = masked_logits(
                 scores, 0.0, shape, modifiers, task, walk, TILING, STARTS_TASK=False
@@ -72,12 +70,12 @@ def consumer(
             packed_p = fp8_operands.pack_fours(p)
 
             pv = fp8_operands.start_pv(packed_p, slot_at(storage.v, iteration))
-            pv = warpgroup_mma_wait(0, deps=[pv])
-            pipeline.release(storage.v_ring, iteration)
-            accumulator *= layouts.per_row(correction, TILING.v_width)
-            accumulator += layouts.with_16_bit_layout(pv)
             iteration += 1
             walk = next_walk(walk, shape, task.work, task.tiles, TILING)
+            pipeline.wait_until_full(ring, iteration, walks.goes_on(walk, task.tiles, BACKWARDS))
+            pv = warpgroup_mma_wait(0, deps=[pv])
+            accumulator *= layouts.per_row(correction, TILING.v_width)
+            accumulator += layouts.with_16_bit_layout(pv)
         pipeline.release(storage.q_ring, task.number)
         fp8_softmax.epilogue(
             o, storage.o.index(GROUP), row_outputs, accumulator, state, modifiers, task, TILING
@@ -94,7 +92,7 @@ def _skip_hidden_tiles(
     TILING: gl.constexpr,
     GROUP: gl.constexpr,
 ) -> tl.tuple:
-    """Releases unread the block's last tiles of keys, where these 64 rows see none of them."""
+    """Passes over the block's last tiles of keys, where these 64 rows see none of them."""
     work = task.work
     own_rows = WorkTile(
         batch=work.batch,
@@ -107,10 +105,8 @@ def _skip_hidden_tiles(
     own_tiles = tile_ranges.column_tiles(shape, own_rows, WARPGROUP_ROWS, TILING.columns)
     end = gl.maximum(own_tiles.end, task.tiles.first)
     for _ in range(end, task.tiles.end):
+        pipeline.release(storage.k_ring, iteration - 1, only_if=iteration > 0)
         pipeline.wait_until_full(storage.k_ring, iteration)
-        pipeline.release(storage.k_ring, iteration)
-        pipeline.wait_until_full(storage.v_ring, iteration)
-        pipeline.release(storage.v_ring, iteration)
         iteration += 1
     tiles = TileRange(task.tiles.first, own_tiles.first_unmasked, own_tiles.end_unmasked, end)
     return ForwardTask(task.number, work, task.first_row, tiles, task.head_state), iteration
