@@ -11,7 +11,7 @@ from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import tma
 
 from hipdnn_py.ir.attention import Attention
-from hipdnn_triton.attention.hopper import layouts, tilings, walks
+from hipdnn_triton.attention.hopper import layouts, tilings, walks, wgmma
 from hipdnn_triton.attention.hopper.layouts import WARPGROUP_ROWS
 from hipdnn_triton.attention.hopper.walks import Walk
 from hipdnn_triton.attention.modifiers import Modifiers
@@ -19,6 +19,7 @@ from hipdnn_triton.attention.planning import bias_is_mask
 from hipdnn_triton.common.field_types import Constant, Scalar, Tile
 from hipdnn_triton.common.hopper.compat import tma_load
 from hipdnn_triton.common.hopper.descriptors import descriptor
+from hipdnn_triton.common.hopper.registers import as_pairs
 from hipdnn_triton.runtime.arguments import Argument
 
 
@@ -74,11 +75,23 @@ def read(
     own = slot.slice(GROUP * WARPGROUP_ROWS, WARPGROUP_ROWS, dim=1 if TRANSPOSED else 0)
     if TRANSPOSED:
         own = own.permute((1, 0))
-    if modifiers.bias_is_mask and is_full:
-        bias = layouts.zeros(own.shape[1]).to(own.dtype)
+    LAYOUT: gl.constexpr = layouts.accumulator_layout(own.shape[1])
+    if modifiers.bias_is_mask:
+        # Under Triton 3.9, each 16-bit value that leaves a branch takes a whole register.
+        words = _in_words(layouts.zeros(own.shape[1]).to(own.dtype))
+        if not is_full:
+            words = _in_words(own.load(LAYOUT))
+        twice = gl.join(words, words).reshape(own.shape)
+        return as_pairs(gl.convert_layout(twice, LAYOUT, assert_trivial=True), own.dtype)
     else:
-        bias = own.load(layouts.accumulator_layout(own.shape[1]))
-    return bias
+        return own.load(LAYOUT)
+
+
+@gluon.jit
+def _in_words(values: Tile) -> Tile:
+    even, odd = wgmma.split_pairs(values)
+    JOIN: gl.constexpr = "mov.b32 $0, {$1, $2};"
+    return gl.inline_asm_elementwise(JOIN, "=r,h,h", [even, odd], gl.int32, is_pure=True, pack=1)
 
 
 @gluon.jit

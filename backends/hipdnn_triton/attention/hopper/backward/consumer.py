@@ -150,24 +150,12 @@ def _iterate(
         dp = warpgroup_mma_wait(0, deps=[dp])
     if not HAS_DV:
         pipeline.release(storage.v_ring, iteration)
-    delta = p_and_ds.read_row_terms(storage.delta, shape, task, iteration, TILING, GROUP)
     if PLAIN:
+        delta = p_and_ds.read_row_terms(storage.delta, shape, task, iteration, TILING, GROUP)
         ds = p * (dp - delta)
     else:
-        stats = p_and_ds.read_row_terms(storage.stats, shape, task, iteration, TILING, GROUP)
         p, ds = p_and_ds.with_options(
-            scores,
-            dp,
-            stats,
-            delta,
-            storage,
-            shape,
-            modifiers,
-            task,
-            walk,
-            iteration,
-            TILING,
-            GROUP,
+            scores, dp, storage, shape, modifiers, task, walk, iteration, TILING, GROUP
         )
 
     if HAS_DV:

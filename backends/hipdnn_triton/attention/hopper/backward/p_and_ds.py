@@ -135,8 +135,6 @@ def plain_p(
 def with_options(
     scores: Tile,
     dp: Tile,
-    stats: Tile,
-    delta: Tile,
     storage: BackwardStorage,
     shape: ProblemShape,
     modifiers: Modifiers,
@@ -162,6 +160,9 @@ def with_options(
         bias = bias_tiles.read(slot, modifiers, is_full, shape.transposed, GROUP)
     else:
         bias = load_bias(modifiers, indices, is_full)
+    # These come after the bias, so that they hold no registers during its branch.
+    delta = read_row_terms(storage.delta, shape, task, iteration, TILING, GROUP)
+    stats = read_row_terms(storage.stats, shape, task, iteration, TILING, GROUP)
     p, _dlogits, ds = score_gradients(
         scores, dp, stats, residuals, delta, modifiers, task.head_state, indices, is_full, bias
     )
