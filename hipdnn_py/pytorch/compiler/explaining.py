@@ -67,6 +67,6 @@ def explain(
     launches = sum(accounts[call].launches for call in calls)
     left_out = [LeftOut(*found) for account in accounts.values() for found in account.left_out]
     lines = [line for account in accounts.values() for line in account.lines]
-    lines.append(f"In all: {launches} launches, and {len(left_out)} ops left to PyTorch")
+    lines.append(f"Launches: {launches}. Ops left to PyTorch: {len(left_out)}")
     print(report := Report(launches, left_out, "\n".join(lines)))
     return report
