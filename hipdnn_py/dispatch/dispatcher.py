@@ -74,13 +74,13 @@ class Dispatcher:
         )
 
     def check_support(self, problem: Problem) -> None:
-        refusals = []
+        refusals = {}  # Of the engines that give one reason, it names the last and most general.
         for engine in self._engines_for(problem):
             answer = engine.check_support(as_taken_by(engine, problem), self.target)
             if answer.is_good():
                 return
-            refusals.append(f"{engine.name}: {answer.err_msg}")
-        raise HipdnnError(ErrorCode.GRAPH_NOT_SUPPORTED, self._none_can_run(refusals))
+            refusals[answer.err_msg] = f"{engine.name}: {answer.err_msg}"
+        raise HipdnnError(ErrorCode.GRAPH_NOT_SUPPORTED, self._none_can_run([*refusals.values()]))
 
     def candidates(self, problem: Problem) -> list[Candidate]:
         return [

@@ -5,6 +5,7 @@ import re
 import pytest
 import torch
 
+from hipdnn_py import Graph
 from hipdnn_py.__main__ import main
 from hipdnn_py.ir.scalar.modes import PointwiseMode
 from hipdnn_py.runtime.plan import Plan
@@ -24,6 +25,15 @@ def test_info(backend, capsys):
     assert facts["torch"].partition("+")[0] == torch.__version__.partition("+")[0]
     assert facts["portable tier"] == "available"
     assert torch.cuda.is_available() or "needs an sm_90 GPU" in facts["hopper tier"]
+
+
+def test_engines_that_refuse_for_one_reason_give_it_once():
+    graph = Graph(io_data_type=torch.float64)
+    q = graph.tensor([1, 1, 256, 64])
+    graph.sdpa(q, q, q)
+    graph.create_execution_plans(target="sm_90", tier="portable")
+    message = graph.check_support().err_msg
+    assert message.count("portable_sdpa") == 1 and "portable_sdpa_fwd: " in message
 
 
 @on_triton
