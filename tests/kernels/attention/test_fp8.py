@@ -134,15 +134,15 @@ def test_factors_as_numbers(tier):
     assert torch.equal(*results)
 
 
-def error_over(tier, keys, queries, peak, level=0):
-    """All logits are 448 times `level`, but for one that is `peak` higher."""
+def error_over(tier, keys, queries, peak, level=0, scale=1.0):
+    """All scores are 448 times `level`, but for one that is `peak` higher."""
     q, k = (torch.zeros(1, 1, rows, 128, device=DEVICE) for rows in (queries, keys))
     q[..., 0], k[:, :, -1, 0] = 1, peak
     q[..., 1], k[..., 1] = level, 448
     v = (torch.rand(1, 1, keys, 128, device=DEVICE) / 2 + 0.5).to(E4M3)
     o = torch.empty_like(q)
-    tier.prepare("sdpa", q=q.to(E4M3), k=k.to(E4M3), v=v, o=o, attn_scale=1.0)()
-    return float((o - k[..., :1].double().mT.softmax(3) @ v.double()).abs().max())
+    tier.prepare("sdpa", q=q.to(E4M3), k=k.to(E4M3), v=v, o=o, attn_scale=scale)()
+    return float((o - (scale * k[..., :1].double().mT).softmax(3) @ v.double()).abs().max())
 
 
 @pytest.mark.gpu
@@ -171,3 +171,14 @@ def test_logits_far_from_zero(tier, warpgroups, level):
     if warpgroups == 3:
         tier = with_three_warpgroups(tier)
     assert error_over(tier, 1000, 200, 13, level) < 1e-3
+
+
+@on_hopper
+@pytest.mark.parametrize("warpgroups", [2, 3])
+def test_huge_logits_keep_their_weight_within_fp8(tier, warpgroups):
+    if warpgroups == 3:
+        tier = with_three_warpgroups(tier)
+    for power in (4, 8, 12, 14, 15, 16, 17, 20, 30, 60):
+        for level in (-2, 2):
+            # V is at most 1, and its one weight is rounded to three bits.
+            assert error_over(tier, 1000, 200, 13, level, scale=1.3 * 2**power) <= 2**-4
