@@ -242,6 +242,14 @@ def test_explain_shows_the_generated_source(triton_tier):
     assert "|" not in graph.explain()
 
 
+def test_a_window_of_bfloat16_is_not_rounded_again(triton_tier):
+    graph = Graph(io_data_type=torch.bfloat16)
+    graph.max_pool(graph.tensor([1, 8, 6, 6]), [3, 3], stride=2, padding=1).set_output(True)
+    triton_tier.build(graph)
+    source = graph.explain(source=True)
+    assert "primitives.maximum" in source and "through_bfloat16" not in source
+
+
 def test_a_residual_add_in_place(tier, many_sms):
     for k in (72, 4112):
         twin = Twin()

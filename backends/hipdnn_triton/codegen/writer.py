@@ -77,6 +77,7 @@ class Writer(Math[str]):
         self._types: dict[str, DataType] = {}
         self._codes: dict[str, Value] = {}  # What each decoded value was decoded from.
         self._before_bfloat16: dict[str, Value] = {}  # What each was rounded from.
+        self._widened_bfloat16: dict[str, Value] = {}  # What each was widened from.
         self._fusable: dict[str, Value] = {}  # The plain form of each rounded product.
         self._numbers: set[str] = set()  # Constants and host scalars.
         self._first_lines: list[str] = []
@@ -189,6 +190,9 @@ class Writer(Math[str]):
             return self.from_stored(code, data_type)
         if data_type is DataType.BOOLEAN:
             return self.typed(f"{x} != 0", data_type)
+        # The compiler cannot see through the quick rounding, so it would keep a round trip.
+        if data_type is DataType.BFLOAT16 and x.value in self._widened_bfloat16:
+            return self._widened_bfloat16[x.value]
         if data_type is DataType.FLOAT and x.value in self._before_bfloat16:
             return self.typed(
                 f"compat.through_bfloat16({self._before_bfloat16[x.value]})", data_type
@@ -199,6 +203,8 @@ class Writer(Math[str]):
             self.number(result)
         elif data_type is DataType.BFLOAT16:
             self._before_bfloat16[result.value] = x
+        elif data_type is DataType.FLOAT and self._types.get(x.value) is DataType.BFLOAT16:
+            self._widened_bfloat16[result.value] = x
         is_bare_product = x.value in self._fusable and x.value not in self._types
         if is_bare_product and data_type in _FLOAT_COMPUTE_TYPES:
             self._fusable[result.value] = self.cast(self._fusable[x.value], data_type)
