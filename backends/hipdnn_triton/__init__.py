@@ -67,6 +67,7 @@ _PLANNERS: dict[type[Problem], list[tuple[str, int, str]]] = {
     Convolution: [
         ("portable_small_matmul_as_conv", 27, "conv.as_matmul:AsSmallMatmulPlanner"),
         ("hopper_matmul_as_conv", 25, "conv.as_matmul:AsHopperMatmulPlanner"),
+        ("portable_conv_few_filters", 22, "conv.portable.planner:FewFiltersConvPlanner"),
         ("hopper_conv", 20, "conv.hopper.planner:HopperConvPlanner"),
         ("portable_matmul_as_conv", 15, "conv.as_matmul:AsPortableMatmulPlanner"),
         ("portable_conv", 10, "conv.portable.planner:PortableConvPlanner"),

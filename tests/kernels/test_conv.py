@@ -143,6 +143,15 @@ def test_a_thin_layer_takes_one_stage_or_a_resident_b(triton_tier, direction, ch
     assert (algorithm.tier, algorithm.scheduler, algorithm.stages) == ("portable", *expected)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("filters", [1, 7, 8])
+def test_a_few_filters_take_the_portable_kernel(triton_tier, filters):
+    twin, result = convolution("fprop", [4, 128, 32, 32], [filters, 128, 3, 3], padding=1)
+    twin.output(result, order=channels_last(4))
+    algorithm = twin.check(triton_tier).kernels[0].algorithm
+    assert algorithm.tier == ("portable" if filters < 8 else triton_tier.name)
+
+
 def hopper_tilings(direction):
     """All of the kernel's, with their most stages. `candidates` offers only the likeliest."""
     cooperative = {"scheduler": "cooperative", "warps": (8, 1, 1)}

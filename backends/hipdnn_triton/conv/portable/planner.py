@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
+from hipdnn_py.dispatch.engine import supported_if
 from hipdnn_py.dtypes import TORCH_TYPES
 from hipdnn_py.errors import require
 from hipdnn_py.ir.chain import Chain
@@ -16,7 +17,7 @@ from hipdnn_py.ir.problems import Convolution
 from hipdnn_py.ir.window import Direction, Window
 from hipdnn_triton.codegen.chains import write_hook
 from hipdnn_triton.codegen.writer import Hook
-from hipdnn_triton.common.support import MatrixUnit, matrix_unit
+from hipdnn_triton.common.support import MatrixUnit, check_is_hopper, matrix_unit
 from hipdnn_triton.conv.geometry import (
     ConvGeometry,
     ImplicitSize,
@@ -53,6 +54,7 @@ _FILTER_SIZES = {"Default": 0, "Filter1x1Pad0": 1, "Filter3x3": 3}  # By special
 _KERNELS = {"cooperative": conv_portable, "direct": conv_depthwise, "strips": conv_grouped}
 _WGRAD_KERNELS = {"cooperative": conv_wgrad_portable, "direct": conv_wgrad_depthwise}
 _FEW_CHANNELS = 32  # In a group. From there on, merging only adds products of zeros.
+_FEW_FILTERS, _MANY_CHANNELS = 8, 64
 _FEWEST_IN_WIDE_LOAD = 8
 _SECTOR_BYTES = 32  # A shorter run of channels costs as much to load.
 
@@ -191,6 +193,23 @@ class PortableConvPlanner(ConvPlanner):
             chunks_per_tile=strip_tilings.chunks_per_tile(self.window),
             has_short_chunks=not chunks.are_full,
         )
+
+
+class FewFiltersConvPlanner(PortableConvPlanner):
+    """Such a layer, as at a decoder's end, only loads. That is an eighth faster without TMA."""
+
+    def check(self) -> None:
+        check_is_hopper(self.target)
+        window = self.window
+        is_plain = window.groups == 1 and all(axis.stride == 1 for axis in window.axes)
+        supported_if(
+            window.direction is Direction.FPROP
+            and is_plain
+            and window.filters < _FEW_FILTERS
+            and window.channels >= _MANY_CHANNELS,
+            "it is for a forward pass from many channels to a few filters",
+        )
+        super().check()
 
 
 def _has_strips(tiling: ConvTiling) -> bool:
