@@ -163,6 +163,7 @@ def _iterate(
     if HAS_DQ:
         ds = ds.to(streamed_qk.dtype)
         dq_accumulator.share_ds(ds, storage, iteration, GROUP)
+        compiler_hints.keep_order()  # The other warpgroup needs this dS, so it goes out first.
         ping_pong.wait(GROUP)
     if HAS_DV:
         dv = warpgroup_mma(p, streamed_v, dv, is_async=True)

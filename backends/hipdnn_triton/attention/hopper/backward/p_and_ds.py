@@ -107,12 +107,13 @@ def plain_p(
 ) -> Tile:
     """P, where the only modifiers are the scale and a mask function."""
     rows = layouts.row_indices(task.first_row, TILING.columns)
-    stats = read_row_terms(storage.stats, shape, task, iteration, TILING, GROUP)
     tile, is_full = walk.tile, walks.is_full(walk)
     needs_mask = work_tiles.needs_mask(shape, task.tiles, tile, is_full)
     if modifiers.mask_mod.function is not None:
         needs_mask |= ~is_full
+    # Each branch reads the stats itself. Read before it, all would be in registers at once.
     if needs_mask:
+        stats = read_row_terms(storage.stats, shape, task, iteration, TILING, GROUP)
         logits = softmax.scaled_early(scores, modifiers.scale, task.head_state.descale)
         p = softmax.recomputed_p(logits, stats, 0.0)
         if task.tiles.end_unmasked == _HAS_RESIDUALS:
@@ -126,6 +127,8 @@ def plain_p(
         is_visible = work_tiles.visible(shape, task.work, task.head, rows, tile, is_full, TILING)
         p = gl.where(is_visible, p, 0.0)
     else:  # No stats are large here, so one multiply-add gives the exponent well enough.
+        iteration_here = compiler_hints.recomputed_here(iteration)
+        stats = read_row_terms(storage.stats, shape, task, iteration_here, TILING, GROUP)
         scale = modifiers.scale.early * task.head_state.descale
         p = gl.exp2(scores * (scale * LOG2_E) - stats * LOG2_E)
     return p
