@@ -7,7 +7,7 @@ from triton.experimental.gluon.language.nvidia.hopper import warpgroup_mma
 
 from hipdnn_triton.attention.hopper.layouts import accumulator_layout, zeros
 from hipdnn_triton.common.field_types import Tile
-from hipdnn_triton.common.hopper.registers import as_pairs
+from hipdnn_triton.common.hopper.registers import as_pairs, side_by_side
 
 
 @gluon.jit
@@ -68,8 +68,7 @@ def _halves(values: Tile) -> tl.tuple:
 
 @gluon.jit
 def _side_by_side(left: Tile, right: Tile) -> Tile:
-    both = gl.join(left, right).permute(0, 2, 1)
-    return _as_accumulator(both.reshape(left.shape[0], 2 * left.shape[1]))
+    return side_by_side(left, right, accumulator_layout(2 * left.shape[1]))
 
 
 @gluon.jit

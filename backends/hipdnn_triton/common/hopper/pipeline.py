@@ -38,8 +38,9 @@ def barriers(
 
 
 @gluon.jit
-def new_ring(SLOTS: gl.constexpr, READERS: gl.constexpr, LOADS: gl.constexpr = 1) -> Ring:
-    return Ring(full=barriers(SLOTS, LOADS), empty=barriers(SLOTS, READERS))
+def new_ring(SLOTS: gl.constexpr, READERS: gl.constexpr, WRITERS: gl.constexpr = 1) -> Ring:
+    """A slot is full once all its writers have arrived, and empty once all its readers have."""
+    return Ring(full=barriers(SLOTS, WRITERS), empty=barriers(SLOTS, READERS))
 
 
 @gluon.jit

@@ -17,6 +17,13 @@ def as_pairs(words: gl.tensor, DTYPE: gl.constexpr) -> gl.tensor:
 
 
 @gluon.jit
+def side_by_side(left: gl.tensor, right: gl.tensor, LAYOUT: gl.constexpr) -> gl.tensor:
+    """Two accumulators as one of twice the columns. No value leaves its register."""
+    both = gl.join(left, right).permute(0, 2, 1).reshape(left.shape[0], 2 * left.shape[1])
+    return gl.convert_layout(both, LAYOUT, assert_trivial=True)
+
+
+@gluon.jit
 def load_repeated(
     tile: gl.shared_memory_descriptor, COLUMNS: gl.constexpr, LAYOUT: gl.constexpr
 ) -> gl.tensor:

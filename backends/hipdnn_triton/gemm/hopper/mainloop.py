@@ -21,6 +21,7 @@ from hipdnn_triton.common import products
 from hipdnn_triton.common.field_types import Scalar, Tile
 from hipdnn_triton.common.hopper import pipeline
 from hipdnn_triton.common.hopper.pipeline import slot_at
+from hipdnn_triton.common.hopper.registers import side_by_side
 from hipdnn_triton.gemm.hopper import mixed_input
 from hipdnn_triton.gemm.hopper.scales import ScaleStorage
 from hipdnn_triton.gemm.hopper.storage import SharedStorage, a_tile
@@ -112,14 +113,13 @@ def _start_by_group(
 
 
 @gluon.jit
-def _side_by_side(accumulators: gl.tuple) -> Tile:
+def _joined(accumulators: gl.tuple) -> Tile:
     if len(accumulators) == 1:
         return accumulators[0]
     else:
         HALF: gl.constexpr = len(accumulators) // 2
-        left, right = _side_by_side(accumulators[:HALF]), _side_by_side(accumulators[HALF:])
-        both = gl.join(left, right).permute(0, 2, 1).reshape(left.shape[0], 2 * left.shape[1])
-        return gl.convert_layout(both, accumulator_layout(both.shape[1], 16), assert_trivial=True)
+        left, right = _joined(accumulators[:HALF]), _joined(accumulators[HALF:])
+        return side_by_side(left, right, accumulator_layout(2 * left.shape[1], 16))
 
 
 @gluon.jit
@@ -182,7 +182,7 @@ def drain(
     """Waits for the wgmma that `issue` left in flight, if any, and releases its stage."""
     if CONFIG.narrow_format == "" and not CONFIG.is_fp8 and not CONFIG.is_in_parts:
         if _count_groups(CONFIG) > 1:
-            accumulator = _side_by_side(warpgroup_mma_wait(0, deps=accumulator))
+            accumulator = _joined(warpgroup_mma_wait(0, deps=accumulator))
         else:
             in_flight = accumulator if CONFIG.tail_n else (accumulator,)
             accumulator = warpgroup_mma_wait(0, deps=in_flight)

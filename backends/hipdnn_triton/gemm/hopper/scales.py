@@ -42,6 +42,13 @@ class ScaleStorage(NamedTuple):
     units: gl.shared_memory_descriptor  # For each stage, one for each row if scales are rebiased.
 
 
+@gluon.constexpr_function
+def worker_registers(config: gl.constexpr) -> list[int]:
+    """For a thread of the second consumer, of these two warps, and of the warp that runs TMA."""
+    # A narrow accumulator needs no more than an equal share.
+    return [168, 168, 168] if config.tile_n <= 64 else [216, 72, 72]
+
+
 @gluon.jit
 def allocate_scale_storage(DTYPE: gl.constexpr, CONFIG: gl.constexpr) -> ScaleStorage:
     SCALES: gl.constexpr = [CONFIG.stages, CONFIG.tile_m, CONFIG.scales_per_k_tile]

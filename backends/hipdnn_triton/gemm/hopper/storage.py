@@ -59,15 +59,11 @@ def allocate_storage(
     PRODUCERS: gl.constexpr,
     CONFIG: gl.constexpr,
 ) -> SharedStorage:
-    """A stage is full once all its producers arrive, and empty once all its consumers do."""
     return SharedStorage(
         a=allocate_tiles(a, CONFIG.stages * CONFIG.consumers_per_tile),
         b=_allocate_b(b, CONFIG.tile_n - CONFIG.tail_n, CONFIG),
         b_tail=_allocate_b(b, CONFIG.b_box_n, CONFIG),  # If it is never touched, it takes no room.
-        ring=Ring(
-            full=pipeline.barriers(CONFIG.stages, PRODUCERS),
-            empty=pipeline.barriers(CONFIG.stages, CONFIG.consumers_per_tile),
-        ),
+        ring=pipeline.new_ring(CONFIG.stages, CONFIG.consumers_per_tile, WRITERS=PRODUCERS),
         inputs_loaded=pipeline.barriers(pipeline.CONSUMERS, 1, IS_USED=CONFIG.staged_inputs > 0),
     )
 

@@ -5,30 +5,25 @@ A tile with nothing to multiply still takes one stage, which TMA fills with zero
 
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
-from triton.experimental.gluon.language.nvidia.hopper import mbarrier, tma
+from triton.experimental.gluon.language.nvidia.hopper import tma
 
 from hipdnn_triton.common.axes import along
 from hipdnn_triton.common.hopper.compat import tma_load
-from hipdnn_triton.gemm.hopper import mainloop
 from hipdnn_triton.gemm.hopper.consumer import FIRST, SECOND
 from hipdnn_triton.gemm.hopper.epilogue import (
     Epilogue,
     StagedTensors,
     Subtile,
-    finish_stores,
-    run_epilogue,
-    start_loading_inputs,
 )
 from hipdnn_triton.gemm.hopper.storage import (
     SharedStorage,
     a_tile,
     acquire_stage,
     allocate_storage,
-    allocate_tiles,
     load_b,
     tma_coordinates,
 )
-from hipdnn_triton.gemm.scheduler import WorkTile
+from hipdnn_triton.grouped.hopper.consumer import consume
 from hipdnn_triton.grouped.hopper.segments import segment_coordinates
 from hipdnn_triton.grouped.scheduler import (
     GroupedScheduler,
@@ -56,8 +51,8 @@ def grouped_matmul_hopper(
     storage = allocate_storage(a, b, PRODUCERS=1, CONFIG=CONFIG)
     gl.warp_specialize(
         [
-            (_consume, (tensors, epilogue, storage, scheduler, FIRST, CONFIG)),
-            (_consume, (tensors, epilogue, storage, scheduler, SECOND, CONFIG)),
+            (consume, (tensors, epilogue, storage, None, scheduler, FIRST, CONFIG, CONFIG)),
+            (consume, (tensors, epilogue, storage, None, scheduler, SECOND, CONFIG, CONFIG)),
             (_produce, (a, b, second_b, storage, scheduler, CONFIG)),
         ],
         worker_num_warps=[4, 1],
@@ -96,41 +91,6 @@ def _produce(
                 b_start = tma_coordinates(matrix, k, tile.first_column, CONFIG.b_is_transposed)
             load_b(b, second_b, b_start, scheduler.n, full, storage, stage, CONFIG)
             count += 1
-
-
-@gluon.jit
-def _consume(
-    tensors: StagedTensors,
-    epilogue: Epilogue,
-    storage: SharedStorage,
-    scheduler: GroupedScheduler,
-    CONSUMER: gl.constexpr,
-    CONFIG: gl.constexpr,
-) -> None:
-    if tensors.c is not None:
-        staging = allocate_tiles(tensors.c, CONFIG.staging_tiles)
-    else:
-        staging: gl.constexpr = None  # type: ignore[no-redef]
-    addend = gl.load(scheduler.table.addend)
-    loaded = storage.inputs_loaded.index(CONSUMER)
-    start, phase = 0, 0
-    for index in range(gl.program_id(0), count_tiles(scheduler, CONFIG), gl.num_programs(0)):
-        tile = grouped_tile_at(scheduler, index, CONFIG)
-        # The epilogue only hands `batch` on to `locate_in_segment`.
-        batch = matrix_axis(scheduler, tile, BY_EXPERT=scheduler.cut_sums), tile.end_row
-        work = WorkTile(batch, tile.first_row, tile.first_column * CONFIG.accumulators, 0)
-        first_row = tile.first_row + CONSUMER * CONFIG.consumer_m
-        if CONFIG.staged_inputs:
-            start_loading_inputs(epilogue, tensors, staging, loaded, work, first_row, CONFIG)
-        end = start + gl.maximum(tile.k_tiles, 1)
-        accumulator = mainloop.issue(storage, None, start, end, CONSUMER, CONFIG)
-        accumulator = mainloop.drain(accumulator, storage, start, end, CONFIG) + addend
-        if CONFIG.staged_inputs:
-            mbarrier.wait(loaded, phase)
-        run_epilogue(accumulator, epilogue, None, 0, tensors, staging, work, first_row, CONFIG)
-        start, phase = end, phase ^ 1
-    if tensors.c is not None:
-        finish_stores(staging)
 
 
 @gluon.jit

@@ -10,38 +10,35 @@ their place. Their columns are not stored.
 
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
-from triton.experimental.gluon.language.nvidia.hopper import mbarrier, tma
+from triton.experimental.gluon.language.nvidia.hopper import tma
 
 from hipdnn_triton.common.axes import along
 from hipdnn_triton.common.hopper.compat import tma_load
 from hipdnn_triton.common.hopper.pipeline import Ring
-from hipdnn_triton.gemm.hopper import mainloop
 from hipdnn_triton.gemm.hopper.consumer import FIRST, SECOND
 from hipdnn_triton.gemm.hopper.epilogue import (
     Epilogue,
     StagedTensors,
     Subtile,
-    finish_stores,
-    run_epilogue,
-    start_loading_inputs,
 )
 from hipdnn_triton.gemm.hopper.scales import (
     BlockScales,
     ScaleStorage,
     allocate_scale_storage,
     fill_stages,
+    worker_registers,
 )
 from hipdnn_triton.gemm.hopper.storage import (
     SharedStorage,
     a_tile,
     acquire_stage,
     allocate_storage,
-    allocate_tiles,
     box_inside,
     load_b,
     tma_coordinates,
 )
 from hipdnn_triton.gemm.scheduler import WorkTile
+from hipdnn_triton.grouped.hopper.consumer import consume
 from hipdnn_triton.grouped.hopper.segments import segment_coordinates
 from hipdnn_triton.grouped.scheduler import (
     GroupedScheduler,
@@ -71,15 +68,15 @@ def grouped_matmul_mixed_hopper(
     scale_storage = allocate_scale_storage(tokens.dtype, CONFIG)
     gl.warp_specialize(
         [
-            (_consume, (tensors, epilogue, storage, scale_storage, scheduler, FIRST, TILES,
-                        CONFIG)),
-            (_consume, (tensors, epilogue, storage, scale_storage, scheduler, SECOND, TILES,
-                        CONFIG)),
+            (consume,
+             (tensors, epilogue, storage, scale_storage, scheduler, FIRST, TILES, CONFIG)),
+            (consume,
+             (tensors, epilogue, storage, scale_storage, scheduler, SECOND, TILES, CONFIG)),
             (_produce_scales, (scales, scale_storage, storage.ring, scheduler, TILES, CONFIG)),
             (_produce, (weights, tokens, storage, scheduler, TILES, CONFIG)),
         ],
         worker_num_warps=[4, 2, 1],
-        worker_num_regs=[168, 168, 168] if CONFIG.tile_n <= 64 else [216, 72, 72],
+        worker_num_regs=worker_registers(CONFIG),
     )  # fmt: skip
 
 
@@ -127,42 +124,6 @@ def _produce_scales(
         work = WorkTile(expert, tile.first_column, tile.first_row, 0)
         fill_stages(scales, storage, ring, count, work, scheduler.n, tile.k_tiles, CONFIG)
         count += tile.k_tiles
-
-
-@gluon.jit
-def _consume(
-    tensors: StagedTensors,
-    epilogue: Epilogue,
-    storage: SharedStorage,
-    scale_storage: ScaleStorage,
-    scheduler: GroupedScheduler,
-    CONSUMER: gl.constexpr,
-    TILES: gl.constexpr,
-    CONFIG: gl.constexpr,
-) -> None:
-    if tensors.c is not None:
-        staging = allocate_tiles(tensors.c, CONFIG.staging_tiles)
-    else:
-        staging: gl.constexpr = None  # type: ignore[no-redef]
-    addend = gl.load(scheduler.table.addend)
-    loaded = storage.inputs_loaded.index(CONSUMER)
-    start, phase = 0, 0
-    for index in range(gl.program_id(0), count_tiles(scheduler, TILES), gl.num_programs(0)):
-        tile = grouped_tile_at(scheduler, index, TILES)
-        # The epilogue only hands `batch` on to `locate_in_transpose`.
-        batch = matrix_axis(scheduler, tile, BY_EXPERT=False), tile.end_row
-        work = WorkTile(batch, tile.first_column, tile.first_row, 0)
-        first_row = tile.first_column + CONSUMER * CONFIG.consumer_m
-        if CONFIG.staged_inputs:
-            start_loading_inputs(epilogue, tensors, staging, loaded, work, first_row, CONFIG)
-        end = start + tile.k_tiles
-        accumulator = mainloop.issue(storage, scale_storage, start, end, CONSUMER, CONFIG) + addend
-        if CONFIG.staged_inputs:
-            mbarrier.wait(loaded, phase)
-        run_epilogue(accumulator, epilogue, None, 0, tensors, staging, work, first_row, CONFIG)
-        start, phase = end, phase ^ 1
-    if tensors.c is not None:
-        finish_stores(staging)
 
 
 @gluon.jit

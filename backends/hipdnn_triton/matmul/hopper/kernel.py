@@ -13,7 +13,12 @@ from hipdnn_triton.common.hopper.compat import tma_load
 from hipdnn_triton.gemm.hopper.consumer import FIRST, SECOND, consume
 from hipdnn_triton.gemm.hopper.epilogue import Epilogue, StagedTensors, Subtile
 from hipdnn_triton.gemm.hopper.pieces import count_pieces, piece_at
-from hipdnn_triton.gemm.hopper.scales import BlockScales, allocate_scale_storage, produce_scales
+from hipdnn_triton.gemm.hopper.scales import (
+    BlockScales,
+    allocate_scale_storage,
+    produce_scales,
+    worker_registers,
+)
 from hipdnn_triton.gemm.hopper.storage import (
     SharedStorage,
     a_tile,
@@ -72,8 +77,7 @@ def matmul_hopper(
                 (_produce, (a, b, second_b, storage, scheduler, CONFIG)),
             ],
             worker_num_warps=[4, 2, 1],
-            # A narrow accumulator needs no more than an equal share.
-            worker_num_regs=[168, 168, 168] if CONFIG.tile_n <= 64 else [216, 72, 72],
+            worker_num_regs=worker_registers(CONFIG),
         )  # fmt: skip
 
 

@@ -41,7 +41,7 @@ def allocate_storage(
     V_ROWS: gl.constexpr = TILING.v_width if v.dtype.is_fp8() else TILING.columns
     V_COLUMNS: gl.constexpr = TILING.columns if v.dtype.is_fp8() else TILING.v_width
     if has_one_ring(v.dtype, TILING):
-        k_ring = pipeline.new_ring(TILING.stages, TILING.consumers, LOADS=2)
+        k_ring = pipeline.new_ring(TILING.stages, TILING.consumers, WRITERS=2)  # K's load and V's.
         v_ring = k_ring
     else:
         k_ring = pipeline.new_ring(TILING.stages, TILING.consumers)
