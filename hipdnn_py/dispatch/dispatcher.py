@@ -74,7 +74,8 @@ class Dispatcher:
         )
 
     def check_support(self, problem: Problem) -> None:
-        refusals = {}  # Of the engines that give one reason, it names the last and most general.
+        # Each reason is given once. Of the engines that share it, the last is the most general.
+        refusals = {}
         for engine in self._engines_for(problem):
             answer = engine.check_support(as_taken_by(engine, problem), self.target)
             if answer.is_good():

@@ -190,7 +190,8 @@ class Writer(Math[str]):
             return self.from_stored(code, data_type)
         if data_type is DataType.BOOLEAN:
             return self.typed(f"{x} != 0", data_type)
-        # The compiler cannot see through the quick rounding, so it would keep a round trip.
+        # Widening and rounding back changes nothing. The compiler would not drop the two steps,
+        # since `through_bfloat16` is assembly that it cannot see into.
         if data_type is DataType.BFLOAT16 and x.value in self._widened_bfloat16:
             return self._widened_bfloat16[x.value]
         if data_type is DataType.FLOAT and x.value in self._before_bfloat16:

@@ -16,7 +16,7 @@ _FEWEST_K_TILES_PER_SPLIT = 4
 _LAUNCH_CYCLES = 5000
 _STREAM_K_CYCLES = 8000  # To reset its flags, and for one more piece's start.
 _WITH_ALL_SMS_BUSY = 1.06  # The card's power limit lowers its clock, and fewer loads are shared.
-_WITH_FEW_TILES = 1.1  # Blocks that have less than a work tile each share still fewer loads.
+_WITH_FEW_TILES = 1.1  # With fewer work tiles than SMs, even fewer loads are shared.
 _PARTIAL_BYTES_PER_CYCLE = 6  # For each SM, written and read again.
 
 

@@ -48,7 +48,7 @@ def _gains(_: Dot, window: Window) -> bool:
 
 
 def _has_whole_patches(axis: SpatialAxis) -> bool:
-    """Only the last patch of dx may be cut short."""
+    """Whether the filter and the padding are whole patches. The image may end within one."""
     lengths = axis.filter_size, axis.padding
     return axis.dilation == 1 and all(length % axis.stride == 0 for length in lengths)
 

@@ -89,6 +89,7 @@ def read(
 
 @gluon.jit
 def _in_words(values: Tile) -> Tile:
+    """Puts each two 16-bit neighbours in one 32-bit word."""
     even, odd = wgmma.split_pairs(values)
     JOIN: gl.constexpr = "mov.b32 $0, {$1, $2};"
     return gl.inline_asm_elementwise(JOIN, "=r,h,h", [even, odd], gl.int32, is_pure=True, pack=1)

@@ -194,7 +194,10 @@ def _with_three_consumers(problem: AttentionForward, two: HopperTiling) -> list[
 
 
 def _has_two_tiles(problem: AttentionForward) -> bool:
-    """A row's first tile takes a slow path, so narrower tiles send fewer of its keys there."""
+    """Whether the keys take two tiles of 128. Narrower tiles are then faster.
+
+    A row's first tile needs an exact maximum, which is slow, and it would be half of the work.
+    """
     return not is_tracing() and _KEYS_IN_TWO_TILES // 2 < problem.keys <= _KEYS_IN_TWO_TILES
 
 

@@ -54,7 +54,7 @@ _FILTER_SIZES = {"Default": 0, "Filter1x1Pad0": 1, "Filter3x3": 3}  # By special
 _KERNELS = {"cooperative": conv_portable, "direct": conv_depthwise, "strips": conv_grouped}
 _WGRAD_KERNELS = {"cooperative": conv_wgrad_portable, "direct": conv_wgrad_depthwise}
 _FEW_CHANNELS = 32  # In a group. From there on, merging only adds products of zeros.
-_FEW_FILTERS, _MANY_CHANNELS = 8, 64
+_FEW_FILTERS, _MANY_CHANNELS = 8, 64  # The bounds of `FewFiltersConvPlanner`.
 _FEWEST_IN_WIDE_LOAD = 8
 _SECTOR_BYTES = 32  # A shorter run of channels costs as much to load.
 
@@ -196,15 +196,19 @@ class PortableConvPlanner(ConvPlanner):
 
 
 class FewFiltersConvPlanner(PortableConvPlanner):
-    """Such a layer, as at a decoder's end, only loads. That is an eighth faster without TMA."""
+    """Puts the portable kernel ahead of Hopper's for a layer with very few filters.
+
+    An image decoder's last layer is one. Nearly all of its time goes to loading the image, and the
+    portable kernel takes about an eighth less.
+    """
 
     def check(self) -> None:
         check_is_hopper(self.target)
         window = self.window
-        is_plain = window.groups == 1 and all(axis.stride == 1 for axis in window.axes)
         supported_if(
             window.direction is Direction.FPROP
-            and is_plain
+            and window.groups == 1
+            and all(axis.stride == 1 for axis in window.axes)
             and window.filters < _FEW_FILTERS
             and window.channels >= _MANY_CHANNELS,
             "it is for a forward pass from many channels to a few filters",

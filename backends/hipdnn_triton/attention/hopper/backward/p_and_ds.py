@@ -111,7 +111,8 @@ def plain_p(
     needs_mask = work_tiles.needs_mask(shape, task.tiles, tile, is_full)
     if modifiers.mask_mod.function is not None:
         needs_mask |= ~is_full
-    # Each branch reads the stats itself. Read before it, all would be in registers at once.
+    # Each branch reads the stats as it uses them. One read up here would hold a register for each
+    # of a thread's columns across the branch, and the loop would spill.
     if needs_mask:
         stats = read_row_terms(storage.stats, shape, task, iteration, TILING, GROUP)
         logits = softmax.scaled_early(scores, modifiers.scale, task.head_state.descale)
@@ -127,6 +128,7 @@ def plain_p(
         is_visible = work_tiles.visible(shape, task.work, task.head, rows, tile, is_full, TILING)
         p = gl.where(is_visible, p, 0.0)
     else:  # No stats are large here, so one multiply-add gives the exponent well enough.
+        # The hint keeps the compiler from merging the two reads again.
         iteration_here = compiler_hints.recomputed_here(iteration)
         stats = read_row_terms(storage.stats, shape, task, iteration_here, TILING, GROUP)
         scale = modifiers.scale.early * task.head_state.descale

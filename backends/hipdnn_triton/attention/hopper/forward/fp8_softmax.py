@@ -50,6 +50,7 @@ def new_max_and_offset(
     new_max = gl.maximum(state.row_max, tile_max)
     if scale.early is None:
         factor, _ = softmax.exponent_terms(new_max, softmax.late_scale(scale, descale))
+        # The first offset lifts this tile's maximum to the top of FP8. The second caps the lift.
         wanted = _fma_rounded_down(-tile_max, factor, _LARGEST_P_EXPONENT)
         most = _fma_rounded_down(-new_max, factor, _MOST_LIFT)
         # A row that has seen only hidden scores must not compute -inf + inf.

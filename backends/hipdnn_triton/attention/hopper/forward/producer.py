@@ -55,7 +55,7 @@ def producer(
     v, addressing = sources.v, sources.addressing
     position, total = gl.program_id(0), count_work_tiles(scheduler)
     posted, iteration = 0, 0
-    # V is loaded one iteration after K, where the consumers use it that much later.
+    # Most schedules use V one iteration after K, so it is loaded that much later too.
     V_LAGS: gl.constexpr = not has_one_ring(v.dtype, TILING)
     next_v = HeadOrigin(outer=0, head=0, row=0, length=0, column=0)
     while position < total:
