@@ -216,9 +216,17 @@ FAMILIES = {
     "matmul, FP8": product(matmul, "", 0, 225, a_type=FP8, b_type=torch.float8_e5m2),
     "matmul, int8": product(matmul, "", 0, 225, a_type=torch.int8, b_type=torch.int8),
     "matmul, MXFP4": product(matmul, "", 0, 215, b_type=DataType.FP4_E2M1, rows=4096),
-    "matmul, MXFP4, few rows": product(matmul, "", 0, 111, b_type=DataType.FP4_E2M1, rows=16),
+    "matmul, MXFP4, few rows": product(
+        matmul, "cooperative_swapped_16x", 0, 111, b_type=DataType.FP4_E2M1, rows=128
+    ),
     "matmul, MXFP4, preshuffled": product(
-        matmul, "", 0, 111, b_type=DataType.FP4_E2M1, rows=16, is_preshuffled=True
+        matmul,
+        "cooperative_swapped_8x",
+        0,
+        93,
+        b_type=DataType.FP4_E2M1,
+        rows=4,
+        is_preshuffled=True,
     ),
     "matmul, gated": product(gated_layer, "", 0, 225),
     "matmul, staged inputs": product(gate_gradients, "", 96, 225),

@@ -1,11 +1,13 @@
 """Quantizing bit for bit, the padding of scales, and matmuls on block-scaled operands."""
 
+import attrs
 import numpy as np
 import pytest
 import torch
 
 from hipdnn_py import DataType, Graph, HipdnnError, mx_scale_dims
 from tests.support import narrow
+from tests.support.harness import on_hopper
 from tests.support.memory import DEVICE
 from tests.support.narrow import E4M3, E5M2, E8M0, FP4, INT4
 from tests.support.twin import Twin
@@ -244,3 +246,34 @@ def test_large_scaled_matmuls(triton_tier, m, both):
     a = scaled(twin, [m, 2080], -1, "mxfp8") if both else twin.input([m, 2080])
     twin.output(twin.matmul(a, scaled(twin, [2080, 18000], -2)), gap=8)
     assert "on B: dequantize" in twin.check(triton_tier).explain()
+
+
+@on_hopper
+@pytest.mark.sweep
+@pytest.mark.parametrize(("name", "dtype"), [("mxfp4", BF16), ("nvfp4", FP16), ("mxint8", BF16)])
+@pytest.mark.parametrize(("rows", "tile"), [(1, 8), (8, 8), (13, 16), (60, 64)])
+@pytest.mark.parametrize("result_order", [(0, 1), (1, 0)])
+def test_few_rows_on_hopper(tier, name, dtype, rows, tile, result_order):
+    """Some blocks take two tiles, and each tile goes round the ring."""
+    twin = Twin()
+    weights = scaled(twin, [1312, 17000], -2, name, dtype=FP16 if dtype is FP16 else FP32)
+    twin.output(twin.matmul(twin.input([rows, 1312], dtype), weights, BF16), order=result_order)
+    graph = twin.check(attrs.evolve(tier, tiling=f"swapped_{tile}x128"))
+    assert "runs on hopper_matmul" in graph.explain()
+
+
+@on_hopper
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_weights_times_few_columns_on_hopper(tier, order):
+    twin = Twin()
+    x = twin.input([1312, 8], order=order)
+    twin.output(twin.matmul(scaled(twin, [17000, 1312], -1), x, BF16))
+    assert "runs on hopper_matmul" in twin.check(tier).explain()
+
+
+@on_hopper
+def test_few_rows_share_a_long_k_on_hopper(tier):
+    twin = Twin()
+    twin.output(twin.matmul(twin.input([3, 32800]), scaled(twin, [32800, 136], -2), BF16))
+    main, _ = twin.check(attrs.evolve(tier, tiling="swapped_8x128")).kernels
+    assert main.signature.split_k > 1

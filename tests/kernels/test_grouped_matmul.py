@@ -120,7 +120,7 @@ def block_scaled(twin, dims, value_type=narrow.FP4):
 
 @on_hopper
 @pytest.mark.sweep
-@pytest.mark.parametrize("tokens_in_tile", [16, 32, 64, 128, 256])
+@pytest.mark.parametrize("tokens_in_tile", [8, 16, 32, 64, 128, 256])
 @pytest.mark.parametrize("value_type", [narrow.FP4, narrow.E4M3], ids=str)
 @pytest.mark.parametrize("n", [1000, 333])  # TMA cannot store the second.
 @pytest.mark.parametrize("has_residual", [False, True])

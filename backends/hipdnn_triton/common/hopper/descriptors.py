@@ -9,6 +9,7 @@ from hipdnn_triton.runtime.arguments import Descriptor
 from hipdnn_triton.runtime.triton_internals import placeholder
 
 SWIZZLE_BYTES = 128  # The widest.
+_NARROWEST_SWIZZLE = 32
 LARGEST_AXIS = 2**31 - 1
 # To serve segments that all end at different rows, a descriptor has each end at this row.
 ROW_AXIS_END = gl.constexpr(2**30)
@@ -29,7 +30,8 @@ def descriptor(
     """One TMA operation moves a `box`. By default it has the widest swizzle that a row fills."""
     item_bytes = tensor.torch_type.itemsize
     if swizzle_bytes is None:
-        swizzle_bytes = min(box[-1] * item_bytes, SWIZZLE_BYTES)
+        row_bytes = box[-1] * item_bytes
+        swizzle_bytes = min(row_bytes, SWIZZLE_BYTES) if row_bytes >= _NARROWEST_SWIZZLE else 0
     shared_layout = gl.NVMMASharedLayout(
         int(swizzle_bytes), element_bitwidth=8 * item_bytes, rank=len(box)
     )

@@ -30,6 +30,7 @@ TileTable = Mapping[str, Sequence[tuple[int, int]]]
 Extents = tuple[int | None, int | None, int | None]
 
 NARROW_N = 32  # Up to here, loading A takes longer than multiplying it.
+MMA_N = 8  # With so few columns, a mixed-input GEMM is faster by mma than by wgmma.
 _SHARED_BYTES = 226 * 2**10  # Beside the barriers.
 _FEWEST_STAGES, _MOST_STAGES = 3, 8
 _SHORT_TILE_KS = (64, 32, 16)
@@ -161,6 +162,8 @@ class _Sizing:
         is_ping_pong = schedule == "pingpong"
         if n < self._fewest_columns:
             return False
+        if n == MMA_N and (self._b_is_by_rows or not self._is_mixed_input):
+            return False
         if tail_columns(n):
             is_plain = self._a_bytes == self._b_bytes == 2 and not self._is_mixed_input
             is_needed = (self._extents[1] or n) > n - tail_columns(n)
@@ -192,6 +195,8 @@ class _Sizing:
             # Memory gives long runs of a row faster. MXFP4 at 16 rows is 15% slower with 128,
             # and 9% slower with 512.
             return 256 if self._is_mixed_input else 128
+        if n <= 64 and self._a_bytes < 1:
+            return 256  # The tensor cores drain after each K tile, so 128 costs MXFP4 7%.
         return 128 if self._is_mixed_input and n <= 128 else 64
 
     def staged(self, m: int, n: int, k: int, is_ping_pong: bool) -> Staged:

@@ -18,7 +18,7 @@ from hipdnn_triton.matmul.hopper.planner import as_transpose, check_operands
 from hipdnn_triton.runtime.arguments import Scratch
 
 _TILES: TileTable = {"cooperative": [(128, 256), (128, 128), (128, 64)]}
-_MIXED_TILES: TileTable = {"cooperative": [(128, tokens) for tokens in (256, 128, 64, 32, 16)]}
+_MIXED_TILES: TileTable = {"cooperative": [(128, tokens) for tokens in (256, 128, 64, 32, 16, 8)]}
 _LONGEST_CUT_AXIS = 2**30 - 2**10  # See `segment_descriptor`.
 
 

@@ -22,7 +22,7 @@ ProductT = TypeVar("ProductT", Matmul, GroupedMatmul)
 _MAX_BATCH_AXES = 2  # A descriptor has 5 axes, and split-K may take one.
 _FEWEST_FP8_TERMS = 128  # One K tile.
 _TILES: TileTable = {
-    "cooperative": [(128, 256), (128, 128), (128, 64), (128, 32), (128, 16), (256, 64)],
+    "cooperative": [(128, 256), (128, 128), (128, 64), (128, 32), (128, 16), (128, 8), (256, 64)],
     "pingpong": [(128, 128), (128, 64), (128, 32), (64, 256), (64, 128), (64, 64), (64, 16)],
     "streamk": [(128, 256), (128, 128)],
 }
