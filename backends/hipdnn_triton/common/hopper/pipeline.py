@@ -73,8 +73,8 @@ def wait_until_full(ring: Ring, count: gl.tensor, only_if: gl.tensor = True) -> 
 
 @gluon.jit
 def release(ring: Ring, count: gl.tensor, only_if: gl.tensor = True) -> None:
-    """TMA can overtake a load from the slot to registers that is still under way.
+    """Lets TMA refill the slot, even while a load from it to registers is still under way.
 
-    So a product that has ended must have used all such loads, or `fence_async_shared` comes first.
+    So first wait for a product that uses what was loaded, or else call `fence_async_shared`.
     """
     mbarrier.arrive(slot_at(ring.empty, count), pred=only_if)
