@@ -254,7 +254,7 @@ def test_large_scaled_matmuls(triton_tier, m, both):
 @pytest.mark.parametrize(("rows", "tile"), [(1, 8), (8, 8), (13, 16), (60, 64)])
 @pytest.mark.parametrize("result_order", [(0, 1), (1, 0)])
 def test_few_rows_on_hopper(tier, name, dtype, rows, tile, result_order):
-    """Some blocks take two tiles, and each tile goes round the ring."""
+    """There are more work tiles than SMs, and more K tiles than stages."""
     twin = Twin()
     weights = scaled(twin, [1312, 17000], -2, name, dtype=FP16 if dtype is FP16 else FP32)
     twin.output(twin.matmul(twin.input([rows, 1312], dtype), weights, BF16), order=result_order)

@@ -162,6 +162,7 @@ class _Sizing:
         is_ping_pong = schedule == "pingpong"
         if n < self._fewest_columns:
             return False
+        # This tile gains only where A is decoded. A B that lies by rows would load 16 bytes a row.
         if n == MMA_N and (self._b_is_by_rows or not self._is_mixed_input):
             return False
         if tail_columns(n):
@@ -196,7 +197,8 @@ class _Sizing:
             # and 9% slower with 512.
             return 256 if self._is_mixed_input else 128
         if n <= 64 and self._a_bytes < 1:
-            return 256  # The tensor cores drain after each K tile, so 128 costs MXFP4 7%.
+            # A consumer waits for its products after each K tile. MXFP4 is 7% slower with 128.
+            return 256
         return 128 if self._is_mixed_input and n <= 128 else 64
 
     def staged(self, m: int, n: int, k: int, is_ping_pong: bool) -> Staged:
